@@ -1,0 +1,33 @@
+"""Runs crowd.c's sleeping processes inside the sandbox."""
+
+import contextlib
+import os
+import subprocess
+from collections.abc import Iterator
+
+import sandbox
+
+NAME = "crowd"
+
+
+def population() -> int:
+    return sum(name.isdigit() for name in os.listdir("/proc"))
+
+
+@contextlib.contextmanager
+def running(size: int) -> Iterator[None]:
+    """Needs the program staged as NAME, and every other child of ours ended before leaving."""
+    argv = sandbox.unprivileged([str(sandbox.SCRATCH / NAME), str(size)])
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd="/",
+                          env={"PATH": sandbox.PATH}, start_new_session=True) as parent:
+        assert parent.stdout
+        if parent.stdout.readline() != b"ready\n":
+            raise sandbox.BenchError(f"cannot start {size:,} processes; see ulimit -u, "
+                                     "kernel.pid_max and the cgroup's pids.max")
+        yield
+        if population() < size:
+            raise sandbox.BenchError(f"only {population():,} of {size:,} processes survived")
+    # The orphans fall to us, and would count in the next crowd as zombies.
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()

@@ -1,0 +1,30 @@
+/* A message for the user, written where a failure is found and printed by cli/ or tui/. */
+#ifndef DRILLTOP_BASE_ERROR_H
+#define DRILLTOP_BASE_ERROR_H
+
+#include "base/util.h"
+
+struct error {
+	char text[512];
+};
+
+PRINTF_LIKE(2) void error_set(struct error *error, const char *format, ...);
+/* Puts "CONTEXT: " before the message. */
+PRINTF_LIKE(2) void error_within(struct error *error, const char *format, ...);
+
+/* For `return FAIL(error, ...)` in a function that returns whether it succeeded. */
+#define FAIL(...) (error_set(__VA_ARGS__), false)
+
+/* Finds the right name nearest to a misspelt one: offer each candidate, then add the hint. */
+struct suggestion {
+	const char *typed;
+	const char *best;
+	int distance;
+};
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate);
+/* Appends "; did you mean 'PREFIXBEST'?" if a candidate was near enough, and says if one was. */
+bool suggestion_append(const struct suggestion *suggestion, const char *prefix,
+		       struct error *error);
+
+#endif

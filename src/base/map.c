@@ -1,0 +1,96 @@
+#include "base/map.h"
+
+#include <string.h>
+
+#include "base/mem.h"
+
+static size_t home_of(const struct map *map, uint64_t key)
+{
+	return (size_t)((key * UINT64_C(0x9e3779b97f4a7c15)) >> 32) & (map->cap - 1);
+}
+
+/* The bucket that holds `key`, or the free one where it would go. */
+static size_t bucket_of(const struct map *map, uint64_t key)
+{
+	size_t at = home_of(map, key);
+
+	while (map->values[at] != NONE && map->keys[at] != key)
+		at = (at + 1) & (map->cap - 1);
+	return at;
+}
+
+static void grow(struct map *map)
+{
+	struct map old = *map;
+
+	map->cap = old.cap ? old.cap * 2 : 16;
+	map->keys = mem_zero(map->cap, sizeof(*map->keys));
+	map->values = mem_resize(NULL, map->cap, sizeof(*map->values));
+	memset(map->values, 0xff, map->cap * sizeof(*map->values));
+	for (size_t i = 0; i < old.cap; i++) {
+		if (old.values[i] == NONE)
+			continue;
+		size_t at = bucket_of(map, old.keys[i]);
+
+		map->keys[at] = old.keys[i];
+		map->values[at] = old.values[i];
+	}
+	map_free(&old);
+}
+
+uint32_t map_get(const struct map *map, uint64_t key)
+{
+	return map->count ? map->values[bucket_of(map, key)] : NONE;
+}
+
+void map_put(struct map *map, uint64_t key, uint32_t value)
+{
+	if ((map->count + 1) * 4 > map->cap * 3)
+		grow(map);
+	size_t at = bucket_of(map, key);
+
+	map->count += map->values[at] == NONE;
+	map->keys[at] = key;
+	map->values[at] = value;
+}
+
+void map_remove(struct map *map, uint64_t key)
+{
+	if (map_get(map, key) == NONE)
+		return;
+	size_t mask = map->cap - 1, hole = bucket_of(map, key);
+
+	/* Pull later entries of the run back, so that look-ups need no tombstones. */
+	for (size_t at = (hole + 1) & mask; map->values[at] != NONE; at = (at + 1) & mask) {
+		if (((at - home_of(map, map->keys[at])) & mask) < ((at - hole) & mask))
+			continue;
+		map->keys[hole] = map->keys[at];
+		map->values[hole] = map->values[at];
+		hole = at;
+	}
+	map->values[hole] = NONE;
+	map->count--;
+}
+
+void map_clear(struct map *map)
+{
+	if (map->count)
+		memset(map->values, 0xff, map->cap * sizeof(*map->values));
+	map->count = 0;
+}
+
+void map_free(struct map *map)
+{
+	free(map->keys);
+	free(map->values);
+	*map = (struct map){ 0 };
+}
+
+uint64_t map_text_key(const char *text)
+{
+	uint64_t hash = UINT64_C(0xcbf29ce484222325); /* FNV-1a */
+
+	for (; *text; text++)
+		hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+	return hash;
+}

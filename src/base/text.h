@@ -1,0 +1,31 @@
+/*
+ * The sanitiser. Text from outside (commands, user names, paths) may hold any bytes; everything
+ * on its way to a terminal or a pipe goes through here. Widths are in terminal cells.
+ */
+#ifndef DRILLTOP_BASE_TEXT_H
+#define DRILLTOP_BASE_TEXT_H
+
+#include <wchar.h>
+
+#include "base/buf.h"
+
+#define TEXT_INVALID UINT32_MAX
+
+/* Reads one UTF-8 character. A malformed byte is consumed alone and gives TEXT_INVALID. */
+uint32_t text_decode(const char **cursor);
+/* False for what moves the cursor, starts an escape sequence or reorders the line. */
+bool text_is_safe(uint32_t code);
+
+/* Reads one character as the current locale can show it, or '?', and gives its width. */
+wchar_t text_next(const char **cursor, int *width);
+int text_width(const char *text);
+/* Appends as much as fits in `limit` cells (all of it if negative); returns the cells used. */
+int text_append(struct buf *out, const char *text, int limit);
+
+/* A to Z whatever the case, with "sda2" before "sda10". Zero only for the same bytes. */
+int text_compare(const char *a, const char *b);
+
+/* Whether the locale's encoding is UTF-8. */
+bool text_locale_is_utf8(void);
+
+#endif

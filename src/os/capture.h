@@ -1,0 +1,34 @@
+/*
+ * Writing a tree that a sysroot can read. Readers name the files that they need; one that cannot
+ * be read is left out, while the first failure to write is kept and ends the capture.
+ */
+#ifndef DRILLTOP_OS_CAPTURE_H
+#define DRILLTOP_OS_CAPTURE_H
+
+#include "os/root.h"
+
+struct capture {
+	const struct root *from;
+	const char *path;
+	bool no_cmdline;
+	int fd;
+	size_t files, denied;
+	bool failed;
+	struct error error;
+	struct buf text; /* the file copied last */
+};
+
+/* Makes `path`, for its owner alone. If it exists it must be an empty directory. */
+bool capture_begin(struct capture *capture, const struct root *from, const char *path,
+		   struct error *error);
+bool capture_end(struct capture *capture, struct error *error);
+
+void capture_write(struct capture *capture, const char *path, const char *text, size_t len);
+void capture_number(struct capture *capture, const char *path, uint64_t number);
+/* Copies a file, and says whether there was one to copy. */
+bool capture_file(struct capture *capture, const char *path);
+bool capture_file_as(struct capture *capture, const char *from, const char *to);
+/* For a link or directory that matters only by being there. */
+void capture_presence(struct capture *capture, const char *path);
+
+#endif

@@ -1,0 +1,20 @@
+/* Signals and renicing, for one incarnation of a process and never for an heir of its PID. */
+#ifndef DRILLTOP_OS_PROCESS_H
+#define DRILLTOP_OS_PROCESS_H
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct process_ref {
+	pid_t pid;     /* a process, or with `thread` one thread */
+	int64_t start; /* nanoseconds after boot */
+	bool thread;
+};
+
+/* As with kill(2), a signal for a thread goes to its whole process. */
+bool process_signal(const struct process_ref *target, int signal, struct error *error);
+/* Linux keeps a nice value for each thread, so for a process this sets them all. */
+bool process_renice(const struct process_ref *target, int nice, struct error *error);
+
+#endif

@@ -1,0 +1,234 @@
+#include "os/root.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+#if HAVE_LINUX_OPENAT2_H
+#include <linux/openat2.h>
+#endif
+
+#include "base/mem.h"
+#include "base/scan.h"
+
+/* Far above any kernel file; it stops a sysroot's link to an endless device. */
+enum { FILE_LIMIT = 64 << 20, READ_SIZE = 4096 };
+
+static const char proc_prefix[] = "proc/";
+
+/* /proc may have been mounted in an outer PID namespace, where we have another number too. */
+static bool proc_is_ours(const struct root *root)
+{
+	struct buf status = { 0 };
+	bool ours = false;
+
+	if (!root_read(root, "proc/self/status", &status)) {
+		char *at = strstr(status.data, "\nNSpid:");
+		uint64_t pids[2];
+
+		if (!at)
+			at = strstr(status.data, "\nPid:");
+		ours = at && scan_word(&at) && scan_uints(&at, pids, 2) == 1 &&
+		       pids[0] == (uint64_t)getpid();
+	}
+	buf_free(&status);
+	return ours;
+}
+
+bool root_open(struct root *root, const char *path, struct error *error)
+{
+	*root = (struct root){ .path = path ? mem_string(path) : NULL, .proc_fd = -1 };
+	root->fd = open(path ? path : "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (root->fd < 0) {
+		error_set(error, _("cannot open '%s': %s"), path ? path : "/", strerror(errno));
+		root_close(root);
+		return false;
+	}
+	root->proc_fd = root_open_file(root, "proc", O_PATH | O_DIRECTORY);
+	root->real_proc = root_is_procfs(root, "proc");
+
+	int stat_fd = root_open_file(root, "proc/stat", O_RDONLY);
+
+	if (stat_fd < 0) {
+		error_set(error, _("cannot read '%s/proc/stat': %s"), path ? path : "",
+			  strerror(-stat_fd));
+		root_close(root);
+		return false;
+	}
+	close(stat_fd);
+	root->own_pids = !path && root->real_proc && proc_is_ours(root);
+	return true;
+}
+
+void root_close(struct root *root)
+{
+	if (root->fd >= 0)
+		close(root->fd);
+	if (root->proc_fd >= 0)
+		close(root->proc_fd);
+	free(root->path);
+	*root = (struct root){ .fd = -1, .proc_fd = -1 };
+}
+
+static int open_in_sysroot(const struct root *root, const char *path, int flags)
+{
+	/* A FIFO in a tree must not hang us. */
+	if (!(flags & O_PATH))
+		flags |= O_NONBLOCK | O_NOCTTY;
+#if HAVE_LINUX_OPENAT2_H && defined(SYS_openat2)
+	struct open_how how = { .flags = (uint64_t)flags, .resolve = RESOLVE_IN_ROOT };
+	int fd, tries = 0;
+
+	/* EAGAIN: something was renamed or mounted while ".." was being followed. */
+	do
+		fd = (int)syscall(SYS_openat2, root->fd, path, &how, sizeof(how));
+	while (fd < 0 && errno == EAGAIN && ++tries < 8);
+	/* Kernels before 5.6 lack the call, and older seccomp profiles refuse it. */
+	if (fd >= 0 || (errno != ENOSYS && errno != EPERM))
+		return fd;
+#endif
+	return openat(root->fd, path, flags);
+}
+
+int root_open_file(const struct root *root, const char *path, int flags)
+{
+	int fd;
+
+	flags |= O_CLOEXEC;
+	if (root->real_proc && !strncmp(path, proc_prefix, strlen(proc_prefix)))
+		fd = openat(root->proc_fd, path + strlen(proc_prefix), flags);
+	else if (root->path)
+		fd = open_in_sysroot(root, path, flags);
+	else
+		fd = openat(root->fd, path, flags);
+	return fd < 0 ? -errno : fd;
+}
+
+int root_read_fd(int fd, struct buf *out, size_t limit, bool at_once)
+{
+	buf_truncate(out, 0);
+	while (out->len < limit) {
+		char *room = buf_room(out, READ_SIZE);
+		size_t want = MIN(out->cap - out->len - 1, limit - out->len);
+		ssize_t got = pread(fd, room, want, (off_t)out->len);
+
+		if (got < 0 && errno == EINTR)
+			continue;
+		if (got < 0) {
+			buf_truncate(out, 0);
+			return errno;
+		}
+		buf_commit(out, (size_t)got);
+		if (got == 0 || (at_once && (size_t)got < want))
+			break;
+	}
+	return 0;
+}
+
+int root_read(const struct root *root, const char *path, struct buf *out)
+{
+	int fd = root_open_file(root, path, O_RDONLY);
+
+	if (fd < 0) {
+		buf_truncate(out, 0);
+		buf_add(out, "", 0);
+		return -fd;
+	}
+	int problem = root_read_fd(fd, out, FILE_LIMIT, false);
+
+	close(fd);
+	return problem ? problem : out->len < FILE_LIMIT ? 0 : EFBIG;
+}
+
+bool root_read_uint(const struct root *root, const char *path, uint64_t *value)
+{
+	struct buf text = { 0 };
+	bool ok = !root_read(root, path, &text) && scan_is_uint(scan_trim(text.data), value);
+
+	buf_free(&text);
+	return ok;
+}
+
+bool root_exists(const struct root *root, const char *path)
+{
+	int fd = root_open_file(root, path, O_PATH | O_NOFOLLOW);
+
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
+}
+
+bool root_is_procfs(const struct root *root, const char *path)
+{
+	struct statfs filesystem;
+	int fd = root_open_file(root, path, O_PATH);
+	bool is = fd >= 0 && !fstatfs(fd, &filesystem) && filesystem.f_type == PROC_SUPER_MAGIC;
+
+	if (fd >= 0)
+		close(fd);
+	return is;
+}
+
+int root_owner(const struct root *root, const char *path, uint64_t *uid)
+{
+	struct stat status;
+
+	if (fstatat(root->proc_fd, path + strlen(proc_prefix), &status, 0))
+		return errno;
+	*uid = status.st_uid;
+	return 0;
+}
+
+int root_list(const struct root *root, const char *path, void (*visit)(void *, const char *),
+	      void *context)
+{
+	int fd = root_open_file(root, path, O_RDONLY | O_DIRECTORY);
+
+	if (fd < 0)
+		return -fd;
+	DIR *dir = fdopendir(fd);
+	struct dirent *entry;
+
+	if (!dir) {
+		close(fd);
+		return ENOMEM;
+	}
+	for (errno = 0; (entry = readdir(dir)); errno = 0)
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+			visit(context, entry->d_name);
+	int problem = errno;
+
+	closedir(dir);
+	return problem;
+}
+
+static void count_entry(void *count, const char *name)
+{
+	(void)name;
+	++*(uint64_t *)count;
+}
+
+int root_count(const struct root *root, const char *path, uint64_t *entries)
+{
+	*entries = 0;
+	return root_list(root, path, count_entry, entries);
+}
+
+const char *root_format_path(char *path, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	/* A cut path could name another file; an empty one names none. */
+	if (vsnprintf(path, ROOT_PATH_SIZE, format, args) >= ROOT_PATH_SIZE)
+		path[0] = '\0';
+	va_end(args);
+	return path;
+}

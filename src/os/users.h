@@ -1,0 +1,22 @@
+/* User names: from the system's name service when live, from a sysroot's etc/passwd otherwise. */
+#ifndef DRILLTOP_OS_USERS_H
+#define DRILLTOP_OS_USERS_H
+
+#include "base/map.h"
+#include "base/mem.h"
+#include "os/root.h"
+
+/* A cache, since the name service may be a network round trip. A zeroed one is empty. */
+struct users {
+	struct map index_of;
+	ARRAY(char *) names;
+	bool file_read;
+};
+
+/* The user's name, or its number as text. It lives until users_forget(). */
+const char *users_name(struct users *users, const struct root *root, uint32_t uid);
+void users_forget(struct users *users);
+/* Finds a user by name or number. */
+bool users_find(const struct root *root, const char *name, uint32_t *uid);
+
+#endif

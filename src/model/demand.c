@@ -1,0 +1,127 @@
+#include "model/demand.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "model/formula.h"
+
+void demand_field(struct demand *demand, const struct table_def *table, const struct field *field,
+		  enum reach reach)
+{
+	if (!field->formula) {
+		demand->tables[table->index].groups[reach] |= 1U << field->group;
+		return;
+	}
+	for (size_t i = 0; i < field->formula->steps.count; i++) {
+		const struct formula_step *step = &field->formula->steps.at[i];
+
+		if (step->op == FORMULA_INPUT)
+			demand->tables[step->table]
+				.groups[step->table == table->index ? reach : REACH_ALL] |=
+				1U << step->input.field->group;
+	}
+}
+
+/* Returns whether that is more than was wanted before. */
+static bool add_needed(struct demand *demand, const struct schema *schema, const char *needs)
+{
+	char name[128], *group_name = name;
+
+	snprintf(name, sizeof(name), "%s", needs);
+	const struct table_def *table = schema_table(schema, strsep(&group_name, "/"));
+	uint32_t group = table && group_name ? schema_group(table, group_name) : NONE;
+
+	if (group == NONE)
+		return false;
+	uint32_t *mask = &demand->tables[table->index].groups[REACH_ALL], before = *mask;
+
+	*mask |= 1U << group;
+	return *mask != before;
+}
+
+static bool complete_table(struct demand *demand, const struct schema *schema,
+			   const struct table_def *table)
+{
+	struct table_demand *wanted = &demand->tables[table->index];
+	bool grew = false;
+
+	for (int reach = 0; reach < REACH_COUNT; reach++)
+		if (wanted->groups[reach])
+			wanted->groups[reach] |= 1;
+	for (uint32_t i = 0; i < table->groups.count; i++)
+		if (demand_groups(wanted) >> i & 1 && table->groups.at[i].needs)
+			grew |= add_needed(demand, schema, table->groups.at[i].needs);
+	return grew;
+}
+
+void demand_complete(struct demand *demand, const struct schema *schema)
+{
+	for (bool grew = true; grew;) {
+		grew = false;
+		for (uint32_t i = 0; i < schema->table_count; i++)
+			grew |= complete_table(demand, schema, &schema->tables[i]);
+	}
+}
+
+uint32_t demand_groups(const struct table_demand *demand)
+{
+	uint32_t groups = 0;
+
+	for (int reach = 0; reach < REACH_COUNT; reach++)
+		groups |= demand->groups[reach];
+	return groups;
+}
+
+bool demand_has_pid(const struct demand *demand, uint64_t pid)
+{
+	for (size_t i = 0; i < demand->pids.count; i++)
+		if (demand->pids.at[i] == pid)
+			return true;
+	return false;
+}
+
+bool demand_grew(const struct demand *before, const struct demand *after)
+{
+	for (int i = 0; i < TABLE_LIMIT; i++) {
+		const struct table_demand *old = &before->tables[i], *new = &after->tables[i];
+		uint32_t had = old->groups[REACH_ALL] | old->groups[REACH_LATER];
+
+		if (new->groups[REACH_ALL] & ~had ||
+		    new->groups[REACH_SHOWN] & ~(had | old->groups[REACH_SHOWN]) ||
+		    (old->only_pids && !new->only_pids &&new->groups[REACH_ALL]))
+			return true;
+	}
+	for (size_t i = 0; i < after->pids.count; i++)
+		if (!demand_has_pid(before, after->pids.at[i]))
+			return true;
+	return false;
+}
+
+static uint64_t *copy_numbers(const uint64_t *numbers, size_t count)
+{
+	return count ? memcpy(mem_resize(NULL, count, sizeof(*numbers)), numbers,
+			      count * sizeof(*numbers))
+		     : NULL;
+}
+
+void demand_copy(struct demand *to, const struct demand *from)
+{
+	demand_free(to);
+	*to = *from;
+	to->pids.at = copy_numbers(from->pids.at, from->pids.count);
+	to->pids.cap = from->pids.count;
+	for (int i = 0; i < TABLE_LIMIT; i++) {
+		struct table_demand *table = &to->tables[i];
+
+		table->shown.at = copy_numbers(table->shown.at, table->shown.count);
+		table->shown.cap = table->shown.count;
+	}
+}
+
+void demand_free(struct demand *demand)
+{
+	for (int i = 0; i < TABLE_LIMIT; i++)
+		free(demand->tables[i].shown.at);
+	free(demand->pids.at);
+	memset(demand, 0, sizeof(*demand));
+}

@@ -1,0 +1,53 @@
+/*
+ * What to collect: the only thing that travels from a consumer back to the readers. Each mask
+ * has a bit for each group of its table. A zeroed demand asks for nothing; its owner frees it.
+ */
+#ifndef DRILLTOP_MODEL_DEMAND_H
+#define DRILLTOP_MODEL_DEMAND_H
+
+#include "model/schema.h"
+
+/* Which rows a group is wanted for. A reader may always give more. */
+enum reach {
+	REACH_ALL,
+	REACH_LATER, /* all rows, though on a crowded machine not in the first two samples */
+	REACH_BUSY,  /* the rows of processes that are using the CPU */
+	REACH_SHOWN, /* the rows in `shown` */
+	REACH_COUNT,
+};
+
+/* How much may be carried over from an earlier sample for a row that did nothing. */
+enum freshness {
+	FRESH_SHOWN,  /* anything, until the sweep comes by; shown rows are read every time */
+	FRESH_REPORT, /* only what cannot change while a process does not run */
+	FRESH_EXACT,  /* nothing */
+};
+
+struct table_demand {
+	uint32_t groups[REACH_COUNT];
+	ARRAY(uint64_t) shown; /* row IDs */
+	bool only_pids;        /* REACH_ALL is for the processes in `pids` alone */
+};
+
+struct demand {
+	struct table_demand tables[TABLE_LIMIT];
+	enum freshness freshness;
+	ARRAY(uint64_t) pids;
+};
+
+/* Asks for a field; for a derived one, for its inputs. */
+void demand_field(struct demand *demand, const struct table_def *table, const struct field *field,
+		  enum reach reach);
+/* Adds the groups that the wanted ones need. */
+void demand_complete(struct demand *demand, const struct schema *schema);
+
+/* The groups wanted for any row. */
+uint32_t demand_groups(const struct table_demand *demand);
+bool demand_has_pid(const struct demand *demand, uint64_t pid);
+/* Whether `after` wants a group or a process that `before` did not. */
+bool demand_grew(const struct demand *before, const struct demand *after);
+
+void demand_copy(struct demand *to, const struct demand *from);
+void demand_free(struct demand *demand);
+
+#endif

@@ -1,0 +1,182 @@
+#include "model/reader.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "os/clock.h"
+
+struct group group_of(struct store *store, const struct group_spec *spec)
+{
+	const struct table_def *table = schema_table(store->schema, spec->table);
+	uint32_t index = schema_group(table, spec->name);
+	const struct group_def *def = &table->groups.at[index];
+
+	return (struct group){ &store->tables[table->index], index, def->first_field,
+			       def->field_count };
+}
+
+bool group_wanted(const struct group *group, const struct sample *sample)
+{
+	return demand_groups(&sample->demand->tables[group->table->def->index]) >> group->index & 1;
+}
+
+int64_t sample_time(const struct sample *sample)
+{
+	return sample->root->real_proc ? clock_boot() : sample->store->now.boot;
+}
+
+bool sample_saw_start(const struct sample *sample, int64_t start, int64_t precision)
+{
+	const struct store *store = sample->store;
+
+	return store->interval && start > store->now.boot - store->interval - precision &&
+	       start < sample_time(sample) + precision;
+}
+
+uint32_t row_add(struct table *table, enum birth birth)
+{
+	return table_insert(table, table->last_id + 1, birth);
+}
+
+uint32_t row_only(struct table *table)
+{
+	return table->row_count ? table_next(table, 0) : row_add(table, BORN_UNSEEN);
+}
+
+void row_confirm(struct table *table, uint32_t slot, int64_t time)
+{
+	for (size_t i = 0; i < table->def->groups.count; i++) {
+		int64_t *read_at = table->groups[i].read_at;
+
+		if (read_at && read_at[slot] < time)
+			read_at[slot] = time;
+	}
+}
+
+void values_clear(uint64_t *values, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		values[i] = MISSING;
+}
+
+/*
+ * Carries a 32-bit counter on from `old`, whose low half is the last raw value. A fall is a wrap
+ * if that makes it a step of less than half the range, and otherwise a reset.
+ */
+static uint64_t extend(uint64_t old, uint64_t raw)
+{
+	if (old == MISSING || raw > UINT32_MAX)
+		return raw;
+	uint32_t step = (uint32_t)raw - (uint32_t)old;
+
+	return raw >= (uint32_t)old || step <= INT32_MAX ? old + step : raw;
+}
+
+/*
+ * Whether a counter's move from `old` is growth. Some drivers report zero for a while and then
+ * their old total again: neither the fall nor the way back up is traffic.
+ */
+static bool is_growth(struct table *table, uint32_t slot, const struct field *field, uint64_t old,
+		      uint64_t now)
+{
+	struct column *column = &table->columns[field->index];
+
+	if (now < old) {
+		if (!column->fell_from)
+			column->fell_from = mem_zero(table->slot_cap, sizeof(uint64_t));
+		column->fell_from[slot] = field->spec.flags & FIELD_32BIT ? (uint32_t)old : old;
+		return false;
+	}
+	if (!column->fell_from || !column->fell_from[slot])
+		return true;
+	bool rebound = now >= column->fell_from[slot];
+
+	column->fell_from[slot] = 0;
+	return !rebound;
+}
+
+static void put_number(struct table *table, uint32_t slot, const struct field *field, uint64_t now)
+{
+	uint64_t old = table_number(table, slot, field->index);
+	bool continues = true;
+
+	if (field->spec.flags & FIELD_32BIT)
+		now = extend(old, now);
+	if (now == old)
+		return;
+	if (field->spec.kind == KIND_COUNTER && !(field->spec.flags & FIELD_WOBBLES) &&
+	    old != MISSING && now != MISSING)
+		continues = is_growth(table, slot, field, old, now);
+	table_set_number(table, slot, field->index, now, continues);
+}
+
+static void note_time(const struct group *group, uint32_t slot, int64_t time)
+{
+	struct table *table = group->table;
+	struct group_column *column = &table->groups[group->index];
+	const struct store *store = table->store;
+
+	if (!column->read_at)
+		column->read_at = mem_zero(table->slot_cap, sizeof(int64_t));
+	int64_t since = table->rows[slot].birth == BORN_EARLIER ? column->read_at[slot]
+								: store->now.boot - store->interval;
+
+	table_set_elapsed(table, slot, group->index, time - since);
+	column->read_at[slot] = time;
+}
+
+void group_put(const struct group *group, uint32_t slot, int64_t time, const uint64_t *values)
+{
+	const struct field *fields = &group->table->def->fields.at[group->first_field];
+
+	table_set_status(group->table, slot, group->index, STATUS_OK);
+	for (uint32_t i = 0; i < group->field_count; i++)
+		if (!fields[i].formula && !field_is_blob(&fields[i]))
+			put_number(group->table, slot, &fields[i], values[i]);
+	if (group->table->def->groups.at[group->index].has_counters)
+		note_time(group, slot, time);
+}
+
+void group_put_text(const struct group *group, uint32_t slot, uint32_t field, const char *text)
+{
+	table_set_blob(group->table, slot, group->first_field + field, text,
+		       text ? strlen(text) : 0, true);
+}
+
+void group_put_vector(const struct group *group, uint32_t slot, uint32_t field, uint64_t *values,
+		      size_t count)
+{
+	uint32_t index = group->first_field + field;
+	const struct blob *old = table_blob(group->table, slot, index);
+
+	if (group->table->def->fields.at[index].spec.flags & FIELD_32BIT)
+		for (size_t i = 0; i < count; i++)
+			values[i] = extend(blob_element(old, i), values[i]);
+	table_set_blob(group->table, slot, index, count ? values : NULL, count * sizeof(*values),
+		       true);
+}
+
+void group_restart(const struct group *group, uint32_t slot)
+{
+	struct table *table = group->table;
+
+	for (uint32_t i = group->first_field; i < group->first_field + group->field_count; i++)
+		if (table->def->fields.at[i].spec.kind == KIND_COUNTER)
+			table_set_number(table, slot, i, table_number(table, slot, i), false);
+}
+
+void group_fail(const struct group *group, uint32_t slot, int problem)
+{
+	enum status status = STATUS_FAILED;
+
+	if (problem == EACCES || problem == EPERM)
+		status = STATUS_DENIED;
+	else if (problem == ENOENT || problem == EOPNOTSUPP)
+		status = STATUS_UNSUPPORTED;
+	table_set_status(group->table, slot, group->index, status);
+}
+
+uint64_t group_number(const struct group *group, uint32_t slot, uint32_t field)
+{
+	return table_number(group->table, slot, group->first_field + field);
+}

@@ -1,0 +1,180 @@
+#include "model/schema.h"
+
+#include <strings.h>
+
+#include "model/formula.h"
+
+struct schema *schema_new(void)
+{
+	return mem_zero(1, sizeof(struct schema));
+}
+
+/* Replaces `*text` with a copy that lives as long as the schema. */
+static void own(struct schema *schema, const char **text)
+{
+	if (!*text)
+		return;
+	char *copy = mem_string(*text);
+
+	ARRAY_PUSH(schema->strings, copy);
+	*text = copy;
+}
+
+static void refuse(struct schema *schema, const char *table, const char *name)
+{
+	if (!schema->broken)
+		error_set(&schema->problem, _("table '%s': the declaration of '%s' is not valid"),
+			  table ? table : "", name ? name : "");
+	schema->broken = true;
+}
+
+void schema_add_table(struct schema *schema, const struct table_spec *spec)
+{
+	if (schema->table_count == TABLE_LIMIT || !spec->name || !spec->title || !spec->help ||
+	    !spec->columns || schema_table(schema, spec->name)) {
+		refuse(schema, spec->name, spec->name);
+		return;
+	}
+	struct table_def *table = &schema->tables[schema->table_count];
+	const char **texts[] = TABLE_TEXTS(table->spec);
+
+	table->index = schema->table_count++;
+	table->spec = *spec;
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		own(schema, texts[i]);
+}
+
+static bool field_is_valid(const struct table_def *table, const struct field_spec *spec)
+{
+	return spec->name && spec->heading && spec->help && spec->kind < KIND_COUNT &&
+	       spec->unit < UNIT_KINDS && spec->cells < 256 && spec->decimals < 10 &&
+	       (!spec->formula || spec->kind == KIND_GAUGE) &&
+	       (spec->kind == KIND_REFERENCE) == (spec->target != NULL) &&
+	       table->fields.count < FIELD_LIMIT && !schema_field(table, spec->name);
+}
+
+static void add_field(struct schema *schema, struct table_def *table, const struct field_spec *spec)
+{
+	struct field field = { *spec, (uint32_t)table->fields.count, (uint32_t)table->groups.count,
+			       NULL, false };
+	const char **texts[] = FIELD_TEXTS(field.spec);
+
+	if (!field_is_valid(table, spec)) {
+		refuse(schema, table->spec.name, spec->name);
+		return;
+	}
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		own(schema, texts[i]);
+	field.spec.scale = MAX(spec->scale, 1);
+	ARRAY_PUSH(table->fields, field);
+}
+
+void schema_add_group(struct schema *schema, const char *reader, const struct group_spec *spec)
+{
+	const struct table_def *found = schema_table(schema, spec->table);
+
+	if (!found || !reader || !spec->name || found->groups.count == GROUP_LIMIT ||
+	    schema_group(found, spec->name) != NONE) {
+		refuse(schema, spec->table, spec->name);
+		return;
+	}
+	struct table_def *table = &schema->tables[found->index];
+	struct group_def group = { spec->name,
+				   reader,
+				   spec->needs,
+				   (uint32_t)table->fields.count,
+				   (uint32_t)spec->field_count,
+				   false };
+
+	own(schema, &group.name);
+	own(schema, &group.reader);
+	own(schema, &group.needs);
+	for (size_t i = 0; i < spec->field_count; i++) {
+		add_field(schema, table, &spec->fields[i]);
+		group.has_counters |= field_counts(&(struct field){ .spec = spec->fields[i] });
+	}
+	ARRAY_PUSH(table->groups, group);
+}
+
+static const struct field *resolve(struct schema *schema, const struct table_def *table,
+				   const char *name)
+{
+	const struct field *field = name ? schema_field(table, name) : NULL;
+
+	if (name && (!field || field->formula || field->spec.kind == KIND_VECTOR))
+		refuse(schema, table->spec.name, name);
+	return field;
+}
+
+static bool finish_table(struct schema *schema, struct table_def *table, struct error *error)
+{
+	for (size_t i = 0; i < table->fields.count; i++) {
+		struct field *field = &table->fields.at[i];
+
+		if (!field->spec.formula)
+			continue;
+		field->formula = formula_compile(schema, table, field, error);
+		if (!field->formula) {
+			error_within(error, "%s.%s", table->spec.name, field->spec.name);
+			return false;
+		}
+	}
+	table->key = resolve(schema, table, table->spec.key);
+	table->label = resolve(schema, table, table->spec.label);
+	table->command = resolve(schema, table, table->spec.command);
+	if (!table->groups.count)
+		refuse(schema, table->spec.name, table->spec.name);
+	return true;
+}
+
+bool schema_finish(struct schema *schema, struct error *error)
+{
+	for (uint32_t i = 0; i < schema->table_count && !schema->broken; i++)
+		if (!finish_table(schema, &schema->tables[i], error))
+			return false;
+	if (schema->broken)
+		*error = schema->problem;
+	return !schema->broken;
+}
+
+void schema_free(struct schema *schema)
+{
+	if (!schema)
+		return;
+	for (uint32_t i = 0; i < schema->table_count; i++) {
+		struct table_def *table = &schema->tables[i];
+
+		for (size_t f = 0; f < table->fields.count; f++)
+			formula_free(table->fields.at[f].formula);
+		free(table->fields.at);
+		free(table->groups.at);
+	}
+	for (size_t i = 0; i < schema->strings.count; i++)
+		free(schema->strings.at[i]);
+	free(schema->strings.at);
+	free(schema);
+}
+
+const struct table_def *schema_table(const struct schema *schema, const char *name)
+{
+	for (uint32_t i = 0; i < schema->table_count; i++)
+		if (!strcasecmp(schema->tables[i].spec.name, name))
+			return &schema->tables[i];
+	return NULL;
+}
+
+const struct field *schema_field(const struct table_def *table, const char *name)
+{
+	for (size_t i = 0; i < table->fields.count; i++)
+		if (!strcasecmp(table->fields.at[i].spec.name, name))
+			return &table->fields.at[i];
+	return NULL;
+}
+
+uint32_t schema_group(const struct table_def *table, const char *name)
+{
+	for (uint32_t i = 0; i < table->groups.count; i++)
+		if (!strcasecmp(table->groups.at[i].name, name))
+			return i;
+	return NONE;
+}

@@ -1,0 +1,100 @@
+/*
+ * What a reader declares: tables, groups and fields. Panes, batch output and the field reference
+ * all come from these. Declarations are static data; texts are marked N_() and translated where
+ * they are shown.
+ */
+#ifndef DRILLTOP_MODEL_SPEC_H
+#define DRILLTOP_MODEL_SPEC_H
+
+#include "base/util.h"
+
+/* The values of the three enums below are part of the frame encoding: only ever append. */
+enum field_kind {
+	KIND_COUNTER,   /* only rises, so it has a rate and a delta */
+	KIND_GAUGE,     /* a number as it is now */
+	KIND_TEXT,      /* any bytes but NUL */
+	KIND_REFERENCE, /* the numeric key of a row in the table `target` */
+	KIND_VECTOR,    /* counters by index, named FIELD.N */
+	KIND_COUNT,
+};
+
+enum unit {
+	UNIT_NONE, /* text, or a number that names something rather than measuring it */
+	UNIT_COUNT,
+	UNIT_BYTES,
+	UNIT_NS,
+	UNIT_PCT,
+	UNIT_MEAN, /* a count that has a fraction, as a load average does */
+	UNIT_BITS_PER_SEC,
+	UNIT_KINDS,
+};
+
+enum field_flag {
+	FIELD_SIGNED = 1 << 0,
+	FIELD_32BIT = 1 << 1,   /* a counter that wraps at 2^32; the model extends it */
+	FIELD_WOBBLES = 1 << 2, /* a counter that may step back a little, which is not a reset */
+	FIELD_ALIAS = 1 << 3,   /* a second name for another field */
+};
+
+struct field_spec {
+	const char *name;
+	const char *heading; /* on a column, where the name would be too wide */
+	const char *help;
+	enum field_kind kind;
+	enum unit unit;
+	unsigned flags;
+	unsigned cells;      /* the width of a text or UNIT_NONE column on the screen */
+	uint64_t scale;      /* units in one of what the reader stores; 0 means 1 */
+	unsigned decimals;   /* the reader stores the value times 10^decimals */
+	const char *formula; /* for a derived field, which stores nothing: see formula.h */
+	const char *target;
+};
+
+/* Each takes the name, the heading, what else it lists, the help, then any other members. */
+#define FIELD_SPEC(name_, heading_, kind_, unit_, ...) \
+	{ \
+		.name = (name_), .heading = (heading_), .kind = (kind_), .unit = (unit_), \
+		.help = __VA_ARGS__ \
+	}
+#define COUNTER(name, heading, unit, ...) FIELD_SPEC(name, heading, KIND_COUNTER, unit, __VA_ARGS__)
+#define GAUGE(name, heading, unit, ...) FIELD_SPEC(name, heading, KIND_GAUGE, unit, __VA_ARGS__)
+#define VECTOR(name, heading, unit, ...) FIELD_SPEC(name, heading, KIND_VECTOR, unit, __VA_ARGS__)
+#define TEXT(name, heading, width, ...) \
+	FIELD_SPEC(name, heading, KIND_TEXT, UNIT_NONE, __VA_ARGS__, .cells = (width))
+#define NUMBER(name, heading, width, ...) \
+	GAUGE(name, heading, UNIT_NONE, __VA_ARGS__, .cells = (width))
+#define REFERENCE(name, heading, table, ...) \
+	FIELD_SPEC(name, heading, KIND_REFERENCE, UNIT_NONE, __VA_ARGS__, .target = (table))
+#define DERIVED(name, heading, unit, expression, ...) \
+	GAUGE(name, heading, unit, __VA_ARGS__, .formula = (expression))
+
+/* What one read yields. A group may add fields to a table that another reader declared. */
+struct group_spec {
+	const char *table;
+	const char *name;
+	const char *needs; /* "TABLE/GROUP" that must be read for this one, or NULL */
+	const struct field_spec *fields;
+	size_t field_count;
+};
+
+#define GROUP(table_, name_, fields_, needs_) \
+	{ \
+		.table = (table_), .name = (name_), .needs = (needs_), .fields = (fields_), \
+		.field_count = COUNT_OF(fields_) \
+	}
+
+/* A table's first group holds its key and is read whenever any other is. */
+struct table_spec {
+	const char *name;
+	const char *title; /* of its pane */
+	const char *help;
+	const char *key;      /* NULL for a table of one row */
+	const char *label;    /* the field that a person would call a row by */
+	const char *command;  /* a longer form of the label, or NULL */
+	const char *activity; /* a row is idle while this is zero */
+	const char *sort;
+	const char *columns; /* the defaults: see query/columns.h */
+	unsigned pane;       /* the digit that opens it; 0 if none does */
+};
+
+#endif

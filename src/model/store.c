@@ -1,0 +1,51 @@
+#include "model/store.h"
+
+#include <string.h>
+
+struct store *store_new(const struct schema *schema)
+{
+	struct store *store = mem_zero(1, sizeof(*store));
+
+	store->schema = schema;
+	store->now = (struct moment){ TIME_UNKNOWN, TIME_UNKNOWN };
+	for (uint32_t i = 0; i < schema->table_count; i++)
+		table_init(&store->tables[i], &schema->tables[i], store);
+	return store;
+}
+
+void store_free(struct store *store)
+{
+	if (!store)
+		return;
+	for (uint32_t i = 0; i < store->schema->table_count; i++)
+		table_free(&store->tables[i]);
+	free(store->faults.at);
+	free(store);
+}
+
+void store_begin_frame(struct store *store, struct moment now, int64_t interval)
+{
+	for (uint32_t i = 0; i < store->schema->table_count; i++)
+		table_settle(&store->tables[i]);
+	store->frame++;
+	if (!interval || !store->interval)
+		store->shared_stamp = store->frame;
+	store->now = now;
+	store->interval = interval;
+	store->faults.count = 0;
+}
+
+const struct table *store_table(const struct store *store, const char *name)
+{
+	const struct table_def *def = schema_table(store->schema, name);
+
+	return def ? &store->tables[def->index] : NULL;
+}
+
+const char *store_fault(const struct store *store, const char *reader)
+{
+	for (size_t i = 0; i < store->faults.count; i++)
+		if (!strcmp(store->faults.at[i].reader, reader))
+			return store->faults.at[i].reason.text;
+	return NULL;
+}

@@ -1,0 +1,35 @@
+/* Every table as of one frame, with that frame's time. A store borrows its schema. */
+#ifndef DRILLTOP_MODEL_STORE_H
+#define DRILLTOP_MODEL_STORE_H
+
+#include "model/table.h"
+#include "os/host.h"
+
+/* Why a reader gave nothing in this frame. */
+struct fault {
+	char reader[32];
+	struct error reason;
+};
+
+struct store {
+	const struct schema *schema;
+	struct table tables[TABLE_LIMIT];
+	struct host host;
+	struct moment now;
+	int64_t interval; /* since the frame before; 0 if unknown, and then no delta is known */
+	uint32_t frame;   /* counts from 1 */
+	uint32_t shared_stamp; /* the last frame that may have changed every row's derived values */
+	uint32_t host_stamp;   /* the last frame that changed `host` */
+	ARRAY(struct fault) faults;
+};
+
+struct store *store_new(const struct schema *schema);
+void store_free(struct store *store);
+void store_begin_frame(struct store *store, struct moment now, int64_t interval);
+
+/* NULL if the schema has no such table. */
+const struct table *store_table(const struct store *store, const char *name);
+/* Why `reader` failed in this frame, or NULL. */
+const char *store_fault(const struct store *store, const char *reader);
+
+#endif

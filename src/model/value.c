@@ -1,0 +1,91 @@
+#include "model/value.h"
+
+#include <math.h>
+
+#include "model/formula.h"
+
+static struct value scaled(const struct field_spec *spec, uint64_t stored)
+{
+	uint64_t number;
+
+	if (spec->flags & FIELD_SIGNED)
+		return (struct value){ .type = VALUE_INT, .signed_number = (int64_t)stored };
+	if (__builtin_mul_overflow(stored, spec->scale, &number))
+		return value_missing(STATUS_FAILED);
+	if (spec->decimals)
+		return value_real((double)number / pow(10, spec->decimals));
+	return (struct value){ .type = VALUE_UINT, .unsigned_number = number };
+}
+
+static struct value absent(const struct table *table, uint32_t slot, const struct field *field)
+{
+	return value_missing(table_status(table, slot, field->group));
+}
+
+static struct value over_interval(const struct table *table, uint32_t slot,
+				  const struct selector *selector)
+{
+	const struct field *field = selector->field;
+	uint64_t delta;
+
+	if (!table->store->interval ||
+	    !table_delta(table, slot, field->index, selector->element, &delta))
+		return absent(table, slot, field);
+	if (selector->op == OP_DELTA)
+		return scaled(&field->spec, delta);
+	if (!delta)
+		return value_real(0);
+
+	const int64_t *elapsed = table->groups[field->group].elapsed;
+	struct value gain = scaled(&field->spec, delta);
+
+	if (!elapsed || elapsed[slot] <= 0 || gain.type == VALUE_MISSING)
+		return value_missing(STATUS_FAILED);
+	return value_real(value_number(&gain) * (double)NS_PER_SEC / (double)elapsed[slot]);
+}
+
+struct value value_of(const struct table *table, uint32_t slot, const struct selector *selector)
+{
+	const struct field *field = selector->field;
+
+	if (field->formula)
+		return formula_evaluate(field->formula, table, slot);
+	if (selector->op != OP_VALUE)
+		return over_interval(table, slot, selector);
+	if (field->spec.kind == KIND_TEXT) {
+		const char *text = blob_text(table_blob(table, slot, field->index));
+
+		return text ? (struct value){ .type = VALUE_TEXT, .text = text }
+			    : absent(table, slot, field);
+	}
+	uint64_t stored = table_counter(table, slot, field->index, selector->element);
+
+	return stored == MISSING ? absent(table, slot, field) : scaled(&field->spec, stored);
+}
+
+struct value value_of_field(const struct table *table, uint32_t slot, const struct field *field)
+{
+	return field ? value_of(table, slot, &(struct selector){ .field = field })
+		     : value_missing(STATUS_UNSUPPORTED);
+}
+
+const char *value_text(const struct table *table, uint32_t slot, const struct field *field)
+{
+	struct value value = value_of_field(table, slot, field);
+
+	return value.type == VALUE_TEXT ? value.text : NULL;
+}
+
+double value_number(const struct value *value)
+{
+	switch (value->type) {
+	case VALUE_UINT:
+		return (double)value->unsigned_number;
+	case VALUE_INT:
+		return (double)value->signed_number;
+	case VALUE_REAL:
+		return value->real;
+	default:
+		return NAN;
+	}
+}

@@ -1,0 +1,52 @@
+/* The one place where stored numbers become figures, so that every output agrees. */
+#ifndef DRILLTOP_MODEL_VALUE_H
+#define DRILLTOP_MODEL_VALUE_H
+
+#include "model/store.h"
+
+enum selector_op { OP_VALUE, OP_RATE, OP_DELTA };
+
+/* One figure of a row: "rss", "rx.bytes:rate", "cpu.3:delta". */
+struct selector {
+	const struct field *field;
+	enum selector_op op;
+	uint32_t element; /* of a vector; NONE for each of them */
+};
+
+enum value_type { VALUE_MISSING, VALUE_UINT, VALUE_INT, VALUE_REAL, VALUE_TEXT };
+
+struct value {
+	enum value_type type;
+	union {
+		enum status why; /* STATUS_OK: the read worked, but gives no such figure */
+		uint64_t unsigned_number;
+		int64_t signed_number;
+		double real;
+		const char *text; /* valid until the table's next frame */
+	};
+};
+
+struct value value_of(const struct table *table, uint32_t slot, const struct selector *selector);
+/* A field as it stands. Missing if `field` is NULL, as a look-up of an absent one returns. */
+struct value value_of_field(const struct table *table, uint32_t slot, const struct field *field);
+/* The text of a field, or NULL. */
+const char *value_text(const struct table *table, uint32_t slot, const struct field *field);
+/* NAN for a text or a missing value. */
+double value_number(const struct value *value);
+
+static inline struct value value_missing(enum status why)
+{
+	return (struct value){ .type = VALUE_MISSING, .why = why };
+}
+
+static inline struct value value_real(double real)
+{
+	return (struct value){ .type = VALUE_REAL, .real = real };
+}
+
+static inline bool selector_equal(const struct selector *a, const struct selector *b)
+{
+	return a->field == b->field && a->op == b->op && a->element == b->element;
+}
+
+#endif

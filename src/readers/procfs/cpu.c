@@ -1,0 +1,237 @@
+/* /proc/stat: each CPU's times, their sum on `system`, and the scheduler's counters. */
+#include <string.h>
+
+#include "base/scan.h"
+#include "model/roster.h"
+#include "model/total.h"
+#include "os/taskstat.h"
+#include "readers/procfs/procfs.h"
+
+static const struct table_spec cpu_table = {
+	.name = "cpu",
+	.title = N_("CPU"),
+	.help = N_("Each online CPU"),
+	.key = "cpu",
+	.activity = "busy.pct",
+	.sort = "-cpu",
+	.columns = "cpu busy.pct busy.pct:bar@3 busy.pct:history@1 user.pct nice.pct@5 kernel.pct "
+		   "iowait.pct irq.pct@4 softirq.pct@1 steal.pct@1 guest.pct@7 idle.pct@6 "
+		   "irqs:rate@2 irq.clock:rate@8 irq.dsptch:rate@8",
+	.pane = 1,
+};
+
+/* Up to TIME_GUEST, in the kernel's column order. */
+enum {
+	TIME_USER,
+	TIME_NICE,
+	TIME_KERNEL,
+	TIME_IDLE,
+	TIME_IOWAIT,
+	TIME_IRQ,
+	TIME_SOFTIRQ,
+	TIME_STEAL,
+	TIME_GUEST,
+	TIME_BUSY,
+	TIME_TOTAL,
+	TIME_COUNT,
+};
+
+/* Time moves between idle and iowait, and a guest's is rounded apart from user time. */
+#define TIME(x, heading, help) \
+	COUNTER("time." x, heading, UNIT_NS, help, .scale = NS_PER_TICK, .flags = FIELD_WOBBLES)
+#define SHARE(x, heading, help) \
+	DERIVED(x ".pct", heading, UNIT_PCT, \
+		"min(100, 100 * delta(time." x ") / delta(time.total))", help)
+
+static const struct field_spec time_fields[] = {
+	[TIME_USER] = TIME("user", "USER", N_("Time in programs, less guests and niced ones")),
+	[TIME_NICE] = TIME("nice", "NICE", N_("Time in niced programs, less guests")),
+	[TIME_KERNEL] = TIME("kernel", "SYS", N_("Time in the kernel")),
+	[TIME_IDLE] = TIME("idle", "IDLE", N_("Time idle")),
+	[TIME_IOWAIT] = TIME("iowait", "IOWAIT", N_("Time idle while a task waited for I/O")),
+	[TIME_IRQ] = TIME("irq", "IRQ", N_("Time in interrupt handlers")),
+	[TIME_SOFTIRQ] = TIME("softirq", "SOFT", N_("Time in soft interrupts")),
+	[TIME_STEAL] = TIME("steal", "STEAL", N_("Time that the hypervisor gave to others")),
+	[TIME_GUEST] = TIME("guest", "GUEST", N_("Time running virtual machines")),
+	[TIME_BUSY] = TIME("busy", "BUSY", N_("All time but idle and iowait")),
+	[TIME_TOTAL] = TIME("total", "TOTAL", N_("All time counted")),
+	SHARE("busy", "BUSY%", N_("Share of time neither idle nor in iowait")),
+	SHARE("user", "USER%", N_("Share of time in programs")),
+	SHARE("nice", "NICE%", N_("Share of time in niced programs")),
+	SHARE("kernel", "SYS%", N_("Share of time in the kernel")),
+	SHARE("idle", "IDLE%", N_("Share of time idle")),
+	SHARE("iowait", "IOWAIT%", N_("Share of time idle while a task waited for I/O")),
+	SHARE("irq", "IRQ%", N_("Share of time in interrupt handlers")),
+	SHARE("softirq", "SOFT%", N_("Share of time in soft interrupts")),
+	SHARE("steal", "STEAL%", N_("Share of time that the hypervisor gave to others")),
+	SHARE("guest", "GUEST%", N_("Share of time running virtual machines")),
+};
+
+static const struct field_spec id_fields[] = {
+	NUMBER("cpu", "CPU", 4, N_("The CPU's number")),
+};
+
+enum { CPUS, FORKS, SWITCHES, INTERRUPTS, RUNNABLE, BLOCKED, SCHED_COUNT };
+
+static const struct field_spec sched_fields[] = {
+	[CPUS] = GAUGE("cpus", "CPUS", UNIT_COUNT, N_("Online CPUs")),
+	[FORKS] = COUNTER("forks", "FORKS", UNIT_COUNT, N_("Processes and threads created")),
+	[SWITCHES] = COUNTER("conswitches", "CSW", UNIT_COUNT, N_("Context switches")),
+	[INTERRUPTS] = COUNTER("irqs", "IRQS", UNIT_COUNT, N_("Interrupts taken")),
+	[RUNNABLE] = GAUGE("threads.runnable", "RUNQ", UNIT_COUNT,
+			   N_("Threads on a CPU or waiting for one, in all namespaces")),
+	[BLOCKED] = GAUGE("threads.blocked", "BLOCKED", UNIT_COUNT,
+			  N_("Threads waiting for I/O, in all namespaces")),
+};
+
+static const struct procfs_label sched_labels[] = {
+	{ "processes", FORKS },        { "ctxt", SWITCHES },         { "intr", INTERRUPTS },
+	{ "procs_running", RUNNABLE }, { "procs_blocked", BLOCKED },
+};
+
+enum { CPU_ID, CPU_TIMES, HOST_TIMES, HOST_SCHED };
+
+static const struct group_spec groups[] = {
+	[CPU_ID] = GROUP("cpu", "id", id_fields, NULL),
+	[CPU_TIMES] = GROUP("cpu", "times", time_fields, NULL),
+	[HOST_TIMES] = GROUP("system", "times", time_fields, "cpu/times"),
+	[HOST_SCHED] = GROUP("system", "sched", sched_fields, NULL),
+};
+
+/* Rounding can move a sum back by this many ticks. More than that is a jump. */
+enum { WOBBLE_LIMIT = 2, CPU_LIMIT = 1 << 16 };
+
+struct cpus {
+	struct roster roster;
+	uint64_t host_offset[TIME_COUNT]; /* added to the "cpu" line: see put_host() */
+};
+
+static bool parse_times(char *line, uint64_t *times)
+{
+	uint64_t columns[TIME_GUEST + 2] = { 0 };
+	size_t count = scan_uints(&line, columns, COUNT_OF(columns));
+
+	if (count < TIME_GUEST || (count < COUNT_OF(columns) && scan_word(&line)))
+		return false;
+	memcpy(times, columns, TIME_GUEST * sizeof(*times));
+	times[TIME_TOTAL] = 0;
+	for (int i = 0; i < TIME_GUEST; i++)
+		times[TIME_TOTAL] += times[i];
+	times[TIME_BUSY] = times[TIME_TOTAL] - times[TIME_IDLE] - times[TIME_IOWAIT];
+	/* The kernel counts a guest's time twice: on its own, and as user or nice time. */
+	times[TIME_USER] -= MIN(times[TIME_USER], columns[TIME_GUEST]);
+	times[TIME_NICE] -= MIN(times[TIME_NICE], columns[TIME_GUEST + 1]);
+	times[TIME_GUEST] =
+		count > TIME_GUEST ? columns[TIME_GUEST] + columns[TIME_GUEST + 1] : MISSING;
+	return true;
+}
+
+/* Stores one line. Time that falls, as idle time can across a suspend, makes a gap. */
+static void put_times(const struct group *group, uint32_t slot, int64_t time, const uint64_t *times)
+{
+	uint64_t busy = group_number(group, slot, TIME_BUSY);
+	uint64_t rest = group_number(group, slot, TIME_TOTAL) - busy;
+
+	group_put(group, slot, time, times);
+	if (busy != MISSING && (times[TIME_BUSY] + WOBBLE_LIMIT < busy ||
+				times[TIME_TOTAL] - times[TIME_BUSY] + WOBBLE_LIMIT < rest))
+		group_restart(group, slot);
+}
+
+/*
+ * The "cpu" line jumps when a CPU goes offline or comes back, since the kernel then takes that
+ * CPU's idle time from another source. In such an interval the host follows the CPUs that
+ * stayed, and an offset keeps its counters continuous from there on.
+ */
+static void put_host(struct cpus *cpus, const struct group *handles, int64_t time, uint64_t *times)
+{
+	const struct group *host = &handles[HOST_TIMES], *each = &handles[CPU_TIMES];
+	uint32_t host_slot = row_only(host->table);
+	bool hotplug = each->table->deaths.count;
+
+	table_for_each(slot, each->table)
+		hotplug |= each->table->rows[slot].birth != BORN_EARLIER;
+	for (uint32_t i = 0; i < TIME_COUNT; i++) {
+		struct total total = { 0 };
+		uint64_t old = group_number(host, host_slot, i);
+
+		if (times[i] == MISSING)
+			continue;
+		if (old == MISSING) {
+			cpus->host_offset[i] = 0;
+		} else if (hotplug) {
+			table_for_each(slot, each->table)
+				total_add(&total, each, slot, i, 0);
+			cpus->host_offset[i] = old + total.gained - times[i];
+		}
+		/* Should the line fall further than the offset can follow, it stands as it is. */
+		if ((int64_t)(times[i] + cpus->host_offset[i]) >= 0)
+			times[i] += cpus->host_offset[i];
+	}
+	put_times(host, host_slot, time, times);
+}
+
+static void put_cpu(struct cpus *cpus, const struct group *handles, int64_t time, uint64_t number,
+		    char *line)
+{
+	uint32_t slot = roster_claim(&cpus->roster, handles[CPU_ID].table, number);
+	uint64_t times[TIME_COUNT];
+
+	if (slot == NONE)
+		return;
+	group_put(&handles[CPU_ID], slot, time, &number);
+	if (parse_times(line, times))
+		put_times(&handles[CPU_TIMES], slot, time, times);
+	else
+		group_fail(&handles[CPU_TIMES], slot, 0);
+}
+
+static void cpu_sample(void *state, const struct sample *sample, const struct group *handles,
+		       struct buf *text)
+{
+	struct cpus *cpus = state;
+	uint32_t host_slot = row_only(handles[HOST_TIMES].table);
+	int problem = root_read(sample->root, "proc/stat", text);
+	int64_t time = sample_time(sample);
+	uint64_t host[TIME_COUNT], sched[SCHED_COUNT], number, online = 0;
+	bool have_host = false;
+	size_t found = 0;
+
+	values_clear(sched, SCHED_COUNT);
+	for (char *cursor = text->data, *line; (line = scan_line(&cursor));) {
+		if (strncmp(line, "cpu", 3) != 0) {
+			found += procfs_parse_label(line, sched_labels, COUNT_OF(sched_labels),
+						    sched);
+			continue;
+		}
+		const char *label = scan_word(&line) + 3;
+
+		if (!*label) {
+			have_host = parse_times(line, host);
+		} else if (scan_is_uint(label, &number) && number < CPU_LIMIT) {
+			online++;
+			put_cpu(cpus, handles, time, number, line);
+		}
+	}
+	roster_drop_unclaimed(&cpus->roster, handles[CPU_ID].table);
+
+	if (have_host)
+		put_host(cpus, handles, time, host);
+	else
+		group_fail(&handles[HOST_TIMES], host_slot, problem);
+	sched[CPUS] = online ? online : MISSING;
+	if (found || online)
+		group_put(&handles[HOST_SCHED], host_slot, time, sched);
+	else
+		group_fail(&handles[HOST_SCHED], host_slot, problem);
+}
+
+static void cpu_close(void *state)
+{
+	roster_free(&((struct cpus *)state)->roster);
+}
+
+const struct procfs_part procfs_cpu = {
+	PROCFS_TABLES(&cpu_table), PROCFS_GROUPS(groups), .state_size = sizeof(struct cpus),
+	.sample = cpu_sample,      .close = cpu_close,
+};

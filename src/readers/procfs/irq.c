@@ -1,0 +1,366 @@
+/* /proc/interrupts: each interrupt, and how many each CPU has taken. */
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/scan.h"
+#include "model/roster.h"
+#include "model/total.h"
+#include "readers/procfs/procfs.h"
+
+static const struct table_spec irq_table = {
+	.name = "irq",
+	.title = N_("IRQs"),
+	.help = N_("Each interrupt, by number or by the kernel's abbreviation"),
+	.key = "irq",
+	.label = "name",
+	.activity = "count:rate",
+	.sort = "count:rate",
+	.columns =
+		"irq count:rate count:rate:history@1 count@3 busiest@2 affinity mode@4 chip@5 name",
+	.pane = 8,
+};
+
+enum {
+	IRQ_KEY,
+	IRQ_NAME,
+	IRQ_COUNT,
+	IRQ_CPUS,
+	IRQ_BUSIEST,
+	IRQ_HANDLERS,
+	IRQ_ENABLED,
+	IRQ_MODE,
+	IRQ_CHIP,
+	IRQ_FIELDS,
+};
+
+static const struct field_spec irq_fields[] = {
+	[IRQ_KEY] = TEXT("irq", "IRQ", 5, N_("The number, or an abbreviation such as LOC")),
+	[IRQ_NAME] =
+		TEXT("name", "NAME", 24, N_("Its handlers' names, or the kernel's description")),
+	[IRQ_COUNT] = COUNTER("count", "COUNT", UNIT_COUNT, N_("Times taken, on all CPUs")),
+	[IRQ_CPUS] =
+		VECTOR("cpu", "CPU", UNIT_COUNT, N_("Times taken on CPU N"), .flags = FIELD_32BIT),
+	[IRQ_BUSIEST] = REFERENCE("busiest", "ON CPU", "cpu",
+				  N_("The CPU that took it most often in this interval")),
+	[IRQ_HANDLERS] = GAUGE("handlers", "HANDLERS", UNIT_COUNT, N_("Attached handlers")),
+	[IRQ_ENABLED] = NUMBER("enabled", "ENABLED", 1, N_("1 if it has any handler, else 0")),
+	[IRQ_MODE] = TEXT("mode", "MODE", 5, N_("edge or level")),
+	[IRQ_CHIP] = TEXT("chip", "CHIP", 12, N_("The interrupt controller")),
+};
+
+static const struct field_spec affinity_fields[] = {
+	TEXT("affinity", "AFFINITY", 10, N_("The CPUs that may take it, as a list such as 0-3,8")),
+};
+
+enum { CPU_ALL, CPU_CLOCK, CPU_DISPATCH, CPU_FIELDS };
+
+static const struct field_spec cpu_fields[] = {
+	[CPU_ALL] = COUNTER("irqs", "IRQS", UNIT_COUNT, N_("Interrupts taken")),
+	[CPU_CLOCK] = COUNTER("irq.clock", "TIMER", UNIT_COUNT, N_("Timer interrupts")),
+	[CPU_DISPATCH] =
+		COUNTER("irq.dsptch", "RESCHED", UNIT_COUNT, N_("Rescheduling interrupts")),
+};
+
+static const struct field_spec host_fields[] = {
+	GAUGE("irqs.count", "IRQ#", UNIT_COUNT, N_("Numbered interrupts in /proc/interrupts")),
+};
+
+enum { IRQS, AFFINITY, PER_CPU, HOST };
+
+static const struct group_spec groups[] = {
+	[IRQS] = GROUP("irq", "counts", irq_fields, NULL),
+	[AFFINITY] = GROUP("irq", "affinity", affinity_fields, NULL),
+	[PER_CPU] = GROUP("cpu", "irqs", cpu_fields, "irq/counts"),
+	[HOST] = GROUP("system", "irqs", host_fields, "irq/counts"),
+};
+
+/* A quiet interrupt's affinity is read again in one sample of this many. */
+enum { AFFINITY_SWEEP = 16, CPU_LIMIT = 1 << 16 };
+
+struct cpu_totals {
+	struct total of[CPU_FIELDS];
+};
+
+struct irqs {
+	struct roster roster;
+	ARRAY(uint32_t) cpu_of_column; /* offline CPUs have no column */
+	ARRAY(uint64_t) counts;        /* by CPU, for one line */
+	ARRAY(struct cpu_totals) totals;
+	struct buf affinity;
+};
+
+/* What follows the counts on a line. */
+struct description {
+	const char *chip, *mode, *name;
+	uint64_t handlers;
+};
+
+static void parse_heading(struct irqs *irqs, char *line)
+{
+	uint64_t cpu;
+
+	irqs->cpu_of_column.count = irqs->counts.count = 0;
+	for (char *word; line && (word = scan_word(&line));) {
+		if (strncmp(word, "CPU", 3) != 0 || !scan_is_uint(word + 3, &cpu) ||
+		    cpu >= CPU_LIMIT)
+			break;
+		ARRAY_PUSH(irqs->cpu_of_column, (uint32_t)cpu);
+		irqs->counts.count = MAX(irqs->counts.count, cpu + 1);
+	}
+	ARRAY_RESERVE(irqs->counts, irqs->counts.count);
+	ARRAY_RESERVE(irqs->totals, irqs->counts.count);
+	memset(irqs->totals.at, 0, irqs->counts.count * sizeof(*irqs->totals.at));
+}
+
+/* x86 has "5-edge" or "9-fasteoi", old kernels "IO-APIC-edge", and others "Edge" or "Level". */
+static const char *mode_of(const char *word)
+{
+	const char *flow = strrchr(word, '-');
+
+	flow = flow ? flow + 1 : word;
+	if (!strcasecmp(flow, "edge"))
+		return "edge";
+	return !strcasecmp(flow, "level") || !strcmp(flow, "fasteoi") ? "level" : NULL;
+}
+
+/*
+ * "CHIP [HWIRQ][-FLOW] [Edge|Level][-FLOW]  HANDLER, HANDLER". A chip's name may have spaces
+ * and so may a handler's, so the handlers start after the last word that is a number or a flow.
+ */
+static struct description describe_numbered(char *rest)
+{
+	struct description description = { .chip = scan_word(&rest) };
+	bool past_number = false;
+
+	description.mode = description.chip ? mode_of(description.chip) : NULL;
+	for (char *at = rest; !description.mode;) {
+		char word[64] = "";
+
+		at += strspn(at, " \t");
+		size_t len = strcspn(at, " \t");
+
+		memcpy(word, at, MIN(len, sizeof(word) - 1));
+		at += len;
+		description.mode = mode_of(word);
+		bool number = isdigit((unsigned char)*word) || *word == '-';
+
+		if (!len || (past_number && !description.mode && *word != '-'))
+			break;
+		if (number || description.mode)
+			rest = at;
+		past_number |= number;
+	}
+	rest = scan_trim(rest);
+	if (*rest == '-')
+		scan_word(&rest);
+	description.name = scan_trim(rest);
+	description.handlers = *description.name != '\0';
+	for (const char *comma = description.name; (comma = strstr(comma, ", ")); comma++)
+		description.handlers++;
+	return description;
+}
+
+static bool is_timer(const char *key, const char *name)
+{
+	return !strcmp(key, "LOC") || !strcmp(name, "arch_timer") || !strcmp(name, "riscv-timer") ||
+	       !strcmp(key, "HVS");
+}
+
+/* Adds a line's counts to each CPU's totals and to `all`. Returns the CPU that gained most. */
+static uint64_t add_up(struct irqs *irqs, const struct group *group, uint32_t slot,
+		       const bool *counts_toward, struct total *all)
+{
+	uint64_t busiest = MISSING, most = 0;
+
+	for (uint32_t cpu = 0; cpu < irqs->counts.count; cpu++) {
+		struct total one = { 0 };
+		uint64_t delta = total_add(&one, group, slot, IRQ_CPUS, cpu);
+
+		total_merge(all, &one);
+		for (int i = 0; i < CPU_FIELDS; i++)
+			if (counts_toward[i])
+				total_merge(&irqs->totals.at[cpu].of[i], &one);
+		if (delta > most) {
+			most = delta;
+			busiest = cpu;
+		}
+	}
+	return busiest;
+}
+
+/* A fall on any CPU means that the interrupt was freed and requested again. */
+static bool was_reset(const struct group *group, uint32_t slot)
+{
+	const struct change *change =
+		table_change(group->table, slot, group->first_field + IRQ_CPUS);
+	const struct blob *now = table_blob(group->table, slot, group->first_field + IRQ_CPUS);
+
+	for (size_t cpu = 0; change && cpu < blob_length(change->old.blob); cpu++)
+		if (change->old.blob->data[cpu] != MISSING &&
+		    blob_element(now, cpu) < change->old.blob->data[cpu])
+			return true;
+	return false;
+}
+
+/* Returns how many counts the line has. ERR and MIS have one, which belongs to no CPU. */
+static size_t parse_counts(struct irqs *irqs, char **line, uint64_t *first)
+{
+	size_t column = 0;
+
+	values_clear(irqs->counts.at, irqs->counts.count);
+	while (column < irqs->cpu_of_column.count &&
+	       scan_uint(line, &irqs->counts.at[irqs->cpu_of_column.at[column]]))
+		column++;
+	*first = column ? irqs->counts.at[irqs->cpu_of_column.at[0]] : MISSING;
+	return column;
+}
+
+static void put_irq(struct irqs *irqs, const struct group *group, uint32_t slot, int64_t time,
+		    const char *key, char *line)
+{
+	uint64_t values[IRQ_FIELDS], first;
+	size_t columns = parse_counts(irqs, &line, &first);
+	bool numbered = isdigit((unsigned char)*key);
+	bool machine_wide = !strcasecmp(key, "ERR") || !strcmp(key, "MIS");
+	bool per_cpu = columns && columns == irqs->cpu_of_column.count && !machine_wide;
+	struct description about = { .handlers = MISSING };
+	struct total all = { 0 };
+
+	if (per_cpu && numbered)
+		about = describe_numbered(line);
+	else if (per_cpu || machine_wide)
+		about.name = scan_trim(line);
+	values_clear(values, IRQ_FIELDS);
+	group_put_vector(group, slot, IRQ_CPUS, irqs->counts.at, per_cpu ? irqs->counts.count : 0);
+	if (per_cpu) {
+		/* The machine check polls of MCP are not interrupts. */
+		bool toward[CPU_FIELDS] = { strcmp(key, "MCP") != 0, is_timer(key, about.name),
+					    !strcmp(about.name, "Rescheduling interrupts") };
+
+		values[IRQ_BUSIEST] = add_up(irqs, group, slot, toward, &all);
+		values[IRQ_COUNT] = total_next(&all, group_number(group, slot, IRQ_COUNT));
+	} else if (machine_wide) {
+		values[IRQ_COUNT] = first;
+	}
+	values[IRQ_HANDLERS] = about.handlers;
+	values[IRQ_ENABLED] = about.handlers == MISSING ? MISSING : about.handlers > 0;
+	group_put(group, slot, time, values);
+	if (per_cpu && (was_reset(group, slot) || !all.parts_with_delta))
+		group_restart(group, slot);
+	group_put_text(group, slot, IRQ_KEY, key);
+	group_put_text(group, slot, IRQ_NAME, about.name);
+	group_put_text(group, slot, IRQ_MODE, about.mode);
+	group_put_text(group, slot, IRQ_CHIP, about.chip);
+}
+
+static const char *parse_key(char **line)
+{
+	char *key = scan_word(line);
+	size_t len = key ? strlen(key) : 0;
+
+	if (len < 2 || key[len - 1] != ':' || strpbrk(key, "/."))
+		return NULL;
+	key[len - 1] = '\0';
+	return key;
+}
+
+#define AFFINITY_PATH(key) PATH_OF("proc/irq/%s/smp_affinity_list", key)
+
+static bool affinity_is_due(const struct sample *sample, const struct group *group, uint32_t slot)
+{
+	const struct table *table = group->table;
+	const struct table_demand *wanted = &sample->demand->tables[table->def->index];
+
+	for (size_t i = 0; i < wanted->shown.count; i++)
+		if (wanted->shown.at[i] == table->rows[slot].id)
+			return true;
+	return sample->demand->freshness != FRESH_SHOWN || !sample->root->real_proc ||
+	       table_status(table, slot, group->index) == STATUS_UNASKED ||
+	       (table->store->frame + slot) % AFFINITY_SWEEP == 0;
+}
+
+static void put_affinity(struct irqs *irqs, const struct sample *sample, const struct group *group,
+			 uint32_t slot, const char *key)
+{
+	int problem = root_read(sample->root, AFFINITY_PATH(key), &irqs->affinity);
+	const char *list = scan_trim(irqs->affinity.data);
+
+	if (problem || !*list || list[strspn(list, "0123456789,-")]) {
+		group_fail(group, slot, problem);
+		return;
+	}
+	group_put(group, slot, 0, NULL);
+	group_put_text(group, slot, 0, list);
+}
+
+static void put_cpus(const struct irqs *irqs, const struct group *group, int64_t time, int problem)
+{
+	table_for_each(slot, group->table) {
+		uint64_t cpu = table_number(group->table, slot, group->table->def->key->index);
+
+		if (cpu < irqs->counts.count)
+			total_put(group, slot, time, irqs->totals.at[cpu].of);
+		else
+			group_fail(group, slot, problem);
+	}
+}
+
+static void irq_sample(void *state, const struct sample *sample, const struct group *handles,
+		       struct buf *text)
+{
+	struct irqs *irqs = state;
+	struct table *table = handles[IRQS].table;
+	int problem = root_read(sample->root, "proc/interrupts", text);
+	int64_t time = sample_time(sample);
+	char *cursor = text->data;
+	uint64_t numbered = 0;
+
+	parse_heading(irqs, scan_line(&cursor));
+	for (char *line; irqs->counts.count && (line = scan_line(&cursor));) {
+		const char *key = parse_key(&line);
+		uint32_t slot = key ? roster_claim(&irqs->roster, table, map_text_key(key)) : NONE;
+
+		if (slot == NONE)
+			continue;
+		numbered += isdigit((unsigned char)*key) != 0;
+		put_irq(irqs, &handles[IRQS], slot, time, key, line);
+		if (group_wanted(&handles[AFFINITY], sample) &&
+		    affinity_is_due(sample, &handles[AFFINITY], slot))
+			put_affinity(irqs, sample, &handles[AFFINITY], slot, key);
+	}
+	roster_drop_unclaimed(&irqs->roster, table);
+	put_cpus(irqs, &handles[PER_CPU], time, problem);
+	if (table->row_count)
+		group_put(&handles[HOST], row_only(handles[HOST].table), time, &numbered);
+	else
+		group_fail(&handles[HOST], row_only(handles[HOST].table), problem);
+}
+
+static void irq_close(void *state)
+{
+	struct irqs *irqs = state;
+
+	roster_free(&irqs->roster);
+	free(irqs->cpu_of_column.at);
+	free(irqs->counts.at);
+	free(irqs->totals.at);
+	buf_free(&irqs->affinity);
+}
+
+static void capture_affinity(void *capture, const char *name)
+{
+	if (isdigit((unsigned char)*name))
+		capture_file(capture, AFFINITY_PATH(name));
+}
+
+static void irq_capture(struct capture *capture)
+{
+	capture_file(capture, "proc/interrupts");
+	root_list(capture->from, "proc/irq", capture_affinity, capture);
+}
+
+const struct procfs_part procfs_irq = {
+	PROCFS_TABLES(&irq_table), PROCFS_GROUPS(groups), .state_size = sizeof(struct irqs),
+	.sample = irq_sample,      .close = irq_close,    .capture = irq_capture,
+};

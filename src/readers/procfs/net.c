@@ -1,0 +1,304 @@
+/* /proc/net/dev: each interface, and the host's total with each byte counted once. */
+#include <string.h>
+#include <unistd.h>
+
+#include "base/scan.h"
+#include "model/roster.h"
+#include "model/total.h"
+#include "os/netif.h"
+#include "readers/procfs/procfs.h"
+
+static const struct table_spec net_table = {
+	.name = "net",
+	.title = N_("Net"),
+	.help = N_("Each network interface"),
+	.key = "name",
+	.label = "name",
+	.activity = "traffic",
+	.sort = "traffic",
+	.columns = "name kind@5 traffic rx.bytes:rate rx.bytes:rate:history@3 tx.bytes:rate "
+		   "tx.bytes:rate:history@3 rx.packets:rate@1 tx.packets:rate@1 drops@2 "
+		   "rx.drops:rate@7 tx.drops:rate@7 rx.errors:rate@6 tx.errors:rate@6 util.pct@4 "
+		   "speed@8 rx.bytes@9 tx.bytes@9",
+	.pane = 5,
+};
+
+enum { RX_BYTES = 0, TX_BYTES = 8, COLUMN_COUNT = 16, NET_NAME = 16, NET_INDEX, NET_KIND };
+
+/* The counters come first, in the kernel's column order. */
+static const struct field_spec net_fields[] = {
+	[RX_BYTES] = COUNTER("rx.bytes", "RX", UNIT_BYTES, N_("Bytes received")),
+	COUNTER("rx.packets", "RXPKT", UNIT_COUNT, N_("Packets received")),
+	COUNTER("rx.errors", "RXERR", UNIT_COUNT, N_("Bad packets received")),
+	COUNTER("rx.drops", "RXDROP", UNIT_COUNT, N_("Received packets dropped or missed")),
+	COUNTER("rx.fifo", "RXFIFO", UNIT_COUNT, N_("Receive FIFO overruns")),
+	COUNTER("rx.frame", "RXFRAME", UNIT_COUNT, N_("Length, overrun, CRC and framing errors")),
+	COUNTER("rx.compressed", "RXCOMP", UNIT_COUNT, N_("Compressed packets received")),
+	COUNTER("rx.multicast", "RXMCAST", UNIT_COUNT, N_("Multicast packets received")),
+	[TX_BYTES] = COUNTER("tx.bytes", "TX", UNIT_BYTES, N_("Bytes sent")),
+	COUNTER("tx.packets", "TXPKT", UNIT_COUNT, N_("Packets sent")),
+	COUNTER("tx.errors", "TXERR", UNIT_COUNT, N_("Packets that failed to be sent")),
+	COUNTER("tx.drops", "TXDROP", UNIT_COUNT, N_("Packets dropped before sending")),
+	COUNTER("tx.fifo", "TXFIFO", UNIT_COUNT, N_("Transmit FIFO underruns")),
+	COUNTER("tx.collisions", "TXCOLL", UNIT_COUNT, N_("Collisions while sending")),
+	COUNTER("tx.carrier", "TXCARR", UNIT_COUNT, N_("Carrier, abort and window errors")),
+	COUNTER("tx.compressed", "TXCOMP", UNIT_COUNT, N_("Compressed packets sent")),
+	[NET_NAME] = TEXT("name", "INTERFACE", 15, N_("The interface's name")),
+	[NET_INDEX] =
+		NUMBER("ifindex", "INDEX", 5, N_("Its index, which a new name leaves as it is")),
+	[NET_KIND] = TEXT("kind", "KIND", 8, N_("hardware, virtual, relay, stacked or loopback")),
+	DERIVED("traffic", "TOTAL/s", UNIT_BYTES, "rate(rx.bytes) + rate(tx.bytes)",
+		N_("Bytes received and sent a second")),
+	DERIVED("drops", "DROP/s", UNIT_MEAN, "rate(rx.drops) + rate(tx.drops)",
+		N_("Packets dropped a second, both ways")),
+	DERIVED("rx.size", "RXSIZE", UNIT_BYTES, "delta(rx.bytes) / delta(rx.packets)",
+		N_("Mean size of a received packet")),
+	DERIVED("tx.size", "TXSIZE", UNIT_BYTES, "delta(tx.bytes) / delta(tx.packets)",
+		N_("Mean size of a sent packet")),
+};
+
+static const struct field_spec link_fields[] = {
+	GAUGE("speed", "SPEED", UNIT_BITS_PER_SEC, N_("Link speed, for hardware only"),
+	      .scale = 1000000),
+	DERIVED("util.pct", "UTIL%", UNIT_PCT, "800 * max(rate(rx.bytes), rate(tx.bytes)) / speed",
+		N_("The busier direction, as a share of the link speed")),
+};
+
+static const struct field_spec host_fields[] = {
+	COUNTER("net.rx", "RX", UNIT_BYTES, N_("Bytes received by the host, each counted once")),
+	COUNTER("net.tx", "TX", UNIT_BYTES, N_("Bytes sent by the host, each counted once")),
+};
+
+enum { COUNTERS, LINK, HOST };
+
+static const struct group_spec groups[] = {
+	[COUNTERS] = GROUP("net", "counters", net_fields, NULL),
+	[LINK] = GROUP("net", "link", link_fields, NULL),
+	[HOST] = GROUP("system", "net", host_fields, "net/counters"),
+};
+
+/*
+ * From the outside in. The host's total is over the first kind that it has: hardware on a real
+ * machine, and in a container the veth that is all it can see.
+ */
+enum net_kind { NET_HARDWARE, NET_VIRTUAL, NET_RELAY, NET_STACKED, NET_LOOPBACK };
+
+static const char *const kind_names[] = { "hardware", "virtual", "relay", "stacked", "loopback" };
+
+/* Reading a link's speed takes a kernel lock and may ask the firmware. */
+#define LINK_INTERVAL (10 * NS_PER_SEC)
+
+struct interface {
+	enum net_kind kind;
+	uint64_t megabits;
+	int64_t examined_at;
+};
+
+struct interfaces {
+	struct roster roster;
+	ARRAY(struct interface) by_slot;
+	int socket; /* plus one */
+};
+
+#define SYSFS(name, file) PATH_OF("sys/class/net/%s/%s", name, file)
+
+/* proc/net is the namespace of whoever asks, which for a host's procfs would be ours. */
+static const char *counters_path(const struct root *root)
+{
+	return root->path && root->real_proc ? "proc/1/net/dev" : "proc/net/dev";
+}
+
+static void note_lower(void *found, const char *name)
+{
+	*(bool *)found |= !strncmp(name, "lower_", 6);
+}
+
+/* Whether it sits on other interfaces, as a bond, a VLAN or a bridge with ports does. */
+static bool has_lower(const struct root *root, const char *name)
+{
+	bool found = false;
+
+	root_list(root, SYSFS(name, "."), note_lower, &found);
+	return found;
+}
+
+/* The names decide where there is no sysfs to say better. */
+static enum net_kind classify(const struct root *root, const char *name, bool use_sysfs)
+{
+	static const char *const stacked[] = { "docker", "br-",   "virbr",   "cni",   "podman",
+					       "lxcbr",  "lxdbr", "bond",    "team",  "vlan",
+					       "ifb",    "ovs-",  "flannel", "dummy", NULL };
+	static const char *const relays[] = { "veth", "tap", "tun", "vnet",      "wg",
+					      "cali", "lxc", "gre", "vxlan",     "erspan",
+					      "sit",  "ip6", "ip_", "tailscale", NULL };
+
+	if (!strcmp(name, "lo"))
+		return NET_LOOPBACK;
+	if (use_sysfs && root_exists(root, SYSFS(name, "device"))) {
+		/* Hyper-V's adapter counts its virtual function's bytes as its own too. */
+		if (root_exists(root, SYSFS(name, "master/device")))
+			return NET_RELAY;
+		/* So does a built-in switch's uplink those of its ports. */
+		return root_exists(root, SYSFS(name, "dsa")) ? NET_STACKED : NET_HARDWARE;
+	}
+	if (procfs_has_prefix(name, stacked) || strchr(name, '.') ||
+	    (use_sysfs && (root_exists(root, SYSFS(name, "bridge")) || has_lower(root, name))))
+		return NET_STACKED;
+	return procfs_has_prefix(name, relays) ? NET_RELAY : NET_VIRTUAL;
+}
+
+static uint64_t sysfs_index(const struct root *root, const char *name)
+{
+	uint64_t index;
+
+	return root_read_uint(root, SYSFS(name, "ifindex"), &index) ? index : 0;
+}
+
+static void examine(struct interface *interface, const struct root *root, const char *name,
+		    uint64_t index)
+{
+	/* After `unshare -n`, sysfs goes on showing the namespace that it was mounted in. */
+	bool use_sysfs = root->path || sysfs_index(root, name) == index;
+
+	interface->kind = classify(root, name, use_sysfs);
+	/* A virtual link claims a speed that limits nothing; an unknown one reads -1. */
+	if (interface->kind != NET_HARDWARE ||
+	    !root_read_uint(root, SYSFS(name, "speed"), &interface->megabits) ||
+	    !interface->megabits || interface->megabits >= INT32_MAX)
+		interface->megabits = MISSING;
+}
+
+/* Old kernels leave no space between the colon and a wide number. */
+static const char *parse_name(char **line)
+{
+	char *colon = strrchr(*line, ':');
+
+	if (!colon)
+		return NULL;
+	*colon = '\0';
+	const char *name = scan_trim(*line);
+
+	*line = colon + 1;
+	return *name && !strchr(name, '/') && strcmp(name, "..") != 0 ? name : NULL;
+}
+
+static uint64_t index_of(struct interfaces *all, const struct root *root, const char *name)
+{
+	if (root->path)
+		return sysfs_index(root, name);
+	if (!all->socket)
+		all->socket = netif_open() + 1;
+	return all->socket ? netif_index(all->socket - 1, name) : sysfs_index(root, name);
+}
+
+static void put_interface(struct interfaces *all, const struct sample *sample,
+			  const struct group *handles, int64_t time, char *line)
+{
+	const struct group *counters = &handles[COUNTERS];
+	const char *name = parse_name(&line);
+	uint64_t values[NET_KIND], index = name ? index_of(all, sample->root, name) : 0;
+	uint32_t slot = name ? roster_claim(&all->roster, counters->table,
+					    index ? index : map_text_key(name))
+			     : NONE;
+
+	if (slot == NONE)
+		return;
+	ARRAY_RESERVE(all->by_slot, (size_t)slot + 1);
+	struct interface *interface = &all->by_slot.at[slot];
+
+	if (counters->table->rows[slot].birth != BORN_EARLIER || !sample->root->real_proc ||
+	    time - interface->examined_at >= LINK_INTERVAL) {
+		examine(interface, sample->root, name, index);
+		interface->examined_at = time;
+	}
+	values_clear(values, COUNT_OF(values));
+	scan_uints(&line, values, COLUMN_COUNT);
+	values[NET_INDEX] = index ? index : MISSING;
+	group_put(counters, slot, time, values);
+	group_put_text(counters, slot, NET_NAME, name);
+	group_put_text(counters, slot, NET_KIND, kind_names[interface->kind]);
+	group_put(&handles[LINK], slot, time, &interface->megabits);
+}
+
+static void put_host(const struct interfaces *all, const struct group *handles, int64_t time)
+{
+	const struct group *counters = &handles[COUNTERS];
+	struct total totals[COUNT_OF(host_fields)] = { 0 };
+	enum net_kind outermost = NET_STACKED;
+
+	table_for_each(slot, counters->table)
+		outermost = MIN(outermost, all->by_slot.at[slot].kind);
+	table_for_each(slot, counters->table) {
+		if (all->by_slot.at[slot].kind != outermost)
+			continue;
+		total_add(&totals[0], counters, slot, RX_BYTES, 0);
+		total_add(&totals[1], counters, slot, TX_BYTES, 0);
+	}
+	total_put(&handles[HOST], row_only(handles[HOST].table), time, totals);
+}
+
+static void net_sample(void *state, const struct sample *sample, const struct group *handles,
+		       struct buf *text)
+{
+	struct interfaces *all = state;
+	int problem = root_read(sample->root, counters_path(sample->root), text);
+	int64_t time = sample_time(sample);
+
+	for (char *cursor = text->data, *line; (line = scan_line(&cursor));)
+		put_interface(all, sample, handles, time, line);
+	roster_drop_unclaimed(&all->roster, handles[COUNTERS].table);
+	if (problem)
+		group_fail(&handles[HOST], row_only(handles[HOST].table), problem);
+	else
+		put_host(all, handles, time);
+}
+
+static void net_close(void *state)
+{
+	struct interfaces *all = state;
+
+	if (all->socket)
+		close(all->socket - 1);
+	roster_free(&all->roster);
+	free(all->by_slot.at);
+}
+
+static void capture_interface(struct capture *capture, struct interfaces *all, const char *name)
+{
+	static const char *const marks[] = { "device", "master/device", "dsa", "bridge" };
+	const struct root *root = capture->from;
+	uint64_t index = index_of(all, root, name);
+
+	if (index)
+		capture_number(capture, SYSFS(name, "ifindex"), index);
+	if (index != sysfs_index(root, name))
+		return;
+	for (size_t i = 0; i < COUNT_OF(marks); i++)
+		capture_presence(capture, SYSFS(name, marks[i]));
+	if (has_lower(root, name))
+		capture_write(capture, SYSFS(name, "lower_"), "", 0);
+	capture_file(capture, SYSFS(name, "speed"));
+}
+
+static void net_capture(struct capture *capture)
+{
+	struct interfaces all = { 0 };
+
+	if (!capture_file_as(capture, counters_path(capture->from), "proc/net/dev"))
+		return;
+	char *list = mem_string(capture->text.data);
+
+	for (char *cursor = list, *line; (line = scan_line(&cursor));) {
+		const char *name = parse_name(&line);
+
+		if (name)
+			capture_interface(capture, &all, name);
+	}
+	free(list);
+	net_close(&all);
+}
+
+const struct procfs_part procfs_net = {
+	PROCFS_TABLES(&net_table), PROCFS_GROUPS(groups), .state_size = sizeof(struct interfaces),
+	.sample = net_sample,      .close = net_close,    .capture = net_capture,
+};

@@ -1,0 +1,149 @@
+/*
+ * Processes and threads. Reading a process's files costs ten times as much as asking for its CPU
+ * clock, so each sample probes every clock and reads only the processes that ran.
+ *
+ *	task_scan.c	finds processes, probes them and decides what to read
+ *	task.c		the `task` table's fields, and how each group is read
+ *	thread.c	the same for `thread`, and the task counters that are sums over threads
+ *	task_files.c	reads the files, keeping those of busy processes open; captures them
+ */
+#ifndef DRILLTOP_READERS_PROCFS_TASK_H
+#define DRILLTOP_READERS_PROCFS_TASK_H
+
+#include "os/taskstat.h"
+#include "os/users.h"
+#include "readers/procfs/procfs.h"
+
+enum task_group {
+	TASK_ID,
+	TASK_STAT,
+	TASK_CPU,
+	TASK_OWNER,
+	TASK_CMDLINE,
+	TASK_MEMORY,
+	TASK_STATUS,
+	TASK_PSS,
+	TASK_IO,
+	TASK_HANDLES,
+	TASK_WAIT,
+	TASK_SWITCHES,
+	TASK_CENSUS, /* of `system` */
+};
+
+#define BIT(group) (1U << (group))
+/* What only a process itself can change, so not while it does not run. */
+#define TASK_OWN (BIT(TASK_ID) | BIT(TASK_CPU) | BIT(TASK_OWNER) | BIT(TASK_CMDLINE) | BIT(TASK_IO))
+
+enum thread_group {
+	THREAD_ID,
+	THREAD_STAT,
+	THREAD_CPU,
+	THREAD_OWNER,
+	THREAD_SWITCHES,
+	THREAD_GROUPS
+};
+
+/* The files worth keeping open come first. */
+enum task_file {
+	FILE_STAT,
+	FILE_STATM,
+	FILE_CMDLINE,
+	FILE_IO,
+	FILES_KEPT,
+	FILE_STATUS = FILES_KEPT,
+	FILE_SCHEDSTAT,
+	FILE_SMAPS,
+	FILE_COUNT,
+};
+
+enum thread_counter { SUM_WAIT, SUM_FORCED, SUM_VOLUNTARY, SUM_COUNT };
+
+struct thread {
+	pid_t tid;
+	uint32_t slot; /* NONE while it has no row */
+	int64_t start;
+	uint64_t counted[SUM_COUNT]; /* how much of each counter is in its process's sum */
+};
+
+/* What only a few processes need at any time. */
+struct process_extra {
+	int fds[FILES_KEPT];          /* plus one */
+	ARRAY(struct thread) threads; /* by TID */
+};
+
+/* Small, since every sample walks over all of them. */
+struct process {
+	pid_t pid; /* 0 in a free slot */
+	pid_t ppid;
+	int64_t start;
+	uint64_t clock;
+	int64_t probed_at, probed_before;
+	struct process_extra *extra;
+	uint32_t threads;
+	uint32_t rough_rss;  /* stat's, which is only good for seeing that something changed */
+	uint32_t ran_in;     /* the last frame in which its clock had moved */
+	uint32_t busy_until; /* a frame */
+	uint32_t added_in, listed_in;
+	uint16_t held;       /* the groups that it has been read for */
+	uint8_t thread_held; /* the same for its threads' rows */
+	char state;
+	bool keep_open;
+	bool look; /* it may have changed without running, so read it in this sample */
+};
+
+/* What the parts above work with. All but the caches are set at each sample. */
+struct task_context {
+	const struct sample *sample;
+	const struct group *task; /* by enum task_group */
+	struct group thread[THREAD_GROUPS];
+	struct buf *text;
+	struct users users;
+	uint64_t page_kib;
+	size_t fds_kept, fd_limit;
+	ARRAY(uint64_t) tids;
+};
+
+/* task_scan.c */
+void task_scan_sample(void *state, const struct sample *sample, const struct group *groups,
+		      struct buf *text);
+void task_scan_close(void *state);
+
+/* task.c */
+void task_put_stat(struct task_context *context, struct process *process, uint32_t slot,
+		   const struct taskstat *stat);
+void task_put_parent(struct task_context *context, struct process *process, uint32_t slot,
+		     const struct taskstat *stat);
+/* Reads any of the groups after TASK_CPU. */
+void task_read_groups(struct task_context *context, struct process *process, uint32_t slot,
+		      uint32_t groups);
+/* Stores `uid` and `user`, for a process or, if `tid` is not 0, a thread. */
+void task_read_owner(struct task_context *context, struct process *process, pid_t tid,
+		     const struct group *group, uint32_t slot);
+void task_put_census(const struct task_context *context, uint64_t tasks, uint64_t threads,
+		     uint64_t running);
+
+/* thread.c */
+void thread_bind(struct task_context *context);
+/* Reads a process's threads: `groups` into their rows, and `sums` into the process's own. */
+void thread_read_all(struct task_context *context, struct process *process, uint32_t slot,
+		     uint32_t groups, uint32_t sums);
+void thread_drop_rows(struct task_context *context, struct process *process);
+/* How many of its threads are known to be runnable. */
+uint32_t thread_count_runnable(const struct task_context *context, const struct process *process);
+
+/* task_files.c */
+/* Reads a file of a process, or of its thread `tid` if that is not 0, into `context->text`. */
+int task_file_read(struct task_context *context, struct process *process, pid_t tid,
+		   enum task_file file);
+void task_files_close(struct task_context *context, struct process *process);
+/* Whether a failed read means that the task has ended. In a tree, only the file is missing. */
+bool task_is_gone(const struct task_context *context, int problem);
+/* How the row of a task that started at this tick is born. */
+enum birth task_birth(const struct task_context *context, int64_t start);
+int task_count_handles(const struct root *root, pid_t pid, uint64_t *count);
+struct process_extra *task_extra(struct process *process);
+/* The PID that a directory in /proc is named after, or 0. */
+pid_t task_pid_of(const char *name);
+void task_capture(struct capture *capture);
+
+#endif

@@ -1,0 +1,57 @@
+#include "readers/procfs/task_newcomers.h"
+
+#include <string.h>
+
+#include "base/scan.h"
+#include "readers/procfs/procfs.h"
+
+/* loadavg ends in "RUNNABLE/THREADS LAST_PID". Returns the last PID, or 0. */
+static uint64_t read_loadavg(struct newcomers *newcomers, const struct root *root, struct buf *text)
+{
+	uint64_t numbers[3] = { 0 };
+
+	root_read(root, "proc/loadavg", text);
+	char *at = strchr(text->data, '/');
+
+	/* lxcfs lays a made-up loadavg over the real one. */
+	if (at && root_is_procfs(root, "proc/loadavg")) {
+		*at = ' ';
+		while (at > text->data && at[-1] != ' ')
+			at--;
+		scan_uints(&at, numbers, COUNT_OF(numbers));
+	}
+	newcomers->runnable = numbers[0];
+	newcomers->threads = numbers[1];
+	return numbers[2];
+}
+
+/* The CPU part has read this count, unless nobody asked for it. */
+static uint64_t count_forks(const struct sample *sample, struct buf *text)
+{
+	static const struct procfs_label label = { "processes", 0 };
+	const struct table *system = store_table(sample->store, "system");
+	uint32_t slot = table_next(system, 0), field = schema_field(system->def, "forks")->index;
+	uint64_t forks = slot == NONE ? MISSING : table_number(system, slot, field);
+
+	if (forks == MISSING && !root_read(sample->root, "proc/stat", text))
+		procfs_parse_labels(text->data, &label, 1, &forks);
+	return forks;
+}
+
+bool newcomers_range(struct newcomers *newcomers, const struct sample *sample, uint64_t limit,
+		     struct buf *text, struct pid_range *range)
+{
+	uint64_t last = read_loadavg(newcomers, sample->root, text);
+	uint64_t forks = count_forks(sample, text);
+	/* The range before is tried again: a PID is taken a moment before its process appears. */
+	uint64_t after = newcomers->last_pid_before;
+	/* After enough forks, the PIDs may have wrapped and passed the old mark again. */
+	bool usable = after && after <= newcomers->last_pid && newcomers->last_pid <= last &&
+		      last - after < limit && forks != MISSING && forks - newcomers->forks < limit;
+
+	*range = (struct pid_range){ (pid_t)after + 1, (pid_t)last };
+	newcomers->last_pid_before = newcomers->last_pid ? newcomers->last_pid : last;
+	newcomers->last_pid = last;
+	newcomers->forks = forks;
+	return usable;
+}

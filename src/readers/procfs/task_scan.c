@@ -1,0 +1,496 @@
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "os/clock.h"
+#include "readers/procfs/task.h"
+#include "readers/procfs/task_newcomers.h"
+#include "readers/procfs/task_sweep.h"
+
+/* PIDs can be chosen, as when a checkpoint is restored, so /proc is listed now and then. */
+#define LIST_INTERVAL (30 * NS_PER_SEC)
+
+enum {
+	/* Above this many processes, the first screen does not wait for REACH_LATER, and
+	 * /proc is not listed at every sample. */
+	CROWD = 2000,
+	QUICK_SAMPLES = 2,
+	/* A process is busy for this many samples after it has used 1% of a CPU. */
+	BUSY_SAMPLES = 5,
+	BUSY_THREAD_LIMIT = 1000,
+	/* The time is read once in this many probes. */
+	PROBES_PER_TIME = 64,
+	FD_LIMIT = 1024,
+};
+
+struct scan {
+	struct task_context context;
+	struct table *table;
+	ARRAY(struct process) processes; /* by slot */
+	struct map slot_of;
+	ARRAY(pid_t) candidates; /* PIDs that have no row yet */
+	struct map bereaved;     /* PIDs whose children have just got a new parent */
+	struct map shown;        /* slots */
+	struct sweep sweep;
+
+	bool probing; /* the CPU clocks can be used */
+	uint32_t samples;
+	int64_t listed_at;
+	struct newcomers newcomers;
+
+	/* This sample's demand, in groups of enum task_group and enum thread_group. */
+	uint32_t task_groups[REACH_COUNT], thread_groups[REACH_COUNT];
+	bool quick, only_pids;
+	uint32_t busy_threads;
+};
+
+static uint32_t frame_of(const struct scan *scan)
+{
+	return scan->table->store->frame;
+}
+
+static void release(struct scan *scan, struct process *process)
+{
+	task_files_close(&scan->context, process);
+	if (process->extra)
+		free(process->extra->threads.at);
+	free(process->extra);
+	process->extra = NULL;
+}
+
+static void remove_process(struct scan *scan, uint32_t slot)
+{
+	struct process *process = &scan->processes.at[slot];
+
+	thread_drop_rows(&scan->context, process);
+	release(scan, process);
+	map_put(&scan->bereaved, (uint64_t)process->pid, 0);
+	map_remove(&scan->slot_of, (uint64_t)process->pid);
+	table_remove(scan->table, slot);
+	process->pid = 0;
+}
+
+static uint32_t add_process(struct scan *scan, const struct process *process)
+{
+	uint32_t slot = row_add(scan->table, task_birth(&scan->context, process->start));
+
+	ARRAY_RESERVE(scan->processes, (size_t)slot + 1);
+	scan->processes.count = MAX(scan->processes.count, (size_t)slot + 1);
+	scan->processes.at[slot] = *process;
+	scan->processes.at[slot].added_in = frame_of(scan);
+	map_put(&scan->slot_of, (uint64_t)process->pid, slot);
+	group_put(&scan->context.task[TASK_ID], slot, 0, &(uint64_t){ (uint64_t)process->pid });
+	return slot;
+}
+
+static void note_pid(struct scan *scan, pid_t pid)
+{
+	uint32_t slot = map_get(&scan->slot_of, (uint64_t)pid);
+
+	if (scan->only_pids && !demand_has_pid(scan->context.sample->demand, (uint64_t)pid))
+		return;
+	if (slot == NONE)
+		ARRAY_PUSH(scan->candidates, pid);
+	else
+		scan->processes.at[slot].listed_in = frame_of(scan);
+}
+
+static void note_listed(void *scan, const char *name)
+{
+	if (task_pid_of(name))
+		note_pid(scan, task_pid_of(name));
+}
+
+static void list_processes(struct scan *scan)
+{
+	const struct sample *sample = scan->context.sample;
+
+	root_list(sample->root, "proc", note_listed, scan);
+	scan->listed_at = sample->store->now.boot;
+	for (uint32_t slot = 0; slot < scan->processes.count; slot++)
+		if (scan->processes.at[slot].pid &&
+		    scan->processes.at[slot].listed_in != frame_of(scan))
+			remove_process(scan, slot);
+}
+
+static void discover(struct scan *scan)
+{
+	const struct sample *sample = scan->context.sample;
+	struct pid_range range;
+
+	scan->candidates.count = 0;
+	if (scan->probing &&
+	    newcomers_range(&scan->newcomers, sample, scan->table->row_count, scan->context.text,
+			    &range) &&
+	    !scan->only_pids && scan->table->row_count > CROWD &&
+	    sample->store->now.boot - scan->listed_at < LIST_INTERVAL)
+		for (pid_t pid = range.first; pid <= range.last; pid++)
+			note_pid(scan, pid);
+	else
+		list_processes(scan);
+}
+
+static void note_run(struct scan *scan, struct process *process, uint64_t clock)
+{
+	uint64_t used = clock - process->clock;
+
+	process->keep_open =
+		scan->probing && process->ran_in + 1 == frame_of(scan) && process->probed_before;
+	process->ran_in = frame_of(scan);
+	if (used * 100 >= (uint64_t)scan->table->store->interval)
+		process->busy_until = frame_of(scan) + BUSY_SAMPLES;
+	process->clock = clock;
+}
+
+static void probe_all(struct scan *scan)
+{
+	int64_t now = 0;
+
+	for (uint32_t slot = 0; slot < scan->processes.count; slot++) {
+		struct process *process = &scan->processes.at[slot];
+		uint64_t clock;
+
+		if (slot % PROBES_PER_TIME == 0)
+			now = clock_boot();
+		if (!process->pid)
+			continue;
+		if (!clock_process(process->pid, &clock)) {
+			remove_process(scan, slot);
+			continue;
+		}
+		if (clock != process->clock) {
+			now = clock_boot();
+			note_run(scan, process, clock);
+		}
+		process->probed_before = process->probed_at;
+		process->probed_at = now;
+	}
+}
+
+/* What a process's stat file said, before it is known which row that belongs to. */
+struct reading {
+	struct taskstat stat;
+	int problem;
+	bool parsed;
+	int64_t start;
+};
+
+static bool read_stat(struct scan *scan, struct process *process, struct reading *reading)
+{
+	reading->problem = task_file_read(&scan->context, process, 0, FILE_STAT);
+	reading->parsed =
+		!reading->problem && taskstat_parse(scan->context.text->data, &reading->stat);
+	reading->start = reading->parsed ? reading->stat.column[STAT_START] : STAT_ABSENT;
+	return !task_is_gone(&scan->context, reading->problem);
+}
+
+static void put_stat(struct scan *scan, uint32_t slot, const struct reading *reading)
+{
+	struct process *process = &scan->processes.at[slot];
+	const struct group *groups = scan->context.task;
+	int64_t time = process->probed_at;
+
+	if (reading->parsed) {
+		task_put_stat(&scan->context, process, slot, &reading->stat);
+	} else {
+		group_fail(&groups[TASK_STAT], slot, reading->problem);
+		process->state = '\0';
+		process->threads = 0;
+		process->rough_rss = NONE;
+	}
+	if (!scan->probing) {
+		time = sample_time(scan->context.sample);
+		uint64_t clock = reading->parsed ? (uint64_t)taskstat_sum(&reading->stat,
+									  STAT_UTIME, NS_PER_TICK)
+						 : MISSING;
+
+		if (process->held && clock != process->clock)
+			note_run(scan, process, clock);
+		process->clock = clock;
+	}
+	if (process->clock == MISSING)
+		group_fail(&groups[TASK_CPU], slot, reading->problem);
+	else
+		group_put(&groups[TASK_CPU], slot, time, &process->clock);
+	/* A process hands its children on when it exits, not when it is reaped. */
+	if (process->state == 'Z' && process->ran_in == frame_of(scan))
+		map_put(&scan->bereaved, (uint64_t)process->pid, 0);
+	process->held |= BIT(TASK_ID) | BIT(TASK_STAT) | BIT(TASK_CPU);
+}
+
+/* Returns the slot, which is another if the PID has an heir, or NONE if the process is gone. */
+static uint32_t update_stat(struct scan *scan, uint32_t slot)
+{
+	struct process *process = &scan->processes.at[slot];
+	struct reading reading;
+	bool exists = read_stat(scan, process, &reading);
+
+	if (!exists || reading.start != process->start) {
+		struct process heir = { .pid = process->pid,
+					.start = reading.start,
+					.clock = process->clock,
+					.probed_at = process->probed_at,
+					.ran_in = frame_of(scan) };
+
+		remove_process(scan, slot);
+		if (!exists)
+			return NONE;
+		slot = add_process(scan, &heir);
+	}
+	put_stat(scan, slot, &reading);
+	return slot;
+}
+
+static uint32_t threads_wanted(struct scan *scan, const struct process *process)
+{
+	const struct demand *demand = scan->context.sample->demand;
+	uint32_t groups = scan->thread_groups[REACH_ALL] | scan->thread_groups[REACH_LATER];
+
+	if (groups && demand->tables[scan->context.thread->table->def->index].only_pids &&
+	    !demand_has_pid(demand, (uint64_t)process->pid))
+		groups = 0;
+	if (groups)
+		return groups | scan->thread_groups[REACH_SHOWN] | scan->thread_groups[REACH_BUSY];
+	if (process->busy_until < frame_of(scan) ||
+	    scan->busy_threads + process->threads > BUSY_THREAD_LIMIT)
+		return 0;
+	scan->busy_threads += process->threads;
+	return scan->thread_groups[REACH_BUSY];
+}
+
+/* Reads the groups after stat: those in `stale`, and any that the row does not have yet. */
+static void update_rest(struct scan *scan, uint32_t slot, uint32_t stale)
+{
+	const uint32_t always = BIT(TASK_ID) | BIT(TASK_STAT) | BIT(TASK_CPU);
+	const uint32_t summed = BIT(TASK_WAIT) | BIT(TASK_SWITCHES);
+	struct process *process = &scan->processes.at[slot];
+	bool shown = scan->shown.count && map_get(&scan->shown, slot) != NONE;
+	uint32_t wanted = always | scan->task_groups[REACH_ALL];
+	uint32_t threads = threads_wanted(scan, process);
+
+	if (!scan->quick || shown || process->held & ~wanted ||
+	    (process->ran_in == frame_of(scan) && scan->samples > 1))
+		wanted |= scan->task_groups[REACH_LATER] | scan->task_groups[REACH_BUSY];
+	if (shown)
+		wanted |= scan->task_groups[REACH_SHOWN];
+	if (!stale && wanted == process->held && threads == process->thread_held)
+		return;
+
+	uint32_t due = wanted & (stale | ~process->held) & ~always;
+
+	for (int i = TASK_OWNER; i < TASK_CENSUS; i++)
+		if (process->held & ~wanted & BIT(i))
+			table_set_status(scan->table, slot, scan->context.task[i].index,
+					 STATUS_UNASKED);
+	process->held = (uint16_t)wanted;
+	task_read_groups(&scan->context, process, slot, due & ~summed);
+	if (!threads)
+		thread_drop_rows(&scan->context, process);
+	if (threads || due & summed)
+		thread_read_all(&scan->context, process, slot, threads, due & summed);
+	if (!threads && !(wanted & summed) && !process->keep_open)
+		release(scan, process);
+}
+
+static void update(struct scan *scan, uint32_t slot)
+{
+	enum freshness freshness = scan->context.sample->demand->freshness;
+	struct process *process = &scan->processes.at[slot];
+	bool ran = process->ran_in == frame_of(scan) || !scan->probing || freshness == FRESH_EXACT;
+	bool look = process->look || freshness == FRESH_REPORT;
+	uint32_t rough_rss = process->rough_rss;
+
+	process->look = false;
+	if (process->keep_open && process->ran_in != frame_of(scan)) {
+		process->keep_open = false;
+		task_files_close(&scan->context, process);
+	}
+	if (!ran && !look && !sweep_covers(&scan->sweep, slot)) {
+		update_rest(scan, slot, 0);
+		return;
+	}
+	row_confirm(scan->table, slot, process->probed_before);
+	slot = update_stat(scan, slot);
+	if (slot == NONE)
+		return;
+	uint32_t stale = ran ? ~0U : ~TASK_OWN;
+
+	/* The sweep is the larger part of the work, so it trusts stat to show any reclaim. */
+	if (!ran && !look && scan->processes.at[slot].rough_rss == rough_rss)
+		stale &= ~BIT(TASK_MEMORY);
+	update_rest(scan, slot, stale);
+}
+
+static void welcome(struct scan *scan, pid_t pid)
+{
+	struct process process = { .pid = pid, .ran_in = frame_of(scan) };
+	struct reading reading;
+
+	if (scan->probing && !clock_process(pid, &process.clock))
+		return;
+	process.probed_at = scan->probing ? clock_boot() : 0;
+	if (!read_stat(scan, &process, &reading))
+		return;
+	process.start = reading.start;
+
+	uint32_t slot = add_process(scan, &process);
+
+	put_stat(scan, slot, &reading);
+	update_rest(scan, slot, ~0U);
+}
+
+/* Only the parent is stored, since the other values may have been read in this frame. */
+static void adopt(struct scan *scan, uint32_t slot)
+{
+	struct process *process = &scan->processes.at[slot];
+	struct reading reading;
+
+	if (read_stat(scan, process, &reading) && reading.parsed && reading.start == process->start)
+		task_put_parent(&scan->context, process, slot, &reading.stat);
+}
+
+/* Reads the processes whose parent has just gone, and counts them all. */
+static void finish(struct scan *scan)
+{
+	uint64_t threads = 0, running = 0, runnable = 0;
+	bool all_read = true;
+
+	for (uint32_t slot = 0; slot < scan->processes.count; slot++) {
+		const struct process *process = &scan->processes.at[slot];
+
+		if (process->pid && scan->bereaved.count && scan->probing &&
+		    map_get(&scan->bereaved, (uint64_t)process->ppid) != NONE)
+			adopt(scan, slot);
+		if (!process->pid)
+			continue;
+		all_read &= process->state != '\0';
+		threads += process->threads;
+		running += process->state == 'R';
+		runnable += process->thread_held ? thread_count_runnable(&scan->context, process)
+						 : process->state == 'R';
+	}
+	map_clear(&scan->bereaved);
+	if (group_wanted(&scan->context.task[TASK_CENSUS], scan->context.sample))
+		task_put_census(&scan->context, scan->table->row_count,
+				all_read ? threads : MISSING, all_read ? running : MISSING);
+	/*
+	 * The kernel counts the whole host, which says nothing where some of it is hidden from us.
+	 * It also counts the thread that asked, which may not be among the rows.
+	 */
+	bool all_visible = threads + threads / 100 >= scan->newcomers.threads;
+
+	sweep_note_runnable(&scan->sweep, all_visible ? scan->newcomers.runnable : 0, runnable + 1);
+}
+
+static uint32_t local_mask(const struct group *groups, int count, uint32_t mask)
+{
+	uint32_t local = 0;
+
+	for (int i = 0; i < count; i++)
+		local |= (mask >> groups[i].index & 1) << i;
+	return local;
+}
+
+static void read_demand(struct scan *scan)
+{
+	const struct task_context *context = &scan->context;
+	const struct demand *demand = context->sample->demand;
+	const struct table_demand *tasks = &demand->tables[scan->table->def->index];
+	const struct table_demand *threads = &demand->tables[context->thread->table->def->index];
+
+	for (int reach = 0; reach < REACH_COUNT; reach++) {
+		scan->task_groups[reach] =
+			local_mask(context->task, TASK_CENSUS, tasks->groups[reach]);
+		scan->thread_groups[reach] =
+			local_mask(context->thread, THREAD_GROUPS, threads->groups[reach]);
+	}
+	bool only_pids =
+		tasks->only_pids && !group_wanted(&context->task[TASK_CENSUS], context->sample);
+
+	if (only_pids != scan->only_pids)
+		scan->listed_at = -LIST_INTERVAL;
+	scan->only_pids = only_pids;
+	scan->busy_threads = 0;
+	map_clear(&scan->shown);
+	for (size_t i = 0; i < tasks->shown.count; i++) {
+		uint32_t slot = table_find(scan->table, tasks->shown.at[i]);
+
+		if (slot != NONE) {
+			map_put(&scan->shown, slot, 0);
+			scan->processes.at[slot].look = true;
+		}
+	}
+	/* A thread's row is read with its process. */
+	for (size_t i = 0; i < threads->shown.count; i++) {
+		uint32_t slot = table_find(context->thread->table, threads->shown.at[i]);
+
+		if (slot != NONE)
+			slot = map_get(&scan->slot_of,
+				       group_number(&context->thread[THREAD_ID], slot, 1));
+		if (slot != NONE)
+			scan->processes.at[slot].look = true;
+	}
+}
+
+static struct scan *scan_new(const struct sample *sample, const struct group *groups)
+{
+	struct scan *scan = mem_zero(1, sizeof(*scan));
+	struct rlimit files;
+
+	scan->context.sample = sample;
+	scan->context.task = groups;
+	scan->context.page_kib =
+		sample->root->real_proc ? (uint64_t)sysconf(_SC_PAGESIZE) / 1024 : 4;
+	if (!getrlimit(RLIMIT_NOFILE, &files) && files.rlim_cur > 64)
+		scan->context.fd_limit = MIN(FD_LIMIT, (files.rlim_cur - 64) / 2);
+	scan->table = groups->table;
+	thread_bind(&scan->context);
+	return scan;
+}
+
+void task_scan_sample(void *state, const struct sample *sample, const struct group *groups,
+		      struct buf *text)
+{
+	struct scan **held = state, *scan = *held ? *held : (*held = scan_new(sample, groups));
+	uint64_t own_clock;
+
+	scan->context.sample = sample;
+	scan->context.text = text;
+	scan->probing = sample->root->own_pids && clock_process(getpid(), &own_clock);
+	scan->samples++;
+	if (sample->root->path)
+		users_forget(&scan->context.users);
+	read_demand(scan);
+	discover(scan);
+	scan->quick = scan->samples <= QUICK_SAMPLES && sample->root->real_proc &&
+		      scan->table->row_count + scan->candidates.count > CROWD;
+	if (scan->probing)
+		probe_all(scan);
+	if (scan->probing && sample->demand->freshness == FRESH_SHOWN)
+		sweep_plan(&scan->sweep, sample, (uint32_t)scan->processes.count, text);
+	/* An heir may take a later slot, and must not be read twice. */
+	for (uint32_t slot = 0; slot < scan->processes.count; slot++)
+		if (scan->processes.at[slot].pid &&
+		    scan->processes.at[slot].added_in != frame_of(scan))
+			update(scan, slot);
+	for (size_t i = 0; i < scan->candidates.count; i++)
+		welcome(scan, scan->candidates.at[i]);
+	finish(scan);
+}
+
+void task_scan_close(void *state)
+{
+	struct scan *scan = *(struct scan **)state;
+
+	if (!scan)
+		return;
+	for (size_t slot = 0; slot < scan->processes.count; slot++)
+		release(scan, &scan->processes.at[slot]);
+	free(scan->processes.at);
+	free(scan->candidates.at);
+	free(scan->context.tids.at);
+	map_free(&scan->slot_of);
+	map_free(&scan->bereaved);
+	map_free(&scan->shown);
+	users_forget(&scan->context.users);
+	free(scan);
+}

@@ -1,0 +1,31 @@
+/*
+ * What a process's CPU clock does not show: a new nice value, reclaimed memory, or being woken
+ * and then starved. A sweep reads every process once in 30 s, a share of them at each sample,
+ * and all at once when the machine shows signs of the last two. A zeroed sweep is ready.
+ */
+#ifndef DRILLTOP_READERS_PROCFS_TASK_SWEEP_H
+#define DRILLTOP_READERS_PROCFS_TASK_SWEEP_H
+
+#include "model/reader.h"
+
+struct sweep {
+	double position; /* the next slot */
+	uint32_t first, count, slot_count;
+	int64_t full_at;
+	uint64_t reclaimed;
+	bool reclaim_seen;
+	int starved_samples;
+};
+
+/* Chooses this sample's slots. */
+void sweep_plan(struct sweep *sweep, const struct sample *sample, uint32_t slot_count,
+		struct buf *text);
+/* Tells it how many threads are runnable: by the kernel's count, and among the rows. */
+void sweep_note_runnable(struct sweep *sweep, uint64_t by_kernel, uint64_t known);
+
+static inline bool sweep_covers(const struct sweep *sweep, uint32_t slot)
+{
+	return slot + (slot < sweep->first ? sweep->slot_count : 0) - sweep->first < sweep->count;
+}
+
+#endif

@@ -1,0 +1,90 @@
+#include "sampler/registry.h"
+
+#include <string.h>
+#include <strings.h>
+
+#if HAVE_READER_PROCFS
+#include "readers/procfs/procfs.h"
+#define PROCFS &procfs_reader
+#else
+#define PROCFS NULL
+#endif
+
+/* Readers run in this order, so one that adds to a table comes after the one that declares it. */
+static const struct reader_choice known[] = {
+	{ .name = "procfs", .reader = PROCFS },
+};
+
+static struct reader_choice *find(struct reader_set *set, const char *name, struct error *error)
+{
+	struct suggestion suggestion = { .typed = name };
+
+	for (size_t i = 0; i < set->count; i++) {
+		if (!strcasecmp(set->choices[i].name, name))
+			return &set->choices[i];
+		suggestion_offer(&suggestion, set->choices[i].name);
+	}
+	error_set(error, _("unknown reader '%s'"), name);
+	suggestion_append(&suggestion, "", error);
+	return NULL;
+}
+
+static bool apply_list(struct reader_set *set, char *list, struct error *error)
+{
+	bool narrowed = false, any = false;
+
+	for (char *name; (name = strsep(&list, ", "));) {
+		bool without = *name == '-';
+
+		if (!*name)
+			continue;
+		struct reader_choice *choice = find(set, name + without, error);
+
+		if (!choice)
+			return false;
+		if (!without && !choice->reader)
+			return FAIL(error, _("reader '%s' was left out of this build"), name);
+		for (size_t i = 0; !without && !narrowed && i < set->count; i++)
+			set->choices[i].on = false;
+		narrowed |= !without;
+		choice->on = !without;
+		any = true;
+	}
+	return any || FAIL(error, _("the list of readers is empty"));
+}
+
+bool registry_choose(struct reader_set *set, const char *list, struct error *error)
+{
+	set->count = COUNT_OF(known);
+	for (size_t i = 0; i < set->count; i++) {
+		set->choices[i] = known[i];
+		set->choices[i].on = known[i].reader != NULL;
+	}
+	if (!list)
+		return true;
+	char *copy = mem_string(list);
+	bool ok = apply_list(set, copy, error);
+
+	free(copy);
+	return ok;
+}
+
+struct schema *registry_schema(const struct reader_set *set, struct error *error)
+{
+	struct schema *schema = schema_new();
+
+	for (size_t i = 0; i < set->count; i++)
+		if (set->choices[i].reader)
+			set->choices[i].reader->declare(schema);
+	if (schema_finish(schema, error))
+		return schema;
+	schema_free(schema);
+	return NULL;
+}
+
+const char *registry_reason_off(const struct reader_choice *choice)
+{
+	if (!choice->reader)
+		return _("left out of this build");
+	return choice->on ? NULL : _("left out by --readers or the settings");
+}

@@ -1,0 +1,27 @@
+/* The readers that drilltop knows of, and which of them a run uses. */
+#ifndef DRILLTOP_SAMPLER_REGISTRY_H
+#define DRILLTOP_SAMPLER_REGISTRY_H
+
+#include "model/reader.h"
+
+enum { READER_LIMIT = 16 };
+
+struct reader_choice {
+	const char *name;
+	const struct reader *reader; /* NULL if it was left out of the build */
+	bool on;
+};
+
+struct reader_set {
+	struct reader_choice choices[READER_LIMIT];
+	size_t count;
+};
+
+/* Applies a list such as "procfs" or "-procfs". With NULL, every reader that was built is on. */
+bool registry_choose(struct reader_set *set, const char *list, struct error *error);
+/* What all the readers that were built declare, on or off. The caller frees it; NULL on error. */
+struct schema *registry_schema(const struct reader_set *set, struct error *error);
+/* Why a reader is off, or NULL if it is on. */
+const char *registry_reason_off(const struct reader_choice *choice);
+
+#endif

@@ -1,0 +1,157 @@
+#include "sampler/sampler.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "os/host.h"
+
+/* Host names change seldom, and a boot ID only with the tree. */
+#define IDENTIFY_INTERVAL (30 * NS_PER_SEC)
+
+struct sampler {
+	struct reader_set readers;
+	void *states[READER_LIMIT]; /* NULL while a reader is closed */
+	struct schema *schema;
+	struct store *store;
+	struct demand demand;
+	uint32_t wanted_before[TABLE_LIMIT];
+	int64_t identified_at;
+};
+
+struct sampler *sampler_new(const struct reader_set *readers, struct error *error)
+{
+	struct schema *schema = registry_schema(readers, error);
+
+	if (!schema)
+		return NULL;
+	struct sampler *sampler = mem_zero(1, sizeof(*sampler));
+
+	sampler->readers = *readers;
+	sampler->schema = schema;
+	sampler->store = store_new(sampler->schema);
+	return sampler;
+}
+
+static void close_reader(struct sampler *sampler, size_t index)
+{
+	if (sampler->states[index])
+		sampler->readers.choices[index].reader->close(sampler->states[index]);
+	sampler->states[index] = NULL;
+}
+
+void sampler_free(struct sampler *sampler)
+{
+	if (!sampler)
+		return;
+	for (size_t i = 0; i < sampler->readers.count; i++)
+		close_reader(sampler, i);
+	demand_free(&sampler->demand);
+	store_free(sampler->store);
+	schema_free(sampler->schema);
+	free(sampler);
+}
+
+const struct store *sampler_store(const struct sampler *sampler)
+{
+	return sampler->store;
+}
+
+/* Closes a reader and drops its rows, and its values in the rows of other readers. */
+static void discard_reader(struct sampler *sampler, size_t index)
+{
+	const char *name = sampler->readers.choices[index].name;
+
+	close_reader(sampler, index);
+	for (uint32_t t = 0; t < sampler->schema->table_count; t++) {
+		struct table *table = &sampler->store->tables[t];
+
+		for (uint32_t g = 0; g < table->def->groups.count; g++) {
+			if (strcmp(table->def->groups.at[g].reader, name) != 0)
+				continue;
+			table_for_each(slot, table) {
+				if (g == 0 && table->def->key)
+					table_remove(table, slot);
+				else
+					table_set_status(table, slot, g, STATUS_FAILED);
+			}
+		}
+	}
+}
+
+/* A group that nobody reads any more must not go on showing its last values. */
+static void clear_unwanted(struct sampler *sampler)
+{
+	for (uint32_t t = 0; t < sampler->schema->table_count; t++) {
+		struct table *table = &sampler->store->tables[t];
+		uint32_t wanted = demand_groups(&sampler->demand.tables[t]);
+		uint32_t dropped = sampler->wanted_before[t] & ~wanted;
+
+		for (uint32_t g = 0; dropped && g < table->def->groups.count; g++)
+			if (dropped >> g & 1)
+				table_for_each(slot, table)
+					table_set_status(table, slot, g, STATUS_UNASKED);
+		sampler->wanted_before[t] = wanted;
+	}
+}
+
+static void begin_frame(struct sampler *sampler, const struct root *root)
+{
+	struct store *store = sampler->store;
+	struct moment now = host_now(root);
+	struct host before = store->host;
+	bool timed = now.boot != TIME_UNKNOWN && store->now.boot != TIME_UNKNOWN;
+
+	if (!store->frame || !root->real_proc ||
+	    now.boot - sampler->identified_at > IDENTIFY_INTERVAL) {
+		host_identify(root, &store->host);
+		sampler->identified_at = now.boot;
+	}
+	bool rebooted = *before.boot_id && *store->host.boot_id &&
+			strcmp(before.boot_id, store->host.boot_id) != 0;
+
+	store_begin_frame(
+		store, now,
+		timed && !rebooted && now.boot > store->now.boot ? now.boot - store->now.boot : 0);
+	if (memcmp(&before, &store->host, sizeof(before)) != 0)
+		store->host_stamp = store->frame;
+	for (size_t i = 0; rebooted && i < sampler->readers.count; i++)
+		discard_reader(sampler, i);
+}
+
+static void run_reader(struct sampler *sampler, size_t index, const struct sample *sample)
+{
+	const struct reader_choice *choice = &sampler->readers.choices[index];
+	struct fault fault = { 0 };
+
+	if (choice->on) {
+		if (!sampler->states[index])
+			sampler->states[index] = choice->reader->open(sampler->store);
+		if (choice->reader->sample(sampler->states[index], sample, &fault.reason))
+			return;
+		discard_reader(sampler, index);
+	} else {
+		error_set(&fault.reason, "%s", registry_reason_off(choice));
+	}
+	snprintf(fault.reader, sizeof(fault.reader), "%s", choice->name);
+	ARRAY_PUSH(sampler->store->faults, fault);
+}
+
+void sampler_take(struct sampler *sampler, const struct root *root, const struct demand *demand)
+{
+	struct sample sample = { root, sampler->store, &sampler->demand };
+
+	demand_copy(&sampler->demand, demand);
+	demand_complete(&sampler->demand, sampler->schema);
+	begin_frame(sampler, root);
+	clear_unwanted(sampler);
+	for (size_t i = 0; i < sampler->readers.count; i++)
+		run_reader(sampler, i, &sample);
+}
+
+void sampler_capture(const struct reader_set *readers, struct capture *capture)
+{
+	host_capture(capture);
+	for (size_t i = 0; i < readers->count; i++)
+		if (readers->choices[i].on)
+			readers->choices[i].reader->capture(capture);
+}

@@ -1,0 +1,20 @@
+/* Runs the readers, one sample at a time, into a store that it owns. It starts no thread. */
+#ifndef DRILLTOP_SAMPLER_SAMPLER_H
+#define DRILLTOP_SAMPLER_SAMPLER_H
+
+#include "sampler/registry.h"
+
+struct sampler;
+
+/* The tables of readers that are off stay empty. Returns NULL on error. */
+struct sampler *sampler_new(const struct reader_set *readers, struct error *error);
+void sampler_free(struct sampler *sampler);
+
+const struct store *sampler_store(const struct sampler *sampler);
+/* Makes the store's next frame. A reader that fails, or is off, leaves a fault in it. */
+void sampler_take(struct sampler *sampler, const struct root *root, const struct demand *demand);
+
+/* Writes a tree with all that the readers which are on could read. */
+void sampler_capture(const struct reader_set *readers, struct capture *capture);
+
+#endif

@@ -1,0 +1,46 @@
+/*
+ * The one encoding of samples. A stream is a schema record and then frames, each the difference
+ * from the one before. A keyframe is the whole state, from which later frames can be applied.
+ * Decoders check everything, and after a failure the store is consistent but part-way.
+ */
+#ifndef DRILLTOP_HISTORY_CODEC_H
+#define DRILLTOP_HISTORY_CODEC_H
+
+#include "history/wire.h"
+#include "model/store.h"
+
+enum { CODEC_VERSION = 1 };
+
+/* Each appends one record. */
+void codec_put_schema(struct buf *out, const struct schema *schema);
+void codec_put_frame(struct buf *out, const struct store *store);
+void codec_put_keyframe(struct buf *out, const struct store *store);
+
+/* The caller frees the result; NULL on error. */
+struct schema *codec_read_schema(struct wire in, struct error *error);
+
+/* The IDs of the rows to decode in each table. One-row tables are always decoded. */
+struct row_choice {
+	struct map ids[TABLE_LIMIT];
+};
+
+/* Applies a frame, or a keyframe to an empty store. `only` may be NULL, for all rows. */
+bool codec_apply(struct wire in, struct store *store, const struct row_choice *only);
+
+/* What the encoder and the decoder agree on. An item's tag is its index times four plus this. */
+enum item_kind {
+	ITEM_DELTA, /* a counter or number goes on from its last value */
+	ITEM_SET,   /* it starts anew */
+	ITEM_CLEAR,
+	ITEM_GROUP, /* the index is a group's: its status, and the interval of its deltas */
+};
+
+enum { ITEM_KINDS = 4, BIRTH_KINDS = 4, VECTOR_LIMIT = 1 << 16 };
+
+/* What an element's change is counted from. */
+static inline uint64_t codec_vector_base(const struct blob *old, size_t index)
+{
+	return index < blob_length(old) ? old->data[index] : 0;
+}
+
+#endif

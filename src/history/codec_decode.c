@@ -1,0 +1,181 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "history/codec.h"
+
+/* Far beyond any real interval, and small enough to add and multiply. */
+#define SPAN_LIMIT (INT64_MAX / 4)
+
+static bool read_vector(struct wire *in, struct table *table, uint32_t slot, uint32_t field,
+			bool continues)
+{
+	const struct blob *old = continues ? table_blob(table, slot, field) : NULL;
+	uint64_t length = wire_uint(in), at = 0, step;
+
+	if (length > VECTOR_LIMIT)
+		return false;
+	uint64_t *values = mem_resize(NULL, length, sizeof(*values));
+
+	for (size_t i = 0; i < length; i++)
+		values[i] = codec_vector_base(old, i);
+	while ((step = wire_uint(in)) && step <= length - at) {
+		at += step;
+		values[at - 1] += (uint64_t)wire_int(in);
+	}
+	table_set_blob(table, slot, field, values, length * sizeof(*values), continues);
+	free(values);
+	return !step;
+}
+
+static bool read_field(struct wire *in, struct table *table, uint32_t slot,
+		       const struct field *field, enum item_kind kind)
+{
+	bool continues = kind == ITEM_DELTA;
+
+	if (field->formula)
+		return false;
+	if (field->spec.kind == KIND_VECTOR && kind != ITEM_CLEAR)
+		return read_vector(in, table, slot, field->index, continues);
+	if (field_is_blob(field)) {
+		const char *text = kind == ITEM_CLEAR ? NULL : wire_string(in);
+
+		table_set_blob(table, slot, field->index, text, text ? strlen(text) : 0, true);
+		return true;
+	}
+	uint64_t base = continues ? table_number(table, slot, field->index) : 0;
+
+	table_set_number(table, slot, field->index,
+			 kind == ITEM_CLEAR ? MISSING : base + (uint64_t)wire_int(in), continues);
+	return base != MISSING;
+}
+
+static bool read_group(struct wire *in, struct table *table, uint32_t slot, uint32_t group)
+{
+	int64_t packed = wire_int(in), status = packed & 7, offset = (packed - status) / 8;
+
+	if (status >= STATUS_COUNT || llabs(offset) > SPAN_LIMIT / NS_PER_US)
+		return false;
+	table_set_status(table, slot, group, (enum status)status);
+	if (table->def->groups.at[group].has_counters)
+		table_set_elapsed(table, slot, group, table->store->interval + offset * NS_PER_US);
+	return true;
+}
+
+static bool read_row(struct wire in, struct table *table, uint32_t slot)
+{
+	const struct table_def *def = table->def;
+	bool ok = true;
+
+	while (ok && wire_more(&in)) {
+		uint64_t tag = wire_uint(&in), index = tag / ITEM_KINDS;
+		enum item_kind kind = (enum item_kind)(tag % ITEM_KINDS);
+
+		if (kind == ITEM_GROUP)
+			ok = index < def->groups.count &&
+			     read_group(&in, table, slot, (uint32_t)index);
+		else
+			ok = index < def->fields.count &&
+			     read_field(&in, table, slot, &def->fields.at[index], kind);
+	}
+	return ok && !in.bad;
+}
+
+static bool read_rows(struct wire *in, struct table *table, const struct map *only)
+{
+	struct wire items;
+	uint64_t id = 0, header;
+
+	while (wire_record(in, &header, &items)) {
+		enum birth birth = (enum birth)(header % BIRTH_KINDS);
+
+		id += header / BIRTH_KINDS;
+		if (only && map_get(only, id) == NONE)
+			continue;
+		uint32_t slot = table_find(table, id);
+
+		if (!id || birth > BORN_FROM_ZERO || (slot == NONE) == (birth == BORN_EARLIER))
+			return false;
+		if (!read_row(items, table, slot == NONE ? table_insert(table, id, birth) : slot))
+			return false;
+	}
+	return true;
+}
+
+static bool read_deaths(struct wire *in, struct table *table, const struct map *only)
+{
+	for (uint64_t id = 0; wire_more(in);) {
+		id += (uint64_t)wire_int(in);
+		uint32_t slot = table_find(table, id);
+
+		if (slot != NONE)
+			table_remove(table, slot);
+		else if (!only)
+			return false;
+	}
+	return true;
+}
+
+static bool read_table(struct wire *in, enum record_type type, struct store *store,
+		       const struct row_choice *choice)
+{
+	uint64_t index = wire_uint(in);
+
+	if (index >= store->schema->table_count)
+		return false;
+	struct table *table = &store->tables[index];
+	const struct map *only = choice && table->def->key ? &choice->ids[index] : NULL;
+
+	if (only && !only->count)
+		return true;
+	return type == RECORD_ROWS ? read_rows(in, table, only) : read_deaths(in, table, only);
+}
+
+static void read_text(struct wire *in, char *text, size_t size)
+{
+	const char *found = wire_string(in);
+
+	snprintf(text, size, "%s", found ? found : "");
+}
+
+static bool read_part(struct wire *in, uint64_t type, struct store *store,
+		      const struct row_choice *only)
+{
+	if (type == RECORD_ROWS || type == RECORD_DEATHS)
+		return read_table(in, (enum record_type)type, store, only);
+	if (type == RECORD_HOST) {
+		read_text(in, store->host.name, sizeof(store->host.name));
+		read_text(in, store->host.boot_id, sizeof(store->host.boot_id));
+		read_text(in, store->host.kernel, sizeof(store->host.kernel));
+		store->host_stamp = store->frame;
+	} else if (type == RECORD_FAULT) {
+		struct fault fault;
+
+		read_text(in, fault.reader, sizeof(fault.reader));
+		read_text(in, fault.reason.text, sizeof(fault.reason.text));
+		if (store->faults.count < TABLE_LIMIT)
+			ARRAY_PUSH(store->faults, fault);
+	}
+	return true;
+}
+
+bool codec_apply(struct wire in, struct store *store, const struct row_choice *only)
+{
+	struct wire body, part;
+	uint64_t type;
+
+	if (!wire_record(&in, &type, &body) || (type != RECORD_FRAME && type != RECORD_KEYFRAME) ||
+	    !wire_record(&body, &type, &part) || type != RECORD_TIME)
+		return false;
+	struct moment now = { .boot = wire_int(&part) };
+
+	now.wall = wire_int(&part);
+	int64_t interval = wire_int(&part);
+
+	if (part.bad || interval < 0 || interval > SPAN_LIMIT)
+		return false;
+	store_begin_frame(store, now, interval);
+	while (wire_record(&body, &type, &part))
+		if (!read_part(&part, type, store, only) || part.bad)
+			return false;
+	return !body.bad;
+}

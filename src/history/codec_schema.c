@@ -1,0 +1,128 @@
+#include "history/codec.h"
+
+static void put_field(struct buf *out, struct field_spec spec)
+{
+	const char **texts[] = FIELD_TEXTS(spec);
+	uint64_t numbers[] = { spec.kind,  spec.unit,  spec.flags,
+			       spec.cells, spec.scale, spec.decimals };
+	size_t mark = wire_begin(out, RECORD_FIELD);
+
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		wire_put_string(out, *texts[i]);
+	for (size_t i = 0; i < COUNT_OF(numbers); i++)
+		wire_put_uint(out, numbers[i]);
+	wire_end(out, mark);
+}
+
+static void put_table(struct buf *out, const struct table_def *table)
+{
+	struct table_spec spec = table->spec;
+	const char **texts[] = TABLE_TEXTS(spec);
+	size_t mark = wire_begin(out, RECORD_TABLE);
+
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		wire_put_string(out, *texts[i]);
+	wire_put_uint(out, spec.pane);
+	wire_end(out, mark);
+	for (size_t g = 0; g < table->groups.count; g++) {
+		const struct group_def *group = &table->groups.at[g];
+
+		mark = wire_begin(out, RECORD_GROUP);
+		wire_put_string(out, spec.name);
+		wire_put_string(out, group->name);
+		wire_put_string(out, group->reader);
+		for (uint32_t i = 0; i < group->field_count; i++)
+			put_field(out, table->fields.at[group->first_field + i].spec);
+		wire_end(out, mark);
+	}
+}
+
+void codec_put_schema(struct buf *out, const struct schema *schema)
+{
+	size_t mark = wire_begin(out, RECORD_SCHEMA);
+
+	wire_put_uint(out, CODEC_VERSION);
+	for (uint32_t i = 0; i < schema->table_count; i++)
+		put_table(out, &schema->tables[i]);
+	wire_end(out, mark);
+}
+
+static bool read_table(struct wire in, struct schema *schema)
+{
+	struct table_spec spec = { 0 };
+	const char **texts[] = TABLE_TEXTS(spec);
+
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		*texts[i] = wire_string(&in);
+	spec.pane = (unsigned)wire_uint(&in);
+	if (!in.bad)
+		schema_add_table(schema, &spec);
+	return !in.bad;
+}
+
+static struct field_spec read_field(struct wire *in)
+{
+	struct field_spec spec = { 0 };
+	const char **texts[] = FIELD_TEXTS(spec);
+
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		*texts[i] = wire_string(in);
+	spec.kind = (enum field_kind)wire_uint(in);
+	spec.unit = (enum unit)wire_uint(in);
+	spec.flags = (unsigned)wire_uint(in);
+	spec.cells = (unsigned)wire_uint(in);
+	spec.scale = wire_uint(in);
+	spec.decimals = (unsigned)wire_uint(in);
+	return spec;
+}
+
+static bool read_group(struct wire in, struct schema *schema)
+{
+	ARRAY(struct field_spec) fields = { 0 };
+	struct group_spec spec = { .table = wire_string(&in) };
+	struct wire contents;
+	uint64_t type;
+
+	spec.name = wire_string(&in);
+	const char *reader = wire_string(&in);
+
+	while (wire_record(&in, &type, &contents)) {
+		if (type == RECORD_FIELD)
+			ARRAY_PUSH(fields, read_field(&contents));
+		in.bad |= contents.bad || fields.count > FIELD_LIMIT;
+	}
+	spec.fields = fields.at;
+	spec.field_count = fields.count;
+	in.bad |= !spec.table;
+	if (!in.bad)
+		schema_add_group(schema, reader, &spec);
+	free(fields.at);
+	return !in.bad;
+}
+
+struct schema *codec_read_schema(struct wire in, struct error *error)
+{
+	struct wire body = { .bad = true }, contents;
+	uint64_t type;
+
+	if (!wire_record(&in, &type, &body) || type != RECORD_SCHEMA)
+		body.bad = true;
+	uint64_t version = wire_uint(&body);
+
+	if (version > CODEC_VERSION) {
+		error_set(error, _("the samples are in format %ju, which needs a newer drilltop"),
+			  (uintmax_t)version);
+		return NULL;
+	}
+	struct schema *schema = schema_new();
+
+	while (wire_record(&body, &type, &contents))
+		body.bad |= (type == RECORD_TABLE && !read_table(contents, schema)) ||
+			    (type == RECORD_GROUP && !read_group(contents, schema));
+	if (body.bad)
+		error_set(error, _("the description of the samples is damaged"));
+	else if (schema_finish(schema, error))
+		return schema;
+	schema_free(schema);
+	return NULL;
+}

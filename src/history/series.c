@@ -1,0 +1,123 @@
+#include "history/series.h"
+
+#include <math.h>
+
+/* Series that are off the screen are kept while they number no more than this, for this long. */
+enum { SERIES_KEPT = 1024, FRAMES_KEPT = 60 };
+
+static uint64_t key_of(const struct series *series)
+{
+	uint64_t parts[] = { series->table, series->selector.field->index, series->selector.op,
+			     series->selector.element, series->capacity };
+	uint64_t key = series->row;
+
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		key *= UINT64_C(0x9e3779b97f4a7c15);
+		key = (key ^ key >> 29) + parts[i];
+	}
+	return key;
+}
+
+const struct series *series_want(struct series_cache *cache, const struct table *table,
+				 uint64_t row, const struct selector *selector, uint32_t capacity)
+{
+	struct series wanted = {
+		.table = table->def->index, .row = row, .selector = *selector, .capacity = capacity
+	};
+	uint32_t index = map_get(&cache->index_of, key_of(&wanted));
+
+	if (index == NONE) {
+		struct series *series =
+			mem_resize(NULL, sizeof(*series) + capacity * sizeof(struct point), 1);
+
+		*series = wanted;
+		index = (uint32_t)cache->all.count;
+		map_put(&cache->index_of, key_of(series), index);
+		ARRAY_PUSH(cache->all, series);
+	}
+	cache->all.at[index]->wanted_in = table->store->frame;
+	return cache->all.at[index];
+}
+
+static void add_point(struct series *series, const struct store *store)
+{
+	const struct table *table = &store->tables[series->table];
+	uint32_t slot = table_find(table, series->row);
+	struct value value =
+		slot == NONE ? value_missing(STATUS_OK) : value_of(table, slot, &series->selector);
+	struct point point = { (float)value_number(&value), (float)store->interval / NS_PER_SEC };
+
+	/* What comes before the first value is no gap. */
+	if (!series->count && isnan(point.value))
+		return;
+	series->points[(series->oldest + series->count) % series->capacity] = point;
+	if (series->count < series->capacity)
+		series->count++;
+	else
+		series->oldest = (series->oldest + 1) % series->capacity;
+}
+
+static void add_to_unfilled(void *context, const struct store *store)
+{
+	struct series_cache *unfilled = context;
+
+	for (size_t i = 0; i < unfilled->all.count; i++)
+		add_point(unfilled->all.at[i], store);
+}
+
+void series_fill(struct series_cache *cache, const struct ring *ring, const struct store *now)
+{
+	struct series_cache unfilled = { 0 };
+	struct row_choice rows = { 0 };
+	size_t frames = 0;
+
+	for (size_t i = 0; i < cache->all.count; i++) {
+		struct series *series = cache->all.at[i];
+		const struct table *table = &now->tables[series->table];
+
+		if (series->filled)
+			continue;
+		series->filled = true;
+		uint32_t slot = table_find(table, series->row);
+
+		if (!ring || !ring_frames(ring) ||
+		    (slot != NONE && table->rows[slot].birth != BORN_EARLIER)) {
+			add_point(series, now);
+			continue;
+		}
+		ARRAY_PUSH(unfilled.all, series);
+		map_put(&rows.ids[series->table], series->row, 0);
+		frames = MAX(frames, series->capacity);
+	}
+	if (frames)
+		ring_replay(ring, now->schema, frames, &rows, add_to_unfilled, &unfilled);
+	for (int i = 0; i < TABLE_LIMIT; i++)
+		map_free(&rows.ids[i]);
+	free(unfilled.all.at);
+}
+
+void series_advance(struct series_cache *cache, const struct store *now)
+{
+	for (size_t i = cache->all.count; i-- > 0;) {
+		struct series *series = cache->all.at[i];
+		uint32_t unused = now->frame - series->wanted_in;
+
+		if (series->filled &&
+		    unused <= (cache->all.count > SERIES_KEPT ? 1 : FRAMES_KEPT)) {
+			add_point(series, now);
+			continue;
+		}
+		cache->all.at[i] = cache->all.at[--cache->all.count];
+		map_put(&cache->index_of, key_of(cache->all.at[i]), (uint32_t)i);
+		map_remove(&cache->index_of, key_of(series));
+		free(series);
+	}
+}
+
+void series_cache_free(struct series_cache *cache)
+{
+	for (size_t i = 0; i < cache->all.count; i++)
+		free(cache->all.at[i]);
+	free(cache->all.at);
+	map_free(&cache->index_of);
+}

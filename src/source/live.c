@@ -1,0 +1,268 @@
+#include "source/live.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "history/codec.h"
+#include "os/clock.h"
+
+enum { QUEUE_SIZE = 8 };
+
+/* Long enough for rates that mean something, short enough not to keep anyone waiting. */
+#define SHORT_INTERVAL (250 * NS_PER_MS)
+#define STOP_PATIENCE (300 * NS_PER_MS)
+
+struct live {
+	struct live_options options;
+	struct sampler *sampler;
+	struct root root;
+	bool local;
+	size_t samples;
+
+	bool threaded;
+	pthread_t thread;
+	int frames_fd, wake_fd;
+
+	pthread_mutex_t lock; /* for all below */
+	struct demand demand;
+	int64_t interval;
+	bool hurry, stop;
+	struct buf queue[QUEUE_SIZE];
+	size_t queue_first, queue_count;
+	enum live_result end; /* LIVE_NOTHING while the thread goes on */
+	struct error failure;
+};
+
+struct live *live_open(const struct live_options *options, struct error *error)
+{
+	struct root root = { .fd = -1, .proc_fd = -1 };
+
+	/* Check every tree before anything is printed, and end with the first one open. */
+	for (size_t i = MAX(options->sysroot_count, 1); i-- > 0;) {
+		root_close(&root);
+		if (!root_open(&root, options->sysroot_count ? options->sysroots[i] : NULL, error))
+			return NULL;
+	}
+	struct sampler *sampler = sampler_new(&options->readers, error);
+
+	if (!sampler) {
+		root_close(&root);
+		return NULL;
+	}
+	struct live *live = mem_zero(1, sizeof(*live));
+
+	live->options = *options;
+	live->sampler = sampler;
+	live->root = root;
+	live->local = root.own_pids;
+	live->frames_fd = live->wake_fd = -1;
+	live->end = LIVE_NOTHING;
+	pthread_mutex_init(&live->lock, NULL);
+	return live;
+}
+
+static bool stop_thread(struct live *live)
+{
+	int64_t limit = clock_wall() + STOP_PATIENCE;
+
+	pthread_mutex_lock(&live->lock);
+	live->stop = true;
+	pthread_mutex_unlock(&live->lock);
+	eventfd_write(live->wake_fd, 1);
+	return !pthread_timedjoin_np(live->thread, NULL,
+				     &(struct timespec){ limit / NS_PER_SEC, limit % NS_PER_SEC });
+}
+
+void live_close(struct live *live)
+{
+	if (!live || (live->threaded && !stop_thread(live)))
+		return;
+	if (live->frames_fd >= 0)
+		close(live->frames_fd);
+	if (live->wake_fd >= 0)
+		close(live->wake_fd);
+	for (size_t i = 0; i < QUEUE_SIZE; i++)
+		buf_free(&live->queue[i]);
+	demand_free(&live->demand);
+	pthread_mutex_destroy(&live->lock);
+	sampler_free(live->sampler);
+	root_close(&live->root);
+	free(live);
+}
+
+void live_put_schema(const struct live *live, struct buf *out)
+{
+	codec_put_schema(out, sampler_store(live->sampler)->schema);
+}
+
+bool live_is_local(const struct live *live)
+{
+	return live->local;
+}
+
+bool live_is_series(const struct live *live)
+{
+	return live->options.sysroot_count > 1;
+}
+
+enum live_result live_sample(struct live *live, const struct demand *demand, struct buf *frame,
+			     struct error *error)
+{
+	size_t tree = live_is_series(live) ? live->samples : 0;
+
+	if (tree && tree == live->options.sysroot_count)
+		return LIVE_ENDED;
+	/* A single tree is opened again too, since its path may now lead to a newer one. */
+	if (live->samples++ && live->options.sysroot_count) {
+		root_close(&live->root);
+		if (!root_open(&live->root, live->options.sysroots[tree], error))
+			return LIVE_FAILED;
+	}
+	sampler_take(live->sampler, &live->root, demand);
+	buf_truncate(frame, 0);
+	codec_put_frame(frame, sampler_store(live->sampler));
+	return LIVE_FRAME;
+}
+
+/* When the thread samples. Deadlines follow each other, so the time taken does not add up. */
+struct schedule {
+	int64_t due_at, taken_at; /* of the last sample: its deadline, and when it ended */
+	bool short_next;
+};
+
+/* Called with the lock held. */
+static int64_t next_deadline(const struct live *live, const struct schedule *schedule)
+{
+	int64_t regular = schedule->due_at + live->interval;
+
+	if (!live->samples || live_is_series(live))
+		return 0;
+	/* When sampling takes longer than the interval, rest as long rather than hog a CPU. */
+	if (regular <= schedule->taken_at)
+		regular = schedule->taken_at + live->interval;
+	if (live->hurry || schedule->short_next)
+		return MIN(regular, schedule->taken_at + SHORT_INTERVAL);
+	return regular;
+}
+
+/* Waits until a sample is due and there is room for it. Returns false if it is to stop. */
+static bool await_turn(struct live *live, struct schedule *schedule, struct demand *demand)
+{
+	for (;;) {
+		pthread_mutex_lock(&live->lock);
+		int64_t deadline = next_deadline(live, schedule), now = clock_boot();
+		bool room = live->queue_count < QUEUE_SIZE, stop = live->stop;
+		bool go = room && now >= deadline;
+
+		if (go) {
+			/* What is read for the first time needs a second sample for its rates. */
+			schedule->short_next = live->hurry || !live->samples;
+			schedule->due_at = now - deadline < live->interval / 4 ? deadline : now;
+			live->hurry = false;
+			demand_copy(demand, &live->demand);
+		}
+		pthread_mutex_unlock(&live->lock);
+		if (go || stop)
+			return !stop;
+
+		eventfd_t wakes;
+
+		if (poll(&(struct pollfd){ live->wake_fd, POLLIN, 0 }, 1,
+			 room ? clock_timeout(deadline) : -1) > 0)
+			eventfd_read(live->wake_fd, &wakes);
+	}
+}
+
+static void *run(void *argument)
+{
+	struct live *live = argument;
+	struct schedule schedule = { 0 };
+	struct demand demand = { 0 };
+	enum live_result result = LIVE_FRAME;
+
+	while (result == LIVE_FRAME && await_turn(live, &schedule, &demand)) {
+		struct buf frame = { 0 };
+		struct error error = { "" };
+
+		result = live_sample(live, &demand, &frame, &error);
+		schedule.taken_at = clock_boot();
+		pthread_mutex_lock(&live->lock);
+		if (result == LIVE_FRAME) {
+			live->queue[(live->queue_first + live->queue_count++) % QUEUE_SIZE] = frame;
+		} else {
+			live->end = result;
+			live->failure = error;
+		}
+		eventfd_write(live->frames_fd, 1);
+		pthread_mutex_unlock(&live->lock);
+	}
+	demand_free(&demand);
+	return NULL;
+}
+
+int live_start(struct live *live, const struct demand *demand, int64_t interval,
+	       struct error *error)
+{
+	sigset_t all, before;
+
+	demand_copy(&live->demand, demand);
+	live->interval = interval;
+	live->frames_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	live->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+	/* The thread inherits this mask, so signals go to the caller's. */
+	sigfillset(&all);
+	sigdelset(&all, SIGSEGV);
+	sigdelset(&all, SIGBUS);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	int problem = live->frames_fd < 0 || live->wake_fd < 0
+			      ? errno
+			      : pthread_create(&live->thread, NULL, run, live);
+
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (problem) {
+		error_set(error, _("cannot start sampling: %s"), strerror(problem));
+		return -1;
+	}
+	live->threaded = true;
+	return live->frames_fd;
+}
+
+void live_steer(struct live *live, const struct demand *demand, int64_t interval)
+{
+	pthread_mutex_lock(&live->lock);
+	live->hurry |= demand_grew(&live->demand, demand);
+	if (live->hurry || interval != live->interval)
+		eventfd_write(live->wake_fd, 1);
+	live->interval = interval;
+	demand_copy(&live->demand, demand);
+	pthread_mutex_unlock(&live->lock);
+}
+
+enum live_result live_receive(struct live *live, struct buf *frame, struct error *error)
+{
+	enum live_result result = LIVE_FRAME;
+	eventfd_t wakes;
+
+	pthread_mutex_lock(&live->lock);
+	if (live->queue_count) {
+		if (live->queue_count-- == QUEUE_SIZE)
+			eventfd_write(live->wake_fd, 1);
+		buf_free(frame);
+		*frame = live->queue[live->queue_first];
+		live->queue[live->queue_first] = (struct buf){ 0 };
+		live->queue_first = (live->queue_first + 1) % QUEUE_SIZE;
+	} else {
+		eventfd_read(live->frames_fd, &wakes);
+		result = live->end;
+		*error = live->failure;
+	}
+	pthread_mutex_unlock(&live->lock);
+	return result;
+}

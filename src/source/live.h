@@ -1,0 +1,44 @@
+/*
+ * Turns the live system, or a series of trees, into encoded frames. Call live_sample() for each,
+ * or start a thread that samples at an interval and queues them, so that a screen never waits
+ * for a read.
+ */
+#ifndef DRILLTOP_SOURCE_LIVE_H
+#define DRILLTOP_SOURCE_LIVE_H
+
+#include "sampler/sampler.h"
+
+struct live;
+
+struct live_options {
+	struct reader_set readers;
+	const char *const *sysroots; /* none for the live system */
+	size_t sysroot_count;
+};
+
+/* Returns NULL on error. It borrows the paths. */
+struct live *live_open(const struct live_options *options, struct error *error);
+/* A thread that is stuck in a read is left to end with the process. */
+void live_close(struct live *live);
+
+void live_put_schema(const struct live *live, struct buf *out);
+/* Whether the PIDs in the frames are ones that we could signal. */
+bool live_is_local(const struct live *live);
+/* Several trees are successive samples: they need no waiting, and they come to an end. */
+bool live_is_series(const struct live *live);
+
+enum live_result { LIVE_FRAME, LIVE_NOTHING, LIVE_ENDED, LIVE_FAILED };
+
+/* Replaces `frame` with the next one. Not for use once the thread runs. */
+enum live_result live_sample(struct live *live, const struct demand *demand, struct buf *frame,
+			     struct error *error);
+
+/* Starts the thread. Returns a descriptor that is readable while frames wait, or -1. */
+int live_start(struct live *live, const struct demand *demand, int64_t interval,
+	       struct error *error);
+/* If the new demand wants more than the old, the next sample comes early. */
+void live_steer(struct live *live, const struct demand *demand, int64_t interval);
+/* Replaces `frame` with the oldest that waits. */
+enum live_result live_receive(struct live *live, struct buf *frame, struct error *error);
+
+#endif

@@ -1,0 +1,18 @@
+/* What one cell of a table says, on the screen or in a text report. It is not yet sanitised. */
+#ifndef DRILLTOP_OUTPUT_CELL_H
+#define DRILLTOP_OUTPUT_CELL_H
+
+#include "query/view.h"
+
+/* Appends the cell and returns its value. With `whole`, a count keeps all its digits. */
+struct value cell_put(struct buf *out, const struct table *table, uint32_t slot,
+		      const struct selector *selector, bool whole);
+/* The lines that lead to a row of a tree. */
+void cell_put_branch(struct buf *out, const struct branch *branch, bool unicode);
+/* Whether a tree's lines go in this column. */
+bool cell_is_name(const struct table_def *table, const struct selector *selector);
+
+/* A figure of a one-row table, by a name such as "net.rx:rate"; "-" if there is none. */
+struct value cell_put_named(struct buf *out, const struct table *table, const char *name);
+
+#endif

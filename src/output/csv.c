@@ -1,0 +1,64 @@
+/* RFC 4180, with one line for each row whatever its texts hold. */
+#include <string.h>
+
+#include "base/text.h"
+#include "output/report.h"
+#include "output/units.h"
+
+static void put_text(struct buf *out, const char *text)
+{
+	/* An empty text is told from a missing one by its quotes. */
+	bool quoted = !*text || strpbrk(text, ",\"");
+
+	if (quoted)
+		buf_putc(out, '"');
+	/* A spreadsheet would run it as a formula. */
+	if (text[strspn(text, " ")] && strchr("=+-@", text[strspn(text, " ")]))
+		buf_putc(out, '\'');
+	while (*text) {
+		const char *start = text;
+		uint32_t code = text_decode(&text);
+
+		if (code == '"')
+			buf_putc(out, '"');
+		if (text_is_safe(code))
+			buf_add(out, start, (size_t)(text - start));
+		else
+			buf_putc(out, '?');
+	}
+	if (quoted)
+		buf_putc(out, '"');
+}
+
+void report_csv(struct buf *out, const struct report *report)
+{
+	const struct listing *listing = report->listings;
+	const struct columns *columns = &listing->columns;
+	struct buf time = { 0 };
+
+	if (report->first) {
+		buf_puts(out, "time");
+		for (size_t c = 0; c < columns->count; c++) {
+			buf_putc(out, ',');
+			names_put_selector(out, &columns->at[c].selector);
+		}
+		buf_puts(out, "\r\n");
+	}
+	if (report->store->now.wall >= 0)
+		units_put_timestamp(&time, report->store->now.wall);
+	for (size_t row = 0; row < listing_rows(listing); row++) {
+		buf_add(out, time.data, time.len);
+		for (size_t c = 0; c < columns->count; c++) {
+			struct value value = value_of(listing->table, listing->view.slots.at[row],
+						      &columns->at[c].selector);
+
+			buf_putc(out, ',');
+			if (value.type == VALUE_TEXT)
+				put_text(out, value.text);
+			else if (value.type != VALUE_MISSING)
+				units_put_plain(out, &value);
+		}
+		buf_puts(out, "\r\n");
+	}
+	buf_free(&time);
+}

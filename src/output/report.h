@@ -1,0 +1,43 @@
+/* One batch report, in each format. All of them append whole lines to a buffer. */
+#ifndef DRILLTOP_OUTPUT_REPORT_H
+#define DRILLTOP_OUTPUT_REPORT_H
+
+#include "query/columns.h"
+#include "query/view.h"
+
+/* One table of a report. */
+struct listing {
+	const struct table *table;
+	struct columns columns; /* figures only, with vectors spread */
+	struct view view;
+	size_t limit;
+};
+
+struct report {
+	const struct store *store;
+	struct listing *listings;
+	size_t listing_count;
+	bool first;
+
+	/* For text. */
+	bool summary;
+	int width; /* 0 for no limit */
+};
+
+static inline size_t listing_rows(const struct listing *listing)
+{
+	return MIN(listing->view.slots.count, listing->limit);
+}
+
+void report_text(struct buf *out, const struct report *report);
+void report_json(struct buf *out, const struct report *report);
+/* The first table only, with its heading if this is the first report. */
+void report_csv(struct buf *out, const struct report *report);
+
+/* What the summary at the top of a text report needs. */
+void report_demand_summary(const struct schema *schema, struct demand *demand);
+
+/* Valid UTF-8 in quotes, whatever bytes `text` holds; null for NULL. */
+void json_put_string(struct buf *out, const char *text);
+
+#endif

@@ -1,0 +1,175 @@
+/* Reports for people and for awk: aligned columns under the screen's headings. */
+#include <string.h>
+
+#include "base/text.h"
+#include "output/cell.h"
+#include "output/report.h"
+#include "output/units.h"
+
+/* Each {NAME} is a figure of `system`. */
+static const char summary[] =
+	"up {uptime}, load {load.1m} {load.5m} {load.15m}, {tasks} tasks, {tasks.running} running\n"
+	"CPU%: {busy.pct} busy, {user.pct} user, {nice.pct} nice, {kernel.pct} sys, "
+	"{iowait.pct} iowait, {steal.pct} steal\n"
+	"Mem: {mem.used} used of {mem.total}, {mem.available} available; "
+	"swap {swap.used} of {swap.total}\n";
+
+/* Copies text up to the next {NAME}, and gives that name; false at the end. */
+static bool next_figure(const char **at, struct buf *out, struct buf *name)
+{
+	size_t len = strcspn(*at, "{");
+
+	buf_add(out, *at, len);
+	if (!(*at)[len])
+		return false;
+	*at += len + 1;
+	len = strcspn(*at, "}");
+	buf_truncate(name, 0);
+	buf_add(name, *at, len);
+	*at += len + 1;
+	return true;
+}
+
+void report_demand_summary(const struct schema *schema, struct demand *demand)
+{
+	const struct table_def *system = schema_table(schema, "system");
+	struct buf skipped = { 0 }, name = { 0 };
+
+	for (const char *at = summary; system && next_figure(&at, &skipped, &name);)
+		if (schema_field(system, name.data))
+			demand_field(demand, system, schema_field(system, name.data), REACH_ALL);
+	buf_free(&skipped);
+	buf_free(&name);
+}
+
+static void put_title(struct buf *out, const struct report *report)
+{
+	const struct store *store = report->store;
+	struct buf name = { 0 };
+
+	text_append(out, *store->host.name ? store->host.name : "-", -1);
+	buf_putc(out, ' ');
+	units_put_local_time(out, store->now.wall, true);
+	buf_puts(out, report->summary ? ", " : "\n");
+	for (const char *at = summary; report->summary && next_figure(&at, out, &name);)
+		cell_put_named(out, store_table(store, "system"), name.data);
+	buf_free(&name);
+}
+
+/* Sanitised cells, each ending in a NUL, row after row. */
+struct grid {
+	struct buf cells;
+	size_t columns, count;
+	int *widths;
+	bool *left;
+};
+
+static void add_cell(struct grid *grid, struct buf *raw)
+{
+	int *width = &grid->widths[grid->count++ % grid->columns];
+	int used = text_append(&grid->cells, buf_text(raw), -1);
+
+	*width = MAX(*width, used);
+	buf_putc(&grid->cells, '\0');
+	buf_truncate(raw, 0);
+}
+
+static void fill_rows(struct grid *grid, const struct listing *listing, struct buf *raw)
+{
+	const struct view *view = &listing->view;
+	bool unicode = text_locale_is_utf8();
+
+	for (size_t c = 0; c < grid->columns; c++) {
+		grid->left[c] = listing->columns.at[c].selector.field->spec.kind == KIND_TEXT;
+		names_put_heading(raw, &listing->columns.at[c].selector);
+		add_cell(grid, raw);
+	}
+	for (size_t row = 0; row < listing_rows(listing); row++) {
+		for (size_t c = 0; c < grid->columns; c++) {
+			const struct selector *selector = &listing->columns.at[c].selector;
+
+			if (view->branches.count && cell_is_name(listing->table->def, selector))
+				cell_put_branch(raw, &view->branches.at[row], unicode);
+			cell_put(raw, listing->table, view->slots.at[row], selector, true);
+			add_cell(grid, raw);
+		}
+	}
+}
+
+/* A table of one row is easier to read, and to grep, as a line for each field. */
+static void fill_pairs(struct grid *grid, const struct listing *listing, struct buf *raw)
+{
+	grid->left[0] = true;
+	for (size_t c = 0; listing_rows(listing) && c < listing->columns.count; c++) {
+		names_put_selector(raw, &listing->columns.at[c].selector);
+		add_cell(grid, raw);
+		cell_put(raw, listing->table, listing->view.slots.at[0],
+			 &listing->columns.at[c].selector, true);
+		add_cell(grid, raw);
+	}
+}
+
+static void put_grid(struct buf *out, const struct grid *grid)
+{
+	const char *cell = grid->cells.data;
+
+	for (size_t i = 0; i < grid->count; i++, cell += strlen(cell) + 1) {
+		size_t c = i % grid->columns;
+		bool last = c + 1 == grid->columns;
+		int padding = last && grid->left[c] ? 0 : grid->widths[c] - text_width(cell);
+
+		buf_pad(out, ' ', grid->left[c] ? 0 : padding);
+		buf_puts(out, cell);
+		buf_pad(out, ' ', grid->left[c] ? padding : 0);
+		buf_putc(out, last ? '\n' : ' ');
+	}
+}
+
+static void put_listing(struct buf *out, const struct listing *listing)
+{
+	bool pairs = !listing->table->def->key;
+	struct grid grid = { .columns = pairs ? 2 : listing->columns.count };
+	struct buf raw = { 0 };
+
+	grid.widths = mem_zero(grid.columns, sizeof(*grid.widths));
+	grid.left = mem_zero(grid.columns, sizeof(*grid.left));
+	(pairs ? fill_pairs : fill_rows)(&grid, listing, &raw);
+	put_grid(out, &grid);
+	free(grid.widths);
+	free(grid.left);
+	buf_free(&grid.cells);
+	buf_free(&raw);
+}
+
+/* Cuts each line of `text` to a width. One that ended inside a figure would show a wrong one. */
+static void put_cut(struct buf *out, char *text, int width)
+{
+	for (char *line; text && *text && (line = strsep(&text, "\n"));) {
+		size_t start = out->len;
+
+		text_append(out, line, width);
+		size_t kept = out->len - start, word = kept;
+
+		while (word && line[word - 1] != ' ')
+			word--;
+		if (line[kept] && line[kept] != ' ' && line[word] >= '0' && line[word] <= '9')
+			buf_truncate(out, start + word);
+		buf_putc(out, '\n');
+	}
+}
+
+void report_text(struct buf *out, const struct report *report)
+{
+	struct buf whole = { 0 }, *text = report->width ? &whole : out;
+
+	if (!report->first)
+		buf_putc(text, '\n');
+	put_title(text, report);
+	for (size_t i = 0; i < report->listing_count; i++) {
+		if (i || report->summary)
+			buf_putc(text, '\n');
+		put_listing(text, &report->listings[i]);
+	}
+	put_cut(out, whole.data, report->width);
+	buf_free(&whole);
+}

@@ -1,0 +1,97 @@
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/scan.h"
+#include "base/text.h"
+#include "query/filter_node.h"
+
+struct filter *filter_phrase(const struct table_def *table, const char *text)
+{
+	struct filter *filter = mem_zero(1, sizeof(*filter));
+	uint64_t number;
+
+	filter->kind = FILTER_WORD;
+	filter->selector.field = table->key;
+	filter->text = mem_string(text);
+	filter->number = scan_is_uint(text, &number) ? (double)number : NAN;
+	return filter;
+}
+
+void filter_free(struct filter *filter)
+{
+	for (struct filter *next; filter; filter = next) {
+		next = filter->next;
+		filter_free(filter->operands);
+		if (filter->regex)
+			regfree(filter->regex);
+		free(filter->regex);
+		free(filter->text);
+		free(filter);
+	}
+}
+
+static bool has_word(const struct filter *filter, const struct table *table, uint32_t slot)
+{
+	const char *label = value_text(table, slot, table->def->label);
+	const char *command = value_text(table, slot, table->def->command);
+	struct value key = value_of_field(table, slot, filter->selector.field);
+
+	return (label && strcasestr(label, filter->text)) ||
+	       (command && strcasestr(command, filter->text)) ||
+	       (key.type == VALUE_TEXT ? !strcasecmp(key.text, filter->text)
+				       : value_number(&key) == filter->number);
+}
+
+static bool compares(const struct filter *filter, const struct table *table, uint32_t slot)
+{
+	struct value value = value_of(table, slot, &filter->selector);
+	int order;
+
+	if (value.type == VALUE_MISSING)
+		return false;
+	if (filter->kind == FILTER_MATCH)
+		order = regexec(filter->regex, value.text, 0, NULL, 0) != 0;
+	else if (value.type == VALUE_TEXT)
+		order = text_compare(value.text, filter->text);
+	else
+		order = COMPARE(value_number(&value), filter->number);
+	return filter->accepts & (order < 0   ? FILTER_BELOW
+				  : order > 0 ? FILTER_ABOVE
+					      : FILTER_SAME);
+}
+
+bool filter_passes(const struct filter *filter, const struct table *table, uint32_t slot)
+{
+	if (!filter)
+		return true;
+	switch (filter->kind) {
+	case FILTER_OR:
+	case FILTER_AND:
+		for (const struct filter *operand = filter->operands; operand;
+		     operand = operand->next)
+			if (filter_passes(operand, table, slot) == (filter->kind == FILTER_OR))
+				return filter->kind == FILTER_OR;
+		return filter->kind == FILTER_AND;
+	case FILTER_NOT:
+		return !filter_passes(filter->operands, table, slot);
+	case FILTER_WORD:
+		return has_word(filter, table, slot);
+	default:
+		return compares(filter, table, slot);
+	}
+}
+
+void filter_demand(const struct filter *filter, const struct table_def *table,
+		   struct demand *demand)
+{
+	for (; filter; filter = filter->next) {
+		filter_demand(filter->operands, table, demand);
+		if (filter->selector.field)
+			demand_field(demand, table, filter->selector.field, REACH_ALL);
+		if (filter->kind == FILTER_WORD && table->label)
+			demand_field(demand, table, table->label, REACH_ALL);
+		if (filter->kind == FILTER_WORD && table->command)
+			demand_field(demand, table, table->command, REACH_ALL);
+	}
+}

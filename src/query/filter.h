@@ -1,0 +1,28 @@
+/*
+ * Filters over the rows of one table:
+ *
+ *	cpu.pct > 5 and not (comm ~ '^kworker' or rss < 1GiB)
+ *
+ * A comparison with a missing value is false. A bare word is looked for in the row's name and
+ * command, ignoring case, and also matches a key that it equals.
+ */
+#ifndef DRILLTOP_QUERY_FILTER_H
+#define DRILLTOP_QUERY_FILTER_H
+
+#include "model/demand.h"
+#include "model/value.h"
+
+struct filter;
+
+/* The caller frees the result; NULL on error. */
+struct filter *filter_parse(const struct table_def *table, const char *text, struct error *error);
+/* A filter that takes all of `text` as one bare word. */
+struct filter *filter_phrase(const struct table_def *table, const char *text);
+void filter_free(struct filter *filter);
+
+/* A NULL filter passes every row, and asks for nothing. */
+bool filter_passes(const struct filter *filter, const struct table *table, uint32_t slot);
+void filter_demand(const struct filter *filter, const struct table_def *table,
+		   struct demand *demand);
+
+#endif

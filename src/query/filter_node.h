@@ -1,0 +1,24 @@
+/* A parsed filter, shared by its parser and its evaluator. */
+#ifndef DRILLTOP_QUERY_FILTER_NODE_H
+#define DRILLTOP_QUERY_FILTER_NODE_H
+
+#include <regex.h>
+
+#include "query/filter.h"
+
+enum filter_kind { FILTER_OR, FILTER_AND, FILTER_NOT, FILTER_WORD, FILTER_COMPARE, FILTER_MATCH };
+
+/* The outcomes of a comparison that make it true. A match is FILTER_SAME. */
+enum { FILTER_BELOW = 1, FILTER_SAME = 2, FILTER_ABOVE = 4 };
+
+struct filter {
+	enum filter_kind kind;
+	struct filter *operands, *next; /* a list */
+	struct selector selector;
+	unsigned accepts;
+	char *text;
+	double number;
+	regex_t *regex;
+};
+
+#endif

@@ -1,0 +1,177 @@
+#include "query/names.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/scan.h"
+
+enum { NAME_SIZE = 128, ELEMENT_LIMIT = 1 << 16 };
+
+/* What top and htop call the columns. Where there are two fields, the first that exists counts. */
+static const struct {
+	const char *theirs, *ours;
+} other_names[] = {
+	{ "%CPU", "cpu.pct" },      { "CPU%", "cpu.pct" },      { "%MEM", "mem.pct" },
+	{ "MEM%", "mem.pct" },      { "RES", "rss" },           { "VIRT", "vmsize" },
+	{ "TIME+", "cpu.time" },    { "TIME", "cpu.time" },     { "COMMAND", "comm" },
+	{ "PR", "prio" },           { "PR", "sched.prio" },     { "NI", "nice" },
+	{ "S", "state" },           { "nTH", "threads" },       { "P", "cpu" },
+	{ "nMaj", "faults.major" }, { "nMin", "faults.minor" },
+};
+
+static const char *const op_names[] = { [OP_VALUE] = "", [OP_RATE] = "rate", [OP_DELTA] = "delta" };
+
+const struct table_def *names_table(const struct schema *schema, const char *name,
+				    struct error *error)
+{
+	const struct table_def *table = schema_table(schema, name);
+	struct suggestion suggestion = { .typed = name };
+
+	if (table)
+		return table;
+	for (uint32_t i = 0; i < schema->table_count; i++)
+		suggestion_offer(&suggestion, schema->tables[i].spec.name);
+	error_set(error, _("unknown table '%s'"), name);
+	if (!suggestion_append(&suggestion, "", error))
+		error_set(error, _("unknown table '%s'; 'drilltop list' shows them all"), name);
+	return NULL;
+}
+
+static const struct field *find_field(const struct table_def *table, const char *name)
+{
+	const struct field *field = schema_field(table, name);
+
+	for (size_t i = 0; !field && i < COUNT_OF(other_names); i++)
+		if (!strcasecmp(name, other_names[i].theirs))
+			field = schema_field(table, other_names[i].ours);
+	return field;
+}
+
+static const struct field *find_element(const struct table_def *table, char *name,
+					uint32_t *element)
+{
+	char *dot = strrchr(name, '.');
+	uint64_t index;
+
+	if (!dot || !scan_is_uint(dot + 1, &index) || index >= ELEMENT_LIMIT)
+		return NULL;
+	*dot = '\0';
+	const struct field *field = schema_field(table, name);
+
+	*dot = '.';
+	*element = (uint32_t)index;
+	return field && field->spec.kind == KIND_VECTOR ? field : NULL;
+}
+
+static bool unknown_field(const struct table_def *table, const char *name, struct error *error)
+{
+	struct suggestion suggestion = { .typed = name };
+
+	for (size_t i = 0; i < table->fields.count; i++)
+		suggestion_offer(&suggestion, table->fields.at[i].spec.name);
+	error_set(error, _("table '%s' has no field '%s'"), table->spec.name, name);
+	if (!suggestion_append(&suggestion, "", error))
+		error_set(error,
+			  _("table '%s' has no field '%s'; 'drilltop list %s' shows them all"),
+			  table->spec.name, name, table->spec.name);
+	return false;
+}
+
+static bool parse_op(const char *suffix, struct selector *selector, struct error *error)
+{
+	const char *name = selector->field->spec.name;
+
+	for (int op = OP_RATE; op <= OP_DELTA; op++) {
+		if (strcasecmp(suffix, op_names[op]) != 0)
+			continue;
+		selector->op = (enum selector_op)op;
+		return field_counts(selector->field) ||
+		       FAIL(error, _("'%s' is not a counter, so it has no ':%s'"), name, suffix);
+	}
+	return FAIL(error, _("unknown suffix ':%s' on '%s'; a counter has ':rate' and ':delta'"),
+		    suffix, name);
+}
+
+bool names_selector(const struct table_def *table, const char *name, bool whole_vector,
+		    struct selector *selector, struct error *error)
+{
+	char copy[NAME_SIZE], *suffix = copy;
+
+	snprintf(copy, sizeof(copy), "%s", name);
+	char *field_name = scan_trim(strsep(&suffix, ":"));
+
+	*selector = (struct selector){ .field = find_field(table, field_name) };
+	if (selector->field && selector->field->spec.kind == KIND_VECTOR) {
+		selector->element = NONE;
+		if (!whole_vector)
+			return FAIL(error, _("'%s' has many values; name one, as in '%s.0'"),
+				    field_name, field_name);
+	}
+	if (!selector->field)
+		selector->field = find_element(table, field_name, &selector->element);
+	if (!selector->field)
+		return unknown_field(table, field_name, error);
+	return !suffix || parse_op(scan_trim(suffix), selector, error);
+}
+
+struct sort names_natural_sort(const struct selector *by)
+{
+	return (struct sort){ *by, by->field->spec.kind != KIND_TEXT };
+}
+
+bool names_sort(const struct table_def *table, const char *text, struct sort *sort,
+		struct error *error)
+{
+	struct selector by;
+
+	text = text ? text + strspn(text, " \t") : table->spec.sort;
+	if (!text) {
+		*sort = (struct sort){ 0 };
+		return true;
+	}
+	bool forced = *text == '+' || *text == '-';
+
+	if (!names_selector(table, text + forced, false, &by, error))
+		return false;
+	*sort = forced ? (struct sort){ by, *text == '+' } : names_natural_sort(&by);
+	return true;
+}
+
+void names_put_selector(struct buf *out, const struct selector *selector)
+{
+	buf_puts(out, selector->field->spec.name);
+	if (selector->field->spec.kind == KIND_VECTOR && selector->element != NONE)
+		buf_printf(out, ".%u", selector->element);
+	if (selector->op != OP_VALUE)
+		buf_printf(out, ":%s", op_names[selector->op]);
+}
+
+void names_put_sort(struct buf *out, const struct sort *sort)
+{
+	if (sort->descending != names_natural_sort(&sort->by).descending)
+		buf_putc(out, sort->descending ? '+' : '-');
+	names_put_selector(out, &sort->by);
+}
+
+void names_put_heading(struct buf *out, const struct selector *selector)
+{
+	if (selector->op == OP_DELTA)
+		buf_putc(out, '+');
+	buf_puts(out, selector->field->spec.heading);
+	if (selector->field->spec.kind == KIND_VECTOR && selector->element != NONE)
+		buf_uint(out, selector->element);
+	if (selector->op == OP_RATE)
+		buf_puts(out, "/s");
+}
+
+const struct field *names_reference(const struct table_def *table, const struct table_def *target)
+{
+	for (size_t i = 0; i < table->fields.count; i++) {
+		const struct field *field = &table->fields.at[i];
+
+		if (field->spec.target && !strcmp(field->spec.target, target->spec.name))
+			return field;
+	}
+	return NULL;
+}

@@ -1,0 +1,143 @@
+#include "query/view.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+struct ordering {
+	const struct view *view;
+	const struct table *table;
+};
+
+static double key_of(const struct view *view, const struct table *table, uint32_t slot)
+{
+	if (!view->sort.by.field)
+		return 0;
+	struct value value = value_of(table, slot, &view->sort.by);
+	double number = value.type == VALUE_TEXT ? 0 : value_number(&value);
+
+	/* What rounds to 0.0 but did something still goes before what did nothing. */
+	if (view->coarse && view->sort.by.field->spec.unit == UNIT_PCT && number > 0)
+		return MAX(round(number * 10), 0.5);
+	return number;
+}
+
+static int compare_field(const struct table *table, const struct field *field, uint32_t a,
+			 uint32_t b)
+{
+	if (field->spec.kind != KIND_TEXT)
+		return COMPARE(table_number(table, a, field->index),
+			       table_number(table, b, field->index));
+	const char *left = blob_text(table_blob(table, a, field->index));
+	const char *right = blob_text(table_blob(table, b, field->index));
+
+	return text_compare(left ? left : "", right ? right : "");
+}
+
+/* Missing values go last in either direction, and equals go by their keys. */
+static int compare_entries(const void *first, const void *second, void *context)
+{
+	const struct ordering *ordering = context;
+	const struct sort *sort = &ordering->view->sort;
+	const struct table *table = ordering->table;
+	const struct view_entry *a = first, *b = second;
+	int order = COMPARE(a->key, b->key);
+
+	if (!isnan(a->key) != !isnan(b->key))
+		return isnan(a->key) ? 1 : -1;
+	if (sort->by.field && sort->by.field->spec.kind == KIND_TEXT)
+		order = compare_field(table, sort->by.field, a->slot, b->slot);
+	if (order)
+		return sort->descending ? -order : order;
+	order = table->def->key ? compare_field(table, table->def->key, a->slot, b->slot) : 0;
+	return order ? order : COMPARE(table->rows[a->slot].id, table->rows[b->slot].id);
+}
+
+/* Merges from the back, finding each place by bisection, since few rows move among many. */
+static void merge_changed(struct view *view, struct ordering *ordering)
+{
+	size_t kept = view->sorted.count;
+
+	ARRAY_RESERVE(view->sorted, kept + view->changed.count);
+	view->sorted.count += view->changed.count;
+	for (size_t left = view->changed.count; left > 0; left--) {
+		const struct view_entry *entry = &view->changed.at[left - 1];
+		size_t low = 0, high = kept;
+
+		while (low < high) {
+			size_t middle = low + (high - low) / 2;
+
+			if (compare_entries(&view->sorted.at[middle], entry, ordering) < 0)
+				low = middle + 1;
+			else
+				high = middle;
+		}
+		for (; kept > low; kept--)
+			view->sorted.at[kept - 1 + left] = view->sorted.at[kept - 1];
+		view->sorted.at[kept + left - 1] = *entry;
+	}
+}
+
+void view_update(struct view *view, const struct table *table)
+{
+	struct ordering ordering = { view, table };
+	const struct field *parent = view->tree ? names_reference(table->def, table->def) : NULL;
+	/* A row that changed in the view's own frame had a rate then, which may be zero now. */
+	uint32_t since = table->store->shared_stamp > view->frame ? 0 : view->frame;
+	size_t kept = 0;
+
+	if (view->frame == table->store->frame)
+		return;
+	for (size_t i = 0; i < view->sorted.count; i++)
+		if (table->stamps[view->sorted.at[i].slot] < since)
+			view->sorted.at[kept++] = view->sorted.at[i];
+	view->sorted.count = kept;
+	view->changed.count = 0;
+	for (uint32_t slot = 0; slot < table->slot_count; slot++)
+		if (table->stamps[slot] >= since && table->rows[slot].id &&
+		    filter_passes(view->scope, table, slot) &&
+		    filter_passes(view->filter, table, slot))
+			ARRAY_PUSH(view->changed,
+				   (struct view_entry){ key_of(view, table, slot), slot });
+	if (view->changed.count)
+		qsort_r(view->changed.at, view->changed.count, sizeof(*view->changed.at),
+			compare_entries, &ordering);
+	merge_changed(view, &ordering);
+
+	ARRAY_RESERVE(view->slots, view->sorted.count);
+	view->slots.count = view->sorted.count;
+	for (size_t i = 0; i < view->sorted.count; i++)
+		view->slots.at[i] = view->sorted.at[i].slot;
+	view->branches.count = 0;
+	if (parent && table->def->key)
+		view_make_tree(view, table, parent);
+	view->frame = table->store->frame;
+}
+
+void view_invalidate(struct view *view)
+{
+	view->frame = 0;
+}
+
+void view_demand(const struct view *view, const struct table_def *table, struct demand *demand)
+{
+	const struct field *parent = view->tree ? names_reference(table, table) : NULL;
+
+	if (view->sort.by.field)
+		demand_field(demand, table, view->sort.by.field, REACH_ALL);
+	if (parent)
+		demand_field(demand, table, parent, REACH_ALL);
+	filter_demand(view->scope, table, demand);
+	filter_demand(view->filter, table, demand);
+}
+
+void view_free(struct view *view)
+{
+	filter_free(view->scope);
+	filter_free(view->filter);
+	map_free(&view->folded);
+	free(view->slots.at);
+	free(view->branches.at);
+	free(view->sorted.at);
+	free(view->changed.at);
+}

@@ -1,0 +1,52 @@
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "os/users.h"
+
+int cli_report(int status, const struct error *error)
+{
+	struct buf line = { 0 };
+
+	text_append(&line, error->text, -1);
+	fprintf(stderr, "%s: %s\n", PACKAGE, buf_text(&line));
+	buf_free(&line);
+	return status;
+}
+
+int cli_print(const struct buf *text)
+{
+	struct error error;
+
+	if ((fputs(buf_text(text), stdout) != EOF && !fflush(stdout)) || errno == EPIPE)
+		return EXIT_SUCCESS;
+	error_set(&error, _("cannot write the output: %s"), strerror(errno));
+	return cli_report(EXIT_FAILURE, &error);
+}
+
+bool cli_scope(const struct invocation *invocation, struct scope *scope, struct error *error)
+{
+	const struct options *options = &invocation->options;
+	const char *user = options->user;
+	struct root root;
+
+	*scope = (struct scope){
+		.pids = options->pids.at,
+		.pid_count = options->pids.count,
+		.by_user = user != NULL,
+		.other_users = user && *user == '!',
+		.hide_idle = invocation->settings.hide_idle,
+		.hide_kernel = !invocation->settings.kernel_threads,
+	};
+	if (!user)
+		return true;
+	if (!root_open(&root, options->sysroots.count ? options->sysroots.at[0] : NULL, error))
+		return false;
+	bool found = users_find(&root, user + scope->other_users, &scope->uid);
+
+	root_close(&root);
+	return found || FAIL(error, _("--user: unknown user '%s'"), user + scope->other_users);
+}

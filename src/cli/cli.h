@@ -1,0 +1,32 @@
+/* The commands. Each returns the exit status; this folder alone prints errors. */
+#ifndef DRILLTOP_CLI_CLI_H
+#define DRILLTOP_CLI_CLI_H
+
+#include "cli/options.h"
+#include "source/source.h"
+#include "tui/settings.h"
+
+enum { EXIT_USAGE = 2 };
+
+/* What every command starts from. */
+struct invocation {
+	struct options options;
+	struct settings settings; /* the file's, then the flags' */
+	struct live_options live;
+	char *config_path;   /* NULL if there is no home to keep one in */
+	struct error notice; /* about the settings file, for the screen to show */
+};
+
+int batch_run(struct invocation *invocation);
+int screen_run(struct invocation *invocation);
+int list_run(struct invocation *invocation);
+int capture_run(struct invocation *invocation);
+
+/* Prints "drilltop: MESSAGE" to standard error, sanitised, and returns `status`. */
+int cli_report(int status, const struct error *error);
+/* Writes to standard output, and returns the exit status. */
+int cli_print(const struct buf *text);
+/* The rows that -p, -u and -i choose. */
+bool cli_scope(const struct invocation *invocation, struct scope *scope, struct error *error);
+
+#endif

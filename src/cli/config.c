@@ -1,0 +1,175 @@
+#include "cli/config.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "cli/config_file.h"
+#include "cli/config_keys.h"
+#include "os/file.h"
+
+char *config_default_path(void)
+{
+	const char *base = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+	struct buf path = { 0 };
+
+	if (base && *base == '/')
+		buf_printf(&path, "%s/drilltop/config.ini", base);
+	else if (home && *home)
+		buf_printf(&path, "%s/.config/drilltop/config.ini", home);
+	return path.data;
+}
+
+static void explain_unreadable(const char *path, int problem, struct error *error)
+{
+	error_set(error, _("cannot read the settings in '%s': %s"), path,
+		  problem == EILSEQ ? _("it is not a text file") : strerror(problem));
+}
+
+static bool load_line(const struct config_line *line, const struct schema *schema,
+		      struct settings *settings, struct error *error)
+{
+	if (line->malformed)
+		return FAIL(error, _("'%.60s' is neither 'name = value' nor '[section]'"),
+			    line->text);
+	if (!line->name)
+		return true;
+	uint32_t key = config_key_find(schema, line->section, line->name, error);
+
+	if (key == NONE)
+		return false;
+	if (config_key_set(schema, key, line->value, settings, error))
+		return true;
+	error_within(error, "%s", config_key_name(key));
+	return false;
+}
+
+enum config_result config_load(const char *path, const struct schema *schema,
+			       struct settings *settings, struct config_problems *problems)
+{
+	struct config_file file = { 0 };
+	int problem = config_file_read(&file, path);
+	struct error error;
+
+	if (problem) {
+		explain_unreadable(path, problem, &error);
+		ARRAY_PUSH(*problems, error);
+	}
+	for (size_t i = 0; i < file.lines.count; i++) {
+		if (load_line(&file.lines.at[i], schema, settings, &error))
+			continue;
+		error_within(&error, "%s:%zu", path, i + 1);
+		ARRAY_PUSH(*problems, error);
+	}
+	config_file_free(&file);
+	if (problem == ENOENT || problem == ENOTDIR)
+		return CONFIG_ABSENT;
+	return problem ? CONFIG_UNREADABLE : CONFIG_READ;
+}
+
+struct rewrite {
+	const struct schema *schema;
+	struct settings *settings;
+	struct config_file old;
+	uint32_t *key_of_line; /* NONE where a line sets nothing that is known */
+	bool *placed;          /* by key */
+	struct buf text, value;
+};
+
+static void end_line(struct rewrite *rewrite)
+{
+	buf_puts(&rewrite->text, rewrite->old.crlf ? "\r\n" : "\n");
+}
+
+static const char *value_of_key(struct rewrite *rewrite, size_t key)
+{
+	buf_truncate(&rewrite->value, 0);
+	config_key_put(&rewrite->value, rewrite->schema, key, rewrite->settings);
+	return buf_text(&rewrite->value);
+}
+
+static void put_setting(struct rewrite *rewrite, size_t key, const char *comment)
+{
+	const char *value = value_of_key(rewrite, key);
+
+	buf_printf(&rewrite->text, "%s =%s%s%s", config_key_name(key), *value ? " " : "", value,
+		   comment ? comment : "");
+	end_line(rewrite);
+	rewrite->placed[key] = true;
+}
+
+/* Adds the keys of a section that the file does not have, under its heading if asked to. */
+static void put_new_keys(struct rewrite *rewrite, const char *section, bool heading)
+{
+	for (size_t key = 0; key < config_key_count(rewrite->schema); key++) {
+		if (rewrite->placed[key] ||
+		    strcasecmp(config_key_section(rewrite->schema, key), section) != 0 ||
+		    !*value_of_key(rewrite, key))
+			continue;
+		if (heading) {
+			if (rewrite->text.len)
+				end_line(rewrite);
+			buf_printf(&rewrite->text, "[%s]", section);
+			end_line(rewrite);
+			heading = false;
+		}
+		put_setting(rewrite, key, NULL);
+	}
+}
+
+static void rewrite_lines(struct rewrite *rewrite)
+{
+	const struct config_line *lines = rewrite->old.lines.at;
+	size_t count = rewrite->old.lines.count;
+	struct error ignored;
+
+	for (size_t i = 0; i < count; i++) {
+		rewrite->key_of_line[i] =
+			lines[i].name ? config_key_find(rewrite->schema, lines[i].section,
+							lines[i].name, &ignored)
+				      : NONE;
+		if (rewrite->key_of_line[i] != NONE)
+			rewrite->placed[rewrite->key_of_line[i]] = true;
+	}
+	for (size_t i = 0; i < count; i++) {
+		size_t next = i + 1;
+
+		if (rewrite->key_of_line[i] == NONE) {
+			buf_puts(&rewrite->text, lines[i].text);
+			end_line(rewrite);
+		} else {
+			put_setting(rewrite, rewrite->key_of_line[i], lines[i].comment);
+		}
+		while (next < count && !lines[next].name)
+			next++;
+		if (lines[i].name &&
+		    (next == count || strcmp(lines[next].section, lines[i].section) != 0))
+			put_new_keys(rewrite, lines[i].section, false);
+	}
+	for (size_t key = 0; key < config_key_count(rewrite->schema); key++)
+		put_new_keys(rewrite, config_key_section(rewrite->schema, key), true);
+}
+
+bool config_save(const char *path, const struct schema *schema, struct settings *settings,
+		 struct error *error)
+{
+	struct rewrite rewrite = { .schema = schema, .settings = settings };
+	int problem = config_file_read(&rewrite.old, path);
+	const struct buf *old = &rewrite.old.bytes;
+	bool ok = !problem || problem == ENOENT;
+
+	if (!ok)
+		explain_unreadable(path, problem, error);
+	rewrite.key_of_line = mem_zero(rewrite.old.lines.count, sizeof(*rewrite.key_of_line));
+	rewrite.placed = mem_zero(config_key_count(schema), sizeof(*rewrite.placed));
+	rewrite_lines(&rewrite);
+	/* Saving twice must not push the real old file out of the backup. */
+	if (ok && (old->len != rewrite.text.len ||
+		   memcmp(buf_text(old), buf_text(&rewrite.text), old->len) != 0))
+		ok = file_replace(path, &rewrite.text, problem ? NULL : old, error);
+	free(rewrite.key_of_line);
+	free(rewrite.placed);
+	buf_free(&rewrite.text);
+	buf_free(&rewrite.value);
+	config_file_free(&rewrite.old);
+	return ok;
+}

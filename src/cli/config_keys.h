@@ -1,0 +1,22 @@
+/* The keys of the settings file: their names, and their values as text in both directions. */
+#ifndef DRILLTOP_CLI_CONFIG_KEYS_H
+#define DRILLTOP_CLI_CONFIG_KEYS_H
+
+#include "cli/config.h"
+
+/* Keys are numbered in the order of a new file: the plain ones, then two for each table. */
+size_t config_key_count(const struct schema *schema);
+const char *config_key_section(const struct schema *schema, size_t key);
+const char *config_key_name(size_t key);
+/* NONE, with the reason, if there is no such key. */
+uint32_t config_key_find(const struct schema *schema, const char *section, const char *name,
+			 struct error *error);
+
+/* A value that is refused changes nothing. An empty one means the default. */
+bool config_key_set(const struct schema *schema, size_t key, const char *value,
+		    struct settings *settings, struct error *error);
+/* Appends nothing for a text that has its default. */
+void config_key_put(struct buf *out, const struct schema *schema, size_t key,
+		    struct settings *settings);
+
+#endif

@@ -1,0 +1,92 @@
+#include "cli/flags.h"
+
+#include "base/text.h"
+
+enum {
+	MONITOR = 1 << COMMAND_MONITOR,
+	LIST = 1 << COMMAND_LIST,
+	CAPTURE = 1 << COMMAND_CAPTURE,
+	ANY = MONITOR | LIST | CAPTURE,
+};
+
+const struct flag flags[] = {
+	{ 'd', MONITOR, "delay", N_("TIME"), N_("interval: 2, 0.5 or 500ms; 1 s by default"),
+	  N_("Sampling") },
+	{ 'n', MONITOR, "iterations", "N", N_("stop after N reports, each of a full interval"),
+	  NULL },
+	{ FLAG_READERS, ANY, "readers", N_("LIST"), N_("only these readers, or with -NAME all but"),
+	  NULL },
+	{ FLAG_EXACT, MONITOR, "exact", NULL, N_("read every row again at every sample"), NULL },
+	{ FLAG_HISTORY, MONITOR, "history", N_("SIZE"), N_("memory for history; 32MiB by default"),
+	  NULL },
+	{ FLAG_SYSROOT, ANY, "sysroot", N_("DIR"), N_("read proc/ and sys/ under DIR; repeatable"),
+	  NULL },
+
+	{ 'T', MONITOR, "table", N_("NAME"), N_("table to print or open; repeatable"),
+	  N_("Tables (-f, -o, -F and --limit apply to the -T before them, else to task)") },
+	{ 'f', MONITOR, "fields", "A,B", N_("columns, or 'all'"), NULL },
+	{ 'o', MONITOR, "sort", N_("FIELD"), N_("+FIELD is high to low, -FIELD low to high"),
+	  NULL },
+	{ 'F', MONITOR, "filter", N_("EXPR"), N_("as in 'cpu.pct > 5 and comm ~ nginx'"), NULL },
+	{ FLAG_LIMIT, MONITOR, "limit", "N", N_("print the first N rows"), NULL },
+
+	{ 'p', MONITOR, "pid", "PID,PID", N_("only these processes"), N_("As in top and htop") },
+	{ 'u', MONITOR, "user", N_("USER"), N_("only this user's, or with !USER all others'"),
+	  NULL },
+	{ 'H', MONITOR, "threads", NULL, N_("threads in place of processes"), NULL },
+	{ 'c', MONITOR, "cmdline", NULL, N_("command lines in place of names"), NULL },
+	{ 'i', MONITOR, "hide-idle", NULL, N_("leave out idle rows"), NULL },
+	{ '1', MONITOR, "cores", NULL, N_("show each CPU"), NULL },
+	{ 't', MONITOR, "tree", NULL, N_("processes under their parents"), NULL },
+	{ 'C', MONITOR, "no-color", NULL, N_("no colour, as with NO_COLOR=1"), NULL },
+	{ 'C', MONITOR, "no-colour", NULL, NULL, NULL },
+	{ FLAG_READONLY, MONITOR, "readonly", NULL, N_("no signals and no renicing"), NULL },
+
+	{ 'b', MONITOR, "batch", NULL, N_("print reports until -n or a signal"), N_("Reports") },
+	{ FLAG_FORMAT, MONITOR, "format", N_("FORMAT"), N_("text, json or csv; implies -b"), NULL },
+	{ 'w', MONITOR, "width", "[N]", N_("cut text to N columns, or with no N not at all"),
+	  NULL },
+
+	{ FLAG_NO_CMDLINE, CAPTURE, "no-cmdline", NULL, N_("leave command lines out of a capture"),
+	  N_("Other") },
+	{ FLAG_CONFIG, ANY, "config", N_("FILE"), N_("in place of ~/.config/drilltop/config.ini"),
+	  NULL },
+	{ 'h', ANY, "help", NULL, N_("print this"), NULL },
+	{ 'V', ANY, "version", NULL, N_("print the version"), NULL },
+	{ 0 },
+};
+
+enum { HELP_COLUMN = 26 };
+
+static void put_flag(struct buf *out, const struct flag *flag)
+{
+	size_t start = out->len;
+
+	if (flag->code < FLAG_LIMIT)
+		buf_printf(out, "  -%c, --%s", flag->code, flag->name);
+	else
+		buf_printf(out, "      --%s", flag->name);
+	if (flag->argument)
+		buf_printf(out, " %s", _(flag->argument));
+	buf_pad(out, ' ', HELP_COLUMN - text_width(out->data + start));
+	buf_printf(out, " %s\n", _(flag->help));
+}
+
+void options_put_help(struct buf *out)
+{
+	buf_puts(out,
+		 _("Usage: drilltop [OPTION]...     the monitor; one report if not on a terminal\n"
+		   "       drilltop -b [OPTION]...  batch reports\n"
+		   "       drilltop list [TABLE]    the tables and readers, or a table's fields\n"
+		   "       drilltop capture DIR     write a tree that --sysroot reads\n"));
+	for (const struct flag *flag = flags; flag->code; flag++) {
+		if (flag->section)
+			buf_printf(out, "\n%s:\n", _(flag->section));
+		if (flag->help)
+			put_flag(out, flag);
+	}
+	buf_puts(
+		out,
+		_("\nExample: drilltop -b -n 1 -o rss --limit 5 -f comm,rss,io.read:rate\n"
+		  "In the monitor, ? shows the keys. See also drilltop(1) and drilltop-fields(7).\n"));
+}

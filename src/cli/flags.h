@@ -1,0 +1,32 @@
+/* The table of flags, behind both the parser and --help. */
+#ifndef DRILLTOP_CLI_FLAGS_H
+#define DRILLTOP_CLI_FLAGS_H
+
+#include "cli/options.h"
+
+/* Those with a short form go by its letter. */
+enum {
+	FLAG_LIMIT = 256,
+	FLAG_FORMAT,
+	FLAG_READONLY,
+	FLAG_READERS,
+	FLAG_EXACT,
+	FLAG_HISTORY,
+	FLAG_CONFIG,
+	FLAG_SYSROOT,
+	FLAG_NO_CMDLINE,
+};
+
+struct flag {
+	int code;
+	unsigned commands; /* a bit for each that takes it */
+	const char *name;
+	const char *argument; /* NULL if it has none; in brackets if it may be left out */
+	const char *help;     /* NULL for a second spelling */
+	const char *section;  /* starts a section of the help */
+};
+
+/* Ends with a zeroed entry. */
+extern const struct flag flags[];
+
+#endif

@@ -1,0 +1,300 @@
+#include <limits.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/scan.h"
+#include "cli/flags.h"
+#include "tui/settings.h"
+
+static const char *const command_names[] = {
+	[COMMAND_LIST] = "list",
+	[COMMAND_CAPTURE] = "capture",
+	[COMMAND_HELP] = "help",
+};
+
+/*
+ * Not getopt_long(), which accepts any unambiguous start of a long flag: a script that relied on
+ * one would break when a later release adds a flag.
+ */
+struct parser {
+	struct options *options;
+	char **next;
+	const char *table; /* of the last -T */
+	ARRAY(const struct flag *) seen;
+	struct error *error;
+};
+
+struct table_request *options_table(struct options *options, const char *table)
+{
+	for (size_t i = 0; i < options->tables.count; i++)
+		if (!strcasecmp(options->tables.at[i].table, table))
+			return &options->tables.at[i];
+	ARRAY_PUSH(options->tables, (struct table_request){ .table = table, .limit = SIZE_MAX });
+	return &options->tables.at[options->tables.count - 1];
+}
+
+static bool parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *count,
+			struct error *error)
+{
+	return (scan_is_uint(text, count) && *count >= least && *count <= most) ||
+	       FAIL(error, _("'%s' is not a whole number from %ju to %ju"), text, (uintmax_t)least,
+		    (uintmax_t)most);
+}
+
+static bool parse_pids(struct options *options, const char *list, struct error *error)
+{
+	char *copy = mem_string(list);
+	size_t before = options->pids.count;
+	bool ok = true;
+	uint64_t pid;
+
+	for (char *rest = copy, *word; ok && (word = strsep(&rest, ", \t\n"));) {
+		ok = !*word || parse_count(word, 1, INT_MAX, &pid, error);
+		if (ok && *word)
+			ARRAY_PUSH(options->pids, pid);
+	}
+	free(copy);
+	return ok && (options->pids.count > before || FAIL(error, _("the list of PIDs is empty")));
+}
+
+static bool parse_format(struct options *options, const char *name, struct error *error)
+{
+	static const char *const names[] = { "text", "json", "csv" };
+
+	options->batch = true;
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		options->format = (enum format)i;
+		if (!strcasecmp(name, names[i]))
+			return true;
+	}
+	return FAIL(error, _("unknown format '%s'; there are text, json and csv"), name);
+}
+
+static bool apply_to_table(struct parser *parser, int code, const char *value)
+{
+	struct options *options = parser->options;
+	uint64_t limit = 0;
+
+	if (code == 'T')
+		parser->table = value;
+	struct table_request *request = options_table(options, parser->table);
+
+	options->table_named |= code == 'T' || code == 'f';
+	if (code == 'f')
+		request->fields = value;
+	if (code == 'o')
+		request->sort = value;
+	if (code == 'F' && request->filter.len) {
+		struct buf before = request->filter;
+
+		request->filter = (struct buf){ 0 };
+		buf_printf(&request->filter, "(%s) and (%s)", before.data, value);
+		buf_free(&before);
+	} else if (code == 'F') {
+		buf_puts(&request->filter, value);
+	}
+	if (code != FLAG_LIMIT)
+		return true;
+	bool ok = parse_count(value, 0, INT_MAX, &limit, parser->error);
+
+	request->limit = (size_t)limit;
+	return ok;
+}
+
+static void apply_switch(struct options *options, int code)
+{
+	options->batch |= code == 'b';
+	options->threads |= code == 'H';
+	options->full_command |= code == 'c';
+	options->hide_idle |= code == 'i';
+	options->cores |= code == '1';
+	options->tree |= code == 't';
+	options->no_color |= code == 'C';
+	options->readonly |= code == FLAG_READONLY;
+	options->exact |= code == FLAG_EXACT;
+	options->no_cmdline |= code == FLAG_NO_CMDLINE;
+	if (code == 'w')
+		options->width = INT_MAX;
+	if (code == 'h' || code == 'V')
+		options->command = code == 'h' ? COMMAND_HELP : COMMAND_VERSION;
+}
+
+static bool apply_value(struct parser *parser, int code, const char *value)
+{
+	struct options *options = parser->options;
+	uint64_t width = 0;
+
+	switch (code) {
+	case 'd':
+		return settings_parse_delay(value, &options->delay, parser->error);
+	case 'n':
+		return parse_count(value, 1, INT_MAX, &options->iterations, parser->error);
+	case 'p':
+		return parse_pids(options, value, parser->error);
+	case FLAG_FORMAT:
+		return parse_format(options, value, parser->error);
+	case 'w':
+		if (!parse_count(value, 1, INT_MAX, &width, parser->error))
+			return false;
+		options->width = (int)width;
+		return true;
+	case 'u':
+		options->user = value;
+		return true;
+	case FLAG_READERS:
+		options->readers = value;
+		return true;
+	case FLAG_HISTORY:
+		options->history = value;
+		return true;
+	case FLAG_CONFIG:
+		options->config = value;
+		return true;
+	case FLAG_SYSROOT:
+		ARRAY_PUSH(options->sysroots, value);
+		return true;
+	default:
+		return apply_to_table(parser, code, value);
+	}
+}
+
+static bool starts_with_digit(const char *text)
+{
+	return text && *text >= '0' && *text <= '9';
+}
+
+/* `value` is what was attached to the flag, or NULL. */
+static bool apply(struct parser *parser, const struct flag *flag, const char *value)
+{
+	bool optional = flag->argument && *flag->argument == '[';
+
+	ARRAY_PUSH(parser->seen, flag);
+	if (!value && flag->argument && *parser->next &&
+	    (!optional || starts_with_digit(*parser->next)))
+		value = *parser->next++;
+	if (!value && flag->argument && !optional)
+		return FAIL(parser->error, _("--%s needs a value"), flag->name);
+	if (value && !flag->argument)
+		return FAIL(parser->error, _("--%s takes no value"), flag->name);
+	if (!value)
+		apply_switch(parser->options, flag->code);
+	if (!value || apply_value(parser, flag->code, value))
+		return true;
+	if (flag->code < FLAG_LIMIT)
+		error_within(parser->error, "-%c/--%s", flag->code, flag->name);
+	else
+		error_within(parser->error, "--%s", flag->name);
+	return false;
+}
+
+static bool parse_long(struct parser *parser, const char *word)
+{
+	size_t len = strcspn(word, "=");
+	char *name = mem_copy(word, len);
+	struct suggestion suggestion = { .typed = name };
+	const struct flag *flag = flags;
+
+	for (; flag->code && strcmp(flag->name, name) != 0; flag++)
+		suggestion_offer(&suggestion, flag->name);
+	if (!flag->code) {
+		error_set(parser->error, _("unknown option '--%s'"), name);
+		suggestion_append(&suggestion, "--", parser->error);
+	}
+	free(name);
+	return flag->code && apply(parser, flag, word[len] ? word + len + 1 : NULL);
+}
+
+/* Letters may be run together, and the last may have its value attached: "-bn1", "-w=120". */
+static bool parse_short(struct parser *parser, const char *letters)
+{
+	for (; *letters; letters++) {
+		const struct flag *flag = flags;
+		const char *rest = letters + 1 + (letters[1] == '=');
+
+		while (flag->code && flag->code != *letters)
+			flag++;
+		if (!flag->code)
+			return FAIL(parser->error, _("unknown option '-%c'"), *letters);
+		if (flag->argument && *rest && (*flag->argument != '[' || starts_with_digit(rest)))
+			return apply(parser, flag, rest);
+		if (!apply(parser, flag, NULL))
+			return false;
+	}
+	return true;
+}
+
+static bool parse_operand(struct parser *parser, const char *word)
+{
+	struct options *options = parser->options;
+	struct suggestion suggestion = { .typed = word };
+
+	if (options->command != COMMAND_MONITOR) {
+		if (options->operand)
+			return FAIL(parser->error, _("unexpected argument '%s'"), word);
+		options->operand = word;
+		return true;
+	}
+	for (size_t i = COMMAND_LIST; i < COUNT_OF(command_names); i++) {
+		if (!strcmp(word, command_names[i])) {
+			options->command = (enum command)i;
+			return true;
+		}
+		suggestion_offer(&suggestion, command_names[i]);
+	}
+	error_set(parser->error, _("unknown command '%s'"), word);
+	suggestion_append(&suggestion, "", parser->error);
+	return false;
+}
+
+static bool check_combination(const struct parser *parser)
+{
+	const struct options *options = parser->options;
+
+	for (size_t i = 0; i < parser->seen.count; i++) {
+		const struct flag *flag = parser->seen.at[i];
+
+		if (flag->commands >> options->command & 1)
+			continue;
+		if (options->command == COMMAND_MONITOR)
+			return FAIL(parser->error, _("--%s needs a command, such as 'capture'"),
+				    flag->name);
+		return FAIL(parser->error, _("--%s does not go with '%s'"), flag->name,
+			    command_names[options->command]);
+	}
+	if (options->command == COMMAND_CAPTURE && !options->operand)
+		return FAIL(parser->error, _("'capture' needs a directory to write"));
+	if (options->command == COMMAND_CAPTURE && options->sysroots.count > 1)
+		return FAIL(parser->error, _("'capture' takes one --sysroot at most"));
+	return true;
+}
+
+bool options_parse(struct options *options, int argc, char **argv, struct error *error)
+{
+	struct parser parser = { options, argv + (argc > 0), "task", { 0 }, error };
+	bool ok = true, flags_ended = false;
+
+	*options = (struct options){ 0 };
+	while (ok && *parser.next && options->command < COMMAND_HELP) {
+		const char *word = *parser.next++;
+
+		if (flags_ended || word[0] != '-' || !word[1])
+			ok = parse_operand(&parser, word);
+		else if (!strcmp(word, "--"))
+			flags_ended = true;
+		else
+			ok = word[1] == '-' ? parse_long(&parser, word + 2)
+					    : parse_short(&parser, word + 1);
+	}
+	ok = ok && (options->command >= COMMAND_HELP || check_combination(&parser));
+	free(parser.seen.at);
+	return ok;
+}
+
+void options_free(struct options *options)
+{
+	for (size_t i = 0; i < options->tables.count; i++)
+		buf_free(&options->tables.at[i].filter);
+	free(options->tables.at);
+	free(options->pids.at);
+	free(options->sysroots.at);
+}

@@ -1,0 +1,47 @@
+/* The command line. Texts point into argv. */
+#ifndef DRILLTOP_CLI_OPTIONS_H
+#define DRILLTOP_CLI_OPTIONS_H
+
+#include "base/buf.h"
+#include "query/scope.h"
+
+enum command { COMMAND_MONITOR, COMMAND_LIST, COMMAND_CAPTURE, COMMAND_HELP, COMMAND_VERSION };
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
+
+/* A -T, and the flags that followed it. */
+struct table_request {
+	const char *table;
+	const char *fields, *sort;
+	struct buf filter; /* each -F, joined by "and" */
+	size_t limit;
+};
+
+struct options {
+	enum command command;
+	const char *operand; /* of a subcommand */
+
+	bool batch;
+	enum format format;
+	uint64_t iterations; /* 0 for no limit */
+	int64_t delay;       /* 0 if not given */
+	ARRAY(struct table_request) tables;
+	bool table_named; /* by -T, or in effect by -f */
+	ARRAY(uint64_t) pids;
+	const char *user;
+	int width; /* 0 if not given */
+	bool threads, full_command, hide_idle, cores, tree, no_color, readonly;
+
+	const char *readers, *history, *config;
+	bool exact;
+	ARRAY(const char *) sysroots;
+	bool no_cmdline;
+};
+
+bool options_parse(struct options *options, int argc, char **argv, struct error *error);
+void options_free(struct options *options);
+void options_put_help(struct buf *out);
+
+/* The request for a table, which is added if need be. Valid until the next call. */
+struct table_request *options_table(struct options *options, const char *table);
+
+#endif

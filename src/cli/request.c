@@ -1,0 +1,65 @@
+#include "cli/request.h"
+
+#include <strings.h>
+
+/* Why no reader fills the table, or NULL if one does. With no table, why any reader is off. */
+static const struct reader_choice *reader_off(const struct reader_set *readers,
+					      const struct table_def *table)
+{
+	for (size_t i = 0; i < readers->count; i++) {
+		const struct reader_choice *choice = &readers->choices[i];
+
+		if (table ? !choice->on && !strcasecmp(choice->name, table->groups.at[0].reader)
+			  : !choice->reader)
+			return choice;
+	}
+	return NULL;
+}
+
+static int find_table(const struct invocation *invocation, const struct schema *schema,
+		      const char *name, const struct table_def **table)
+{
+	struct error error;
+
+	if (invocation->settings.threads && !strcasecmp(name, "task"))
+		name = "thread";
+	*table = names_table(schema, name, &error);
+	const struct reader_choice *off = reader_off(&invocation->live.readers, *table);
+
+	if (off) {
+		error_set(&error, _("no table '%s': reader '%s' is %s"), name, off->name,
+			  registry_reason_off(off));
+		return cli_report(EXIT_FAILURE, &error);
+	}
+	return *table ? EXIT_SUCCESS : cli_report(EXIT_USAGE, &error);
+}
+
+int request_resolve(struct invocation *invocation, const struct schema *schema,
+		    const struct table_request *request, struct resolved *resolved)
+{
+	struct error error;
+	const char *flag = NULL;
+
+	*resolved = (struct resolved){ 0 };
+	int status = find_table(invocation, schema, request->table, &resolved->table);
+
+	if (status)
+		return status;
+	const struct table_def *table = resolved->table;
+	const struct table_settings *saved =
+		settings_table(&invocation->settings, table->spec.name);
+
+	if (!columns_parse(&resolved->columns, table,
+			   request->fields ? request->fields : saved->columns, &error))
+		flag = "-f/--fields";
+	else if (!names_sort(table, request->sort ? request->sort : saved->sort, &resolved->sort,
+			     &error))
+		flag = "-o/--sort";
+	else if (request->filter.data)
+		resolved->filter = filter_parse(table, request->filter.data, &error);
+	if (!flag && (!request->filter.data || resolved->filter))
+		return EXIT_SUCCESS;
+	free(resolved->columns.at);
+	error_within(&error, "%s", flag ? flag : "-F/--filter");
+	return cli_report(EXIT_USAGE, &error);
+}

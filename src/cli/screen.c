@@ -1,0 +1,97 @@
+/* drilltop, on a terminal */
+#include "cli/config.h"
+#include "cli/request.h"
+#include "os/signals.h"
+#include "tui/tui.h"
+
+struct saver {
+	const char *path;
+	const struct schema *schema;
+};
+
+static bool save(const void *context, struct settings *settings, struct error *outcome)
+{
+	const struct saver *saver = context;
+
+	if (!saver->path)
+		return FAIL(outcome,
+			    _("there is no HOME to keep settings in; name a file with --config"));
+	if (!config_save(saver->path, saver->schema, settings, outcome))
+		return false;
+	error_set(outcome, _("Saved to %s"), saver->path);
+	return true;
+}
+
+/* A table's flags become the settings of its pane. The first two tables are the ones opened. */
+static int apply_request(struct invocation *invocation, const struct schema *schema, size_t index,
+			 struct tui_options *tui)
+{
+	const struct table_request *request = &invocation->options.tables.at[index];
+	struct settings *settings = &invocation->settings;
+	struct resolved resolved;
+	struct error error;
+	int status = request_resolve(invocation, schema, request, &resolved);
+
+	if (status)
+		return status;
+	const char *name = resolved.table->spec.name;
+
+	free(resolved.columns.at);
+	filter_free(resolved.filter);
+	if (request->fields)
+		settings_set_text(&settings_table(settings, name)->columns, request->fields);
+	if (request->sort)
+		settings_set_text(&settings_table(settings, name)->sort, request->sort);
+	tui->filters[resolved.table->index] = request->filter.data;
+	if (index < 2)
+		settings_set_text(index ? &settings->split : &settings->pane, name);
+	error_set(&error, _("--limit is for reports; add -b"));
+	return request->limit == SIZE_MAX ? EXIT_SUCCESS : cli_report(EXIT_USAGE, &error);
+}
+
+static int prepare(struct invocation *invocation, const struct schema *schema,
+		   struct tui_options *tui)
+{
+	struct options *options = &invocation->options;
+	struct error error;
+	int status = EXIT_SUCCESS;
+
+	if (!cli_scope(invocation, &tui->scope, &error))
+		return cli_report(EXIT_USAGE, &error);
+	/* With no table at all, asking for the usual one gives the reason. */
+	if (!schema->table_count ||
+	    ((options->pids.count || options->user) && !options->tables.count))
+		options_table(options, "task");
+	for (size_t i = 0; !status && i < options->tables.count; i++)
+		status = apply_request(invocation, schema, i, tui);
+	return status;
+}
+
+int screen_run(struct invocation *invocation)
+{
+	const char *no_color = getenv("NO_COLOR");
+	struct source source;
+	struct error error;
+	int signal = 0;
+
+	if (!source_open(&source, &invocation->live, invocation->settings.history, &error))
+		return cli_report(EXIT_FAILURE, &error);
+	struct saver saver = { invocation->config_path, source.schema };
+	struct tui_options tui = {
+		.settings = &invocation->settings,
+		.refreshes = invocation->options.iterations,
+		.readonly = invocation->options.readonly,
+		.no_color = invocation->options.no_color || (no_color && *no_color),
+		.notice = *invocation->notice.text ? invocation->notice.text : NULL,
+		.save = save,
+		.save_context = &saver,
+	};
+	int status = prepare(invocation, source.schema, &tui);
+
+	if (!status && !tui_run(&source, &tui, &signal, &error))
+		status = cli_report(EXIT_FAILURE, &error);
+	if (signal)
+		signals_raise_default(signal);
+	source_close(&source);
+	return status;
+}

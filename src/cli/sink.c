@@ -1,0 +1,108 @@
+#include "cli/sink.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "os/clock.h"
+#include "os/signals.h"
+
+/* After a signal, how long a stalled reader is given to take the rest of a line. */
+enum { PATIENCE_MS = 5000 };
+
+bool sink_open(struct sink *sink, struct error *error)
+{
+	struct stat status;
+
+	if (fstat(STDOUT_FILENO, &status))
+		return FAIL(error, _("cannot write the output: %s"), strerror(errno));
+	*sink = (struct sink){
+		.signal_fd = signals_open((const int[]){ SIGINT, SIGTERM, SIGHUP, 0 }, error),
+		.is_file = S_ISREG(status.st_mode),
+	};
+	return sink->signal_fd >= 0;
+}
+
+bool sink_close(struct sink *sink, struct error *error)
+{
+	close(sink->signal_fd);
+	return !sink->problem ||
+	       FAIL(error, _("cannot write the output: %s"), strerror(sink->problem));
+}
+
+/* Waits for room, or with no `events` only for time. Returns what standard output is ready for. */
+static int await(struct sink *sink, short events, int timeout)
+{
+	struct pollfd fds[] = { { STDOUT_FILENO, events, 0 }, { sink->signal_fd, POLLIN, 0 } };
+
+	if (poll(fds, COUNT_OF(fds), timeout) > 0 && signals_next(sink->signal_fd))
+		sink->done = true;
+	return fds[0].revents;
+}
+
+bool sink_wait(struct sink *sink, int64_t deadline)
+{
+	do {
+		if (await(sink, 0, clock_timeout(deadline)))
+			sink->done = true;
+	} while (!sink->done && clock_boot() < deadline);
+	return !sink->done;
+}
+
+/* A full disk can take part of a line. If that is the end of the file, take it back. */
+static void drop_partial_line(const char *lines, size_t written)
+{
+	const char *newline = memrchr(lines, '\n', written);
+	off_t partial = (off_t)(newline ? written - (size_t)(newline + 1 - lines) : written);
+	off_t end = lseek(STDOUT_FILENO, 0, SEEK_CUR);
+	struct stat status;
+
+	if (partial && !fstat(STDOUT_FILENO, &status) && status.st_size == end &&
+	    !ftruncate(STDOUT_FILENO, end - partial))
+		lseek(STDOUT_FILENO, end - partial, SEEK_SET);
+}
+
+/* A pipe that has room takes this much without blocking, and all of it or none. */
+static size_t next_piece(const struct sink *sink, const char *rest, size_t len)
+{
+	if (sink->is_file || len <= PIPE_BUF)
+		return len;
+	const char *newline = memrchr(rest, '\n', PIPE_BUF);
+
+	return newline ? (size_t)(newline + 1 - rest) : PIPE_BUF;
+}
+
+bool sink_write(struct sink *sink, const struct buf *lines)
+{
+	size_t at = 0;
+
+	while (at < lines->len && !sink->problem) {
+		bool mid_line = at && lines->data[at - 1] != '\n', was_done = sink->done;
+		int ready = was_done && !mid_line
+				    ? 0
+				    : await(sink, POLLOUT, was_done ? PATIENCE_MS : -1);
+
+		if (!ready && was_done)
+			break;
+		if (!ready)
+			continue;
+		ssize_t written = write(STDOUT_FILENO, lines->data + at,
+					next_piece(sink, lines->data + at, lines->len - at));
+
+		if (written < 0 && (errno == EPIPE || (errno == EIO && ready & POLLHUP))) {
+			sink->done = true;
+			break;
+		}
+		if (written >= 0)
+			at += (size_t)written;
+		else if (errno != EINTR && errno != EAGAIN)
+			sink->problem = errno;
+	}
+	if (sink->problem && sink->is_file)
+		drop_partial_line(lines->data, at);
+	return !sink->done && !sink->problem;
+}

@@ -1,0 +1,27 @@
+/* The interactive monitor. */
+#ifndef DRILLTOP_TUI_TUI_H
+#define DRILLTOP_TUI_TUI_H
+
+#include "query/scope.h"
+#include "source/source.h"
+#include "tui/settings.h"
+
+struct tui_options {
+	struct settings *settings; /* checked against the schema; the screen changes them */
+	struct scope scope;
+	const char *filters[TABLE_LIMIT]; /* by table; checked too */
+	uint64_t refreshes;               /* after which it quits; 0 for no limit */
+	bool readonly;
+	bool no_color;      /* for this run, whatever the settings say */
+	const char *notice; /* shown until the first key, or NULL */
+
+	/* Saves the settings, and writes into `outcome` where they went or why they did not. */
+	bool (*save)(const void *context, struct settings *settings, struct error *outcome);
+	const void *save_context;
+};
+
+/* Returns with the terminal restored. `signal` is one that should now end the process, or 0. */
+bool tui_run(struct source *source, const struct tui_options *options, int *signal,
+	     struct error *error);
+
+#endif

@@ -1,0 +1,23 @@
+"""What every test gets: the program under test, and a home that is not the user's."""
+
+import os
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    for name in list(os.environ):
+        if name.startswith("LC_") or name in ("XDG_CONFIG_HOME", "NO_COLOR", "LANGUAGE"):
+            monkeypatch.delenv(name)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """A test may skip for want of privilege, but CI has it all, so there a skip is a failure."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"skipped in CI: {report.longrepr}"

@@ -1,0 +1,34 @@
+"""Running drilltop without a terminal."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("DRILLTOP_BUILD", ROOT / "build"))
+DRILLTOP = os.environ.get("DRILLTOP", str(BUILD / "drilltop"))
+
+
+def run(*args, status=0, prefix=(), **options):
+    """Runs it, checks the exit status, and returns the CompletedProcess, with bytes in it."""
+    options.setdefault("stdout", subprocess.PIPE)
+    done = subprocess.run(
+        [*prefix, DRILLTOP, *map(str, args)],
+        stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=60, **options,
+    )
+    assert done.returncode == status, done.stderr.decode(errors="replace")
+    return done
+
+
+def reports(*args, **options):
+    """Its JSON reports. Decoding is strict, so invalid UTF-8 fails the test."""
+    lines = run("--format", "json", *args, **options).stdout.decode().split("\n")
+    assert lines.pop() == ""
+    return [json.loads(line) for line in lines]
+
+
+def by_key(rows, key):
+    keyed = {row[key]: row for row in rows}
+    assert len(keyed) == len(rows), f"two rows have the same {key}"
+    return keyed

@@ -100,6 +100,7 @@ struct task_context {
 	struct users users;
 	uint64_t page_kib;
 	size_t fds_kept, fd_limit;
+	bool has_schedstat; /* some thread's has held more than zeros */
 	ARRAY(uint64_t) tids;
 };
 
@@ -115,7 +116,7 @@ void task_put_parent(struct task_context *context, struct process *process, uint
 		     const struct taskstat *stat);
 /* Reads any of the groups after TASK_CPU. */
 void task_read_groups(struct task_context *context, struct process *process, uint32_t slot,
-		      uint32_t groups);
+		      uint32_t wanted);
 /* Stores `uid` and `user`, for a process or, if `tid` is not 0, a thread. */
 void task_read_owner(struct task_context *context, struct process *process, pid_t tid,
 		     const struct group *group, uint32_t slot);
@@ -124,9 +125,10 @@ void task_put_census(const struct task_context *context, uint64_t tasks, uint64_
 
 /* thread.c */
 void thread_bind(struct task_context *context);
-/* Reads a process's threads: `groups` into their rows, and `sums` into the process's own. */
+/* Reads a process's threads: the groups `wanted` into their rows, and `sums` into the process's
+ * own. */
 void thread_read_all(struct task_context *context, struct process *process, uint32_t slot,
-		     uint32_t groups, uint32_t sums);
+		     uint32_t wanted, uint32_t sums);
 void thread_drop_rows(struct task_context *context, struct process *process);
 /* How many of its threads are known to be runnable. */
 uint32_t thread_count_runnable(const struct task_context *context, const struct process *process);

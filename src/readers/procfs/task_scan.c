@@ -122,6 +122,7 @@ static void discover(struct scan *scan)
 	    newcomers_range(&scan->newcomers, sample, scan->table->row_count, scan->context.text,
 			    &range) &&
 	    !scan->only_pids && scan->table->row_count > CROWD &&
+	    sample->demand->freshness != FRESH_EXACT &&
 	    sample->store->now.boot - scan->listed_at < LIST_INTERVAL)
 		for (pid_t pid = range.first; pid <= range.last; pid++)
 			note_pid(scan, pid);
@@ -457,6 +458,7 @@ void task_scan_sample(void *state, const struct sample *sample, const struct gro
 	scan->context.text = text;
 	scan->probing = sample->root->own_pids && clock_process(getpid(), &own_clock);
 	scan->samples++;
+	scan->context.has_schedstat &= sample->root->real_proc;
 	if (sample->root->path)
 		users_forget(&scan->context.users);
 	read_demand(scan);

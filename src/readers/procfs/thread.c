@@ -88,6 +88,7 @@ const struct procfs_part procfs_thread = { PROCFS_TABLES(&thread_table), PROCFS_
 struct sums {
 	uint64_t value[SUM_COUNT];
 	int problem[SUM_COUNT];
+	bool read[SUM_COUNT]; /* for at least one thread */
 };
 
 /* One visit to the threads of one process. */
@@ -149,21 +150,57 @@ static int compare_tids(const void *a, const void *b)
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
+static void sort_tids(struct task_context *context)
+{
+	if (context->tids.count > 1)
+		qsort(context->tids.at, context->tids.count, sizeof(uint64_t), compare_tids);
+}
+
+/*
+ * If a thread ends while the kernel lists it, the listing goes on by position and can skip a
+ * live one. Taken for a new thread next time, that one would be added to the sums again.
+ */
+static void add_skipped_tids(struct task_context *context, const struct process *process)
+{
+	size_t listed = context->tids.count, at = 0;
+
+	for (size_t i = 0; i < process->extra->threads.count; i++) {
+		pid_t tid = process->extra->threads.at[i].tid;
+
+		while (at < listed && (pid_t)context->tids.at[at] < tid)
+			at++;
+		if ((at == listed || (pid_t)context->tids.at[at] != tid) &&
+		    root_exists(context->sample->root,
+				PATH_OF("proc/%d/task/%d", process->pid, tid)))
+			ARRAY_PUSH(context->tids, (uint64_t)tid);
+	}
+	if (context->tids.count > listed)
+		sort_tids(context);
+}
+
+/* Fills `context->tids`, in order. */
+static int find_tids(struct task_context *context, const struct process *process)
+{
+	const struct root *root = context->sample->root;
+
+	context->tids.count = 0;
+	if (process->threads == 1) {
+		ARRAY_PUSH(context->tids, (uint64_t)process->pid);
+		return 0;
+	}
+	int problem = root_list(root, PATH_OF("proc/%d/task", process->pid), note_tid, context);
+
+	sort_tids(context);
+	if (!problem && root->real_proc)
+		add_skipped_tids(context, process);
+	return problem || context->tids.count ? problem : ENOENT;
+}
+
 /* Brings the process's list of threads up to date, keeping what is known of those that stay. */
 static int list_threads(struct task_context *context, struct process *process)
 {
 	struct process_extra *extra = task_extra(process);
-	int problem = 0;
-
-	context->tids.count = 0;
-	if (process->threads == 1)
-		ARRAY_PUSH(context->tids, (uint64_t)process->pid);
-	else
-		problem = root_list(context->sample->root, PATH_OF("proc/%d/task", process->pid),
-				    note_tid, context);
-	if (context->tids.count > 1)
-		qsort(context->tids.at, context->tids.count, sizeof(uint64_t), compare_tids);
-
+	int problem = find_tids(context, process);
 	struct thread *list = mem_resize(NULL, context->tids.count, sizeof(*list));
 	size_t old = 0;
 
@@ -182,7 +219,7 @@ static int list_threads(struct task_context *context, struct process *process)
 	free(extra->threads.at);
 	extra->threads.at = list;
 	extra->threads.count = extra->threads.cap = context->tids.count;
-	return problem || context->tids.count ? problem : ENOENT;
+	return problem;
 }
 
 static void put_stat(const struct group *group, uint32_t slot, int64_t time,
@@ -244,6 +281,7 @@ static void add_to_sum(struct visit *visit, struct thread *thread, enum thread_c
 	}
 	/* A lower count is that of a new thread with the same TID. */
 	visit->sums.value[counter] += value >= *counted ? value - *counted : value;
+	visit->sums.read[counter] = true;
 	*counted = value;
 }
 
@@ -253,10 +291,13 @@ static void read_schedstat(struct visit *visit, struct thread *thread, uint64_t 
 	int problem = task_file_read(context, visit->process, thread->tid, FILE_SCHEDSTAT);
 	char *cursor = context->text->data, *line = problem ? NULL : scan_line(&cursor);
 	uint64_t values[CPU_STORED];
+	bool parsed = line && scan_uints(&line, values, CPU_STORED) == CPU_STORED;
 
-	/* A kernel that does not keep these statistics prints zeros. */
-	if (!line || scan_uints(&line, values, CPU_STORED) != CPU_STORED ||
-	    (!values[CPU_TIME] && !values[WAIT_TIME])) {
+	/* Zeros are those of a thread that has yet to run, or of a kernel that keeps no count. */
+	context->has_schedstat |= parsed && (values[CPU_TIME] || values[WAIT_TIME]);
+	if (context->has_schedstat && task_is_gone(context, problem))
+		drop_row(context, thread);
+	if (!parsed || !context->has_schedstat) {
 		values[CPU_TIME] = ticked_time;
 		values[WAIT_TIME] = MISSING;
 	}
@@ -330,8 +371,12 @@ static void put_sum(const struct visit *visit, const struct group *group, uint32
 {
 	int problem = 0;
 
-	for (uint32_t i = 0; i < group->field_count && !problem; i++)
-		problem = visit->sums.problem[first + i];
+	for (uint32_t i = first; i < first + group->field_count && !problem; i++) {
+		problem = visit->sums.problem[i];
+		/* A kernel that lacks the file makes every thread look as if it had just ended. */
+		if (!problem && !visit->sums.read[i])
+			problem = ENOENT;
+	}
 	if (problem)
 		group_fail(group, slot, problem);
 	else

@@ -25,17 +25,18 @@ static void unpin(struct pinned *pinned)
 	root_close(&pinned->root);
 }
 
+/* `dir` is a descriptor or a negated errno value. */
 static bool check_identity(int dir, const struct process_ref *target, struct error *error)
 {
 	struct buf text = { 0 };
 	struct taskstat stat;
-	int fd = dir < 0 ? -1 : openat(dir, "stat", O_RDONLY | O_CLOEXEC);
-	bool alive =
-		fd >= 0 && !root_read_fd(fd, &text, 4096, true) && taskstat_parse(text.data, &stat);
+	int problem = dir < 0 ? -dir : root_read(&(struct root){ .fd = dir }, "stat", &text);
+	bool alive = !problem && taskstat_parse(text.data, &stat);
 
-	if (fd >= 0)
-		close(fd);
 	buf_free(&text);
+	/* With hidepid=1, another user's process is there but cannot be read. */
+	if (problem && problem != ENOENT && problem != ESRCH)
+		return FAIL(error, "%s", strerror(problem));
 	if (!alive)
 		return FAIL(error, _("it has exited"));
 	if (stat.column[STAT_START] * NS_PER_TICK != target->start)

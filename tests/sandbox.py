@@ -212,6 +212,8 @@ class Monitor:
 
     def close(self):
         """It ends quietly when its reader leaves, unless a sanitizer has something to say."""
+        if self._process.stdout.closed:
+            return
         self._process.stdout.close()
         with self._process.stderr as errors:
             self._process.wait(TIMEOUT)

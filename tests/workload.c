@@ -121,6 +121,24 @@ static long do_storm(char **args)
 	return 0;
 }
 
+/* churn MILLISECONDS: short-lived threads, in batches, so that some have yet to run. */
+static long do_churn(char **args)
+{
+	long end = read_clock(CLOCK_MONOTONIC) + number(args[0]) * 1000000;
+	pthread_t threads[32];
+
+	while (read_clock(CLOCK_MONOTONIC) < end) {
+		size_t count = 0;
+
+		while (count < sizeof(threads) / sizeof(*threads) &&
+		       !pthread_create(&threads[count], NULL, do_nothing, NULL))
+			count++;
+		while (count)
+			pthread_join(threads[--count], NULL);
+	}
+	return 0;
+}
+
 static long do_reap(char **args)
 {
 	return check(waitpid((pid_t)number(args[0]), NULL, 0));
@@ -311,7 +329,7 @@ static const struct {
 	{ "share", do_share },     { "write", do_write },   { "read", do_read },
 	{ "open", do_open },       { "name", do_name },     { "title", do_title },
 	{ "user", do_user },       { "udp", do_udp },       { "tun", do_tun },
-	{ "isolate", do_isolate },
+	{ "isolate", do_isolate }, { "churn", do_churn },
 };
 
 static long obey(char *line)

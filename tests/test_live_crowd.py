@@ -1,0 +1,125 @@
+"""More than 2,000 processes, among which new ones are found by PID range and not by listing."""
+
+import re
+from collections import Counter
+
+import pytest
+
+from program import by_key
+from sandbox import Sandbox, wait_until
+
+SIZE = 2100
+
+
+@pytest.fixture(scope="module")
+def crowded():
+    with Sandbox() as sandbox:
+        sandbox.sleepers = sandbox.crowd(SIZE)
+        yield sandbox
+
+
+@pytest.fixture
+def watch(crowded):
+    """Starts monitors that end with the test, not with the crowd."""
+    monitors = []
+
+    def start(*args, **how):
+        monitors.append(crowded.monitor(*args, delay=0.2, **how))
+        return monitors[-1]
+    yield start
+    for monitor in monitors:
+        monitor.close()
+
+
+def tasks(report):
+    return by_key(report["task"], "pid")
+
+
+def pids(sandbox):
+    return {int(path.name) for path in sandbox.proc.iterdir() if path.name.isdigit()}
+
+
+def free_low_pid(sandbox):
+    """A PID far below the last one handed out."""
+    pid = min(pids(sandbox) & set(sandbox.sleepers))
+    sandbox.init.do("kill", pid, 9)
+    wait_until(lambda: not (sandbox.proc / str(pid)).exists(), "it to die")
+    return pid
+
+
+def traced(sandbox, *args):
+    """How often each path is opened during five samples."""
+    log = sandbox.dir / "trace"
+    # LeakSanitizer cannot work under ptrace.
+    sandbox.reports("-n", 4, "-d", 0.05, *args,
+                    wrapper=["strace", "-E", "ASAN_OPTIONS=detect_leaks=0", "--seccomp-bpf", "-f",
+                             "-e", "trace=openat", "-o", log])
+    return Counter(re.findall(r'openat\(\w+, "([^"]*)"', log.read_text()))
+
+
+@pytest.mark.parametrize("wrapper", [[], ["prlimit", "--nofile=64"], ["prlimit", "--nofile=80"]])
+def test_births_and_deaths(crowded, watch, wrapper):
+    monitor = watch("-f", "comm,cmdline,rss,io.read,cpu.time,cpu.time:delta", wrapper=wrapper)
+    workers = []
+    for _ in range(3):
+        with monitor.paused():
+            born = [crowded.spawn("born") for _ in range(8)]
+            born[0].thread()
+            for worker in workers:
+                worker.do("nap", 1)
+            free_low_pid(crowded)
+        reports = monitor.catch_up()
+        first = next(rows for rows in map(tasks, reports) if born[0].pid in rows)
+        for worker in born:
+            assert first[worker.pid]["cpu.time:delta"] == first[worker.pid]["cpu.time"] > 0
+        assert set(tasks(reports[-1])) == pids(crowded)
+        assert not [row for row in reports[-1]["task"] if None in row.values()]
+        workers += born
+    for worker in workers:
+        worker.kill()
+    assert set(tasks(monitor.next())) == pids(crowded)
+
+
+def test_low_pid_reused_within_an_interval(crowded, watch):
+    monitor = watch("-f", "comm")
+    with monitor.paused():
+        heir = crowded.spawn("heir", pid=free_low_pid(crowded))
+    assert tasks(monitor.next())[heir.pid]["comm"] == "heir"
+
+
+def test_chosen_pid_is_found_within_30_seconds(crowded, watch):
+    pid = free_low_pid(crowded)
+    exact, probing = (watch("-f", "comm", "-F", "comm == chosen", *flags)
+                      for flags in (["--exact"], []))
+    crowded.spawn("chosen", pid=pid)
+    assert pid in tasks(exact.next())
+    exact.close()
+    probing.next()
+    waited = 0
+    while pid not in tasks(probing.last):
+        assert waited < 30
+        waited += sum(report["interval"] for report in probing.catch_up())
+
+
+def test_more_forks_than_processes(crowded, watch):
+    stormer = crowded.spawn()
+    monitor = watch("-f", "comm")
+    with monitor.paused():
+        early = crowded.spawn()
+        stormer.do("storm", SIZE)
+        late = crowded.spawn()
+    rows = tasks(monitor.next())
+    assert {early.pid, late.pid} < set(rows) == pids(crowded)
+
+
+def test_idle_processes_are_not_read_again(crowded):
+    opened = traced(crowded, "-f", "cmdline,io.read,nice")
+    for pid in pids(crowded) & set(crowded.sleepers):
+        assert [opened[f"{pid}/{name}"] for name in ("cmdline", "io", "stat")] == [1, 1, 5]
+
+
+def test_exact_reads_everything_again(crowded):
+    pid = crowded.sleepers[-1]
+    opened = traced(crowded, "--exact", "-p", pid, "-f", "cmdline,io.read")
+    assert [opened[f"{pid}/{name}"] for name in ("cmdline", "io", "stat")] == [5, 5, 5]
+    assert f"{pid - 1}/stat" not in opened

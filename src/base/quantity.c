@@ -5,6 +5,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/mem.h"
+#include "base/scan.h"
+
 static const struct {
 	const char *name;
 	double seconds;
@@ -63,15 +66,16 @@ static double unit_factor(const char *unit, enum quantity_kind kind)
 
 bool quantity_parse(const char *text, enum quantity_kind kind, double *value, bool *has_unit)
 {
-	const char *unit = read_number(text + strspn(text, " \t"), value);
+	const char *rest = read_number(text + strspn(text, " \t"), value);
 
-	if (!unit)
+	if (!rest)
 		return false;
-	unit += strspn(unit, " \t");
-	if (has_unit)
-		*has_unit = *unit;
+	char *copy = mem_string(rest), *unit = scan_trim(copy);
 	double factor = *unit ? unit_factor(unit, kind) : 1;
 
+	if (has_unit)
+		*has_unit = *unit;
+	free(copy);
 	*value *= factor;
 	return factor > 0 && isfinite(*value);
 }

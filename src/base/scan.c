@@ -24,7 +24,7 @@ char *scan_line(char **cursor)
 		*cursor = end + 1;
 	} else {
 		*cursor = end = line + strlen(line);
-		while (end > line && end[-1] >= '0' && end[-1] <= '9')
+		while (end > line && strchr("0123456789.", end[-1]))
 			end--;
 	}
 	*end = '\0';

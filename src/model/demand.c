@@ -83,12 +83,12 @@ bool demand_has_pid(const struct demand *demand, uint64_t pid)
 bool demand_grew(const struct demand *before, const struct demand *after)
 {
 	for (int i = 0; i < TABLE_LIMIT; i++) {
-		const struct table_demand *old = &before->tables[i], *new = &after->tables[i];
+		const struct table_demand *old = &before->tables[i], *now = &after->tables[i];
 		uint32_t had = old->groups[REACH_ALL] | old->groups[REACH_LATER];
 
-		if (new->groups[REACH_ALL] & ~had ||
-		    new->groups[REACH_SHOWN] & ~(had | old->groups[REACH_SHOWN]) ||
-		    (old->only_pids && !new->only_pids &&new->groups[REACH_ALL]))
+		if (now->groups[REACH_ALL] & ~had ||
+		    now->groups[REACH_SHOWN] & ~(had | old->groups[REACH_SHOWN]) ||
+		    (old->only_pids && !now->only_pids && now->groups[REACH_ALL]))
 			return true;
 	}
 	for (size_t i = 0; i < after->pids.count; i++)

@@ -60,6 +60,7 @@ static bool parse_word(struct parser *parser, enum selector_op op)
 	uint64_t number;
 	int len = 0;
 
+	parser->at += strspn(parser->at, " ");
 	while (isalnum((unsigned char)parser->at[len]) || parser->at[len] == '.' ||
 	       parser->at[len] == '_')
 		len++;

@@ -74,20 +74,21 @@ static uint64_t extend(uint64_t old, uint64_t raw)
 
 /*
  * Whether a counter's move from `old` is growth. Some drivers report zero for a while and then
- * their old total again: neither the fall nor the way back up is traffic.
+ * their old total again: neither the fall nor the way back up is traffic. The way back may come
+ * with a reading that follows a missing one.
  */
 static bool is_growth(struct table *table, uint32_t slot, const struct field *field, uint64_t old,
 		      uint64_t now)
 {
 	struct column *column = &table->columns[field->index];
 
-	if (now < old) {
+	if (old != MISSING && now < old) {
 		if (!column->fell_from)
 			column->fell_from = mem_zero(table->slot_cap, sizeof(uint64_t));
 		column->fell_from[slot] = field->spec.flags & FIELD_32BIT ? (uint32_t)old : old;
 		return false;
 	}
-	if (!column->fell_from || !column->fell_from[slot])
+	if (!now || !column->fell_from || !column->fell_from[slot])
 		return true;
 	bool rebound = now >= column->fell_from[slot];
 
@@ -105,7 +106,7 @@ static void put_number(struct table *table, uint32_t slot, const struct field *f
 	if (now == old)
 		return;
 	if (field->spec.kind == KIND_COUNTER && !(field->spec.flags & FIELD_WOBBLES) &&
-	    old != MISSING && now != MISSING)
+	    now != MISSING)
 		continues = is_growth(table, slot, field, old, now);
 	table_set_number(table, slot, field->index, now, continues);
 }
@@ -160,9 +161,15 @@ void group_restart(const struct group *group, uint32_t slot)
 {
 	struct table *table = group->table;
 
-	for (uint32_t i = group->first_field; i < group->first_field + group->field_count; i++)
-		if (table->def->fields.at[i].spec.kind == KIND_COUNTER)
+	for (uint32_t i = group->first_field; i < group->first_field + group->field_count; i++) {
+		enum field_kind kind = table->def->fields.at[i].spec.kind;
+		const struct blob *vector = kind == KIND_VECTOR ? table_blob(table, slot, i) : NULL;
+
+		if (kind == KIND_COUNTER)
 			table_set_number(table, slot, i, table_number(table, slot, i), false);
+		else if (vector)
+			table_set_blob(table, slot, i, vector->data, vector->size, false);
+	}
 }
 
 void group_fail(const struct group *group, uint32_t slot, int problem)

@@ -55,7 +55,10 @@ void row_confirm(struct table *table, uint32_t slot, int64_t time);
 /* Sets `count` numbers to MISSING, ready for a reader to fill in what it finds. */
 void values_clear(uint64_t *values, size_t count);
 
-/* Stores a successful read. `values` is indexed by field; only the stored numbers are used. */
+/*
+ * Stores a successful read, once in a frame at most: rates divide by the time since the last call.
+ * `values` is indexed by field; only the stored numbers are used.
+ */
 void group_put(const struct group *group, uint32_t slot, int64_t time, const uint64_t *values);
 /* These follow group_put(). A NULL text is missing. */
 void group_put_text(const struct group *group, uint32_t slot, uint32_t field, const char *text);

@@ -71,7 +71,7 @@ static void add_field(struct schema *schema, struct table_def *table, const stru
 
 void schema_add_group(struct schema *schema, const char *reader, const struct group_spec *spec)
 {
-	const struct table_def *found = schema_table(schema, spec->table);
+	const struct table_def *found = spec->table ? schema_table(schema, spec->table) : NULL;
 
 	if (!found || !reader || !spec->name || found->groups.count == GROUP_LIMIT ||
 	    schema_group(found, spec->name) != NONE) {
@@ -122,6 +122,8 @@ static bool finish_table(struct schema *schema, struct table_def *table, struct 
 	table->key = resolve(schema, table, table->spec.key);
 	table->label = resolve(schema, table, table->spec.label);
 	table->command = resolve(schema, table, table->spec.command);
+	if (table->key && table->key->group != 0)
+		refuse(schema, table->spec.name, table->spec.key);
 	if (!table->groups.count)
 		refuse(schema, table->spec.name, table->spec.name);
 	return true;

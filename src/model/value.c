@@ -6,15 +6,13 @@
 
 static struct value scaled(const struct field_spec *spec, uint64_t stored)
 {
-	uint64_t number;
+	struct value value = { .type = spec->flags & FIELD_SIGNED ? VALUE_INT : VALUE_UINT };
 
-	if (spec->flags & FIELD_SIGNED)
-		return (struct value){ .type = VALUE_INT, .signed_number = (int64_t)stored };
-	if (__builtin_mul_overflow(stored, spec->scale, &number))
+	if (value.type == VALUE_INT
+		    ? __builtin_mul_overflow((int64_t)stored, spec->scale, &value.signed_number)
+		    : __builtin_mul_overflow(stored, spec->scale, &value.unsigned_number))
 		return value_missing(STATUS_FAILED);
-	if (spec->decimals)
-		return value_real((double)number / pow(10, spec->decimals));
-	return (struct value){ .type = VALUE_UINT, .unsigned_number = number };
+	return spec->decimals ? value_real(value_number(&value) / pow(10, spec->decimals)) : value;
 }
 
 static struct value absent(const struct table *table, uint32_t slot, const struct field *field)

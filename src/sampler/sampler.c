@@ -64,15 +64,19 @@ static void discard_reader(struct sampler *sampler, size_t index)
 	close_reader(sampler, index);
 	for (uint32_t t = 0; t < sampler->schema->table_count; t++) {
 		struct table *table = &sampler->store->tables[t];
+		uint32_t wanted = demand_groups(&sampler->demand.tables[t]);
 
 		for (uint32_t g = 0; g < table->def->groups.count; g++) {
+			/* No later read would take the mark off a group that is not wanted. */
+			enum status status = wanted >> g & 1 ? STATUS_FAILED : STATUS_UNASKED;
+
 			if (strcmp(table->def->groups.at[g].reader, name) != 0)
 				continue;
 			table_for_each(slot, table) {
 				if (g == 0 && table->def->key)
 					table_remove(table, slot);
 				else
-					table_set_status(table, slot, g, STATUS_FAILED);
+					table_set_status(table, slot, g, status);
 			}
 		}
 	}

@@ -21,6 +21,8 @@ static uint64_t key_of(const struct series *series)
 const struct series *series_want(struct series_cache *cache, const struct table *table,
 				 uint64_t row, const struct selector *selector, uint32_t capacity)
 {
+	/* A column can be squeezed to no width at all. */
+	capacity = MAX(capacity, 1);
 	struct series wanted = {
 		.table = table->def->index, .row = row, .selector = *selector, .capacity = capacity
 	};

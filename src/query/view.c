@@ -82,13 +82,13 @@ void view_update(struct view *view, const struct table *table)
 {
 	struct ordering ordering = { view, table };
 	const struct field *parent = view->tree ? names_reference(table->def, table->def) : NULL;
-	/* A row that changed in the view's own frame had a rate then, which may be zero now. */
-	uint32_t since = table->store->shared_stamp > view->frame ? 0 : view->frame;
+	/* What changed in the view's own frame had a rate then, which may be zero now. */
+	uint32_t since = table->store->shared_stamp >= view->frame ? 0 : view->frame;
 	size_t kept = 0;
 
 	if (view->frame == table->store->frame)
 		return;
-	for (size_t i = 0; i < view->sorted.count; i++)
+	for (size_t i = 0; since && i < view->sorted.count; i++)
 		if (table->stamps[view->sorted.at[i].slot] < since)
 			view->sorted.at[kept++] = view->sorted.at[i];
 	view->sorted.count = kept;

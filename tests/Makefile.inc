@@ -1,0 +1,32 @@
+# The unit tests, which `make check` runs. scripts/test runs the rest, with pytest.
+if HAVE_CMOCKA
+AM_CFLAGS += $(CMOCKA_CFLAGS)
+
+check_LIBRARIES = libharness.a
+libharness_a_SOURCES = \
+	tests/unit/harness.c tests/unit/harness.h \
+	tests/unit/world.c tests/unit/world.h
+
+check_PROGRAMS = \
+	tests/unit/test_base \
+	tests/unit/test_codec \
+	tests/unit/test_history \
+	tests/unit/test_model \
+	tests/unit/test_sampler \
+	tests/unit/test_units \
+	tests/unit/test_view
+TESTS = $(check_PROGRAMS)
+
+UNIT_LDADD = libharness.a $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_base_LDADD = $(UNIT_LDADD)
+tests_unit_test_codec_LDADD = $(UNIT_LDADD)
+tests_unit_test_history_LDADD = $(UNIT_LDADD)
+tests_unit_test_model_LDADD = $(UNIT_LDADD)
+tests_unit_test_sampler_LDADD = $(UNIT_LDADD)
+tests_unit_test_units_LDADD = $(UNIT_LDADD)
+tests_unit_test_view_LDADD = $(UNIT_LDADD)
+else
+check-local:
+	@echo 'The unit tests need cmocka: install it (libcmocka-dev) and run configure again.' >&2
+	@exit 1
+endif

@@ -80,6 +80,9 @@ int screen_run(struct invocation *invocation)
 	struct tui_options tui = {
 		.settings = &invocation->settings,
 		.refreshes = invocation->options.iterations,
+		.user = invocation->options.user,
+		.sysroot = invocation->live.sysroot_count > 0,
+		.cores = invocation->options.cores,
 		.readonly = invocation->options.readonly,
 		.no_color = invocation->options.no_color || (no_color && *no_color),
 		.notice = *invocation->notice.text ? invocation->notice.text : NULL,

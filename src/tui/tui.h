@@ -9,9 +9,12 @@
 struct tui_options {
 	struct settings *settings; /* checked against the schema; the screen changes them */
 	struct scope scope;
+	const char *user;                 /* the one in the scope, as it was typed */
 	const char *filters[TABLE_LIMIT]; /* by table; checked too */
 	uint64_t refreshes;               /* after which it quits; 0 for no limit */
 	bool readonly;
+	bool sysroot;
+	bool cores;         /* open with the CPUs above the first pane */
 	bool no_color;      /* for this run, whatever the settings say */
 	const char *notice; /* shown until the first key, or NULL */
 

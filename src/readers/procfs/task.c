@@ -14,9 +14,9 @@ static const struct table_spec task_table = {
 	.command = "cmdline",
 	.activity = "cpu.pct",
 	.sort = "cpu.pct",
-	.columns = "pid user@1 prio@8 nice@5 state@1 cpu.pct cpu.pct:history@3 mem.pct@4 rss "
-		   "vmsize@6 threads@5 io.read:rate@2 io.write:rate@2 faults.major:rate@7 "
-		   "cpu.time@4 comm",
+	.columns = "pid user@1 prio@9 nice@6 state@1 cpu.pct cpu.pct:history@3 mem.pct@5 rss "
+ "vmsize@8 threads@7 io.read:rate@2 io.write:rate@2 faults.major:rate@9 "
+ "cpu.time@4 comm",
 	.pane = 2,
 };
 

@@ -1,0 +1,45 @@
+#include "query/summary.h"
+
+#include <math.h>
+
+static int compare_points(const void *a, const void *b)
+{
+	return COMPARE(((const struct point *)a)->value, ((const struct point *)b)->value);
+}
+
+bool summary_make(struct summary *summary, const struct series *series, uint32_t count)
+{
+	double sum = 0;
+
+	summary->points.count = 0;
+	summary->seconds = 0;
+	for (uint32_t age = 0; age < MIN(count, series->count); age++) {
+		struct point point = series_point(series, age);
+
+		/* The very first sample covers no time. */
+		if (isnan(point.value) || point.seconds <= 0)
+			continue;
+		ARRAY_PUSH(summary->points, point);
+		summary->seconds += point.seconds;
+		sum += (double)point.value * point.seconds;
+	}
+	if (!summary->points.count)
+		return false;
+	qsort(summary->points.at, summary->points.count, sizeof(struct point), compare_points);
+	summary->mean = sum / summary->seconds;
+	return true;
+}
+
+double summary_quantile(const struct summary *summary, double share)
+{
+	double seconds = 0;
+	size_t i = 0;
+
+	for (; i + 1 < summary->points.count; i++) {
+		seconds += summary->points.at[i].seconds;
+		/* The margin keeps rounding from moving an exact tie up by one point. */
+		if (seconds >= share * summary->seconds * (1 - 1e-9))
+			break;
+	}
+	return summary->points.at[i].value;
+}

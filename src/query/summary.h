@@ -1,0 +1,18 @@
+/* What a stretch of a series comes to. Each point weighs as much as the time that it covers. */
+#ifndef DRILLTOP_QUERY_SUMMARY_H
+#define DRILLTOP_QUERY_SUMMARY_H
+
+#include "history/series.h"
+
+/* A zeroed one is ready; release it with free(summary.points.at). */
+struct summary {
+	ARRAY(struct point) points; /* those with a value, lowest first */
+	double seconds, mean;
+};
+
+/* Takes the newest `count` points. False if none of them has a value. */
+bool summary_make(struct summary *summary, const struct series *series, uint32_t count);
+/* The lowest value that this share of the time was at or below: 0 is the minimum, 1 the maximum. */
+double summary_quantile(const struct summary *summary, double share);
+
+#endif

@@ -1,0 +1,153 @@
+/* Moving within a pane and between panes, by key and by mouse. */
+#include "os/clock.h"
+#include "tui/actions.h"
+#include "tui/overlays.h"
+
+#define DOUBLE_CLICK (400 * NS_PER_MS)
+
+void act_move(struct ui *ui, int key)
+{
+	struct pane *pane = ui_pane(ui);
+
+	if (!pane->table) {
+		menu_move(key, &pane->page, pane->pages, 1);
+		return;
+	}
+	/* Above the first row lies the state in which the cursor follows no row. */
+	bool outside = pane->subject_table && !pane->following;
+	int position = outside ? 0 : pane->cursor + 1, page = MAX(pane->rows_shown, 1);
+
+	menu_move(key, &position, pane_rows(pane) + 1, page);
+	if (key == SPECIAL(KEY_NPAGE) || key == SPECIAL(KEY_PPAGE))
+		pane->top += key == SPECIAL(KEY_NPAGE) ? page : -page;
+	pane_move_to(pane, position - 1);
+}
+
+void act_sideways(struct ui *ui, int key)
+{
+	struct pane *pane = ui_pane(ui);
+	int step = key == SPECIAL(KEY_RIGHT) ? 1 : -1;
+
+	if (pane->pages > 1)
+		pane->page += step;
+	else if (step > 0 ? pane->can_shift : pane->shift > 0)
+		pane->shift += step;
+}
+
+void act_open(struct ui *ui, int key)
+{
+	struct pane *pane = ui_pane(ui);
+	const struct table_def *children = ui_children_of(ui, pane->table->def);
+
+	(void)key;
+	if (pane_selected_slot(pane) == NONE)
+		ui_say(ui, true, _("No row is selected."));
+	else if (pane->subject_table && !pane->following)
+		pane_move_to(pane, 0);
+	else
+		ui->halves[ui->focus] =
+			pane_open_row(pane, children ? ui->panes[children->index] : NULL);
+}
+
+void act_back(struct ui *ui, int key)
+{
+	struct pane *pane = ui_pane(ui);
+	struct error ignored;
+
+	(void)key;
+	if (pane->filter) {
+		pane_set_filter(pane, NULL, &ignored);
+	} else if (pane->under) {
+		ui->halves[ui->focus] = pane->under;
+		pane_free(pane);
+	} else if (pane->tags.count) {
+		map_clear(&pane->tags);
+	} else {
+		pane_move_to(pane, -1);
+		pane->shift = 0;
+	}
+}
+
+void act_pane(struct ui *ui, int key)
+{
+	const struct schema *schema = ui->store->schema;
+
+	for (uint32_t i = 0; i < schema->table_count; i++) {
+		const struct table_def *table = &schema->tables[i];
+
+		if (key == '0' ? !table->key : (int)table->spec.pane == key - '0') {
+			ui_show(ui, table);
+			return;
+		}
+	}
+	ui_say(ui, true, _("There is no pane %c."), key);
+}
+
+void act_tab(struct ui *ui, int key)
+{
+	if (ui->halves[1])
+		ui->focus = !ui->focus;
+	else
+		ui_show(ui, ui_next_tab(ui, ui_tab_of(ui, ui_pane(ui)), key == KEY_TAB ? 1 : -1));
+}
+
+void act_split(struct ui *ui, int key)
+{
+	const struct table_def *open = ui_tab_of(ui, ui_pane(ui)), *next = ui_next_tab(ui, open, 1);
+
+	(void)key;
+	if (ui->halves[1]) {
+		ui_unsplit(ui);
+	} else if (next != open) {
+		ui->focus = 1;
+		ui_show(ui, next);
+		ui_say(ui, false,
+		       _("A digit chooses this half's pane, Tab goes to the other, | ends the split."));
+	}
+}
+
+static void click_heading(struct pane *pane, int position)
+{
+	const struct selector *by = &pane->placed.at[position].choice.selector;
+	struct sort sort = names_natural_sort(by);
+
+	if (selector_equal(by, &pane->view.sort.by))
+		sort.descending = !pane->view.sort.descending;
+	pane_set_sort(pane, sort);
+}
+
+static void click_row(struct ui *ui, struct input input, int line)
+{
+	struct pane *pane = ui_pane(ui);
+	bool twice = input.y == ui->last_click.y && clock_boot() - ui->clicked_at < DOUBLE_CLICK;
+
+	ui->last_click = input;
+	ui->clicked_at = twice ? 0 : clock_boot();
+	if (pane->top + line >= pane_rows(pane))
+		return;
+	/* The list may have been sorted again between the two clicks. */
+	if (twice && pane->following)
+		act_open(ui, KEY_RETURN);
+	else
+		pane_move_to(pane, pane->top + line);
+}
+
+void act_mouse(struct ui *ui, struct input input)
+{
+	struct hotspot spot = { .kind = SPOT_KEY, .half = ui->focus };
+
+	for (size_t i = 0; i < ui->hotspots.count; i++)
+		if (rect_has(ui->hotspots.at[i].area, input.x, input.y))
+			spot = ui->hotspots.at[i];
+	ui->focus = spot.half;
+	if (input.key != KEY_CLICK)
+		act_move(ui, input.key);
+	else if (spot.kind == SPOT_TAB)
+		ui_show(ui, &ui->store->schema->tables[spot.value]);
+	else if (spot.kind == SPOT_HEADING)
+		click_heading(ui_pane(ui), spot.value);
+	else if (spot.kind == SPOT_ROWS)
+		click_row(ui, input, input.y - spot.area.y);
+	else if (spot.value)
+		actions_handle(ui, (struct input){ .key = spot.value });
+}

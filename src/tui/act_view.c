@@ -1,0 +1,219 @@
+/* Which rows a pane shows, and in what order. */
+#include <string.h>
+
+#include "base/text.h"
+#include "tui/actions.h"
+#include "tui/overlays.h"
+
+void act_sort_named(struct ui *ui, int key)
+{
+	struct pane *pane = ui_pane(ui);
+	const struct table_def *table = pane->table->def;
+	const char *name = key == 'M' ? "rss" : key == 'T' ? "cpu.time" : table->spec.activity;
+	struct sort sort = { .by.field = table->key };
+	struct error error;
+
+	if (key == 'N' || names_sort(table, name, &sort, &error))
+		pane_set_sort(pane, sort);
+	else
+		ui_say(ui, true, _("This pane has no '%s' to sort by."), name);
+}
+
+/* The columns that can be sorted by; the caller frees them. Returns where the sort column is. */
+static uint32_t sortable(struct ui *ui, struct columns *columns)
+{
+	const struct pane *pane = ui_pane(ui);
+
+	layout_candidates(ui, pane, columns);
+	for (size_t i = columns->count; i-- > 0;)
+		if (columns->at[i].style != STYLE_FIGURE)
+			columns_remove(columns, i);
+	return columns_find(columns, &pane->view.sort.by, STYLE_FIGURE);
+}
+
+void act_sort_step(struct ui *ui, int key)
+{
+	struct columns columns = { 0 };
+	size_t at = sortable(ui, &columns);
+
+	at = (at + (key == '>' || key == '.' ? 1 : columns.count - 1)) % columns.count;
+	pane_set_sort(ui_pane(ui), names_natural_sort(&columns.at[at].selector));
+	free(columns.at);
+}
+
+static void pick_sort(struct ui *ui, const struct menu_item *item)
+{
+	pane_set_sort(ui_pane(ui), names_natural_sort(&item->column.selector));
+}
+
+void act_sort_menu(struct ui *ui, int key)
+{
+	struct columns columns = { 0 };
+	struct menu *menu = menu_open(ui, _("Sort by"));
+
+	(void)key;
+	menu->pick = pick_sort;
+	menu->cursor = (int)sortable(ui, &columns);
+	for (size_t i = 0; i < columns.count; i++)
+		menu_add_column(menu, columns.at[i]);
+	free(columns.at);
+}
+
+void act_reverse(struct ui *ui, int key)
+{
+	struct sort sort = ui_pane(ui)->view.sort;
+
+	(void)key;
+	sort.descending = !sort.descending;
+	pane_set_sort(ui_pane(ui), sort);
+}
+
+static bool search_for(struct ui *ui, const char *text, struct error *error)
+{
+	if (!*text)
+		return true;
+	settings_set_text(&ui->search, text);
+	return pane_find(ui_pane(ui), text, ui_pane(ui)->cursor) ||
+	       FAIL(error, _("Nothing has '%s'."), text);
+}
+
+static bool search_accept(struct ui *ui, const char *text, struct error *error)
+{
+	if (!*text && ui->search)
+		act_search_next(ui, 'n');
+	else if (!search_for(ui, text, error))
+		ui_say(ui, true, "%s", error->text);
+	return true;
+}
+
+static void search_key(struct ui *ui, int key)
+{
+	if (key == SPECIAL(KEY_F(3)) || key == SPECIAL(KEY_DOWN) || key == KEY_TAB)
+		act_search_next(ui, key);
+}
+
+void act_search(struct ui *ui, int key)
+{
+	static const struct prompt_ops ops = { search_accept, search_for, search_key };
+
+	(void)key;
+	prompt_open(ui, _("Search:"), NULL, _("F3 or Down finds the next"), &ops);
+}
+
+void act_search_next(struct ui *ui, int key)
+{
+	if (!ui->search)
+		act_search(ui, key);
+	else if (!pane_find(ui_pane(ui), ui->search, ui_pane(ui)->cursor + 1))
+		ui_say(ui, true, _("Nothing has '%s'."), ui->search);
+}
+
+static bool set_filter(struct ui *ui, const char *text, struct error *error)
+{
+	return pane_set_filter(ui_pane(ui), text, error);
+}
+
+void act_filter(struct ui *ui, int key)
+{
+	static const struct prompt_ops ops = { set_filter, set_filter, NULL };
+
+	(void)key;
+	prompt_open(ui, _("Filter:"), ui_pane(ui)->filter,
+		    _("a word, or as in rss > 1G and user = root"), &ops);
+}
+
+static void pick_user(struct ui *ui, const struct menu_item *item)
+{
+	ui->scope.by_user = item->value >= 0;
+	ui->scope.other_users = false;
+	ui->scope.uid = (uint32_t)item->value;
+	settings_set_text(&ui->user, item->label);
+	ui_apply_scope(ui);
+}
+
+static int compare_labels(const void *a, const void *b)
+{
+	return text_compare(((const struct menu_item *)a)->label,
+			    ((const struct menu_item *)b)->label);
+}
+
+void act_user(struct ui *ui, int key)
+{
+	const struct table *table = ui_pane(ui)->table;
+	const struct field *uid = schema_field(table->def, "uid"),
+			   *user = schema_field(table->def, "user");
+	struct map listed = { 0 };
+
+	(void)key;
+	if (!uid || !user || ui_pane(ui)->subject_table) {
+		ui_say(ui, true, _("These rows cannot be chosen by user."));
+		return;
+	}
+	struct menu *menu = menu_open(ui, _("Show the tasks of"));
+
+	menu->pick = pick_user;
+	menu_add(menu, _("(all users)"), "")->value = -1;
+	table_for_each(slot, table) {
+		uint64_t id = table_number(table, slot, uid->index);
+		const char *name = value_text(table, slot, user);
+
+		if (!name || id == MISSING || map_get(&listed, id) != NONE)
+			continue;
+		map_put(&listed, id, 0);
+		buf_uint(ui_scratch(ui), id);
+		menu_add(menu, name, ui->scratch.data)->value = (int64_t)id;
+	}
+	qsort(menu->items.at + 1, menu->items.count - 1, sizeof(*menu->items.at), compare_labels);
+	map_free(&listed);
+}
+
+void act_toggle(struct ui *ui, int key)
+{
+	struct settings *settings = ui->settings;
+	const struct table *table = ui_pane(ui)->table;
+	bool *option = key == 'i'   ? &settings->hide_idle
+		       : key == 'K' ? &settings->kernel_threads
+		       : key == 'c' ? &settings->full_command
+				    : &settings->tree;
+
+	if (option == &settings->tree && (!table || !names_reference(table->def, table->def))) {
+		ui_say(ui, true, _("These rows form no tree."));
+		return;
+	}
+	*option = !*option;
+	ui_apply_scope(ui);
+}
+
+void act_threads(struct ui *ui, int key)
+{
+	const struct table_def *tasks = schema_table(ui->store->schema, "task");
+	struct error ignored;
+
+	(void)key;
+	if (!tasks)
+		return;
+	/* Twice, since the first may only move the focus to the half that has them. */
+	ui_show(ui, tasks);
+	ui_show(ui, tasks);
+	const struct pane *before = ui_pane(ui);
+
+	ui->settings->threads = !ui->settings->threads;
+	ui_show(ui, tasks);
+	pane_set_filter(ui_pane(ui), before->filter, &ignored);
+}
+
+void act_fold(struct ui *ui, int key)
+{
+	struct pane *pane = ui_pane(ui);
+
+	if (!pane->view.branches.count) {
+		ui_say(ui, true, _("Only a tree folds; t shows one."));
+		return;
+	}
+	if (key == '-')
+		map_put(&pane->view.folded, pane->selected, 0);
+	else
+		map_remove(&pane->view.folded, pane->selected);
+	pane->following = true;
+	view_invalidate(&pane->view);
+}

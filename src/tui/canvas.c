@@ -1,0 +1,205 @@
+#include "tui/canvas.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/text.h"
+
+enum { DEFAULT = -1 };
+
+struct look {
+	short foreground, background;
+	attr_t attributes;
+};
+
+/*
+ * For 256 colours, for 8, and for none. The background is the terminal's own, so the colours
+ * are middle tones that stand out from both black and white.
+ */
+static const struct look looks[INK_COUNT][3] = {
+	[INK_PLAIN] = { { DEFAULT, DEFAULT, 0 }, { DEFAULT, DEFAULT, 0 }, { 0, 0, 0 } },
+	[INK_DIM] = { { 244, DEFAULT, 0 }, { DEFAULT, DEFAULT, A_DIM }, { 0, 0, 0 } },
+	[INK_STRONG] = { { DEFAULT, DEFAULT, A_BOLD },
+			 { DEFAULT, DEFAULT, A_BOLD },
+			 { 0, 0, A_BOLD } },
+	[INK_LABEL] = { { 32, DEFAULT, A_BOLD }, { COLOR_CYAN, DEFAULT, 0 }, { 0, 0, A_BOLD } },
+	[INK_CHART] = { { 31, DEFAULT, 0 }, { COLOR_CYAN, DEFAULT, 0 }, { 0, 0, 0 } },
+	[INK_GOOD] = { { 29, DEFAULT, A_BOLD }, { COLOR_GREEN, DEFAULT, 0 }, { 0, 0, A_BOLD } },
+	[INK_WARN] = { { 166, DEFAULT, 0 }, { COLOR_MAGENTA, DEFAULT, 0 }, { 0, 0, 0 } },
+	[INK_BAD] = { { 196, DEFAULT, A_BOLD }, { COLOR_RED, DEFAULT, A_BOLD }, { 0, 0, A_BOLD } },
+	[INK_HEADING] = { { 231, 240, 0 }, { COLOR_BLACK, COLOR_WHITE, 0 }, { 0, 0, A_UNDERLINE } },
+	[INK_SORTED] = { { 231, 30, A_BOLD },
+			 { COLOR_BLACK, COLOR_GREEN, 0 },
+			 { 0, 0, A_UNDERLINE | A_BOLD } },
+	[INK_SELECTED] = { { 25, 231, A_REVERSE },
+			   { COLOR_CYAN, COLOR_BLACK, A_REVERSE },
+			   { 0, 0, A_REVERSE } },
+	[INK_TAGGED] = { { 166, DEFAULT, A_BOLD },
+			 { COLOR_MAGENTA, DEFAULT, A_BOLD },
+			 { 0, 0, A_BOLD } },
+};
+
+static struct {
+	attr_t attributes[INK_COUNT];
+	bool unicode;
+} canvas;
+
+void canvas_init(bool color)
+{
+	const char *terminal = termname();
+	int palette = 2;
+
+	if (color && has_colors() && start_color() == OK && use_default_colors() == OK)
+		/* A direct-colour terminal reads these numbers as RGB values. */
+		palette = COLORS == 256 ? 0 : 1;
+	for (int ink = 0; ink < INK_COUNT; ink++) {
+		const struct look *look = &looks[ink][palette];
+
+		canvas.attributes[ink] = look->attributes;
+		if (palette < 2 && (look->foreground != DEFAULT || look->background != DEFAULT)) {
+			init_pair((short)ink, look->foreground, look->background);
+			canvas.attributes[ink] |= COLOR_PAIR(ink);
+		}
+	}
+	/* The console's font lacks most of the blocks, and a real VT has none. */
+	bool plain = !strcmp(terminal, "linux") ||
+		     (!strncmp(terminal, "vt", 2) && isdigit((unsigned char)terminal[2]));
+
+	canvas.unicode = text_locale_is_utf8() && !plain;
+}
+
+bool canvas_is_unicode(void)
+{
+	return canvas.unicode;
+}
+
+const char *canvas_glyph(const char *unicode, const char *ascii)
+{
+	return canvas.unicode ? unicode : ascii;
+}
+
+struct pen pen_at(struct rect area, int line)
+{
+	struct pen pen = { area.x, area.y + line, MIN(area.x + area.width, COLS), false };
+
+	if (line < 0 || line >= area.height || pen.y < 0 || pen.y >= LINES || pen.x < 0 ||
+	    pen.end < pen.x)
+		pen.end = pen.x;
+	return pen;
+}
+
+struct pen pen_take(struct pen *pen, int width)
+{
+	struct pen part = *pen;
+
+	pen_skip(pen, width);
+	part.end = pen->x;
+	return part;
+}
+
+void pen_skip(struct pen *pen, int cells)
+{
+	pen->x += CLAMP(cells, 0, pen_room(pen));
+}
+
+static void aim(const struct pen *pen, enum ink ink)
+{
+	attrset(canvas.attributes[pen->selected ? INK_SELECTED : ink]);
+	move(pen->y, pen->x);
+}
+
+/* Draws as much as ends by `end`. */
+static void draw(struct pen *pen, enum ink ink, const char *text, int end)
+{
+	if (pen->x >= end)
+		return;
+	aim(pen, ink);
+	for (bool first = true; *text; first = false) {
+		int width;
+		wchar_t c = text_next(&text, &width);
+
+		if (pen->x + width > end)
+			break;
+		/* A combining mark with no letter before it would land on the neighbouring cell. */
+		if (width || (!first && pen->x < COLS))
+			addnwstr(&c, 1);
+		pen->x += width;
+	}
+}
+
+void pen_text(struct pen *pen, enum ink ink, const char *text)
+{
+	if (pen_whole(pen, ink, text))
+		return;
+	draw(pen, ink, text, pen->end - 1);
+	draw(pen, ink, canvas_glyph("…", "+"), pen->end);
+	pen->x = pen->end;
+}
+
+bool pen_whole(struct pen *pen, enum ink ink, const char *text)
+{
+	bool fits = text_width(text) <= pen_room(pen);
+
+	if (fits)
+		draw(pen, ink, text, pen->end);
+	return fits;
+}
+
+void pen_right(struct pen *pen, enum ink ink, const char *text, int width)
+{
+	int needed = text_width(text);
+
+	pen_skip(pen, width - needed);
+	if (!pen_whole(pen, ink, text))
+		pen->x = pen->end;
+}
+
+void pen_repeat(struct pen *pen, enum ink ink, const char *glyph, int count)
+{
+	while (count-- > 0)
+		draw(pen, ink, glyph, pen->end);
+}
+
+void pen_fill(const struct pen *pen, enum ink ink)
+{
+	struct pen rest = *pen;
+
+	pen_repeat(&rest, ink, " ", pen_room(pen));
+}
+
+static void draw_edge(struct rect frame, int line, const char *left, const char *right,
+		      const char *title)
+{
+	struct pen pen = pen_at(frame, line);
+
+	pen_whole(&pen, INK_DIM, canvas_glyph(left, "+"));
+	struct pen middle = pen_take(&pen, frame.width - 2);
+
+	if (title) {
+		pen_whole(&middle, INK_DIM, canvas_glyph("─ ", "- "));
+		pen_text(&middle, INK_LABEL, title);
+		pen_whole(&middle, INK_DIM, " ");
+	}
+	pen_repeat(&middle, INK_DIM, canvas_glyph("─", "-"), frame.width);
+	pen_whole(&pen, INK_DIM, canvas_glyph(right, "+"));
+}
+
+struct rect canvas_box(struct rect area, int width, int height, const char *title)
+{
+	struct rect frame = { .width = MIN(MAX(width, text_width(title) + 2) + 4, area.width),
+			      .height = MIN(height + 2, area.height) };
+
+	frame.x = area.x + (area.width - frame.width) / 2;
+	frame.y = area.y + (area.height - frame.height) / 3;
+	for (int line = 0; line < frame.height; line++) {
+		struct pen pen = pen_at(frame, line);
+
+		pen_fill(&pen, INK_PLAIN);
+		pen_whole(&pen, INK_DIM, canvas_glyph("│", "|"));
+		pen_right(&pen, INK_DIM, canvas_glyph("│", "|"), frame.width - 1);
+	}
+	draw_edge(frame, frame.height - 1, "└", "┘", NULL);
+	draw_edge(frame, 0, "┌", "┐", title);
+	return (struct rect){ frame.x + 2, frame.y + 1, MAX(frame.width - 4, 0),
+			      MAX(frame.height - 2, 0) };
+}

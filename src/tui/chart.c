@@ -1,0 +1,82 @@
+#include "tui/chart.h"
+
+#include <math.h>
+
+const char *chart_level(double fraction)
+{
+	static const char *const blocks[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
+	static const char *const letters[] = { " ", "_", "_", "-", "-", "=", "=", "#", "#" };
+	int eighths = fraction > 0 ? (int)CLAMP(round(fraction * 8), 1, 8) : 0;
+
+	return canvas_glyph(blocks[eighths], letters[eighths]);
+}
+
+double chart_peak(const struct series *series, int count)
+{
+	double peak = 0;
+
+	for (uint32_t age = 0; age < series->count && (int)age < count; age++)
+		peak = fmax(peak, series_point(series, age).value);
+	return peak;
+}
+
+double chart_scale(const struct selector *selector, double peak)
+{
+	enum unit unit = selector->field->spec.unit;
+
+	if (unit == UNIT_BYTES)
+		return exp2(ceil(log2(fmax(peak, 16384))));
+	/* A whole CPU is measured as a little more as often as a little less. */
+	if (unit == UNIT_PCT)
+		return peak > 102  ? ceil((peak - 2) / 100) * 100
+		       : peak > 50 ? 100
+		       : peak > 10 ? 50
+				   : 10;
+	double power = pow(10, floor(log10(fmax(peak, 10))));
+
+	return peak <= power       ? power
+	       : peak <= 2 * power ? 2 * power
+	       : peak <= 5 * power ? 5 * power
+				   : 10 * power;
+}
+
+void chart_sparkline(struct pen *pen, const struct series *series, double scale, bool baseline)
+{
+	for (int age = pen_room(pen) - 1; age >= 0; age--) {
+		double value = (uint32_t)age < series->count ? series_point(series, age).value : -1;
+
+		if (isnan(value))
+			pen_whole(pen, INK_DIM, canvas_glyph("·", "."));
+		else if (value > 0) /* A full block would join up with the sparkline above. */
+			pen_whole(pen, INK_CHART, chart_level(MIN(value / scale, 1) * 7 / 8));
+		else if (baseline && value == 0)
+			pen_whole(pen, INK_DIM, "_");
+		else
+			pen_skip(pen, 1);
+	}
+}
+
+void chart_bar(struct pen *pen, double fraction)
+{
+	static const char *const parts[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
+	int eighths = fraction > 0 ? (int)round(MIN(fraction, 1) * pen_room(pen) * 8) : 0;
+
+	pen_repeat(pen, INK_CHART, canvas_glyph("█", "#"), eighths / 8);
+	pen_whole(pen, INK_CHART, canvas_glyph(parts[eighths % 8], eighths % 8 >= 4 ? "#" : ""));
+	pen->x = pen->end;
+}
+
+void chart_gauge(struct pen *pen, double fraction)
+{
+	int cells = fraction > 0 ? (int)(MIN(fraction, 1) * pen_room(pen) + 0.7) : 0;
+
+	pen_repeat(pen, chart_ink(fraction), canvas_glyph("■", "|"), cells);
+	if (!isnan(fraction))
+		pen_repeat(pen, INK_DIM, canvas_glyph("·", "."), pen_room(pen));
+	pen->x = pen->end;
+}
+
+enum ink chart_ink(double fraction)
+{
+	return fraction >= 0.9 ? INK_BAD : fraction >= 0.7 ? INK_WARN : INK_CHART;
+}

@@ -1,0 +1,149 @@
+/* Choosing a pane's columns. Each change shows at once, behind the list. */
+#include "tui/overlays.h"
+
+static void offer(struct menu *menu, const struct pane *pane, struct column_choice column)
+{
+	if (columns_find(&pane->columns, &column.selector, column.style) == NONE)
+		menu_add_column(menu, column);
+}
+
+static bool is_amount(const struct selector *selector)
+{
+	return selector->field->spec.unit != UNIT_NONE && selector->element != NONE;
+}
+
+static void apply(struct ui *ui, const struct menu *menu)
+{
+	struct pane *pane = ui_pane(ui);
+
+	pane->columns.count = 0;
+	pane->shift = 0;
+	for (size_t i = 0; i < menu->items.count; i++)
+		if (menu->items.at[i].checked)
+			columns_insert(&pane->columns, pane->columns.count,
+				       menu->items.at[i].column);
+}
+
+static void move_item(struct menu *menu, int from, int to)
+{
+	struct menu_item moved = menu->items.at[from];
+
+	for (int step = to > from ? 1 : -1; from != to; from += step)
+		menu->items.at[from] = menu->items.at[from + step];
+	menu->items.at[to] = moved;
+}
+
+/* Swaps the column with its neighbour among those that are shown. */
+static void reorder(struct menu *menu, int step)
+{
+	int to = menu->cursor + step;
+
+	while (to >= 0 && to < (int)menu->items.count && !menu->items.at[to].checked)
+		to += step;
+	if (to < 0 || to == (int)menu->items.count)
+		return;
+	move_item(menu, menu->cursor, to);
+	menu->cursor = to;
+}
+
+/* Switches the sparkline of the column at the cursor, which goes right after it. */
+static void toggle_history(struct menu *menu)
+{
+	struct column_choice column = { menu->items.at[menu->cursor].column.selector, STYLE_HISTORY,
+					0 };
+
+	for (size_t i = 0; i < menu->items.count; i++) {
+		struct menu_item *item = &menu->items.at[i];
+
+		if (item->column.style == STYLE_HISTORY &&
+		    selector_equal(&item->column.selector, &column.selector)) {
+			item->checked = !item->checked;
+			return;
+		}
+	}
+	menu_add_column(menu, column)->checked = true;
+	move_item(menu, (int)menu->items.count - 1, menu->cursor + 1);
+}
+
+/* Whether a column is chosen, but has been left out for want of room. */
+static bool is_waiting(const struct ui *ui, const struct menu_item *item)
+{
+	const struct pane *pane = ui_pane(ui);
+
+	for (size_t i = 0; i < pane->placed.count; i++)
+		if (pane->placed.at[i].choice.style == item->column.style &&
+		    selector_equal(&pane->placed.at[i].choice.selector, &item->column.selector))
+			return false;
+	return item->checked && item->column.spare;
+}
+
+static const char *chooser_box(const struct ui *ui, const struct menu_item *item)
+{
+	return is_waiting(ui, item) ? "[~] " : item->checked ? "[x] " : "[ ] ";
+}
+
+static bool chooser_edit(struct ui *ui, struct menu *menu, int key)
+{
+	struct pane *pane = ui_pane(ui);
+	struct menu_item *item = &menu->items.at[menu->cursor];
+	struct error ignored;
+
+	if (key == ' ') {
+		item->checked = !item->checked || is_waiting(ui, item) ||
+				item->column.selector.field == pane->table->def->key;
+		/* A column that was asked for by name must not be dropped for want of room. */
+		item->column.spare = 0;
+	} else if (key == '<' || key == '>' || key == SPECIAL(KEY_LEFT) ||
+		   key == SPECIAL(KEY_RIGHT)) {
+		reorder(menu, key == '<' || key == SPECIAL(KEY_LEFT) ? -1 : 1);
+	} else if (key == 'H' && is_amount(&item->column.selector)) {
+		toggle_history(menu);
+	} else if (key == 'S' && item->column.selector.element != NONE) {
+		pane_set_sort(pane, names_natural_sort(&item->column.selector));
+	} else if (key == 'D') {
+		columns_parse(&pane->columns, pane->table->def, NULL, &ignored);
+		chooser_open(ui);
+		return true;
+	} else {
+		return false;
+	}
+	apply(ui, menu);
+	return true;
+}
+
+static void chooser_hints(struct pen *footer)
+{
+	draw_hints(footer, (const char *[]){ _("Space"), _("show"), "<>", _("move"), "H",
+					     _("history"), "S", _("sort"), "D", _("defaults"),
+					     _("Esc"), _("done"), "a-z", _("jump"), NULL });
+}
+
+void chooser_open(struct ui *ui)
+{
+	const struct pane *pane = ui_pane(ui);
+	const struct table_def *table = pane->table->def;
+	struct menu *menu = menu_open(ui, _("Columns; ~ shows when there is room"));
+	const struct column_choice *last = &pane->columns.at[pane->columns.count - 1];
+	/* A last column of text takes the spare room, so new columns go before it. */
+	bool text_last = pane->columns.count > 1 && last->selector.field->spec.kind == KIND_TEXT;
+
+	menu->edit = chooser_edit;
+	menu->box = chooser_box;
+	menu->hints = chooser_hints;
+	for (size_t i = 0; i + text_last < pane->columns.count; i++)
+		menu_add_column(menu, pane->columns.at[i])->checked = true;
+	for (size_t i = 0; i < table->fields.count; i++) {
+		const struct field *field = &table->fields.at[i];
+		struct selector selector = { field, OP_VALUE,
+					     field->spec.kind == KIND_VECTOR ? NONE : 0 };
+
+		if (field->spec.flags & FIELD_ALIAS)
+			continue;
+		offer(menu, pane, (struct column_choice){ .selector = selector });
+		selector.op = OP_RATE;
+		if (field_counts(field))
+			offer(menu, pane, (struct column_choice){ .selector = selector });
+	}
+	if (text_last)
+		menu_add_column(menu, *last)->checked = true;
+}

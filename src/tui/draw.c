@@ -1,0 +1,199 @@
+/* Divides the screen, and draws what frames the panes: their tabs, and the line of keys. */
+#include <string.h>
+
+#include "base/text.h"
+#include "tui/actions.h"
+
+enum { HALF_MIN = 3 };
+
+void draw_hints(struct pen *pen, const char *const *pairs)
+{
+	for (; *pairs; pairs += 2) {
+		if (text_width(pairs[0]) + text_width(pairs[1]) + 2 > pen_room(pen))
+			return;
+		pen_skip(pen, 1);
+		pen_whole(pen, INK_LABEL, pairs[0]);
+		pen_skip(pen, 1);
+		pen_whole(pen, INK_PLAIN, pairs[1]);
+		pen_skip(pen, 1);
+	}
+}
+
+static void draw_tab(struct ui *ui, int half, struct pen *pen, const struct table_def *table,
+		     bool brief)
+{
+	const struct pane *pane = ui->halves[half];
+	bool open = ui_tab_of(ui, pane) == table;
+	const char *title = _((open && pane->table ? pane->table->def : table)->spec.title);
+	struct buf *text = ui_scratch(ui);
+	int x = pen->x;
+
+	buf_printf(text, open ? "[%u %s]" : brief ? " %u" : " %u %s ", table->spec.pane, title);
+	pen_whole(pen, !open ? INK_DIM : half == ui->focus ? INK_LABEL : INK_PLAIN, text->data);
+	pen_skip(pen, brief && !open);
+	ARRAY_PUSH(ui->hotspots,
+		   (struct hotspot){
+			   { x, pen->y, pen->x - x, 1 }, SPOT_TAB, half, (int)table->index });
+}
+
+static void draw_tabs(struct ui *ui, int half, struct pen *pen, bool brief)
+{
+	const struct table_def *open = ui_tab_of(ui, ui->halves[half]);
+	const struct table_def *first = ui_next_tab(ui, &(struct table_def){ 0 }, 1),
+			       *table = first;
+
+	if (!open->spec.pane)
+		draw_tab(ui, half, pen, open, brief);
+	if (!first->spec.pane)
+		return;
+	do
+		draw_tab(ui, half, pen, table, brief);
+	while ((table = ui_next_tab(ui, table, 1)) != first);
+}
+
+/* "Tasks › 812 nginx › 815 worker" */
+static void draw_trail(struct ui *ui, struct pen *pen, const struct pane *pane, bool last)
+{
+	if (!pane->under) {
+		pen_skip(pen, 1);
+		pen_text(pen, INK_DIM, _(pane->table->def->spec.title));
+		return;
+	}
+	uint32_t slot = table_find(pane->subject_table, pane->subject);
+
+	draw_trail(ui, pen, pane->under, false);
+	pen_whole(pen, INK_DIM, canvas_glyph(" › ", " > "));
+	if (slot == NONE)
+		buf_puts(ui_scratch(ui), pane->subject_name);
+	else
+		pane_put_row_name(ui_scratch(ui), pane->subject_table, slot);
+	pen_text(pen, last ? INK_LABEL : INK_DIM, ui->scratch.data);
+}
+
+/* Appends whatever hides or marks rows, so that nobody takes part of a list for all of it. */
+static void put_choices(const struct ui *ui, const struct pane *pane, struct buf *out)
+{
+	const struct table_def *table = pane->table->def;
+	const struct scope *scope = &ui->scope;
+
+	if (pane->filter)
+		buf_printf(out, _("filter: %s  "), pane->filter);
+	if (pane->tags.count)
+		buf_printf(out, _("%zu tagged  "), pane->tags.count);
+	if (pane->subject_table)
+		return;
+	if (scope->pid_count && schema_field(table, "pid"))
+		buf_puts(out, _("chosen PIDs  "));
+	if (scope->by_user && schema_field(table, "uid"))
+		buf_printf(out, _("user: %s  "), ui->user);
+	if (scope->hide_kernel && schema_field(table, "kthread"))
+		buf_puts(out, _("no kernel  "));
+	if (scope->hide_idle)
+		buf_puts(out, _("no idle  "));
+}
+
+static void put_position(const struct pane *pane, struct buf *out)
+{
+	if (pane->pages > 1)
+		buf_printf(out, _("%s page %d of %d  "), canvas_glyph("←→", "<>"), pane->page + 1,
+			   pane->pages);
+	if (pane->table && pane_rows(pane) > pane->rows_shown && pane->rows_shown)
+		buf_printf(out, _("%d-%d of %d"), pane->top + 1, pane->top + pane->rows_shown,
+			   pane_rows(pane));
+	else if (pane->table)
+		buf_printf(out, P_("%d row", "%d rows", pane_rows(pane)), pane_rows(pane));
+}
+
+static void draw_bar(struct ui *ui, int half, struct pen pen)
+{
+	const struct pane *pane = ui->halves[half];
+	struct buf choices = { 0 }, position = { 0 };
+
+	if (pane->table)
+		put_choices(ui, pane, &choices);
+	if (ui_is_ready(ui))
+		put_position(pane, &position);
+	int choices_width = text_width(buf_text(&choices));
+	int position_width = text_width(buf_text(&position)) + 1;
+
+	if (pane->under)
+		draw_trail(ui, &pen, pane, true);
+	else
+		draw_tabs(ui, half, &pen, pen_room(&pen) < 48 + choices_width + position_width);
+	pen_skip(&pen, MAX(pen_room(&pen) - choices_width - position_width, 1));
+	pen_text(&pen, INK_TAGGED, buf_text(&choices));
+	pen_whole(&pen, INK_DIM, buf_text(&position));
+	buf_free(&choices);
+	buf_free(&position);
+}
+
+static void draw_half(struct ui *ui, int half, struct rect area)
+{
+	struct pane *pane = ui->halves[half];
+	int bar = area.height >= HALF_MIN;
+	struct rect rest = { area.x, area.y + bar, area.width, area.height - bar };
+
+	if (!ui_is_ready(ui)) {
+		struct pen pen = pen_at(rest, 0);
+
+		pen_text(&pen, INK_DIM, _(" Taking the first samples"));
+	} else {
+		int used = pane->subject_table ? details_draw(ui, pane, rest) : 0;
+
+		rest.y += used;
+		rest.height -= used;
+		if (pane->table)
+			list_draw(ui, half, rest);
+	}
+	if (bar)
+		draw_bar(ui, half, pen_at(area, 0));
+}
+
+static int lines_wanted(const struct pane *pane)
+{
+	return pane->subject_table ? LINES : MAX(pane_rows(pane), 1) + 3;
+}
+
+static void draw_halves(struct ui *ui, struct rect body)
+{
+	if (!ui->halves[1] || body.height < 2 * HALF_MIN) {
+		draw_half(ui, ui->focus, body);
+		return;
+	}
+	/* A short list leaves its spare lines to the other. */
+	int upper = MIN(lines_wanted(ui->halves[0]),
+			MAX(body.height / 2, body.height - lines_wanted(ui->halves[1])));
+
+	draw_half(ui, 0, (struct rect){ body.x, body.y, body.width, upper });
+	draw_half(ui, 1, (struct rect){ body.x, body.y + upper, body.width, body.height - upper });
+}
+
+void draw_screen(struct ui *ui)
+{
+	struct rect screen = { 0, 0, COLS, LINES }, body = screen;
+	/* On a very low screen, a question or an answer takes the place of a row. */
+	bool footed = LINES >= 5 || ui->overlay || *ui->message.text;
+	struct pen footer = pen_at(screen, footed ? LINES - 1 : -1);
+
+	body.y = header_height(screen);
+	body.height -= body.y + footed;
+	ui->hotspots.count = 0;
+	for (int half = 0; half < 2 && ui_is_ready(ui); half++)
+		if (ui->halves[half])
+			pane_refresh(ui->halves[half]);
+	erase();
+	header_draw(ui, (struct rect){ 0, 0, COLS, body.y });
+	if (!ui->overlay || !ui->overlay->covers)
+		draw_halves(ui, body);
+	if (ui->overlay) {
+		ui->overlay->draw(ui, ui->overlay, body, &footer);
+	} else if (*ui->message.text) {
+		pen_skip(&footer, 1);
+		pen_text(&footer, ui->message_is_bad ? INK_BAD : INK_GOOD, ui->message.text);
+	} else {
+		actions_draw_hints(ui, &footer);
+	}
+	/* Where the cursor cannot be hidden, it rests in one place. */
+	move(LINES - 1, 0);
+	refresh();
+}

@@ -1,0 +1,339 @@
+/* The machine at a glance. Its height depends on the screen alone, never on the machine. */
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "os/clock.h"
+#include "output/cell.h"
+#include "output/units.h"
+#include "tui/chart.h"
+#include "tui/ui.h"
+
+enum {
+	METER_ROWS = 3,
+	METER_COLUMNS = 3,
+	METER_WIDTH = 25,
+	LABEL_WIDTH = 6,
+	GAP = 2,
+	ROOMY_SCREEN = 110
+};
+
+int header_height(struct rect screen)
+{
+	return screen.height >= 18 ? 1 + METER_ROWS : screen.height >= 12 ? 2 : screen.height >= 6;
+}
+
+int64_t header_late_at(const struct ui *ui)
+{
+	return ui->sampled_at + ui->settings->delay + 2 * NS_PER_SEC;
+}
+
+static const struct table *system_table(const struct ui *ui)
+{
+	return store_table(ui->store, "system");
+}
+
+/* A figure of `system`, in the scratch buffer; NAN if it is missing. */
+static double figure(struct ui *ui, const char *name)
+{
+	struct value value = cell_put_named(ui_scratch(ui), system_table(ui), name);
+
+	return value_number(&value);
+}
+
+static void put_label(struct pen *pen, const char *label)
+{
+	struct pen cell = pen_take(pen, MAX(LABEL_WIDTH, text_width(label) + 1));
+
+	pen_text(&cell, INK_LABEL, label);
+}
+
+/* A dim word and a figure, right-aligned in `width`; nothing if they do not both fit. */
+static double put_figure(struct ui *ui, struct pen *pen, const char *word, const char *name,
+			 int width)
+{
+	double number = figure(ui, name);
+
+	if (text_width(word) + MAX(width, text_width(ui->scratch.data)) > pen_room(pen)) {
+		pen->x = pen->end;
+		return number;
+	}
+	pen_whole(pen, INK_DIM, word);
+	pen_right(pen, number > 0 ? INK_PLAIN : INK_DIM, ui->scratch.data, width);
+	return number;
+}
+
+/* A share in whole percent, in colour once it reaches `worrying`. */
+static void put_share(struct ui *ui, struct pen *pen, const char *word, const char *name,
+		      double worrying)
+{
+	double share = figure(ui, name);
+	bool roomy = COLS >= ROOMY_SCREEN;
+
+	if (!isnan(share))
+		buf_printf(ui_scratch(ui), "%.0f", share);
+	if (text_width(word) + (int)ui->scratch.len + 1 + roomy > pen_room(pen))
+		return;
+	pen_whole(pen, INK_DIM, word);
+	pen_skip(pen, 1);
+	pen_whole(pen,
+		  share >= worrying ? INK_BAD
+		  : share >= 0.5    ? INK_PLAIN
+				    : INK_DIM,
+		  ui->scratch.data);
+	if (roomy)
+		pen_whole(pen, INK_DIM, isnan(share) ? "" : "%");
+	pen_skip(pen, 1 + roomy);
+}
+
+static const struct series *system_series(struct ui *ui, const char *name)
+{
+	const struct table *table = system_table(ui);
+	uint32_t slot = table ? table_next(table, 0) : NONE;
+	struct selector selector;
+	struct error ignored;
+
+	if (slot == NONE || !names_selector(table->def, name, false, &selector, &ignored))
+		return NULL;
+	const struct series *series =
+		series_want(&ui->series, table, table->rows[slot].id, &selector, SPARK_POINTS);
+
+	series_fill(&ui->series, ui->source->ring, ui->store);
+	return series;
+}
+
+static void put_sparkline(struct ui *ui, struct pen *pen, const char *name, double scale)
+{
+	const struct series *series = system_series(ui, name);
+
+	pen_skip(pen, 1);
+	struct pen line = pen_take(pen, SPARK_POINTS);
+
+	if (series && scale <= 0)
+		scale = chart_scale(&series->selector, chart_peak(series, pen_room(&line)));
+	if (series)
+		chart_sparkline(&line, series, scale, true);
+}
+
+static void draw_cpu(struct ui *ui, struct pen *pen)
+{
+	double busy = figure(ui, "busy.pct");
+
+	put_label(pen, _("CPU"));
+	buf_puts(&ui->scratch, isnan(busy) ? "" : "%");
+	pen_right(pen, busy >= 90 ? INK_BAD : INK_STRONG, ui->scratch.data, 6);
+	put_sparkline(ui, pen, "busy.pct", 100);
+}
+
+/* Where the CPUs outnumber the cells, each cell shows the busiest of a few. */
+static void draw_cores(struct ui *ui, struct pen *pen)
+{
+	const struct table *cpus = store_table(ui->store, "cpu");
+	double busiest[256];
+	uint64_t count = 0;
+
+	put_label(pen, _("Cores"));
+	if (!cpus || !pen_room(pen))
+		return;
+	const struct field *busy = schema_field(cpus->def, "busy.pct");
+
+	table_for_each(slot, cpus)
+		count = MAX(count, (uint16_t)table_number(cpus, slot, cpus->def->key->index) + 1U);
+	uint64_t room = MIN((uint64_t)pen_room(pen), COUNT_OF(busiest));
+	uint64_t per_cell = MAX((count + room - 1) / room, 1),
+		 cells = (count + per_cell - 1) / per_cell;
+
+	for (size_t i = 0; i < COUNT_OF(busiest); i++)
+		busiest[i] = NAN;
+	table_for_each(slot, cpus) {
+		struct value value = value_of_field(cpus, slot, busy);
+		double *cell = &busiest[(uint16_t)table_number(cpus, slot, cpus->def->key->index) /
+					per_cell];
+
+		*cell = fmax(*cell, value_number(&value) / 100);
+	}
+	for (size_t i = 0; i < cells; i++) {
+		const char *glyph = isnan(busiest[i]) ? canvas_glyph("·", ".")
+						      : chart_level(fmax(busiest[i], 0.01) * 7 / 8);
+
+		pen_whole(pen, busiest[i] < 0.02 ? INK_DIM : chart_ink(busiest[i]), glyph);
+		pen_skip(pen, cells * 2 <= room);
+	}
+}
+
+static void draw_cpu_split(struct ui *ui, struct pen *pen)
+{
+	bool wide = pen_room(pen) >= 44;
+
+	put_share(ui, pen, wide ? "user" : "us", "user.pct", INFINITY);
+	put_share(ui, pen, wide ? "sys" : "sy", "kernel.pct", INFINITY);
+	put_share(ui, pen, wide ? "iowait" : "wa", "iowait.pct", INFINITY);
+	put_share(ui, pen, wide ? "steal" : "st", "steal.pct", 10);
+	put_share(ui, pen, "ni", "nice.pct", INFINITY);
+	put_share(ui, pen, "si", "softirq.pct", INFINITY);
+}
+
+static void draw_fullness(struct ui *ui, struct pen *pen, const char *used_name,
+			  const char *total_name)
+{
+	double used = put_figure(ui, pen, "", used_name, 5), total = figure(ui, total_name);
+	struct pen rest = pen_take(pen, 7);
+
+	if ((int)ui->scratch.len < pen_room(&rest) && pen_whole(&rest, INK_DIM, "/"))
+		pen_whole(&rest, INK_PLAIN, ui->scratch.data);
+	struct pen bar = pen_take(pen, pen_room(pen) >= 26 ? MIN(pen_room(pen) - 13, SPARK_POINTS)
+							   : pen_room(pen));
+
+	chart_gauge(&bar, used / total);
+	pen_skip(pen, 1);
+}
+
+static void draw_memory(struct ui *ui, struct pen *pen)
+{
+	put_label(pen, _("Mem"));
+	draw_fullness(ui, pen, "mem.used", "mem.total");
+	put_figure(ui, pen, _("cache "), "mem.cached", 5);
+}
+
+static void draw_swap(struct ui *ui, struct pen *pen)
+{
+	put_label(pen, _("Swap"));
+	if (figure(ui, "swap.total") == 0)
+		pen_right(pen, INK_DIM, _("none"), 5);
+	else
+		draw_fullness(ui, pen, "swap.used", "swap.total");
+}
+
+static void draw_stall(struct ui *ui, struct pen *pen)
+{
+	put_label(pen, _("Stall"));
+	put_share(ui, pen, "cpu", "psi.cpu.pct", 50);
+	put_share(ui, pen, "mem", "psi.mem.pct", 10);
+	put_share(ui, pen, "io", "psi.io.pct", 25);
+}
+
+/* Two rates, each with its sparkline if there is room; else one, of the greater. */
+static void draw_flows(struct ui *ui, struct pen *pen, const char *const words[2],
+		       const char *const names[2])
+{
+	int each = pen_room(pen) >= 28 ? pen_room(pen) / 2 - 1 : 6;
+	double peaks[2] = { 0 };
+
+	for (int i = 0; i < 2; i++) {
+		struct pen part = pen_take(pen, each);
+		const struct series *series = system_series(ui, names[i]);
+
+		figure(ui, names[i]);
+		pen_skip(&part, 4 - (int)ui->scratch.len);
+		put_figure(ui, &part, words[i], names[i], MIN((int)ui->scratch.len + 1, 5));
+		put_sparkline(ui, &part, names[i], 0);
+		pen_skip(pen, i ? 0 : 1 + (each > 6));
+		peaks[i] = series ? chart_peak(series, SPARK_POINTS) : 0;
+	}
+	if (each == 6)
+		put_sparkline(ui, pen, names[peaks[1] > peaks[0]], 0);
+}
+
+static void draw_net(struct ui *ui, struct pen *pen)
+{
+	put_label(pen, _("Net/s "));
+	draw_flows(ui, pen, (const char *[]){ canvas_glyph("↓", "r"), canvas_glyph("↑", "t") },
+		   (const char *[]){ "net.rx:rate", "net.tx:rate" });
+}
+
+static void draw_disk(struct ui *ui, struct pen *pen)
+{
+	put_label(pen, _("Disk/s"));
+	draw_flows(ui, pen, (const char *[]){ "r", "w" },
+		   (const char *[]){ "io.read:rate", "io.write:rate" });
+}
+
+static void draw_events(struct ui *ui, struct pen *pen)
+{
+	put_label(pen, _("Fork/s"));
+	put_figure(ui, pen, "", "forks:rate", 6);
+	put_figure(ui, pen, _("  csw "), "conswitches:rate", 5);
+	put_figure(ui, pen, _("  irq "), "irqs:rate", 5);
+}
+
+/* Appends whether the figures are current, and returns the ink for that. */
+static enum ink put_state(struct ui *ui, struct buf *out)
+{
+	int64_t now = clock_boot();
+
+	if (ui->ended) {
+		buf_puts(out, _("last sample"));
+		return INK_WARN;
+	}
+	if (now >= header_late_at(ui)) {
+		buf_printf(out, _("STALE %jds"), (intmax_t)((now - ui->sampled_at) / NS_PER_SEC));
+		return INK_BAD;
+	}
+	buf_printf(out, ui->options->sysroot ? _("sysroot %gs") : _("live %gs"),
+		   (double)ui->settings->delay / NS_PER_SEC);
+	return INK_GOOD;
+}
+
+/* From the right: the time and state come first, then the rest as far as it fits. */
+static void draw_title(struct ui *ui, struct pen *pen)
+{
+	struct buf *text = ui_scratch(ui);
+
+	units_put_local_time(text, ui->store->now.wall, false);
+	size_t time_len = text->len;
+
+	buf_puts(text, "  ");
+	enum ink ink = put_state(ui, text);
+	struct pen left = pen_take(pen, pen_room(pen) - text_width(text->data) - 1);
+
+	pen_skip(pen, 1);
+	text->data[time_len] = '\0';
+	pen_whole(pen, INK_PLAIN, ui_is_ready(ui) ? text->data : " ");
+	pen_whole(pen, ink, " ");
+	pen_whole(pen, ink, text->data + time_len + 1);
+	if (!ui_is_ready(ui))
+		return;
+
+	struct pen host = pen_take(
+		&left, MIN(text_width(ui->store->host.name), MAX(pen_room(&left) - 52, 8)));
+
+	pen_text(&host, INK_LABEL, ui->store->host.name);
+	put_figure(ui, &left, _("  up "), "uptime", 0);
+	put_figure(ui, &left, _("  load "), "load.1m", 0);
+	put_figure(ui, &left, " ", "load.5m", 0);
+	put_figure(ui, &left, " ", "load.15m", 0);
+	put_figure(ui, &left, _("  tasks "), "tasks", 0);
+	put_figure(ui, &left, pen_room(&left) > 14 ? _("  running ") : _(" run "), "tasks.running",
+		   0);
+	put_figure(ui, &left, _("  threads "), "threads", 0);
+	put_figure(ui, &left, _("  CPUs "), "cpus", 0);
+}
+
+void header_draw(struct ui *ui, struct rect area)
+{
+	static void (*const meters[METER_ROWS][METER_COLUMNS])(struct ui *, struct pen *) = {
+		{ draw_cpu, draw_memory, draw_net },
+		{ draw_cores, draw_swap, draw_disk },
+		{ draw_cpu_split, draw_stall, draw_events },
+	};
+
+	area.x++;
+	area.width -= 2;
+	int columns = CLAMP((area.width + GAP) / METER_WIDTH, 1, METER_COLUMNS);
+	struct pen title = pen_at(area, 0);
+
+	draw_title(ui, &title);
+	for (int row = 0; ui_is_ready(ui) && row < area.height - 1; row++) {
+		struct pen line = pen_at(area, row + 1);
+
+		for (int column = 0; column < columns; column++) {
+			/* The later meters have more to say: 23, 26 and 29 cells of 80. */
+			int width = area.width / columns + (column - 1) * 3;
+			struct pen meter =
+				pen_take(&line, column + 1 < columns ? width - GAP : area.width);
+
+			meters[row][column](ui, &meter);
+			pen_skip(&line, GAP);
+		}
+	}
+}

@@ -1,0 +1,76 @@
+/* The keys, from the list of actions, in as many columns as fit. */
+#include "base/text.h"
+#include "tui/actions.h"
+#include "tui/overlays.h"
+
+enum { COLUMN_WIDTH = 38, KEY_WIDTH = 11, COLUMN_LIMIT = 2 };
+
+struct help {
+	struct overlay overlay;
+	int top, lines, page;
+};
+
+/* A section's heading, or an action. */
+struct help_line {
+	const char *section;
+	const struct action *action;
+};
+
+static void draw_line(struct pen *pen, const struct help_line *line)
+{
+	struct pen keys = pen_take(pen, line->section ? COLUMN_WIDTH : KEY_WIDTH);
+
+	pen_text(&keys, line->section ? INK_STRONG : INK_LABEL,
+		 line->section ? _(line->section) : _(line->action->label));
+	if (!line->section)
+		pen_text(pen, INK_PLAIN, _(line->action->help));
+}
+
+static void help_draw(struct ui *ui, struct overlay *overlay, struct rect body, struct pen *footer)
+{
+	struct help *help = (struct help *)overlay;
+	ARRAY(struct help_line) lines = { 0 };
+	int columns = CLAMP((body.width - 4) / COLUMN_WIDTH, 1, COLUMN_LIMIT);
+
+	(void)ui;
+	for (const struct action *action = actions; action->run; action++) {
+		if (action->section)
+			ARRAY_PUSH(lines, (struct help_line){ action->section, NULL });
+		ARRAY_PUSH(lines, (struct help_line){ NULL, action });
+	}
+	help->lines = ((int)lines.count + columns - 1) / columns;
+
+	struct rect inside = canvas_box(body, columns * COLUMN_WIDTH, help->lines, PACKAGE_STRING);
+
+	help->page = inside.height;
+	help->top = CLAMP(help->top, 0, help->lines - inside.height);
+	for (int i = 0; i < (int)lines.count; i++) {
+		struct pen pen = pen_at(inside, i % help->lines - help->top);
+
+		pen_skip(&pen, i / help->lines * COLUMN_WIDTH);
+		pen = pen_take(&pen, COLUMN_WIDTH - 1);
+		draw_line(&pen, &lines.at[i]);
+	}
+	free(lines.at);
+	if (help->lines > inside.height)
+		draw_hints(footer, (const char *[]){ _("Up Down"), _("scroll"), NULL });
+	draw_hints(footer,
+		   (const char *[]){ _("Esc"), _("close"), "-", _("means missing, never zero"),
+				     "man drilltop", _("has more"), NULL });
+}
+
+static void help_key(struct ui *ui, struct overlay *overlay, struct input input)
+{
+	struct help *help = (struct help *)overlay;
+
+	if (!menu_move(input.key, &help->top, help->lines, help->page))
+		ui_set_overlay(ui, NULL);
+}
+
+void help_open(struct ui *ui)
+{
+	struct help *help = mem_zero(1, sizeof(*help));
+
+	help->overlay = (struct overlay){ help_draw, help_key, NULL, false };
+	ui_set_overlay(ui, &help->overlay);
+}

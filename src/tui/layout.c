@@ -1,0 +1,183 @@
+/* Which columns fit, and how wide each is. A figure is never cut: its column grows, or goes. */
+#include "base/text.h"
+#include "output/cell.h"
+#include "output/units.h"
+#include "tui/ui.h"
+
+enum {
+	HISTORY_MIN = 8,
+	HISTORY_MAX = 24,
+	BAR_MIN = 10,
+	BAR_MAX = 40,
+	TEXT_MAX = 40,
+	TEXT_STEP = 16,
+	RANK_LIMIT = 100
+};
+
+struct candidate {
+	struct column_choice choice;
+	int least, most, content;
+	bool chosen;
+};
+
+static bool is_text(const struct column_choice *choice)
+{
+	return choice->selector.field->spec.kind == KIND_TEXT;
+}
+
+static bool is_sort_column(const struct pane *pane, const struct column_choice *choice)
+{
+	return choice->style == STYLE_FIGURE &&
+	       selector_equal(&choice->selector, &pane->view.sort.by);
+}
+
+void layout_candidates(const struct ui *ui, const struct pane *pane, struct columns *columns)
+{
+	columns_spread(columns, &pane->columns, pane->table);
+	if (ui->settings->full_command)
+		columns_use_command(columns, pane->table->def);
+	bool ends_in_text = columns->count > 1 && is_text(&columns->at[columns->count - 1]);
+
+	columns_insert(columns, columns->count - ends_in_text,
+		       (struct column_choice){ .selector = pane->view.sort.by });
+}
+
+static int widest_cell(struct ui *ui, const struct pane *pane, const struct selector *selector)
+{
+	int widest = 0;
+
+	for (int row = pane->top; row < MIN(pane->top + pane->rows_shown, pane_rows(pane)); row++) {
+		list_cell(ui, pane->table, pane->view.slots.at[row], selector);
+		int width = text_width(ui->scratch.data);
+
+		if (pane->view.branches.count && cell_is_name(pane->table->def, selector)) {
+			cell_put_branch(ui_scratch(ui), &pane->view.branches.at[row], false);
+			width += (int)ui->scratch.len;
+		}
+		widest = MAX(widest, width);
+	}
+	return widest;
+}
+
+/* A column does not shrink as rows come and go, or the whole table would jump about. */
+static int width_before(const struct pane *pane, const struct column_choice *choice)
+{
+	for (size_t i = 0; i < pane->placed.count; i++)
+		if (pane->placed.at[i].choice.style == STYLE_FIGURE &&
+		    selector_equal(&pane->placed.at[i].choice.selector, &choice->selector))
+			return pane->placed.at[i].content;
+	return 0;
+}
+
+static struct candidate measure(struct ui *ui, const struct pane *pane, struct column_choice choice)
+{
+	const struct selector *selector = &choice.selector;
+	const struct field_spec *spec = &selector->field->spec;
+
+	if (choice.style != STYLE_FIGURE)
+		return choice.style == STYLE_BAR
+			       ? (struct candidate){ choice, BAR_MIN, BAR_MAX, 0, false }
+			       : (struct candidate){ choice, HISTORY_MIN, HISTORY_MAX, 0, false };
+	names_put_heading(ui_scratch(ui), selector);
+	int heading = text_width(ui->scratch.data) + is_sort_column(pane, &choice);
+	int usual = spec->unit == UNIT_NONE && !is_text(&choice) ? MIN(units_width(selector), 5)
+		    : spec->unit == UNIT_COUNT && !field_counts(selector->field)
+			    ? 3
+			    : units_width(selector);
+
+	int content = MAX(widest_cell(ui, pane, selector), width_before(pane, &choice));
+	/* Rows are told apart by their keys, so those are never cut either. */
+	bool whole = !is_text(&choice) || selector->field == pane->table->def->key;
+	int least = MAX(heading, whole ? MAX(content, is_text(&choice) ? 0 : usual) : usual);
+
+	return (struct candidate){ choice, least, MAX(least, MIN(content, TEXT_MAX)), content,
+				   false };
+}
+
+/* Takes columns by rank, each rank whole or not at all. Returns the cells left over. */
+static int choose(const struct pane *pane, struct candidate *candidates, size_t count, int room)
+{
+	for (unsigned rank = 0; rank < RANK_LIMIT; rank++) {
+		int needed = 0;
+
+		for (size_t i = 0; i < count; i++) {
+			if (is_sort_column(pane, &candidates[i].choice))
+				candidates[i].choice.spare = 0;
+			needed += candidates[i].choice.spare == rank ? candidates[i].least + 1 : 0;
+		}
+		if (!needed || (rank && needed > room))
+			continue;
+		room -= needed;
+		for (size_t i = 0; i < count; i++)
+			candidates[i].chosen |= candidates[i].choice.spare == rank;
+	}
+	return room;
+}
+
+/*
+ * Shares out what is left: first so that texts are whole, then to the charts, and then as air
+ * between the columns. Returns the gap. A last column of text takes whatever remains.
+ */
+static int widen(struct candidate *candidates, size_t count, int room)
+{
+	int chosen = 0;
+
+	for (size_t i = 0; i < count; i++)
+		chosen += candidates[i].chosen;
+	for (int charts = 0; charts < 2; charts++) {
+		for (bool grew = true; grew;) {
+			grew = false;
+			for (size_t i = 0; i < count && room > 0; i++) {
+				struct candidate *column = &candidates[i];
+
+				if (!column->chosen ||
+				    (column->choice.style != STYLE_FIGURE) != charts ||
+				    column->least >= column->most)
+					continue;
+				column->least++;
+				room--;
+				grew = true;
+			}
+		}
+	}
+	return room >= chosen ? 2 : 1;
+}
+
+void layout_columns(struct ui *ui, struct pane *pane, int width)
+{
+	struct columns columns = { 0 };
+	size_t count = 0;
+
+	layout_candidates(ui, pane, &columns);
+	struct candidate *candidates = mem_zero(columns.count, sizeof(*candidates));
+
+	/* Scrolling sideways takes columns away from the left, but for the first and the last. */
+	for (size_t i = 0; i < columns.count; i++)
+		if (i == 0 || (int)i > pane->shift || i + 1 == columns.count)
+			candidates[count++] = measure(ui, pane, columns.at[i]);
+	pane->text_shift = MAX(pane->shift - MAX((int)columns.count - 2, 0), 0) * TEXT_STEP;
+
+	int gap = widen(candidates, count, choose(pane, candidates, count, width)), x = 1;
+
+	pane->placed.count = 0;
+	pane->can_shift = false;
+	for (size_t i = 0; i < count; i++) {
+		const struct candidate *column = &candidates[i];
+		bool stretches = i + 1 == count && is_text(&column->choice);
+		int cells = stretches ? width - x : column->least;
+
+		if (!column->chosen || cells <= 0 || x + cells > width) {
+			pane->can_shift |= count > 2;
+			/* The columns after one that is out of sight are out of sight too. */
+			x = column->chosen ? width : x;
+			continue;
+		}
+		pane->can_shift |= stretches && widest_cell(ui, pane, &column->choice.selector) >
+							cells + pane->text_shift;
+		ARRAY_PUSH(pane->placed,
+			   (struct placed_column){ column->choice, x, cells, column->content });
+		x += cells + gap;
+	}
+	free(candidates);
+	free(columns.at);
+}

@@ -1,0 +1,207 @@
+/* A pane's heading and rows. */
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "output/cell.h"
+#include "tui/chart.h"
+#include "tui/ui.h"
+
+static enum ink state_ink(char state)
+{
+	return state == 'R'          ? INK_GOOD
+	       : state == 'D'        ? INK_BAD
+	       : strchr("SI", state) ? INK_DIM
+				     : INK_WARN;
+}
+
+enum ink list_cell(struct ui *ui, const struct table *table, uint32_t slot,
+		   const struct selector *selector)
+{
+	struct value value = cell_put(ui_scratch(ui), table, slot, selector, false);
+	const char *text = ui->scratch.data;
+
+	if (value.type == VALUE_MISSING && value.why == STATUS_DENIED && *text == '-')
+		buf_puts(ui_scratch(ui), _("denied"));
+	if (value.type == VALUE_TEXT)
+		return strcmp(selector->field->spec.name, "state") ? INK_PLAIN : state_ink(*text);
+	if (value.type == VALUE_MISSING)
+		return INK_DIM;
+	/* What reads as zero fades, so that what does not stands out. */
+	return selector->field != table->def->key && !text[strspn(text, "0.:")] ? INK_DIM
+										: INK_PLAIN;
+}
+
+static int rows_in_sight(const struct pane *pane)
+{
+	return CLAMP(pane_rows(pane) - pane->top, 0, pane->rows_shown);
+}
+
+static struct pen cell_pen(struct rect area, int line, const struct placed_column *column)
+{
+	struct pen pen = pen_at(area, line);
+
+	pen_skip(&pen, column->x);
+	return pen_take(&pen, column->width);
+}
+
+static void draw_heading(struct ui *ui, int half, struct rect area, size_t position)
+{
+	const struct pane *pane = ui->halves[half];
+	const struct placed_column *column = &pane->placed.at[position];
+	const struct selector *selector = &column->choice.selector;
+	bool figure = column->choice.style == STYLE_FIGURE;
+	bool sorted = figure && selector_equal(selector, &pane->view.sort.by);
+	struct pen pen = cell_pen(area, 0, column);
+	struct buf *text = ui_scratch(ui);
+
+	ARRAY_PUSH(ui->hotspots, (struct hotspot){ { pen.x - 1, pen.y, pen_room(&pen) + 1, 1 },
+						   SPOT_HEADING,
+						   half,
+						   (int)position });
+	if (figure)
+		names_put_heading(text, selector);
+	else if (column->choice.style == STYLE_HISTORY)
+		buf_puts(text, _("HISTORY"));
+	if (sorted)
+		buf_puts(text, pane->view.sort.descending ? canvas_glyph("▼", "v")
+							  : canvas_glyph("▲", "^"));
+	if (selector->field->spec.kind != KIND_TEXT)
+		pen_right(&pen, sorted ? INK_SORTED : INK_HEADING, text->data, column->width);
+	else
+		pen_text(&pen, sorted ? INK_SORTED : INK_HEADING, text->data);
+}
+
+static const char *skip_cells(const char *text, int cells)
+{
+	for (int width; *text && cells > 0; cells -= width)
+		text_next(&text, &width);
+	return text;
+}
+
+static void draw_figure(struct ui *ui, const struct pane *pane, int row, struct pen *pen,
+			const struct placed_column *column)
+{
+	const struct selector *selector = &column->choice.selector;
+	uint32_t slot = pane->view.slots.at[row];
+	int skip = column == &pane->placed.at[pane->placed.count - 1] ? pane->text_shift : 0;
+
+	if (pane->view.branches.count && cell_is_name(pane->table->def, selector)) {
+		cell_put_branch(ui_scratch(ui), &pane->view.branches.at[row], canvas_is_unicode());
+		pen_text(pen, INK_DIM, skip_cells(ui->scratch.data, skip));
+		skip -= text_width(ui->scratch.data);
+	}
+	enum ink ink = list_cell(ui, pane->table, slot, selector);
+
+	if (map_get(&pane->tags, pane->table->rows[slot].id) != NONE)
+		ink = INK_TAGGED;
+	if (selector->field->spec.kind == KIND_TEXT)
+		pen_text(pen, ink, skip_cells(ui->scratch.data, skip));
+	else
+		pen_right(pen, ink, ui->scratch.data, column->width);
+}
+
+static const struct series *series_of(struct ui *ui, const struct pane *pane, int row,
+				      const struct placed_column *column)
+{
+	return series_want(&ui->series, pane->table, pane->table->rows[pane->view.slots.at[row]].id,
+			   &column->choice.selector, SPARK_POINTS);
+}
+
+static double number_at(const struct pane *pane, int row, const struct placed_column *column)
+{
+	struct value value =
+		value_of(pane->table, pane->view.slots.at[row], &column->choice.selector);
+
+	return value_number(&value);
+}
+
+/* The charts of a column share one scale, so that rows can be compared. */
+static double scale_of(struct ui *ui, const struct pane *pane, const struct placed_column *column)
+{
+	const struct selector *selector = &column->choice.selector;
+	bool bar = column->choice.style == STYLE_BAR;
+	double peak = bar && selector->field->spec.unit == UNIT_PCT ? 100 : 0;
+	int end = pane->top + rows_in_sight(pane);
+
+	for (int row = pane->top; !bar && row < end; row++)
+		series_of(ui, pane, row, column);
+	series_fill(&ui->series, ui->source->ring, ui->store);
+	for (int row = pane->top; row < end; row++)
+		peak = fmax(peak,
+			    bar ? number_at(pane, row, column)
+				: chart_peak(series_of(ui, pane, row, column), column->width));
+	return chart_scale(selector, peak);
+}
+
+static void draw_column(struct ui *ui, const struct pane *pane, struct rect area,
+			const struct placed_column *column, int highlighted)
+{
+	enum column_style style = column->choice.style;
+	double scale = style == STYLE_FIGURE ? 1 : scale_of(ui, pane, column);
+
+	for (int line = 0; line < rows_in_sight(pane); line++) {
+		int row = pane->top + line;
+		struct pen pen = cell_pen(area, line + 1, column);
+
+		pen.selected = row == highlighted;
+		if (style == STYLE_FIGURE)
+			draw_figure(ui, pane, row, &pen, column);
+		else if (style == STYLE_HISTORY)
+			chart_sparkline(&pen, series_of(ui, pane, row, column), scale, false);
+		else
+			chart_gauge(&pen, number_at(pane, row, column) / scale);
+	}
+}
+
+static void draw_emptiness(struct ui *ui, const struct pane *pane, struct pen pen)
+{
+	const char *reader = pane->table->def->groups.at[0].reader;
+	const char *fault = store_fault(ui->store, reader);
+	struct buf *text = ui_scratch(ui);
+
+	if (fault)
+		buf_printf(text, _("No rows: reader '%s': %s"), reader, fault);
+	else if (pane->filter)
+		buf_puts(text, _("No row passes the filter; Esc clears it."));
+	else
+		buf_puts(text, pane->view.scope && !pane->subject_table && pane->table->row_count
+				       ? _("Every row is hidden by the choices above.")
+				       : _("No rows."));
+	pen_skip(&pen, 1);
+	pen_text(&pen, fault ? INK_BAD : INK_DIM, text->data);
+}
+
+void list_draw(struct ui *ui, int half, struct rect area)
+{
+	struct pane *pane = ui->halves[half];
+	/* In a row's details there is no cursor until the user moves into the list. */
+	bool has_cursor = half == ui->focus && (pane->following || !pane->subject_table);
+	struct pen heading = pen_at(area, 0);
+
+	pane->rows_shown = MAX(area.height - 1, 0);
+	pane->top = CLAMP(pane->top, pane->cursor - pane->rows_shown + 1, pane->cursor);
+	pane->top = CLAMP(pane->top, 0, pane_rows(pane) - pane->rows_shown);
+	layout_columns(ui, pane, area.width);
+	pen_fill(&heading, INK_HEADING);
+	for (int line = 0; line < rows_in_sight(pane); line++) {
+		struct pen pen = pen_at(area, line + 1);
+		uint64_t id = pane->table->rows[pane->view.slots.at[pane->top + line]].id;
+
+		pen.selected = has_cursor && pane->top + line == pane->cursor;
+		if (pen.selected)
+			pen_fill(&pen, INK_SELECTED);
+		if (map_get(&pane->tags, id) != NONE)
+			pen_whole(&pen, INK_TAGGED, "*");
+	}
+	for (size_t i = 0; i < pane->placed.count; i++) {
+		draw_heading(ui, half, area, i);
+		draw_column(ui, pane, area, &pane->placed.at[i], has_cursor ? pane->cursor : -1);
+	}
+	if (!pane_rows(pane))
+		draw_emptiness(ui, pane, pen_at(area, 1));
+	ARRAY_PUSH(
+		ui->hotspots,
+		(struct hotspot){
+			{ area.x, area.y + 1, area.width, pane->rows_shown }, SPOT_ROWS, half, 0 });
+}

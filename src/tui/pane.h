@@ -1,0 +1,71 @@
+/*
+ * One thing that half or all of the screen can show: a list of rows, one row's details, or both.
+ * It holds what the user chose; the rows stay in the store.
+ */
+#ifndef DRILLTOP_TUI_PANE_H
+#define DRILLTOP_TUI_PANE_H
+
+#include "query/columns.h"
+#include "query/scope.h"
+#include "query/view.h"
+
+/* A column as it was last drawn. */
+struct placed_column {
+	struct column_choice choice;
+	int x, width;
+	int content; /* its widest cell so far */
+};
+
+struct pane {
+	/* The list. */
+	const struct table *table; /* NULL if there is none */
+	struct columns columns;
+	struct view view;
+	char *filter;    /* as typed, or NULL */
+	struct map tags; /* row IDs */
+	uint64_t selected;
+	bool following; /* the cursor keeps to the selected row; if not, to its place */
+	int cursor, top;
+	int shift; /* columns scrolled out of sight */
+
+	/* The details. */
+	const struct table *subject_table; /* NULL if there are none */
+	uint64_t subject;
+	uint64_t subject_pid; /* its process, or 0 */
+	char *subject_name;
+	int page;
+	struct pane *under; /* what Esc goes back to */
+
+	/* As last drawn. */
+	ARRAY(struct placed_column) placed;
+	int rows_shown, pages;
+	int text_shift; /* cells of the last column scrolled out of sight */
+	bool can_shift;
+};
+
+/* NULL for `columns` or `sort` gives the table's own. A one-row table gives details. */
+struct pane *pane_new(const struct table *table, const char *columns, const char *sort);
+/* The details of the selected row, over the rows of `children` that refer to it, if not NULL. */
+struct pane *pane_open_row(struct pane *under, const struct pane *children);
+void pane_free(struct pane *pane);
+
+void pane_set_scope(struct pane *pane, const struct scope *scope, bool tree);
+/* An empty text clears it. Text that is no expression and has no signs is taken as a phrase. */
+bool pane_set_filter(struct pane *pane, const char *text, struct error *error);
+void pane_set_sort(struct pane *pane, struct sort sort);
+
+/* Brings the list up to date with the store, and the cursor with the list. */
+void pane_refresh(struct pane *pane);
+void pane_move_to(struct pane *pane, int position);
+/* Moves to the next row that has this phrase, from `start` on and around. */
+bool pane_find(struct pane *pane, const char *phrase, int start);
+
+int pane_rows(const struct pane *pane);
+/* The slot of the selected row, or NONE. */
+uint32_t pane_selected_slot(const struct pane *pane);
+/* The row that keys act on: the selected one, or the subject. False if there is none. */
+bool pane_target(const struct pane *pane, const struct table **table, uint32_t *slot);
+/* Appends "812 nginx", or "eth0". */
+void pane_put_row_name(struct buf *out, const struct table *table, uint32_t slot);
+
+#endif

@@ -1,0 +1,147 @@
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/signals.h"
+#include "tui/actions.h"
+
+enum { KEYS, FRAMES, SIGNALS, WATCHED };
+
+struct loop {
+	struct ui ui;
+	struct pollfd fds[WATCHED];
+	struct demand demand;
+	int signal; /* that ended it */
+	bool failed;
+	struct error *error;
+};
+
+static void take_signals(struct loop *loop)
+{
+	for (int signal; (signal = signals_next(loop->fds[SIGNALS].fd));) {
+		if (signal == SIGWINCH) {
+			terminal_resize();
+		} else if (signal == SIGTSTP) {
+			terminal_suspend();
+		} else if (signal == SIGCONT) {
+			terminal_reclaim();
+		} else {
+			/* As in top, Ctrl-C is a way to quit. */
+			loop->signal = signal == SIGINT ? 0 : signal;
+			loop->ui.quit = true;
+		}
+	}
+}
+
+static void take_keys(struct loop *loop)
+{
+	struct ui *ui = &loop->ui;
+
+	/* The terminal has gone, whether or not a SIGHUP says so. */
+	if (loop->fds[KEYS].revents & ~POLLIN)
+		ui->quit = true;
+	for (struct input input; !ui->quit && (input = terminal_read()).key;) {
+		/* A click is about the screen as the keys before it have left it. */
+		if (input.key >= KEY_CLICK)
+			draw_screen(ui);
+		actions_handle(ui, input);
+	}
+}
+
+static bool enough_shown(const struct ui *ui)
+{
+	return ui->options->refreshes && (ui->ended || ui->store->frame > ui->options->refreshes);
+}
+
+static void take_frames(struct loop *loop)
+{
+	struct ui *ui = &loop->ui;
+	enum live_result result = LIVE_NOTHING;
+
+	while (!enough_shown(ui) &&
+	       (result = source_receive(ui->source, loop->error)) == LIVE_FRAME) {
+		series_advance(&ui->series, ui->store);
+		ui->sampled_at = clock_boot();
+	}
+	ui->ended = result == LIVE_ENDED;
+	loop->failed = result == LIVE_FAILED;
+	ui->quit |= loop->failed;
+}
+
+/* The screen changes by itself only to count how late a sample is. */
+static int timeout_of(const struct ui *ui)
+{
+	int until_late = clock_timeout(header_late_at(ui));
+
+	return ui->ended ? -1 : until_late ? until_late : 1000;
+}
+
+static void run_loop(struct loop *loop)
+{
+	struct ui *ui = &loop->ui;
+
+	while (!ui->quit) {
+		draw_screen(ui);
+		if (enough_shown(ui))
+			break;
+		ui_demand(ui, &loop->demand);
+		live_steer(ui->source->live, &loop->demand, ui->settings->delay);
+		if (poll(loop->fds, WATCHED, timeout_of(ui)) <= 0)
+			continue;
+		if (loop->fds[SIGNALS].revents)
+			take_signals(loop);
+		/* Keys go first, since they were pressed at the sight of the last frame. */
+		if (loop->fds[KEYS].revents)
+			take_keys(loop);
+		if (loop->fds[FRAMES].revents)
+			take_frames(loop);
+	}
+}
+
+static bool run_on_terminal(struct loop *loop)
+{
+	struct ui *ui = &loop->ui;
+	struct buf last_screen = { 0 };
+
+	loop->fds[KEYS].fd = terminal_open(ui->settings->mouse, loop->error);
+	if (loop->fds[KEYS].fd < 0)
+		return false;
+	canvas_init(ui->settings->color && !ui->options->no_color);
+	ui_demand(ui, &loop->demand);
+	ui->sampled_at = clock_boot();
+	loop->fds[FRAMES].fd =
+		live_start(ui->source->live, &loop->demand, ui->settings->delay, loop->error);
+	if (loop->fds[FRAMES].fd >= 0)
+		run_loop(loop);
+	/* As in top, the last of a counted number of screens stays to be read. */
+	if (!ui->quit && enough_shown(ui))
+		terminal_put_text(&last_screen);
+	terminal_close();
+	file_write_all(STDOUT_FILENO, last_screen.data, last_screen.len);
+	buf_free(&last_screen);
+	return loop->fds[FRAMES].fd >= 0 && !loop->failed;
+}
+
+bool tui_run(struct source *source, const struct tui_options *options, int *signal,
+	     struct error *error)
+{
+	static const int watched[] = { SIGINT,  SIGTERM, SIGHUP,  SIGQUIT, SIGWINCH, SIGTSTP,
+				       SIGCONT, SIGUSR1, SIGUSR2, SIGALRM, 0 };
+	struct loop loop = { .error = error };
+
+	for (int i = 0; i < WATCHED; i++)
+		loop.fds[i].events = POLLIN;
+	loop.fds[SIGNALS].fd = signals_open(watched, error);
+	if (loop.fds[SIGNALS].fd < 0)
+		return false;
+	ui_init(&loop.ui, source, options);
+	bool ok = run_on_terminal(&loop);
+
+	ui_free(&loop.ui);
+	demand_free(&loop.demand);
+	close(loop.fds[SIGNALS].fd);
+	*signal = loop.signal;
+	return ok;
+}

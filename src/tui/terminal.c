@@ -1,0 +1,260 @@
+#include "tui/terminal.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "os/signals.h"
+
+/* Long enough for an escape sequence that a slow link has split. */
+enum { ESCAPE_MS = 50 };
+
+/* There is one terminal, and a crash handler has to reach it. */
+static struct {
+	SCREEN *screen;
+	FILE *keys;
+	int keys_fd;
+	bool mouse;
+	struct termios modes;
+	char farewell[256]; /* what puts it back, ready for a crash */
+} terminal;
+
+static const int crash_signals[] = { SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL };
+
+static void on_crash(int signal)
+{
+	ssize_t written = write(STDOUT_FILENO, terminal.farewell, strlen(terminal.farewell));
+
+	(void)written;
+	tcsetattr(terminal.keys_fd, TCSANOW, &terminal.modes);
+	raise(signal);
+}
+
+static void prepare_for_crash(void)
+{
+	static const char *const capabilities[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
+	struct sigaction action = { .sa_handler = on_crash, .sa_flags = SA_RESETHAND };
+	struct buf text = { 0 };
+
+	if (terminal.mouse)
+		buf_puts(&text, "\033[?1006;1000l");
+	for (size_t i = 0; i < COUNT_OF(capabilities); i++) {
+		const char *sequence = tigetstr(capabilities[i]);
+
+		/* "$<" starts padding, which only tputs() understands. */
+		if (sequence && (intptr_t)sequence != -1)
+			buf_add(&text, sequence, strcspn(sequence, "$"));
+	}
+	snprintf(terminal.farewell, sizeof(terminal.farewell), "%s", buf_text(&text));
+	buf_free(&text);
+	for (size_t i = 0; i < COUNT_OF(crash_signals); i++) {
+		struct sigaction before;
+
+		if (!sigaction(crash_signals[i], NULL, &before) && before.sa_handler == SIG_DFL)
+			sigaction(crash_signals[i], &action, NULL);
+	}
+}
+
+static void do_nothing(int signal)
+{
+	(void)signal;
+}
+
+/*
+ * These signals are read from a descriptor. Finding them at their defaults, ncurses would take
+ * them over, and would discard a Ctrl-Z that came while it was drawing.
+ */
+static void keep_signals_from_curses(void)
+{
+	static const int signals[] = { SIGTSTP, SIGWINCH, SIGINT, SIGTERM };
+
+	for (size_t i = 0; i < COUNT_OF(signals); i++) {
+		struct sigaction action;
+
+		if (!sigaction(signals[i], NULL, &action) && action.sa_handler == SIG_DFL)
+			sigaction(signals[i], &(struct sigaction){ .sa_handler = do_nothing },
+				  NULL);
+	}
+}
+
+/* Over ssh or a serial line, TERM often names another terminal than the one at the keyboard. */
+static void define_common_keys(void)
+{
+	static const struct {
+		const char *sequence;
+		int code;
+	} keys[] = {
+		{ "\033[A", KEY_UP },      { "\033[B", KEY_DOWN },   { "\033[C", KEY_RIGHT },
+		{ "\033[D", KEY_LEFT },    { "\033[H", KEY_HOME },   { "\033[F", KEY_END },
+		{ "\033OH", KEY_HOME },    { "\033OF", KEY_END },    { "\033[1~", KEY_HOME },
+		{ "\033[4~", KEY_END },    { "\033[5~", KEY_PPAGE }, { "\033[6~", KEY_NPAGE },
+		{ "\033[Z", KEY_BTAB },    { "\033[15~", KEY_F(5) }, { "\033[17~", KEY_F(6) },
+		{ "\033[18~", KEY_F(7) },  { "\033[19~", KEY_F(8) }, { "\033[20~", KEY_F(9) },
+		{ "\033[21~", KEY_F(10) },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		if (!key_defined(keys[i].sequence))
+			define_key(keys[i].sequence, keys[i].code);
+}
+
+static bool start_curses(struct error *error)
+{
+	const char *name = getenv("TERM");
+
+	/* A shell may have exported a size that is no longer true. */
+	use_env(FALSE);
+	use_tioctl(TRUE);
+	if (name && *name)
+		terminal.screen = newterm(name, stdout, terminal.keys);
+	/* A server seldom knows the newest terminals, and they all understand xterm. */
+	if (name && *name && !terminal.screen)
+		terminal.screen = newterm("xterm", stdout, terminal.keys);
+	if (terminal.screen && tigetstr("cup"))
+		return true;
+	return FAIL(error, _("cannot draw on a terminal of type '%s'; set TERM, or use -b"),
+		    name ? name : "");
+}
+
+int terminal_open(bool mouse, struct error *error)
+{
+	terminal.keys = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
+	if (!terminal.keys) {
+		error_set(error, _("there is no terminal to read keys from; use -b"));
+		return -1;
+	}
+	terminal.keys_fd = fileno(terminal.keys);
+	tcgetattr(terminal.keys_fd, &terminal.modes);
+	keep_signals_from_curses();
+	if (!start_curses(error)) {
+		terminal_close();
+		return -1;
+	}
+	cbreak();
+	noecho();
+	keypad(stdscr, TRUE);
+	nodelay(stdscr, TRUE);
+	set_escdelay(ESCAPE_MS);
+	typeahead(-1);
+	curs_set(0);
+	define_common_keys();
+	mouseinterval(0);
+	terminal.mouse = mouse && mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED |
+						    BUTTON1_RELEASED,
+					    NULL);
+	prepare_for_crash();
+	return terminal.keys_fd;
+}
+
+void terminal_close(void)
+{
+	if (terminal.screen) {
+		/* Where there is no other screen to go back to, the prompt gets a clean line. */
+		move(LINES - 1, 0);
+		clrtoeol();
+		refresh();
+		endwin();
+		delscreen(terminal.screen);
+	}
+	if (terminal.keys && terminal.keys != stdin)
+		fclose(terminal.keys);
+	terminal.farewell[0] = '\0';
+	terminal.screen = NULL;
+	terminal.keys = NULL;
+}
+
+static struct input read_mouse(void)
+{
+	MEVENT event;
+	int key = KEY_NONE;
+
+	if (getmouse(&event) != OK)
+		return (struct input){ 0 };
+	if (event.bstate & BUTTON1_PRESSED)
+		key = KEY_CLICK;
+	else if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
+		key = event.bstate & BUTTON4_PRESSED ? KEY_WHEEL_UP : KEY_WHEEL_DOWN;
+	return (struct input){ key, event.x, event.y };
+}
+
+/* The letters of a sequence that ncurses does not know must not be taken for commands. */
+static bool skip_sequence(void)
+{
+	int next = getch();
+
+	if (next != '[') {
+		if (next != ERR)
+			ungetch(next);
+		return false;
+	}
+	do
+		next = getch();
+	while (next >= ' ' && next < '@');
+	return true;
+}
+
+struct input terminal_read(void)
+{
+	struct input input = { 0 };
+	wint_t code;
+
+	for (int kind; !input.key && (kind = get_wch(&code)) != ERR;) {
+		bool special = kind == KEY_CODE_YES;
+
+		if (special && code == KEY_MOUSE)
+			input = read_mouse();
+		else if (special ? code == KEY_ENTER : code == '\r')
+			input.key = KEY_RETURN;
+		else if (special ? code == KEY_BACKSPACE : code == '\b')
+			input.key = KEY_ERASE;
+		else if (special ? code != KEY_RESIZE : code != KEY_ESCAPE || !skip_sequence())
+			input.key = special ? SPECIAL((int)code) : (int)code;
+	}
+	return input;
+}
+
+void terminal_resize(void)
+{
+	struct winsize size;
+
+	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_row && size.ws_col)
+		resize_term(size.ws_row, size.ws_col);
+	clearok(curscr, TRUE);
+}
+
+void terminal_suspend(void)
+{
+	endwin();
+	signals_raise_default(SIGTSTP);
+	terminal_resize();
+}
+
+void terminal_reclaim(void)
+{
+	/* Leaving and coming back sets every mode again. */
+	if (!isendwin())
+		endwin();
+	terminal_resize();
+}
+
+void terminal_put_text(struct buf *out)
+{
+	size_t kept = out->len;
+
+	/* The last line is about keys. */
+	for (int y = 0; y < LINES - 1; y++) {
+		char *line = buf_room(out, (size_t)COLS * MB_CUR_MAX);
+		size_t len = mvinnstr(y, 0, line, COLS * (int)MB_CUR_MAX) == ERR ? 0 : strlen(line);
+
+		while (len && line[len - 1] == ' ')
+			len--;
+		buf_commit(out, len);
+		buf_putc(out, '\n');
+		kept = len ? out->len : kept;
+	}
+	buf_truncate(out, kept);
+}

@@ -1,0 +1,71 @@
+/* What the screen asks the readers for: the base profile, and on top of it what is in sight. */
+#include "tui/ui.h"
+
+struct wants {
+	struct demand *demand;
+	bool all_processes[TABLE_LIMIT]; /* some pane is not limited to a few */
+};
+
+static void want_every_field(struct demand *demand, const struct table_def *table, enum reach reach)
+{
+	for (size_t i = 0; i < table->fields.count; i++)
+		demand_field(demand, table, &table->fields.at[i], reach);
+}
+
+/* Asks for the rows themselves, of the processes in scope. */
+static void want_rows(struct wants *wants, const struct table_def *table, const struct scope *scope)
+{
+	demand_field(wants->demand, table, table->key, REACH_ALL);
+	scope_demand(scope, table, wants->demand);
+	wants->all_processes[table->index] |= !scope->pid_count;
+}
+
+static void want_list(struct demand *demand, const struct pane *pane)
+{
+	const struct table_def *table = pane->table->def;
+	struct table_demand *wanted = &demand->tables[table->index];
+
+	view_demand(&pane->view, table, demand);
+	columns_demand(&pane->columns, table, demand, REACH_SHOWN);
+	for (int row = pane->top; row < MIN(pane->top + pane->rows_shown, pane_rows(pane)); row++)
+		ARRAY_PUSH(wanted->shown, pane->table->rows[pane->view.slots.at[row]].id);
+}
+
+/* A list that Esc goes back to keeps its rows, and so its selection, but needs nothing else. */
+static void want_pane(struct wants *wants, const struct ui *ui, const struct pane *pane,
+		      bool in_sight)
+{
+	struct scope own = { .pids = &pane->subject_pid, .pid_count = pane->subject_pid != 0 };
+
+	if (pane->table)
+		want_rows(wants, pane->table->def, pane->subject_table ? &own : &ui->scope);
+	if (pane->table && in_sight)
+		want_list(wants->demand, pane);
+	if (pane->subject_table && in_sight) {
+		const struct table_def *table = pane->subject_table->def;
+
+		want_every_field(wants->demand, table, REACH_SHOWN);
+		ARRAY_PUSH(wants->demand->tables[table->index].shown, pane->subject);
+	}
+}
+
+void ui_demand(const struct ui *ui, struct demand *demand)
+{
+	const struct schema *schema = ui->store->schema;
+	struct wants wants = { .demand = demand };
+
+	demand_copy(demand, &ui->base_demand);
+	demand->freshness = ui->settings->exact ? FRESH_EXACT : FRESH_SHOWN;
+	/* A series of trees is read once, before anyone can ask for more. */
+	if (live_is_series(ui->source->live)) {
+		for (uint32_t i = 0; i < schema->table_count; i++)
+			want_every_field(demand, &schema->tables[i], REACH_ALL);
+		return;
+	}
+	for (int half = 0; half < 2; half++)
+		for (const struct pane *pane = ui->halves[half]; pane; pane = pane->under)
+			want_pane(&wants, ui, pane, pane == ui->halves[half]);
+	for (uint32_t i = 0; i < schema->table_count; i++)
+		if (wants.all_processes[i])
+			demand->tables[i].only_pids = false;
+}

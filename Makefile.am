@@ -1,0 +1,148 @@
+SUBDIRS = . po
+
+AM_CPPFLAGS = -D_GNU_SOURCE -DLOCALEDIR='"$(localedir)"' -I$(srcdir)/src -include config.h
+AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral \
+	-Wmissing-prototypes -Wstrict-prototypes -Wvla $(WERROR) $(NCURSES_CFLAGS) $(INIH_CFLAGS)
+ARFLAGS = cr
+LDADD = libcore.a $(LIBINTL)
+
+# All that needs no terminal, for the program, the build tool and the unit tests.
+noinst_LIBRARIES = libcore.a
+libcore_a_SOURCES = \
+	src/base/buf.c src/base/buf.h \
+	src/base/error.c src/base/error.h \
+	src/base/map.c src/base/map.h \
+	src/base/mem.c src/base/mem.h \
+	src/base/quantity.c src/base/quantity.h \
+	src/base/scan.c src/base/scan.h \
+	src/base/text.c src/base/text.h \
+	src/base/util.h \
+	src/os/capture.c src/os/capture.h \
+	src/os/clock.c src/os/clock.h \
+	src/os/file.c src/os/file.h \
+	src/os/host.c src/os/host.h \
+	src/os/netif.c src/os/netif.h \
+	src/os/process.c src/os/process.h \
+	src/os/root.c src/os/root.h \
+	src/os/signals.c src/os/signals.h \
+	src/os/taskstat.c src/os/taskstat.h \
+	src/os/users.c src/os/users.h \
+	src/model/demand.c src/model/demand.h \
+	src/model/formula.c src/model/formula.h \
+	src/model/reader.c src/model/reader.h \
+	src/model/roster.c src/model/roster.h \
+	src/model/schema.c src/model/schema.h \
+	src/model/spec.h \
+	src/model/store.c src/model/store.h \
+	src/model/table.c src/model/table.h \
+	src/model/total.c src/model/total.h \
+	src/model/value.c src/model/value.h \
+	src/sampler/registry.c src/sampler/registry.h \
+	src/sampler/sampler.c src/sampler/sampler.h \
+	src/history/codec.h \
+	src/history/codec_decode.c \
+	src/history/codec_encode.c \
+	src/history/codec_schema.c \
+	src/history/ring.c src/history/ring.h \
+	src/history/series.c src/history/series.h \
+	src/history/wire.c src/history/wire.h \
+	src/source/live.c src/source/live.h \
+	src/source/source.c src/source/source.h \
+	src/query/columns.c src/query/columns.h \
+	src/query/filter.c src/query/filter.h \
+	src/query/filter_node.h \
+	src/query/filter_parse.c \
+	src/query/names.c src/query/names.h \
+	src/query/scope.c src/query/scope.h \
+	src/query/summary.c src/query/summary.h \
+	src/query/tree.c \
+	src/query/view.c src/query/view.h \
+	src/output/cell.c src/output/cell.h \
+	src/output/csv.c \
+	src/output/json.c \
+	src/output/report.h \
+	src/output/text.c \
+	src/output/units.c src/output/units.h
+
+if READER_PROCFS
+libcore_a_SOURCES += \
+	src/readers/procfs/cpu.c \
+	src/readers/procfs/disk.c \
+	src/readers/procfs/irq.c \
+	src/readers/procfs/net.c \
+	src/readers/procfs/procfs.c src/readers/procfs/procfs.h \
+	src/readers/procfs/system.c \
+	src/readers/procfs/task.c src/readers/procfs/task.h \
+	src/readers/procfs/task_files.c \
+	src/readers/procfs/task_newcomers.c src/readers/procfs/task_newcomers.h \
+	src/readers/procfs/task_scan.c \
+	src/readers/procfs/task_sweep.c src/readers/procfs/task_sweep.h \
+	src/readers/procfs/thread.c
+endif
+
+bin_PROGRAMS = drilltop
+drilltop_SOURCES = \
+	src/tui/act_move.c \
+	src/tui/act_process.c \
+	src/tui/act_view.c \
+	src/tui/actions.c src/tui/actions.h \
+	src/tui/canvas.c src/tui/canvas.h \
+	src/tui/chart.c src/tui/chart.h \
+	src/tui/chooser.c \
+	src/tui/details.c \
+	src/tui/draw.c \
+	src/tui/graph.c \
+	src/tui/header.c \
+	src/tui/help.c \
+	src/tui/layout.c \
+	src/tui/list.c \
+	src/tui/menu.c \
+	src/tui/overlays.h \
+	src/tui/pane.c src/tui/pane.h \
+	src/tui/prompt.c \
+	src/tui/run.c \
+	src/tui/settings.c src/tui/settings.h \
+	src/tui/terminal.c src/tui/terminal.h \
+	src/tui/tui.h \
+	src/tui/ui.c src/tui/ui.h \
+	src/tui/wants.c \
+	src/cli/batch.c \
+	src/cli/capture.c \
+	src/cli/cli.c src/cli/cli.h \
+	src/cli/config.c src/cli/config.h \
+	src/cli/config_file.c src/cli/config_file.h \
+	src/cli/config_keys.c src/cli/config_keys.h \
+	src/cli/flags.c src/cli/flags.h \
+	src/cli/list.c \
+	src/cli/main.c \
+	src/cli/options.c src/cli/options.h \
+	src/cli/request.c src/cli/request.h \
+	src/cli/screen.c \
+	src/cli/sink.c src/cli/sink.h
+drilltop_LDADD = $(LDADD) $(NCURSES_LIBS) $(INIH_LIBS)
+
+noinst_PROGRAMS = fieldref
+fieldref_SOURCES = src/cli/fieldref.c
+
+dist_man_MANS = man/drilltop.1
+nodist_man_MANS = man/drilltop-fields.7
+man/drilltop-fields.7: fieldref$(EXEEXT)
+	$(AM_V_GEN)$(MKDIR_P) man && ./fieldref$(EXEEXT) >$@.tmp && mv $@.tmp $@
+
+EXTRA_PROGRAMS = bench/crowd
+bench_crowd_LDADD =
+.PHONY: bench
+bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT)
+	$(srcdir)/bench/run --drilltop ./drilltop --crowd bench/crowd $(BENCH_ARGS)
+
+include tests/Makefile.inc
+
+CLEANFILES = $(nodist_man_MANS) $(EXTRA_PROGRAMS)
+EXTRA_DIST = README.md bench docs scripts tests
+
+# Those folders are copied whole, so leave out what a build or a test run put there.
+dist-hook:
+	find $(distdir) \( -name __pycache__ -o -name .deps \) -prune -exec rm -rf {} +
+	find $(distdir)/bench $(distdir)/tests -type f \( -name '*.o' -o -name '*.log' \
+		-o -name '*.trs' -o -name .dirstamp \) -exec rm -f {} +
+	cd $(distdir) && rm -f $(EXTRA_PROGRAMS) $(check_PROGRAMS)

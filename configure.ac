@@ -1,0 +1,34 @@
+AC_PREREQ([2.69])
+AC_INIT([drilltop], [0.1.0])
+AC_CONFIG_SRCDIR([src/cli/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+AC_DEFINE([MANUAL_DATE], ["2026-12-25"], [The date on the generated manual page.])
+
+AC_PROG_CC
+AC_SYS_LARGEFILE
+AM_PROG_AR
+AC_PROG_RANLIB
+AM_GNU_GETTEXT([external])
+AM_GNU_GETTEXT_REQUIRE_VERSION([0.19.8])
+
+PKG_CHECK_MODULES([NCURSES], [ncursesw])
+PKG_CHECK_MODULES([INIH], [inih])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+AC_SEARCH_LIBS([round], [m])
+AC_SEARCH_LIBS([pthread_timedjoin_np], [pthread])
+AC_CHECK_HEADERS([linux/openat2.h])
+dnl Debian's inih sets its limits at run time.
+AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+DRILLTOP_READER([procfs], [PROCFS])
+
+AC_CONFIG_FILES([Makefile po/Makefile.in])
+AC_OUTPUT

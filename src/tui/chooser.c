@@ -77,7 +77,7 @@ static bool is_waiting(const struct ui *ui, const struct menu_item *item)
 	return item->checked && item->column.spare;
 }
 
-static const char *chooser_box(const struct ui *ui, const struct menu_item *item)
+static const char *chooser_mark(const struct ui *ui, const struct menu_item *item)
 {
 	return is_waiting(ui, item) ? "[~] " : item->checked ? "[x] " : "[ ] ";
 }
@@ -128,7 +128,7 @@ void chooser_open(struct ui *ui)
 	bool text_last = pane->columns.count > 1 && last->selector.field->spec.kind == KIND_TEXT;
 
 	menu->edit = chooser_edit;
-	menu->box = chooser_box;
+	menu->mark = chooser_mark;
 	menu->hints = chooser_hints;
 	for (size_t i = 0; i + text_last < pane->columns.count; i++)
 		menu_add_column(menu, pane->columns.at[i])->checked = true;

@@ -52,7 +52,7 @@ static void menu_draw(struct ui *ui, struct overlay *overlay, struct rect body, 
 		pen.selected = menu->top + line == menu->cursor;
 		pen_fill(&pen, INK_PLAIN);
 		if (box)
-			pen_whole(&pen, item->checked ? INK_GOOD : INK_DIM, menu->box(ui, item));
+			pen_whole(&pen, item->checked ? INK_GOOD : INK_DIM, menu->mark(ui, item));
 		struct pen label = pen_take(&pen, labels);
 
 		pen_text(&label, INK_PLAIN, item->label);

@@ -40,7 +40,7 @@ struct menu {
 	void (*pick)(struct ui *ui, const struct menu_item *item);
 	/* Or, for a list of check boxes: sees each key first, and says whether it took it. */
 	bool (*edit)(struct ui *ui, struct menu *menu, int key);
-	const char *(*box)(const struct ui *ui, const struct menu_item *item);
+	const char *(*mark)(const struct ui *ui, const struct menu_item *item);
 	void (*hints)(struct pen *footer);
 };
 

@@ -42,6 +42,12 @@ enum {
 #define SHARE(x, heading, help) \
 	DERIVED(x ".pct", heading, UNIT_PCT, \
 		"min(100, 100 * delta(time." x ") / delta(time.total))", help)
+/* What idle or iowait takes over from the other's past is no part of this interval. */
+#define RESTING_SHARE(x, heading, help) \
+	DERIVED(x ".pct", heading, UNIT_PCT, \
+		"100 * min(delta(time." x "), max(0, delta(time.total) - delta(time.busy))) / " \
+		"delta(time.total)", \
+		help)
 
 static const struct field_spec time_fields[] = {
 	[TIME_USER] = TIME("user", "USER", N_("Time in programs, less guests and niced ones")),
@@ -59,8 +65,8 @@ static const struct field_spec time_fields[] = {
 	SHARE("user", "USER%", N_("Share of time in programs")),
 	SHARE("nice", "NICE%", N_("Share of time in niced programs")),
 	SHARE("kernel", "SYS%", N_("Share of time in the kernel")),
-	SHARE("idle", "IDLE%", N_("Share of time idle")),
-	SHARE("iowait", "IOWAIT%", N_("Share of time idle while a task waited for I/O")),
+	RESTING_SHARE("idle", "IDLE%", N_("Share of time idle")),
+	RESTING_SHARE("iowait", "IOWAIT%", N_("Share of time idle while a task waited for I/O")),
 	SHARE("irq", "IRQ%", N_("Share of time in interrupt handlers")),
 	SHARE("softirq", "SOFT%", N_("Share of time in soft interrupts")),
 	SHARE("steal", "STEAL%", N_("Share of time that the hypervisor gave to others")),
@@ -106,7 +112,7 @@ struct cpus {
 	uint64_t host_offset[TIME_COUNT]; /* added to the "cpu" line: see put_host() */
 };
 
-static bool parse_times(char *line, uint64_t *times)
+static bool parse_times(char *line, bool cut, uint64_t *times)
 {
 	uint64_t columns[TIME_GUEST + 2] = { 0 };
 	size_t count = scan_uints(&line, columns, COUNT_OF(columns));
@@ -123,6 +129,11 @@ static bool parse_times(char *line, uint64_t *times)
 	times[TIME_NICE] -= MIN(times[TIME_NICE], columns[TIME_GUEST + 1]);
 	times[TIME_GUEST] =
 		count > TIME_GUEST ? columns[TIME_GUEST] + columns[TIME_GUEST + 1] : MISSING;
+	/* An old kernel has no guest time to take out, but a line that was cut may have had. */
+	if (cut && count < COUNT_OF(columns))
+		times[TIME_NICE] = times[TIME_GUEST] = MISSING;
+	if (cut && count == TIME_GUEST)
+		times[TIME_USER] = MISSING;
 	return true;
 }
 
@@ -172,7 +183,7 @@ static void put_host(struct cpus *cpus, const struct group *handles, int64_t tim
 }
 
 static void put_cpu(struct cpus *cpus, const struct group *handles, int64_t time, uint64_t number,
-		    char *line)
+		    char *line, bool cut)
 {
 	uint32_t slot = roster_claim(&cpus->roster, handles[CPU_ID].table, number);
 	uint64_t times[TIME_COUNT];
@@ -180,7 +191,7 @@ static void put_cpu(struct cpus *cpus, const struct group *handles, int64_t time
 	if (slot == NONE)
 		return;
 	group_put(&handles[CPU_ID], slot, time, &number);
-	if (parse_times(line, times))
+	if (parse_times(line, cut, times))
 		put_times(&handles[CPU_TIMES], slot, time, times);
 	else
 		group_fail(&handles[CPU_TIMES], slot, 0);
@@ -194,7 +205,7 @@ static void cpu_sample(void *state, const struct sample *sample, const struct gr
 	int problem = root_read(sample->root, "proc/stat", text);
 	int64_t time = sample_time(sample);
 	uint64_t host[TIME_COUNT], sched[SCHED_COUNT], number, online = 0;
-	bool have_host = false;
+	bool have_host = false, file_cut = procfs_is_cut(text), cut = false;
 	size_t found = 0;
 
 	values_clear(sched, SCHED_COUNT);
@@ -206,20 +217,22 @@ static void cpu_sample(void *state, const struct sample *sample, const struct gr
 		}
 		const char *label = scan_word(&line) + 3;
 
+		cut = file_cut && !*cursor;
 		if (!*label) {
-			have_host = parse_times(line, host);
+			have_host = parse_times(line, cut, host);
 		} else if (scan_is_uint(label, &number) && number < CPU_LIMIT) {
 			online++;
-			put_cpu(cpus, handles, time, number, line);
+			put_cpu(cpus, handles, time, number, line, cut);
 		}
 	}
 	roster_drop_unclaimed(&cpus->roster, handles[CPU_ID].table);
 
-	if (have_host)
+	/* The CPUs that were cut off would pass for ones that went offline. */
+	if (have_host && !(cut && online))
 		put_host(cpus, handles, time, host);
 	else
 		group_fail(&handles[HOST_TIMES], host_slot, problem);
-	sched[CPUS] = online ? online : MISSING;
+	sched[CPUS] = online && !cut ? online : MISSING;
 	if (found || online)
 		group_put(&handles[HOST_SCHED], host_slot, time, sched);
 	else

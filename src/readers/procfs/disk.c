@@ -145,10 +145,10 @@ static bool is_nvme_path(const char *name)
 
 static bool has_nvme_paths(const struct disks *disks, const struct table *table, const char *name)
 {
-	size_t subsystem = strcspn(name + MIN(strlen(name), 4), "n") + 4;
-
 	if (strncmp(name, "nvme", 4) != 0 || is_nvme_path(name))
 		return false;
+	size_t subsystem = 4 + strspn(name + 4, "0123456789");
+
 	table_for_each(slot, table) {
 		const char *other = disks->by_slot.at[slot].name;
 
@@ -191,13 +191,23 @@ static const char *parse_name(char **line, uint64_t *device)
 	uint64_t numbers[2];
 	const char *name = scan_uints(line, numbers, 2) == 2 ? scan_word(line) : NULL;
 
-	if (!name || strlen(name) >= sizeof((struct disk){ 0 }.name) || strstr(name, ".."))
+	/* With nothing after it, the name may have been cut. */
+	if (!name || !**line || strlen(name) >= sizeof((struct disk){ 0 }.name) ||
+	    strstr(name, ".."))
 		return NULL;
 	*device = numbers[0] << 32 | numbers[1];
 	return name;
 }
 
-static void put_disk(struct disks *disks, const struct group *group, int64_t time, char *line)
+static bool fell(const struct group *group, uint32_t slot, const uint64_t *values, uint32_t field)
+{
+	uint64_t old = group_number(group, slot, field);
+
+	return old != MISSING && values[field] < old;
+}
+
+/* Returns whether the line had every counter. */
+static bool put_disk(struct disks *disks, const struct group *group, int64_t time, char *line)
 {
 	uint64_t values[COLUMN_COUNT], device;
 	const char *name = parse_name(&line, &device);
@@ -206,15 +216,21 @@ static void put_disk(struct disks *disks, const struct group *group, int64_t tim
 		     : NONE;
 
 	if (slot == NONE)
-		return;
+		return false;
 	values_clear(values, COLUMN_COUNT);
 	if (scan_uints(&line, values, COLUMN_COUNT) < DISCARD_OPS)
 		values_clear(values, COLUMN_COUNT);
+	/* The times alone cannot tell a device that started again from a wrap. */
+	bool reset = fell(group, slot, values, READ_OPS) || fell(group, slot, values, WRITE_OPS);
+
 	group_put(group, slot, time, values);
+	if (reset)
+		group_restart(group, slot);
 	group_put_text(group, slot, DISK_NAME, name);
 	ARRAY_RESERVE(disks->by_slot, (size_t)slot + 1);
 	memcpy(disks->by_slot.at[slot].name, name, strlen(name) + 1);
 	map_put(&disks->listed, map_text_key(name), slot);
+	return values[COLUMN_COUNT - 1] != MISSING;
 }
 
 static void disk_sample(void *state, const struct sample *sample, const struct group *handles,
@@ -225,10 +241,11 @@ static void disk_sample(void *state, const struct sample *sample, const struct g
 	struct total totals[COUNT_OF(host_fields)] = { 0 };
 	int problem = root_read(sample->root, "proc/diskstats", text);
 	int64_t time = sample_time(sample);
+	bool cut = procfs_is_cut(text), complete = true;
 
 	map_clear(&disks->listed);
 	for (char *cursor = text->data, *line; (line = scan_line(&cursor));)
-		put_disk(disks, group, time, line);
+		complete = put_disk(disks, group, time, line) || !cut;
 	roster_drop_unclaimed(&disks->roster, group->table);
 
 	table_for_each(slot, group->table) {
@@ -239,10 +256,12 @@ static void disk_sample(void *state, const struct sample *sample, const struct g
 		group_put_text(group, slot, DISK_KIND, kind_names[disk->kind]);
 		if (disk->kind != DISK_WHOLE)
 			continue;
+		complete &= group_number(group, slot, READ_BYTES) != MISSING;
 		total_add(&totals[0], group, slot, READ_BYTES, 0);
 		total_add(&totals[1], group, slot, WRITE_BYTES, 0);
 	}
-	if (problem)
+	/* A total that lacks one of its parts would be wrong, which is worse than missing. */
+	if (problem || !complete)
 		group_fail(&handles[HOST], row_only(handles[HOST].table), problem);
 	else
 		total_put(&handles[HOST], row_only(handles[HOST].table), time, totals);

@@ -110,7 +110,8 @@ static void parse_heading(struct irqs *irqs, char *line)
 	}
 	ARRAY_RESERVE(irqs->counts, irqs->counts.count);
 	ARRAY_RESERVE(irqs->totals, irqs->counts.count);
-	memset(irqs->totals.at, 0, irqs->counts.count * sizeof(*irqs->totals.at));
+	for (size_t i = 0; i < irqs->counts.count; i++)
+		irqs->totals.at[i] = (struct cpu_totals){ 0 };
 }
 
 /* x86 has "5-edge" or "9-fasteoi", old kernels "IO-APIC-edge", and others "Edge" or "Level". */
@@ -216,8 +217,9 @@ static size_t parse_counts(struct irqs *irqs, char **line, uint64_t *first)
 	return column;
 }
 
-static void put_irq(struct irqs *irqs, const struct group *group, uint32_t slot, int64_t time,
-		    const char *key, char *line)
+/* Returns whether the line had its counts. */
+static bool put_irq(struct irqs *irqs, const struct group *group, uint32_t slot, int64_t time,
+		    const char *key, char *line, bool cut)
 {
 	uint64_t values[IRQ_FIELDS], first;
 	size_t columns = parse_counts(irqs, &line, &first);
@@ -227,31 +229,36 @@ static void put_irq(struct irqs *irqs, const struct group *group, uint32_t slot,
 	struct description about = { .handlers = MISSING };
 	struct total all = { 0 };
 
-	if (per_cpu && numbered)
+	if (!cut && per_cpu && numbered)
 		about = describe_numbered(line);
-	else if (per_cpu || machine_wide)
+	else if (!cut && (per_cpu || machine_wide))
 		about.name = scan_trim(line);
 	values_clear(values, IRQ_FIELDS);
 	group_put_vector(group, slot, IRQ_CPUS, irqs->counts.at, per_cpu ? irqs->counts.count : 0);
+	bool reset = was_reset(group, slot);
+
 	if (per_cpu) {
+		const char *name = about.name ? about.name : "";
 		/* The machine check polls of MCP are not interrupts. */
-		bool toward[CPU_FIELDS] = { strcmp(key, "MCP") != 0, is_timer(key, about.name),
-					    !strcmp(about.name, "Rescheduling interrupts") };
+		bool toward[CPU_FIELDS] = { strcmp(key, "MCP") != 0, is_timer(key, name),
+					    !strcmp(name, "Rescheduling interrupts") };
 
 		values[IRQ_BUSIEST] = add_up(irqs, group, slot, toward, &all);
-		values[IRQ_COUNT] = total_next(&all, group_number(group, slot, IRQ_COUNT));
+		values[IRQ_COUNT] =
+			reset ? all.sum : total_next(&all, group_number(group, slot, IRQ_COUNT));
 	} else if (machine_wide) {
 		values[IRQ_COUNT] = first;
 	}
 	values[IRQ_HANDLERS] = about.handlers;
 	values[IRQ_ENABLED] = about.handlers == MISSING ? MISSING : about.handlers > 0;
 	group_put(group, slot, time, values);
-	if (per_cpu && (was_reset(group, slot) || !all.parts_with_delta))
+	if (per_cpu && (reset || !all.parts_with_delta))
 		group_restart(group, slot);
 	group_put_text(group, slot, IRQ_KEY, key);
 	group_put_text(group, slot, IRQ_NAME, about.name);
 	group_put_text(group, slot, IRQ_MODE, about.mode);
 	group_put_text(group, slot, IRQ_CHIP, about.chip);
+	return per_cpu || machine_wide;
 }
 
 static const char *parse_key(char **line)
@@ -294,12 +301,14 @@ static void put_affinity(struct irqs *irqs, const struct sample *sample, const s
 	group_put_text(group, slot, 0, list);
 }
 
-static void put_cpus(const struct irqs *irqs, const struct group *group, int64_t time, int problem)
+/* A total that lacks one of its parts would be wrong, which is worse than missing. */
+static void put_cpus(const struct irqs *irqs, const struct group *group, int64_t time,
+		     bool complete, int problem)
 {
 	table_for_each(slot, group->table) {
 		uint64_t cpu = table_number(group->table, slot, group->table->def->key->index);
 
-		if (cpu < irqs->counts.count)
+		if (complete && cpu < irqs->counts.count)
 			total_put(group, slot, time, irqs->totals.at[cpu].of);
 		else
 			group_fail(group, slot, problem);
@@ -315,6 +324,7 @@ static void irq_sample(void *state, const struct sample *sample, const struct gr
 	int64_t time = sample_time(sample);
 	char *cursor = text->data;
 	uint64_t numbered = 0;
+	bool cut = procfs_is_cut(text), complete = !cut;
 
 	parse_heading(irqs, scan_line(&cursor));
 	for (char *line; irqs->counts.count && (line = scan_line(&cursor));) {
@@ -323,15 +333,21 @@ static void irq_sample(void *state, const struct sample *sample, const struct gr
 
 		if (slot == NONE)
 			continue;
-		numbered += isdigit((unsigned char)*key) != 0;
-		put_irq(irqs, &handles[IRQS], slot, time, key, line);
+		bool counted =
+			put_irq(irqs, &handles[IRQS], slot, time, key, line, cut && !*cursor);
+
+		/* Some architectures have further lines with one count, as ERR has. */
+		if (isdigit((unsigned char)*key)) {
+			numbered++;
+			complete &= counted;
+		}
 		if (group_wanted(&handles[AFFINITY], sample) &&
 		    affinity_is_due(sample, &handles[AFFINITY], slot))
 			put_affinity(irqs, sample, &handles[AFFINITY], slot, key);
 	}
 	roster_drop_unclaimed(&irqs->roster, table);
-	put_cpus(irqs, &handles[PER_CPU], time, problem);
-	if (table->row_count)
+	put_cpus(irqs, &handles[PER_CPU], time, complete, problem);
+	if (table->row_count && !cut)
 		group_put(&handles[HOST], row_only(handles[HOST].table), time, &numbered);
 	else
 		group_fail(&handles[HOST], row_only(handles[HOST].table), problem);

@@ -179,7 +179,7 @@ static const char *parse_name(char **line)
 	const char *name = scan_trim(*line);
 
 	*line = colon + 1;
-	return *name && !strchr(name, '/') && strcmp(name, "..") != 0 ? name : NULL;
+	return *name && !strpbrk(name, "/ \t") && strcmp(name, "..") != 0 ? name : NULL;
 }
 
 static uint64_t index_of(struct interfaces *all, const struct root *root, const char *name)
@@ -191,7 +191,8 @@ static uint64_t index_of(struct interfaces *all, const struct root *root, const 
 	return all->socket ? netif_index(all->socket - 1, name) : sysfs_index(root, name);
 }
 
-static void put_interface(struct interfaces *all, const struct sample *sample,
+/* Returns whether the line had its counters, but for a last one that may be cut. */
+static bool put_interface(struct interfaces *all, const struct sample *sample,
 			  const struct group *handles, int64_t time, char *line)
 {
 	const struct group *counters = &handles[COUNTERS];
@@ -202,7 +203,7 @@ static void put_interface(struct interfaces *all, const struct sample *sample,
 			     : NONE;
 
 	if (slot == NONE)
-		return;
+		return false;
 	ARRAY_RESERVE(all->by_slot, (size_t)slot + 1);
 	struct interface *interface = &all->by_slot.at[slot];
 
@@ -218,8 +219,10 @@ static void put_interface(struct interfaces *all, const struct sample *sample,
 	group_put_text(counters, slot, NET_NAME, name);
 	group_put_text(counters, slot, NET_KIND, kind_names[interface->kind]);
 	group_put(&handles[LINK], slot, time, &interface->megabits);
+	return values[COLUMN_COUNT - 2] != MISSING;
 }
 
+/* A total that lacks one of its parts would be wrong, which is worse than missing. */
 static void put_host(const struct interfaces *all, const struct group *handles, int64_t time)
 {
 	const struct group *counters = &handles[COUNTERS];
@@ -231,6 +234,10 @@ static void put_host(const struct interfaces *all, const struct group *handles, 
 	table_for_each(slot, counters->table) {
 		if (all->by_slot.at[slot].kind != outermost)
 			continue;
+		if (group_number(counters, slot, TX_BYTES) == MISSING) {
+			group_fail(&handles[HOST], row_only(handles[HOST].table), 0);
+			return;
+		}
 		total_add(&totals[0], counters, slot, RX_BYTES, 0);
 		total_add(&totals[1], counters, slot, TX_BYTES, 0);
 	}
@@ -243,11 +250,12 @@ static void net_sample(void *state, const struct sample *sample, const struct gr
 	struct interfaces *all = state;
 	int problem = root_read(sample->root, counters_path(sample->root), text);
 	int64_t time = sample_time(sample);
+	bool cut = procfs_is_cut(text), complete = true;
 
 	for (char *cursor = text->data, *line; (line = scan_line(&cursor));)
-		put_interface(all, sample, handles, time, line);
+		complete = put_interface(all, sample, handles, time, line) || !cut;
 	roster_drop_unclaimed(&all->roster, handles[COUNTERS].table);
-	if (problem)
+	if (problem || !complete)
 		group_fail(&handles[HOST], row_only(handles[HOST].table), problem);
 	else
 		put_host(all, handles, time);

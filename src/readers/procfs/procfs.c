@@ -112,6 +112,11 @@ size_t procfs_parse_labels(char *text, const struct procfs_label *labels, size_t
 	return found;
 }
 
+bool procfs_is_cut(const struct buf *text)
+{
+	return text->len && text->data[text->len - 1] != '\n';
+}
+
 bool procfs_has_prefix(const char *name, const char *const *prefixes)
 {
 	for (; *prefixes; prefixes++)

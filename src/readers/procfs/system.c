@@ -1,5 +1,4 @@
 /* The `system` table, and those of its groups that each come from one small file. */
-#include <errno.h>
 #include <string.h>
 
 #include "base/scan.h"
@@ -95,10 +94,11 @@ static bool parse_uptime(char *text, uint64_t *values)
 	return scan_fixed(&text, 2, values);
 }
 
+/* More follows the numbers that are taken, in this file and in file-nr, unless it was cut. */
 static bool parse_load(char *text, uint64_t *values)
 {
 	return scan_fixed(&text, 2, &values[0]) && scan_fixed(&text, 2, &values[1]) &&
-	       scan_fixed(&text, 2, &values[2]);
+	       scan_fixed(&text, 2, &values[2]) && *text;
 }
 
 static bool parse_memory(char *text, uint64_t *values)
@@ -110,7 +110,7 @@ static bool parse_handles(char *text, uint64_t *values)
 {
 	uint64_t allocated_and_free[2];
 
-	if (scan_uints(&text, allocated_and_free, 2) != 2 ||
+	if (scan_uints(&text, allocated_and_free, 2) != 2 || !*text ||
 	    allocated_and_free[0] < allocated_and_free[1])
 		return false;
 	values[0] = allocated_and_free[0] - allocated_and_free[1];

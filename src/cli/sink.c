@@ -47,7 +47,12 @@ static int await(struct sink *sink, short events, int timeout)
 bool sink_wait(struct sink *sink, int64_t deadline)
 {
 	do {
-		if (await(sink, 0, clock_timeout(deadline)))
+		int ready = await(sink, 0, clock_timeout(deadline));
+
+		/* It was closed before we started, which is not a reader that has had enough. */
+		if (ready & POLLNVAL)
+			sink->problem = EBADF;
+		if (ready)
 			sink->done = true;
 	} while (!sink->done && clock_boot() < deadline);
 	return !sink->done;
@@ -86,7 +91,8 @@ bool sink_write(struct sink *sink, const struct buf *lines)
 				    ? 0
 				    : await(sink, POLLOUT, was_done ? PATIENCE_MS : -1);
 
-		if (!ready && was_done)
+		/* After a signal, a line is finished but none is begun. */
+		if ((!ready && was_done) || (sink->done && !mid_line))
 			break;
 		if (!ready)
 			continue;

@@ -152,7 +152,9 @@ static void put_cut(struct buf *out, char *text, int width)
 
 		while (word && line[word - 1] != ' ')
 			word--;
-		if (line[kept] && line[kept] != ' ' && line[word] >= '0' && line[word] <= '9')
+		char first = line[word + (line[word] == '-')];
+
+		if (line[kept] && line[kept] != ' ' && first >= '0' && first <= '9')
 			buf_truncate(out, start + word);
 		buf_putc(out, '\n');
 	}

@@ -28,6 +28,8 @@ static void explain_unreadable(const char *path, int problem, struct error *erro
 static bool load_line(const struct config_line *line, const struct schema *schema,
 		      struct settings *settings, struct error *error)
 {
+	if (line->too_long)
+		return FAIL(error, _("the line is too long"));
 	if (line->malformed)
 		return FAIL(error, _("'%.60s' is neither 'name = value' nor '[section]'"),
 			    line->text);

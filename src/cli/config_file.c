@@ -89,6 +89,7 @@ static char *feed_line(char *out, int size, void *stream)
 	size_t len = strlen(trimmed);
 	bool fits = len + 3 < (size_t)size;
 
+	line->too_long = !fits;
 	line->malformed = len && !(fits && *trimmed == '[' && trimmed[len - 1] == ']');
 	snprintf(out, (size_t)size, "%s\n", fits ? trimmed : "");
 	free(copy);

@@ -9,7 +9,7 @@ struct config_line {
 	char *text;                   /* as it stands, without its line end */
 	char *section, *name, *value; /* NULL unless it sets something */
 	const char *comment;          /* the part of `text` after the value, or NULL */
-	bool malformed;
+	bool malformed, too_long;
 };
 
 /* A zeroed one is empty. */

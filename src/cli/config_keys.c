@@ -88,6 +88,12 @@ uint32_t config_key_find(const struct schema *schema, const char *section, const
 			return key;
 		suggestion_offer(&nearest_key, config_key_name(key));
 	}
+	for (size_t i = 0; section_known && i < TABLE_KEYS; i++) {
+		if (strcasecmp(typed, table_keys[i]) != 0)
+			continue;
+		error_set(error, _("'%s' belongs in a table's section, such as [task]"), name);
+		return NONE;
+	}
 	if (section_known)
 		error_set(error, _("unknown setting '%s' in [%s]"), name, section);
 	else

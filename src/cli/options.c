@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/scan.h"
+#include "base/text.h"
 #include "cli/flags.h"
 #include "tui/settings.h"
 
@@ -194,8 +195,12 @@ static bool parse_long(struct parser *parser, const char *word)
 	struct suggestion suggestion = { .typed = name };
 	const struct flag *flag = flags;
 
-	for (; flag->code && strcmp(flag->name, name) != 0; flag++)
+	for (; flag->code && strcmp(flag->name, name) != 0; flag++) {
+		/* A flag that was cut short is nearer than any that was misspelt. */
+		if (len && !strncmp(flag->name, name, len))
+			suggestion = (struct suggestion){ name, flag->name, 0 };
 		suggestion_offer(&suggestion, flag->name);
+	}
 	if (!flag->code) {
 		error_set(parser->error, _("unknown option '--%s'"), name);
 		suggestion_append(&suggestion, "--", parser->error);
@@ -204,9 +209,31 @@ static bool parse_long(struct parser *parser, const char *word)
 	return flag->code && apply(parser, flag, word[len] ? word + len + 1 : NULL);
 }
 
+/* As letters, "-format" would be -f with the fields "ormat". "-help" does no harm. */
+static bool check_dashes(const char *word, struct error *error)
+{
+	size_t len = strcspn(word, "=");
+
+	for (const struct flag *flag = flags; flag->code; flag++)
+		if (flag->code != 'h' && !strncmp(flag->name, word, len) && !flag->name[len])
+			return FAIL(error, _("unknown option '-%s'; did you mean '--%s'?"),
+				    flag->name, flag->name);
+	return true;
+}
+
+static bool unknown_letter(const char *letter, struct error *error)
+{
+	const char *end = letter;
+
+	text_decode(&end);
+	return FAIL(error, _("unknown option '-%.*s'"), (int)(end - letter), letter);
+}
+
 /* Letters may be run together, and the last may have its value attached: "-bn1", "-w=120". */
 static bool parse_short(struct parser *parser, const char *letters)
 {
+	if (!check_dashes(letters, parser->error))
+		return false;
 	for (; *letters; letters++) {
 		const struct flag *flag = flags;
 		const char *rest = letters + 1 + (letters[1] == '=');
@@ -214,7 +241,7 @@ static bool parse_short(struct parser *parser, const char *letters)
 		while (flag->code && flag->code != *letters)
 			flag++;
 		if (!flag->code)
-			return FAIL(parser->error, _("unknown option '-%c'"), *letters);
+			return unknown_letter(letters, parser->error);
 		if (flag->argument && *rest && (*flag->argument != '[' || starts_with_digit(rest)))
 			return apply(parser, flag, rest);
 		if (!apply(parser, flag, NULL))

@@ -18,23 +18,22 @@ struct table_request {
 
 struct options {
 	enum command command;
+	enum format format;
 	const char *operand; /* of a subcommand */
 
-	bool batch;
-	enum format format;
 	uint64_t iterations; /* 0 for no limit */
 	int64_t delay;       /* 0 if not given */
+	const char *readers, *history, *config;
+	ARRAY(const char *) sysroots;
+
 	ARRAY(struct table_request) tables;
-	bool table_named; /* by -T, or in effect by -f */
 	ARRAY(uint64_t) pids;
 	const char *user;
-	int width; /* 0 if not given */
-	bool threads, full_command, hide_idle, cores, tree, no_color, readonly;
+	int width;        /* 0 if not given */
+	bool table_named; /* by -T, or in effect by -f */
 
-	const char *readers, *history, *config;
-	bool exact;
-	ARRAY(const char *) sysroots;
-	bool no_cmdline;
+	bool batch, exact, no_cmdline;
+	bool threads, full_command, hide_idle, cores, tree, no_color, readonly;
 };
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);

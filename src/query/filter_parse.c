@@ -108,19 +108,28 @@ static char *take_word(struct parser *parser, bool is_value)
 	return mem_copy(at, len);
 }
 
-/* A time without a unit is in nanoseconds, as it is in JSON. */
-static bool read_number(const char *text, enum unit unit, double *number)
+/* A formula says that it is a rate in its heading, as "TOTAL/s" does. */
+static bool is_rate(const struct selector *selector)
 {
+	return selector->op == OP_RATE || strstr(selector->field->spec.heading, "/s");
+}
+
+/* A time without a unit is in nanoseconds, as it is in JSON. */
+static bool read_number(const char *text, const struct selector *selector, double *number)
+{
+	enum unit unit = selector->field->spec.unit;
 	enum quantity_kind kind = unit == UNIT_BYTES ? QUANTITY_BYTES
 				  : unit == UNIT_NS  ? QUANTITY_SECONDS
 						     : QUANTITY_PLAIN;
-	bool has_unit;
+	size_t len = strlen(text);
+	bool per_second = len > 2 && !strcasecmp(text + len - 2, "/s") && is_rate(selector);
+	char *amount = mem_copy(text, per_second ? len - 2 : len);
+	bool has_unit, ok = quantity_parse(amount, kind, number, &has_unit);
 
-	if (!quantity_parse(text, kind, number, &has_unit))
-		return false;
-	if (unit == UNIT_NS && has_unit)
+	free(amount);
+	if (ok && unit == UNIT_NS && has_unit)
 		*number = round(*number * NS_PER_SEC);
-	return true;
+	return ok;
 }
 
 static bool parse_number(struct parser *parser, struct filter *filter)
@@ -132,12 +141,12 @@ static bool parse_number(struct parser *parser, struct filter *filter)
 
 	/* The unit may stand apart, as in "1 GiB". */
 	buf_printf(&spaced, "%s %.*s", filter->text, len, next);
-	bool ok = len && read_number(spaced.data, spec->unit, &filter->number);
+	bool ok = len && read_number(spaced.data, &filter->selector, &filter->number);
 
 	buf_free(&spaced);
 	if (ok)
 		parser->at = next + len;
-	return ok || read_number(filter->text, spec->unit, &filter->number) ||
+	return ok || read_number(filter->text, &filter->selector, &filter->number) ||
 	       FAIL(parser->error, _("'%s' is not a number that '%s' can be compared with"),
 		    filter->text, spec->name);
 }

@@ -64,17 +64,42 @@ static const struct field *find_element(const struct table_def *table, char *nam
 	return field && field->spec.kind == KIND_VECTOR ? field : NULL;
 }
 
+/* People type what they see above a column. Gives the name of the figure that is shown there. */
+static bool find_heading(const struct table_def *table, const char *heading, struct buf *name)
+{
+	for (size_t i = 0; i < table->fields.count; i++) {
+		const struct field *field = &table->fields.at[i];
+
+		for (int op = OP_VALUE; op <= (field_counts(field) ? OP_DELTA : OP_VALUE); op++) {
+			struct selector selector = { field, (enum selector_op)op, NONE };
+
+			buf_truncate(name, 0);
+			names_put_heading(name, &selector);
+			if (strcasecmp(buf_text(name), heading) != 0)
+				continue;
+			buf_truncate(name, 0);
+			names_put_selector(name, &selector);
+			return true;
+		}
+	}
+	return false;
+}
+
 static bool unknown_field(const struct table_def *table, const char *name, struct error *error)
 {
 	struct suggestion suggestion = { .typed = name };
+	struct buf headed = { 0 };
 
 	for (size_t i = 0; i < table->fields.count; i++)
 		suggestion_offer(&suggestion, table->fields.at[i].spec.name);
+	if (find_heading(table, name, &headed))
+		suggestion.best = headed.data;
 	error_set(error, _("table '%s' has no field '%s'"), table->spec.name, name);
 	if (!suggestion_append(&suggestion, "", error))
 		error_set(error,
 			  _("table '%s' has no field '%s'; 'drilltop list %s' shows them all"),
 			  table->spec.name, name, table->spec.name);
+	buf_free(&headed);
 	return false;
 }
 

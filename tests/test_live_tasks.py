@@ -165,7 +165,7 @@ def test_cpu_time(sandbox):
     worker = sandbox.spawn()
     helper = worker.thread()
     monitor = sandbox.monitor("-f", "cpu.time,cpu.time:delta,cpu.pct,time.user:delta,"
-                              "time.kernel:delta")
+                              "time.kernel:delta", delay=0.25)
     before = tasks(monitor.last)[worker.pid]["cpu.time"]
     helper.begin("burn", 200)
     worker.do("burn", 200)

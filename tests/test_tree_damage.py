@@ -165,8 +165,9 @@ def test_a_missing_name(series, path):
 @pytest.mark.parametrize("path", [path for path in OWNED if path not in LONE_VALUES])
 def test_a_file_that_is_cut(series, path):
     text = os.fsencode(machine(1)[path])
-    last_line = text.rfind(b"\n", 0, -1) + 1
-    for length in {2, len(text) // 3, len(text) // 2, last_line + 16, len(text) - 3}:
+    second_line, last_line = text.find(b"\n") + 1, text.rfind(b"\n", 0, -1) + 1
+    for length in {2, second_line + 1, len(text) // 3, len(text) // 2, last_line + 16,
+                   len(text) - 3}:
         # A cut between lines leaves a well-formed file, with fewer rows.
         if length < len(text) and text[length - 1] != ord("\n"):
             series.check(path, text[:length], whole=False)

@@ -205,7 +205,7 @@ static void cpu_sample(void *state, const struct sample *sample, const struct gr
 	int problem = root_read(sample->root, "proc/stat", text);
 	int64_t time = sample_time(sample);
 	uint64_t host[TIME_COUNT], sched[SCHED_COUNT], number, online = 0;
-	bool have_host = false, file_cut = procfs_is_cut(text), cut = false;
+	bool have_host = false, cut = procfs_is_cut(text);
 	size_t found = 0;
 
 	values_clear(sched, SCHED_COUNT);
@@ -217,22 +217,23 @@ static void cpu_sample(void *state, const struct sample *sample, const struct gr
 		}
 		const char *label = scan_word(&line) + 3;
 
-		cut = file_cut && !*cursor;
 		if (!*label) {
-			have_host = parse_times(line, cut, host);
+			have_host = parse_times(line, cut && !*cursor, host);
 		} else if (scan_is_uint(label, &number) && number < CPU_LIMIT) {
 			online++;
-			put_cpu(cpus, handles, time, number, line, cut);
+			put_cpu(cpus, handles, time, number, line, cut && !*cursor);
 		}
 	}
 	roster_drop_unclaimed(&cpus->roster, handles[CPU_ID].table);
 
-	/* The CPUs that were cut off would pass for ones that went offline. */
-	if (have_host && !(cut && online))
+	/* CPUs that were cut off would pass for ones that went offline. The labels follow them. */
+	bool cpus_cut = cut && !found && (online || handles[CPU_ID].table->deaths.count);
+
+	if (have_host && !cpus_cut)
 		put_host(cpus, handles, time, host);
 	else
 		group_fail(&handles[HOST_TIMES], host_slot, problem);
-	sched[CPUS] = online && !cut ? online : MISSING;
+	sched[CPUS] = online && !cpus_cut ? online : MISSING;
 	if (found || online)
 		group_put(&handles[HOST_SCHED], host_slot, time, sched);
 	else

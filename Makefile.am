@@ -27,6 +27,7 @@ libcore_a_SOURCES = \
 	src/os/signals.c src/os/signals.h \
 	src/os/taskstat.c src/os/taskstat.h \
 	src/os/users.c src/os/users.h \
+	src/model/blob.c src/model/blob.h \
 	src/model/demand.c src/model/demand.h \
 	src/model/formula.c src/model/formula.h \
 	src/model/reader.c src/model/reader.h \

@@ -88,9 +88,14 @@ void map_free(struct map *map)
 
 uint64_t map_text_key(const char *text)
 {
+	return map_bytes_key(text, strlen(text));
+}
+
+uint64_t map_bytes_key(const void *bytes, size_t size)
+{
 	uint64_t hash = UINT64_C(0xcbf29ce484222325); /* FNV-1a */
 
-	for (; *text; text++)
-		hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+	for (size_t i = 0; i < size; i++)
+		hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
 	return hash;
 }

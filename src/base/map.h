@@ -21,5 +21,6 @@ void map_free(struct map *map);
 
 /* A key for a name. Among 10,000 names, two share one with a chance of 3 in 10^12. */
 uint64_t map_text_key(const char *text);
+uint64_t map_bytes_key(const void *bytes, size_t size);
 
 #endif

@@ -62,7 +62,7 @@ static int apply_flags(struct invocation *invocation)
 	settings->threads |= options->threads;
 	settings->full_command |= options->full_command;
 	settings->hide_idle |= options->hide_idle;
-	settings->cores |= options->cores;
+
 	settings->tree |= options->tree;
 	if (options->readers)
 		settings_set_text(&settings->readers, options->readers);

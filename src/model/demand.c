@@ -23,7 +23,8 @@ void demand_field(struct demand *demand, const struct table_def *table, const st
 }
 
 /* Returns whether that is more than was wanted before. */
-static bool add_needed(struct demand *demand, const struct schema *schema, const char *needs)
+static bool add_needed(struct demand *demand, const struct schema *schema, const char *needs,
+		       enum reach reach)
 {
 	char name[128], *group_name = name;
 
@@ -33,7 +34,7 @@ static bool add_needed(struct demand *demand, const struct schema *schema, const
 
 	if (group == NONE)
 		return false;
-	uint32_t *mask = &demand->tables[table->index].groups[REACH_ALL], before = *mask;
+	uint32_t *mask = &demand->tables[table->index].groups[reach], before = *mask;
 
 	*mask |= 1U << group;
 	return *mask != before;
@@ -48,9 +49,13 @@ static bool complete_table(struct demand *demand, const struct schema *schema,
 	for (int reach = 0; reach < REACH_COUNT; reach++)
 		if (wanted->groups[reach])
 			wanted->groups[reach] |= 1;
-	for (uint32_t i = 0; i < table->groups.count; i++)
+	for (uint32_t i = 0; i < table->groups.count; i++) {
+		bool urgent = (wanted->groups[REACH_ALL] | wanted->groups[REACH_SHOWN]) >> i & 1;
+
 		if (demand_groups(wanted) >> i & 1 && table->groups.at[i].needs)
-			grew |= add_needed(demand, schema, table->groups.at[i].needs);
+			grew |= add_needed(demand, schema, table->groups.at[i].needs,
+					   urgent ? REACH_ALL : REACH_LATER);
+	}
 	return grew;
 }
 

@@ -122,6 +122,7 @@ static bool finish_table(struct schema *schema, struct table_def *table, struct 
 	table->key = resolve(schema, table, table->spec.key);
 	table->label = resolve(schema, table, table->spec.label);
 	table->command = resolve(schema, table, table->spec.command);
+	table->precedence = resolve(schema, table, table->spec.precedence);
 	if (table->key && table->key->group != 0)
 		refuse(schema, table->spec.name, table->spec.key);
 	if (!table->groups.count)

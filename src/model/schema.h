@@ -16,7 +16,8 @@ enum { TABLE_LIMIT = 32, GROUP_LIMIT = 32, FIELD_LIMIT = 1024 };
 #define TABLE_TEXTS(spec) \
 	{ \
 		&(spec).name, &(spec).title, &(spec).help, &(spec).key, &(spec).label, \
-			&(spec).command, &(spec).activity, &(spec).sort, &(spec).columns \
+			&(spec).command, &(spec).activity, &(spec).sort, &(spec).precedence, \
+			&(spec).columns \
 	}
 #define FIELD_TEXTS(spec) \
 	{ \
@@ -43,7 +44,7 @@ struct table_def {
 	uint32_t index;
 	ARRAY(struct field) fields;
 	ARRAY(struct group_def) groups;
-	const struct field *key, *label, *command; /* each may be NULL */
+	const struct field *key, *label, *command, *precedence; /* each may be NULL */
 };
 
 struct schema {

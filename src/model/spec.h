@@ -93,8 +93,9 @@ struct table_spec {
 	const char *command;  /* a longer form of the label, or NULL */
 	const char *activity; /* a row is idle while this is zero */
 	const char *sort;
-	const char *columns; /* the defaults: see query/columns.h */
-	unsigned pane;       /* the digit that opens it; 0 if none does */
+	const char *precedence; /* a field that orders equals on the screen, or NULL */
+	const char *columns;    /* the defaults: see query/columns.h */
+	unsigned pane;          /* the digit that opens it; 0 if none does */
 };
 
 #endif

@@ -27,18 +27,18 @@ void table_init(struct table *table, const struct table_def *def, struct store *
 	};
 }
 
-static void free_blobs(struct table *table, uint32_t slot)
+static void release_blobs(struct table *table, uint32_t slot)
 {
 	for (size_t i = 0; i < table->def->fields.count; i++)
 		if (table->columns[i].cells && field_is_blob(field_at(table, i)))
-			free(table->columns[i].cells[slot].blob);
+			blob_release(table->columns[i].cells[slot].blob);
 }
 
 void table_free(struct table *table)
 {
 	table_settle(table);
 	table_for_each(slot, table)
-		free_blobs(table, slot);
+		release_blobs(table, slot);
 	for (size_t i = 0; i < table->def->fields.count; i++) {
 		free(table->columns[i].cells);
 		free(table->columns[i].fell_from);
@@ -57,6 +57,7 @@ void table_free(struct table *table)
 	free(table->deaths.at);
 	free(table->journal.at);
 	map_free(&table->slot_of);
+	blob_cache_free(&table->texts);
 }
 
 void table_settle(struct table *table)
@@ -65,7 +66,7 @@ void table_settle(struct table *table)
 		const struct change *change = &table->journal.at[i];
 
 		if (!change->of_status && field_is_blob(field_at(table, change->index)))
-			free(change->old.blob);
+			blob_release(change->old.blob);
 	}
 	for (size_t i = 0; i < table->touched.count; i++) {
 		uint32_t slot = table->touched.at[i];
@@ -162,7 +163,7 @@ void table_remove(struct table *table, uint32_t slot)
 
 	if (row->birth == BORN_EARLIER)
 		ARRAY_PUSH(table->deaths, row->id);
-	free_blobs(table, slot);
+	release_blobs(table, slot);
 	map_remove(&table->slot_of, row->id);
 	row->id = 0;
 	table->row_count--;
@@ -212,7 +213,7 @@ static void set_cell(struct table *table, uint32_t slot, uint32_t index, union c
 			column->cells[i] = empty_cell(field);
 	}
 	if (!note_change(table, slot, index, false, column->cells[slot]) && is_blob)
-		free(column->cells[slot].blob);
+		blob_release(column->cells[slot].blob);
 	column->cells[slot] = value;
 	if (field->shared)
 		table->store->shared_stamp = table->store->frame;
@@ -221,7 +222,7 @@ static void set_cell(struct table *table, uint32_t slot, uint32_t index, union c
 
 	if (change) {
 		if (is_blob)
-			free(change->old.blob);
+			blob_release(change->old.blob);
 		change->old = empty_cell(field);
 	}
 }
@@ -237,18 +238,15 @@ void table_set_blob(struct table *table, uint32_t slot, uint32_t field, const vo
 		    size_t size, bool continues)
 {
 	const struct blob *old = table_blob(table, slot, field);
+
+	if (bytes ? continues && blob_equals(old, bytes, size) : !old)
+		return;
 	struct blob *blob = NULL;
 
-	if (!bytes && !old)
-		return;
-	if (bytes && old && continues && old->size == size && !memcmp(old->data, bytes, size))
-		return;
-	if (bytes) {
-		blob = mem_resize(NULL, sizeof(*blob) + size + 1, 1);
-		blob->size = size;
-		memcpy(blob->data, bytes, size);
-		((char *)blob->data)[size] = '\0';
-	}
+	if (bytes && field_at(table, field)->spec.kind == KIND_TEXT)
+		blob = blob_share(&table->texts, bytes, size);
+	else if (bytes)
+		blob = blob_new(bytes, size);
 	set_cell(table, slot, field, (union cell){ .blob = blob }, continues);
 }
 

@@ -9,10 +9,8 @@
 #ifndef DRILLTOP_MODEL_TABLE_H
 #define DRILLTOP_MODEL_TABLE_H
 
+#include "model/blob.h"
 #include "model/schema.h"
-
-/* In place of a stored number that could not be read. */
-#define MISSING (UINT64_C(1) << 63)
 
 /* Of one group in one row. The values are part of the frame encoding. */
 enum status {
@@ -28,12 +26,6 @@ enum birth {
 	BORN_EARLIER,
 	BORN_UNSEEN,    /* new to us, but its counters have an unknown past */
 	BORN_FROM_ZERO, /* it began after the last frame, so its counters are also its deltas */
-};
-
-/* A text, with a NUL after it, or a vector's numbers. */
-struct blob {
-	size_t size;
-	uint64_t data[];
 };
 
 union cell {
@@ -78,6 +70,7 @@ struct table {
 	struct column *columns;
 	struct group_column *groups;
 	struct map slot_of;
+	struct blob_cache texts;
 	ARRAY(uint32_t) free_slots;
 
 	ARRAY(uint32_t) touched; /* slots that were born, changed or freed in this frame */
@@ -139,21 +132,6 @@ static inline const struct blob *table_blob(const struct table *table, uint32_t 
 static inline enum status table_status(const struct table *table, uint32_t slot, uint32_t group)
 {
 	return (enum status)table->groups[group].status[slot];
-}
-
-static inline const char *blob_text(const struct blob *blob)
-{
-	return blob ? (const char *)blob->data : NULL;
-}
-
-static inline size_t blob_length(const struct blob *vector)
-{
-	return vector ? vector->size / sizeof(uint64_t) : 0;
-}
-
-static inline uint64_t blob_element(const struct blob *vector, size_t index)
-{
-	return index < blob_length(vector) ? vector->data[index] : MISSING;
 }
 
 /* A stored number, or one element if the field is a vector. */

@@ -58,7 +58,7 @@ static void put_span(struct buf *out, double ns)
 		buf_printf(out, "%jum%02jus", minutes, seconds % 60);
 	else if (hours < 48)
 		buf_printf(out, "%juh%02jum", hours, minutes % 60);
-	else if (hours < 24 * 10000)
+	else if (hours < 24 * 1000)
 		buf_printf(out, "%jud%02juh", hours / 24, hours % 24);
 	else
 		buf_printf(out, "%jud", hours / 24);

@@ -49,7 +49,11 @@ static int compare_entries(const void *first, const void *second, void *context)
 		order = compare_field(table, sort->by.field, a->slot, b->slot);
 	if (order)
 		return sort->descending ? -order : order;
-	order = table->def->key ? compare_field(table, table->def->key, a->slot, b->slot) : 0;
+	/* Idle disks must not sink below a screenful of idle loop devices. */
+	if (ordering->view->coarse && table->def->precedence)
+		order = compare_field(table, table->def->precedence, a->slot, b->slot);
+	if (!order && table->def->key)
+		order = compare_field(table, table->def->key, a->slot, b->slot);
 	return order ? order : COMPARE(table->rows[a->slot].id, table->rows[b->slot].id);
 }
 

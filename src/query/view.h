@@ -26,7 +26,7 @@ struct view {
 	struct sort sort;
 	struct filter *scope, *filter;
 	bool tree;
-	bool coarse; /* sort percentages as they are shown, so that equals do not swap places */
+	bool coarse;       /* for a screen: percentages sort as shown, and equals by precedence */
 	struct map folded; /* row IDs */
 
 	/* Results. */

@@ -17,7 +17,7 @@ struct settings {
 	bool exact;
 
 	char *pane, *split; /* tables */
-	bool color, mouse, cores;
+	bool color, mouse;
 	bool tree, threads, kernel_threads, full_command, hide_idle;
 	ARRAY(struct table_settings) tables;
 };

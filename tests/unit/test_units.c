@@ -24,7 +24,7 @@ static const struct {
 	[MEAN] = { { .spec = GAUGE("mean", "", UNIT_MEAN, "") }, OP_VALUE, 1.8e19 },
 	[LOAD] = { { .spec = GAUGE("load", "", UNIT_MEAN, "", .decimals = 2) }, OP_VALUE, 1.8e19 },
 	[BITS] = { { .spec = GAUGE("bits", "", UNIT_BITS_PER_SEC, "") }, OP_VALUE, 1.8e19 },
-	[DURATION] = { { .spec = GAUGE("duration", "", UNIT_NS, "") }, OP_VALUE, DAYS(999) },
+	[DURATION] = { { .spec = GAUGE("duration", "", UNIT_NS, "") }, OP_VALUE, DAYS(9999) },
 	[LATENCY] = { { .spec = GAUGE("latency", "", UNIT_NS, ""), .formula = &any_formula },
 		      OP_VALUE,
 		      DAYS(99) },

@@ -15,6 +15,7 @@ static const struct table_spec disk_table = {
 	.label = "name",
 	.activity = "ops",
 	.sort = "util.pct",
+	.precedence = "kind",
 	.columns = "name kind@4 util.pct util.pct:history@1 read.bytes:rate read.ops:rate "
 		   "read.await@2 write.bytes:rate write.ops:rate write.await@2 queue.depth@3 "
 		   "inflight@6 discard.bytes:rate@5 discard.ops:rate@7 discard.await@8",

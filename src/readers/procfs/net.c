@@ -16,6 +16,7 @@ static const struct table_spec net_table = {
 	.label = "name",
 	.activity = "traffic",
 	.sort = "traffic",
+	.precedence = "kind",
 	.columns = "name kind@5 traffic rx.bytes:rate rx.bytes:rate:history@3 tx.bytes:rate "
 		   "tx.bytes:rate:history@3 rx.packets:rate@1 tx.packets:rate@1 drops@2 "
 		   "rx.drops:rate@7 tx.drops:rate@7 rx.errors:rate@6 tx.errors:rate@6 util.pct@4 "

@@ -74,7 +74,9 @@ static uint32_t add_process(struct scan *scan, const struct process *process)
 	uint32_t slot = row_add(scan->table, task_birth(&scan->context, process->start));
 
 	ARRAY_RESERVE(scan->processes, (size_t)slot + 1);
-	scan->processes.count = MAX(scan->processes.count, (size_t)slot + 1);
+	/* A reader that is opened again finds a table whose slots have been used. */
+	while (scan->processes.count <= slot)
+		scan->processes.at[scan->processes.count++] = (struct process){ 0 };
 	scan->processes.at[slot] = *process;
 	scan->processes.at[slot].added_in = frame_of(scan);
 	map_put(&scan->slot_of, (uint64_t)process->pid, slot);

@@ -10,6 +10,7 @@ static const struct table_spec thread_table = {
 	.help = N_("Each thread"),
 	.key = "tid",
 	.label = "comm",
+	.command = "cmdline",
 	.activity = "cpu.pct",
 	.sort = "cpu.pct",
 	.columns = "tid pid@2 user@1 sched.policy@6 sched.prio@7 nice@5 state@1 cpu.pct "
@@ -70,12 +71,25 @@ static const struct procfs_label switch_labels[] = {
 	{ "voluntary_ctxt_switches:", 1 },
 };
 
+/* Threads share these, so they are copied from the process. */
+static const struct field_spec memory_fields[] = {
+	GAUGE("rss", "RSS", UNIT_BYTES, N_("Its process's memory resident in RAM"), .scale = 1024),
+	DERIVED("mem.pct", "MEM%", UNIT_PCT, "100 * rss / system.mem.total",
+		N_("rss as a share of the machine's memory")),
+};
+
+static const struct field_spec cmdline_fields[] = {
+	TEXT("cmdline", "COMMAND", 32, N_("Its process's command line")),
+};
+
 static const struct group_spec groups[THREAD_GROUPS] = {
 	[THREAD_ID] = GROUP("thread", "id", id_fields, "task/stat"),
 	[THREAD_STAT] = GROUP("thread", "stat", stat_fields, NULL),
 	[THREAD_CPU] = GROUP("thread", "cpu", cpu_fields, NULL),
 	[THREAD_OWNER] = GROUP("thread", "owner", owner_fields, NULL),
 	[THREAD_SWITCHES] = GROUP("thread", "switches", switch_fields, NULL),
+	[THREAD_MEMORY] = GROUP("thread", "memory", memory_fields, "task/memory"),
+	[THREAD_CMDLINE] = GROUP("thread", "cmdline", cmdline_fields, "task/cmdline"),
 };
 
 /* Threads are read with their process, by the task part. */
@@ -95,6 +109,7 @@ struct sums {
 struct visit {
 	struct task_context *context;
 	struct process *process;
+	uint32_t slot;   /* of the process */
 	uint32_t groups; /* of the threads' rows */
 	uint32_t summed; /* of the process's row */
 	struct sums sums;
@@ -329,6 +344,26 @@ static void read_switches(struct visit *visit, struct thread *thread)
 		group_fail(group, thread->slot, problem);
 }
 
+/* Copies the first field of one of the process's groups. */
+static void inherit(const struct visit *visit, uint32_t slot, enum thread_group to,
+		    enum task_group from)
+{
+	const struct group *own = &visit->context->thread[to],
+			   *source = &visit->context->task[from];
+
+	if (!(visit->groups & BIT(to)))
+		return;
+	table_set_status(own->table, slot, own->index,
+			 table_status(source->table, visit->slot, source->index));
+	if (to == THREAD_CMDLINE)
+		group_put_text(
+			own, slot, 0,
+			blob_text(table_blob(source->table, visit->slot, source->first_field)));
+	else
+		table_set_number(own->table, slot, own->first_field,
+				 group_number(source, visit->slot, 0), true);
+}
+
 static void read_thread(struct visit *visit, struct thread *thread)
 {
 	struct task_context *context = visit->context;
@@ -344,6 +379,8 @@ static void read_thread(struct visit *visit, struct thread *thread)
 	if (visit->groups & BIT(THREAD_OWNER))
 		task_read_owner(context, visit->process, thread->tid,
 				&context->thread[THREAD_OWNER], thread->slot);
+	inherit(visit, thread->slot, THREAD_MEMORY, TASK_MEMORY);
+	inherit(visit, thread->slot, THREAD_CMDLINE, TASK_CMDLINE);
 	for (int i = THREAD_CPU; i < THREAD_GROUPS; i++)
 		if (unwanted & BIT(i))
 			table_set_status(context->thread->table, thread->slot,
@@ -387,9 +424,11 @@ static void put_sum(const struct visit *visit, const struct group *group, uint32
 void thread_read_all(struct task_context *context, struct process *process, uint32_t slot,
 		     uint32_t wanted, uint32_t sums)
 {
-	struct visit visit = {
-		.context = context, .process = process, .groups = wanted, .summed = sums
-	};
+	struct visit visit = { .context = context,
+			       .process = process,
+			       .slot = slot,
+			       .groups = wanted,
+			       .summed = sums };
 	int problem = list_threads(context, process);
 
 	if (sums & BIT(TASK_WAIT))

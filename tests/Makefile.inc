@@ -15,6 +15,9 @@ check_PROGRAMS = \
 	tests/unit/test_sampler \
 	tests/unit/test_units \
 	tests/unit/test_view
+if READER_PROCFS
+check_PROGRAMS += tests/unit/test_sweep
+endif
 TESTS = $(check_PROGRAMS)
 
 UNIT_LDADD = libharness.a $(LDADD) $(CMOCKA_LIBS)
@@ -23,6 +26,7 @@ tests_unit_test_codec_LDADD = $(UNIT_LDADD)
 tests_unit_test_history_LDADD = $(UNIT_LDADD)
 tests_unit_test_model_LDADD = $(UNIT_LDADD)
 tests_unit_test_sampler_LDADD = $(UNIT_LDADD)
+tests_unit_test_sweep_LDADD = $(UNIT_LDADD)
 tests_unit_test_units_LDADD = $(UNIT_LDADD)
 tests_unit_test_view_LDADD = $(UNIT_LDADD)
 else

@@ -42,7 +42,7 @@ OWNED = {
         ["*.pct", *of("disk/*", "*.await", "ops", "queue.depth"),
          *of("net/*", "traffic", "drops", "?x.size"), "irq/*/busiest"]),
     "proc/loadavg": (["system//load.*"], []),
-    "proc/meminfo": (["system//mem.*", "system//swap.*", "task/*/mem.pct"], []),
+    "proc/meminfo": (["system//mem.*", "system//swap.*", "t*/mem.pct"], []),
     "proc/sys/fs/file-nr": (["system//handles.total"], []),
     "proc/pressure/cpu": (["system//psi.cpu.*"], []),
     "proc/pressure/memory": (["system//psi.mem.*"], []),
@@ -56,7 +56,7 @@ OWNED = {
     "proc/812/stat": (
         of("task/812", *STAT_FIELDS, *TASK_STAT_FIELDS) + of("system/", "threads", "tasks.running"),
         of("task/812", *RATES) + of("thread/81?", *RATES)),
-    "proc/812/statm": ([], of("task/812", "rss", "allocated", "mem.pct")),
+    "proc/812/statm": ([], of("t*/81?", "rss", "allocated", "mem.pct")),
     "proc/812/status": (
         of("task/812", "uid", "user", "shmem", "ptsize", "imsize", "swap", "handles.table.*"), []),
     "proc/812/io": (["task/812/io.*"], []),
@@ -67,7 +67,7 @@ OWNED = {
 }
 # Any bytes in these are a name, so only their absence shows.
 NAMES = {
-    "proc/812/cmdline": (["task/812/cmdline"], []),
+    "proc/812/cmdline": (["t*/81?/cmdline"], []),
     "proc/sys/kernel/hostname": (["host"], []),
     "proc/sys/kernel/random/boot_id": ([], []),
 }

@@ -116,3 +116,9 @@ def test_a_report_has_the_trees_own_time_and_name(tmp_path):
 def test_used_memory_is_between_nothing_and_the_total(tmp_path, kib, used):
     [system] = tables(tmp_path, "system", "mem.used", {}, meminfo(**kib))
     assert system["mem.used"] == used
+
+
+@pytest.mark.parametrize("field", ["rss", "mem.pct", "cmdline"])
+def test_a_thread_has_its_memory_and_command_from_its_process(tmp_path, field):
+    [rows] = tables(tmp_path, "thread", field, machine(0), machine(1))
+    assert rows[815][field] == rows[812][field] == EXPECTED["task", 812][field] != rows[1][field]

@@ -1,4 +1,5 @@
 #include <locale.h>
+#include <malloc.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -132,6 +133,13 @@ int main(int argc, char **argv)
 	setlocale(LC_MESSAGES, "");
 #if ENABLE_NLS
 	bindtextdomain(PACKAGE, LOCALEDIR);
+#endif
+	#ifdef M_MMAP_THRESHOLD
+	/*
+	 * Columns double as a table grows. Mapped on their own, they grow in place and leave no
+	 * holes; glibc would stop mapping them once the first large frame had been freed.
+	 */
+	mallopt(M_MMAP_THRESHOLD, 32 << 10);
 #endif
 	/* Both come back as errors from write(). */
 	signal(SIGPIPE, SIG_IGN);

@@ -1,10 +1,12 @@
 #include "tui/terminal.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <term.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -12,6 +14,9 @@
 
 /* Long enough for an escape sequence that a slow link has split. */
 enum { ESCAPE_MS = 50 };
+
+/* What starts a mouse report in each encoding. The codes are beyond those of any terminfo entry. */
+enum { MOUSE_SGR = KEY_MAX + 500, MOUSE_X10 };
 
 /* There is one terminal, and a crash handler has to reach it. */
 static struct {
@@ -94,12 +99,27 @@ static void define_common_keys(void)
 		{ "\033[4~", KEY_END },    { "\033[5~", KEY_PPAGE }, { "\033[6~", KEY_NPAGE },
 		{ "\033[Z", KEY_BTAB },    { "\033[15~", KEY_F(5) }, { "\033[17~", KEY_F(6) },
 		{ "\033[18~", KEY_F(7) },  { "\033[19~", KEY_F(8) }, { "\033[20~", KEY_F(9) },
-		{ "\033[21~", KEY_F(10) },
+		{ "\033[21~", KEY_F(10) }, { "\033OP", KEY_F(1) },   { "\033OQ", KEY_F(2) },
+		{ "\033OR", KEY_F(3) },    { "\033OS", KEY_F(4) },   { "\033[11~", KEY_F(1) },
+		{ "\033[12~", KEY_F(2) },  { "\033[13~", KEY_F(3) }, { "\033[14~", KEY_F(4) },
+		{ "\033[<", MOUSE_SGR },   { "\033[M", MOUSE_X10 },
 	};
 
+	define_key(NULL, KEY_MOUSE);
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		if (!key_defined(keys[i].sequence))
 			define_key(keys[i].sequence, keys[i].code);
+}
+
+/* Asked before newterm(), which leaks a screen when it fails. */
+static bool is_known(const char *name)
+{
+	int found;
+
+	if (setupterm(name, STDOUT_FILENO, &found) != OK)
+		return false;
+	del_curterm(cur_term);
+	return true;
 }
 
 static bool start_curses(struct error *error)
@@ -109,11 +129,9 @@ static bool start_curses(struct error *error)
 	/* A shell may have exported a size that is no longer true. */
 	use_env(FALSE);
 	use_tioctl(TRUE);
-	if (name && *name)
-		terminal.screen = newterm(name, stdout, terminal.keys);
 	/* A server seldom knows the newest terminals, and they all understand xterm. */
-	if (name && *name && !terminal.screen)
-		terminal.screen = newterm("xterm", stdout, terminal.keys);
+	if (name && *name)
+		terminal.screen = newterm(is_known(name) ? name : "xterm", stdout, terminal.keys);
 	if (terminal.screen && tigetstr("cup"))
 		return true;
 	return FAIL(error, _("cannot draw on a terminal of type '%s'; set TERM, or use -b"),
@@ -141,25 +159,26 @@ int terminal_open(bool mouse, struct error *error)
 	set_escdelay(ESCAPE_MS);
 	typeahead(-1);
 	curs_set(0);
+	/* The console's mouse daemon reports on a descriptor of its own, which is not watched. */
+	setenv("NCURSES_GPM_TERMS", "", 1);
+	terminal.mouse = mouse && mousemask(BUTTON1_PRESSED, NULL);
 	define_common_keys();
-	mouseinterval(0);
-	terminal.mouse = mouse && mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED |
-						    BUTTON1_RELEASED,
-					    NULL);
 	prepare_for_crash();
 	return terminal.keys_fd;
 }
 
 void terminal_close(void)
 {
-	if (terminal.screen) {
+	/* A job that is killed while suspended would stop again if it touched the terminal. */
+	if (terminal.screen && !isendwin()) {
 		/* Where there is no other screen to go back to, the prompt gets a clean line. */
 		move(LINES - 1, 0);
 		clrtoeol();
 		refresh();
 		endwin();
-		delscreen(terminal.screen);
 	}
+	if (terminal.screen)
+		delscreen(terminal.screen);
 	if (terminal.keys && terminal.keys != stdin)
 		fclose(terminal.keys);
 	terminal.farewell[0] = '\0';
@@ -167,18 +186,41 @@ void terminal_close(void)
 	terminal.keys = NULL;
 }
 
-static struct input read_mouse(void)
+/* The next byte of a sequence that has begun, or ERR. */
+static int next_byte(void)
 {
-	MEVENT event;
-	int key = KEY_NONE;
+	timeout(ESCAPE_MS);
+	int byte = getch();
 
-	if (getmouse(&event) != OK)
+	nodelay(stdscr, TRUE);
+	return byte == KEY_BACKSPACE ? KEY_ERASE : byte;
+}
+
+/*
+ * Reads the rest of a report: a button, a column and a row. Left to ncurses, a press that arrives
+ * with its release, as from a touchpad or over ssh, is lost, and another button makes it block.
+ */
+static struct input read_mouse(bool sgr)
+{
+	enum { LEFT = 0, WHEEL_UP = 64, WHEEL_DOWN = 65, MODIFIERS = 4 | 8 | 16 };
+	int numbers[3] = { 0 }, byte = 0;
+
+	for (size_t i = 0; i < COUNT_OF(numbers) && byte != ERR; i++) {
+		byte = next_byte();
+		if (!sgr)
+			numbers[i] = byte - ' ';
+		for (; sgr && byte >= '0' && byte <= '9'; byte = next_byte())
+			numbers[i] = MIN(numbers[i] * 10 + byte - '0', SHRT_MAX);
+	}
+	if (sgr ? byte != 'M' : byte == ERR)
 		return (struct input){ 0 };
-	if (event.bstate & BUTTON1_PRESSED)
-		key = KEY_CLICK;
-	else if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
-		key = event.bstate & BUTTON4_PRESSED ? KEY_WHEEL_UP : KEY_WHEEL_DOWN;
-	return (struct input){ key, event.x, event.y };
+	int button = numbers[0] & ~MODIFIERS;
+	int key = button == LEFT         ? KEY_CLICK
+		  : button == WHEEL_UP   ? KEY_WHEEL_UP
+		  : button == WHEEL_DOWN ? KEY_WHEEL_DOWN
+					 : KEY_NONE;
+
+	return (struct input){ key, numbers[1] - 1, numbers[2] - 1 };
 }
 
 /* The letters of a sequence that ncurses does not know must not be taken for commands. */
@@ -205,8 +247,8 @@ struct input terminal_read(void)
 	for (int kind; !input.key && (kind = get_wch(&code)) != ERR;) {
 		bool special = kind == KEY_CODE_YES;
 
-		if (special && code == KEY_MOUSE)
-			input = read_mouse();
+		if (special && (code == MOUSE_SGR || code == MOUSE_X10))
+			input = read_mouse(code == MOUSE_SGR);
 		else if (special ? code == KEY_ENTER : code == '\r')
 			input.key = KEY_RETURN;
 		else if (special ? code == KEY_BACKSPACE : code == '\b')

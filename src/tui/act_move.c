@@ -19,7 +19,7 @@ void act_move(struct ui *ui, int key)
 
 	menu_move(key, &position, pane_rows(pane) + 1, page);
 	if (key == SPECIAL(KEY_NPAGE) || key == SPECIAL(KEY_PPAGE))
-		pane->top += key == SPECIAL(KEY_NPAGE) ? page : -page;
+		pane->top = MAX(pane->top + (key == SPECIAL(KEY_NPAGE) ? page : -page), 0);
 	pane_move_to(pane, position - 1);
 }
 
@@ -28,10 +28,13 @@ void act_sideways(struct ui *ui, int key)
 	struct pane *pane = ui_pane(ui);
 	int step = key == SPECIAL(KEY_RIGHT) ? 1 : -1;
 
-	if (pane->pages > 1)
-		pane->page += step;
-	else if (step > 0 ? pane->can_shift : pane->shift > 0)
+	if (pane->pages > 1) {
+		pane->page = CLAMP(pane->page + step, 0, pane->pages - 1);
+	} else if (step > 0 ? pane->can_shift : pane->shift > 0) {
 		pane->shift += step;
+		/* The next key of a burst must know whether there is more to see. */
+		layout_columns(ui, pane, COLS);
+	}
 }
 
 void act_open(struct ui *ui, int key)

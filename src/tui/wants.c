@@ -29,6 +29,10 @@ static void want_list(struct demand *demand, const struct pane *pane)
 	columns_demand(&pane->columns, table, demand, REACH_SHOWN);
 	for (int row = pane->top; row < MIN(pane->top + pane->rows_shown, pane_rows(pane)); row++)
 		ARRAY_PUSH(wanted->shown, pane->table->rows[pane->view.slots.at[row]].id);
+	/* Under a graph, the list does not scroll after the row that the graph is of. */
+	if (pane->following &&
+	    (pane->cursor < pane->top || pane->cursor >= pane->top + pane->rows_shown))
+		ARRAY_PUSH(wanted->shown, pane->selected);
 }
 
 /* A list that Esc goes back to keeps its rows, and so its selection, but needs nothing else. */

@@ -65,13 +65,15 @@ static void menu_draw(struct ui *ui, struct overlay *overlay, struct rect body, 
 						     "a-z 0-9", _("jump"), NULL });
 }
 
-/* Whether any word of a label starts with what was typed: "9", "kill" or "sigkill". */
-static bool is_spelt(const char *label, const char *typed)
+/* Whether any word of a label is, or starts with, what was typed: "9", "kill" or "sigkill". */
+static bool is_spelt(const char *label, const char *typed, bool whole)
 {
+	size_t len = strlen(typed);
+
 	for (const char *at = label; *at; at++)
 		if ((at == label || at[-1] == ' ' ||
 		     (at - label >= 3 && !strncmp(at - 3, "SIG", 3))) &&
-		    !strncasecmp(at, typed, strlen(typed)))
+		    !strncasecmp(at, typed, len) && (!whole || !at[len] || at[len] == ' '))
 			return true;
 	return false;
 }
@@ -85,10 +87,13 @@ static void type_ahead(struct menu *menu, int key)
 		menu->typed[len] = (char)key;
 		menu->typed[len + 1] = '\0';
 	}
-	for (size_t i = 0; i < menu->items.count; i++) {
-		if (is_spelt(menu->items.at[i].label, menu->typed)) {
-			menu->cursor = (int)i;
-			return;
+	/* A whole word comes first, so that "1" is signal 1 and not 15. */
+	for (int whole = 1; whole >= 0; whole--) {
+		for (size_t i = 0; i < menu->items.count; i++) {
+			if (is_spelt(menu->items.at[i].label, menu->typed, whole)) {
+				menu->cursor = (int)i;
+				return;
+			}
 		}
 	}
 }

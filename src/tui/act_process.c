@@ -72,7 +72,7 @@ static void add_target(struct ui *ui, const struct table *table, uint32_t slot)
 /* The tagged rows, or else the selected one. Says why if there is none. */
 static bool choose_targets(struct ui *ui)
 {
-	const struct pane *pane = ui_pane(ui);
+	struct pane *pane = ui_pane(ui);
 	const struct table *table;
 	uint32_t slot;
 	bool selected = pane_target(pane, &table, &slot);
@@ -94,6 +94,9 @@ static bool choose_targets(struct ui *ui)
 		ui_say(ui, true,
 		       pane->tags.count ? _("Not done: no tagged row is a living process.")
 					: _("Not done: no process is selected."));
+	/* The tags of rows that are gone cannot be seen, so they refuse only once. */
+	if (!pane_tagged(pane))
+		map_clear(&pane->tags);
 	return ui->targets.count;
 }
 

@@ -70,15 +70,14 @@ void act_reverse(struct ui *ui, int key)
 
 static bool search_for(struct ui *ui, const char *text, struct error *error)
 {
-	if (!*text)
-		return true;
-	settings_set_text(&ui->search, text);
-	return pane_find(ui_pane(ui), text, ui_pane(ui)->cursor) ||
+	return !*text || pane_find(ui_pane(ui), text, ui_pane(ui)->cursor) ||
 	       FAIL(error, _("Nothing has '%s'."), text);
 }
 
 static bool search_accept(struct ui *ui, const char *text, struct error *error)
 {
+	if (*text)
+		settings_set_text(&ui->search, text);
 	if (!*text && ui->search)
 		act_search_next(ui, 'n');
 	else if (!search_for(ui, text, error))
@@ -86,10 +85,13 @@ static bool search_accept(struct ui *ui, const char *text, struct error *error)
 	return true;
 }
 
-static void search_key(struct ui *ui, int key)
+static void search_key(struct ui *ui, const char *text, int key)
 {
-	if (key == SPECIAL(KEY_F(3)) || key == SPECIAL(KEY_DOWN) || key == KEY_TAB)
-		act_search_next(ui, key);
+	if (key != SPECIAL(KEY_F(3)) && key != SPECIAL(KEY_DOWN) && key != KEY_TAB)
+		return;
+	if (*text)
+		settings_set_text(&ui->search, text);
+	act_search_next(ui, key);
 }
 
 void act_search(struct ui *ui, int key)
@@ -187,7 +189,7 @@ void act_toggle(struct ui *ui, int key)
 void act_threads(struct ui *ui, int key)
 {
 	const struct table_def *tasks = schema_table(ui->store->schema, "task");
-	struct error ignored;
+	struct error error;
 
 	(void)key;
 	if (!tasks)
@@ -199,7 +201,10 @@ void act_threads(struct ui *ui, int key)
 
 	ui->settings->threads = !ui->settings->threads;
 	ui_show(ui, tasks);
-	pane_set_filter(ui_pane(ui), before->filter, &ignored);
+	if (pane_set_filter(ui_pane(ui), before->filter, &error))
+		return;
+	ui_say(ui, true, _("The filter is off: %s"), error.text);
+	pane_set_filter(ui_pane(ui), NULL, &error);
 }
 
 void act_fold(struct ui *ui, int key)

@@ -75,11 +75,12 @@ static void put_choices(const struct ui *ui, const struct pane *pane, struct buf
 {
 	const struct table_def *table = pane->table->def;
 	const struct scope *scope = &ui->scope;
+	size_t tagged = pane_tagged(pane);
 
 	if (pane->filter)
 		buf_printf(out, _("filter: %s  "), pane->filter);
-	if (pane->tags.count)
-		buf_printf(out, _("%zu tagged  "), pane->tags.count);
+	if (tagged)
+		buf_printf(out, _("%zu tagged  "), tagged);
 	if (pane->subject_table)
 		return;
 	if (scope->pid_count && schema_field(table, "pid"))

@@ -11,7 +11,7 @@ struct prompt_ops {
 	/* Optional: as the text changes, and with the first text again on Esc. */
 	bool (*preview)(struct ui *ui, const char *text, struct error *error);
 	/* Optional: any key that is not editing. */
-	void (*key)(struct ui *ui, int key);
+	void (*key)(struct ui *ui, const char *text, int key);
 };
 
 void prompt_open(struct ui *ui, const char *label, const char *text, const char *hint,

@@ -121,6 +121,16 @@ int pane_rows(const struct pane *pane)
 	return (int)pane->view.slots.count;
 }
 
+size_t pane_tagged(const struct pane *pane)
+{
+	size_t count = 0;
+
+	if (pane->tags.count)
+		table_for_each(slot, pane->table)
+			count += map_get(&pane->tags, pane->table->rows[slot].id) != NONE;
+	return count;
+}
+
 static void select_at(struct pane *pane, int position)
 {
 	pane->cursor = CLAMP(position, 0, pane_rows(pane) - 1);

@@ -61,6 +61,8 @@ void pane_move_to(struct pane *pane, int position);
 bool pane_find(struct pane *pane, const char *phrase, int start);
 
 int pane_rows(const struct pane *pane);
+/* The tagged rows that still exist. */
+size_t pane_tagged(const struct pane *pane);
 /* The slot of the selected row, or NONE. */
 uint32_t pane_selected_slot(const struct pane *pane);
 /* The row that keys act on: the selected one, or the subject. False if there is none. */

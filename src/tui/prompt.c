@@ -144,7 +144,7 @@ static void prompt_key(struct ui *ui, struct overlay *overlay, struct input inpu
 		if (!ops->preview || ops->preview(ui, text.data, &prompt->error))
 			prompt->error.text[0] = '\0';
 	} else if (ops->key) {
-		ops->key(ui, input.key);
+		ops->key(ui, text.data, input.key);
 	}
 	buf_free(&text);
 }

@@ -1,0 +1,149 @@
+"""The header, each pane, and moving between them."""
+
+import pytest
+
+from screens import (BY_CPU, HINTS, cell, column, footer, heading_rows, headings, keys, on_office,
+                     on_trees, pids, selected)
+from trees import interface, machine, meminfo, netdev, process, stat
+
+MACHINE = [machine(0), machine(1)]
+
+
+def test_header_figures(tmp_path):
+    with on_trees(tmp_path, MACHINE, size=(200, 60)) as term:
+        title, first, second, third = (" ".join(line.split()) for line in term.lines()[:4])
+        assert title == ("web1 up 16m41s load 3.10 2.85 0.07 tasks 2 running 1 threads 3 CPUs 2 "
+                         "00:16:41 last sample")
+        # Of 200 ticks, 115 were idle and 8 in iowait. 2,000,000 of 8,000,000 kB are not available.
+        for figure in "CPU 38.5%", "Mem 1.9G/7.6G", "cache 3.8G", "↓23.8M", "↑ 4.9K":
+            assert figure in first
+        # A quarter of each gauge is full. The partition's reads are not counted again.
+        for figure in "Cores ▅ ▁", "Swap 488M/1.9G " + "■" * 8 + "·" * 24, "r44.0K", "w 200K":
+            assert figure in second
+        for figure in "sys 6% iowait 4% steal 3% ni 4%", "Stall cpu 9%", "io 25%":
+            assert figure in third
+        assert third.endswith("Fork/s 12.0 csw 5000 irq 900")
+
+
+def test_header_shows_what_is_missing_as_missing(tmp_path):
+    with on_trees(tmp_path, [{}, meminfo(SwapTotal=0, SwapFree=0)]) as term:
+        screen = term.see("No rows")
+        for pattern in "load - - -", "Mem +-/-", "Swap +none", "Stall cpu - mem - io -":
+            assert screen.search(pattern), screen
+
+
+def test_header_keeps_its_height_with_256_cpus(tmp_path):
+    samples = [stat({cpu: {"user" if cpu == 255 else "idle": 100 * n} for cpu in range(256)})
+               | process(1) for n in (1, 2)]
+    with on_trees(tmp_path, samples) as term:
+        assert heading_rows(term.see(r"Cores ▁+▇ +Swap")) == [5]
+        term.keys("1", "End")
+        term.expect(cell(255, "BUSY%"), "100.0")
+        term.see("240-256 of 256")
+
+
+@pytest.mark.parametrize("digit, tab, key, figures", [
+    ("1", "CPU", 0, {"BUSY%": "67.0", "USER%": "23.0", "SYS%": "12.0", "IOWAIT%": "8.0"}),
+    ("2", "Tasks", 812, {"USER": "www-data", "S": "R", "CPU%": "125.0", "RSS": "195M",
+                         "READ/s": "4.0K", "WRITE/s": "124K", "TIME+": "2:06.25",
+                         "COMMAND": "nginx"}),
+    ("5", "Net", "eth0", {"RX/s": "23.8M", "TX/s": "4.9K", "RXPKT/s": "20000", "UTIL%": "20.0"}),
+    ("6", "Disks", "sda", {"UTIL%": "25.0", "READ/s": "40.0K", "WRITE/s": "200K",
+                           "RAWAIT": "5.0ms"}),
+    ("8", "IRQs", 24, {"COUNT/s": "100", "AFFINITY": "0-1", "NAME": "eth0-rxtx-0"}),
+])
+def test_pane_figures(tmp_path, digit, tab, key, figures):
+    with on_trees(tmp_path, MACHINE) as term:
+        term.keys(digit)
+        term.see(rf"\[{digit} {tab}\]")
+        term.expect(lambda screen: {name: cell(key, name)(screen) for name in figures}, figures)
+
+
+def test_system_pane_has_pages(tmp_path):
+    with on_trees(tmp_path, MACHINE) as term:
+        term.keys("0")
+        assert term.see("page 1 of 2").search(r"handles\.total +2000")
+        for forth, back in ("Right", "Left"), ("NPage", "Home"):
+            term.keys(forth)
+            assert "handles.total" not in term.see("page 2 of 2")
+            term.keys(back)
+            term.see("page 1 of 2")
+        term.keys("/")
+        term.expect(footer, "That key is for a list of rows.")
+
+
+def test_tab_goes_round_the_panes(tmp_path):
+    with on_office(tmp_path) as term:
+        for key, tab in zip(["Tab"] * 5 + ["BTab"] * 2, "5681218"):
+            term.keys(key)
+            term.see(rf"\[{tab} ")
+
+
+def test_keys_without_a_meaning_say_so(tmp_path):
+    with on_office(tmp_path) as term:
+        term.keys("9")
+        term.expect(footer, "There is no pane 9.")
+        term.keys("x")
+        term.expect(footer, "That key does nothing here; ? lists the keys.")
+        # Ctrl-F3 ends in R, which would reverse the order.
+        term.send(b"\033[1;13R")
+        term.keys("Down")
+        assert pids(term.expect(selected, "30")) == BY_CPU
+
+
+def test_split(tmp_path):
+    with on_office(tmp_path) as term:
+        term.keys("|")
+        screen = term.expect(keys, ["eth0", "eth1"])
+        assert (keys(screen, 0), selected(screen)) == (list(map(str, BY_CPU)), "eth0")
+        term.keys("6")
+        term.expect(keys, ["sda"])
+        term.keys("Tab", "M")
+        term.expect(selected, "400")
+        # The other half has that pane already, so the focus goes there.
+        term.keys("6")
+        term.expect(selected, "sda")
+        term.keys("|")
+        assert keys(term.expect(heading_rows, [5])) == ["sda"]
+
+
+def test_like_names_are_told_apart(tmp_path):
+    names = ["br-0123456789ab", "br-0123456789cd"]
+    samples = [netdev({name: dict(rx_bytes=n * pace) for name, pace in zip(names, (200, 100))})
+               for n in (1, 2)]
+    with on_trees(tmp_path, samples, "-T", "net", size=(50, 24)) as term:
+        assert column("RX/s")(term.expect(keys, names)) == ["200", "100"]
+
+
+def test_history_follows_a_renamed_interface(tmp_path):
+    samples = [netdev({name: dict(rx_bytes=kib << 10)}) | interface(name, 7)
+               for name, kib in [("eth0", 0), ("eth0", 16), ("eth0", 23), ("wan", 25)]]
+    with on_trees(tmp_path, samples, "-T", "net") as term:
+        term.expect(cell("wan", "HISTORY"), "▇▃▁")
+
+
+@pytest.mark.parametrize("key", ["?", "h", "F1"])
+def test_help(tmp_path, key):
+    with on_office(tmp_path) as term:
+        term.keys(key)
+        screen = term.see("Esc close")
+        assert screen.search("k F9 +send a signal") and screen.search("q F10 +quit")
+        assert "…" not in screen
+        term.keys("q")
+        term.see(HINTS)
+
+
+def test_help_scrolls_on_a_small_screen(tmp_path):
+    with on_office(tmp_path, size=(50, 14)) as term:
+        term.keys("?")
+        assert "q F10" not in term.see("Up Down scroll")
+        term.keys("End")
+        term.see("q F10 +quit")
+
+
+def test_wider_screens_gain_columns(tmp_path):
+    with on_office(tmp_path, size=(40, 24)) as term:
+        narrow = headings(term.screen())
+        assert {"PID", "CPU%▼", "RSS", "COMMAND"} <= set(narrow) and "VIRT" not in narrow
+        term.resize(200, 60)
+        term.see("PID +USER +PRI +NI +S +CPU%▼ +HISTORY +MEM% +RSS +VIRT")

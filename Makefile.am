@@ -119,7 +119,8 @@ drilltop_SOURCES = \
 	src/cli/options.c src/cli/options.h \
 	src/cli/request.c src/cli/request.h \
 	src/cli/screen.c \
-	src/cli/sink.c src/cli/sink.h
+	src/cli/sink.c src/cli/sink.h \
+	src/cli/watchdog.c src/cli/watchdog.h
 drilltop_LDADD = $(LDADD) $(NCURSES_LIBS) $(INIH_LIBS)
 
 noinst_PROGRAMS = fieldref

@@ -105,7 +105,7 @@ def test_flags_that_choose_rows(tmp_path, args, expected):
 
 
 def test_a_formula_that_is_a_rate_takes_a_rates_unit(tmp_path):
-    [report] = reports(*crew(tmp_path), "-T", "net", "-F", "traffic > 6kB/s")
+    [report] = reports(*crew(tmp_path), "-T", "net", "-F", "bytes:rate > 6kB/s")
     assert [row["name"] for row in report["net"]] == ["eth10"]
 
 

@@ -39,8 +39,8 @@ OWNED = {
            "busy user nice kernel idle iowait irq softirq steal guest".split())], []),
     "proc/uptime": (
         ["time", "interval", "system//uptime", "*:rate"],
-        ["*.pct", *of("disk/*", "*.await", "ops", "queue.depth"),
-         *of("net/*", "traffic", "drops", "?x.size"), "irq/*/busiest"]),
+        ["*.pct", *of("disk/*", "*.await", "queue.depth"),
+         *of("net/*", "?x.size"), "irq/*/busiest"]),
     "proc/loadavg": (["system//load.*"], []),
     "proc/meminfo": (["system//mem.*", "system//swap.*", "t*/mem.pct"], []),
     "proc/sys/fs/file-nr": (["system//handles.total"], []),

@@ -70,12 +70,12 @@ EXPECTED = {
         "read.ops": 10 * N, "read.bytes": 80 * 512 * N, "read.await": 5 * MS,
         "write.ops": 20 * N, "write.bytes": 400 * 512 * N, "write.await": 2 * MS,
         "discard.ops": 2 * N, "discard.bytes": 2 * MIB * N, "discard.await": 7 * MS,
-        "util.pct": 25, "queue.depth": 1.5, "inflight": 3, "ops": 30, "kind": "disk",
+        "util.pct": 25, "queue.depth": 1.5, "inflight": 3, "ops:rate": 30, "kind": "disk",
     },
     ("disk", "sdb"): {"write.ops:rate": 0, "write.await": None, "util.pct": 0},
     ("net", "eth0"): {
         "rx.bytes": 25000000 * N, "rx.packets:rate": 20000, "rx.size": 1250, "tx.size": 100,
-        "traffic": 25005000, "speed": 10**9, "util.pct": 20, "ifindex": 2, "kind": "hardware",
+        "bytes": 25005000 * N, "bytes:delta": 25005000, "bytes:rate": 25005000, "speed": 10**9, "util.pct": 20, "ifindex": 2, "kind": "hardware",
     },
 }
 

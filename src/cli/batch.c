@@ -5,6 +5,7 @@
 
 #include "cli/request.h"
 #include "cli/sink.h"
+#include "cli/watchdog.h"
 #include "os/clock.h"
 #include "output/report.h"
 
@@ -15,6 +16,7 @@ struct batch {
 	struct report report;
 	struct listing listings[TABLE_LIMIT];
 	struct columns chosen[TABLE_LIMIT]; /* by listing, before vectors are spread */
+	struct watchdog watchdog;
 	bool fault_told;
 };
 
@@ -53,8 +55,11 @@ static int add_listing(struct batch *batch, const struct table_request *request,
 	};
 	bool only_figures = keep_figures(&resolved.columns);
 
-	if (settings->full_command && !request->fields)
+	if (settings->full_command && !request->fields.data && table->command) {
 		columns_use_command(&resolved.columns, table);
+		if (resolved.sort.by.field == table->label)
+			listing->view.sort.by.field = table->command;
+	}
 	batch->chosen[index] = resolved.columns;
 	columns_demand(&resolved.columns, table, &batch->demand, REACH_ALL);
 	view_demand(&listing->view, table, &batch->demand);
@@ -66,7 +71,8 @@ static int add_listing(struct batch *batch, const struct table_request *request,
 	}
 	error_set(&error,
 		  _("-f/--fields: ':history' and ':bar' are for the screen, not for reports"));
-	return only_figures || !request->fields ? EXIT_SUCCESS : cli_report(EXIT_USAGE, &error);
+	return only_figures || !request->fields.data ? EXIT_SUCCESS
+						     : cli_report(EXIT_USAGE, &error);
 }
 
 static int text_width_limit(const struct options *options)
@@ -146,6 +152,15 @@ static void tell_faults(struct batch *batch)
 	}
 }
 
+static enum live_result take_sample(struct batch *batch, struct error *error)
+{
+	batch->watchdog.armed = true;
+	enum live_result result = source_sample(&batch->source, &batch->demand, error);
+
+	batch->watchdog.armed = false;
+	return result;
+}
+
 static bool run(struct batch *batch, struct error *error)
 {
 	const struct options *options = &batch->invocation->options;
@@ -158,8 +173,9 @@ static bool run(struct batch *batch, struct error *error)
 		return false;
 	if (live_is_series(batch->source.live) && !options->iterations)
 		left = UINT64_MAX;
+	watchdog_start(&batch->watchdog, sink.signal_fd);
 	int64_t due = clock_boot();
-	enum live_result result = source_sample(&batch->source, &batch->demand, error);
+	enum live_result result = take_sample(batch, error);
 
 	for (; result == LIVE_FRAME && left; left--) {
 		/* After a stall, the next report still covers a full interval. */
@@ -168,7 +184,7 @@ static bool run(struct batch *batch, struct error *error)
 			break;
 		if (clock_boot() - due > delay / 10)
 			due = clock_boot();
-		result = source_sample(&batch->source, &batch->demand, error);
+		result = take_sample(batch, error);
 		if (result != LIVE_FRAME)
 			break;
 		tell_faults(batch);
@@ -176,6 +192,7 @@ static bool run(struct batch *batch, struct error *error)
 		if (!sink_write(&sink, &out))
 			break;
 	}
+	watchdog_stop(&batch->watchdog);
 	buf_free(&out);
 	return sink_close(&sink, error) && result != LIVE_FAILED;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "os/process.h"
 #include "os/users.h"
 
 int cli_report(int status, const struct error *error)
@@ -27,9 +28,9 @@ int cli_print(const struct buf *text)
 	return cli_report(EXIT_FAILURE, &error);
 }
 
-bool cli_scope(const struct invocation *invocation, struct scope *scope, struct error *error)
+bool cli_scope(struct invocation *invocation, struct scope *scope, struct error *error)
 {
-	const struct options *options = &invocation->options;
+	struct options *options = &invocation->options;
 	const char *user = options->user;
 	struct root root;
 
@@ -41,11 +42,13 @@ bool cli_scope(const struct invocation *invocation, struct scope *scope, struct 
 		.hide_idle = invocation->settings.hide_idle,
 		.hide_kernel = !invocation->settings.kernel_threads,
 	};
-	if (!user)
+	if (!user && !options->pids.count)
 		return true;
 	if (!root_open(&root, options->sysroots.count ? options->sysroots.at[0] : NULL, error))
 		return false;
-	bool found = users_find(&root, user + scope->other_users, &scope->uid);
+	for (size_t i = 0; i < options->pids.count; i++)
+		options->pids.at[i] = process_of_thread(&root, options->pids.at[i]);
+	bool found = !user || users_find(&root, user + scope->other_users, &scope->uid);
 
 	root_close(&root);
 	return found || FAIL(error, _("--user: unknown user '%s'"), user + scope->other_users);

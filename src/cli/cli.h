@@ -26,7 +26,7 @@ int capture_run(struct invocation *invocation);
 int cli_report(int status, const struct error *error);
 /* Writes to standard output, and returns the exit status. */
 int cli_print(const struct buf *text);
-/* The rows that -p, -u and -i choose. */
-bool cli_scope(const struct invocation *invocation, struct scope *scope, struct error *error);
+/* The rows that -p, -u and -i choose. A thread's ID stands for its process. */
+bool cli_scope(struct invocation *invocation, struct scope *scope, struct error *error);
 
 #endif

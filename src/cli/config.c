@@ -71,6 +71,7 @@ enum config_result config_load(const char *path, const struct schema *schema,
 struct rewrite {
 	const struct schema *schema;
 	struct settings *settings;
+	struct settings loaded; /* what the old file says */
 	struct config_file old;
 	uint32_t *key_of_line; /* NONE where a line sets nothing that is known */
 	bool *placed;          /* by key */
@@ -103,7 +104,7 @@ static void put_setting(struct rewrite *rewrite, size_t key, const char *comment
 static void put_new_keys(struct rewrite *rewrite, const char *section, bool heading)
 {
 	for (size_t key = 0; key < config_key_count(rewrite->schema); key++) {
-		if (rewrite->placed[key] ||
+		if (rewrite->placed[key] || !config_key_is_saved(key) ||
 		    strcasecmp(config_key_section(rewrite->schema, key), section) != 0 ||
 		    !*value_of_key(rewrite, key))
 			continue;
@@ -118,6 +119,35 @@ static void put_new_keys(struct rewrite *rewrite, const char *section, bool head
 	}
 }
 
+/*
+ * A value that was refused may be a slip, or meant for a later release. It stays for its writer
+ * to mend: as it is, or as a comment if the setting has since been given another value.
+ */
+static void rewrite_line(struct rewrite *rewrite, const struct config_line *line, uint32_t key)
+{
+	struct settings scratch;
+	struct buf loaded = { 0 };
+	struct error ignored;
+	bool keep = key == NONE || !config_key_is_saved(key);
+
+	settings_init(&scratch);
+	bool refused =
+		!keep && !config_key_set(rewrite->schema, key, line->value, &scratch, &ignored);
+
+	if (refused) {
+		config_key_put(&loaded, rewrite->schema, key, &rewrite->loaded);
+		keep = !strcmp(buf_text(&loaded), value_of_key(rewrite, key));
+	}
+	if (keep || refused) {
+		buf_printf(&rewrite->text, "%s%s", keep ? "" : "# ", line->text);
+		end_line(rewrite);
+	}
+	if (!keep)
+		put_setting(rewrite, key, refused ? NULL : line->comment);
+	settings_free(&scratch);
+	buf_free(&loaded);
+}
+
 static void rewrite_lines(struct rewrite *rewrite)
 {
 	const struct config_line *lines = rewrite->old.lines.at;
@@ -129,18 +159,16 @@ static void rewrite_lines(struct rewrite *rewrite)
 			lines[i].name ? config_key_find(rewrite->schema, lines[i].section,
 							lines[i].name, &ignored)
 				      : NONE;
-		if (rewrite->key_of_line[i] != NONE)
-			rewrite->placed[rewrite->key_of_line[i]] = true;
+		if (rewrite->key_of_line[i] == NONE)
+			continue;
+		rewrite->placed[rewrite->key_of_line[i]] = true;
+		config_key_set(rewrite->schema, rewrite->key_of_line[i], lines[i].value,
+			       &rewrite->loaded, &ignored);
 	}
 	for (size_t i = 0; i < count; i++) {
 		size_t next = i + 1;
 
-		if (rewrite->key_of_line[i] == NONE) {
-			buf_puts(&rewrite->text, lines[i].text);
-			end_line(rewrite);
-		} else {
-			put_setting(rewrite, rewrite->key_of_line[i], lines[i].comment);
-		}
+		rewrite_line(rewrite, &lines[i], rewrite->key_of_line[i]);
 		while (next < count && !lines[next].name)
 			next++;
 		if (lines[i].name &&
@@ -163,6 +191,7 @@ bool config_save(const char *path, const struct schema *schema, struct settings 
 		explain_unreadable(path, problem, error);
 	rewrite.key_of_line = mem_zero(rewrite.old.lines.count, sizeof(*rewrite.key_of_line));
 	rewrite.placed = mem_zero(config_key_count(schema), sizeof(*rewrite.placed));
+	settings_init(&rewrite.loaded);
 	rewrite_lines(&rewrite);
 	/* Saving twice must not push the real old file out of the backup. */
 	if (ok && (old->len != rewrite.text.len ||
@@ -170,6 +199,7 @@ bool config_save(const char *path, const struct schema *schema, struct settings 
 		ok = file_replace(path, &rewrite.text, problem ? NULL : old, error);
 	free(rewrite.key_of_line);
 	free(rewrite.placed);
+	settings_free(&rewrite.loaded);
 	buf_free(&rewrite.text);
 	buf_free(&rewrite.value);
 	config_file_free(&rewrite.old);

@@ -65,6 +65,12 @@ const char *config_key_name(size_t key)
 	return key < COUNT_OF(keys) ? keys[key].name : table_keys[table_key_of(key)];
 }
 
+bool config_key_is_saved(size_t key)
+{
+	return key >= COUNT_OF(keys) || keys[key].type == KEY_DELAY ||
+	       strcmp(keys[key].section, "general") != 0;
+}
+
 uint32_t config_key_find(const struct schema *schema, const char *section, const char *name,
 			 struct error *error)
 {
@@ -194,7 +200,7 @@ bool config_key_set(const struct schema *schema, size_t key, const char *value,
 void config_key_put(struct buf *out, const struct schema *schema, size_t key,
 		    struct settings *settings)
 {
-	const size_t mebibyte = (size_t)1 << 20;
+
 	bool plain = key < COUNT_OF(keys);
 	void *setting = plain ? (char *)settings + keys[key].offset
 			      : (void *)table_text(schema, key, settings);
@@ -203,10 +209,6 @@ void config_key_put(struct buf *out, const struct schema *schema, size_t key,
 		buf_puts(out, *(bool *)setting ? "yes" : "no");
 	else if (plain && keys[key].type == KEY_DELAY)
 		buf_printf(out, "%.9g", (double)settings->delay / NS_PER_SEC);
-	else if (plain && keys[key].type == KEY_HISTORY && settings->history % mebibyte)
-		buf_printf(out, "%zu", settings->history);
-	else if (plain && keys[key].type == KEY_HISTORY)
-		buf_printf(out, "%zuMiB", settings->history / mebibyte);
 	else if (*(char **)setting)
 		buf_puts(out, *(char **)setting);
 }

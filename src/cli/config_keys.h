@@ -8,6 +8,8 @@
 size_t config_key_count(const struct schema *schema);
 const char *config_key_section(const struct schema *schema, size_t key);
 const char *config_key_name(size_t key);
+/* Only what the screen can change is saved: a flag given once must not outlast its run. */
+bool config_key_is_saved(size_t key);
 /* NONE, with the reason, if there is no such key. */
 uint32_t config_key_find(const struct schema *schema, const char *section, const char *name,
 			 struct error *error);
@@ -15,7 +17,7 @@ uint32_t config_key_find(const struct schema *schema, const char *section, const
 /* A value that is refused changes nothing. An empty one means the default. */
 bool config_key_set(const struct schema *schema, size_t key, const char *value,
 		    struct settings *settings, struct error *error);
-/* Appends nothing for a text that has its default. */
+/* For a key that is saved. Appends nothing for a text that has its default. */
 void config_key_put(struct buf *out, const struct schema *schema, size_t key,
 		    struct settings *settings);
 

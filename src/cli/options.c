@@ -82,7 +82,7 @@ static bool apply_to_table(struct parser *parser, int code, const char *value)
 
 	options->table_named |= code == 'T' || code == 'f';
 	if (code == 'f')
-		request->fields = value;
+		buf_printf(&request->fields, "%s,", value);
 	if (code == 'o')
 		request->sort = value;
 	if (code == 'F' && request->filter.len) {
@@ -319,8 +319,10 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 
 void options_free(struct options *options)
 {
-	for (size_t i = 0; i < options->tables.count; i++)
+	for (size_t i = 0; i < options->tables.count; i++) {
+		buf_free(&options->tables.at[i].fields);
 		buf_free(&options->tables.at[i].filter);
+	}
 	free(options->tables.at);
 	free(options->pids.at);
 	free(options->sysroots.at);

@@ -11,7 +11,8 @@ enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
 /* A -T, and the flags that followed it. */
 struct table_request {
 	const char *table;
-	const char *fields, *sort;
+	const char *sort;
+	struct buf fields; /* each -f, joined by commas */
 	struct buf filter; /* each -F, joined by "and" */
 	size_t limit;
 };

@@ -50,7 +50,7 @@ int request_resolve(struct invocation *invocation, const struct schema *schema,
 		settings_table(&invocation->settings, table->spec.name);
 
 	if (!columns_parse(&resolved->columns, table,
-			   request->fields ? request->fields : saved->columns, &error))
+			   request->fields.data ? request->fields.data : saved->columns, &error))
 		flag = "-f/--fields";
 	else if (!names_sort(table, request->sort ? request->sort : saved->sort, &resolved->sort,
 			     &error))

@@ -38,8 +38,8 @@ static int apply_request(struct invocation *invocation, const struct schema *sch
 
 	free(resolved.columns.at);
 	filter_free(resolved.filter);
-	if (request->fields)
-		settings_set_text(&settings_table(settings, name)->columns, request->fields);
+	if (request->fields.data)
+		settings_set_text(&settings_table(settings, name)->columns, request->fields.data);
 	if (request->sort)
 		settings_set_text(&settings_table(settings, name)->sort, request->sort);
 	tui->filters[resolved.table->index] = request->filter.data;

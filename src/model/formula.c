@@ -124,13 +124,26 @@ static bool parse_sum(struct parser *parser)
 	return ok;
 }
 
+static bool is_sum_of_counters(const struct formula *formula)
+{
+	for (size_t i = 0; i < formula->steps.count; i++) {
+		const struct formula_step *step = &formula->steps.at[i];
+
+		if (step->op != FORMULA_ADD &&
+		    (step->op != FORMULA_INPUT || !field_counts(step->input.field)))
+			return false;
+	}
+	return !formula->over_interval;
+}
+
 struct formula *formula_compile(struct schema *schema, const struct table_def *table,
 				const struct field *field, struct error *error)
 {
 	struct parser parser = { schema, table, mem_zero(1, sizeof(struct formula)),
 				 field->spec.formula, 0 };
 
-	if (parse_sum(&parser) && !*parser.at)
+	if (parse_sum(&parser) && !*parser.at &&
+	    (!field_counts(field) || is_sum_of_counters(parser.formula)))
 		return parser.formula;
 	error_set(error, _("the formula is wrong at '%s'"), parser.at);
 	formula_free(parser.formula);
@@ -156,27 +169,31 @@ static double combine(enum formula_op op, double a, double b)
 }
 
 static struct value read_input(const struct formula_step *step, const struct table *table,
-			       uint32_t slot)
+			       uint32_t slot, enum selector_op op)
 {
 	if (step->table != table->def->index) {
 		table = &table->store->tables[step->table];
 		slot = table_next(table, 0);
 	}
-	return slot == NONE ? value_missing(STATUS_UNASKED) : value_of(table, slot, &step->input);
+	struct selector input = step->input;
+
+	if (op != OP_VALUE)
+		input.op = op;
+	return slot == NONE ? value_missing(STATUS_UNASKED) : value_of(table, slot, &input);
 }
 
 /* Evaluates the operand that ends just before `*end`, and moves `*end` to its start. */
 static struct value evaluate(const struct formula_step **end, const struct table *table,
-			     uint32_t slot)
+			     uint32_t slot, enum selector_op op)
 {
 	const struct formula_step *step = --*end;
 
 	if (step->op == FORMULA_NUMBER)
 		return value_real(step->number);
 	if (step->op == FORMULA_INPUT)
-		return read_input(step, table, slot);
-	struct value right = evaluate(end, table, slot);
-	struct value left = evaluate(end, table, slot);
+		return read_input(step, table, slot, op);
+	struct value right = evaluate(end, table, slot, op);
+	struct value left = evaluate(end, table, slot, op);
 
 	if (left.type == VALUE_MISSING)
 		return left;
@@ -188,11 +205,11 @@ static struct value evaluate(const struct formula_step **end, const struct table
 }
 
 struct value formula_evaluate(const struct formula *formula, const struct table *table,
-			      uint32_t slot)
+			      uint32_t slot, enum selector_op op)
 {
 	const struct formula_step *end = formula->steps.at + formula->steps.count;
 
-	return evaluate(&end, table, slot);
+	return evaluate(&end, table, slot, op);
 }
 
 void formula_free(struct formula *formula)

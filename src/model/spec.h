@@ -68,6 +68,10 @@ struct field_spec {
 #define DERIVED(name, heading, unit, expression, ...) \
 	GAUGE(name, heading, unit, __VA_ARGS__, .formula = (expression))
 
+/* A counter that adds up others, as in "rx.bytes + tx.bytes". */
+#define SUM(name, heading, unit, expression, ...) \
+	COUNTER(name, heading, unit, __VA_ARGS__, .formula = (expression))
+
 /* What one read yields. A group may add fields to a table that another reader declared. */
 struct group_spec {
 	const char *table;

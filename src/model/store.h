@@ -20,6 +20,7 @@ struct store {
 	uint32_t frame;   /* counts from 1 */
 	uint32_t shared_stamp; /* the last frame that may have changed every row's derived values */
 	uint32_t host_stamp;   /* the last frame that changed `host` */
+	bool provisional;      /* writer only: a reader put off work, so sample again soon */
 	ARRAY(struct fault) faults;
 };
 

@@ -47,7 +47,7 @@ struct value value_of(const struct table *table, uint32_t slot, const struct sel
 	const struct field *field = selector->field;
 
 	if (field->formula)
-		return formula_evaluate(field->formula, table, slot);
+		return formula_evaluate(field->formula, table, slot, selector->op);
 	if (selector->op != OP_VALUE)
 		return over_interval(table, slot, selector);
 	if (field->spec.kind == KIND_TEXT) {

@@ -120,3 +120,32 @@ bool process_renice(const struct process_ref *target, int nice, struct error *er
 	unpin(&pinned);
 	return !problem || FAIL(error, "%s", strerror(problem));
 }
+
+bool process_nice(const struct process_ref *target, int *nice)
+{
+	struct pinned pinned;
+	struct error ignored;
+
+	if (!pin(&pinned, target, &ignored))
+		return false;
+	errno = 0;
+	int found = getpriority(PRIO_PROCESS, (id_t)target->pid), problem = errno;
+
+	unpin(&pinned);
+	if (!problem)
+		*nice = found;
+	return !problem;
+}
+
+uint64_t process_of_thread(const struct root *root, uint64_t id)
+{
+	struct buf status = { 0 };
+
+	root_read(root, PATH_OF("proc/%ju/status", (uintmax_t)id), &status);
+	char *at = strstr(status.data, "\nTgid:");
+
+	if (at && scan_word(&at))
+		scan_uint(&at, &id);
+	buf_free(&status);
+	return id;
+}

@@ -4,13 +4,18 @@
 
 #include <sys/types.h>
 
-#include "base/error.h"
+#include "os/root.h"
 
 struct process_ref {
 	pid_t pid;     /* a process, or with `thread` one thread */
 	int64_t start; /* nanoseconds after boot */
 	bool thread;
 };
+
+/* The process that `id` is a thread of; `id` itself if that cannot be told. */
+uint64_t process_of_thread(const struct root *root, uint64_t id);
+/* The nice value of the target as it is now. */
+bool process_nice(const struct process_ref *target, int *nice);
 
 /* As with kill(2), a signal for a thread goes to its whole process. */
 bool process_signal(const struct process_ref *target, int signal, struct error *error);

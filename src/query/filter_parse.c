@@ -109,11 +109,6 @@ static char *take_word(struct parser *parser, bool is_value)
 }
 
 /* A formula says that it is a rate in its heading, as "TOTAL/s" does. */
-static bool is_rate(const struct selector *selector)
-{
-	return selector->op == OP_RATE || strstr(selector->field->spec.heading, "/s");
-}
-
 /* A time without a unit is in nanoseconds, as it is in JSON. */
 static bool read_number(const char *text, const struct selector *selector, double *number)
 {
@@ -122,7 +117,7 @@ static bool read_number(const char *text, const struct selector *selector, doubl
 				  : unit == UNIT_NS  ? QUANTITY_SECONDS
 						     : QUANTITY_PLAIN;
 	size_t len = strlen(text);
-	bool per_second = len > 2 && !strcasecmp(text + len - 2, "/s") && is_rate(selector);
+	bool per_second = len > 2 && !strcasecmp(text + len - 2, "/s") && selector->op == OP_RATE;
 	char *amount = mem_copy(text, per_second ? len - 2 : len);
 	bool has_unit, ok = quantity_parse(amount, kind, number, &has_unit);
 
@@ -144,11 +139,19 @@ static bool parse_number(struct parser *parser, struct filter *filter)
 	bool ok = len && read_number(spaced.data, &filter->selector, &filter->number);
 
 	buf_free(&spaced);
-	if (ok)
+	if (ok) {
 		parser->at = next + len;
-	return ok || read_number(filter->text, &filter->selector, &filter->number) ||
-	       FAIL(parser->error, _("'%s' is not a number that '%s' can be compared with"),
-		    filter->text, spec->name);
+		return true;
+	}
+	if (!read_number(filter->text, &filter->selector, &filter->number))
+		return FAIL(parser->error, _("'%s' is not a number that '%s' can be compared with"),
+			    filter->text, spec->name);
+	/* Nobody means five nanoseconds by "cpu.time > 5". */
+	if (spec->unit == UNIT_NS && filter->number != 0 && fabs(filter->number) < NS_PER_MS &&
+	    !strpbrk(filter->text, "sS"))
+		return FAIL(parser->error, _("give '%s' a unit, as in '%ss' or '%sms'"),
+			    filter->text, filter->text, filter->text);
+	return true;
 }
 
 static bool compile_regex(struct parser *parser, struct filter *filter)

@@ -192,6 +192,7 @@ static void *run(void *argument)
 
 		result = live_sample(live, &demand, &frame, &error);
 		schedule.taken_at = clock_boot();
+		schedule.short_next |= sampler_store(live->sampler)->provisional;
 		pthread_mutex_lock(&live->lock);
 		if (result == LIVE_FRAME) {
 			live->queue[(live->queue_first + live->queue_count++) % QUEUE_SIZE] = frame;
@@ -242,6 +243,14 @@ void live_steer(struct live *live, const struct demand *demand, int64_t interval
 		eventfd_write(live->wake_fd, 1);
 	live->interval = interval;
 	demand_copy(&live->demand, demand);
+	pthread_mutex_unlock(&live->lock);
+}
+
+void live_hurry(struct live *live)
+{
+	pthread_mutex_lock(&live->lock);
+	live->hurry = true;
+	eventfd_write(live->wake_fd, 1);
 	pthread_mutex_unlock(&live->lock);
 }
 

@@ -38,6 +38,8 @@ int live_start(struct live *live, const struct demand *demand, int64_t interval,
 	       struct error *error);
 /* If the new demand wants more than the old, the next sample comes early. */
 void live_steer(struct live *live, const struct demand *demand, int64_t interval);
+/* Brings the next sample forward, to show what the user has just done. */
+void live_hurry(struct live *live);
 /* Replaces `frame` with the oldest that waits. */
 enum live_result live_receive(struct live *live, struct buf *frame, struct error *error);
 

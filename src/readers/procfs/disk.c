@@ -13,7 +13,7 @@ static const struct table_spec disk_table = {
 	.help = N_("Each block device and partition"),
 	.key = "name",
 	.label = "name",
-	.activity = "ops",
+	.activity = "ops:rate",
 	.sort = "util.pct",
 	.precedence = "kind",
 	.columns = "name kind@4 util.pct util.pct:history@1 read.bytes:rate read.ops:rate "
@@ -75,8 +75,7 @@ static const struct field_spec disk_fields[] = {
 	AWAIT("read", "RAWAIT", N_("Mean time of a read, queueing included")),
 	AWAIT("write", "WAWAIT", N_("Mean time of a write, queueing included")),
 	AWAIT("discard", "DAWAIT", N_("Mean time of a discard, queueing included")),
-	DERIVED("ops", "IOPS", UNIT_MEAN, "rate(read.ops) + rate(write.ops)",
-		N_("Reads and writes a second")),
+	SUM("ops", "OPS", UNIT_COUNT, "read.ops + write.ops", N_("Reads and writes completed")),
 	DERIVED("util.pct", "UTIL%", UNIT_PCT, "min(100, rate(busy.time) / 10000000)",
 		N_("Share of time with any request under way; an SSD at 100 may have more to give")),
 	DERIVED("queue.depth", "QUEUE", UNIT_MEAN, "rate(queue.time) / 1000000000",

@@ -14,11 +14,11 @@ static const struct table_spec net_table = {
 	.help = N_("Each network interface"),
 	.key = "name",
 	.label = "name",
-	.activity = "traffic",
-	.sort = "traffic",
+	.activity = "bytes:rate",
+	.sort = "bytes:rate",
 	.precedence = "kind",
-	.columns = "name kind@5 traffic rx.bytes:rate rx.bytes:rate:history@3 tx.bytes:rate "
-		   "tx.bytes:rate:history@3 rx.packets:rate@1 tx.packets:rate@1 drops@2 "
+	.columns = "name kind@5 bytes:rate rx.bytes:rate rx.bytes:rate:history@3 tx.bytes:rate "
+		   "tx.bytes:rate:history@3 rx.packets:rate@1 tx.packets:rate@1 drops:rate@2 "
 		   "rx.drops:rate@7 tx.drops:rate@7 rx.errors:rate@6 tx.errors:rate@6 util.pct@4 "
 		   "speed@8 rx.bytes@9 tx.bytes@9",
 	.pane = 5,
@@ -48,10 +48,8 @@ static const struct field_spec net_fields[] = {
 	[NET_INDEX] =
 		NUMBER("ifindex", "INDEX", 5, N_("Its index, which a new name leaves as it is")),
 	[NET_KIND] = TEXT("kind", "KIND", 8, N_("hardware, virtual, relay, stacked or loopback")),
-	DERIVED("traffic", "TOTAL/s", UNIT_BYTES, "rate(rx.bytes) + rate(tx.bytes)",
-		N_("Bytes received and sent a second")),
-	DERIVED("drops", "DROP/s", UNIT_MEAN, "rate(rx.drops) + rate(tx.drops)",
-		N_("Packets dropped a second, both ways")),
+	SUM("bytes", "TOTAL", UNIT_BYTES, "rx.bytes + tx.bytes", N_("Bytes received and sent")),
+	SUM("drops", "DROP", UNIT_COUNT, "rx.drops + tx.drops", N_("Packets dropped, both ways")),
 	DERIVED("rx.size", "RXSIZE", UNIT_BYTES, "delta(rx.bytes) / delta(rx.packets)",
 		N_("Mean size of a received packet")),
 	DERIVED("tx.size", "TXSIZE", UNIT_BYTES, "delta(tx.bytes) / delta(tx.packets)",

@@ -467,6 +467,7 @@ void task_scan_sample(void *state, const struct sample *sample, const struct gro
 	discover(scan);
 	scan->quick = scan->samples <= QUICK_SAMPLES && sample->root->real_proc &&
 		      scan->table->row_count + scan->candidates.count > CROWD;
+	sample->store->provisional |= scan->quick;
 	if (scan->probing)
 		probe_all(scan);
 	if (scan->probing && sample->demand->freshness == FRESH_SHOWN)

@@ -158,3 +158,18 @@ def test_choosing_processes_leaves_the_other_tables_whole(tmp_path):
     [report] = reports(*crew(tmp_path), "-p", 30, "-u", 33, "-T", "task", "-T", "system",
                        "-T", "net")
     assert (len(report["task"]), report["system"][0]["tasks"], len(report["net"])) == (1, 5, 3)
+
+
+def test_fields_add_up(tmp_path):
+    [report] = reports(*crew(tmp_path), "-f", "rss", "-f", "comm")
+    assert list(report["task"][0]) == ["pid", "rss", "comm"]
+
+
+def test_a_small_time_needs_a_unit(tmp_path):
+    assert b"'5s'" in run(*crew(tmp_path), "-F", "cpu.time > 5", status=2).stderr
+    assert pids(tmp_path, "-F", "cpu.time > 5s") == [400, 1]
+    assert pids(tmp_path, "-F", "cpu.time > 5000000000") == [400, 1]
+
+
+def test_full_commands_sort_as_they_are_shown(tmp_path):
+    assert pids(tmp_path, "-c", "-o", "COMMAND") == [2, 1, 30, 400, 5000]

@@ -46,8 +46,10 @@ def test_round_trip_gives_the_live_figures(sandbox, uid):
     kept = read_back(capture(sandbox, "tree", uid=uid), *args)
 
     assert kept["host"] == live["host"]
-    for name in ("mem.total", "swap.total", "tasks", "threads", "irqs.count"):
+    for name in ("mem.total", "swap.total", "tasks", "irqs.count"):
         assert kept["system"][0][name] == live["system"][0][name]
+    # The monitor has two threads, and `capture` has one.
+    assert kept["system"][0]["threads"] == live["system"][0]["threads"] - 1
     live, kept = ({table: by_key(report[table], key) for table, key in tables.items()}
                   for report in (live, kept))
     for table in ("net", "cpu", "disk", "irq"):

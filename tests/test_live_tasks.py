@@ -4,11 +4,12 @@ import os
 import pwd
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from program import by_key
-from sandbox import NOBODY, sandbox_fixture, wait_until  # noqa: F401
+from sandbox import NOBODY, child_of, sandbox_fixture, wait_until  # noqa: F401
 
 MS = 10**6
 TICK = 10 * MS
@@ -121,9 +122,9 @@ def test_figures_match_proc(sandbox, variety):
 def test_census(sandbox, variety):
     report, = sandbox.reports("-n", 1, "-d", 0.05, "-T", "system", "-f",
                               "tasks,threads,tasks.running")
-    # With PID 1 and the monitor, which is the one that runs.
+    # With PID 1 and the monitor, which is the one that runs and has two threads.
     count = len(variety) + 2
-    assert report["system"] == [{"tasks": count, "threads": count + 1, "tasks.running": 1}]
+    assert report["system"] == [{"tasks": count, "threads": count + 2, "tasks.running": 1}]
 
 
 def test_exact_gives_the_same_as_the_probe(sandbox, variety):
@@ -485,7 +486,7 @@ def test_fork_storm_does_no_harm(sandbox):
     for report in reports:
         assert {**tasks(report)[bystander.pid], "pss": 0} == before
         assert bystander.pid in by_key(report["thread"], "tid")
-    assert len(reports[-1]["task"]) == len(reports[-1]["thread"]) == 5
+    assert (len(reports[-1]["task"]), len(reports[-1]["thread"])) == (5, 6)
 
 
 # Privilege, and other views of /proc
@@ -570,3 +571,19 @@ def test_sysroot_of_a_live_system(sandbox):
     assert rows[late.pid]["user"] == pwd.getpwuid(NOBODY).pw_name
     assert rows[worker.pid]["cpu.time"] == sum(worker.stat()[14:16]) * TICK
     assert any(series(reports, worker, "cpu.pct"))
+
+
+def test_a_threads_id_stands_for_its_process(sandbox):
+    worker = sandbox.spawn()
+    assert list(sandbox.tasks("comm", "-p", worker.thread().pid)) == [worker.pid]
+
+
+def test_a_signal_ends_a_report_whose_read_is_stuck(sandbox):
+    os.mkfifo(sandbox.dir / "pipe")
+    sandbox.run("mount", "--bind", sandbox.dir / "pipe", "/proc/diskstats")
+    outer = subprocess.Popen(sandbox.command("-b", "-T", "disk"))
+    pid = child_of(outer.pid)
+    wait_until(lambda: Path(f"/proc/{pid}/wchan").read_text() == "wait_for_partner",
+               "it to open the pipe")
+    os.kill(pid, signal.SIGTERM)
+    assert outer.wait(30) == 0

@@ -83,7 +83,7 @@ def test_graph_in_each_pane(tmp_path):
     with on_trees(tmp_path, map(machine, range(3))) as term:
         for digit, title, mean in [
             ("0", "busy.pct  System", "38.5"), ("1", "busy.pct  CPU 0", "67.0"),
-            ("5", "traffic  eth0", "23.8M"), ("6", "util.pct  sda", "25.0"),
+            ("5", "bytes:rate  eth0", "23.8M"), ("6", "util.pct  sda", "25.0"),
             ("8", "count:rate  LOC", "350"),
         ]:
             term.keys(digit, "g")

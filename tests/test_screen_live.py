@@ -154,3 +154,10 @@ def test_keys_answer_while_a_read_is_stuck(sandbox):
         term.see_no(f"STALE {seconds}s")
         term.keys("M")
         assert "STALE" in term.expect(sorted_by, "RSS▼")
+
+
+def test_a_single_screen_of_a_crowd_is_filled_in(sandbox):
+    last = sandbox.crowd(2100)[-1]
+    with Session(sandbox.command("-n", 1, "-o", "+pid", "-F", f"pid <= {last}")) as term:
+        assert term.wait_exit(PATIENCE) == 0
+        term.see(rf"(?m)^ +{last - 5} root +S +0.0 .*\d[KM] +0 +0 ")

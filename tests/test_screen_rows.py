@@ -242,3 +242,10 @@ def test_flags_choose_panes_and_columns(tmp_path):
     with on_office(tmp_path, "-1") as term:
         screen = term.expect(pids, BY_CPU)
         assert (keys(screen, 0), selected(screen)) == (["0", "1"], "44")
+
+
+def test_kernel_threads_hide_among_threads_too(tmp_path):
+    with on_office(tmp_path, "-H") as term:
+        term.see("kthreadd")
+        term.keys("K")
+        term.expect(pids, [44, 31, 400, 30, 1, 5000])

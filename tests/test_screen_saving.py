@@ -101,3 +101,24 @@ def test_choices_for_one_run_are_not_saved(tmp_path):
         save(term)
     with on_office(tmp_path, env=env) as term:
         assert term.expect(lambda screen: len(pids(screen)), 6).colours()
+
+
+def test_a_value_that_was_refused_is_never_lost(tmp_path):
+    old = "[screen]\nsplit = later\n[task]\ncolumns = pid, rss, later\nsort = later\n"
+    path = write(tmp_path, {"drilltop/config.ini": old}) / "drilltop/config.ini"
+    with on_office(tmp_path, env={"XDG_CONFIG_HOME": tmp_path}) as term:
+        save(term)
+        term.keys("M")
+        term.see_no("Saved")
+        save(term)
+    assert {"split = later", "columns = pid, rss, later", "# sort = later",
+            "sort = rss"} <= set(path.read_text().splitlines())
+
+
+def test_flags_about_collecting_are_not_saved(tmp_path):
+    path = tmp_path / "config.ini"
+    path.write_text("[general]\nhistory = 8M\n")
+    flags = "--exact", "--readers", "procfs", "--history", "1M"
+    with on_office(tmp_path, "--config", path, *flags) as term:
+        save(term)
+    assert path.read_text().startswith("[general]\nhistory = 8M\ndelay = 1\n\n[screen]\n")

@@ -194,3 +194,45 @@ def test_want_of_privilege_is_told(sandbox):
         term.expect(footer, "Not done for 1 of 2: 500 theirs: Operation not permitted")
         ours.wait_state(None)
         assert not pending(theirs)
+
+
+def test_any_signal_but_no_other_than_the_one_typed(sandbox):
+    victim = sandbox.spawn("victim", 500)
+    with on_sandbox(sandbox) as term:
+        choose(term, victim)
+        for typed, name in ("11", "SEGV"), ("34", "RTMIN+0"):
+            term.enter("k", typed)
+            term.expect(footer, f"Send SIG{name} to 500 victim? [y/N]")
+            term.keys("n")
+        for typed in "0", "99":
+            term.enter("k", typed)
+            term.expect(footer, f"There is no '{typed}' to choose.")
+        assert not pending(victim)
+
+
+def test_tagged_threads_of_one_process_signal_it_once(sandbox):
+    victim = sandbox.spawn("victim", 500)
+    threads = [victim.thread("pool") for _ in range(3)]
+    with on_sandbox(sandbox, "-H", "-p", 500, "-o", "-tid") as term:
+        choose(term, *threads)
+        term.enter("k", "34")
+        term.see(r"Send SIGRTMIN\+0 to the process of thread \d+ pool\? ")
+        assert "3 tagged" in term.screen()
+
+
+def test_steps_of_nice_add_up_between_samples(sandbox):
+    victim = sandbox.spawn("victim", 500)
+    before = victim.stat()[NICE]
+    with on_sandbox(sandbox, "-d", 60) as term:
+        choose(term, victim)
+        term.keys("F8", "y", "F8", "y", "F8", "y")
+        term.expect(cell(500, "NI"), str(before + 3))
+
+
+def test_the_question_warns_of_tags_that_are_hidden(sandbox):
+    one, two = sandbox.spawn("one", 500), sandbox.spawn("two", 600)
+    with on_sandbox(sandbox) as term:
+        choose(term, one, two)
+        term.enter("\\", "comm = two")
+        term.keys("k", "Enter")
+        term.see(r"Send SIGTERM to \(1 tagged but hidden\) 2 processes: ")

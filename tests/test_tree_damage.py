@@ -23,7 +23,7 @@ def thread_files(tid):
     """Without stat there is no start time, and so no telling that it is the same thread."""
     row, folder = f"thread/{tid}", f"proc/812/task/{tid}"
     return {
-        f"{folder}/stat": (of(row, *STAT_FIELDS, "sched.*"), of(row, *RATES)),
+        f"{folder}/stat": (of(row, *STAT_FIELDS, "kthread", "sched.*"), of(row, *RATES)),
         f"{folder}/status": (of(row, "uid", "user", "conswitches*") + ["task/812/conswitches*"],
                              []),
         f"{folder}/schedstat": (of(row, "time.wait*", "wait.pct") + ["task/812/time.wait*"], []),

@@ -75,7 +75,8 @@ EXPECTED = {
     ("disk", "sdb"): {"write.ops:rate": 0, "write.await": None, "util.pct": 0},
     ("net", "eth0"): {
         "rx.bytes": 25000000 * N, "rx.packets:rate": 20000, "rx.size": 1250, "tx.size": 100,
-        "bytes": 25005000 * N, "bytes:delta": 25005000, "bytes:rate": 25005000, "speed": 10**9, "util.pct": 20, "ifindex": 2, "kind": "hardware",
+        "bytes": 25005000 * N, "bytes:delta": 25005000, "bytes:rate": 25005000,
+        "speed": 10**9, "util.pct": 20, "ifindex": 2, "kind": "hardware",
     },
 }
 

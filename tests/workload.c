@@ -70,7 +70,14 @@ static long fork_as(pid_t pid)
 				   .set_tid = (uintptr_t)&pid,
 				   .set_tid_size = 1 };
 
-	return check(pid ? syscall(SYS_clone3, &args, sizeof(args)) : fork());
+	long child = pid ? syscall(SYS_clone3, &args, sizeof(args)) : fork();
+
+	/* A process leaves /proc a moment before its PID is free. */
+	for (int tries = 0; child < 0 && errno == EEXIST && tries < 5000; tries++) {
+		usleep(1000);
+		child = syscall(SYS_clone3, &args, sizeof(args));
+	}
+	return check(child);
 }
 
 /* fork PID: a child that takes orders too. A PID of 0 leaves the choice to the kernel. */

@@ -43,3 +43,10 @@ int64_t taskstat_sum(const struct taskstat *stat, enum taskstat_column user, int
 		return STAT_ABSENT;
 	return sum;
 }
+
+int64_t taskstat_is_kernel(const struct taskstat *stat)
+{
+	const int64_t pf_kthread = 0x00200000, flags = stat->column[STAT_FLAGS];
+
+	return flags == STAT_ABSENT ? STAT_ABSENT : (flags & pf_kthread) != 0;
+}

@@ -42,5 +42,7 @@ struct taskstat {
 bool taskstat_parse(char *text, struct taskstat *stat);
 /* A user time and the kernel time in the column after it, times `scale`; or STAT_ABSENT. */
 int64_t taskstat_sum(const struct taskstat *stat, enum taskstat_column user, int64_t scale);
+/* 1 for a kernel thread, 0 for any other, or STAT_ABSENT. */
+int64_t taskstat_is_kernel(const struct taskstat *stat);
 
 #endif

@@ -18,7 +18,7 @@ enum { NICE_MIN = -20, NICE_MAX = 19, NAMES_LISTED = 4 };
 
 static const struct {
 	int number;
-	const char *name, *help;
+	const char *name, *help; /* with no help, the C library's */
 } signals[] = {
 	SIGNAL(SIGTERM, N_("ask it to exit")),
 	SIGNAL(SIGKILL, N_("end it at once")),
@@ -33,6 +33,23 @@ static const struct {
 	SIGNAL(SIGUSR2, N_("as the program defines")),
 	SIGNAL(SIGALRM, N_("alarm clock")),
 	SIGNAL(SIGWINCH, N_("the window changed size")),
+	SIGNAL(SIGILL, NULL),
+	SIGNAL(SIGTRAP, NULL),
+	SIGNAL(SIGBUS, NULL),
+	SIGNAL(SIGFPE, NULL),
+	SIGNAL(SIGSEGV, NULL),
+	SIGNAL(SIGPIPE, NULL),
+	SIGNAL(SIGCHLD, NULL),
+	SIGNAL(SIGTTIN, NULL),
+	SIGNAL(SIGTTOU, NULL),
+	SIGNAL(SIGURG, NULL),
+	SIGNAL(SIGXCPU, NULL),
+	SIGNAL(SIGXFSZ, NULL),
+	SIGNAL(SIGVTALRM, NULL),
+	SIGNAL(SIGPROF, NULL),
+	SIGNAL(SIGIO, NULL),
+	SIGNAL(SIGPWR, NULL),
+	SIGNAL(SIGSYS, NULL),
 };
 
 void act_tag(struct ui *ui, int key)
@@ -55,13 +72,16 @@ static void add_target(struct ui *ui, const struct table *table, uint32_t slot)
 	const struct table_def *def = table->def;
 	struct value start = value_of_field(table, slot, schema_field(def, "start"));
 	struct value nice = value_of_field(table, slot, schema_field(def, "nice"));
-	struct target target = { .nice = (int)nice.signed_number };
+	struct value pid = value_of_field(table, slot, schema_field(def, "pid"));
+	struct target target = { .nice = (int)nice.signed_number, .owner = pid.unsigned_number };
 
 	if (start.type != VALUE_UINT || nice.type != VALUE_INT)
 		return;
 	target.process = (struct process_ref){ (pid_t)table_number(table, slot, def->key->index),
 					       (int64_t)start.unsigned_number,
 					       def->key != schema_field(def, "pid") };
+	/* The row may be a whole interval old, and miss the step before this one. */
+	process_nice(&target.process, &target.nice);
 	struct buf *name = ui_scratch(ui);
 
 	pane_put_row_name(name, table, slot);
@@ -100,12 +120,26 @@ static bool choose_targets(struct ui *ui)
 	return ui->targets.count;
 }
 
+/* Tagged rows that a filter or a fold keeps out of the list. */
+static size_t hidden_targets(const struct ui *ui)
+{
+	const struct pane *pane = ui_pane(ui);
+	size_t listed = 0;
+
+	for (int row = 0; pane->tags.count && row < pane_rows(pane); row++)
+		listed += map_get(&pane->tags, pane->table->rows[pane->view.slots.at[row]].id) !=
+			  NONE;
+	return pane->tags.count ? ui->targets.count - MIN(listed, ui->targets.count) : 0;
+}
+
 /* Names the targets, in the scratch buffer. */
 static const char *target_names(struct ui *ui, bool for_signal)
 {
 	struct buf *text = ui_scratch(ui);
-	size_t count = ui->targets.count;
+	size_t count = ui->targets.count, hidden = hidden_targets(ui);
 
+	if (hidden)
+		buf_printf(text, _("(%zu tagged but hidden) "), hidden);
 	if (ui->targets.at[0].process.thread)
 		buf_puts(text, for_signal ? P_("the process of thread ", "the processes of ", count)
 					  : P_("thread ", "", count));
@@ -134,6 +168,7 @@ static void carry_out(struct ui *ui, bool (*act)(const struct process_ref *, int
 		if (!act(&target->process, target->value, &error) && !failed++)
 			error_set(&first, "%s: %s", target->name, error.text);
 	}
+	live_hurry(ui->source->live);
 	if (!failed)
 		ui_say(ui, false, "%s", success);
 	else if (ui->targets.count == 1)
@@ -141,6 +176,22 @@ static void carry_out(struct ui *ui, bool (*act)(const struct process_ref *, int
 	else
 		ui_say(ui, true, _("Not done for %zu of %zu: %s"), failed, ui->targets.count,
 		       first.text);
+}
+
+/* A signal for a thread goes to its process, and a second one often means "and hurry". */
+static void keep_one_for_each_process(struct ui *ui)
+{
+	struct map seen = { 0 };
+	size_t kept = 0;
+
+	for (size_t i = 0; i < ui->targets.count; i++) {
+		if (map_get(&seen, ui->targets.at[i].owner) != NONE)
+			continue;
+		map_put(&seen, ui->targets.at[i].owner, 0);
+		ui->targets.at[kept++] = ui->targets.at[i];
+	}
+	ui->targets.count = kept;
+	map_free(&seen);
 }
 
 static void send_signal(struct ui *ui)
@@ -154,8 +205,8 @@ static void pick_signal(struct ui *ui, const struct menu_item *item)
 	struct buf question = { 0 };
 
 	for (size_t i = 0; i < ui->targets.count; i++)
-		ui->targets.at[i].value = signals[item->value].number;
-	buf_printf(&question, _("Send %s to %s?"), signals[item->value].name,
+		ui->targets.at[i].value = (int)item->value;
+	buf_printf(&question, _("Send %s to %s?"), strchr(item->label, 'S'),
 		   target_names(ui, true));
 	prompt_confirm(ui, question.data, send_signal);
 	buf_free(&question);
@@ -168,14 +219,22 @@ void act_signal(struct ui *ui, int key)
 	(void)key;
 	if (!choose_targets(ui))
 		return;
+	keep_one_for_each_process(ui);
 	buf_printf(&text, _("Signal %s"), target_names(ui, true));
 	struct menu *menu = menu_open(ui, text.data);
 
 	menu->pick = pick_signal;
 	for (size_t i = 0; i < COUNT_OF(signals); i++) {
-		buf_truncate(&text, 0);
-		buf_printf(&text, "%2d %s", signals[i].number, signals[i].name);
-		menu_add(menu, text.data, _(signals[i].help))->value = (int64_t)i;
+		int number = signals[i].number;
+
+		buf_printf(ui_scratch(ui), "%2d %s", number, signals[i].name);
+		menu_add(menu, ui->scratch.data,
+			 signals[i].help ? _(signals[i].help) : strsignal(number))
+			->value = number;
+	}
+	for (int number = SIGRTMIN; number <= SIGRTMAX; number++) {
+		buf_printf(ui_scratch(ui), "%2d SIGRTMIN+%d", number, number - SIGRTMIN);
+		menu_add(menu, ui->scratch.data, _("as the program defines"))->value = number;
 	}
 	buf_free(&text);
 }

@@ -87,6 +87,7 @@ static void type_ahead(struct menu *menu, int key)
 		menu->typed[len] = (char)key;
 		menu->typed[len + 1] = '\0';
 	}
+	menu->lost = false;
 	/* A whole word comes first, so that "1" is signal 1 and not 15. */
 	for (int whole = 1; whole >= 0; whole--) {
 		for (size_t i = 0; i < menu->items.count; i++) {
@@ -96,6 +97,7 @@ static void type_ahead(struct menu *menu, int key)
 			}
 		}
 	}
+	menu->lost = true;
 }
 
 static void menu_key(struct ui *ui, struct overlay *overlay, struct input input)
@@ -105,16 +107,21 @@ static void menu_key(struct ui *ui, struct overlay *overlay, struct input input)
 
 	if (key == KEY_CLICK && rect_has(menu->inside, input.x, input.y)) {
 		menu->cursor = CLAMP(menu->top + input.y - menu->inside.y, 0, count - 1);
+		menu->lost = false;
 		key = menu->edit ? ' ' : KEY_RETURN;
 	}
 	if ((menu->edit && menu->edit(ui, menu, key)) ||
-	    menu_move(key, &menu->cursor, count, MAX(menu->inside.height, 1)))
+	    menu_move(key, &menu->cursor, count, MAX(menu->inside.height, 1))) {
+		menu->lost = false;
 		return;
+	}
 	bool typing = clock_boot() - menu->typed_at < TYPING_PAUSE;
 
 	if (key == KEY_RETURN || key == KEY_ESCAPE || key == KEY_CLICK || (key == 'q' && !typing)) {
 		ui_set_overlay(ui, NULL);
-		if (key == KEY_RETURN && menu->pick && count)
+		if (key == KEY_RETURN && menu->pick && menu->lost)
+			ui_say(ui, true, _("There is no '%s' to choose."), menu->typed);
+		else if (key == KEY_RETURN && menu->pick && count)
 			menu->pick(ui, &menu->items.at[menu->cursor]);
 	} else if (key > ' ' && key < KEY_ERASE) {
 		type_ahead(menu, key);

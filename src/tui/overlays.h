@@ -35,6 +35,7 @@ struct menu {
 	struct rect inside; /* as last drawn */
 	char typed[16];
 	int64_t typed_at;
+	bool lost; /* nothing has the name that was typed last */
 
 	/* Runs on Enter or a click, after the menu has closed. */
 	void (*pick)(struct ui *ui, const struct menu_item *item);

@@ -91,7 +91,8 @@ bool pane_set_filter(struct pane *pane, const char *text, struct error *error)
 	bool empty = !text || !text[strspn(text, " ")];
 	struct filter *filter = empty ? NULL : filter_parse(pane->table->def, text, error);
 
-	if (!empty && !filter && strpbrk(text, "<>=~"))
+	/* No field starts with a dash, but an argument such as --port=80 does. */
+	if (!empty && !filter && *text != '-' && strpbrk(text, "<>=~"))
 		return false;
 	if (!empty && !filter)
 		filter = filter_phrase(pane->table->def, text);

@@ -37,6 +37,7 @@ struct hotspot {
 
 struct target {
 	struct process_ref process;
+	uint64_t owner; /* the process, of a thread too */
 	char name[80];
 	int nice;
 	int value; /* the signal to send, or the nice value to set */

@@ -59,6 +59,9 @@ void ui_demand(const struct ui *ui, struct demand *demand)
 	struct wants wants = { .demand = demand };
 
 	demand_copy(demand, &ui->base_demand);
+	/* A counted run may end on its first screen, so nothing can be left for later. */
+	for (uint32_t i = 0; ui->options->refreshes && i < schema->table_count; i++)
+		demand->tables[i].groups[REACH_ALL] |= demand->tables[i].groups[REACH_LATER];
 	demand->freshness = ui->settings->exact ? FRESH_EXACT : FRESH_SHOWN;
 	/* A series of trees is read once, before anyone can ask for more. */
 	if (live_is_series(ui->source->live)) {

@@ -15,8 +15,8 @@ static const struct table_spec task_table = {
 	.activity = "cpu.pct",
 	.sort = "cpu.pct",
 	.columns = "pid user@1 prio@9 nice@6 state@1 cpu.pct cpu.pct:history@3 mem.pct@5 rss "
- "vmsize@8 threads@7 io.read:rate@2 io.write:rate@2 faults.major:rate@9 "
- "cpu.time@4 comm",
+		   "vmsize@8 threads@7 io.read:rate@2 io.write:rate@2 faults.major:rate@9 "
+		   "cpu.time@4 comm",
 	.pane = 2,
 };
 
@@ -171,8 +171,6 @@ const struct procfs_part procfs_task = {
 	.sample = task_scan_sample, .close = task_scan_close,
 };
 
-enum { PF_KTHREAD = 0x00200000 };
-
 /* When the main thread has exited and others live on, its files show a process with no memory. */
 static bool is_headless(const struct process *process)
 {
@@ -190,8 +188,7 @@ void task_put_stat(struct task_context *context, struct process *process, uint32
 		[NICE] = column[STAT_NICE],
 		[THREADS] = column[STAT_THREADS],
 		[START] = column[STAT_START],
-		[KTHREAD] = column[STAT_FLAGS] == STAT_ABSENT ? MISSING
-							      : !!(column[STAT_FLAGS] & PF_KTHREAD),
+		[KTHREAD] = taskstat_is_kernel(stat),
 		[LAST_CPU] = column[STAT_PROCESSOR],
 		[TIME_USER] = column[STAT_UTIME],
 		[TIME_KERNEL] = column[STAT_STIME],

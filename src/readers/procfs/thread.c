@@ -22,7 +22,19 @@ static const struct field_spec id_fields[] = {
 	REFERENCE("pid", "PID", "task", N_("Its process")),
 };
 
-enum { COMM, STATE, LAST_CPU, START, NICE, PRIO, POLICY, TIME_USER, TIME_KERNEL, STAT_STORED };
+enum {
+	COMM,
+	STATE,
+	LAST_CPU,
+	START,
+	KTHREAD,
+	NICE,
+	PRIO,
+	POLICY,
+	TIME_USER,
+	TIME_KERNEL,
+	STAT_STORED
+};
 
 static const struct field_spec stat_fields[] = {
 	[COMM] = TEXT("comm", "THREAD", 16, N_("The thread's name")),
@@ -31,6 +43,7 @@ static const struct field_spec stat_fields[] = {
 	[LAST_CPU] = REFERENCE("cpu", "CPU", "cpu", N_("Where it last ran")),
 	[START] = GAUGE("start", "START", UNIT_NS, N_("When it started, after boot"),
 			.scale = NS_PER_TICK),
+	[KTHREAD] = NUMBER("kthread", "KTHREAD", 1, N_("1 for a kernel thread, else 0")),
 	[NICE] = NUMBER("nice", "NI", 3, N_("Nice value, from -20 (first) to 19 (last)"),
 			.flags = FIELD_SIGNED),
 	[PRIO] = NUMBER("sched.prio", "PRI", 4,
@@ -245,8 +258,9 @@ static void put_stat(const struct group *group, uint32_t slot, int64_t time,
 	uint64_t policy = (uint64_t)stat->column[STAT_POLICY];
 	uint64_t values[STAT_STORED] = {
 		[LAST_CPU] = stat->column[STAT_PROCESSOR], [START] = stat->column[STAT_START],
-		[NICE] = stat->column[STAT_NICE],          [PRIO] = stat->column[STAT_PRIORITY],
-		[TIME_USER] = stat->column[STAT_UTIME],    [TIME_KERNEL] = stat->column[STAT_STIME],
+		[KTHREAD] = taskstat_is_kernel(stat),      [NICE] = stat->column[STAT_NICE],
+		[PRIO] = stat->column[STAT_PRIORITY],      [TIME_USER] = stat->column[STAT_UTIME],
+		[TIME_KERNEL] = stat->column[STAT_STIME],
 	};
 
 	group_put(group, slot, time, values);

@@ -134,7 +134,7 @@ int main(int argc, char **argv)
 #if ENABLE_NLS
 	bindtextdomain(PACKAGE, LOCALEDIR);
 #endif
-	#ifdef M_MMAP_THRESHOLD
+#ifdef M_MMAP_THRESHOLD
 	/*
 	 * Columns double as a table grows. Mapped on their own, they grow in place and leave no
 	 * holes; glibc would stop mapping them once the first large frame had been freed.

@@ -122,3 +122,17 @@ def test_flags_about_collecting_are_not_saved(tmp_path):
     with on_office(tmp_path, "--config", path, *flags) as term:
         save(term)
     assert path.read_text().startswith("[general]\nhistory = 8M\ndelay = 1\n\n[screen]\n")
+
+
+def test_a_long_message_keeps_its_reason(tmp_path):
+    path = write(tmp_path, {"drilltop/config.ini": "[screen]\nmouse = perhaps\n"})
+    with on_office(tmp_path, env={"XDG_CONFIG_HOME": path}) as term:
+        message = "".join(line[1:].ljust(79) for line in term.screen().lines[-3:])
+        assert "config.ini:2: mouse: 'perhaps' is neither yes nor no" in message
+
+
+def test_a_home_that_cannot_be_searched_is_no_fault(sandbox):
+    home = sandbox.dir / "private"
+    home.mkdir(0o700)
+    done = sandbox.run_drilltop("list", uid=NOBODY, wrapper=("env", f"HOME={home}"))
+    assert done.stderr == b""

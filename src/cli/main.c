@@ -30,15 +30,17 @@ static int load_settings(struct invocation *invocation, const struct schema *sch
 	int status = EXIT_SUCCESS;
 
 	invocation->config_path = named ? mem_string(named) : config_default_path();
-	if (!invocation->config_path)
+	/* After su or setpriv, HOME may be a directory that we cannot even look into. */
+	if (!invocation->config_path || (!named && access(invocation->config_path, F_OK)))
 		return status;
 	enum config_result result =
 		config_load(invocation->config_path, schema, &invocation->settings, &problems);
 
-	if (result == CONFIG_ABSENT && named && screen)
-		error_set(&invocation->notice, _("%s does not exist yet; W creates it"), named);
-	if (result == CONFIG_ABSENT && (!named || screen))
+	if (result == CONFIG_ABSENT && screen) {
+		error_set(&invocation->notice, _("%s does not exist yet; W creates it"),
+			  invocation->config_path);
 		problems.count = 0;
+	}
 	for (size_t i = 0; i < problems.count; i++)
 		cli_report(EXIT_SUCCESS, &problems.at[i]);
 	if (problems.count && named)

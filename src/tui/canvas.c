@@ -108,15 +108,16 @@ static void aim(const struct pen *pen, enum ink ink)
 	move(pen->y, pen->x);
 }
 
-/* Draws as much as ends by `end`. */
-static void draw(struct pen *pen, enum ink ink, const char *text, int end)
+/* Draws as much as ends by `end`, and returns the rest. */
+static const char *draw(struct pen *pen, enum ink ink, const char *text, int end)
 {
 	if (pen->x >= end)
-		return;
+		return text;
 	aim(pen, ink);
 	for (bool first = true; *text; first = false) {
+		const char *next = text;
 		int width;
-		wchar_t c = text_next(&text, &width);
+		wchar_t c = text_next(&next, &width);
 
 		if (pen->x + width > end)
 			break;
@@ -124,7 +125,9 @@ static void draw(struct pen *pen, enum ink ink, const char *text, int end)
 		if (width || (!first && pen->x < COLS))
 			addnwstr(&c, 1);
 		pen->x += width;
+		text = next;
 	}
+	return text;
 }
 
 void pen_text(struct pen *pen, enum ink ink, const char *text)
@@ -165,6 +168,21 @@ void pen_fill(const struct pen *pen, enum ink ink)
 	struct pen rest = *pen;
 
 	pen_repeat(&rest, ink, " ", pen_room(pen));
+}
+
+int canvas_wrap(struct rect area, enum ink ink, const char *text)
+{
+	int line = 0;
+
+	for (; *text && line < area.height && area.width >= 2; line++) {
+		struct pen pen = pen_at(area, line);
+
+		if (line + 1 == area.height)
+			pen_text(&pen, ink, text);
+		else
+			text = draw(&pen, ink, text, pen.end);
+	}
+	return line;
 }
 
 static void draw_edge(struct rect frame, int line, const char *left, const char *right,

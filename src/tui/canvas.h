@@ -57,6 +57,8 @@ static inline int pen_room(const struct pen *pen)
 	return pen->end - pen->x;
 }
 
+/* Draws a text over as many lines of `area` as it needs, and returns their number. */
+int canvas_wrap(struct rect area, enum ink ink, const char *text);
 /* Clears a framed box of this inner size in the middle of `area`, and returns its inside. */
 struct rect canvas_box(struct rect area, int width, int height, const char *title);
 

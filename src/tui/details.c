@@ -1,6 +1,4 @@
 /* Every field of one row, by the names that columns and filters take. */
-#include <string.h>
-
 #include "base/text.h"
 #include "tui/ui.h"
 
@@ -131,30 +129,12 @@ static void fit(struct ui *ui, struct grid *grid, struct rect area)
 static int draw_command(struct ui *ui, const struct grid *grid, struct rect area, int most)
 {
 	const struct field *command = grid->table->def->command;
-	int line = 0;
 
-	if (!command || area.width < 2)
+	if (!command)
 		return 0;
 	list_cell(ui, grid->table, grid->slot, &(struct selector){ .field = command });
-	for (char *rest = ui->scratch.data; *rest && line < most; line++) {
-		struct pen pen = pen_at(area, line);
-		const char *end = rest + (line + 1 == most ? strlen(rest) : 0);
-
-		for (int used = 0, width; *end; used += width) {
-			const char *next = end;
-
-			text_next(&next, &width);
-			if (used + width > area.width)
-				break;
-			end = next;
-		}
-		char *part = mem_copy(rest, (size_t)(end - rest));
-
-		pen_text(&pen, INK_STRONG, part);
-		free(part);
-		rest += end - rest;
-	}
-	return line;
+	area.height = most;
+	return canvas_wrap(area, INK_STRONG, ui->scratch.data);
 }
 
 int details_draw(struct ui *ui, struct pane *pane, struct rect area)

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "tui/actions.h"
 
-enum { HALF_MIN = 3 };
+enum { HALF_MIN = 3, MESSAGE_LINES = 3 };
 
 void draw_hints(struct pen *pen, const char *const *pairs)
 {
@@ -169,6 +169,18 @@ static void draw_halves(struct ui *ui, struct rect body)
 	draw_half(ui, 1, (struct rect){ body.x, body.y + upper, body.width, body.height - upper });
 }
 
+/* A message tends to end with its reason, so a long one spreads upward rather than be cut. */
+static void draw_message(const struct ui *ui)
+{
+	int width = MAX(COLS - 1, 1), needed = (text_width(ui->message.text) + width - 1) / width;
+	int lines = CLAMP(needed, 1, MIN(MESSAGE_LINES, LINES / 4));
+
+	move(LINES - lines, 0);
+	clrtobot();
+	canvas_wrap((struct rect){ 1, LINES - lines, width, lines },
+		    ui->message_is_bad ? INK_BAD : INK_GOOD, ui->message.text);
+}
+
 void draw_screen(struct ui *ui)
 {
 	struct rect screen = { 0, 0, COLS, LINES }, body = screen;
@@ -189,8 +201,7 @@ void draw_screen(struct ui *ui)
 	if (ui->overlay) {
 		ui->overlay->draw(ui, ui->overlay, body, &footer);
 	} else if (*ui->message.text) {
-		pen_skip(&footer, 1);
-		pen_text(&footer, ui->message_is_bad ? INK_BAD : INK_GOOD, ui->message.text);
+		draw_message(ui);
 	} else {
 		actions_draw_hints(ui, &footer);
 	}

@@ -140,11 +140,13 @@ bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT)
 include tests/Makefile.inc
 
 CLEANFILES = $(nodist_man_MANS) $(EXTRA_PROGRAMS)
-EXTRA_DIST = README.md bench docs scripts tests
+# bench/ goes file by file: as a prerequisite, its name would run the benchmark.
+EXTRA_DIST = README.md docs scripts tests \
+	bench/run bench/crowd.py bench/monitors.py bench/ptyrun.py bench/report.py bench/sandbox.py
 
 # Those folders are copied whole, so leave out what a build or a test run put there.
 dist-hook:
 	find $(distdir) \( -name __pycache__ -o -name .deps \) -prune -exec rm -rf {} +
-	find $(distdir)/bench $(distdir)/tests -type f \( -name '*.o' -o -name '*.log' \
+	find $(distdir)/tests -type f \( -name '*.o' -o -name '*.log' \
 		-o -name '*.trs' -o -name .dirstamp \) -exec rm -f {} +
-	cd $(distdir) && rm -f $(EXTRA_PROGRAMS) $(check_PROGRAMS)
+	cd $(distdir) && rm -f $(check_PROGRAMS)

@@ -20,7 +20,7 @@ PKG_CHECK_MODULES([INIH], [inih])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 AC_SEARCH_LIBS([round], [m])
-AC_SEARCH_LIBS([pthread_timedjoin_np], [pthread])
+AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_CHECK_HEADERS([linux/openat2.h])
 dnl Debian's inih sets its limits at run time.
 AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])

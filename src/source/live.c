@@ -6,7 +6,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "history/codec.h"
@@ -32,7 +31,7 @@ struct live {
 	pthread_mutex_t lock; /* for all below */
 	struct demand demand;
 	int64_t interval;
-	bool hurry, stop;
+	bool hurry, stop, finished, abandoned;
 	struct buf queue[QUEUE_SIZE];
 	size_t queue_first, queue_count;
 	enum live_result end; /* LIVE_NOTHING while the thread goes on */
@@ -67,22 +66,35 @@ struct live *live_open(const struct live_options *options, struct error *error)
 	return live;
 }
 
+/* Returns false if the thread is stuck in a read. It then frees everything itself, if it ends. */
 static bool stop_thread(struct live *live)
 {
-	int64_t limit = clock_wall() + STOP_PATIENCE;
+	int64_t deadline = clock_boot() + STOP_PATIENCE;
+	pthread_t thread = live->thread;
+	eventfd_t wakes;
 
 	pthread_mutex_lock(&live->lock);
 	live->stop = true;
-	pthread_mutex_unlock(&live->lock);
 	eventfd_write(live->wake_fd, 1);
-	return !pthread_timedjoin_np(live->thread, NULL,
-				     &(struct timespec){ limit / NS_PER_SEC, limit % NS_PER_SEC });
+	while (!live->finished && clock_boot() < deadline) {
+		eventfd_read(live->frames_fd, &wakes);
+		pthread_mutex_unlock(&live->lock);
+		poll(&(struct pollfd){ live->frames_fd, POLLIN, 0 }, 1, clock_timeout(deadline));
+		pthread_mutex_lock(&live->lock);
+	}
+	bool finished = live->finished;
+
+	live->abandoned = !finished;
+	pthread_mutex_unlock(&live->lock);
+	if (finished)
+		pthread_join(thread, NULL);
+	else
+		pthread_detach(thread);
+	return finished;
 }
 
-void live_close(struct live *live)
+static void destroy(struct live *live)
 {
-	if (!live || (live->threaded && !stop_thread(live)))
-		return;
 	if (live->frames_fd >= 0)
 		close(live->frames_fd);
 	if (live->wake_fd >= 0)
@@ -94,6 +106,12 @@ void live_close(struct live *live)
 	sampler_free(live->sampler);
 	root_close(&live->root);
 	free(live);
+}
+
+void live_close(struct live *live)
+{
+	if (live && (!live->threaded || stop_thread(live)))
+		destroy(live);
 }
 
 void live_put_schema(const struct live *live, struct buf *out)
@@ -204,6 +222,14 @@ static void *run(void *argument)
 		pthread_mutex_unlock(&live->lock);
 	}
 	demand_free(&demand);
+	pthread_mutex_lock(&live->lock);
+	bool abandoned = live->abandoned;
+
+	live->finished = true;
+	eventfd_write(live->frames_fd, 1);
+	pthread_mutex_unlock(&live->lock);
+	if (abandoned)
+		destroy(live);
 	return NULL;
 }
 

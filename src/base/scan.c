@@ -130,6 +130,13 @@ size_t scan_uints(char **cursor, uint64_t *values, size_t limit)
 	return count;
 }
 
+size_t scan_labelled(char *text, const char *label, uint64_t *values, size_t limit)
+{
+	char *at = strstr(text, label);
+
+	return at && scan_word(&at) ? scan_uints(&at, values, limit) : 0;
+}
+
 bool scan_is_uint(const char *text, uint64_t *value)
 {
 	size_t len = read_digits(text, value);

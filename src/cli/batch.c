@@ -20,17 +20,6 @@ struct batch {
 	bool fault_told;
 };
 
-/* The default columns have sparklines and bars, which a report has no use for. */
-static bool keep_figures(struct columns *columns)
-{
-	size_t before = columns->count;
-
-	for (size_t i = columns->count; i-- > 0;)
-		if (columns->at[i].style != STYLE_FIGURE)
-			columns_remove(columns, i);
-	return columns->count == before;
-}
-
 static int add_listing(struct batch *batch, const struct table_request *request,
 		       const struct scope *scope)
 {
@@ -53,7 +42,8 @@ static int add_listing(struct batch *batch, const struct table_request *request,
 			  .tree = settings->tree },
 		.limit = request->limit,
 	};
-	bool only_figures = keep_figures(&resolved.columns);
+	/* The default columns have sparklines and bars, which a report has no use for. */
+	bool only_figures = columns_keep_figures(&resolved.columns);
 
 	if (settings->full_command && !request->fields.data && table->command) {
 		columns_use_command(&resolved.columns, table);

@@ -200,7 +200,6 @@ bool config_key_set(const struct schema *schema, size_t key, const char *value,
 void config_key_put(struct buf *out, const struct schema *schema, size_t key,
 		    struct settings *settings)
 {
-
 	bool plain = key < COUNT_OF(keys);
 	void *setting = plain ? (char *)settings + keys[key].offset
 			      : (void *)table_text(schema, key, settings);

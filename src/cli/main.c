@@ -65,7 +65,6 @@ static int apply_flags(struct invocation *invocation)
 	settings->threads |= options->threads;
 	settings->full_command |= options->full_command;
 	settings->hide_idle |= options->hide_idle;
-
 	settings->tree |= options->tree;
 	if (options->readers)
 		settings_set_text(&settings->readers, options->readers);

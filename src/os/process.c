@@ -142,10 +142,7 @@ uint64_t process_of_thread(const struct root *root, uint64_t id)
 	struct buf status = { 0 };
 
 	root_read(root, PATH_OF("proc/%ju/status", (uintmax_t)id), &status);
-	char *at = strstr(status.data, "\nTgid:");
-
-	if (at && scan_word(&at))
-		scan_uint(&at, &id);
+	scan_labelled(status.data, "\nTgid:", &id, 1);
 	buf_free(&status);
 	return id;
 }

@@ -30,12 +30,10 @@ static bool proc_is_ours(const struct root *root)
 	bool ours = false;
 
 	if (!root_read(root, "proc/self/status", &status)) {
-		char *at = strstr(status.data, "\nNSpid:");
+		const char *label = strstr(status.data, "\nNSpid:") ? "\nNSpid:" : "\nPid:";
 		uint64_t pids[2];
 
-		if (!at)
-			at = strstr(status.data, "\nPid:");
-		ours = at && scan_word(&at) && scan_uints(&at, pids, 2) == 1 &&
+		ours = scan_labelled(status.data, label, pids, 2) == 1 &&
 		       pids[0] == (uint64_t)getpid();
 	}
 	buf_free(&status);

@@ -37,6 +37,16 @@ void columns_remove(struct columns *columns, size_t position)
 		(--columns->count - position) * sizeof(*columns->at));
 }
 
+bool columns_keep_figures(struct columns *columns)
+{
+	size_t before = columns->count;
+
+	for (size_t i = columns->count; i-- > 0;)
+		if (columns->at[i].style != STYLE_FIGURE)
+			columns_remove(columns, i);
+	return columns->count == before;
+}
+
 static void add_all(struct columns *columns, const struct table_def *table)
 {
 	for (size_t i = 0; i < table->fields.count; i++) {

@@ -33,6 +33,8 @@ uint32_t columns_find(const struct columns *columns, const struct selector *sele
 		      enum column_style style);
 void columns_insert(struct columns *columns, size_t position, struct column_choice column);
 void columns_remove(struct columns *columns, size_t position);
+/* Removes the sparklines and bars, and says whether there were none. */
+bool columns_keep_figures(struct columns *columns);
 
 /* Replaces `to` with `from`, each whole vector spread into the elements that the rows have. */
 void columns_spread(struct columns *to, const struct columns *from, const struct table *table);

@@ -25,9 +25,7 @@ static uint32_t sortable(struct ui *ui, struct columns *columns)
 	const struct pane *pane = ui_pane(ui);
 
 	layout_candidates(ui, pane, columns);
-	for (size_t i = columns->count; i-- > 0;)
-		if (columns->at[i].style != STYLE_FIGURE)
-			columns_remove(columns, i);
+	columns_keep_figures(columns);
 	return columns_find(columns, &pane->view.sort.by, STYLE_FIGURE);
 }
 

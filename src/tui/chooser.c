@@ -68,13 +68,7 @@ static void toggle_history(struct menu *menu)
 /* Whether a column is chosen, but has been left out for want of room. */
 static bool is_waiting(const struct ui *ui, const struct menu_item *item)
 {
-	const struct pane *pane = ui_pane(ui);
-
-	for (size_t i = 0; i < pane->placed.count; i++)
-		if (pane->placed.at[i].choice.style == item->column.style &&
-		    selector_equal(&pane->placed.at[i].choice.selector, &item->column.selector))
-			return false;
-	return item->checked && item->column.spare;
+	return item->checked && item->column.spare && !pane_placed(ui_pane(ui), &item->column);
 }
 
 static const char *chooser_mark(const struct ui *ui, const struct menu_item *item)

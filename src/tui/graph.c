@@ -270,9 +270,9 @@ static void list_figures(struct ui *ui, struct graph *graph)
 
 	if (active)
 		columns_insert(&graph->figures, 0, (struct column_choice){ .selector = activity });
+	columns_keep_figures(&graph->figures);
 	for (size_t i = graph->figures.count; i-- > 0;)
-		if (graph->figures.at[i].style != STYLE_FIGURE ||
-		    graph->figures.at[i].selector.field->spec.unit == UNIT_NONE)
+		if (graph->figures.at[i].selector.field->spec.unit == UNIT_NONE)
 			columns_remove(&graph->figures, i);
 	uint32_t first = columns_find(&graph->figures, &pane->view.sort.by, STYLE_FIGURE);
 

@@ -46,7 +46,7 @@ static int widest_cell(struct ui *ui, const struct pane *pane, const struct sele
 {
 	int widest = 0;
 
-	for (int row = pane->top; row < MIN(pane->top + pane->rows_shown, pane_rows(pane)); row++) {
+	for (int row = pane->top; row < pane->top + pane_rows_in_sight(pane); row++) {
 		list_cell(ui, pane->table, pane->view.slots.at[row], selector);
 		int width = text_width(ui->scratch.data);
 
@@ -57,16 +57,6 @@ static int widest_cell(struct ui *ui, const struct pane *pane, const struct sele
 		widest = MAX(widest, width);
 	}
 	return widest;
-}
-
-/* A column does not shrink as rows come and go, or the whole table would jump about. */
-static int width_before(const struct pane *pane, const struct column_choice *choice)
-{
-	for (size_t i = 0; i < pane->placed.count; i++)
-		if (pane->placed.at[i].choice.style == STYLE_FIGURE &&
-		    selector_equal(&pane->placed.at[i].choice.selector, &choice->selector))
-			return pane->placed.at[i].content;
-	return 0;
 }
 
 static struct candidate measure(struct ui *ui, const struct pane *pane, struct column_choice choice)
@@ -85,7 +75,10 @@ static struct candidate measure(struct ui *ui, const struct pane *pane, struct c
 			    ? 3
 			    : units_width(selector);
 
-	int content = MAX(widest_cell(ui, pane, selector), width_before(pane, &choice));
+	/* A column does not shrink as rows come and go, or the whole table would jump about. */
+	const struct placed_column *before = pane_placed(pane, &choice);
+	int widest = widest_cell(ui, pane, selector);
+	int content = MAX(widest, before ? before->content : 0);
 	/* Rows are told apart by their keys, so those are never cut either. */
 	bool whole = !is_text(&choice) || selector->field == pane->table->def->key;
 	int least = MAX(heading, whole ? MAX(content, is_text(&choice) ? 0 : usual) : usual);

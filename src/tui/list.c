@@ -32,11 +32,6 @@ enum ink list_cell(struct ui *ui, const struct table *table, uint32_t slot,
 										: INK_PLAIN;
 }
 
-static int rows_in_sight(const struct pane *pane)
-{
-	return CLAMP(pane_rows(pane) - pane->top, 0, pane->rows_shown);
-}
-
 static struct pen cell_pen(struct rect area, int line, const struct placed_column *column)
 {
 	struct pen pen = pen_at(area, line);
@@ -122,7 +117,7 @@ static double scale_of(struct ui *ui, const struct pane *pane, const struct plac
 	const struct selector *selector = &column->choice.selector;
 	bool bar = column->choice.style == STYLE_BAR;
 	double peak = bar && selector->field->spec.unit == UNIT_PCT ? 100 : 0;
-	int end = pane->top + rows_in_sight(pane);
+	int end = pane->top + pane_rows_in_sight(pane);
 
 	for (int row = pane->top; !bar && row < end; row++)
 		series_of(ui, pane, row, column);
@@ -140,7 +135,7 @@ static void draw_column(struct ui *ui, const struct pane *pane, struct rect area
 	enum column_style style = column->choice.style;
 	double scale = style == STYLE_FIGURE ? 1 : scale_of(ui, pane, column);
 
-	for (int line = 0; line < rows_in_sight(pane); line++) {
+	for (int line = 0; line < pane_rows_in_sight(pane); line++) {
 		int row = pane->top + line;
 		struct pen pen = cell_pen(area, line + 1, column);
 
@@ -184,7 +179,7 @@ void list_draw(struct ui *ui, int half, struct rect area)
 	pane->top = CLAMP(pane->top, 0, pane_rows(pane) - pane->rows_shown);
 	layout_columns(ui, pane, area.width);
 	pen_fill(&heading, INK_HEADING);
-	for (int line = 0; line < rows_in_sight(pane); line++) {
+	for (int line = 0; line < pane_rows_in_sight(pane); line++) {
 		struct pen pen = pen_at(area, line + 1);
 		uint64_t id = pane->table->rows[pane->view.slots.at[pane->top + line]].id;
 

@@ -122,6 +122,20 @@ int pane_rows(const struct pane *pane)
 	return (int)pane->view.slots.count;
 }
 
+int pane_rows_in_sight(const struct pane *pane)
+{
+	return CLAMP(pane_rows(pane) - pane->top, 0, pane->rows_shown);
+}
+
+const struct placed_column *pane_placed(const struct pane *pane, const struct column_choice *choice)
+{
+	for (size_t i = 0; i < pane->placed.count; i++)
+		if (pane->placed.at[i].choice.style == choice->style &&
+		    selector_equal(&pane->placed.at[i].choice.selector, &choice->selector))
+			return &pane->placed.at[i];
+	return NULL;
+}
+
 size_t pane_tagged(const struct pane *pane)
 {
 	size_t count = 0;

@@ -61,6 +61,11 @@ void pane_move_to(struct pane *pane, int position);
 bool pane_find(struct pane *pane, const char *phrase, int start);
 
 int pane_rows(const struct pane *pane);
+/* How many of them are on the screen, from `top` on. */
+int pane_rows_in_sight(const struct pane *pane);
+/* Where a column was last drawn, or NULL. */
+const struct placed_column *pane_placed(const struct pane *pane,
+					const struct column_choice *choice);
 /* The tagged rows that still exist. */
 size_t pane_tagged(const struct pane *pane);
 /* The slot of the selected row, or NONE. */

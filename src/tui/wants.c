@@ -27,7 +27,7 @@ static void want_list(struct demand *demand, const struct pane *pane)
 
 	view_demand(&pane->view, table, demand);
 	columns_demand(&pane->columns, table, demand, REACH_SHOWN);
-	for (int row = pane->top; row < MIN(pane->top + pane->rows_shown, pane_rows(pane)); row++)
+	for (int row = pane->top; row < pane->top + pane_rows_in_sight(pane); row++)
 		ARRAY_PUSH(wanted->shown, pane->table->rows[pane->view.slots.at[row]].id);
 	/* Under a graph, the list does not scroll after the row that the graph is of. */
 	if (pane->following &&

@@ -29,6 +29,9 @@ struct procfs_part {
 extern const struct procfs_part procfs_system, procfs_cpu, procfs_task, procfs_thread, procfs_net,
 	procfs_disk, procfs_irq;
 
+/* A size that is stored as the kernel gives it, in KiB. */
+#define KIB(name, heading, help) GAUGE(name, heading, UNIT_BYTES, help, .scale = 1024)
+
 /* A line of a file made of "Label: 123 kB" lines, and the field that its number goes to. */
 struct procfs_label {
 	const char *label;

@@ -39,8 +39,6 @@ enum {
 	MEM_STORED,
 };
 
-#define KIB(name, heading, help) GAUGE(name, heading, UNIT_BYTES, help, .scale = 1024)
-
 static const struct field_spec memory_fields[] = {
 	[MEM_TOTAL] = KIB("mem.total", "TOTAL", N_("Usable memory")),
 	[MEM_FREE] = KIB("mem.free", "FREE", N_("Memory that holds nothing, not even cache")),

@@ -44,7 +44,6 @@ enum {
 };
 
 #define TICKS(name, heading, help) COUNTER(name, heading, UNIT_NS, help, .scale = NS_PER_TICK)
-#define KIB(name, heading, help) GAUGE(name, heading, UNIT_BYTES, help, .scale = 1024)
 
 static const struct field_spec stat_fields[] = {
 	[PPID] = REFERENCE("ppid", "PPID", "task", N_("The parent's PID")),
@@ -224,10 +223,9 @@ static int read_status_number(struct task_context *context, struct process *proc
 			      const char *label, size_t nth, uint64_t *value)
 {
 	int problem = task_file_read(context, process, tid, FILE_STATUS);
-	char *at = problem ? NULL : strstr(context->text->data, label);
 	uint64_t numbers[2];
 
-	if (!at || !scan_word(&at) || scan_uints(&at, numbers, nth + 1) <= nth)
+	if (problem || scan_labelled(context->text->data, label, numbers, nth + 1) <= nth)
 		return problem ? problem : EINVAL;
 	*value = numbers[nth];
 	return 0;

@@ -120,10 +120,9 @@ struct walk {
 /* The tree's etc/passwd has only the names of users that have a process, and nothing about them. */
 static void note_user(struct walk *walk, char *status)
 {
-	char *at = strstr(status, "\nUid:");
 	uint64_t uids[2];
 
-	if (!at || !scan_word(&at) || scan_uints(&at, uids, 2) != 2 ||
+	if (scan_labelled(status, "\nUid:", uids, 2) != 2 ||
 	    map_get(&walk->uids_written, uids[1]) != NONE)
 		return;
 	map_put(&walk->uids_written, uids[1], 0);

@@ -86,7 +86,7 @@ static const struct procfs_label switch_labels[] = {
 
 /* Threads share these, so they are copied from the process. */
 static const struct field_spec memory_fields[] = {
-	GAUGE("rss", "RSS", UNIT_BYTES, N_("Its process's memory resident in RAM"), .scale = 1024),
+	KIB("rss", "RSS", N_("Its process's memory resident in RAM")),
 	DERIVED("mem.pct", "MEM%", UNIT_PCT, "100 * rss / system.mem.total",
 		N_("rss as a share of the machine's memory")),
 };

@@ -10,7 +10,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 {
 	BUILD_PACKAGES=(
 		gcc make libc6-dev autoconf automake autopoint gettext pkg-config
-		libncurses-dev libinih-dev
+		libncurses-dev libinih-dev libcgroup-dev libjansson-dev libmnl-dev
 	)
 	TEST_PACKAGES=(
 		libcmocka-dev python3-pytest python3-pyte tmux procps iproute2 util-linux

@@ -23,6 +23,7 @@ static void put_table(struct buf *out, const struct table_def *table)
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		wire_put_string(out, *texts[i]);
 	wire_put_uint(out, spec.pane);
+	wire_put_uint(out, spec.flags);
 	wire_end(out, mark);
 	for (size_t g = 0; g < table->groups.count; g++) {
 		const struct group_def *group = &table->groups.at[g];
@@ -55,6 +56,7 @@ static bool read_table(struct wire in, struct schema *schema)
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		*texts[i] = wire_string(&in);
 	spec.pane = (unsigned)wire_uint(&in);
+	spec.flags = (unsigned)wire_uint(&in);
 	if (!in.bad)
 		schema_add_table(schema, &spec);
 	return !in.bad;

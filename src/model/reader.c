@@ -20,6 +20,16 @@ bool group_wanted(const struct group *group, const struct sample *sample)
 	return demand_groups(&sample->demand->tables[group->table->def->index]) >> group->index & 1;
 }
 
+bool row_is_shown(const struct sample *sample, const struct table *table, uint32_t slot)
+{
+	const struct table_demand *wanted = &sample->demand->tables[table->def->index];
+
+	for (size_t i = 0; i < wanted->shown.count; i++)
+		if (wanted->shown.at[i] == table->rows[slot].id)
+			return true;
+	return false;
+}
+
 int64_t sample_time(const struct sample *sample)
 {
 	return sample->root->real_proc ? clock_boot() : sample->store->now.boot;

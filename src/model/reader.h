@@ -40,6 +40,9 @@ struct group {
 struct group group_of(struct store *store, const struct group_spec *spec);
 bool group_wanted(const struct group *group, const struct sample *sample);
 
+/* Whether the row is on the screen, and so has to be read at every sample. */
+bool row_is_shown(const struct sample *sample, const struct table *table, uint32_t slot);
+
 /* The time to give group_put() for something read just now. */
 int64_t sample_time(const struct sample *sample);
 /* Whether something that started at `start` after boot did so since the frame before. */

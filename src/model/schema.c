@@ -49,7 +49,8 @@ static bool field_is_valid(const struct table_def *table, const struct field_spe
 	return spec->name && spec->heading && spec->help && spec->kind < KIND_COUNT &&
 	       spec->unit < UNIT_KINDS && spec->cells < 256 && spec->decimals < 10 &&
 	       (!spec->formula || spec->kind == KIND_GAUGE || spec->kind == KIND_COUNTER) &&
-	       (spec->kind == KIND_REFERENCE) == (spec->target != NULL) &&
+	       (spec->kind == KIND_TEXT ||
+		(spec->kind == KIND_REFERENCE) == (spec->target != NULL)) &&
 	       table->fields.count < FIELD_LIMIT && !schema_field(table, spec->name);
 }
 

@@ -17,7 +17,7 @@ enum { TABLE_LIMIT = 32, GROUP_LIMIT = 32, FIELD_LIMIT = 1024 };
 	{ \
 		&(spec).name, &(spec).title, &(spec).help, &(spec).key, &(spec).label, \
 			&(spec).command, &(spec).activity, &(spec).sort, &(spec).precedence, \
-			&(spec).columns \
+			&(spec).columns, &(spec).opens, &(spec).unfolds, &(spec).spread \
 	}
 #define FIELD_TEXTS(spec) \
 	{ \

@@ -34,6 +34,9 @@ enum field_flag {
 	FIELD_32BIT = 1 << 1,   /* a counter that wraps at 2^32; the model extends it */
 	FIELD_WOBBLES = 1 << 2, /* a counter that may step back a little, which is not a reset */
 	FIELD_ALIAS = 1 << 3,   /* a second name for another field */
+	FIELD_PATH = 1 << 4,    /* a text that refers to its target's row and to those above it */
+	FIELD_ALARM =
+		1 << 5, /* trouble: it stands out while it, or a counter's rate, is not zero */
 };
 
 struct field_spec {
@@ -47,6 +50,10 @@ struct field_spec {
 	uint64_t scale;      /* units in one of what the reader stores; 0 means 1 */
 	unsigned decimals;   /* the reader stores the value times 10^decimals */
 	const char *formula; /* for a derived field, which stores nothing: see formula.h */
+	/*
+	 * The table that it refers to; a text may have one too. Where that table's keys are
+	 * numbers, the text is a list of them, such as "0-3,8".
+	 */
 	const char *target;
 };
 
@@ -87,6 +94,11 @@ struct group_spec {
 		.field_count = COUNT_OF(fields_) \
 	}
 
+enum table_flag {
+	TABLE_TREE = 1 << 0,     /* its pane is a tree unless the user says otherwise */
+	TABLE_UNFOLDED = 1 << 1, /* its rows start with their nested rows in sight */
+};
+
 /* A table's first group holds its key and is read whenever any other is. */
 struct table_spec {
 	const char *name;
@@ -99,7 +111,11 @@ struct table_spec {
 	const char *sort;
 	const char *precedence; /* a field that orders equals on the screen, or NULL */
 	const char *columns;    /* the defaults: see query/columns.h */
+	const char *opens;      /* the table whose related rows are listed under a row's details */
+	const char *unfolds;    /* tables, with spaces between, whose rows nest under its own */
+	const char *spread;     /* a figure that nested rows are compared by, in a strip of bars */
 	unsigned pane;          /* the digit that opens it; 0 if none does */
+	unsigned flags;
 };
 
 #endif

@@ -38,6 +38,15 @@ bool capture_end(struct capture *capture, struct error *error)
 	return !capture->failed;
 }
 
+static void note_written(struct capture *capture, const char *path, int problem)
+{
+	if (problem)
+		error_set(&capture->error, _("cannot write '%s/%s': %s"), capture->path, path,
+			  strerror(problem));
+	capture->failed = problem;
+	capture->files++;
+}
+
 void capture_write(struct capture *capture, const char *path, const char *text, size_t len)
 {
 	const int flags = O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC;
@@ -54,11 +63,7 @@ void capture_write(struct capture *capture, const char *path, const char *text, 
 
 	if (fd >= 0 && close(fd) && !problem)
 		problem = errno;
-	if (problem)
-		error_set(&capture->error, _("cannot write '%s/%s': %s"), capture->path, path,
-			  strerror(problem));
-	capture->failed = problem;
-	capture->files++;
+	note_written(capture, path, problem);
 }
 
 void capture_number(struct capture *capture, const char *path, uint64_t number)
@@ -82,6 +87,17 @@ bool capture_file_as(struct capture *capture, const char *from, const char *to)
 bool capture_file(struct capture *capture, const char *path)
 {
 	return capture_file_as(capture, path, path);
+}
+
+void capture_link(struct capture *capture, const char *path)
+{
+	if (capture->failed || root_read_link(capture->from, path, &capture->text))
+		return;
+	int problem = file_make_parents(capture->fd, path);
+
+	if (!problem && symlinkat(capture->text.data, capture->fd, path) && errno != EEXIST)
+		problem = errno;
+	note_written(capture, path, problem);
 }
 
 void capture_presence(struct capture *capture, const char *path)

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/magic.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -152,6 +153,23 @@ bool root_read_uint(const struct root *root, const char *path, uint64_t *value)
 
 	buf_free(&text);
 	return ok;
+}
+
+int root_read_link(const struct root *root, const char *path, struct buf *out)
+{
+	int fd = root_open_file(root, path, O_PATH | O_NOFOLLOW);
+
+	buf_truncate(out, 0);
+	char *room = buf_room(out, PATH_MAX);
+
+	if (fd < 0)
+		return -fd;
+	ssize_t len = readlinkat(fd, "", room, PATH_MAX);
+	int problem = len < 0 ? errno : 0;
+
+	buf_commit(out, (size_t)MAX(len, 0));
+	close(fd);
+	return problem;
 }
 
 bool root_exists(const struct root *root, const char *path)

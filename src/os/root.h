@@ -31,6 +31,8 @@ int root_read(const struct root *root, const char *path, struct buf *out);
 int root_read_fd(int fd, struct buf *out, size_t limit, bool at_once);
 /* Reads a file that holds one number. */
 bool root_read_uint(const struct root *root, const char *path, uint64_t *value);
+/* Replaces the contents of `out` with the target of a link. */
+int root_read_link(const struct root *root, const char *path, struct buf *out);
 bool root_exists(const struct root *root, const char *path);
 bool root_is_procfs(const struct root *root, const char *path);
 /* The owner of a path under proc/, which must be a mounted procfs. */

@@ -18,6 +18,7 @@ static const struct table_spec irq_table = {
 	.sort = "count:rate",
 	.columns =
 		"irq count:rate count:rate:history@1 count@3 busiest@2 affinity mode@4 chip@5 name",
+	.opens = "cpu",
 	.pane = 8,
 };
 
@@ -50,7 +51,8 @@ static const struct field_spec irq_fields[] = {
 };
 
 static const struct field_spec affinity_fields[] = {
-	TEXT("affinity", "AFFINITY", 10, N_("The CPUs that may take it, as a list such as 0-3,8")),
+	TEXT("affinity", "AFFINITY", 10, N_("The CPUs that may take it, as a list such as 0-3,8"),
+	     .target = "cpu"),
 };
 
 enum { CPU_ALL, CPU_CLOCK, CPU_DISPATCH, CPU_FIELDS };
@@ -277,12 +279,9 @@ static const char *parse_key(char **line)
 static bool affinity_is_due(const struct sample *sample, const struct group *group, uint32_t slot)
 {
 	const struct table *table = group->table;
-	const struct table_demand *wanted = &sample->demand->tables[table->def->index];
 
-	for (size_t i = 0; i < wanted->shown.count; i++)
-		if (wanted->shown.at[i] == table->rows[slot].id)
-			return true;
-	return sample->demand->freshness != FRESH_SHOWN || !sample->root->real_proc ||
+	return row_is_shown(sample, table, slot) || sample->demand->freshness != FRESH_SHOWN ||
+	       !sample->root->real_proc ||
 	       table_status(table, slot, group->index) == STATUS_UNASKED ||
 	       (table->store->frame + slot) % AFFINITY_SWEEP == 0;
 }

@@ -310,9 +310,15 @@ static bool sample_world(void *state, const struct sample *sample, struct error 
 static void declare_world(struct schema *schema)
 {
 	schema_add_table(schema, &(struct table_spec)TABLE("host", NULL));
-	schema_add_table(schema,
-			 &(struct table_spec){ "item", "Items", "Made up", "id", "name", NULL,
-					       "bytes:rate", "size", NULL, "id name", 2 });
+	schema_add_table(schema, &(struct table_spec){ .name = "item",
+						       .title = "Items",
+						       .help = "Made up",
+						       .key = "id",
+						       .label = "name",
+						       .activity = "bytes:rate",
+						       .sort = "size",
+						       .columns = "id name",
+						       .pane = 2 });
 	schema_add_group(schema, "world", &host_group);
 	for (size_t i = 0; i < COUNT_OF(item_groups); i++)
 		schema_add_group(schema, "world", &item_groups[i]);

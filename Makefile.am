@@ -81,6 +81,14 @@ libcore_a_SOURCES += \
 	src/readers/procfs/thread.c
 endif
 
+if READER_URING
+libcore_a_SOURCES += \
+	src/readers/uring/origin.c src/readers/uring/origin.h \
+	src/readers/uring/uring.c src/readers/uring/uring.h \
+	src/readers/uring/worker.c src/readers/uring/worker.h \
+	src/readers/uring/worker_thread.c src/readers/uring/worker_thread.h
+endif
+
 bin_PROGRAMS = drilltop
 drilltop_SOURCES = \
 	src/tui/act_move.c \

@@ -29,6 +29,7 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warni
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
 DRILLTOP_READER([procfs], [PROCFS])
+DRILLTOP_READER([uring], [URING])
 
 AC_CONFIG_FILES([Makefile po/Makefile.in])
 AC_OUTPUT

@@ -74,7 +74,7 @@ def test_system_pane_has_pages(tmp_path):
 
 def test_tab_goes_round_the_panes(tmp_path):
     with on_office(tmp_path) as term:
-        for key, tab in zip(["Tab"] * 5 + ["BTab"] * 2, "5681218"):
+        for key, tab in zip(["Tab"] * 6 + ["BTab"] * 2, "56781218"):
             term.keys(key)
             term.see(rf"\[{tab} ")
 

@@ -10,9 +10,17 @@
 #define PROCFS NULL
 #endif
 
+#if HAVE_READER_URING
+#include "readers/uring/uring.h"
+#define URING &uring_reader
+#else
+#define URING NULL
+#endif
+
 /* Readers run in this order, so one that adds to a table comes after the one that declares it. */
 static const struct reader_choice known[] = {
 	{ .name = "procfs", .reader = PROCFS },
+	{ .name = "uring", .reader = URING },
 };
 
 static struct reader_choice *find(struct reader_set *set, const char *name, struct error *error)

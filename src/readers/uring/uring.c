@@ -1,0 +1,75 @@
+#include "readers/uring/uring.h"
+
+#include "readers/uring/worker.h"
+
+struct uring {
+	struct origins *origins;
+	struct workers *workers;
+};
+
+static void uring_declare(struct schema *schema)
+{
+	origin_declare(schema, uring_reader.name);
+	worker_declare(schema, uring_reader.name);
+}
+
+static void *uring_open(struct store *store)
+{
+	struct uring *uring = mem_zero(1, sizeof(*uring));
+
+	uring->origins = origin_open(store);
+	uring->workers = worker_open(store, uring->origins);
+	return uring;
+}
+
+/* The tables are made from each other, so all are read if any is wanted. */
+static bool is_wanted(const struct sample *sample)
+{
+	static const char *const names[] = { "uring", "ring", "worker" };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		const struct table_def *table = schema_table(sample->store->schema, names[i]);
+
+		if (table && demand_groups(&sample->demand->tables[table->index]))
+			return true;
+	}
+	return false;
+}
+
+/* A source that fails says so in its own row, so the reader as a whole never does. */
+static bool uring_sample(void *state, const struct sample *sample, struct error *error)
+{
+	struct uring *uring = state;
+
+	(void)error;
+	if (!is_wanted(sample))
+		return true;
+	/* The sources go here, before the two that finish the frame. */
+	worker_finish(uring->workers, sample);
+	origin_finish(uring->origins);
+	return true;
+}
+
+static void uring_close(void *state)
+{
+	struct uring *uring = state;
+
+	worker_close(uring->workers);
+	origin_close(uring->origins);
+	free(uring);
+}
+
+static void uring_capture(struct capture *capture)
+{
+	(void)capture;
+}
+
+const struct reader uring_reader = {
+	.name = "uring",
+	.help = N_("io_uring rings, and the counters that programs keep for their workers"),
+	.declare = uring_declare,
+	.open = uring_open,
+	.sample = uring_sample,
+	.close = uring_close,
+	.capture = uring_capture,
+};

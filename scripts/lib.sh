@@ -16,6 +16,9 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 		libcmocka-dev python3-pytest python3-pyte tmux procps iproute2 util-linux
 		ncurses-term locales mandoc strace
 	)
+	GUEST_PACKAGES=(qemu-system-x86 libseccomp2)
+	# Unpacked by scripts/guest-fetch, not installed: kernel series, and packages.
+	GUEST_PARTS=(6.1 6.12 busybox runc)
 	LINT_PACKAGES=(clang-format-14 clang-tidy-14 shellcheck flake8 mypy python3-typeshed)
 	BENCH_PACKAGES=(python3 python3-pyte util-linux procps htop btop)
 	SCREENSHOT_PACKAGES=(python3 python3-pil fonts-dejavu-core tmux procps util-linux)

@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+import guest
+
 
 @pytest.fixture(autouse=True)
 def own_home(tmp_path_factory, monkeypatch):
@@ -14,6 +16,14 @@ def own_home(tmp_path_factory, monkeypatch):
             monkeypatch.delenv(name)
 
 
+def pytest_collection_modifyitems(config, items):
+    """The guest is emulated, and too slow for sanitizers."""
+    if os.environ.get("DRILLTOP_SANITIZED"):
+        left_out = [item for item in items if item.path.name.startswith("test_guest_")]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
     """A test may skip for want of privilege, but CI has it all, so there a skip is a failure."""
@@ -21,3 +31,5 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI") == "true":
         report.outcome = "failed"
         report.longrepr = f"skipped in CI: {report.longrepr}"
+    if report.failed:
+        report.sections += [(f"console of {each}", each.console()) for each in guest.running]

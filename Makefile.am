@@ -1,6 +1,7 @@
 SUBDIRS = . po
 
-AM_CPPFLAGS = -D_GNU_SOURCE -DLOCALEDIR='"$(localedir)"' -I$(srcdir)/src -include config.h
+AM_CPPFLAGS = -D_GNU_SOURCE -DLOCALEDIR='"$(localedir)"' -I$(srcdir)/src -I$(srcdir)/include \
+	-include config.h
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral \
 	-Wmissing-prototypes -Wstrict-prototypes -Wvla $(WERROR) $(NCURSES_CFLAGS) $(INIH_CFLAGS)
 ARFLAGS = cr
@@ -83,7 +84,21 @@ endif
 
 if READER_URING
 libcore_a_SOURCES += \
+	src/readers/uring/block.c src/readers/uring/block.h \
+	src/readers/uring/block_file.c src/readers/uring/block_file.h \
+	src/readers/uring/census.c src/readers/uring/census.h \
+	src/readers/uring/effort.h \
+	src/readers/uring/fdinfo.c src/readers/uring/fdinfo.h \
+	src/readers/uring/finder.c src/readers/uring/finder.h \
+	src/readers/uring/holder.c src/readers/uring/holder.h \
+	src/readers/uring/iothreads.c src/readers/uring/iothreads.h \
+	src/readers/uring/kernel.c src/readers/uring/kernel.h \
+	src/readers/uring/lines.c src/readers/uring/lines.h \
 	src/readers/uring/origin.c src/readers/uring/origin.h \
+	src/readers/uring/ring.c src/readers/uring/ring.h \
+	src/readers/uring/ring_fields.c src/readers/uring/ring_fields.h \
+	src/readers/uring/ring_read.c src/readers/uring/ring_read.h \
+	src/readers/uring/search.c src/readers/uring/search.h \
 	src/readers/uring/uring.c src/readers/uring/uring.h \
 	src/readers/uring/worker.c src/readers/uring/worker.h \
 	src/readers/uring/worker_thread.c src/readers/uring/worker_thread.h
@@ -130,6 +145,8 @@ drilltop_SOURCES = \
 	src/cli/sink.c src/cli/sink.h \
 	src/cli/watchdog.c src/cli/watchdog.h
 drilltop_LDADD = $(LDADD) $(NCURSES_LIBS) $(INIH_LIBS)
+
+pkginclude_HEADERS = include/drilltop/counters.h
 
 noinst_PROGRAMS = fieldref
 fieldref_SOURCES = src/cli/fieldref.c

@@ -50,7 +50,7 @@ static const struct field_spec completion_fields[] = {
 
 enum { SUBMISSIONS, COMPLETIONS, SUMS };
 
-static const struct group_spec id_group = GROUP("uring", "id", id_fields, NULL);
+static const struct group_spec id_group = GROUP("uring", "id", id_fields, "task/cpu");
 /* A group each, since each sum needs an interval of its own. */
 static const struct group_spec sum_groups[SUMS] = {
 	[SUBMISSIONS] = GROUP("uring", "submissions", submission_fields, NULL),

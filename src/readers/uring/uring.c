@@ -1,15 +1,18 @@
 #include "readers/uring/uring.h"
 
+#include "readers/uring/kernel.h"
 #include "readers/uring/worker.h"
 
 struct uring {
 	struct origins *origins;
 	struct workers *workers;
+	struct kernel *kernel;
 };
 
 static void uring_declare(struct schema *schema)
 {
 	origin_declare(schema, uring_reader.name);
+	kernel_declare(schema, uring_reader.name);
 	worker_declare(schema, uring_reader.name);
 }
 
@@ -19,6 +22,7 @@ static void *uring_open(struct store *store)
 
 	uring->origins = origin_open(store);
 	uring->workers = worker_open(store, uring->origins);
+	uring->kernel = kernel_open(store, uring->origins, uring->workers);
 	return uring;
 }
 
@@ -45,6 +49,7 @@ static bool uring_sample(void *state, const struct sample *sample, struct error 
 	if (!is_wanted(sample))
 		return true;
 	/* The sources go here, before the two that finish the frame. */
+	kernel_sample(uring->kernel, sample);
 	worker_finish(uring->workers, sample);
 	origin_finish(uring->origins);
 	return true;
@@ -54,6 +59,7 @@ static void uring_close(void *state)
 {
 	struct uring *uring = state;
 
+	kernel_close(uring->kernel);
 	worker_close(uring->workers);
 	origin_close(uring->origins);
 	free(uring);
@@ -61,7 +67,7 @@ static void uring_close(void *state)
 
 static void uring_capture(struct capture *capture)
 {
-	(void)capture;
+	kernel_capture(capture);
 }
 
 const struct reader uring_reader = {

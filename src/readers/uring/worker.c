@@ -79,7 +79,7 @@ static const struct field_spec cpu_fields[] = {
 enum { GROUP_ID, GROUP_COUNTERS, GROUP_CPU, GROUPS };
 
 static const struct group_spec groups[GROUPS] = {
-	[GROUP_ID] = GROUP("worker", "id", id_fields, NULL),
+	[GROUP_ID] = GROUP("worker", "id", id_fields, "task/cpu"),
 	[GROUP_COUNTERS] = GROUP("worker", "counters", counter_fields, NULL),
 	[GROUP_CPU] = GROUP("worker", "cpu", cpu_fields, NULL),
 };

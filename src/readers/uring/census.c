@@ -1,0 +1,158 @@
+#include "readers/uring/census.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "base/scan.h"
+#include "os/taskstat.h"
+
+enum { ANY_CHANGE = CENSUS_RAN | CENSUS_RESIZED | CENSUS_FAULTED };
+
+enum { PID, STATE, KTHREAD, CPU_TIME, VMSIZE, FAULTS, INPUTS };
+
+static const char *const input_names[INPUTS] = {
+	[PID] = "pid",           [STATE] = "state",   [KTHREAD] = "kthread",
+	[CPU_TIME] = "cpu.time", [VMSIZE] = "vmsize", [FAULTS] = "faults.minor",
+};
+
+struct round {
+	struct census *census;
+	const struct sample *sample;
+	census_listener *tell;
+	void *context;
+	const struct table *tasks;
+	uint32_t inputs[INPUTS];
+	struct map listed; /* slots, by PID */
+	struct buf text;
+};
+
+static bool bind_tasks(struct round *round)
+{
+	const struct table *tasks = store_table(round->sample->store, "task");
+
+	if (!tasks || !tasks->row_count)
+		return false;
+	for (int i = 0; i < INPUTS; i++) {
+		const struct field *field = schema_field(tasks->def, input_names[i]);
+
+		if (!field || !(demand_groups(&round->sample->demand->tables[tasks->def->index]) >>
+					field->group &
+				1))
+			return false;
+		round->inputs[i] = field->index;
+	}
+	round->tasks = tasks;
+	return true;
+}
+
+static void tell_of_task(const struct round *round, uint32_t slot, unsigned news)
+{
+	const struct table *tasks = round->tasks;
+	const uint32_t *inputs = round->inputs;
+
+	if (!tasks->rows[slot].id) {
+		round->tell(round->context, slot, 0, CENSUS_GONE);
+		return;
+	}
+	if (tasks->rows[slot].birth != BORN_EARLIER)
+		news |= CENSUS_NEW;
+	if (table_change(tasks, slot, inputs[CPU_TIME]) || table_change(tasks, slot, inputs[STATE]))
+		news |= CENSUS_RAN;
+	if (table_change(tasks, slot, inputs[VMSIZE]))
+		news |= CENSUS_RAN | CENSUS_RESIZED;
+	if (table_change(tasks, slot, inputs[FAULTS]))
+		news |= CENSUS_RAN | CENSUS_FAULTED;
+	if (!news || table_number(tasks, slot, inputs[KTHREAD]) == 1)
+		return;
+	const char *state = blob_text(table_blob(tasks, slot, inputs[STATE]));
+
+	round->tell(round->context, slot, (pid_t)table_number(tasks, slot, inputs[PID]),
+		    news | (state && *state == 'Z' ? CENSUS_ZOMBIE : 0));
+}
+
+static void follow_tasks(const struct round *round, bool afresh)
+{
+	const struct table *tasks = round->tasks;
+	/* Without the CPU clocks, a process can run for less than a tick and leave no trace. */
+	unsigned assumed = afresh ? CENSUS_NEW : round->sample->root->own_pids ? 0 : CENSUS_RAN;
+
+	if (round->sample->demand->freshness == FRESH_EXACT || !round->sample->root->real_proc)
+		assumed |= ANY_CHANGE;
+	for (size_t i = 0; i < tasks->touched.count; i++)
+		if (!assumed || !tasks->rows[tasks->touched.at[i]].id)
+			tell_of_task(round, tasks->touched.at[i], 0);
+	if (assumed)
+		table_for_each(slot, tasks)
+			tell_of_task(round, slot, assumed);
+	round->census->slot_count = tasks->slot_count;
+}
+
+static void note_listed(void *context, const char *name)
+{
+	struct round *round = context;
+	struct census *census = round->census;
+	struct taskstat stat;
+	uint64_t pid;
+
+	if (!scan_is_uint(name, &pid) || !pid || pid > INT_MAX ||
+	    root_read(round->sample->root, PATH_OF("proc/%s/stat", name), &round->text) ||
+	    !taskstat_parse(round->text.data, &stat) || taskstat_is_kernel(&stat) == 1)
+		return;
+	uint32_t slot = map_get(&census->slot_of, pid);
+	unsigned news = slot == NONE ? CENSUS_NEW : ANY_CHANGE;
+
+	if (slot == NONE)
+		slot = census->free_slots.count ? census->free_slots.at[--census->free_slots.count]
+						: census->slot_count++;
+	map_remove(&census->slot_of, pid);
+	map_put(&round->listed, pid, slot);
+	round->tell(round->context, slot, (pid_t)pid,
+		    news | (stat.state[0] == 'Z' ? CENSUS_ZOMBIE : 0));
+}
+
+static void list_processes(struct round *round)
+{
+	struct census *census = round->census;
+
+	root_list(round->sample->root, "proc", note_listed, round);
+	for (size_t i = 0; i < census->slot_of.cap; i++) {
+		uint32_t slot = census->slot_of.values[i];
+
+		if (slot == NONE)
+			continue;
+		round->tell(round->context, slot, 0, CENSUS_GONE);
+		ARRAY_PUSH(census->free_slots, slot);
+	}
+	map_free(&census->slot_of);
+	census->slot_of = round->listed;
+	buf_free(&round->text);
+}
+
+void census_take(struct census *census, const struct sample *sample, census_listener *tell,
+		 void *context)
+{
+	struct round round = {
+		.census = census, .sample = sample, .tell = tell, .context = context
+	};
+	bool listing = !bind_tasks(&round);
+	bool afresh = !census->frame || census->frame + 1 != sample->store->frame ||
+		      listing != census->listing;
+
+	for (uint32_t slot = 0; afresh && slot < census->slot_count; slot++)
+		tell(context, slot, 0, CENSUS_GONE);
+	if (afresh)
+		census_free(census);
+	census->frame = sample->store->frame;
+	census->listing = listing;
+	if (listing)
+		list_processes(&round);
+	else
+		follow_tasks(&round, afresh);
+}
+
+void census_free(struct census *census)
+{
+	map_free(&census->slot_of);
+	free(census->free_slots.at);
+	memset(census, 0, sizeof(*census));
+}

@@ -1,0 +1,187 @@
+#include "readers/uring/holder.h"
+
+#include <errno.h>
+#include <linux/kcmp.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "os/taskstat.h"
+
+/* A ring with no inode of its own is numbered by its first holder's PID and these many digits. */
+#define FD_DIGITS UINT64_C(10000000)
+
+struct holder *holders_find(const struct holders *holders, uint32_t slot)
+{
+	uint32_t index = map_get(&holders->index_of, slot);
+
+	return index == NONE ? NULL : holders->all.at[index];
+}
+
+/* Returns whether the process can still hold anything. */
+static bool read_stat(struct holders *holders, struct holder *holder, const struct root *root)
+{
+	struct taskstat stat;
+
+	holder->ran = true;
+	holder->via = holder->pid;
+	if (root_read(root, PATH_OF("proc/%d/stat", holder->pid), &holders->text) ||
+	    !taskstat_parse(holders->text.data, &stat))
+		return !root->real_proc;
+	if (holder->start != stat.column[STAT_START]) {
+		holders->unsorted = true;
+		holder->inner_pid = 0;
+		iothreads_free(&holder->iothreads);
+	}
+	holder->start = stat.column[STAT_START];
+	holder->thread_count = stat.column[STAT_THREADS];
+	if (stat.state[0] == 'Z')
+		holder->via = finder_live_thread(root, holder->pid);
+	free(holder->comm);
+	holder->comm = mem_string(stat.comm);
+	return stat.state[0] != 'Z' || holder->thread_count > 1;
+}
+
+static struct holder *add_holder(struct holders *holders, uint32_t slot)
+{
+	struct holder *holder = mem_zero(1, sizeof(*holder));
+
+	holder->slot = slot;
+	holder->start = INT64_MAX;
+	map_put(&holders->index_of, slot, (uint32_t)holders->all.count);
+	ARRAY_PUSH(holders->all, holder);
+	return holder;
+}
+
+/* Where inodes do not tell rings apart, the kernel can still say whether two files are one. */
+static uint64_t key_without_inode(const struct holders *holders, const struct root *root,
+				  const struct holder *finder, const struct find *find)
+{
+	for (size_t i = 0; i < holders->all.count; i++) {
+		const struct holder *holder = holders->all.at[i];
+
+		for (size_t j = 0; j < holder->holdings.count; j++) {
+			const struct holding *holding = &holder->holdings.at[j];
+
+			if ((holder == finder && holding->find.fd == find->fd) ||
+			    (root->own_pids && !syscall(SYS_kcmp, holder->via, finder->via,
+							KCMP_FILE, holding->find.fd, find->fd)))
+				return holding->key;
+		}
+	}
+	return (uint64_t)finder->pid * FD_DIGITS + (uint64_t)find->fd;
+}
+
+bool holders_note(struct holders *holders, const struct root *root, uint32_t slot, pid_t pid,
+		  const struct find *find)
+{
+	struct holder *holder = holders_find(holders, slot);
+
+	if (!holder)
+		holder = add_holder(holders, slot);
+	if (!holder->holdings.count) {
+		holder->pid = pid;
+		read_stat(holders, holder, root);
+	}
+	uint64_t key = find->inode ? find->inode : key_without_inode(holders, root, holder, find);
+
+	for (size_t i = 0; i < holder->holdings.count; i++) {
+		struct holding *holding = &holder->holdings.at[i];
+
+		if (holding->key != key || holding->find.kind != find->kind)
+			continue;
+		holding->mapped |= find->fd < 0;
+		if (holding->find.fd < 0)
+			holding->find.fd = find->fd;
+		return false;
+	}
+	ARRAY_PUSH(holder->holdings, (struct holding){ *find, key, find->fd < 0 });
+	return true;
+}
+
+bool holder_refresh(struct holders *holders, struct holder *holder, struct finder *finder)
+{
+	size_t before = holder->holdings.count, kept = 0;
+
+	/* A zombie's fd/ is root's, so others are denied the sight of its being empty. */
+	bool alive = read_stat(holders, holder, finder->root);
+
+	for (size_t i = 0; alive && i < before; i++) {
+		const struct holding *holding = &holder->holdings.at[i];
+		int problem = holding->find.fd < 0
+				      ? 0
+				      : finder_check(finder, holder->via, &holding->find);
+
+		if (problem != ENOENT && problem != ESRCH)
+			holder->holdings.at[kept++] = *holding;
+	}
+	holder->holdings.count = kept;
+	return kept < before;
+}
+
+void holder_drop_unmapped(struct holder *holder)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < holder->holdings.count; i++)
+		if (holder->holdings.at[i].find.fd >= 0 || holder->holdings.at[i].mapped)
+			holder->holdings.at[kept++] = holder->holdings.at[i];
+	holder->holdings.count = kept;
+}
+
+bool holder_lacks_descriptor(const struct holder *holder)
+{
+	for (size_t i = 0; i < holder->holdings.count; i++)
+		if (holder->holdings.at[i].find.fd < 0)
+			return true;
+	return false;
+}
+
+uint32_t holder_origin(const struct holder *holder, struct origins *origins)
+{
+	return origin_claim_process(origins, holder->pid, holder->start, holder->comm);
+}
+
+static void free_holder(struct holder *holder)
+{
+	iothreads_free(&holder->iothreads);
+	free(holder->holdings.at);
+	free(holder->comm);
+	free(holder);
+}
+
+static int by_age(const void *left, const void *right)
+{
+	const struct holder *a = *(struct holder *const *)left, *b = *(struct holder *const *)right;
+
+	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->pid, b->pid);
+}
+
+void holders_settle(struct holders *holders)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < holders->all.count; i++) {
+		if (holders->all.at[i]->holdings.count)
+			holders->all.at[kept++] = holders->all.at[i];
+		else
+			free_holder(holders->all.at[i]);
+	}
+	if (kept == holders->all.count && !holders->unsorted)
+		return;
+	holders->all.count = kept;
+	holders->unsorted = false;
+	qsort(holders->all.at, kept, sizeof(*holders->all.at), by_age);
+	map_clear(&holders->index_of);
+	for (uint32_t i = 0; i < kept; i++)
+		map_put(&holders->index_of, holders->all.at[i]->slot, i);
+}
+
+void holders_free(struct holders *holders)
+{
+	for (size_t i = 0; i < holders->all.count; i++)
+		free_holder(holders->all.at[i]);
+	free(holders->all.at);
+	map_free(&holders->index_of);
+	buf_free(&holders->text);
+}

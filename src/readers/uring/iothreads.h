@@ -1,0 +1,36 @@
+/*
+ * The threads that the kernel adds to a process for io_uring: iou-wrk-N, which do what would block,
+ * and iou-sqp-N, which poll a ring. A zeroed set is empty; its owner frees it.
+ */
+#ifndef DRILLTOP_READERS_URING_IOTHREADS_H
+#define DRILLTOP_READERS_URING_IOTHREADS_H
+
+#include <sys/types.h>
+
+#include "base/mem.h"
+#include "os/root.h"
+
+enum iothread_role { IOTHREAD_UNKNOWN, IOTHREAD_OTHER, IOTHREAD_WORKER, IOTHREAD_POLLER };
+
+struct iothread {
+	pid_t tid;
+	enum iothread_role role;
+	uint64_t time;
+};
+
+struct iothreads {
+	ARRAY(struct iothread) all; /* every thread of the process, by TID */
+	bool known;                 /* the last reading worked */
+	uint32_t count, pollers;
+	uint64_t time; /* nanoseconds of CPU, which do not fall when a thread ends */
+	/* For the owner: the last frame in which these held, and when. */
+	uint32_t frame;
+	int64_t read_at;
+};
+
+/* `thread_count` is from the process's stat file. `text` is scratch. */
+void iothreads_read(struct iothreads *threads, const struct root *root, pid_t pid,
+		    int64_t thread_count, struct buf *text);
+void iothreads_free(struct iothreads *threads);
+
+#endif

@@ -1,0 +1,50 @@
+#include "readers/uring/lines.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The limit stops a sysroot's link to an endless device. */
+enum { CHUNK_SIZE = 16384, FILE_LIMIT = 256 << 20 };
+
+int lines_of_fd(int fd, lines_visitor *visit, void *context)
+{
+	char chunk[CHUNK_SIZE];
+	size_t kept = 0;
+	bool skipping = false;
+
+	for (off_t offset = 0; offset < FILE_LIMIT;) {
+		ssize_t got = pread(fd, chunk + kept, sizeof(chunk) - kept, offset);
+
+		if (got < 0 && errno == EINTR)
+			continue;
+		if (got <= 0)
+			return got ? errno : 0;
+		char *line = chunk, *end = chunk + kept + got, *newline;
+
+		for (; (newline = memchr(line, '\n', (size_t)(end - line))); line = newline + 1) {
+			*newline = '\0';
+			if (!skipping)
+				visit(context, line);
+			skipping = false;
+		}
+		offset += got;
+		skipping |= end - line == CHUNK_SIZE;
+		kept = skipping ? 0 : (size_t)(end - line);
+		memmove(chunk, line, kept);
+	}
+	return EFBIG;
+}
+
+int lines_of_path(const struct root *root, const char *path, lines_visitor *visit, void *context)
+{
+	int fd = root_open_file(root, path, O_RDONLY);
+
+	if (fd < 0)
+		return -fd;
+	int problem = lines_of_fd(fd, visit, context);
+
+	close(fd);
+	return problem;
+}

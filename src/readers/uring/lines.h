@@ -1,0 +1,16 @@
+/* Reads a file line by line in constant memory: a ring's fdinfo and `maps` can run to megabytes. */
+#ifndef DRILLTOP_READERS_URING_LINES_H
+#define DRILLTOP_READERS_URING_LINES_H
+
+#include "os/root.h"
+
+typedef void lines_visitor(void *context, char *line);
+
+/*
+ * Each visits the whole lines, without their newlines, and returns 0 or an errno value. A line
+ * longer than a path can be is left out. An open file is read from its start.
+ */
+int lines_of_fd(int fd, lines_visitor *visit, void *context);
+int lines_of_path(const struct root *root, const char *path, lines_visitor *visit, void *context);
+
+#endif

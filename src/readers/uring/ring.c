@@ -1,0 +1,316 @@
+#include "readers/uring/ring.h"
+
+#include <errno.h>
+
+#include "model/roster.h"
+#include "readers/uring/ring_fields.h"
+#include "readers/uring/ring_read.h"
+
+/* Among more rings than this, one whose holders did not run is read once in so many samples. */
+enum { CROWD = 64, SWEEP_SAMPLES = 16 };
+
+struct ring {
+	uint64_t key; /* 0 in a free slot */
+	struct ring_reader reader;
+	uint64_t counted[2];    /* submissions and completions, as of the last reading */
+	uint64_t overflow;      /* the same */
+	uint64_t poller;        /* the kernel's number for its polling thread, once seen */
+	uint64_t workers_of;    /* the ID of the origin whose threads were counted */
+	int64_t skipped_at;     /* the last time that it was taken to be idle */
+	const char *stale;      /* or NULL */
+	bool settled;           /* the last reading showed no change */
+	bool asks_about_poller; /* its process has a polling thread that no ring has owned up to */
+
+	/* In this frame. */
+	struct holder *owner, *opener; /* its oldest holder, and the oldest with a descriptor */
+	struct find find;              /* the opener's */
+	bool ran, searching;           /* any holder */
+};
+
+struct rings {
+	struct group groups[RING_GROUPS];
+	struct origins *origins;
+	struct roster roster;
+	ARRAY(struct ring) all; /* by slot */
+	ARRAY(uint32_t) owned;  /* slots, with those of one owner together */
+	struct ring_reads reads;
+	struct buf text;
+};
+
+void ring_declare(struct schema *schema, const char *reader)
+{
+	schema_add_table(schema, &ring_table);
+	for (int i = 0; i < RING_GROUPS; i++)
+		schema_add_group(schema, reader, &ring_groups[i]);
+}
+
+struct rings *ring_open(struct store *store, struct origins *origins)
+{
+	struct rings *rings = mem_zero(1, sizeof(*rings));
+
+	for (int i = 0; i < RING_GROUPS; i++)
+		rings->groups[i] = group_of(store, &ring_groups[i]);
+	rings->origins = origins;
+	return rings;
+}
+
+void ring_close(struct rings *rings)
+{
+	for (size_t i = 0; i < rings->all.count; i++)
+		ring_read_close(&rings->all.at[i].reader, &rings->reads);
+	roster_free(&rings->roster);
+	free(rings->all.at);
+	free(rings->owned.at);
+	buf_free(&rings->text);
+	free(rings);
+}
+
+static void claim(struct rings *rings, struct holder *holder, const struct holding *holding)
+{
+	uint32_t slot = roster_claim(&rings->roster, rings->groups->table, holding->key);
+	bool first = slot != NONE;
+
+	if (!first)
+		slot = map_get(&rings->roster.slot_of, holding->key);
+	while (rings->all.count <= slot)
+		ARRAY_PUSH(rings->all, (struct ring){ 0 });
+	struct ring *ring = &rings->all.at[slot];
+
+	if (first) {
+		ring->key = holding->key;
+		ring->owner = holder;
+		ring->opener = NULL;
+		ring->ran = ring->searching = false;
+		ARRAY_PUSH(rings->owned, slot);
+	}
+	if (!ring->opener && holding->find.fd >= 0) {
+		ring->opener = holder;
+		ring->find = holding->find;
+	}
+	ring->ran |= holder->ran;
+	ring->searching |= holder->searching;
+}
+
+static void claim_all(struct rings *rings, const struct holders *holders)
+{
+	struct table *table = rings->groups->table;
+
+	rings->owned.count = 0;
+	for (size_t i = 0; i < holders->all.count; i++) {
+		struct holder *holder = holders->all.at[i];
+
+		for (size_t j = 0; j < holder->holdings.count; j++)
+			if (holder->holdings.at[j].find.kind == FIND_RING)
+				claim(rings, holder, &holder->holdings.at[j]);
+	}
+	roster_drop_unclaimed(&rings->roster, table);
+	for (size_t slot = 0; slot < rings->all.count; slot++) {
+		if (table->rows[slot].id || !rings->all.at[slot].key)
+			continue;
+		ring_read_close(&rings->all.at[slot].reader, &rings->reads);
+		rings->all.at[slot] = (struct ring){ 0 };
+	}
+}
+
+static void mark_stale(struct rings *rings, uint32_t slot, const char *why, int problem)
+{
+	rings->all.at[slot].stale = why;
+	rings->all.at[slot].settled = false;
+	group_fail(&rings->groups[RING_QUEUES], slot, problem);
+	group_fail(&rings->groups[RING_SQPOLL], slot, problem);
+}
+
+/* The model extends a counter from its last value, which a stale row does not have. */
+static uint64_t count_on(uint64_t *counted, uint64_t raw)
+{
+	uint32_t step = (uint32_t)raw - (uint32_t)*counted;
+
+	*counted = raw >= (uint32_t)*counted || step <= INT32_MAX ? *counted + step : raw;
+	return *counted;
+}
+
+/* The kernel reads the head and then the tail, while both move. */
+static uint64_t pending(uint64_t head, uint64_t tail, uint64_t size)
+{
+	uint32_t between = (uint32_t)tail - (uint32_t)head;
+
+	return between <= INT32_MAX ? MIN(between, size) : MISSING;
+}
+
+static void put_reading(struct rings *rings, uint32_t slot, const uint64_t *value)
+{
+	struct ring *ring = &rings->all.at[slot];
+	struct table *table = rings->groups->table;
+	int64_t time = sample_time(rings->reads.sample);
+	uint64_t sizes[] = { value[FDINFO_SQ_MASK] + 1, value[FDINFO_CQ_MASK] + 1 };
+	uint64_t queues[] = {
+		[RING_SUBMISSIONS] = count_on(&ring->counted[0], value[FDINFO_SQ_HEAD]),
+		[RING_COMPLETIONS] = count_on(&ring->counted[1], value[FDINFO_CQ_TAIL]),
+		[RING_SQ_PENDING] = pending(value[FDINFO_SQ_HEAD], value[FDINFO_SQ_TAIL], sizes[0]),
+		[RING_CQ_PENDING] = pending(value[FDINFO_CQ_HEAD], value[FDINFO_CQ_TAIL], sizes[1]),
+		[RING_OVERFLOW] = value[FDINFO_OVERFLOW],
+	};
+
+	/* What moved while no holder ran may have done so at any time since the last reading. */
+	if (ring->ran)
+		row_confirm(table, slot, ring->skipped_at);
+	group_put(&rings->groups[RING_SIZES], slot, time, sizes);
+	group_put(&rings->groups[RING_QUEUES], slot, time, queues);
+	ring->stale = NULL;
+	ring->overflow = value[FDINFO_OVERFLOW];
+	ring->settled = ring->ran || table->rows[slot].changes == NONE;
+	if (value[FDINFO_SQ_THREAD] != MISSING)
+		ring->poller = value[FDINFO_SQ_THREAD];
+	if (value[FDINFO_SQ_THREAD] != MISSING && value[FDINFO_SQ_TOTAL] != MISSING)
+		group_put(&rings->groups[RING_SQPOLL], slot, time, &value[FDINFO_SQ_TOTAL]);
+	else
+		group_fail(&rings->groups[RING_SQPOLL], slot, EOPNOTSUPP);
+}
+
+static bool is_idle(const struct rings *rings, uint32_t slot)
+{
+	const struct sample *sample = rings->reads.sample;
+	const struct ring *ring = &rings->all.at[slot];
+
+	return ring->settled && !ring->ran && rings->owned.count > CROWD &&
+	       sample->demand->freshness == FRESH_SHOWN &&
+	       (sample->store->frame + slot) % SWEEP_SAMPLES &&
+	       !row_is_shown(sample, rings->groups->table, slot);
+}
+
+static void read_ring(struct rings *rings, uint32_t slot)
+{
+	struct ring *ring = &rings->all.at[slot];
+	struct fdinfo info;
+
+	if (!ring->opener) {
+		mark_stale(rings, slot, ring->searching ? "seeking" : "no-fd", EOPNOTSUPP);
+		return;
+	}
+	if (is_idle(rings, slot)) {
+		ring->skipped_at = rings->reads.sample->store->now.boot;
+		return;
+	}
+	if (ring_read_rests(&ring->reader, &rings->reads)) {
+		mark_stale(rings, slot, "slow", EBUSY);
+		return;
+	}
+	int problem = ring_read(&ring->reader, &rings->reads, ring->opener->via, ring->find.fd,
+				ring->poller || ring->asks_about_poller, &info);
+
+	if (problem == EACCES || problem == EPERM)
+		mark_stale(rings, slot, "denied", problem);
+	else if (problem || info.form == FDINFO_DAMAGED ||
+		 (ring->find.inode && info.value[FDINFO_INODE] != ring->find.inode))
+		mark_stale(rings, slot, "failed", EIO);
+	else if (info.form == FDINFO_LOCKED)
+		mark_stale(rings, slot, "locked", EBUSY);
+	else if (info.form == FDINFO_OLD)
+		mark_stale(rings, slot, "old", EOPNOTSUPP);
+	else
+		put_reading(rings, slot, info.value);
+}
+
+/*
+ * Whether the rings that have not shown a polling thread have one. Linux 6.1 shows it only while
+ * it sleeps, so the answer comes from how many such threads the process has.
+ */
+static uint64_t others_polled(const struct rings *rings, const uint32_t *slots, size_t count)
+{
+	const struct iothreads *threads = &rings->all.at[*slots].owner->iothreads;
+	struct map pollers = { 0 };
+	size_t silent = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (rings->all.at[slots[i]].poller)
+			map_put(&pollers, rings->all.at[slots[i]].poller, 0);
+		else
+			silent++;
+	}
+	size_t spare = threads->pollers - MIN(threads->pollers, pollers.count);
+
+	map_free(&pollers);
+	return !threads->known ? MISSING : !spare ? 0 : spare >= silent ? 1 : MISSING;
+}
+
+static void put_workers(struct rings *rings, uint32_t slot, uint32_t origin)
+{
+	const struct group *group = &rings->groups[RING_WORKERS];
+	struct ring *ring = &rings->all.at[slot];
+	const struct iothreads *threads = &ring->owner->iothreads;
+
+	if (!threads->known) {
+		group_fail(group, slot, ENOENT);
+		return;
+	}
+	group_put(group, slot, threads->read_at, (uint64_t[]){ threads->count, threads->time });
+	if (ring->workers_of != origin_id(rings->origins, origin))
+		group_restart(group, slot);
+	ring->workers_of = origin_id(rings->origins, origin);
+}
+
+static void put_identity(struct rings *rings, uint32_t slot, uint32_t origin, uint64_t polled)
+{
+	const struct group *group = &rings->groups[RING_ID];
+	const struct ring *ring = &rings->all.at[slot];
+	uint64_t values[RING_IDS] = {
+		[RING_INODE] = ring->key,
+		[RING_PID] = (uint64_t)ring->owner->pid,
+		[RING_FD] = ring->opener == ring->owner ? (uint64_t)ring->find.fd : MISSING,
+		[RING_POLLED] = ring->poller ? 1 : polled,
+	};
+
+	group_put(group, slot, 0, values);
+	group_put_text(group, slot, RING_SOURCE, origin_source(rings->origins, origin));
+	group_put_text(group, slot, RING_COMM, ring->owner->comm);
+	group_put_text(group, slot, RING_STALE, ring->stale);
+	/* A long overflow list is what makes a ring slow, so it would hide its own alarm. */
+	if (ring->stale && ring->overflow && ring->overflow != MISSING)
+		origin_problem(rings->origins, origin,
+			       _("ring %ju had an overflow of %ju when it was last read"),
+			       (uintmax_t)ring->key, (uintmax_t)ring->overflow);
+}
+
+/* Reads the rings of one owner. */
+static void read_owned(struct rings *rings, const uint32_t *slots, size_t count)
+{
+	const struct sample *sample = rings->reads.sample;
+	struct holder *owner = rings->all.at[*slots].owner;
+	uint32_t origin = holder_origin(owner, rings->origins);
+
+	/* Only while a holder owns a ring are its threads followed. */
+	if (owner->ran || owner->iothreads.frame + 1 != sample->store->frame)
+		iothreads_read(&owner->iothreads, sample->root, owner->pid, owner->thread_count,
+			       &rings->text);
+	owner->iothreads.frame = sample->store->frame;
+	owner->iothreads.read_at = sample_time(sample);
+	bool asks = others_polled(rings, slots, count) == 1;
+
+	for (size_t i = 0; i < count; i++) {
+		rings->all.at[slots[i]].asks_about_poller = asks;
+		read_ring(rings, slots[i]);
+	}
+	uint64_t polled = others_polled(rings, slots, count);
+
+	for (size_t i = 0; i < count; i++) {
+		put_identity(rings, slots[i], origin, polled);
+		put_workers(rings, slots[i], origin);
+		origin_add(rings->origins, origin, ORIGIN_RING, &rings->groups[RING_QUEUES],
+			   slots[i], RING_SUBMISSIONS, RING_COMPLETIONS);
+	}
+}
+
+void ring_sample(struct rings *rings, const struct sample *sample, const struct holders *holders)
+{
+	rings->reads.sample = sample;
+	rings->reads.waited = 0;
+	claim_all(rings, holders);
+	for (size_t first = 0, end = 0; first < rings->owned.count; first = end) {
+		const uint32_t *slots = rings->owned.at;
+
+		while (end < rings->owned.count &&
+		       rings->all.at[slots[end]].owner == rings->all.at[slots[first]].owner)
+			end++;
+		read_owned(rings, slots + first, end - first);
+	}
+}

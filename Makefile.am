@@ -31,6 +31,7 @@ libcore_a_SOURCES = \
 	src/model/blob.c src/model/blob.h \
 	src/model/demand.c src/model/demand.h \
 	src/model/formula.c src/model/formula.h \
+	src/model/histogram.c src/model/histogram.h \
 	src/model/reader.c src/model/reader.h \
 	src/model/roster.c src/model/roster.h \
 	src/model/schema.c src/model/schema.h \
@@ -59,6 +60,7 @@ libcore_a_SOURCES = \
 	src/query/summary.c src/query/summary.h \
 	src/query/tree.c \
 	src/query/view.c src/query/view.h \
+	src/output/buckets.c src/output/buckets.h \
 	src/output/cell.c src/output/cell.h \
 	src/output/csv.c \
 	src/output/json.c \
@@ -101,6 +103,7 @@ libcore_a_SOURCES += \
 	src/readers/uring/search.c src/readers/uring/search.h \
 	src/readers/uring/uring.c src/readers/uring/uring.h \
 	src/readers/uring/worker.c src/readers/uring/worker.h \
+	src/readers/uring/worker_extra.c src/readers/uring/worker_extra.h \
 	src/readers/uring/worker_thread.c src/readers/uring/worker_thread.h
 endif
 

@@ -5,7 +5,8 @@ AM_CFLAGS += $(CMOCKA_CFLAGS)
 check_LIBRARIES = libharness.a
 libharness_a_SOURCES = \
 	tests/unit/harness.c tests/unit/harness.h \
-	tests/unit/world.c tests/unit/world.h
+	tests/unit/world.c tests/unit/world.h \
+	tests/unit/world_extras.c tests/unit/world_extras.h
 
 check_PROGRAMS = \
 	tests/unit/test_base \

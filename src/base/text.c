@@ -123,6 +123,13 @@ int text_compare(const char *a, const char *b)
 	return exact && *a != *b ? fold_case(*a) - fold_case(*b) : exact;
 }
 
+bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t len = strlen(text), tail = strlen(suffix);
+
+	return len >= tail && !strcmp(text + len - tail, suffix);
+}
+
 bool text_locale_is_utf8(void)
 {
 	return !strcmp(nl_langinfo(CODESET), "UTF-8");

@@ -25,6 +25,8 @@ int text_append(struct buf *out, const char *text, int limit);
 /* A to Z whatever the case, with "sda2" before "sda10". Zero only for the same bytes. */
 int text_compare(const char *a, const char *b);
 
+bool text_ends_with(const char *text, const char *suffix);
+
 /* Whether the locale's encoding is UTF-8. */
 bool text_locale_is_utf8(void);
 

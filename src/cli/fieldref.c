@@ -42,6 +42,8 @@ static void put_table(const struct table_def *table)
 		printf("Its key is \\fB%s\\fR.\n", table->spec.key);
 	for (size_t i = 0; i < table->fields.count; i++)
 		put_field(&table->fields.at[i]);
+	if (table->open)
+		puts(".PP\nWhatever else its sources publish becomes a further field.");
 }
 
 int main(void)
@@ -64,7 +66,8 @@ int main(void)
 	     "A counter only rises; \\fIFIELD\\fB:rate\\fR is its gain a second and\n"
 	     "\\fIFIELD\\fB:delta\\fR its gain in the last interval.\n"
 	     "A gauge is a value as it is now, or a formula over other fields.\n"
-	     "A vector is a counter for each index.");
+	     "A vector is a counter for each index.\n"
+	     "A histogram counts what was observed in the last interval, by ranges.");
 	for (uint32_t i = 0; i < schema->table_count; i++)
 		put_table(&schema->tables[i]);
 	puts(".SH SEE ALSO\n.BR drilltop (1)");

@@ -35,6 +35,11 @@ enum item_kind {
 	ITEM_GROUP, /* the index is a group's: its status, and the interval of its deltas */
 };
 
+/* Appends a record for each extra field of a table, from the index `first` on. */
+void codec_put_extras(struct buf *out, const struct table_def *table, size_t first);
+/* Adds the field of such a record, unless the schema has it. False if the two disagree. */
+bool codec_read_extra(struct wire in, struct schema *schema);
+
 enum { ITEM_KINDS = 4, BIRTH_KINDS = 4, VECTOR_LIMIT = 1 << 16 };
 
 /* What an element's change is counted from. */

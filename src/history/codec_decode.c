@@ -34,7 +34,7 @@ static bool read_field(struct wire *in, struct table *table, uint32_t slot,
 
 	if (field->formula)
 		return false;
-	if (field->spec.kind == KIND_VECTOR && kind != ITEM_CLEAR)
+	if (field_has_numbers(field) && kind != ITEM_CLEAR)
 		return read_vector(in, table, slot, field->index, continues);
 	if (field_is_blob(field)) {
 		const char *text = kind == ITEM_CLEAR ? NULL : wire_string(in);
@@ -142,6 +142,8 @@ static bool read_part(struct wire *in, uint64_t type, struct store *store,
 {
 	if (type == RECORD_ROWS || type == RECORD_DEATHS)
 		return read_table(in, (enum record_type)type, store, only);
+	if (type == RECORD_EXTRA)
+		return codec_read_extra(*in, store->schema);
 	if (type == RECORD_HOST) {
 		read_text(in, store->host.name, sizeof(store->host.name));
 		read_text(in, store->host.boot_id, sizeof(store->host.boot_id));

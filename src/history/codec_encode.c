@@ -174,6 +174,7 @@ static void put_store(struct buf *out, const struct store *store, bool whole)
 	for (uint32_t i = 0; i < store->schema->table_count; i++) {
 		const struct table *table = &store->tables[i];
 
+		codec_put_extras(out, table->def, whole ? 0 : table->settled_fields);
 		if (!whole && table->deaths.count)
 			put_deaths(out, table);
 		if (whole ? table->row_count : table->touched.count)

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "history/codec.h"
 
 static void put_field(struct buf *out, struct field_spec spec)
@@ -5,13 +7,23 @@ static void put_field(struct buf *out, struct field_spec spec)
 	const char **texts[] = FIELD_TEXTS(spec);
 	uint64_t numbers[] = { spec.kind,  spec.unit,  spec.flags,
 			       spec.cells, spec.scale, spec.decimals };
-	size_t mark = wire_begin(out, RECORD_FIELD);
 
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		wire_put_string(out, *texts[i]);
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)
 		wire_put_uint(out, numbers[i]);
-	wire_end(out, mark);
+}
+
+void codec_put_extras(struct buf *out, const struct table_def *table, size_t first)
+{
+	for (size_t i = MAX(first, schema_first_extra(table)); i < table->fields.count; i++) {
+		size_t mark = wire_begin(out, RECORD_EXTRA);
+
+		wire_put_uint(out, table->index);
+		wire_put_uint(out, i);
+		put_field(out, table->fields.at[i].spec);
+		wire_end(out, mark);
+	}
 }
 
 static void put_table(struct buf *out, const struct table_def *table)
@@ -32,10 +44,16 @@ static void put_table(struct buf *out, const struct table_def *table)
 		wire_put_string(out, spec.name);
 		wire_put_string(out, group->name);
 		wire_put_string(out, group->reader);
-		for (uint32_t i = 0; i < group->field_count; i++)
+		wire_put_uint(out, group->open);
+		for (uint32_t i = 0; !group->open && i < group->field_count; i++) {
+			size_t field_mark = wire_begin(out, RECORD_FIELD);
+
 			put_field(out, table->fields.at[group->first_field + i].spec);
+			wire_end(out, field_mark);
+		}
 		wire_end(out, mark);
 	}
+	codec_put_extras(out, table, 0);
 }
 
 void codec_put_schema(struct buf *out, const struct schema *schema)
@@ -88,6 +106,7 @@ static bool read_group(struct wire in, struct schema *schema)
 	spec.name = wire_string(&in);
 	const char *reader = wire_string(&in);
 
+	spec.open = wire_uint(&in);
 	while (wire_record(&in, &type, &contents)) {
 		if (type == RECORD_FIELD)
 			ARRAY_PUSH(fields, read_field(&contents));
@@ -100,6 +119,34 @@ static bool read_group(struct wire in, struct schema *schema)
 		schema_add_group(schema, reader, &spec);
 	free(fields.at);
 	return !in.bad;
+}
+
+bool codec_read_extra(struct wire in, struct schema *schema)
+{
+	uint64_t table = wire_uint(&in);
+	uint64_t index = wire_uint(&in);
+	struct field_spec spec = read_field(&in);
+
+	if (in.bad || table >= schema->table_count || !spec.name)
+		return false;
+	const struct table_def *def = &schema->tables[table];
+
+	/* A look back goes over frames that have been seen before. */
+	if (index < def->fields.count)
+		return !strcmp(def->fields.at[index].spec.name, spec.name) &&
+		       def->fields.at[index].spec.kind == spec.kind;
+	return index == def->fields.count && schema_add_extra(schema, (uint32_t)table, &spec);
+}
+
+static bool read_extras(struct wire body, struct schema *schema)
+{
+	struct wire contents;
+	uint64_t type;
+
+	while (wire_record(&body, &type, &contents))
+		if (type == RECORD_EXTRA && !codec_read_extra(contents, schema))
+			return false;
+	return true;
 }
 
 struct schema *codec_read_schema(struct wire in, struct error *error)
@@ -117,14 +164,17 @@ struct schema *codec_read_schema(struct wire in, struct error *error)
 		return NULL;
 	}
 	struct schema *schema = schema_new();
+	struct wire records = body;
 
 	while (wire_record(&body, &type, &contents))
 		body.bad |= (type == RECORD_TABLE && !read_table(contents, schema)) ||
 			    (type == RECORD_GROUP && !read_group(contents, schema));
-	if (body.bad)
-		error_set(error, _("the description of the samples is damaged"));
-	else if (schema_finish(schema, error))
+	bool finished = !body.bad && schema_finish(schema, error);
+
+	if (finished && read_extras(records, schema))
 		return schema;
+	if (finished || body.bad)
+		error_set(error, _("the description of the samples is damaged"));
 	schema_free(schema);
 	return NULL;
 }

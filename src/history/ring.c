@@ -135,7 +135,7 @@ size_t ring_frames(const struct ring *ring)
 	return ring->frames;
 }
 
-void ring_replay(const struct ring *ring, const struct schema *schema, size_t frames,
+void ring_replay(const struct ring *ring, struct schema *schema, size_t frames,
 		 const struct row_choice *only, void (*visit)(void *, const struct store *),
 		 void *context)
 {

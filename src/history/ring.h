@@ -20,7 +20,7 @@ size_t ring_bytes(const struct ring *ring);
 size_t ring_frames(const struct ring *ring);
 
 /* Calls `visit` with the state at each of the last `frames` frames, or as many as it holds. */
-void ring_replay(const struct ring *ring, const struct schema *schema, size_t frames,
+void ring_replay(const struct ring *ring, struct schema *schema, size_t frames,
 		 const struct row_choice *only, void (*visit)(void *, const struct store *),
 		 void *context);
 

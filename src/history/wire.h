@@ -22,6 +22,8 @@ enum record_type {
 	RECORD_FAULT,
 	RECORD_DEATHS,
 	RECORD_ROWS,
+	/* Inside any of the three. */
+	RECORD_EXTRA,
 };
 
 void wire_put_uint(struct buf *out, uint64_t value);

@@ -44,11 +44,12 @@ static bool complete_table(struct demand *demand, const struct schema *schema,
 			   const struct table_def *table)
 {
 	struct table_demand *wanted = &demand->tables[table->index];
+	uint32_t always = 1 | (table->open ? 1U << (table->open - table->groups.at) : 0);
 	bool grew = false;
 
 	for (int reach = 0; reach < REACH_COUNT; reach++)
 		if (wanted->groups[reach])
-			wanted->groups[reach] |= 1;
+			wanted->groups[reach] |= always;
 	for (uint32_t i = 0; i < table->groups.count; i++) {
 		bool urgent = (wanted->groups[REACH_ALL] | wanted->groups[REACH_SHOWN]) >> i & 1;
 

@@ -15,6 +15,13 @@ struct group group_of(struct store *store, const struct group_spec *spec)
 			       def->field_count };
 }
 
+uint32_t group_add_field(struct group *group, const struct field_spec *spec)
+{
+	if (!schema_add_extra(group->table->store->schema, group->table->def->index, spec))
+		return NONE;
+	return group->field_count++;
+}
+
 bool group_wanted(const struct group *group, const struct sample *sample)
 {
 	return demand_groups(&sample->demand->tables[group->table->def->index]) >> group->index & 1;
@@ -172,10 +179,11 @@ void group_restart(const struct group *group, uint32_t slot)
 	struct table *table = group->table;
 
 	for (uint32_t i = group->first_field; i < group->first_field + group->field_count; i++) {
-		enum field_kind kind = table->def->fields.at[i].spec.kind;
-		const struct blob *vector = kind == KIND_VECTOR ? table_blob(table, slot, i) : NULL;
+		const struct field *field = &table->def->fields.at[i];
+		const struct blob *vector =
+			field_has_numbers(field) ? table_blob(table, slot, i) : NULL;
 
-		if (kind == KIND_COUNTER)
+		if (field->spec.kind == KIND_COUNTER)
 			table_set_number(table, slot, i, table_number(table, slot, i), false);
 		else if (vector)
 			table_set_blob(table, slot, i, vector->data, vector->size, false);

@@ -9,6 +9,7 @@
 #define DRILLTOP_MODEL_READER_H
 
 #include "model/demand.h"
+#include "model/histogram.h"
 #include "model/store.h"
 #include "os/capture.h"
 
@@ -38,6 +39,8 @@ struct group {
 };
 
 struct group group_of(struct store *store, const struct group_spec *spec);
+/* Adds a field to an open group, and gives its number there. NONE if the schema refuses it. */
+uint32_t group_add_field(struct group *group, const struct field_spec *spec);
 bool group_wanted(const struct group *group, const struct sample *sample);
 
 /* Whether the row is on the screen, and so has to be read at every sample. */

@@ -1,5 +1,6 @@
 #include "model/schema.h"
 
+#include <string.h>
 #include <strings.h>
 
 #include "model/formula.h"
@@ -54,10 +55,10 @@ static bool field_is_valid(const struct table_def *table, const struct field_spe
 	       table->fields.count < FIELD_LIMIT && !schema_field(table, spec->name);
 }
 
-static void add_field(struct schema *schema, struct table_def *table, const struct field_spec *spec)
+static void add_field(struct schema *schema, struct table_def *table, size_t group,
+		      const struct field_spec *spec)
 {
-	struct field field = { *spec, (uint32_t)table->fields.count, (uint32_t)table->groups.count,
-			       NULL, false };
+	struct field field = { *spec, (uint32_t)table->fields.count, (uint32_t)group, NULL, false };
 	const char **texts[] = FIELD_TEXTS(field.spec);
 
 	if (!field_is_valid(table, spec)) {
@@ -75,23 +76,24 @@ void schema_add_group(struct schema *schema, const char *reader, const struct gr
 	const struct table_def *found = spec->table ? schema_table(schema, spec->table) : NULL;
 
 	if (!found || !reader || !spec->name || found->groups.count == GROUP_LIMIT ||
-	    schema_group(found, spec->name) != NONE) {
+	    schema_group(found, spec->name) != NONE || (spec->open && spec->field_count)) {
 		refuse(schema, spec->table, spec->name);
 		return;
 	}
 	struct table_def *table = &schema->tables[found->index];
-	struct group_def group = { spec->name,
-				   reader,
-				   spec->needs,
-				   (uint32_t)table->fields.count,
-				   (uint32_t)spec->field_count,
-				   false };
+	struct group_def group = { .name = spec->name,
+				   .reader = reader,
+				   .needs = spec->needs,
+				   .first_field = (uint32_t)table->fields.count,
+				   .field_count = (uint32_t)spec->field_count,
+				   .has_counters = spec->open,
+				   .open = spec->open };
 
 	own(schema, &group.name);
 	own(schema, &group.reader);
 	own(schema, &group.needs);
 	for (size_t i = 0; i < spec->field_count; i++) {
-		add_field(schema, table, &spec->fields[i]);
+		add_field(schema, table, table->groups.count, &spec->fields[i]);
 		group.has_counters |= field_counts(&(struct field){ .spec = spec->fields[i] });
 	}
 	ARRAY_PUSH(table->groups, group);
@@ -102,9 +104,23 @@ static const struct field *resolve(struct schema *schema, const struct table_def
 {
 	const struct field *field = name ? schema_field(table, name) : NULL;
 
-	if (name && (!field || field->formula || field->spec.kind == KIND_VECTOR))
+	if (name && (!field || field->formula || field_has_numbers(field)))
 		refuse(schema, table->spec.name, name);
 	return field;
+}
+
+/* It makes all the room that there will be, before anything points at a field. */
+static void find_open_group(struct schema *schema, struct table_def *table)
+{
+	for (size_t i = 0; i < table->groups.count; i++) {
+		if (!table->groups.at[i].open)
+			continue;
+		if (table->open)
+			refuse(schema, table->spec.name, table->groups.at[i].name);
+		table->open = &table->groups.at[i];
+		table->open->first_field = (uint32_t)table->fields.count;
+		ARRAY_RESERVE(table->fields, table->fields.count + EXTRA_LIMIT);
+	}
 }
 
 static bool finish_table(struct schema *schema, struct table_def *table, struct error *error)
@@ -133,12 +149,41 @@ static bool finish_table(struct schema *schema, struct table_def *table, struct 
 
 bool schema_finish(struct schema *schema, struct error *error)
 {
+	for (uint32_t i = 0; i < schema->table_count; i++)
+		find_open_group(schema, &schema->tables[i]);
 	for (uint32_t i = 0; i < schema->table_count && !schema->broken; i++)
 		if (!finish_table(schema, &schema->tables[i], error))
 			return false;
 	if (schema->broken)
 		*error = schema->problem;
 	return !schema->broken;
+}
+
+const struct field *schema_add_extra(struct schema *schema, uint32_t table_index,
+				     const struct field_spec *spec)
+{
+	struct table_def *table = &schema->tables[table_index];
+
+	if (!table->open || table->open->field_count == EXTRA_LIMIT ||
+	    !field_is_valid(table, spec) || spec->formula ||
+	    (spec->kind != KIND_COUNTER && spec->kind != KIND_GAUGE &&
+	     spec->kind != KIND_HISTOGRAM))
+		return NULL;
+	size_t len = strspn(spec->name, EXTRA_NAME_LETTERS);
+
+	if (!len || len > EXTRA_NAME_LIMIT || spec->name[len])
+		return NULL;
+	add_field(schema, table, (size_t)(table->open - table->groups.at), spec);
+	table->open->field_count++;
+	return &table->fields.at[table->fields.count - 1];
+}
+
+void schema_copy_extras(struct schema *schema, const struct schema *from)
+{
+	for (uint32_t t = 0; t < from->table_count; t++)
+		for (size_t i = schema_first_extra(&from->tables[t]);
+		     i < from->tables[t].fields.count; i++)
+			schema_add_extra(schema, t, &from->tables[t].fields.at[i].spec);
 }
 
 void schema_free(struct schema *schema)

@@ -1,6 +1,7 @@
 /*
  * Every table and field that a stream of frames can hold, with names resolved and formulas
- * compiled. A schema owns copies of all that it was given, and is constant once finished.
+ * compiled. A schema owns copies of all that it was given. Once it is finished it changes only by
+ * gaining extra fields, which moves nothing. Each thread has its own: frames keep them in step.
  */
 #ifndef DRILLTOP_MODEL_SCHEMA_H
 #define DRILLTOP_MODEL_SCHEMA_H
@@ -11,6 +12,10 @@
 #include "model/spec.h"
 
 enum { TABLE_LIMIT = 32, GROUP_LIMIT = 32, FIELD_LIMIT = 1024 };
+
+/* Extra fields are named from outside, so their names are held to what is safe anywhere. */
+enum { EXTRA_LIMIT = 128, EXTRA_NAME_LIMIT = 48 };
+#define EXTRA_NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_."
 
 /* The strings of each declaration, in the order in which the codec writes them. */
 #define TABLE_TEXTS(spec) \
@@ -36,15 +41,16 @@ struct field {
 struct group_def {
 	const char *name, *reader, *needs;
 	uint32_t first_field, field_count;
-	bool has_counters;
+	bool has_counters, open;
 };
 
 struct table_def {
 	struct table_spec spec;
 	uint32_t index;
-	ARRAY(struct field) fields;
+	ARRAY(struct field) fields; /* the extra ones come last */
 	ARRAY(struct group_def) groups;
 	const struct field *key, *label, *command, *precedence; /* each may be NULL */
+	struct group_def *open; /* the group that gains extra fields, or NULL */
 };
 
 struct schema {
@@ -59,6 +65,11 @@ struct schema *schema_new(void);
 void schema_add_table(struct schema *schema, const struct table_spec *spec);
 void schema_add_group(struct schema *schema, const char *reader, const struct group_spec *spec);
 bool schema_finish(struct schema *schema, struct error *error);
+/* Adds a stored counter, gauge or histogram to the open group. NULL if it is refused. */
+const struct field *schema_add_extra(struct schema *schema, uint32_t table_index,
+				     const struct field_spec *spec);
+/* Adds the extra fields of another schema of the same readers. */
+void schema_copy_extras(struct schema *schema, const struct schema *from);
 void schema_free(struct schema *schema);
 
 /* Look-ups ignore letter case and return NULL, or NONE, for an unknown name. */
@@ -66,9 +77,21 @@ const struct table_def *schema_table(const struct schema *schema, const char *na
 const struct field *schema_field(const struct table_def *table, const char *name);
 uint32_t schema_group(const struct table_def *table, const char *name);
 
+/* Where a table's extra fields start, or would. */
+static inline uint32_t schema_first_extra(const struct table_def *table)
+{
+	return table->open ? table->open->first_field : (uint32_t)table->fields.count;
+}
+
+/* Whether it is stored as a row of numbers. */
+static inline bool field_has_numbers(const struct field *field)
+{
+	return field->spec.kind == KIND_VECTOR || field->spec.kind == KIND_HISTOGRAM;
+}
+
 static inline bool field_is_blob(const struct field *field)
 {
-	return field->spec.kind == KIND_TEXT || field->spec.kind == KIND_VECTOR;
+	return field->spec.kind == KIND_TEXT || field_has_numbers(field);
 }
 
 static inline bool field_counts(const struct field *field)

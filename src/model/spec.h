@@ -15,6 +15,7 @@ enum field_kind {
 	KIND_TEXT,      /* any bytes but NUL */
 	KIND_REFERENCE, /* the numeric key of a row in the table `target` */
 	KIND_VECTOR,    /* counters by index, named FIELD.N */
+	KIND_HISTOGRAM, /* counts in buckets: see histogram.h */
 	KIND_COUNT,
 };
 
@@ -36,7 +37,8 @@ enum field_flag {
 	FIELD_ALIAS = 1 << 3,   /* a second name for another field */
 	FIELD_PATH = 1 << 4,    /* a text that refers to its target's row and to those above it */
 	FIELD_ALARM =
-		1 << 5, /* trouble: it stands out while it, or a counter's rate, is not zero */
+		1 << 5,      /* trouble: it stands out while it, or a counter's rate, is not zero */
+	FIELD_REAL = 1 << 6, /* a gauge that is stored as real_to_bits() gives it */
 };
 
 struct field_spec {
@@ -66,6 +68,8 @@ struct field_spec {
 #define COUNTER(name, heading, unit, ...) FIELD_SPEC(name, heading, KIND_COUNTER, unit, __VA_ARGS__)
 #define GAUGE(name, heading, unit, ...) FIELD_SPEC(name, heading, KIND_GAUGE, unit, __VA_ARGS__)
 #define VECTOR(name, heading, unit, ...) FIELD_SPEC(name, heading, KIND_VECTOR, unit, __VA_ARGS__)
+#define HISTOGRAM(name, heading, unit, ...) \
+	FIELD_SPEC(name, heading, KIND_HISTOGRAM, unit, __VA_ARGS__)
 #define TEXT(name, heading, width, ...) \
 	FIELD_SPEC(name, heading, KIND_TEXT, UNIT_NONE, __VA_ARGS__, .cells = (width))
 #define NUMBER(name, heading, width, ...) \
@@ -86,6 +90,11 @@ struct group_spec {
 	const char *needs; /* "TABLE/GROUP" that must be read for this one, or NULL */
 	const struct field_spec *fields;
 	size_t field_count;
+	/*
+	 * It starts with no fields, and gains them from group_add_field(). A table may have one
+	 * such group, which is read whenever any other is.
+	 */
+	bool open;
 };
 
 #define GROUP(table_, name_, fields_, needs_) \

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-struct store *store_new(const struct schema *schema)
+struct store *store_new(struct schema *schema)
 {
 	struct store *store = mem_zero(1, sizeof(*store));
 

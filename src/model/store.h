@@ -12,7 +12,7 @@ struct fault {
 };
 
 struct store {
-	const struct schema *schema;
+	struct schema *schema; /* which gains the extra fields that are stored or decoded */
 	struct table tables[TABLE_LIMIT];
 	struct host host;
 	struct moment now;
@@ -24,7 +24,7 @@ struct store {
 	ARRAY(struct fault) faults;
 };
 
-struct store *store_new(const struct schema *schema);
+struct store *store_new(struct schema *schema);
 void store_free(struct store *store);
 void store_begin_frame(struct store *store, struct moment now, int64_t interval);
 

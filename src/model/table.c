@@ -22,7 +22,7 @@ void table_init(struct table *table, const struct table_def *def, struct store *
 	*table = (struct table){
 		.def = def,
 		.store = store,
-		.columns = mem_zero(def->fields.count, sizeof(*table->columns)),
+		.columns = mem_zero(def->fields.cap, sizeof(*table->columns)),
 		.groups = mem_zero(def->groups.count, sizeof(*table->groups)),
 	};
 }
@@ -81,6 +81,7 @@ void table_settle(struct table *table)
 		memset(&table->journal, 0, sizeof(table->journal));
 	}
 	table->journal.count = table->touched.count = table->deaths.count = 0;
+	table->settled_fields = (uint32_t)table->def->fields.count;
 }
 
 static void touch(struct table *table, uint32_t slot)

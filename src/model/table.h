@@ -76,6 +76,7 @@ struct table {
 	ARRAY(uint32_t) touched; /* slots that were born, changed or freed in this frame */
 	ARRAY(uint64_t) deaths;  /* IDs */
 	ARRAY(struct change) journal;
+	uint32_t settled_fields; /* any after these were added in this frame */
 };
 
 void table_init(struct table *table, const struct table_def *def, struct store *store);

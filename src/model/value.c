@@ -3,11 +3,24 @@
 #include <math.h>
 
 #include "model/formula.h"
+#include "model/histogram.h"
+
+/* A whole number is given as one, so that it is printed with all its digits. */
+static struct value real_gauge(double real)
+{
+	if (!isfinite(real))
+		return value_missing(STATUS_FAILED);
+	if (real >= 0 && real < 0x1p64 && real == floor(real))
+		return (struct value){ .type = VALUE_UINT, .unsigned_number = (uint64_t)real };
+	return value_real(real);
+}
 
 static struct value scaled(const struct field_spec *spec, uint64_t stored)
 {
 	struct value value = { .type = spec->flags & FIELD_SIGNED ? VALUE_INT : VALUE_UINT };
 
+	if (spec->flags & FIELD_REAL)
+		return real_gauge(real_of_bits(stored));
 	if (value.type == VALUE_INT
 		    ? __builtin_mul_overflow((int64_t)stored, spec->scale, &value.signed_number)
 		    : __builtin_mul_overflow(stored, spec->scale, &value.unsigned_number))
@@ -42,12 +55,25 @@ static struct value over_interval(const struct table *table, uint32_t slot,
 	return value_real(value_number(&gain) * (double)NS_PER_SEC / (double)elapsed[slot]);
 }
 
+static struct value mean_observed(const struct table *table, uint32_t slot,
+				  const struct field *field)
+{
+	struct histogram gain;
+
+	if (!histogram_gain(table, slot, field->index, &gain) || !histogram_count(&gain) ||
+	    !isfinite(gain.sum))
+		return absent(table, slot, field);
+	return value_real(gain.sum / (double)histogram_count(&gain));
+}
+
 struct value value_of(const struct table *table, uint32_t slot, const struct selector *selector)
 {
 	const struct field *field = selector->field;
 
 	if (field->formula)
 		return formula_evaluate(field->formula, table, slot, selector->op);
+	if (field->spec.kind == KIND_HISTOGRAM)
+		return mean_observed(table, slot, field);
 	if (selector->op != OP_VALUE)
 		return over_interval(table, slot, selector);
 	if (field->spec.kind == KIND_TEXT) {

@@ -26,6 +26,7 @@ struct value {
 	};
 };
 
+/* As one figure, a histogram is the mean of what was observed in the interval. */
 struct value value_of(const struct table *table, uint32_t slot, const struct selector *selector);
 /* A field as it stands. Missing if `field` is NULL, as a look-up of an absent one returns. */
 struct value value_of_field(const struct table *table, uint32_t slot, const struct field *field);

@@ -1,5 +1,6 @@
 #include "output/cell.h"
 
+#include "output/buckets.h"
 #include "output/units.h"
 
 /* Deeper rows are drawn at this depth, so that their names stay in sight. */
@@ -17,6 +18,8 @@ struct value cell_put(struct buf *out, const struct table *table, uint32_t slot,
 	/* As in ps, the short name in brackets stands for a command line that is not there. */
 	if (label)
 		buf_printf(out, "[%s]", label);
+	else if (selector->field->spec.kind == KIND_HISTOGRAM)
+		buckets_put_cell(out, table, slot, selector);
 	else
 		units_put_value(out, selector, &value, whole);
 	return value;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "output/buckets.h"
 #include "output/report.h"
 #include "output/units.h"
 
@@ -30,6 +31,23 @@ static void put_text(struct buf *out, const char *text)
 		buf_putc(out, '"');
 }
 
+/* A histogram goes as its JSON, since its buckets may change while the columns cannot. */
+static void put_cell(struct buf *out, const struct table *table, uint32_t slot,
+		     const struct selector *selector)
+{
+	struct value value = value_of(table, slot, selector);
+	struct buf json = { 0 };
+
+	if (selector->field->spec.kind == KIND_HISTOGRAM &&
+	    buckets_put_json(&json, table, slot, selector->field))
+		put_text(out, json.data);
+	else if (value.type == VALUE_TEXT)
+		put_text(out, value.text);
+	else if (value.type != VALUE_MISSING)
+		units_put_plain(out, &value);
+	buf_free(&json);
+}
+
 void report_csv(struct buf *out, const struct report *report)
 {
 	const struct listing *listing = report->listings;
@@ -49,14 +67,9 @@ void report_csv(struct buf *out, const struct report *report)
 	for (size_t row = 0; row < listing_rows(listing); row++) {
 		buf_add(out, time.data, time.len);
 		for (size_t c = 0; c < columns->count; c++) {
-			struct value value = value_of(listing->table, listing->view.slots.at[row],
-						      &columns->at[c].selector);
-
 			buf_putc(out, ',');
-			if (value.type == VALUE_TEXT)
-				put_text(out, value.text);
-			else if (value.type != VALUE_MISSING)
-				units_put_plain(out, &value);
+			put_cell(out, listing->table, listing->view.slots.at[row],
+				 &columns->at[c].selector);
 		}
 		buf_puts(out, "\r\n");
 	}

@@ -1,5 +1,6 @@
 /* One object a line. */
 #include "base/text.h"
+#include "output/buckets.h"
 #include "output/report.h"
 #include "output/units.h"
 
@@ -32,6 +33,14 @@ static void put_value(struct buf *out, struct value value)
 		units_put_plain(out, &value);
 }
 
+static void put_cell(struct buf *out, const struct table *table, uint32_t slot,
+		     const struct selector *selector)
+{
+	if (selector->field->spec.kind != KIND_HISTOGRAM ||
+	    !buckets_put_json(out, table, slot, selector->field))
+		put_value(out, value_of(table, slot, selector));
+}
+
 static void put_listing(struct buf *out, const struct listing *listing)
 {
 	const struct columns *columns = &listing->columns;
@@ -50,8 +59,8 @@ static void put_listing(struct buf *out, const struct listing *listing)
 		buf_puts(out, row ? ",{" : "{");
 		for (size_t c = 0; c < columns->count; c++) {
 			buf_add(out, keys[c].data, keys[c].len);
-			put_value(out, value_of(listing->table, listing->view.slots.at[row],
-						&columns->at[c].selector));
+			put_cell(out, listing->table, listing->view.slots.at[row],
+				 &columns->at[c].selector);
 		}
 		buf_putc(out, '}');
 	}

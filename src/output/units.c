@@ -211,8 +211,9 @@ const char *units_name(enum unit unit)
 const char *units_kind_name(const struct field *field)
 {
 	static const char *const names[KIND_COUNT] = {
-		[KIND_COUNTER] = "counter",     [KIND_GAUGE] = "gauge",   [KIND_TEXT] = "text",
-		[KIND_REFERENCE] = "reference", [KIND_VECTOR] = "vector",
+		[KIND_COUNTER] = "counter", [KIND_GAUGE] = "gauge",
+		[KIND_TEXT] = "text",       [KIND_REFERENCE] = "reference",
+		[KIND_VECTOR] = "vector",   [KIND_HISTOGRAM] = "histogram",
 	};
 
 	return names[field->spec.kind];

@@ -1,4 +1,5 @@
 /* Frames and schemas: they carry every figure, and no damage to them does any harm. */
+#include <stdio.h>
 #include <string.h>
 
 #include "world.h"
@@ -13,6 +14,7 @@ static void every_store_agrees_with_the_model(void **state)
 		struct rig rig;
 
 		world_open(&rig, seed, (struct world_options){ 3 + seed, seed % 3 ? 90 : 20 });
+		world_add_extras();
 		for (int frame = 0; frame < 150; frame++) {
 			world_step(&rig);
 			world_check(rig.written, true);
@@ -93,6 +95,81 @@ static void a_schema_comes_back_whole(void **state)
 	(void)state;
 	world_open(&rig, 1, (struct world_options){ 0 });
 	assert_same_schema(rig.written->schema, rig.schema);
+	rig_close(&rig);
+}
+
+static struct schema *decoded(const struct buf *record)
+{
+	struct error error;
+	struct schema *schema = codec_read_schema(wire_of(record->data, record->len), &error);
+
+	CHECK(schema, "%s", error.text);
+	return schema;
+}
+
+static void extra_fields_come_with_a_frame_a_keyframe_or_a_schema(void **state)
+{
+	struct buf early = { 0 }, late = { 0 }, keyframe = { 0 };
+	struct rig rig;
+
+	(void)state;
+	world_open(&rig, 1, (struct world_options){ 5, 50 });
+	world_add_extras();
+	codec_put_schema(&early, rig.schema);
+	const struct table_def *items = schema_table(rig.schema, "item");
+	const struct field *bytes = schema_field(items, "bytes");
+
+	for (int frame = 0; frame < 10; frame++)
+		world_step(&rig);
+	assert_non_null(schema_field(items, "waits"));
+	assert_ptr_equal(schema_field(items, "bytes"), bytes);
+	assert_same_schema(rig.written->schema, rig.schema);
+	codec_put_schema(&late, rig.schema);
+	codec_put_keyframe(&keyframe, rig.store);
+	struct schema *from_keyframe = decoded(&early), *from_schema = decoded(&late);
+	struct store *store = store_new(from_keyframe);
+
+	assert_same_schema(from_schema, rig.schema);
+	assert_true(apply_bytes(&keyframe, store));
+	assert_same_schema(from_keyframe, rig.schema);
+	world_check(store, false);
+	store_free(store);
+	schema_free(from_keyframe);
+	schema_free(from_schema);
+	buf_free(&early);
+	buf_free(&late);
+	buf_free(&keyframe);
+	rig_close(&rig);
+}
+
+static void extra_fields_are_bounded_and_safely_named(void **state)
+{
+	static const char *const names[] = { "",
+					     "bytes",
+					     "Upper",
+					     "a,b",
+					     "a:rate",
+					     "\033[2J",
+					     "a_name_that_is_one_byte_longer_than_the_limit_is_" };
+	struct field_spec spec = COUNTER("", "", UNIT_COUNT, "");
+	struct rig rig;
+	char name[8];
+
+	(void)state;
+	world_open(&rig, 1, (struct world_options){ 0 });
+	uint32_t items = schema_table(rig.schema, "item")->index;
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		spec.name = names[i];
+		assert_null(schema_add_extra(rig.schema, items, &spec));
+	}
+	spec.name = name;
+	for (int i = 0; i <= EXTRA_LIMIT; i++) {
+		snprintf(name, sizeof(name), "x%d", i);
+		assert_null(schema_add_extra(rig.schema, !items, &spec));
+		assert_int_equal(schema_add_extra(rig.schema, items, &spec) != NULL,
+				 i < EXTRA_LIMIT);
+	}
 	rig_close(&rig);
 }
 
@@ -222,17 +299,17 @@ static void assert_usable(const struct store *store)
 enum { PART_SCHEMA, PART_KEYFRAME, PART_FRAME, PART_NEXT_FRAME, PART_COUNT };
 
 /* Returns whether the part `damaged` was accepted. Frames after a bad one are applied too. */
-static bool decode_stream(const struct wire *parts, const struct schema *intact, int damaged)
+static bool decode_stream(const struct wire *parts, int damaged)
 {
 	struct error error = { "" };
-	struct schema *own = damaged ? NULL : codec_read_schema(parts[PART_SCHEMA], &error);
+	struct schema *own = codec_read_schema(parts[PART_SCHEMA], &error);
 	bool accepted = true;
 
-	if (!damaged && !own) {
-		assert_true(*error.text);
+	if (!own) {
+		assert_true(damaged == PART_SCHEMA && *error.text);
 		return false;
 	}
-	struct store *store = store_new(own ? own : intact);
+	struct store *store = store_new(own);
 
 	for (int i = PART_KEYFRAME; i < PART_COUNT; i++) {
 		if (!codec_apply(parts[i], store, NULL) && i == damaged)
@@ -245,7 +322,7 @@ static bool decode_stream(const struct wire *parts, const struct schema *intact,
 	return accepted;
 }
 
-static void damage_part(const struct buf *stream, const struct schema *schema, int damaged)
+static void damage_part(const struct buf *stream, int damaged)
 {
 	static const uint8_t flips[] = { 1, 2, 4, 8, 16, 32, 64, 128, 255 };
 	size_t size = stream[damaged].len;
@@ -258,14 +335,14 @@ static void damage_part(const struct buf *stream, const struct schema *schema, i
 	for (size_t len = 0; len <= size; len++) {
 		memcpy(bytes + size - len, stream[damaged].data, len);
 		parts[damaged] = wire_of(bytes + size - len, len);
-		assert_int_equal(decode_stream(parts, schema, damaged), len == size);
+		assert_int_equal(decode_stream(parts, damaged), len == size);
 	}
 	for (size_t at = 0; at < size; at++) {
 		uint8_t right = bytes[at];
 
 		for (size_t i = 0; i <= COUNT_OF(flips); i++) {
 			bytes[at] = i < COUNT_OF(flips) ? right ^ flips[i] : 0;
-			decode_stream(parts, schema, damaged);
+			decode_stream(parts, damaged);
 		}
 		bytes[at] = right;
 	}
@@ -280,6 +357,7 @@ static void damage_is_survived(void **state)
 		struct rig rig;
 
 		world_open(&rig, seed, (struct world_options){ 4, 90 });
+		world_add_extras();
 		for (int frame = 0; frame < 5; frame++)
 			world_step(&rig);
 		codec_put_schema(&stream[PART_SCHEMA], rig.schema);
@@ -290,7 +368,7 @@ static void damage_is_survived(void **state)
 			codec_put_frame(&stream[i], rig.written);
 		}
 		for (int i = seed == 1 ? PART_SCHEMA : PART_KEYFRAME; i <= PART_FRAME; i++)
-			damage_part(stream, rig.schema, i);
+			damage_part(stream, i);
 		for (int i = 0; i < PART_COUNT; i++)
 			buf_free(&stream[i]);
 		rig_close(&rig);
@@ -303,6 +381,8 @@ int main(void)
 		cmocka_unit_test(every_store_agrees_with_the_model),
 		cmocka_unit_test(rows_that_do_not_change_cost_nothing),
 		cmocka_unit_test(a_schema_comes_back_whole),
+		cmocka_unit_test(extra_fields_come_with_a_frame_a_keyframe_or_a_schema),
+		cmocka_unit_test(extra_fields_are_bounded_and_safely_named),
 		cmocka_unit_test(unknown_records_are_skipped),
 		cmocka_unit_test(a_newer_format_is_named),
 		cmocka_unit_test(wire_numbers_and_lengths_come_back),

@@ -6,7 +6,8 @@
 
 enum { KIB = 1024, FRAME_LIMIT = 1000 };
 
-static const char *const figures[] = { "bytes:rate", "lanes.1:delta", "load", "pace" };
+static const char *const figures[] = { "bytes:rate", "lanes.1:delta", "load",
+				       "pace",       "late:rate",     "waits" };
 
 /* A digest of each frame as it went by, to hold a replay against. */
 struct past {
@@ -200,7 +201,10 @@ static void a_series_from_the_ring_equals_one_followed_live(void **state)
 
 	(void)state;
 	world_open(&rig, 1, (struct world_options){ 12, 30 });
-	rig.ring = ring_new(64 * KIB);
+	world_add_extras();
+	while (!schema_field(schema_table(rig.schema, "item"), "waits"))
+		world_step(&rig);
+	rig.ring = ring_new(128 * KIB);
 	for (int frame = 0; frame < 400; frame++) {
 		world_step(&rig);
 		series_advance(&live, rig.store);

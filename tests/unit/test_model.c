@@ -33,7 +33,7 @@ static struct schema *schema_with(const struct field_spec *extra)
 	schema_add_group(schema, "test", &row_group);
 	if (extra)
 		schema_add_group(schema, "test",
-				 &(struct group_spec){ "row", "x", NULL, extra, 1 });
+				 &(struct group_spec){ "row", "x", NULL, extra, 1, false });
 	return schema;
 }
 

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/reader.h"
+#include "world_extras.h"
 
 enum { LANE_LIMIT = 6, NARROW_SCALE = 1000, NAME_SIZE = 200 };
 enum { ABOUT_ID, ABOUT_PARENT, ABOUT_NAME, ABOUT_LEVEL, ABOUT_SIZE, ABOUT_FIELDS };
@@ -61,6 +61,7 @@ struct item {
 };
 
 struct world_options world_options;
+static bool with_extras;
 
 static struct {
 	struct item items[WORLD_LIMIT];
@@ -304,6 +305,8 @@ static bool sample_world(void *state, const struct sample *sample, struct error 
 	group_put(&host, row_only(host.table), world.now, (uint64_t[]){ world.total, world.ticks });
 	for (size_t i = 0; i < WORLD_LIMIT; i++)
 		live_and_die(&world.items[i], groups);
+	if (with_extras)
+		world_extras_sample(sample->store);
 	return true;
 }
 
@@ -322,6 +325,7 @@ static void declare_world(struct schema *schema)
 	schema_add_group(schema, "world", &host_group);
 	for (size_t i = 0; i < COUNT_OF(item_groups); i++)
 		schema_add_group(schema, "world", &item_groups[i]);
+	schema_add_group(schema, "world", &world_extra_group);
 }
 
 static void *open_world(struct store *store)
@@ -348,7 +352,13 @@ void world_open(struct rig *rig, uint64_t seed, struct world_options options)
 	memset(&world, 0, sizeof(world));
 	world.total = 5;
 	world_options = options;
+	with_extras = false;
 	rig_open(rig, (const struct reader *[]){ &world_reader, NULL });
+}
+
+void world_add_extras(void)
+{
+	with_extras = true;
 }
 
 void world_step(struct rig *rig)
@@ -441,4 +451,6 @@ void world_check(const struct store *store, bool timed)
 		count++;
 	}
 	assert_int_equal(table->row_count, count);
+	if (with_extras)
+		world_extras_check(store, timed && world.interval);
 }

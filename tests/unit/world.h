@@ -23,6 +23,8 @@ extern const struct reader world_reader;
 
 /* Seeds the generator and opens a rig on a new world. */
 void world_open(struct rig *rig, uint64_t seed, struct world_options options);
+/* From now on the world has the fields of world_extras.h too. */
+void world_add_extras(void);
 /* Takes a sample after an uneven interval, which now and then is zero. */
 void world_step(struct rig *rig);
 /* Checks every row and figure. A keyframe is not `timed`: it has values, but no rates. */

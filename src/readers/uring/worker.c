@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "model/roster.h"
+#include "readers/uring/worker_extra.h"
 #include "readers/uring/worker_thread.h"
 
 static const struct table_spec worker_table = {
@@ -76,12 +77,13 @@ static const struct field_spec cpu_fields[] = {
 		N_("Its thread's CPU use; 100 is one CPU")),
 };
 
-enum { GROUP_ID, GROUP_COUNTERS, GROUP_CPU, GROUPS };
+enum { GROUP_ID, GROUP_COUNTERS, GROUP_CPU, GROUP_EXTRA, GROUPS };
 
 static const struct group_spec groups[GROUPS] = {
 	[GROUP_ID] = GROUP("worker", "id", id_fields, "task/cpu"),
 	[GROUP_COUNTERS] = GROUP("worker", "counters", counter_fields, NULL),
 	[GROUP_CPU] = GROUP("worker", "cpu", cpu_fields, NULL),
+	[GROUP_EXTRA] = { .table = "worker", .name = "extra", .open = true },
 };
 
 struct worker {
@@ -164,18 +166,33 @@ static bool any_fell(const struct group *group, uint32_t slot, const uint64_t *c
 	return false;
 }
 
+static void restart(const struct workers *workers, uint32_t slot)
+{
+	group_restart(&workers->groups[GROUP_COUNTERS], slot);
+	group_restart(&workers->groups[GROUP_EXTRA], slot);
+}
+
 void worker_put(struct workers *workers, uint32_t slot, const struct worker_reading *reading)
 {
 	const struct group *counters = &workers->groups[GROUP_COUNTERS];
 	struct worker *worker = &workers->all.at[slot];
 	/* After a restart, a counter that was low may already have passed its old value. */
 	bool restarted = reading->restarted || any_fell(counters, slot, reading->counters);
+	struct error error;
 
 	worker->put_in = counters->table->store->frame;
 	worker->stated = reading->tid;
 	group_put(counters, slot, reading->time, reading->counters);
+	if (!worker_extra_put(&workers->groups[GROUP_EXTRA], slot, reading, &error))
+		origin_problem(workers->origins, worker->origin, "%s", error.text);
 	if (restarted)
-		group_restart(counters, slot);
+		restart(workers, slot);
+}
+
+void worker_fail(struct workers *workers, uint32_t slot)
+{
+	group_fail(&workers->groups[GROUP_COUNTERS], slot, EIO);
+	group_fail(&workers->groups[GROUP_EXTRA], slot, EIO);
 }
 
 /* A thread is looked for once. When it ends it is forgotten, since its TID may be used again. */
@@ -217,7 +234,7 @@ void worker_finish(struct workers *workers, const struct sample *sample)
 		const struct worker *worker = &workers->all.at[slot];
 
 		if (worker->put_in != sample->store->frame)
-			group_restart(counters, slot);
+			restart(workers, slot);
 		read_thread(workers, slot, sample);
 		origin_add(workers->origins, worker->origin, ORIGIN_WORKER, counters, slot,
 			   WORKER_SUBMISSIONS, WORKER_COMPLETIONS);

@@ -35,9 +35,11 @@ enum worker_counter {
  */
 struct worker_extra {
 	const char *name;
-	enum field_kind kind; /* KIND_COUNTER or KIND_GAUGE */
+	enum field_kind kind; /* KIND_COUNTER, KIND_GAUGE or KIND_HISTOGRAM */
 	uint64_t count;       /* of a counter */
 	double level;         /* of a gauge */
+	double fraction;      /* of a counter, beyond `count` */
+	const struct histogram *histogram;
 };
 
 /* All is copied. A figure that it lacks becomes missing. */
@@ -67,6 +69,8 @@ uint32_t worker_claim(struct workers *workers, uint32_t origin, const char *name
 		      uint64_t incarnation);
 /* Once in a frame at most. */
 void worker_put(struct workers *workers, uint32_t slot, const struct worker_reading *reading);
+/* In place of a reading: it could not be read, so all its figures are missing. */
+void worker_fail(struct workers *workers, uint32_t slot);
 
 /* Drops the workers that were not claimed, reads the others' threads and adds them to origins. */
 void worker_finish(struct workers *workers, const struct sample *sample);

@@ -165,6 +165,7 @@ bench_crowd_LDADD =
 bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT)
 	$(srcdir)/bench/run --drilltop ./drilltop --crowd bench/crowd $(BENCH_ARGS)
 
+include examples/Makefile.inc
 include tests/Makefile.inc
 
 CLEANFILES = $(nodist_man_MANS) $(EXTRA_PROGRAMS)

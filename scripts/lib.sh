@@ -11,10 +11,12 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 	BUILD_PACKAGES=(
 		gcc make libc6-dev autoconf automake autopoint gettext pkg-config
 		libncurses-dev libinih-dev libcgroup-dev libjansson-dev libmnl-dev
+		liburing-dev
 	)
 	TEST_PACKAGES=(
 		libcmocka-dev python3-pytest python3-pyte tmux procps iproute2 util-linux
 		ncurses-term locales mandoc strace
+		fio g++ clang-14 # fio's service is installed disabled, and is not started.
 	)
 	GUEST_PACKAGES=(qemu-system-x86 libseccomp2)
 	# Unpacked by scripts/guest-fetch, not installed: kernel series, and packages.

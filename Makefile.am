@@ -75,6 +75,7 @@ libcore_a_SOURCES += \
 	src/readers/procfs/irq.c \
 	src/readers/procfs/net.c \
 	src/readers/procfs/procfs.c src/readers/procfs/procfs.h \
+	src/readers/procfs/softnet.c \
 	src/readers/procfs/system.c \
 	src/readers/procfs/task.c src/readers/procfs/task.h \
 	src/readers/procfs/task_files.c \
@@ -82,6 +83,27 @@ libcore_a_SOURCES += \
 	src/readers/procfs/task_scan.c \
 	src/readers/procfs/task_sweep.c src/readers/procfs/task_sweep.h \
 	src/readers/procfs/thread.c
+endif
+
+if READER_NIC
+AM_CFLAGS += $(MNL_CFLAGS)
+LDADD += $(MNL_LIBS)
+libcore_a_SOURCES += \
+	src/os/ethtool.c src/os/ethtool.h \
+	src/os/netlink.c src/os/netlink.h \
+	src/os/netqueue.c src/os/netqueue.h \
+	src/readers/nic/card.c src/readers/nic/card.h \
+	src/readers/nic/counts.c src/readers/nic/counts.h \
+	src/readers/nic/drivers.c src/readers/nic/drivers.h \
+	src/readers/nic/irqs.c src/readers/nic/irqs.h \
+	src/readers/nic/live.c src/readers/nic/live.h \
+	src/readers/nic/nic.c src/readers/nic/nic.h \
+	src/readers/nic/nicstat.c src/readers/nic/nicstat.h \
+	src/readers/nic/pace.c src/readers/nic/pace.h \
+	src/readers/nic/queue.c src/readers/nic/queue.h \
+	src/readers/nic/queue_fields.c src/readers/nic/queue_fields.h \
+	src/readers/nic/statistics.c src/readers/nic/statistics.h \
+	src/readers/nic/tree.c src/readers/nic/tree.h
 endif
 
 if READER_URING

@@ -31,6 +31,10 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warni
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
 DRILLTOP_READER([procfs], [PROCFS])
+dnl The nic reader adds to procfs's table of interfaces.
+AS_IF([test "$enable_reader_procfs" = no], [enable_reader_nic=no])
+DRILLTOP_READER([nic], [NIC])
+AS_IF([test "$enable_reader_nic" != no], [PKG_CHECK_MODULES([MNL], [libmnl])])
 DRILLTOP_READER([uring], [URING])
 
 AC_CONFIG_FILES([Makefile po/Makefile.in])

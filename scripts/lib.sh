@@ -15,7 +15,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 	)
 	TEST_PACKAGES=(
 		libcmocka-dev python3-pytest python3-pyte tmux procps iproute2 util-linux
-		ncurses-term locales mandoc strace
+		ncurses-term locales mandoc strace ethtool
 		fio g++ clang-14 # fio's service is installed disabled, and is not started.
 	)
 	GUEST_PACKAGES=(qemu-system-x86 libseccomp2)

@@ -1,22 +1,96 @@
 #include "os/netif.h"
 
+#include <errno.h>
+#include <net/ethernet.h>
 #include <net/if.h>
+#include <net/if_arp.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "base/scan.h"
+
+const char *const netif_dir_names[NETIF_DIRS] = { "rx", "tx" };
 
 int netif_open(void)
 {
 	return socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 }
 
-uint64_t netif_index(int socket, const char *name)
+static int ask(int socket, const char *name, unsigned long request, struct ifreq *argument)
 {
-	struct ifreq request = { 0 };
 	size_t len = strlen(name);
 
-	if (len >= sizeof(request.ifr_name))
+	if (len >= sizeof(argument->ifr_name))
+		return ENODEV;
+	memcpy(argument->ifr_name, name, len + 1);
+	return ioctl(socket, request, argument) ? errno : 0;
+}
+
+int netif_request(int socket, const char *name, unsigned long request, void *data)
+{
+	return ask(socket, name, request, &(struct ifreq){ .ifr_data = data });
+}
+
+uint64_t netif_index(int socket, const char *name)
+{
+	struct ifreq answer = { 0 };
+
+	return ask(socket, name, SIOCGIFINDEX, &answer) ? 0 : (uint64_t)answer.ifr_ifindex;
+}
+
+uint64_t netif_sysfs_index(const struct root *root, const char *name)
+{
+	uint64_t index;
+
+	return root_read_uint(root, NETIF_SYSFS(name, "ifindex"), &index) ? index : 0;
+}
+
+/* Many a namespace has an eth0 with the index 2, so an Ethernet address must agree too. */
+static bool address_differs(const struct root *root, int socket, const char *name)
+{
+	struct ifreq answer = { 0 };
+	struct buf ours = { 0 }, shown = { 0 };
+
+	if (ask(socket, name, SIOCGIFHWADDR, &answer) ||
+	    answer.ifr_hwaddr.sa_family != ARPHRD_ETHER)
+		return false;
+	for (int i = 0; i < ETH_ALEN; i++)
+		buf_printf(&ours, i ? ":%02x" : "%02x", (uint8_t)answer.ifr_hwaddr.sa_data[i]);
+	root_read(root, NETIF_SYSFS(name, "address"), &shown);
+	bool differs = strcmp(ours.data, scan_trim(shown.data)) != 0;
+
+	buf_free(&ours);
+	buf_free(&shown);
+	return differs;
+}
+
+bool netif_in_sysfs(const struct root *root, int socket, const char *name, uint64_t index)
+{
+	return root->path ||
+	       (netif_sysfs_index(root, name) == index && !address_differs(root, socket, name));
+}
+
+static void count_queue(void *counts, const char *name)
+{
+	for (int dir = 0; dir < NETIF_DIRS; dir++)
+		((uint32_t *)counts)[dir] += !strncmp(name, netif_dir_names[dir], 2);
+}
+
+void netif_count_queues(const struct root *root, const char *name, uint32_t counts[NETIF_DIRS])
+{
+	counts[NETIF_RX] = counts[NETIF_TX] = 0;
+	root_list(root, NETIF_SYSFS(name, "queues"), count_queue, counts);
+}
+
+/* In sysfs, a directory has a link for each directory in it. */
+uint64_t netif_queues_mark(const struct root *root, const char *name)
+{
+	struct stat status;
+
+	if (root->path || fstatat(root->fd, NETIF_SYSFS(name, "queues"), &status, 0))
 		return 0;
-	memcpy(request.ifr_name, name, len);
-	return ioctl(socket, SIOCGIFINDEX, &request) ? 0 : (uint64_t)request.ifr_ifindex;
+	return status.st_nlink;
 }

@@ -2,11 +2,32 @@
 #ifndef DRILLTOP_OS_NETIF_H
 #define DRILLTOP_OS_NETIF_H
 
-#include "base/util.h"
+#include "os/root.h"
+
+#define NETIF_SYSFS(name, file) PATH_OF("sys/class/net/%s/%s", name, file)
+
+enum netif_dir { NETIF_RX, NETIF_TX, NETIF_DIRS };
+
+/* "rx" and "tx" */
+extern const char *const netif_dir_names[NETIF_DIRS];
 
 /* A socket to ask through, which the caller closes; -1 if there is none. It sends nothing. */
 int netif_open(void);
+/* Makes a request whose argument is `data`. Returns 0 or an errno value. */
+int netif_request(int socket, const char *name, unsigned long request, void *data);
 /* The interface's index, or 0. Unlike sysfs, this cannot belong to another namespace. */
 uint64_t netif_index(int socket, const char *name);
+
+/* The index according to sysfs, or 0. */
+uint64_t netif_sysfs_index(const struct root *root, const char *name);
+/*
+ * Whether what sysfs has under that name is this interface. After `unshare -n`, it goes on
+ * showing the namespace that it was mounted in. A sysroot's is taken on trust.
+ */
+bool netif_in_sysfs(const struct root *root, int socket, const char *name, uint64_t index);
+/* How many queues are in use each way, according to sysfs; 0 if it does not say. */
+void netif_count_queues(const struct root *root, const char *name, uint32_t counts[NETIF_DIRS]);
+/* A number that changes with the sum of those counts, and is much cheaper to get. */
+uint64_t netif_queues_mark(const struct root *root, const char *name);
 
 #endif

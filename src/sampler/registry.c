@@ -10,6 +10,13 @@
 #define PROCFS NULL
 #endif
 
+#if HAVE_READER_NIC
+#include "readers/nic/nic.h"
+#define NIC &nic_reader
+#else
+#define NIC NULL
+#endif
+
 #if HAVE_READER_URING
 #include "readers/uring/uring.h"
 #define URING &uring_reader
@@ -20,6 +27,7 @@
 /* Readers run in this order, so one that adds to a table comes after the one that declares it. */
 static const struct reader_choice known[] = {
 	{ .name = "procfs", .reader = PROCFS },
+	{ .name = "nic", .reader = NIC },
 	{ .name = "uring", .reader = URING },
 };
 

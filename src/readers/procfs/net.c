@@ -17,10 +17,12 @@ static const struct table_spec net_table = {
 	.activity = "bytes:rate",
 	.sort = "bytes:rate",
 	.precedence = "kind",
-	.columns = "name kind@5 bytes:rate rx.bytes:rate rx.bytes:rate:history@3 tx.bytes:rate "
-		   "tx.bytes:rate:history@3 rx.packets:rate@1 tx.packets:rate@1 drops:rate@2 "
-		   "rx.drops:rate@7 tx.drops:rate@7 rx.errors:rate@6 tx.errors:rate@6 util.pct@4 "
-		   "speed@8 rx.bytes@9 tx.bytes@9",
+	.columns = "name kind@6 driver@7 bytes:rate rx.bytes:rate rx.bytes:rate:history@3 "
+		   "tx.bytes:rate tx.bytes:rate:history@3 rx.packets:rate@1 tx.packets:rate@1 "
+		   "drops:rate@2 rx.skew@4 tx.skew@4 rx.drops:rate@9 tx.drops:rate@9 "
+		   "rx.errors:rate@8 tx.errors:rate@8 util.pct@5 speed@10 rx.bytes@11 tx.bytes@11",
+	.opens = "nicstat",
+	.unfolds = "queue",
 	.pane = 5,
 };
 
@@ -91,6 +93,7 @@ struct interface {
 	enum net_kind kind;
 	uint64_t megabits;
 	int64_t examined_at;
+	bool listed; /* in proc/net/dev */
 };
 
 struct interfaces {
@@ -98,8 +101,6 @@ struct interfaces {
 	ARRAY(struct interface) by_slot;
 	int socket; /* plus one */
 };
-
-#define SYSFS(name, file) PATH_OF("sys/class/net/%s/%s", name, file)
 
 /* proc/net is the namespace of whoever asks, which for a host's procfs would be ours. */
 static const char *counters_path(const struct root *root)
@@ -117,7 +118,7 @@ static bool has_lower(const struct root *root, const char *name)
 {
 	bool found = false;
 
-	root_list(root, SYSFS(name, "."), note_lower, &found);
+	root_list(root, NETIF_SYSFS(name, "."), note_lower, &found);
 	return found;
 }
 
@@ -133,38 +134,34 @@ static enum net_kind classify(const struct root *root, const char *name, bool us
 
 	if (!strcmp(name, "lo"))
 		return NET_LOOPBACK;
-	if (use_sysfs && root_exists(root, SYSFS(name, "device"))) {
+	if (use_sysfs && root_exists(root, NETIF_SYSFS(name, "device"))) {
 		/* Hyper-V's adapter counts its virtual function's bytes as its own too. */
-		if (root_exists(root, SYSFS(name, "master/device")))
+		if (root_exists(root, NETIF_SYSFS(name, "master/device")))
 			return NET_RELAY;
 		/* So does a built-in switch's uplink those of its ports. */
-		return root_exists(root, SYSFS(name, "dsa")) ? NET_STACKED : NET_HARDWARE;
+		return root_exists(root, NETIF_SYSFS(name, "dsa")) ? NET_STACKED : NET_HARDWARE;
 	}
 	if (procfs_has_prefix(name, stacked) || strchr(name, '.') ||
-	    (use_sysfs && (root_exists(root, SYSFS(name, "bridge")) || has_lower(root, name))))
+	    (use_sysfs &&
+	     (root_exists(root, NETIF_SYSFS(name, "bridge")) || has_lower(root, name))))
 		return NET_STACKED;
 	return procfs_has_prefix(name, relays) ? NET_RELAY : NET_VIRTUAL;
 }
 
-static uint64_t sysfs_index(const struct root *root, const char *name)
-{
-	uint64_t index;
-
-	return root_read_uint(root, SYSFS(name, "ifindex"), &index) ? index : 0;
-}
-
 static void examine(struct interface *interface, const struct root *root, const char *name,
-		    uint64_t index)
+		    bool use_sysfs)
 {
-	/* After `unshare -n`, sysfs goes on showing the namespace that it was mounted in. */
-	bool use_sysfs = root->path || sysfs_index(root, name) == index;
-
 	interface->kind = classify(root, name, use_sysfs);
 	/* A virtual link claims a speed that limits nothing; an unknown one reads -1. */
 	if (interface->kind != NET_HARDWARE ||
-	    !root_read_uint(root, SYSFS(name, "speed"), &interface->megabits) ||
+	    !root_read_uint(root, NETIF_SYSFS(name, "speed"), &interface->megabits) ||
 	    !interface->megabits || interface->megabits >= INT32_MAX)
 		interface->megabits = MISSING;
+}
+
+static bool is_name(const char *name)
+{
+	return *name && !strpbrk(name, "/ \t") && strcmp(name, "..") != 0;
 }
 
 /* Old kernels leave no space between the colon and a wide number. */
@@ -178,47 +175,68 @@ static const char *parse_name(char **line)
 	const char *name = scan_trim(*line);
 
 	*line = colon + 1;
-	return *name && !strpbrk(name, "/ \t") && strcmp(name, "..") != 0 ? name : NULL;
+	return is_name(name) ? name : NULL;
 }
 
 static uint64_t index_of(struct interfaces *all, const struct root *root, const char *name)
 {
 	if (root->path)
-		return sysfs_index(root, name);
+		return netif_sysfs_index(root, name);
 	if (!all->socket)
 		all->socket = netif_open() + 1;
-	return all->socket ? netif_index(all->socket - 1, name) : sysfs_index(root, name);
+	return all->socket ? netif_index(all->socket - 1, name) : netif_sysfs_index(root, name);
 }
 
-/* Returns whether the line had its counters, but for a last one that may be cut. */
-static bool put_interface(struct interfaces *all, const struct sample *sample,
-			  const struct group *handles, int64_t time, char *line)
+struct pass {
+	struct interfaces *all;
+	const struct sample *sample;
+	const struct group *handles;
+	int64_t time;
+};
+
+/*
+ * `line` is what follows the name in proc/net/dev, or NULL. Returns whether it had its counters,
+ * but for a last one that may be cut.
+ */
+static bool put_interface(const struct pass *pass, const char *name, char *line)
 {
-	const struct group *counters = &handles[COUNTERS];
-	const char *name = parse_name(&line);
-	uint64_t values[NET_KIND], index = name ? index_of(all, sample->root, name) : 0;
-	uint32_t slot = name ? roster_claim(&all->roster, counters->table,
-					    index ? index : map_text_key(name))
-			     : NONE;
+	struct interfaces *all = pass->all;
+	const struct root *root = pass->sample->root;
+	const struct group *counters = &pass->handles[COUNTERS];
+	uint64_t values[NET_KIND], index = index_of(all, root, name);
+	uint32_t slot =
+		roster_claim(&all->roster, counters->table, index ? index : map_text_key(name));
 
 	if (slot == NONE)
 		return false;
 	ARRAY_RESERVE(all->by_slot, (size_t)slot + 1);
 	struct interface *interface = &all->by_slot.at[slot];
 
-	if (counters->table->rows[slot].birth != BORN_EARLIER || !sample->root->real_proc ||
-	    time - interface->examined_at >= LINK_INTERVAL) {
-		examine(interface, sample->root, name, index);
-		interface->examined_at = time;
+	if (counters->table->rows[slot].birth != BORN_EARLIER || !root->real_proc ||
+	    pass->time - interface->examined_at >= LINK_INTERVAL) {
+		examine(interface, root, name, netif_in_sysfs(root, all->socket - 1, name, index));
+		interface->examined_at = pass->time;
 	}
+	interface->listed = line;
 	values_clear(values, COUNT_OF(values));
-	scan_uints(&line, values, COLUMN_COUNT);
+	if (line)
+		scan_uints(&line, values, COLUMN_COUNT);
 	values[NET_INDEX] = index ? index : MISSING;
-	group_put(counters, slot, time, values);
+	group_put(counters, slot, pass->time, values);
 	group_put_text(counters, slot, NET_NAME, name);
 	group_put_text(counters, slot, NET_KIND, kind_names[interface->kind]);
-	group_put(&handles[LINK], slot, time, &interface->megabits);
+	group_put(&pass->handles[LINK], slot, pass->time, &interface->megabits);
 	return values[COLUMN_COUNT - 2] != MISSING;
+}
+
+/* A tree may know an interface only by what ethtool printed. Its queues need a row to be under. */
+static void put_unlisted(void *context, const char *name)
+{
+	const struct pass *pass = context;
+
+	if (is_name(name) &&
+	    root_exists(pass->sample->root, PATH_OF("ethtool/%s/statistics", name)))
+		put_interface(pass, name, NULL);
 }
 
 /* A total that lacks one of its parts would be wrong, which is worse than missing. */
@@ -229,9 +247,10 @@ static void put_host(const struct interfaces *all, const struct group *handles, 
 	enum net_kind outermost = NET_STACKED;
 
 	table_for_each(slot, counters->table)
-		outermost = MIN(outermost, all->by_slot.at[slot].kind);
+		if (all->by_slot.at[slot].listed)
+			outermost = MIN(outermost, all->by_slot.at[slot].kind);
 	table_for_each(slot, counters->table) {
-		if (all->by_slot.at[slot].kind != outermost)
+		if (!all->by_slot.at[slot].listed || all->by_slot.at[slot].kind != outermost)
 			continue;
 		if (group_number(counters, slot, TX_BYTES) == MISSING) {
 			group_fail(&handles[HOST], row_only(handles[HOST].table), 0);
@@ -248,16 +267,21 @@ static void net_sample(void *state, const struct sample *sample, const struct gr
 {
 	struct interfaces *all = state;
 	int problem = root_read(sample->root, counters_path(sample->root), text);
-	int64_t time = sample_time(sample);
+	struct pass pass = { all, sample, handles, sample_time(sample) };
 	bool cut = procfs_is_cut(text), complete = true;
 
-	for (char *cursor = text->data, *line; (line = scan_line(&cursor));)
-		complete = put_interface(all, sample, handles, time, line) || !cut;
+	for (char *cursor = text->data, *line; (line = scan_line(&cursor));) {
+		const char *name = parse_name(&line);
+
+		complete = (name && put_interface(&pass, name, line)) || !cut;
+	}
+	if (sample->root->path)
+		root_list(sample->root, "ethtool", put_unlisted, &pass);
 	roster_drop_unclaimed(&all->roster, handles[COUNTERS].table);
 	if (problem || !complete)
 		group_fail(&handles[HOST], row_only(handles[HOST].table), problem);
 	else
-		put_host(all, handles, time);
+		put_host(all, handles, pass.time);
 }
 
 static void net_close(void *state)
@@ -277,14 +301,14 @@ static void capture_interface(struct capture *capture, struct interfaces *all, c
 	uint64_t index = index_of(all, root, name);
 
 	if (index)
-		capture_number(capture, SYSFS(name, "ifindex"), index);
-	if (index != sysfs_index(root, name))
+		capture_number(capture, NETIF_SYSFS(name, "ifindex"), index);
+	if (!netif_in_sysfs(root, all->socket - 1, name, index))
 		return;
 	for (size_t i = 0; i < COUNT_OF(marks); i++)
-		capture_presence(capture, SYSFS(name, marks[i]));
+		capture_presence(capture, NETIF_SYSFS(name, marks[i]));
 	if (has_lower(root, name))
-		capture_write(capture, SYSFS(name, "lower_"), "", 0);
-	capture_file(capture, SYSFS(name, "speed"));
+		capture_write(capture, NETIF_SYSFS(name, "lower_"), "", 0);
+	capture_file(capture, NETIF_SYSFS(name, "speed"));
 }
 
 static void net_capture(struct capture *capture)

@@ -1,0 +1,129 @@
+#include "os/netlink.h"
+
+#include <errno.h>
+#include <linux/genetlink.h>
+#include <string.h>
+
+#include "base/mem.h"
+
+/* The most that the kernel sends at a time. */
+enum { BUFFER_SIZE = 32768 };
+
+void netlink_close(struct netlink *netlink)
+{
+	if (netlink->socket)
+		mnl_socket_close(netlink->socket);
+	free(netlink->buffer);
+	*netlink = (struct netlink){ .bus = netlink->bus };
+}
+
+struct nlmsghdr *netlink_request(struct netlink *netlink, uint16_t type, size_t header_size)
+{
+	if (!netlink->buffer)
+		netlink->buffer = mem_zero(BUFFER_SIZE, 1);
+	struct nlmsghdr *request = mnl_nlmsg_put_header(netlink->buffer);
+
+	request->nlmsg_type = type;
+	request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
+	request->nlmsg_seq = ++netlink->sequence;
+	mnl_nlmsg_put_extra_header(request, header_size);
+	return request;
+}
+
+struct nlmsghdr *netlink_command(struct netlink *netlink, uint16_t family, uint8_t command)
+{
+	struct nlmsghdr *request = netlink_request(netlink, family, GENL_HDRLEN);
+
+	*(struct genlmsghdr *)mnl_nlmsg_get_payload(request) =
+		(struct genlmsghdr){ .cmd = command, .version = 1 };
+	return request;
+}
+
+/* A dump that fails half way says so in its last message, which mnl_cb_run() does not read. */
+static int ending(const struct nlmsghdr *message)
+{
+	int result = 0;
+
+	if (mnl_nlmsg_get_payload_len(message) >= sizeof(result))
+		memcpy(&result, mnl_nlmsg_get_payload(message), sizeof(result));
+	return result < 0 ? -result : 0;
+}
+
+/* The socket is left with a dump half read, so the next one gets another. */
+static int abandon(struct netlink *netlink)
+{
+	int problem = errno;
+
+	netlink_close(netlink);
+	return problem;
+}
+
+int netlink_dump(struct netlink *netlink, void (*visit)(void *, const struct nlmsghdr *),
+		 void *context)
+{
+	const struct nlmsghdr *request = (const struct nlmsghdr *)netlink->buffer;
+
+	if (!netlink->socket)
+		netlink->socket = mnl_socket_open2(netlink->bus, SOCK_CLOEXEC);
+	if (!netlink->socket || mnl_socket_sendto(netlink->socket, request, request->nlmsg_len) < 0)
+		return abandon(netlink);
+	for (;;) {
+		int left = (int)mnl_socket_recvfrom(netlink->socket, netlink->buffer, BUFFER_SIZE);
+
+		if (left < 0 && errno != EINTR)
+			return abandon(netlink);
+		for (const struct nlmsghdr *message = request; mnl_nlmsg_ok(message, left);
+		     message = mnl_nlmsg_next(message, &left)) {
+			if (message->nlmsg_seq != netlink->sequence)
+				continue;
+			if (message->nlmsg_type == NLMSG_DONE || message->nlmsg_type == NLMSG_ERROR)
+				return ending(message);
+			visit(context, message);
+		}
+	}
+}
+
+struct family_search {
+	const char *name;
+	uint16_t found;
+};
+
+static void check_family(void *context, const struct nlmsghdr *message)
+{
+	struct family_search *search = context;
+	const struct nlattr *attribute;
+	uint16_t number = 0;
+	bool wanted = false;
+
+	mnl_attr_for_each(attribute, message, GENL_HDRLEN)
+	{
+		uint16_t type = mnl_attr_get_type(attribute);
+
+		if (type == CTRL_ATTR_FAMILY_ID && !mnl_attr_validate(attribute, MNL_TYPE_U16))
+			number = mnl_attr_get_u16(attribute);
+		if (type == CTRL_ATTR_FAMILY_NAME &&
+		    !mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING))
+			wanted = !strcmp(mnl_attr_get_str(attribute), search->name);
+	}
+	if (wanted)
+		search->found = number;
+}
+
+/* Asked by name for a family that it lacks, the kernel would run modprobe. */
+uint16_t netlink_family(struct netlink *netlink, const char *name)
+{
+	struct family_search search = { name, 0 };
+
+	netlink_command(netlink, GENL_ID_CTRL, CTRL_CMD_GETFAMILY);
+	netlink_dump(netlink, check_family, &search);
+	return search.found;
+}
+
+uint64_t netlink_uint(const struct nlattr *attribute)
+{
+	uint16_t size = mnl_attr_get_payload_len(attribute);
+
+	if (size == sizeof(uint32_t))
+		return mnl_attr_get_u32(attribute);
+	return size == sizeof(uint64_t) ? mnl_attr_get_u64(attribute) : UINT64_MAX;
+}

@@ -1,0 +1,33 @@
+/* Dumps over netlink. A socket is opened when first used, and its owner closes it. */
+#ifndef DRILLTOP_OS_NETLINK_H
+#define DRILLTOP_OS_NETLINK_H
+
+#include <libmnl/libmnl.h>
+
+#include "base/util.h"
+
+/* Start it as (struct netlink){ .bus = NETLINK_ROUTE }. */
+struct netlink {
+	int bus;
+	struct mnl_socket *socket;
+	char *buffer;
+	uint32_t sequence;
+};
+
+void netlink_close(struct netlink *netlink);
+
+/* Begins a request with a zeroed header of that size. The caller may add attributes to it. */
+struct nlmsghdr *netlink_request(struct netlink *netlink, uint16_t type, size_t header_size);
+/* The same for a generic family's command. */
+struct nlmsghdr *netlink_command(struct netlink *netlink, uint16_t family, uint8_t command);
+/* Sends that request, and calls `visit` with each answer. Returns 0 or an errno value. */
+int netlink_dump(struct netlink *netlink, void (*visit)(void *, const struct nlmsghdr *),
+		 void *context);
+
+/* The number of a generic family, or 0. */
+uint16_t netlink_family(struct netlink *netlink, const char *name);
+
+/* An attribute's number, which is 4 or 8 bytes wide; UINT64_MAX if it is neither. */
+uint64_t netlink_uint(const struct nlattr *attribute);
+
+#endif

@@ -1,0 +1,163 @@
+#include "os/netqueue.h"
+
+#include <errno.h>
+#include <linux/gen_stats.h>
+#include <linux/genetlink.h>
+#include <linux/pkt_sched.h>
+#include <linux/rtnetlink.h>
+#include <string.h>
+
+/* From linux/netdev.h and linux/gen_stats.h, which older systems lack in whole or in part. */
+enum { QSTATS_GET = 12, QSTATS_SCOPE_QUEUE = 1, CLASS_PACKETS_64 = 8 };
+enum {
+	QSTATS_IFINDEX = 1,
+	QSTATS_TYPE = 2,
+	QSTATS_QUEUE = 3,
+	QSTATS_SCOPE = 4,
+	QSTATS_RX_PACKETS = 8,
+	QSTATS_RX_BYTES = 9,
+	QSTATS_TX_PACKETS = 10,
+	QSTATS_TX_BYTES = 11,
+	QSTATS_RX_HW_DROPS = 13,
+	QSTATS_TX_HW_DROPS = 24,
+	QSTATS_TX_STOP = 33,
+	QSTATS_ATTRIBUTES,
+};
+
+struct visit {
+	netqueue_visitor *visit;
+	void *context;
+};
+
+void netqueue_init(struct netqueue_sockets *sockets)
+{
+	*sockets = (struct netqueue_sockets){ .route.bus = NETLINK_ROUTE,
+					      .generic.bus = NETLINK_GENERIC };
+}
+
+void netqueue_close(struct netqueue_sockets *sockets)
+{
+	netlink_close(&sockets->route);
+	netlink_close(&sockets->generic);
+}
+
+struct netqueue netqueue_blank(enum netif_dir dir, uint64_t index)
+{
+	struct netqueue queue = { .index = index, .dir = dir };
+
+	memset(queue.of, 0xff, sizeof(queue.of));
+	return queue;
+}
+
+static void take_qstats(void *context, const struct nlmsghdr *message)
+{
+	const struct visit *to = context;
+	const struct nlattr *attribute;
+	uint64_t found[QSTATS_ATTRIBUTES];
+
+	memset(found, 0xff, sizeof(found));
+	mnl_attr_for_each(attribute, message,
+			  GENL_HDRLEN) if (mnl_attr_get_type(attribute) < QSTATS_ATTRIBUTES)
+		found[mnl_attr_get_type(attribute)] = netlink_uint(attribute);
+	if (found[QSTATS_TYPE] >= NETIF_DIRS)
+		return;
+	struct netqueue queue =
+		netqueue_blank((enum netif_dir)found[QSTATS_TYPE], found[QSTATS_QUEUE]);
+	bool rx = queue.dir == NETIF_RX;
+
+	queue.ifindex = found[QSTATS_IFINDEX];
+	queue.of[NETQUEUE_PACKETS] = found[rx ? QSTATS_RX_PACKETS : QSTATS_TX_PACKETS];
+	queue.of[NETQUEUE_BYTES] = found[rx ? QSTATS_RX_BYTES : QSTATS_TX_BYTES];
+	queue.of[NETQUEUE_DROPS] = found[rx ? QSTATS_RX_HW_DROPS : QSTATS_TX_HW_DROPS];
+	queue.of[NETQUEUE_STOPS] = found[QSTATS_TX_STOP];
+	to->visit(to->context, &queue);
+}
+
+int netqueue_dump_qstats(struct netqueue_sockets *sockets, netqueue_visitor *visit, void *context)
+{
+	if (!sockets->family_sought)
+		sockets->family = netlink_family(&sockets->generic, "netdev");
+	sockets->family_sought = true;
+	if (!sockets->family)
+		return EOPNOTSUPP;
+	mnl_attr_put_u32(netlink_command(&sockets->generic, sockets->family, QSTATS_GET),
+			 QSTATS_SCOPE, QSTATS_SCOPE_QUEUE);
+	return netlink_dump(&sockets->generic, take_qstats, &(struct visit){ visit, context });
+}
+
+/* Copies an attribute that holds at least `size` bytes. It need not be aligned for them. */
+static bool unpack(const struct nlattr *attribute, void *to, size_t size)
+{
+	return mnl_attr_get_payload_len(attribute) >= size &&
+	       memcpy(to, mnl_attr_get_payload(attribute), size);
+}
+
+static void take_class_counts(struct netqueue *queue, const struct nlattr *nest)
+{
+	const struct nlattr *attribute;
+	struct gnet_stats_basic basic;
+	struct gnet_stats_queue waiting;
+	uint16_t before = 0;
+
+	mnl_attr_for_each_nested(attribute, nest)
+	{
+		uint16_t type = mnl_attr_get_type(attribute);
+
+		if (type == TCA_STATS_BASIC &&
+		    unpack(attribute, &basic, sizeof(basic.bytes) + sizeof(basic.packets))) {
+			queue->of[NETQUEUE_BYTES] = basic.bytes;
+			queue->of[NETQUEUE_PACKETS] = basic.packets;
+		} else if (type == CLASS_PACKETS_64 && before == TCA_STATS_BASIC) {
+			queue->of[NETQUEUE_PACKETS] = netlink_uint(attribute);
+		} else if (type == TCA_STATS_QUEUE &&
+			   unpack(attribute, &waiting, sizeof(waiting))) {
+			queue->of[NETQUEUE_DROPS] = waiting.drops;
+			queue->of[NETQUEUE_BACKLOG] = waiting.qlen;
+			queue->of[NETQUEUE_BACKLOG_BYTES] = waiting.backlog;
+		}
+		if (type != TCA_STATS_PAD)
+			before = type;
+	}
+}
+
+/* The classes of its children, and those of any other root qdisc, are in the same dump. */
+static void take_class(void *context, const struct nlmsghdr *message)
+{
+	const struct visit *to = context;
+	const struct tcmsg *class = mnl_nlmsg_get_payload(message);
+	const struct nlattr *attribute, *counts = NULL;
+	char kind[sizeof("mq")] = "";
+
+	if (mnl_nlmsg_get_payload_len(message) < sizeof(*class) || class->tcm_parent != TC_H_ROOT)
+		return;
+	mnl_attr_for_each(attribute, message, sizeof(*class))
+	{
+		uint16_t type = mnl_attr_get_type(attribute);
+
+		if (type == TCA_KIND) {
+			unpack(attribute, kind, sizeof(kind));
+		} else if (type == TCA_STATS2) {
+			counts = attribute;
+			break;
+		}
+	}
+	if (!counts || memcmp(kind, "mq", sizeof(kind)) != 0)
+		return;
+	struct netqueue queue = netqueue_blank(NETIF_TX, TC_H_MIN(class->tcm_handle) - 1);
+
+	queue.ifindex = (uint64_t) class->tcm_ifindex;
+	queue.root = (uint16_t)(class->tcm_handle >> 16);
+	queue.leaf = (uint16_t)(class->tcm_info >> 16);
+	take_class_counts(&queue, counts);
+	to->visit(to->context, &queue);
+}
+
+int netqueue_dump_classes(struct netqueue_sockets *sockets, uint64_t ifindex,
+			  netqueue_visitor *visit, void *context)
+{
+	struct tcmsg *request = mnl_nlmsg_get_payload(
+		netlink_request(&sockets->route, RTM_GETTCLASS, sizeof(*request)));
+
+	request->tcm_ifindex = (int)ifindex;
+	return netlink_dump(&sockets->route, take_class, &(struct visit){ visit, context });
+}

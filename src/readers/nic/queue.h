@@ -1,0 +1,58 @@
+/* The table `queue`, merged from a card's sources, and what it adds up to in the table `net`. */
+#ifndef DRILLTOP_READERS_NIC_QUEUE_H
+#define DRILLTOP_READERS_NIC_QUEUE_H
+
+#include "readers/nic/card.h"
+
+enum queue_group {
+	QUEUE_ID,
+	QUEUE_TRAFFIC,
+	QUEUE_TROUBLE,
+	QUEUE_SHARE,
+	QUEUE_BYTE_SHARE,
+	QUEUE_IRQ,
+	QUEUE_NET, /* in the table `net` */
+	QUEUE_GROUPS,
+};
+
+struct queue_table {
+	struct group groups[QUEUE_GROUPS];
+	uint32_t net_received; /* the field of `net` */
+	struct buf text;
+};
+
+struct queue_row;
+
+/* One interface's rows. A zeroed one has none. */
+struct queue_rows {
+	struct {
+		ARRAY(struct queue_row) rows; /* by index */
+		uint64_t packets, bytes;      /* the totals that shares are of */
+		uint64_t peak;
+		bool counting; /* the totals have begun */
+	} ways[NETIF_DIRS];
+	bool gained;   /* a receive queue did in the sample before */
+	bool bypassed; /* packets are arriving, but by no queue */
+};
+
+void queue_declare(struct schema *schema, const char *reader);
+void queue_open(struct queue_table *queues, struct store *store);
+void queue_close(struct queue_table *queues);
+
+struct queue_pass {
+	struct queue_table *queues;
+	const struct sample *sample;
+	struct card *card;
+	struct queue_rows *rows;
+	uint32_t net_slot;
+	bool refresh; /* store even what has not changed: the name has, or the demand */
+	bool slow;    /* a source is being backed off from */
+};
+
+void queue_put(const struct queue_pass *pass);
+/* Says that nothing has moved, so that the card was not read. */
+void queue_confirm(const struct queue_pass *pass);
+/* Frees the rows, and with `queues` takes them out of the table. */
+void queue_drop(const struct queue_table *queues, struct queue_rows *rows);
+
+#endif

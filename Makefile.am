@@ -18,6 +18,7 @@ libcore_a_SOURCES = \
 	src/base/scan.c src/base/scan.h \
 	src/base/text.c src/base/text.h \
 	src/base/util.h \
+	src/os/block.c src/os/block.h \
 	src/os/capture.c src/os/capture.h \
 	src/os/clock.c src/os/clock.h \
 	src/os/file.c src/os/file.h \
@@ -63,8 +64,10 @@ libcore_a_SOURCES = \
 	src/output/buckets.c src/output/buckets.h \
 	src/output/cell.c src/output/cell.h \
 	src/output/csv.c \
+	src/output/docker.c src/output/docker.h \
 	src/output/json.c \
 	src/output/report.h \
+	src/output/template.c src/output/template.h \
 	src/output/text.c \
 	src/output/units.c src/output/units.h
 
@@ -104,6 +107,30 @@ libcore_a_SOURCES += \
 	src/readers/nic/queue_fields.c src/readers/nic/queue_fields.h \
 	src/readers/nic/statistics.c src/readers/nic/statistics.h \
 	src/readers/nic/tree.c src/readers/nic/tree.h
+endif
+
+if READER_CGROUP
+AM_CFLAGS += $(CGROUP_CFLAGS)
+LDADD += $(CGROUP_LIBS)
+libcore_a_SOURCES += \
+	src/readers/cgroup/blockio.c src/readers/cgroup/blockio.h \
+	src/readers/cgroup/cgroup.c src/readers/cgroup/cgroup.h \
+	src/readers/cgroup/containers.c src/readers/cgroup/containers.h \
+	src/readers/cgroup/engine_files.c src/readers/cgroup/engine_files.h \
+	src/readers/cgroup/fields.c \
+	src/readers/cgroup/figures.c src/readers/cgroup/figures.h \
+	src/readers/cgroup/files.c src/readers/cgroup/files.h \
+	src/readers/cgroup/libcgroup.c \
+	src/readers/cgroup/members.c src/readers/cgroup/members.h \
+	src/readers/cgroup/mounts.c src/readers/cgroup/mounts.h \
+	src/readers/cgroup/naming.c src/readers/cgroup/naming.h \
+	src/readers/cgroup/network.c \
+	src/readers/cgroup/own.c \
+	src/readers/cgroup/refresh.c \
+	src/readers/cgroup/rows.c \
+	src/readers/cgroup/runtime.c src/readers/cgroup/runtime.h \
+	src/readers/cgroup/tasks.c \
+	src/readers/cgroup/walk.c src/readers/cgroup/walk.h
 endif
 
 if READER_URING
@@ -165,9 +192,11 @@ drilltop_SOURCES = \
 	src/cli/list.c \
 	src/cli/main.c \
 	src/cli/options.c src/cli/options.h \
+	src/cli/reports.c src/cli/reports.h \
 	src/cli/request.c src/cli/request.h \
 	src/cli/screen.c \
 	src/cli/sink.c src/cli/sink.h \
+	src/cli/stats.c \
 	src/cli/watchdog.c src/cli/watchdog.h
 drilltop_LDADD = $(LDADD) $(NCURSES_LIBS) $(INIH_LIBS)
 

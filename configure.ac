@@ -35,6 +35,10 @@ dnl The nic reader adds to procfs's table of interfaces.
 AS_IF([test "$enable_reader_procfs" = no], [enable_reader_nic=no])
 DRILLTOP_READER([nic], [NIC])
 AS_IF([test "$enable_reader_nic" != no], [PKG_CHECK_MODULES([MNL], [libmnl])])
+dnl The cgroup reader adds to procfs's tables of tasks and of the system.
+AS_IF([test "$enable_reader_procfs" = no], [enable_reader_cgroup=no])
+DRILLTOP_READER([cgroup], [CGROUP])
+AS_IF([test "$enable_reader_cgroup" != no], [PKG_CHECK_MODULES([CGROUP], [libcgroup jansson])])
 DRILLTOP_READER([uring], [URING])
 
 AC_CONFIG_FILES([Makefile po/Makefile.in])

@@ -25,7 +25,7 @@ def test_a_capture_of_0_1(capture):
     sleeper = by_key(report["task"], "pid")[5]
     assert [sleeper[name] for name in ("cmdline", "user", "rss", "handles.allocated")] == [
         "sleep 999", "nobody", 343 * 4096, 7]
-    assert None not in sleeper.values()
+    assert {name for name in sleeper if sleeper[name] is None} == {"cgroup", "container"}
     assert by_key(report["thread"], "tid")[5]["comm"] == "sleep"
     assert len(report["cpu"]) == 2
     assert by_key(report["disk"], "name")["vda"]["kind"] == "disk"

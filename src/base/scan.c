@@ -137,6 +137,23 @@ size_t scan_labelled(char *text, const char *label, uint64_t *values, size_t lim
 	return at && scan_word(&at) ? scan_uints(&at, values, limit) : 0;
 }
 
+bool scan_range(const char **cursor, uint64_t *first, uint64_t *last)
+{
+	const char *at = *cursor;
+	*first = 0;
+	size_t len = read_digits(at, first);
+
+	*last = *first;
+	if (len && at[len] == '-') {
+		at += len + 1;
+		len = read_digits(at, last);
+	}
+	if (!len || *last < *first || *last > UINT32_MAX)
+		return false;
+	*cursor = at + len + (at[len] == ',');
+	return true;
+}
+
 bool scan_is_uint(const char *text, uint64_t *value)
 {
 	size_t len = read_digits(text, value);

@@ -27,6 +27,8 @@ bool scan_fixed(char **cursor, int decimals, uint64_t *value);
 size_t scan_uints(char **cursor, uint64_t *values, size_t limit);
 /* The same for the numbers after a label such as "\nUid:", which it cuts; 0 if there is none. */
 size_t scan_labelled(char *text, const char *label, uint64_t *values, size_t limit);
+/* Reads the next "3" or "0-7" of a list such as "0-7,12". */
+bool scan_range(const char **cursor, uint64_t *first, uint64_t *last);
 /* Whether the whole of `text` is an unsigned decimal number. */
 bool scan_is_uint(const char *text, uint64_t *value);
 

@@ -130,6 +130,21 @@ bool text_ends_with(const char *text, const char *suffix)
 	return len >= tail && !strcmp(text + len - tail, suffix);
 }
 
+bool text_has_prefix(const char *text, const char *const *prefixes)
+{
+	for (; *prefixes; prefixes++)
+		if (!strncmp(text, *prefixes, strlen(*prefixes)))
+			return true;
+	return false;
+}
+
+bool text_path_within(const char *path, const char *directory)
+{
+	size_t len = strcmp(directory, "/") ? strlen(directory) : 0;
+
+	return !strncmp(path, directory, len) && (!path[len] || path[len] == '/');
+}
+
 bool text_locale_is_utf8(void)
 {
 	return !strcmp(nl_langinfo(CODESET), "UTF-8");

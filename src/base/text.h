@@ -26,6 +26,10 @@ int text_append(struct buf *out, const char *text, int limit);
 int text_compare(const char *a, const char *b);
 
 bool text_ends_with(const char *text, const char *suffix);
+/* Whether `text` starts with one of a NULL-terminated list. */
+bool text_has_prefix(const char *text, const char *const *prefixes);
+/* Whether `path` is `directory` or lies below it. Both start with a slash. */
+bool text_path_within(const char *path, const char *directory);
 
 /* Whether the locale's encoding is UTF-8. */
 bool text_locale_is_utf8(void);

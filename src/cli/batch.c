@@ -3,10 +3,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "cli/reports.h"
 #include "cli/request.h"
-#include "cli/sink.h"
-#include "cli/watchdog.h"
-#include "os/clock.h"
 #include "output/report.h"
 
 struct batch {
@@ -16,8 +14,7 @@ struct batch {
 	struct report report;
 	struct listing listings[TABLE_LIMIT];
 	struct columns chosen[TABLE_LIMIT]; /* by listing, before vectors are spread */
-	struct watchdog watchdog;
-	bool fault_told;
+	bool fault_told, failed;
 };
 
 static int add_listing(struct batch *batch, const struct table_request *request,
@@ -107,13 +104,32 @@ static int prepare(struct batch *batch)
 	return status;
 }
 
-static void put_report(struct batch *batch, struct buf *out)
+/* The other tables go on, so the reason for an empty one is told once, on standard error. */
+static void tell_faults(struct batch *batch)
+{
+	for (size_t i = 0; !batch->fault_told && i < batch->report.listing_count; i++) {
+		const char *reader = batch->listings[i].table->def->groups.at[0].reader;
+		const struct fault *fault = store_fault(batch->source.store, reader);
+		struct error error;
+
+		if (!fault)
+			continue;
+		error_set(&error, _("reader '%s' failed: %s"), reader, fault->reason.text);
+		cli_report(EXIT_FAILURE, fault->harmless ? &fault->reason : &error);
+		batch->fault_told = true;
+		batch->failed = !fault->harmless;
+	}
+}
+
+static void put_report(void *context, struct buf *out)
 {
 	static void (*const writers[])(struct buf *, const struct report *) = {
 		[FORMAT_TEXT] = report_text, [FORMAT_JSON] = report_json, [FORMAT_CSV] = report_csv
 	};
+	struct batch *batch = context;
 	enum format format = batch->invocation->options.format;
 
+	tell_faults(batch);
 	for (size_t i = 0; i < batch->report.listing_count; i++) {
 		struct listing *listing = &batch->listings[i];
 
@@ -122,69 +138,27 @@ static void put_report(struct batch *batch, struct buf *out)
 			columns_spread(&listing->columns, &batch->chosen[i], listing->table);
 		view_update(&listing->view, listing->table);
 	}
-	buf_truncate(out, 0);
 	writers[format](out, &batch->report);
 	batch->report.first = false;
-}
-
-/* The other tables go on, so the reason for an empty one is told once, on standard error. */
-static void tell_faults(struct batch *batch)
-{
-	for (size_t i = 0; !batch->fault_told && i < batch->report.listing_count; i++) {
-		const char *reader = batch->listings[i].table->def->groups.at[0].reader;
-		const char *reason = store_fault(batch->source.store, reader);
-		struct error error;
-
-		if (!reason)
-			continue;
-		error_set(&error, _("reader '%s' failed: %s"), reader, reason);
-		batch->fault_told = cli_report(EXIT_FAILURE, &error);
-	}
-}
-
-static enum live_result take_sample(struct batch *batch, struct error *error)
-{
-	batch->watchdog.armed = true;
-	enum live_result result = source_sample(&batch->source, &batch->demand, error);
-
-	batch->watchdog.armed = false;
-	return result;
 }
 
 static bool run(struct batch *batch, struct error *error)
 {
 	const struct options *options = &batch->invocation->options;
-	uint64_t left = options->iterations ? options->iterations : options->batch ? UINT64_MAX : 1;
-	int64_t delay = live_is_series(batch->source.live) ? 0 : batch->invocation->settings.delay;
-	struct buf out = { 0 };
-	struct sink sink;
+	bool endless = options->batch || live_is_series(batch->source.live);
 
-	if (!sink_open(&sink, error))
-		return false;
-	if (live_is_series(batch->source.live) && !options->iterations)
-		left = UINT64_MAX;
-	watchdog_start(&batch->watchdog, sink.signal_fd);
-	int64_t due = clock_boot();
-	enum live_result result = take_sample(batch, error);
-
-	for (; result == LIVE_FRAME && left; left--) {
-		/* After a stall, the next report still covers a full interval. */
-		due = clock_boot() < due + delay ? due + delay : clock_boot();
-		if (!sink_wait(&sink, due))
-			break;
-		if (clock_boot() - due > delay / 10)
-			due = clock_boot();
-		result = take_sample(batch, error);
-		if (result != LIVE_FRAME)
-			break;
-		tell_faults(batch);
-		put_report(batch, &out);
-		if (!sink_write(&sink, &out))
-			break;
-	}
-	watchdog_stop(&batch->watchdog);
-	buf_free(&out);
-	return sink_close(&sink, error) && result != LIVE_FAILED;
+	return reports_run(
+		&(struct reports){
+			.source = &batch->source,
+			.demand = &batch->demand,
+			.count = options->iterations ? options->iterations
+				 : endless           ? UINT64_MAX
+						     : 1,
+			.delay = batch->invocation->settings.delay,
+			.context = batch,
+			.put = put_report,
+		},
+		error);
 }
 
 int batch_run(struct invocation *invocation)
@@ -205,5 +179,5 @@ int batch_run(struct invocation *invocation)
 	}
 	demand_free(&batch.demand);
 	source_close(&batch.source);
-	return status ? status : batch.fault_told;
+	return status ? status : batch.failed;
 }

@@ -30,7 +30,7 @@ int capture_run(struct invocation *invocation)
 
 	if (!root_open(&root, options->sysroots.count ? options->sysroots.at[0] : NULL, &error))
 		return cli_report(EXIT_FAILURE, &error);
-	bool ok = capture_begin(&capture, &root, options->operand, &error);
+	bool ok = capture_begin(&capture, &root, options->operands.at[0], &error);
 
 	if (ok) {
 		capture.no_cmdline = options->no_cmdline;

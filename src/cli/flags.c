@@ -6,14 +6,15 @@ enum {
 	MONITOR = 1 << COMMAND_MONITOR,
 	LIST = 1 << COMMAND_LIST,
 	CAPTURE = 1 << COMMAND_CAPTURE,
-	ANY = MONITOR | LIST | CAPTURE,
+	STATS = 1 << COMMAND_STATS,
+	ANY = MONITOR | LIST | CAPTURE | STATS,
 };
 
 const struct flag flags[] = {
-	{ 'd', MONITOR, "delay", N_("TIME"), N_("interval: 2, 0.5 or 500ms; 1 s by default"),
-	  N_("Sampling") },
-	{ 'n', MONITOR, "iterations", "N", N_("stop after N reports, each of a full interval"),
-	  NULL },
+	{ 'd', MONITOR | STATS, "delay", N_("TIME"),
+	  N_("interval: 2, 0.5 or 500ms; 1 s by default"), N_("Sampling") },
+	{ 'n', MONITOR | STATS, "iterations", "N",
+	  N_("stop after N reports, each of a full interval"), NULL },
 	{ FLAG_READERS, ANY, "readers", N_("LIST"), N_("only these readers, or with -NAME all but"),
 	  NULL },
 	{ FLAG_EXACT, MONITOR, "exact", NULL, N_("read every row again at every sample"), NULL },
@@ -25,8 +26,8 @@ const struct flag flags[] = {
 	{ 'T', MONITOR, "table", N_("NAME"), N_("table to print or open; repeatable"),
 	  N_("Tables (-f, -o, -F and --limit apply to the -T before them, else to task)") },
 	{ 'f', MONITOR, "fields", "A,B", N_("columns, or 'all'"), NULL },
-	{ 'o', MONITOR, "sort", N_("FIELD"), N_("+FIELD is high to low, -FIELD low to high"),
-	  NULL },
+	{ 'o', MONITOR | STATS, "sort", N_("FIELD"),
+	  N_("+FIELD is high to low, -FIELD low to high"), NULL },
 	{ 'F', MONITOR, "filter", N_("EXPR"), N_("as in 'cpu.pct > 5 and comm ~ nginx'"), NULL },
 	{ FLAG_LIMIT, MONITOR, "limit", "N", N_("print the first N rows"), NULL },
 
@@ -43,9 +44,15 @@ const struct flag flags[] = {
 	{ FLAG_READONLY, MONITOR, "readonly", NULL, N_("no signals and no renicing"), NULL },
 
 	{ 'b', MONITOR, "batch", NULL, N_("print reports until -n or a signal"), N_("Reports") },
-	{ FLAG_FORMAT, MONITOR, "format", N_("FORMAT"), N_("text, json or csv; implies -b"), NULL },
+	{ FLAG_FORMAT, MONITOR | STATS, "format", N_("FORMAT"), N_("text, json or csv; implies -b"),
+	  NULL },
 	{ 'w', MONITOR, "width", "[N]", N_("cut text to N columns, or with no N not at all"),
 	  NULL },
+
+	{ FLAG_NO_STREAM, STATS, "no-stream", NULL, N_("print once"),
+	  N_("For stats, which also takes --sort, and --format as Docker does") },
+	{ FLAG_NO_TRUNC, STATS, "no-trunc", NULL, N_("print whole IDs"), NULL },
+	{ 'a', STATS, "all", NULL, N_("accepted; stopped containers are never listed"), NULL },
 
 	{ FLAG_NO_CMDLINE, CAPTURE, "no-cmdline", NULL, N_("leave command lines out of a capture"),
 	  N_("Other") },
@@ -77,6 +84,7 @@ void options_put_help(struct buf *out)
 	buf_puts(out,
 		 _("Usage: drilltop [OPTION]...     the monitor; one report if not on a terminal\n"
 		   "       drilltop -b [OPTION]...  batch reports\n"
+		   "       drilltop stats [NAME]... containers, as docker stats shows them\n"
 		   "       drilltop list [TABLE]    the tables and readers, or a table's fields\n"
 		   "       drilltop capture DIR     write a tree that --sysroot reads\n"));
 	for (const struct flag *flag = flags; flag->code; flag++) {

@@ -15,6 +15,8 @@ enum {
 	FLAG_CONFIG,
 	FLAG_SYSROOT,
 	FLAG_NO_CMDLINE,
+	FLAG_NO_STREAM,
+	FLAG_NO_TRUNC,
 };
 
 struct flag {

@@ -45,7 +45,8 @@ static void put_fields(struct buf *out, const struct table_def *table)
 
 int list_run(struct invocation *invocation)
 {
-	const char *name = invocation->options.operand;
+	const struct options *options = &invocation->options;
+	const char *name = options->operands.count ? options->operands.at[0] : NULL;
 	struct buf out = { 0 };
 	struct error error;
 	struct schema *schema = registry_schema(&invocation->live.readers, &error);

@@ -1,6 +1,7 @@
 #include <locale.h>
 #include <malloc.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -120,7 +121,20 @@ static int dispatch(struct invocation *invocation)
 		return status;
 	if (command == COMMAND_MONITOR)
 		return screen ? screen_run(invocation) : batch_run(invocation);
+	if (command == COMMAND_STATS)
+		return stats_run(invocation);
 	return command == COMMAND_LIST ? list_run(invocation) : capture_run(invocation);
+}
+
+/* Readers keep busy files open as far as they may, and the usual soft limit is for select(). */
+static void raise_file_limit(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files))
+		return;
+	files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, 1 << 15));
+	setrlimit(RLIMIT_NOFILE, &files);
 }
 
 int main(int argc, char **argv)
@@ -145,6 +159,7 @@ int main(int argc, char **argv)
 	/* Both come back as errors from write(). */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	raise_file_limit();
 
 	settings_init(&invocation.settings);
 	if (options_parse(&invocation.options, argc, argv, &error))

@@ -10,6 +10,7 @@
 static const char *const command_names[] = {
 	[COMMAND_LIST] = "list",
 	[COMMAND_CAPTURE] = "capture",
+	[COMMAND_STATS] = "stats",
 	[COMMAND_HELP] = "help",
 };
 
@@ -58,17 +59,23 @@ static bool parse_pids(struct options *options, const char *list, struct error *
 	return ok && (options->pids.count > before || FAIL(error, _("the list of PIDs is empty")));
 }
 
-static bool parse_format(struct options *options, const char *name, struct error *error)
+/* What it means depends on the command, which may come after it. */
+static bool parse_format(struct options *options, struct error *error)
 {
 	static const char *const names[] = { "text", "json", "csv" };
+	const char *name = options->format_name;
 
+	if (!name || options->command == COMMAND_STATS)
+		return true;
 	options->batch = true;
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
 		options->format = (enum format)i;
 		if (!strcasecmp(name, names[i]))
 			return true;
 	}
-	return FAIL(error, _("unknown format '%s'; there are text, json and csv"), name);
+	error_set(error, _("unknown format '%s'; there are text, json and csv"), name);
+	error_within(error, "--format");
+	return false;
 }
 
 static bool apply_to_table(struct parser *parser, int code, const char *value)
@@ -114,6 +121,8 @@ static void apply_switch(struct options *options, int code)
 	options->readonly |= code == FLAG_READONLY;
 	options->exact |= code == FLAG_EXACT;
 	options->no_cmdline |= code == FLAG_NO_CMDLINE;
+	options->no_stream |= code == FLAG_NO_STREAM;
+	options->no_trunc |= code == FLAG_NO_TRUNC;
 	if (code == 'w')
 		options->width = INT_MAX;
 	if (code == 'h' || code == 'V')
@@ -133,7 +142,8 @@ static bool apply_value(struct parser *parser, int code, const char *value)
 	case 'p':
 		return parse_pids(options, value, parser->error);
 	case FLAG_FORMAT:
-		return parse_format(options, value, parser->error);
+		options->format_name = value;
+		return true;
 	case 'w':
 		if (!parse_count(value, 1, INT_MAX, &width, parser->error))
 			return false;
@@ -256,9 +266,9 @@ static bool parse_operand(struct parser *parser, const char *word)
 	struct suggestion suggestion = { .typed = word };
 
 	if (options->command != COMMAND_MONITOR) {
-		if (options->operand)
+		if (options->operands.count && options->command != COMMAND_STATS)
 			return FAIL(parser->error, _("unexpected argument '%s'"), word);
-		options->operand = word;
+		ARRAY_PUSH(options->operands, word);
 		return true;
 	}
 	for (size_t i = COMMAND_LIST; i < COUNT_OF(command_names); i++) {
@@ -283,12 +293,12 @@ static bool check_combination(const struct parser *parser)
 		if (flag->commands >> options->command & 1)
 			continue;
 		if (options->command == COMMAND_MONITOR)
-			return FAIL(parser->error, _("--%s needs a command, such as 'capture'"),
-				    flag->name);
+			return FAIL(parser->error, _("--%s needs a command, such as '%s'"),
+				    flag->name, command_names[__builtin_ctz(flag->commands)]);
 		return FAIL(parser->error, _("--%s does not go with '%s'"), flag->name,
 			    command_names[options->command]);
 	}
-	if (options->command == COMMAND_CAPTURE && !options->operand)
+	if (options->command == COMMAND_CAPTURE && !options->operands.count)
 		return FAIL(parser->error, _("'capture' needs a directory to write"));
 	if (options->command == COMMAND_CAPTURE && options->sysroots.count > 1)
 		return FAIL(parser->error, _("'capture' takes one --sysroot at most"));
@@ -312,7 +322,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 			ok = word[1] == '-' ? parse_long(&parser, word + 2)
 					    : parse_short(&parser, word + 1);
 	}
-	ok = ok && (options->command >= COMMAND_HELP || check_combination(&parser));
+	ok = ok && (options->command >= COMMAND_HELP ||
+		    (check_combination(&parser) && parse_format(options, error)));
 	free(parser.seen.at);
 	return ok;
 }
@@ -324,6 +335,7 @@ void options_free(struct options *options)
 		buf_free(&options->tables.at[i].filter);
 	}
 	free(options->tables.at);
+	free(options->operands.at);
 	free(options->pids.at);
 	free(options->sysroots.at);
 }

@@ -5,7 +5,14 @@
 #include "base/buf.h"
 #include "query/scope.h"
 
-enum command { COMMAND_MONITOR, COMMAND_LIST, COMMAND_CAPTURE, COMMAND_HELP, COMMAND_VERSION };
+enum command {
+	COMMAND_MONITOR,
+	COMMAND_LIST,
+	COMMAND_CAPTURE,
+	COMMAND_STATS,
+	COMMAND_HELP,
+	COMMAND_VERSION
+};
 enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
 
 /* A -T, and the flags that followed it. */
@@ -20,7 +27,8 @@ struct table_request {
 struct options {
 	enum command command;
 	enum format format;
-	const char *operand; /* of a subcommand */
+	const char *format_name;      /* as typed */
+	ARRAY(const char *) operands; /* of a subcommand */
 
 	uint64_t iterations; /* 0 for no limit */
 	int64_t delay;       /* 0 if not given */
@@ -33,7 +41,7 @@ struct options {
 	int width;        /* 0 if not given */
 	bool table_named; /* by -T, or in effect by -f */
 
-	bool batch, exact, no_cmdline;
+	bool batch, exact, no_cmdline, no_stream, no_trunc;
 	bool threads, full_command, hide_idle, cores, tree, no_color, readonly;
 };
 

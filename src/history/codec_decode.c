@@ -149,8 +149,8 @@ static bool read_part(struct wire *in, uint64_t type, struct store *store,
 		read_text(in, store->host.boot_id, sizeof(store->host.boot_id));
 		read_text(in, store->host.kernel, sizeof(store->host.kernel));
 		store->host_stamp = store->frame;
-	} else if (type == RECORD_FAULT) {
-		struct fault fault;
+	} else if (type == RECORD_FAULT || type == RECORD_ABSENCE) {
+		struct fault fault = { .harmless = type == RECORD_ABSENCE };
 
 		read_text(in, fault.reader, sizeof(fault.reader));
 		read_text(in, fault.reason.text, sizeof(fault.reason.text));

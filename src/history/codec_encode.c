@@ -168,7 +168,7 @@ static void put_store(struct buf *out, const struct store *store, bool whole)
 			    (const char *[]){ store->host.name, store->host.boot_id,
 					      store->host.kernel, NULL });
 	for (size_t i = 0; i < store->faults.count; i++)
-		put_strings(out, RECORD_FAULT,
+		put_strings(out, store->faults.at[i].harmless ? RECORD_ABSENCE : RECORD_FAULT,
 			    (const char *[]){ store->faults.at[i].reader,
 					      store->faults.at[i].reason.text, NULL });
 	for (uint32_t i = 0; i < store->schema->table_count; i++) {

@@ -24,6 +24,8 @@ enum record_type {
 	RECORD_ROWS,
 	/* Inside any of the three. */
 	RECORD_EXTRA,
+	/* Inside a frame or keyframe: as a fault, but nothing failed. */
+	RECORD_ABSENCE,
 };
 
 void wire_put_uint(struct buf *out, uint64_t value);

@@ -60,14 +60,18 @@ uint32_t row_only(struct table *table)
 	return table->row_count ? table_next(table, 0) : row_add(table, BORN_UNSEEN);
 }
 
+void group_confirm(const struct group *group, uint32_t slot, int64_t time)
+{
+	int64_t *read_at = group->table->groups[group->index].read_at;
+
+	if (read_at && read_at[slot] < time)
+		read_at[slot] = time;
+}
+
 void row_confirm(struct table *table, uint32_t slot, int64_t time)
 {
-	for (size_t i = 0; i < table->def->groups.count; i++) {
-		int64_t *read_at = table->groups[i].read_at;
-
-		if (read_at && read_at[slot] < time)
-			read_at[slot] = time;
-	}
+	for (uint32_t i = 0; i < table->def->groups.count; i++)
+		group_confirm(&(struct group){ .table = table, .index = i }, slot, time);
 }
 
 void values_clear(uint64_t *values, size_t count)

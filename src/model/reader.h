@@ -57,6 +57,8 @@ uint32_t row_add(struct table *table, enum birth birth);
 uint32_t row_only(struct table *table);
 /* Says that a row which was skipped is known not to have changed up to `time`. */
 void row_confirm(struct table *table, uint32_t slot, int64_t time);
+/* The same for one group of a row. */
+void group_confirm(const struct group *group, uint32_t slot, int64_t time);
 
 /* Sets `count` numbers to MISSING, ready for a reader to fill in what it finds. */
 void values_clear(uint64_t *values, size_t count);

@@ -43,10 +43,10 @@ const struct table *store_table(const struct store *store, const char *name)
 	return def ? &store->tables[def->index] : NULL;
 }
 
-const char *store_fault(const struct store *store, const char *reader)
+const struct fault *store_fault(const struct store *store, const char *reader)
 {
 	for (size_t i = 0; i < store->faults.count; i++)
 		if (!strcmp(store->faults.at[i].reader, reader))
-			return store->faults.at[i].reason.text;
+			return &store->faults.at[i];
 	return NULL;
 }

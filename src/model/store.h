@@ -9,6 +9,7 @@
 struct fault {
 	char reader[32];
 	struct error reason;
+	bool harmless; /* nothing failed: the machine lacks what it reads */
 };
 
 struct store {
@@ -30,7 +31,7 @@ void store_begin_frame(struct store *store, struct moment now, int64_t interval)
 
 /* NULL if the schema has no such table. */
 const struct table *store_table(const struct store *store, const char *name);
-/* Why `reader` failed in this frame, or NULL. */
-const char *store_fault(const struct store *store, const char *reader);
+/* Why `reader` gave nothing in this frame, or NULL. */
+const struct fault *store_fault(const struct store *store, const char *reader);
 
 #endif

@@ -9,7 +9,7 @@
 enum { ENTRY_SIZE = 16384 };
 
 /* Reads on to the next well-formed line of a passwd file. */
-static bool next_entry(char **cursor, const char **name, uint32_t *uid)
+static bool next_entry(char **cursor, const char **name, uint32_t *uid, const char **home)
 {
 	for (char *line; (line = strsep(cursor, "\n"));) {
 		uint64_t number;
@@ -20,6 +20,8 @@ static bool next_entry(char **cursor, const char **name, uint32_t *uid)
 
 		if (**name && digits && scan_is_uint(digits, &number) && number <= UINT32_MAX) {
 			*uid = (uint32_t)number;
+			for (int field = 0; home && field < 3; field++)
+				*home = strsep(&line, ":");
 			return true;
 		}
 	}
@@ -42,7 +44,7 @@ static void read_file(struct users *users, const struct root *root)
 
 	users->file_read = true;
 	if (!root_read(root, "etc/passwd", &text))
-		for (char *cursor = text.data; next_entry(&cursor, &name, &uid);)
+		for (char *cursor = text.data; next_entry(&cursor, &name, &uid, NULL);)
 			remember(users, uid, name);
 	buf_free(&text);
 }
@@ -80,10 +82,29 @@ static bool find_in_file(const struct root *root, const char *name, uint32_t *ui
 	bool found = false;
 
 	if (!root_read(root, "etc/passwd", &text))
-		for (char *cursor = text.data; !found && next_entry(&cursor, &entry, uid);)
+		for (char *cursor = text.data; !found && next_entry(&cursor, &entry, uid, NULL);)
 			found = !strcmp(entry, name);
 	buf_free(&text);
 	return found;
+}
+
+bool users_home(const struct root *root, uint32_t uid, struct buf *home)
+{
+	char space[ENTRY_SIZE];
+	struct passwd entry, *found = NULL;
+	struct buf text = { 0 };
+	const char *name, *listed;
+	uint32_t other;
+
+	buf_truncate(home, 0);
+	if (!root->path && !getpwuid_r(uid, &entry, space, sizeof(space), &found) && found)
+		buf_puts(home, found->pw_dir);
+	if (root->path && !root_read(root, "etc/passwd", &text))
+		for (char *cursor = text.data;
+		     !home->len && next_entry(&cursor, &name, &other, &listed);)
+			buf_puts(home, other == uid && listed ? listed : "");
+	buf_free(&text);
+	return home->len > 0;
 }
 
 bool users_find(const struct root *root, const char *name, uint32_t *uid)

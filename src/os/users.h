@@ -16,6 +16,8 @@ struct users {
 /* The user's name, or its number as text. It lives until users_forget(). */
 const char *users_name(struct users *users, const struct root *root, uint32_t uid);
 void users_forget(struct users *users);
+/* Replaces `home` with the user's home directory. */
+bool users_home(const struct root *root, uint32_t uid, struct buf *home);
 /* Finds a user by name or number. */
 bool users_find(const struct root *root, const char *name, uint32_t *uid);
 

@@ -95,7 +95,7 @@ bool columns_parse(struct columns *columns, const struct table_def *table, const
 		if (!strcasecmp(word, "all"))
 			add_all(&parsed, table);
 		else if (*word)
-			ok = add_named(&parsed, table, word, error);
+			ok = add_named(&parsed, table, word, error) || !text;
 	}
 	free(copy);
 	if (!ok || !parsed.count) {

@@ -23,7 +23,10 @@ struct columns {
 	size_t count, cap;
 };
 
-/* Replaces the list; NULL gives the table's default. The key goes first if it is not named. */
+/*
+ * Replaces the list. NULL gives the table's default, less the fields of readers that were not
+ * built. The key goes first if it is not named.
+ */
 bool columns_parse(struct columns *columns, const struct table_def *table, const char *text,
 		   struct error *error);
 void columns_put(struct buf *out, const struct columns *columns);

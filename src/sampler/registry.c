@@ -10,6 +10,13 @@
 #define PROCFS NULL
 #endif
 
+#if HAVE_READER_CGROUP
+#include "readers/cgroup/cgroup.h"
+#define CGROUP &cgroup_reader
+#else
+#define CGROUP NULL
+#endif
+
 #if HAVE_READER_NIC
 #include "readers/nic/nic.h"
 #define NIC &nic_reader
@@ -27,6 +34,7 @@
 /* Readers run in this order, so one that adds to a table comes after the one that declares it. */
 static const struct reader_choice known[] = {
 	{ .name = "procfs", .reader = PROCFS },
+	{ .name = "cgroup", .reader = CGROUP },
 	{ .name = "nic", .reader = NIC },
 	{ .name = "uring", .reader = URING },
 };

@@ -152,11 +152,13 @@ static void draw_column(struct ui *ui, const struct pane *pane, struct rect area
 static void draw_emptiness(struct ui *ui, const struct pane *pane, struct pen pen)
 {
 	const char *reader = pane->table->def->groups.at[0].reader;
-	const char *fault = store_fault(ui->store, reader);
+	const struct fault *fault = store_fault(ui->store, reader);
 	struct buf *text = ui_scratch(ui);
 
-	if (fault)
-		buf_printf(text, _("No rows: reader '%s': %s"), reader, fault);
+	if (fault && fault->harmless)
+		buf_printf(text, _("No rows: %s."), fault->reason.text);
+	else if (fault)
+		buf_printf(text, _("No rows: reader '%s': %s"), reader, fault->reason.text);
 	else if (pane->filter)
 		buf_puts(text, _("No row passes the filter; Esc clears it."));
 	else

@@ -180,7 +180,7 @@ static void an_owner_that_fails_loses_its_rows_alone(void **state)
 		assert_int_equal(store_table(rig->store, "port")->row_count, 0);
 		assert_column(rig, "clock", "ticks:rate", "1000");
 		assert_int_equal(rig->store->faults.count, 1);
-		assert_string_equal(store_fault(rig->store, "owner"), "owner broke");
+		assert_string_equal(store_fault(rig->store, "owner")->reason.text, "owner broke");
 		assert_int_equal(open_readers, 2);
 	}
 	failing = NULL;
@@ -321,7 +321,8 @@ static void a_reader_that_is_off_is_never_opened(void **state)
 	sampler_take(sampler, &rig->root, &rig->demand);
 	assert_int_equal(open_readers - before, 2);
 	assert_int_equal(store_table(sampler_store(sampler), "port")->row_count, 0);
-	assert_non_null(strstr(store_fault(sampler_store(sampler), "owner"), "--readers"));
+	assert_non_null(
+		strstr(store_fault(sampler_store(sampler), "owner")->reason.text, "--readers"));
 	sampler_free(sampler);
 }
 

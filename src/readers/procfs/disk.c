@@ -5,6 +5,7 @@
 #include "base/scan.h"
 #include "model/roster.h"
 #include "model/total.h"
+#include "os/block.h"
 #include "readers/procfs/procfs.h"
 
 static const struct table_spec disk_table = {
@@ -109,18 +110,6 @@ struct disks {
 	struct map listed; /* this sample's names */
 };
 
-/* sysfs has "cciss!c0d0" for "cciss/c0d0". */
-static const char *block_path(char *path, const char *name, const char *file)
-{
-	const size_t prefix = strlen("sys/class/block/");
-
-	root_format_path(path, "sys/class/block/%s/%s", name, file);
-	for (size_t i = 0; *path && name[i]; i++)
-		if (name[i] == '/')
-			path[prefix + i] = '!';
-	return path;
-}
-
 /* "sda1" is part of "sda" and "nvme0n1p1" of "nvme0n1", but "dm-10" is no part of "dm-1". */
 static bool named_as_partition(const struct disks *disks, const struct disk *disk)
 {
@@ -137,22 +126,16 @@ static bool named_as_partition(const struct disks *disks, const struct disk *dis
 	return map_get(&disks->listed, map_text_key(whole.name)) != NONE;
 }
 
-/* NVMe multipath lists "nvme0n1" and, below it, a hidden "nvme0c0n1" for each path. */
-static bool is_nvme_path(const char *name)
-{
-	return !strncmp(name, "nvme", 4) && name[4 + strspn(name + 4, "0123456789")] == 'c';
-}
-
 static bool has_nvme_paths(const struct disks *disks, const struct table *table, const char *name)
 {
-	if (strncmp(name, "nvme", 4) != 0 || is_nvme_path(name))
+	if (strncmp(name, "nvme", 4) != 0 || block_is_nvme_path(name))
 		return false;
 	size_t subsystem = 4 + strspn(name + 4, "0123456789");
 
 	table_for_each(slot, table) {
 		const char *other = disks->by_slot.at[slot].name;
 
-		if (is_nvme_path(other) && !strncmp(other, name, subsystem) &&
+		if (block_is_nvme_path(other) && !strncmp(other, name, subsystem) &&
 		    other[subsystem] == 'c' && strrchr(other, 'n') != other &&
 		    !strcmp(strrchr(other, 'n'), name + subsystem))
 			return true;
@@ -160,27 +143,15 @@ static bool has_nvme_paths(const struct disks *disks, const struct table *table,
 	return false;
 }
 
-static bool has_slaves(const struct root *root, const char *name)
-{
-	char path[ROOT_PATH_SIZE];
-	uint64_t count;
-
-	return !root_count(root, block_path(path, name, "slaves"), &count) && count;
-}
-
-/* The names decide too, for a tree without sysfs and for loop devices, which have no slaves. */
 static enum disk_kind classify(const struct disks *disks, const struct table *table,
 			       const struct root *root, const struct disk *disk)
 {
-	static const char *const virtual[] = { "dm-",  "md",     "loop", "ram", "zram",
-					       "drbd", "bcache", "zd",   NULL };
 	char path[ROOT_PATH_SIZE];
 
 	if (named_as_partition(disks, disk) ||
 	    root_exists(root, block_path(path, disk->name, "partition")))
 		return DISK_PART;
-	if (procfs_has_prefix(disk->name, virtual) || has_slaves(root, disk->name) ||
-	    has_nvme_paths(disks, table, disk->name))
+	if (block_is_virtual(root, disk->name) || has_nvme_paths(disks, table, disk->name))
 		return DISK_VIRTUAL;
 	return DISK_WHOLE;
 }
@@ -291,7 +262,7 @@ static void disk_capture(struct capture *capture)
 		if (!name)
 			continue;
 		capture_file(capture, block_path(path, name, "partition"));
-		if (has_slaves(capture->from, name))
+		if (block_has_slaves(capture->from, name))
 			capture_presence(capture, block_path(path, name, "slaves"));
 	}
 	free(list);

@@ -1,0 +1,50 @@
+#include "cli/reports.h"
+
+#include "cli/sink.h"
+#include "cli/watchdog.h"
+#include "os/clock.h"
+
+static enum live_result take_sample(const struct reports *reports, struct watchdog *watchdog,
+				    struct error *error)
+{
+	watchdog->armed = true;
+	enum live_result result = source_sample(reports->source, reports->demand, error);
+
+	watchdog->armed = false;
+	return result;
+}
+
+bool reports_run(const struct reports *reports, struct error *error)
+{
+	int64_t delay = live_is_series(reports->source->live) ? 0 : reports->delay;
+	struct watchdog watchdog = { 0 };
+	struct buf out = { 0 };
+	struct sink sink;
+
+	if (!sink_open(&sink, error))
+		return false;
+	watchdog_start(&watchdog, sink.signal_fd);
+	int64_t due = clock_boot();
+	enum live_result result = take_sample(reports, &watchdog, error);
+
+	if (result == LIVE_FRAME && reports->begin && !reports->begin(reports->context, error))
+		result = LIVE_FAILED;
+	for (uint64_t left = reports->count; result == LIVE_FRAME && left; left--) {
+		/* After a stall, the next report still covers a full interval. */
+		due = clock_boot() < due + delay ? due + delay : clock_boot();
+		if (!sink_wait(&sink, due))
+			break;
+		if (clock_boot() - due > delay / 10)
+			due = clock_boot();
+		result = take_sample(reports, &watchdog, error);
+		if (result != LIVE_FRAME)
+			break;
+		buf_truncate(&out, 0);
+		reports->put(reports->context, &out);
+		if (!sink_write(&sink, &out))
+			break;
+	}
+	watchdog_stop(&watchdog);
+	buf_free(&out);
+	return sink_close(&sink, error) && result != LIVE_FAILED;
+}

@@ -1,0 +1,125 @@
+#include "output/docker.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { ID_SIZE = 64, SHORT_ID = 12 };
+
+const struct docker_column docker_columns[DOCKER_FIELDS] = {
+	[DOCKER_BLOCK_IO] = { "BlockIO", "BLOCK I/O", "io.layers" },
+	[DOCKER_CPU] = { "CPUPerc", "CPU %", "cpu.pct" },
+	[DOCKER_CONTAINER] = { "Container", "CONTAINER", "id" },
+	[DOCKER_ID] = { "ID", "CONTAINER ID", "id" },
+	[DOCKER_MEMORY_SHARE] = { "MemPerc", "MEM %", "mem.pct" },
+	[DOCKER_MEMORY] = { "MemUsage", "MEM USAGE / LIMIT", "mem.used" },
+	[DOCKER_NAME] = { "Name", "NAME", "name" },
+	[DOCKER_NET_IO] = { "NetIO", "NET I/O", "net.bytes" },
+	[DOCKER_PIDS] = { "PIDs", "PIDS", "pids" },
+};
+
+void docker_demand(const struct schema *schema, struct demand *demand)
+{
+	const struct table_def *containers = schema_table(schema, "container");
+	const struct table_def *system = schema_table(schema, "system");
+
+	for (int i = 0; i < DOCKER_FIELDS; i++)
+		demand_field(demand, containers, schema_field(containers, docker_columns[i].sort),
+			     REACH_ALL);
+	demand_field(demand, system, schema_field(system, "time.total"), REACH_ALL);
+	demand_field(demand, system, schema_field(system, "cpus"), REACH_ALL);
+}
+
+static double figure(const struct table *table, uint32_t slot, const char *name,
+		     enum selector_op op)
+{
+	struct selector selector = { schema_field(table->def, name), op, 0 };
+	struct value value =
+		slot == NONE ? value_missing(STATUS_OK) : value_of(table, slot, &selector);
+
+	return value_number(&value);
+}
+
+static double number(const struct docker_row *row, const char *name)
+{
+	return figure(row->table, row->slot, name, OP_VALUE);
+}
+
+static const char *text(const struct docker_row *row, const char *name)
+{
+	return row->slot == NONE
+		       ? NULL
+		       : value_text(row->table, row->slot, schema_field(row->table->def, name));
+}
+
+/* Docker measures against the host's CPU time without steal, rather than against the clock. */
+static double cpu_share(const struct docker_row *row)
+{
+	const struct table *system = store_table(row->table->store, "system");
+	uint32_t slot = table_next(system, 0);
+	double host = figure(system, slot, "time.total", OP_DELTA) -
+		      figure(system, slot, "time.steal", OP_DELTA);
+	double cpus = figure(system, slot, "cpus", OP_VALUE);
+
+	return host > 0 && cpus > 0
+		       ? figure(row->table, row->slot, "cpu.time", OP_DELTA) / host * cpus * 100
+		       : figure(row->table, row->slot, "cpu.pct", OP_VALUE);
+}
+
+static void put_number(struct buf *out, const char *format, double amount)
+{
+	buf_printf(out, isnan(amount) ? "--" : format, amount);
+}
+
+static void put_sizes(struct buf *out, bool binary, double first, double second)
+{
+	static const char *const units[2][7] = { { "B", "kB", "MB", "GB", "TB", "PB", "EB" },
+						 { "B", "KiB", "MiB", "GiB", "TiB", "PiB",
+						   "EiB" } };
+	double base = binary ? 1024 : 1000;
+
+	for (int i = 0; i < 2; i++) {
+		double size = i ? second : first;
+		size_t unit = 0;
+
+		for (; size >= base && unit + 1 < COUNT_OF(*units); unit++)
+			size /= base;
+		put_number(out, binary ? "%.4g" : "%.3g", size);
+		buf_printf(out, "%s%s", isnan(size) ? "" : units[binary][unit], i ? "" : " / ");
+	}
+}
+
+/* Some containers have a name for an ID, and part of a name would be another name. */
+static void put_id(struct buf *out, const char *id, bool whole)
+{
+	if (!id)
+		return;
+	buf_add(out, id, !whole && strlen(id) == ID_SIZE ? SHORT_ID : strlen(id));
+}
+
+void docker_put(struct buf *out, const struct docker_row *row, enum docker_field field)
+{
+	const char *name = text(row, "name"), *network = text(row, "net.mode");
+
+	if (field == DOCKER_CONTAINER && row->asked)
+		buf_puts(out, row->asked);
+	else if (field == DOCKER_CONTAINER || field == DOCKER_ID)
+		put_id(out, row->slot == NONE ? "--" : text(row, "id"),
+		       field == DOCKER_ID && row->whole_id);
+	else if (field == DOCKER_NAME)
+		buf_puts(out, name ? name : row->asked ? row->asked : "--");
+	else if (field == DOCKER_CPU)
+		put_number(out, "%.2f%%", cpu_share(row));
+	else if (field == DOCKER_MEMORY)
+		put_sizes(out, true, number(row, "mem.used"), number(row, "mem.ceiling"));
+	else if (field == DOCKER_MEMORY_SHARE)
+		put_number(out, "%.2f%%", number(row, "mem.pct"));
+	else if (field == DOCKER_NET_IO && network && !strcmp(network, "host"))
+		put_sizes(out, false, 0, 0);
+	else if (field == DOCKER_NET_IO)
+		put_sizes(out, false, number(row, "net.rx"), number(row, "net.tx"));
+	else if (field == DOCKER_BLOCK_IO)
+		put_sizes(out, false, number(row, "io.layers.read"),
+			  number(row, "io.layers.write"));
+	else
+		put_number(out, "%.0f", number(row, "pids"));
+}

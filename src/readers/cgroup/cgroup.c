@@ -1,0 +1,155 @@
+#include "readers/cgroup/cgroup.h"
+
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/scan.h"
+
+/* Each takes about 5 kB of the kernel's memory. */
+enum { KEPT_FILES_LIMIT = 8192, SPARE_DESCRIPTORS = 64 };
+
+static void cgroup_declare(struct schema *schema)
+{
+	rows_declare(schema);
+	tasks_declare(schema);
+	own_declare(schema);
+}
+
+static struct cgroups *cgroups_new(void)
+{
+	struct cgroups *cgroups = mem_zero(1, sizeof(*cgroups));
+
+	cgroups->figures.files.mounts = cgroups->containers.mounts = &cgroups->mounts;
+	return cgroups;
+}
+
+static void *cgroup_open(struct store *store)
+{
+	struct cgroups *cgroups = cgroups_new();
+	struct rlimit files;
+
+	/* The procfs reader may keep up to a half. */
+	if (!getrlimit(RLIMIT_NOFILE, &files) && files.rlim_cur > SPARE_DESCRIPTORS)
+		cgroups->figures.files.limit =
+			MIN(KEPT_FILES_LIMIT, (files.rlim_cur - SPARE_DESCRIPTORS) * 3 / 8);
+	rows_bind(cgroups, store);
+	tasks_bind(cgroups, store);
+	own_bind(cgroups, store);
+	return cgroups;
+}
+
+static void explain_absence(const struct cgroups *cgroups)
+{
+	const struct sample *sample = cgroups->sample;
+	struct fault fault = { .reader = "cgroup", .harmless = true };
+
+	if (cgroups->mounts.problem)
+		error_set(&fault.reason, _("cannot open the cgroup file system: %s"),
+			  strerror(cgroups->mounts.problem));
+	else
+		error_set(&fault.reason, sample->root->path
+						 ? _("the sysroot has no cgroup file system")
+						 : _("no cgroup file system is mounted"));
+	ARRAY_PUSH(sample->store->faults, fault);
+}
+
+/* What cannot be read is missing from its own row, so the reader as a whole never fails. */
+static bool cgroup_sample(void *state, const struct sample *sample, struct error *error)
+{
+	struct cgroups *cgroups = state;
+
+	(void)error;
+	cgroups->sample = sample;
+	if (!rows_wanted(cgroups) && !group_wanted(&cgroups->task_cgroup, sample) &&
+	    !group_wanted(&cgroups->own, sample))
+		return true;
+	cgroups->samples++;
+	cgroups->now = sample->root->real_proc ? sample->store->now.boot
+					       : cgroups->now + 2 * SWEEP_INTERVAL;
+	if (cgroups->now >= cgroups->mounts_due) {
+		mounts_find(&cgroups->mounts, sample->root);
+		blockio_forget_devices(&cgroups->figures.blockio);
+		cgroups->mounts_due = cgroups->now + (cgroups->mounts.count ? SWEEP_INTERVAL : 0);
+	}
+	figures_begin(&cgroups->figures, sample);
+	containers_begin(&cgroups->containers, sample->root, cgroups->now);
+	if (rows_wanted(cgroups))
+		rows_sample(cgroups);
+	if (rows_wanted(cgroups) && !cgroups->mounts.count)
+		explain_absence(cgroups);
+	if (group_wanted(&cgroups->task_cgroup, sample))
+		tasks_sample(cgroups);
+	if (group_wanted(&cgroups->own, sample))
+		own_sample(cgroups);
+	containers_end(&cgroups->containers);
+	return true;
+}
+
+static void cgroup_close(void *state)
+{
+	struct cgroups *cgroups = state;
+
+	rows_release(cgroups);
+	walk_free(&cgroups->walk);
+	containers_free(&cgroups->containers);
+	figures_free(&cgroups->figures);
+	membership_free(&cgroups->membership);
+	mounts_free(&cgroups->mounts);
+	free(cgroups->newborn.at);
+	free(cgroups);
+}
+
+struct copying {
+	struct cgroups *cgroups;
+	struct capture *capture;
+};
+
+/* For the processes that the tree has: a cgroup file alone would pass for another. */
+static void capture_process(void *context, const char *name)
+{
+	const struct copying *copying = context;
+	struct cgroups *cgroups = copying->cgroups;
+	uint64_t pid;
+
+	if (!scan_is_uint(name, &pid))
+		return;
+	membership_capture(&cgroups->membership, &cgroups->mounts, name, copying->capture);
+}
+
+static void cgroup_capture(struct capture *capture)
+{
+	struct cgroups *cgroups = cgroups_new();
+	struct containers *containers = &cgroups->containers;
+
+	mounts_find(&cgroups->mounts, capture->from);
+	mounts_capture(&cgroups->mounts, capture);
+	walk_update(&cgroups->walk, &cgroups->mounts, false);
+	for (size_t i = 0; i < cgroups->walk.nodes.count; i++)
+		files_capture(&cgroups->mounts, cgroups->walk.nodes.at[i], capture);
+	containers_begin(containers, capture->from, 0);
+	for (size_t i = 0; i < cgroups->walk.nodes.count; i++) {
+		struct container *container =
+			containers_at(containers, cgroups->walk.nodes.at[i]->path);
+
+		if (!container || !containers_confirm(containers, container))
+			continue;
+		if (container->named && container->names.runtime < RUNTIME_LXC)
+			naming_capture(&container->names, container->id, capture);
+		network_capture(containers, container, capture);
+	}
+	if (!capture->from->path || !capture->from->real_proc)
+		membership_capture(&cgroups->membership, &cgroups->mounts, "self", capture);
+	root_list(&(struct root){ .fd = capture->fd }, "proc", capture_process,
+		  &(struct copying){ cgroups, capture });
+	cgroup_close(cgroups);
+}
+
+const struct reader cgroup_reader = {
+	.name = "cgroup",
+	.help = N_("Cgroups and containers, on cgroup v1, v2 and both at once"),
+	.declare = cgroup_declare,
+	.open = cgroup_open,
+	.sample = cgroup_sample,
+	.close = cgroup_close,
+	.capture = cgroup_capture,
+};

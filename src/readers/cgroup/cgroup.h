@@ -1,0 +1,77 @@
+/*
+ * The cgroup reader.
+ *
+ *	mounts.c, walk.c	the hierarchies, and their cgroups as one tree
+ *	files.c, figures.c	a cgroup's files, and what they say
+ *	containers.c		which cgroups are containers; naming.c and network.c add to that
+ *	rows.c			the `cgroup` and `container` tables; refresh.c fills in their
+ *figures tasks.c			each task's cgroup and container own.c
+ *the limits that drilltop itself runs under
+ */
+#ifndef DRILLTOP_READERS_CGROUP_CGROUP_H
+#define DRILLTOP_READERS_CGROUP_CGROUP_H
+
+#include "readers/cgroup/containers.h"
+#include "readers/cgroup/figures.h"
+
+extern const struct reader cgroup_reader;
+
+/* What does not run is read again this often, since its limits and its memory can change. */
+#define SWEEP_INTERVAL (30 * NS_PER_SEC)
+
+/* One of the two tables. The masks have a bit for each of enum figure_group. */
+struct side {
+	struct group id, figures[FIGURE_GROUPS];
+	uint32_t everywhere, where_shown;
+	struct map shown; /* slots */
+};
+
+enum { OF_CGROUP, OF_CONTAINER, SIDES };
+
+struct cgroups {
+	const struct sample *sample;
+	uint32_t samples;
+	int64_t now; /* the boot clock; for trees, a count of samples in steps that make all due */
+	int64_t mounts_due;
+	struct mounts mounts;
+	struct figures figures;
+	struct containers containers;
+	struct membership membership;
+
+	/* rows.c */
+	struct walk walk;
+	uint32_t walked_in;
+	struct side sides[SIDES];
+	struct group network;
+	struct map ids; /* of the containers that have rows */
+
+	/* tasks.c */
+	struct group task_cgroup, task_container;
+	ARRAY(uint64_t) newborn; /* row IDs */
+	uint32_t task_cursor;
+	double task_credit;
+	bool tasks_sought;
+
+	/* own.c */
+	struct group own;
+	uint64_t own_holder;
+};
+
+void rows_declare(struct schema *schema);
+void rows_bind(struct cgroups *cgroups, struct store *store);
+bool rows_wanted(const struct cgroups *cgroups);
+void rows_sample(struct cgroups *cgroups);
+void rows_release(struct cgroups *cgroups);
+
+/* refresh.c: `hurried` leaves out what is wanted only for later. */
+void refresh_figures(struct cgroups *cgroups, bool hurried);
+
+void tasks_declare(struct schema *schema);
+void tasks_bind(struct cgroups *cgroups, struct store *store);
+void tasks_sample(struct cgroups *cgroups);
+
+void own_declare(struct schema *schema);
+void own_bind(struct cgroups *cgroups, struct store *store);
+void own_sample(struct cgroups *cgroups);
+
+#endif

@@ -1,0 +1,129 @@
+/* The fields that `cgroup` and `container` share. */
+#include "readers/cgroup/figures.h"
+
+static const struct field_spec cpu_fields[] = {
+	COUNTER("cpu.time", "TIME+", UNIT_NS, N_("CPU time used")),
+	DERIVED("cpu.pct", "CPU%", UNIT_PCT, "rate(cpu.time) / 10000000",
+		N_("CPU use; 100 is one CPU")),
+};
+
+static const struct field_spec throttle_fields[] = {
+	[THROTTLE_PERIODS] = COUNTER("cpu.periods", "PERIODS", UNIT_COUNT,
+				     N_("Periods of its CPU quota in which it wanted to run")),
+	[THROTTLE_COUNT] = COUNTER("cpu.throttled", "THROTTLED", UNIT_COUNT,
+				   N_("Those in which it used up the quota")),
+	[THROTTLE_TIME] = COUNTER("cpu.throttled.time", "THRTIME", UNIT_NS,
+				  N_("Time that it was held back, added up over the CPUs")),
+	DERIVED("cpu.throttled.pct", "THRT%", UNIT_PCT,
+		"min(100, 100 * delta(cpu.throttled) / delta(cpu.periods))",
+		N_("Share of the periods in which it used up its CPU quota"), .flags = FIELD_ALARM),
+};
+
+static const struct field_spec cpu_limit_fields[] = {
+	GAUGE("cpu.limit", "QUOTA", UNIT_MEAN, N_("Its CPU quota, in CPUs"),
+	      .decimals = CPU_LIMIT_DECIMALS),
+};
+
+static const struct field_spec cpuset_fields[] = {
+	GAUGE("cpu.allowed", "CPUSET", UNIT_COUNT, N_("How many CPUs its cpuset has")),
+};
+
+static const struct field_spec usage_fields[] = {
+	GAUGE("mem.usage", "USAGE", UNIT_BYTES, N_("All the memory charged to it, cache included")),
+};
+
+static const struct field_spec memory_fields[] = {
+	[MEM_USED] = GAUGE("mem.used", "MEM", UNIT_BYTES,
+			   N_("mem.usage less inactive file pages, as in docker stats")),
+	[MEM_CACHE] = GAUGE("mem.cache", "CACHE", UNIT_BYTES,
+			    N_("The page cache, shared memory included")),
+	[MEM_ANON] = GAUGE("mem.anon", "ANON", UNIT_BYTES, N_("Memory that no file is behind")),
+	[MEM_SHMEM] = GAUGE("mem.shmem", "SHMEM", UNIT_BYTES, N_("Shared memory and tmpfs")),
+	[MEM_REFAULTS] =
+		COUNTER("mem.refaults", "REFLT", UNIT_COUNT,
+			N_("Pages read in again after being evicted; a high rate is thrashing"),
+			.flags = FIELD_ALARM),
+};
+
+static const struct field_spec swap_fields[] = {
+	GAUGE("mem.swap", "SWAP", UNIT_BYTES, N_("Swap space in use")),
+};
+
+static const struct field_spec memory_limit_fields[] = {
+	GAUGE("mem.limit", "LIMIT", UNIT_BYTES, N_("Its memory limit")),
+	GAUGE("mem.ceiling", "CEILING", UNIT_BYTES,
+	      N_("The smaller of that limit and the machine's memory")),
+	DERIVED("mem.pct", "MEM%", UNIT_PCT, "100 * mem.used / mem.ceiling",
+		N_("mem.used as a share of mem.ceiling")),
+};
+
+static const struct field_spec kill_fields[] = {
+	COUNTER("mem.oom_kills", "OOM", UNIT_COUNT, N_("Its processes killed for want of memory"),
+		.flags = FIELD_ALARM),
+};
+
+static const struct field_spec io_fields[] = {
+	[IO_READ] = COUNTER("io.read", "READ", UNIT_BYTES,
+			    N_("Bytes read from storage, each counted once")),
+	[IO_WRITE] = COUNTER("io.write", "WRITE", UNIT_BYTES,
+			     N_("Bytes written to storage, each counted once")),
+	[IO_READ_LAYERS] = COUNTER("io.layers.read", "LREAD", UNIT_BYTES,
+				   N_("Bytes read, at every layer of devices, as in docker stats")),
+	[IO_WRITE_LAYERS] =
+		COUNTER("io.layers.write", "LWRITE", UNIT_BYTES,
+			N_("Bytes written, at every layer of devices, as in docker stats")),
+	SUM("io.layers", "LIO", UNIT_BYTES, "io.layers.read + io.layers.write",
+	    N_("Those two together")),
+};
+
+static const struct field_spec pids_fields[] = {
+	GAUGE("pids", "PIDS", UNIT_COUNT, N_("Processes and threads")),
+};
+
+static const struct field_spec pids_limit_fields[] = {
+	GAUGE("pids.limit", "PIDMAX", UNIT_COUNT, N_("The most that there may be")),
+};
+
+#define PRESSURE(resource, heading, time_help, share_help) \
+	{ \
+		COUNTER("psi." resource ".time", heading "WAIT", UNIT_NS, time_help, \
+			.scale = NS_PER_US), \
+			DERIVED("psi." resource ".pct", heading "PSI", UNIT_PCT, \
+				"min(100, rate(psi." resource ".time) / 10000000)", share_help), \
+	}
+
+static const struct field_spec cpu_pressure_fields[] =
+	PRESSURE("cpu", "C", N_("Time in which some task waited for a CPU"),
+		 N_("Share of the interval in which some task waited for a CPU"));
+static const struct field_spec memory_pressure_fields[] =
+	PRESSURE("mem", "M", N_("Time in which some task waited for memory"),
+		 N_("Share of the interval in which some task waited for memory"));
+static const struct field_spec io_pressure_fields[] =
+	PRESSURE("io", "IO", N_("Time in which some task waited for storage"),
+		 N_("Share of the interval in which some task waited for storage"));
+
+static const struct group_spec groups[FIGURE_GROUPS] = {
+	[FIGURES_CPU] = GROUP(NULL, "cpu", cpu_fields, NULL),
+	[FIGURES_THROTTLE] = GROUP(NULL, "throttle", throttle_fields, NULL),
+	[FIGURES_CPU_LIMIT] = GROUP(NULL, "cpu.limit", cpu_limit_fields, NULL),
+	[FIGURES_CPUSET] = GROUP(NULL, "cpuset", cpuset_fields, NULL),
+	[FIGURES_MEM_USAGE] = GROUP(NULL, "mem.usage", usage_fields, NULL),
+	[FIGURES_MEM_STAT] = GROUP(NULL, "mem.stat", memory_fields, NULL),
+	[FIGURES_SWAP] = GROUP(NULL, "swap", swap_fields, NULL),
+	[FIGURES_MEM_LIMIT] = GROUP(NULL, "mem.limit", memory_limit_fields, NULL),
+	[FIGURES_KILLS] = GROUP(NULL, "kills", kill_fields, NULL),
+	[FIGURES_IO] = GROUP(NULL, "io", io_fields, NULL),
+	[FIGURES_PIDS] = GROUP(NULL, "pids", pids_fields, NULL),
+	[FIGURES_PIDS_LIMIT] = GROUP(NULL, "pids.limit", pids_limit_fields, NULL),
+	[FIGURES_PSI_CPU] = GROUP(NULL, "psi.cpu", cpu_pressure_fields, NULL),
+	[FIGURES_PSI_MEM] = GROUP(NULL, "psi.mem", memory_pressure_fields, NULL),
+	[FIGURES_PSI_IO] = GROUP(NULL, "psi.io", io_pressure_fields, NULL),
+};
+
+struct group_spec figures_spec(const char *table, enum figure_group group)
+{
+	struct group_spec spec = groups[group];
+
+	spec.table = table;
+	return spec;
+}

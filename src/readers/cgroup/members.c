@@ -1,0 +1,177 @@
+#include "readers/cgroup/members.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/scan.h"
+#include "base/text.h"
+#include "readers/cgroup/walk.h"
+
+enum { LIST_LIMIT = 1 << 20 };
+
+/* Returns `wanted` if the cgroup lists it, or with 0 the first that it lists; else 0. */
+static uint64_t find_listed(const struct hierarchy *hierarchy, const char *cgroup, uint64_t wanted)
+{
+	struct buf text = { 0 };
+	uint64_t pid = 0, found = 0;
+	int fd = hierarchy_path(hierarchy, cgroup, "cgroup.procs", &text)
+			 ? root_open_file(&hierarchy->dir, text.data, O_RDONLY)
+			 : -1;
+
+	/* A process outside our PID namespace is listed as 0. */
+	if (fd >= 0 && !root_read_fd(fd, &text, LIST_LIMIT, !wanted))
+		for (char *cursor = text.data; !found && scan_uint(&cursor, &pid);)
+			found = !wanted || pid == wanted ? pid : 0;
+	if (fd >= 0)
+		close(fd);
+	buf_free(&text);
+	return found;
+}
+
+uint64_t members_first(const struct hierarchy *hierarchy, const char *cgroup)
+{
+	return find_listed(hierarchy, cgroup, 0);
+}
+
+/* "4:cpu,cpuacct:/path", or "0::/path" for v2. A path may have colons of its own. */
+static int parse(struct membership *membership, const struct root *root, const char *process)
+{
+	static const char removed[] = " (deleted)";
+	int problem = root_read(root, PATH_OF("proc/%s/cgroup", process), &membership->text);
+	char *cursor = membership->text.data, *end;
+	bool any = false;
+
+	memset((void *)membership->paths, 0, sizeof(membership->paths));
+	for (; (end = strchr(cursor, '\n')); cursor = end + 1) {
+		char *path = cursor;
+
+		*end = '\0';
+		strsep(&path, ":");
+		const char *list = strsep(&path, ":");
+
+		if (!path || *path != '/')
+			continue;
+		unsigned controllers = *list ? mounts_parse_controllers(list) : 1U << CONTROLLER_V2;
+
+		if (end - path > (int)strlen(removed) && !strcmp(end - strlen(removed), removed))
+			end[-(int)strlen(removed)] = '\0';
+		for (int i = 0; i < CONTROLLER_COUNT; i++)
+			if (controllers >> i & 1)
+				membership->paths[i] = path;
+		any |= controllers != 0;
+	}
+	return problem ? problem : *cursor || !any ? EINVAL : 0;
+}
+
+struct origin_search {
+	struct hierarchy *hierarchy;
+	const char *own;
+	struct buf path;
+};
+
+static bool try_origin(void *context, const char *cgroup)
+{
+	struct origin_search *search = context;
+	struct hierarchy *hierarchy = search->hierarchy;
+	unsigned depth = 0;
+
+	for (const char *at = cgroup; cgroup[1] && (at = strchr(at, '/')); at++)
+		depth++;
+	if (hierarchy->origin || depth < hierarchy->origin_depth)
+		return !hierarchy->origin;
+	buf_truncate(&search->path, 0);
+	buf_printf(&search->path, "%s%s", cgroup, search->own[1] ? search->own : "");
+	if (find_listed(hierarchy, search->path.data, (uint64_t)getpid()))
+		hierarchy->origin = mem_string(cgroup);
+	return false;
+}
+
+/* Nothing states where our cgroup namespace begins, but the cgroup that lists us shows it. */
+static void find_origin(struct hierarchy *hierarchy, const struct root *root, int controller)
+{
+	struct membership own = { 0 };
+
+	if (hierarchy->in_kernel && !parse(&own, root, "self") && own.paths[controller]) {
+		struct origin_search search = { hierarchy, own.paths[controller], { 0 } };
+
+		walk_below(hierarchy, "/", try_origin, &search);
+		buf_free(&search.path);
+	}
+	if (!hierarchy->origin)
+		hierarchy->origin = mem_string("");
+	membership_free(&own);
+}
+
+/* Turns "/../other.scope" into a path from the mount point; NULL if that cannot be done. */
+static const char *move(const struct hierarchy *hierarchy, const char *path, struct buf *out)
+{
+	buf_truncate(out, 0);
+	buf_puts(out, hierarchy->origin);
+	for (; out->len && !strncmp(path, "/..", 3) && (!path[3] || path[3] == '/'); path += 3)
+		buf_truncate(out, (size_t)(strrchr(out->data, '/') - out->data));
+	if (!out->len || (*path && path[1]))
+		buf_puts(out, *path ? path : "/");
+	return *hierarchy->origin ? out->data : NULL;
+}
+
+int membership_read(struct membership *membership, const struct root *root, struct mounts *mounts,
+		    const char *process)
+{
+	int problem = parse(membership, root, process);
+
+	for (int i = 0; !problem && i < CONTROLLER_COUNT; i++) {
+		uint32_t index = mounts_index(mounts, (enum controller)i);
+
+		if (index == NONE || !mounts->at[index].origin_depth || !membership->paths[i])
+			continue;
+		if (!mounts->at[index].origin)
+			find_origin(&mounts->at[index], root, i);
+		membership->paths[i] =
+			move(&mounts->at[index], membership->paths[i], &membership->moved[i]);
+	}
+	return problem;
+}
+
+const char *membership_main(const struct membership *membership)
+{
+	const char *main = NULL;
+
+	for (int i = 0; i < CONTROLLER_COUNT; i++)
+		if (membership->paths[i] && (!main || text_path_within(membership->paths[i], main)))
+			main = membership->paths[i];
+	return main;
+}
+
+void membership_capture(struct membership *membership, struct mounts *mounts, const char *process,
+			struct capture *capture)
+{
+	const char *path = PATH_OF("proc/%s/cgroup", process);
+	struct buf text = { 0 };
+	bool moved = false;
+
+	for (uint32_t i = 0; i < mounts->count; i++)
+		moved |= mounts->at[i].origin_depth > 0;
+	if (!moved) {
+		capture_file(capture, path);
+		return;
+	}
+	/* The tree has no cgroup namespace, so it gets the paths from the mount point. */
+	if (membership_read(membership, capture->from, mounts, process))
+		return;
+	for (int i = 0; i < CONTROLLER_COUNT; i++)
+		if (membership->paths[i])
+			buf_printf(&text, "%d:%s:%s\n", i == CONTROLLER_V2 ? 0 : i + 1,
+				   mounts_controller_name((enum controller)i),
+				   membership->paths[i]);
+	capture_write(capture, path, buf_text(&text), text.len);
+	buf_free(&text);
+}
+
+void membership_free(struct membership *membership)
+{
+	buf_free(&membership->text);
+	for (int i = 0; i < CONTROLLER_COUNT; i++)
+		buf_free(&membership->moved[i]);
+}

@@ -1,0 +1,28 @@
+/* Which cgroups a process is in, and which processes a cgroup has. */
+#ifndef DRILLTOP_READERS_CGROUP_MEMBERS_H
+#define DRILLTOP_READERS_CGROUP_MEMBERS_H
+
+#include "readers/cgroup/mounts.h"
+
+/* A zeroed one is ready; its owner frees it. The paths last until it is read again. */
+struct membership {
+	const char *paths[CONTROLLER_COUNT]; /* NULL where it has none */
+	struct buf text, moved[CONTROLLER_COUNT];
+};
+
+/* `process` is a name in proc/, such as "812" or "self". Returns 0 or an errno value. */
+int membership_read(struct membership *membership, const struct root *root, struct mounts *mounts,
+		    const char *process);
+/*
+ * The path that speaks for them all: the first that is not the root, or the deepest of those
+ * that lie below that one.
+ */
+const char *membership_main(const struct membership *membership);
+void membership_capture(struct membership *membership, struct mounts *mounts, const char *process,
+			struct capture *capture);
+void membership_free(struct membership *membership);
+
+/* The first process of a cgroup itself that has a PID for us, or 0. */
+uint64_t members_first(const struct hierarchy *hierarchy, const char *cgroup);
+
+#endif

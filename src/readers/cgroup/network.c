@@ -1,0 +1,229 @@
+/* A container's traffic, which no cgroup counts: that of the namespace its processes are in. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/scan.h"
+#include "base/text.h"
+#include "model/blob.h"
+#include "readers/cgroup/containers.h"
+#include "readers/cgroup/walk.h"
+
+#define SCAN_INTERVAL (5 * NS_PER_SEC)
+#define COUNTERS_OF(pid) PATH_OF("proc/%ju/net/dev", (uintmax_t)(pid))
+#define LINK_OF(pid) PATH_OF("proc/%ju/ns/net", (uintmax_t)(pid))
+
+enum { RX_BYTES = 0, TX_BYTES = 8, COLUMNS_NEEDED = 10 };
+
+/*
+ * A number for a process's namespace, or 0. Its link needs privilege, but each namespace also
+ * has a net/dev with an inode of its own. A tree has the link, or a file with the link's text.
+ */
+static uint64_t namespace_of(const struct root *root, uint64_t pid)
+{
+	struct buf text = { 0 };
+	struct stat status;
+
+	if (root->real_proc)
+		return fstatat(root->proc_fd, COUNTERS_OF(pid) + strlen("proc/"), &status, 0)
+			       ? 0
+			       : status.st_ino;
+	bool found =
+		!root_read_link(root, LINK_OF(pid), &text) || !root_read(root, LINK_OF(pid), &text);
+	uint64_t number =
+		found && !strncmp(text.data, "net:[", 5) ? strtoull(text.data + 5, NULL, 10) : 0;
+
+	buf_free(&text);
+	return number;
+}
+
+static uint64_t host_namespace(struct containers *containers)
+{
+	const struct root *root = containers->root;
+
+	if (!containers->host_namespace)
+		containers->host_namespace = namespace_of(root, 1);
+	/* With hidepid, PID 1 is out of sight. */
+	if (!containers->host_namespace && root->own_pids)
+		containers->host_namespace = namespace_of(root, (uint64_t)getpid());
+	return containers->host_namespace;
+}
+
+/* A supervisor may share the container's cgroup and stay in the host's namespace. */
+static bool is_settled(struct containers *containers, const struct container *container)
+{
+	uint64_t namespace = container->pid ? namespace_of(containers->root, container->pid) : 0;
+
+	return namespace && namespace != host_namespace(containers);
+}
+
+struct search {
+	struct containers *containers;
+	struct container *container;
+	const struct hierarchy *hierarchy;
+	struct membership membership;
+	bool settled;
+};
+
+/* The innermost container of a process, or NULL. */
+static struct container *container_of(struct search *search, const char *process)
+{
+	struct containers *containers = search->containers;
+	struct container *found = NULL;
+
+	if (membership_read(&search->membership, containers->root, containers->mounts, process))
+		return NULL;
+	for (size_t i = 0; i < containers->all.count; i++) {
+		struct container *container = containers->all.at[i];
+
+		for (int c = 0; c < CONTROLLER_COUNT; c++)
+			if (search->membership.paths[c] &&
+			    text_path_within(search->membership.paths[c], container->path) &&
+			    (!found || strlen(container->path) > strlen(found->path)))
+				found = container;
+	}
+	return found;
+}
+
+static bool try_cgroup(void *context, const char *cgroup)
+{
+	struct search *search = context;
+	struct containers *containers = search->containers;
+	const struct container *at = containers_at(containers, cgroup);
+
+	if (search->settled ||
+	    (at && at != search->container && at->names.runtime != RUNTIME_UNKNOWN))
+		return false;
+	uint64_t pid = members_first(search->hierarchy, cgroup);
+
+	/* A cgroup lists the PIDs of our namespace, and a host's procfs has those of its own. */
+	if (pid && (containers->root->own_pids || !containers->root->real_proc ||
+		    container_of(search, PATH_OF("%ju", (uintmax_t)pid)) == search->container)) {
+		search->container->pid = pid;
+		search->settled = is_settled(containers, search->container);
+	}
+	return !search->settled;
+}
+
+static void try_process(void *context, const char *name)
+{
+	struct search *search = context;
+	uint64_t pid;
+	struct container *container = scan_is_uint(name, &pid) ? container_of(search, name) : NULL;
+
+	if (container && !is_settled(search->containers, container))
+		container->pid = pid;
+}
+
+void network_find_process(struct containers *containers, struct container *container)
+{
+	struct search search = { .containers = containers, .container = container };
+	const struct mounts *mounts = containers->mounts;
+
+	container->pid = 0;
+	container->search_due = containers_retry_at(containers, container);
+	for (uint32_t i = 0; i < mounts->count && !container->pid; i++) {
+		search.hierarchy = &mounts->at[i];
+		walk_below(search.hierarchy, container->path, try_cgroup, &search);
+	}
+	/* One pass over the processes serves every container. */
+	if (!container->pid && !containers->root->own_pids &&
+	    containers->now >= containers->scan_due) {
+		containers->scan_due = containers->now + SCAN_INTERVAL;
+		root_list(containers->root, "proc", try_process, &search);
+	}
+	membership_free(&search.membership);
+}
+
+/* What a container has for its own guests and tunnels carries bytes that its link counts too. */
+static bool is_inner(const char *name)
+{
+	static const char *const prefixes[] = { "docker", "br-",   "veth",  "cni",       "podman",
+						"lxcbr",  "lxdbr", "virbr", "flannel",   "cali",
+						"tun",    "wg",    "vxlan", "tailscale", NULL };
+
+	return text_has_prefix(name, prefixes);
+}
+
+/* Adds up the interfaces, and gives a number that stands for their names. */
+static bool add_up(char *text, uint64_t *bytes, uint64_t *wiring)
+{
+	uint64_t sums[2][2] = { 0 }, columns[COLUMNS_NEEDED];
+	bool has_outer = false, has_any = false;
+
+	for (char *line; (line = scan_line(&text));) {
+		char *numbers = strrchr(line, ':');
+
+		if (!numbers)
+			continue;
+		*numbers++ = '\0';
+		const char *name = scan_trim(line);
+
+		if (scan_uints(&numbers, columns, COLUMNS_NEEDED) < COLUMNS_NEEDED)
+			return false;
+		has_any = true;
+		if (!strcmp(name, "lo"))
+			continue;
+		sums[is_inner(name)][0] += columns[RX_BYTES];
+		sums[is_inner(name)][1] += columns[TX_BYTES];
+		has_outer |= !is_inner(name);
+		*wiring += is_inner(name) ? 0 : map_text_key(name);
+	}
+	memcpy(bytes, sums[!has_outer], sizeof(*sums));
+	return has_any;
+}
+
+int network_read(struct containers *containers, struct container *container,
+		 struct network *network)
+{
+	const struct root *root = containers->root;
+	uint64_t namespace = container->pid ? namespace_of(root, container->pid) : 0;
+
+	/* Its process has ended, or has moved; the PID may have an heir outside the container. */
+	if ((container->pid && namespace != container->namespace) ||
+	    ((!namespace || namespace == host_namespace(containers)) &&
+	     containers->now >= container->search_due)) {
+		network_find_process(containers, container);
+		namespace = container->pid ? namespace_of(root, container->pid) : 0;
+	}
+	container->namespace = namespace;
+	if (!namespace || !host_namespace(containers))
+		return ENOENT;
+	*network = (struct network){ { MISSING, MISSING },
+				     .is_hosts = namespace == host_namespace(containers) };
+	if (network->is_hosts)
+		return 0;
+	struct buf text = { 0 };
+	uint64_t wiring = namespace;
+	int problem = root_read(root, COUNTERS_OF(container->pid), &text);
+
+	if (!problem && (!text.len || text.data[text.len - 1] != '\n' ||
+			 !add_up(text.data, network->bytes, &wiring)))
+		problem = EINVAL;
+	network->rewired = container->wiring && wiring != container->wiring;
+	container->wiring = wiring;
+	buf_free(&text);
+	return problem;
+}
+
+static void capture_namespace(const struct root *root, uint64_t pid, struct capture *capture)
+{
+	uint64_t namespace = namespace_of(root, pid);
+	const char *text = PATH_OF("net:[%ju]\n", (uintmax_t) namespace);
+
+	if (namespace)
+		capture_write(capture, LINK_OF(pid), text, strlen(text));
+}
+
+void network_capture(struct containers *containers, struct container *container,
+		     struct capture *capture)
+{
+	network_find_process(containers, container);
+	if (!container->pid)
+		return;
+	capture_namespace(containers->root, 1, capture);
+	capture_namespace(containers->root, container->pid, capture);
+	capture_file(capture, COUNTERS_OF(container->pid));
+}

@@ -1,0 +1,156 @@
+/*
+ * Each task's cgroup and container. A task is usually moved just after it starts, or never, and
+ * to ask costs as much as all its other files; so on the screen most are asked only now and then.
+ */
+#include "base/text.h"
+#include "readers/cgroup/cgroup.h"
+
+static const struct field_spec cgroup_fields[] = {
+	TEXT("cgroup", "CGROUP", 24, N_("The path of its cgroup"), .target = "cgroup",
+	     .flags = FIELD_PATH),
+};
+
+static const struct field_spec container_fields[] = {
+	TEXT("container", "CONTAINER", 12, N_("The name of the container that it runs in")),
+};
+
+static const struct group_spec cgroup_group = GROUP("task", "cgroup", cgroup_fields, NULL);
+static const struct group_spec container_group =
+	GROUP("task", "container", container_fields, "task/cgroup");
+
+enum {
+	/* A task that changes is asked in one sample of this many. */
+	ACTIVE_SAMPLES = 8,
+	/* The sweep's pace while nothing is sorted or filtered by these fields. */
+	TASKS_PER_SECOND = 64,
+};
+
+void tasks_declare(struct schema *schema)
+{
+	schema_add_group(schema, cgroup_reader.name, &cgroup_group);
+	schema_add_group(schema, cgroup_reader.name, &container_group);
+}
+
+void tasks_bind(struct cgroups *cgroups, struct store *store)
+{
+	cgroups->task_cgroup = group_of(store, &cgroup_group);
+	cgroups->task_container = group_of(store, &container_group);
+}
+
+static void put_container(struct cgroups *cgroups, uint32_t slot, const struct container *container)
+{
+	if (!group_wanted(&cgroups->task_container, cgroups->sample))
+		return;
+	group_put(&cgroups->task_container, slot, 0, NULL);
+	group_put_text(&cgroups->task_container, slot, 0,
+		       container ? container->names.parts[NAME_OWN] : NULL);
+}
+
+/* An engine may leave some hierarchies alone, so a path in a container goes before any other. */
+static const struct container *find_container(struct cgroups *cgroups, const char **main)
+{
+	const struct container *found = containers_around(&cgroups->containers, *main);
+
+	for (int i = 0; !found && i < CONTROLLER_COUNT; i++) {
+		const char *path = cgroups->membership.paths[i];
+
+		if (path && !text_path_within(*main, path) &&
+		    (found = containers_around(&cgroups->containers, path)))
+			*main = path;
+	}
+	return found;
+}
+
+static void read_task(struct cgroups *cgroups, uint32_t slot)
+{
+	const struct table *table = cgroups->task_cgroup.table;
+	uint64_t pid = table_number(table, slot, table->def->key->index);
+	int problem = membership_read(&cgroups->membership, cgroups->sample->root, &cgroups->mounts,
+				      PATH_OF("%ju", (uintmax_t)pid));
+	const char *path = problem ? NULL : membership_main(&cgroups->membership);
+
+	if (!path) {
+		group_fail(&cgroups->task_cgroup, slot, problem);
+		if (group_wanted(&cgroups->task_container, cgroups->sample))
+			group_fail(&cgroups->task_container, slot, problem);
+		return;
+	}
+	put_container(cgroups, slot, find_container(cgroups, &path));
+	group_put(&cgroups->task_cgroup, slot, 0, NULL);
+	group_put_text(&cgroups->task_cgroup, slot, 0, path);
+}
+
+static void follow_renames(struct cgroups *cgroups)
+{
+	const struct group *group = &cgroups->task_cgroup;
+
+	table_for_each(slot, group->table) {
+		const char *path = blob_text(table_blob(group->table, slot, group->first_field));
+
+		if (path)
+			put_container(cgroups, slot, containers_around(&cgroups->containers, path));
+	}
+}
+
+static void read_by_id(struct cgroups *cgroups, const uint64_t *ids, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		uint32_t slot = table_find(cgroups->task_cgroup.table, ids[i]);
+
+		if (slot != NONE)
+			read_task(cgroups, slot);
+	}
+}
+
+static void sweep(struct cgroups *cgroups, bool sought)
+{
+	const struct table *table = cgroups->task_cgroup.table;
+	double pace = (double)table->slot_count * NS_PER_SEC / SWEEP_INTERVAL;
+
+	cgroups->task_credit += (sought ? pace : MIN(pace, TASKS_PER_SECOND)) *
+				(double)MIN(table->store->interval, SWEEP_INTERVAL) / NS_PER_SEC;
+	for (; cgroups->task_credit >= 1 && table->slot_count; cgroups->task_credit--) {
+		cgroups->task_cursor = (cgroups->task_cursor + 1) % table->slot_count;
+		if (table->rows[cgroups->task_cursor].id)
+			read_task(cgroups, cgroups->task_cursor);
+	}
+}
+
+static bool is_lacking(const struct cgroups *cgroups, const struct group *group, uint32_t slot)
+{
+	return table_status(group->table, slot, group->index) == STATUS_UNASKED &&
+	       group_wanted(group, cgroups->sample);
+}
+
+void tasks_sample(struct cgroups *cgroups)
+{
+	const struct sample *sample = cgroups->sample;
+	const struct group *group = &cgroups->task_cgroup;
+	const struct table *table = group->table;
+	const struct table_demand *demand = &sample->demand->tables[table->def->index];
+	uint32_t frame = sample->store->frame;
+	bool sought = demand->groups[REACH_ALL] >> group->index & 1;
+	bool all = sample->demand->freshness != FRESH_SHOWN || !sample->root->real_proc ||
+		   (sought && !cgroups->tasks_sought);
+
+	cgroups->tasks_sought = sought;
+	if (!all) {
+		read_by_id(cgroups, demand->shown.at, demand->shown.count);
+		read_by_id(cgroups, cgroups->newborn.at, cgroups->newborn.count);
+	}
+	cgroups->newborn.count = 0;
+	if (!sought && sample->store->provisional)
+		return;
+	table_for_each(slot, table) {
+		if (table->rows[slot].birth == BORN_FROM_ZERO)
+			ARRAY_PUSH(cgroups->newborn, table->rows[slot].id);
+		if (all || is_lacking(cgroups, group, slot) ||
+		    is_lacking(cgroups, &cgroups->task_container, slot) ||
+		    (table->stamps[slot] == frame && (frame + slot) % ACTIVE_SAMPLES == 0))
+			read_task(cgroups, slot);
+	}
+	if (!all)
+		sweep(cgroups, sought);
+	if (cgroups->containers.renamed)
+		follow_renames(cgroups);
+}

@@ -1,0 +1,72 @@
+/* The cgroups of all hierarchies as one tree: a path that several of them have is one node. */
+#ifndef DRILLTOP_READERS_CGROUP_WALK_H
+#define DRILLTOP_READERS_CGROUP_WALK_H
+
+#include "base/mem.h"
+#include "readers/cgroup/mounts.h"
+
+struct container;
+struct kept_files;
+
+enum node_fate {
+	NODE_SAME,
+	NODE_ALTERED, /* it came, went or was made again in some hierarchies, but not in all */
+	NODE_FOUND,   /* new to us, or made again */
+	NODE_CREATED, /* the same, and known to be younger than the walk before */
+	NODE_GONE,
+};
+
+/* What refresh.c knows from earlier reads. */
+struct node_past {
+	uint64_t cpu_time, io_bytes;
+	int64_t swept_at;
+	uint32_t quiet; /* groups that are known not to have changed in this sample */
+	bool changed;   /* in the last sample */
+	bool kills_counted;
+	int kills_problem;
+	uint64_t kills_own, kills; /* on v1: without those below it, and with them */
+};
+
+struct node {
+	char *path;
+	struct node *parent; /* NULL at the top of what is mounted */
+	enum node_fate fate;
+	uint8_t present;         /* a bit for each hierarchy */
+	uint8_t seen, kept, old; /* the same, during a walk: found; unchanged; not just created */
+	uint64_t inodes[CONTROLLER_COUNT];
+
+	/* For files.c. */
+	struct kept_files *files;
+	uint32_t absent;
+
+	/* For rows.c. */
+	uint32_t slots[2]; /* as a cgroup and as a container, or NONE */
+	struct container *container;
+	uint64_t id_key;
+	struct node_past past;
+};
+
+/* A zeroed one is empty. */
+struct walk {
+	ARRAY(struct node *) nodes; /* parents come before their children */
+	struct map position_of;
+	struct buf path, below;
+};
+
+/*
+ * Sets each node's fate, adding nodes for new cgroups. `continues` says that the walk before was
+ * in the last sample.
+ */
+void walk_update(struct walk *walk, struct mounts *mounts, bool continues);
+/* Frees the nodes that are gone. What others hung on them must have been released. */
+void walk_forget_gone(struct walk *walk);
+void walk_free(struct walk *walk);
+
+/*
+ * Calls `visit` with a cgroup of one hierarchy and then with those below it, skipping the ones
+ * below any for which it returns false.
+ */
+void walk_below(const struct hierarchy *hierarchy, const char *cgroup,
+		bool (*visit)(void *context, const char *cgroup), void *context);
+
+#endif

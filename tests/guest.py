@@ -41,6 +41,9 @@ LIFETIME = 1800
 TIMED_OUT = -1
 HEAD = struct.Struct("<iiII")
 DIE_WITH_PARENT = ["setpriv", "--pdeathsig", "KILL"]
+# With a thread for each CPU, QEMU 7.2 can run stale code while the kernel patches itself, as it
+# does for a first CPU quota or tracepoint. The guest then panics at a breakpoint.
+EMULATION = ["-accel", "tcg,thread=single", "-cpu", "qemu64,+rdrand"]
 
 # The guests whose consoles are shown when a test fails.
 running = []
@@ -321,7 +324,7 @@ class Guest:
                 [*(["unshare", "--net"] if self.nics else []), *DIE_WITH_PARENT,
                  "timeout", "--foreground", "--kill-after=5", str(LIFETIME), *DIE_WITH_PARENT,
                  find_program("qemu-system-x86_64"), "-nodefaults", "-no-user-config", "-no-reboot",
-                 "-display", "none", "-accel", "tcg", "-cpu", "qemu64,+rdrand", "-serial", "stdio",
+                 "-display", "none", *EMULATION, "-serial", "stdio",
                  "-kernel", kernel_file(self.kernel), "-initrd", "initramfs", "-append", line,
                  "-chardev", f"socket,id=agent,fd={theirs.fileno()}",
                  "-device", "virtio-serial-pci,max_ports=2",

@@ -24,9 +24,9 @@ hostname guest
 ip link set lo up
 
 for module in /modules/*; do
-	insmod "$module"
+	[ ! -e "$module" ] || insmod "$module"
 done
-rm -r /modules
+rm -rf /modules
 
 # The layouts are systemd's.
 cd /sys/fs/cgroup

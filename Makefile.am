@@ -212,9 +212,16 @@ man/drilltop-fields.7: fieldref$(EXEEXT)
 
 EXTRA_PROGRAMS = bench/crowd
 bench_crowd_LDADD =
+BENCH = monitors cgroups nic uring
 .PHONY: bench
 bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT)
-	$(srcdir)/bench/run --drilltop ./drilltop --crowd bench/crowd $(BENCH_ARGS)
+	@failed=; for name in $(BENCH); do \
+		case $$name in monitors|cgroups) crowd='--crowd bench/crowd';; *) crowd=;; esac; \
+		echo; echo "== $$name"; \
+		$(srcdir)/bench/run $$name --drilltop ./drilltop $$crowd $(BENCH_ARGS) || { \
+			test $$? -lt 128 || exit 1; failed="$$failed $$name"; }; \
+	done; \
+	test -z "$$failed" || { echo "missed a target or could not run:$$failed" >&2; exit 1; }
 
 include examples/Makefile.inc
 include tests/Makefile.inc

@@ -109,6 +109,19 @@ static int read_v1(struct files *files, struct node *node, bool *by_throttle)
 	return problem == ENOENT ? files_read(files, node, V1_IO_THROTTLED_OWN_BYTES) : problem;
 }
 
+/*
+ * Whether a zero from v1's throttle may only mean that it does not count. Linux 6.1 to 6.3 count
+ * just what a cgroup has a rule for, and later ones may list no disk until some cgroup has one.
+ */
+static bool may_not_count(const char *kernel, bool lists_devices)
+{
+	char *rest;
+	unsigned long major = strtoul(kernel, &rest, 10),
+		      minor = *rest ? strtoul(rest + 1, NULL, 10) : 0;
+
+	return major == 6 && minor <= 3 ? minor >= 1 : major >= 6 && !lists_devices;
+}
+
 int blockio_read(struct blockio *blockio, const struct root *root, struct files *files,
 		 struct node *node, uint64_t *values)
 {
@@ -121,16 +134,15 @@ int blockio_read(struct blockio *blockio, const struct root *root, struct files 
 
 	if (problem)
 		return problem;
+	bool doubtful = by_throttle && may_not_count(blockio->kernel, strchr(text->data, ':'));
+
 	files->text_of = NULL;
 	if ((text->len && !strchr("\n ", text->data[text->len - 1])) || !parse(&sums, text->data))
 		return EINVAL;
-	/* Since Linux 6.1 the throttle may count nothing, in any cgroup, until it has a rule. */
-	blockio->v1_counts |= sums.all[0] || sums.all[1];
 	for (int i = 0; i < 2; i++) {
 		/* Encryption and parity RAID charge their own I/O to no cgroup, or to the root. */
-		values[IO_READ + i] = by_throttle && !blockio->v1_counts
-					      ? MISSING
-					      : MAX(sums.disks[i], sums.stacked[i]);
+		values[IO_READ + i] =
+			doubtful && !sums.all[i] ? MISSING : MAX(sums.disks[i], sums.stacked[i]);
 		values[IO_READ_LAYERS + i] = sums.all[i];
 	}
 	return 0;

@@ -9,7 +9,7 @@ enum { IO_READ, IO_WRITE, IO_READ_LAYERS, IO_WRITE_LAYERS, IO_FIGURES };
 /* A zeroed one is ready; its owner frees it. */
 struct blockio {
 	struct map layer_of; /* by device number */
-	bool v1_counts;      /* some cgroup's throttle counters have been seen above zero */
+	const char *kernel;  /* its release, or an empty text */
 };
 
 /* Fills in the four figures. Returns 0 or an errno value. */

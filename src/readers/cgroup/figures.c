@@ -252,6 +252,7 @@ void figures_begin(struct figures *figures, const struct sample *sample)
 {
 	figures->root = sample->root;
 	figures->files.frame = sample->store->frame;
+	figures->blockio.kernel = sample->store->host.kernel;
 	figures->host_memory = 0;
 }
 

@@ -7,6 +7,9 @@
 
 #define BIT(group) (1U << (group))
 #define PROBES (BIT(FIGURES_CPU) | BIT(FIGURES_IO))
+#define LIMITS \
+	(BIT(FIGURES_THROTTLE) | BIT(FIGURES_CPU_LIMIT) | BIT(FIGURES_CPUSET) | \
+	 BIT(FIGURES_MEM_LIMIT) | BIT(FIGURES_PIDS_LIMIT))
 
 /* One cgroup's turn. */
 struct turn {
@@ -67,30 +70,47 @@ static bool is_lacking(const struct turn *turn, int group)
 	return lacking;
 }
 
-static void put(const struct turn *turn, int group, int problem, const uint64_t *values)
+static void put_side(const struct turn *turn, int side, int group, int problem,
+		     const uint64_t *values)
 {
 	const struct sample *sample = turn->cgroups->sample;
-	int64_t time = problem ? 0 : sample_time(sample);
+	const struct group *handle = &turn->cgroups->sides[side].figures[group];
+	uint32_t slot = turn->node->slots[side];
 
-	for (int side = 0; side < SIDES; side++) {
-		const struct group *handle = &turn->cgroups->sides[side].figures[group];
-		uint32_t slot = turn->node->slots[side];
-
-		if (!(turn->wanted[side] & BIT(group)))
-			continue;
-		if (problem) {
-			group_fail(handle, slot, problem);
-			continue;
-		}
-		/* What a sweep finds may have built up since the last; the rest is of this
-		 * interval. */
-		if (turn->stirred || BIT(group) & PROBES)
-			group_confirm(handle, slot,
-				      sample->store->now.boot - sample->store->interval);
-		group_put(handle, slot, time, values);
-		if (turn->restarted)
-			group_restart(handle, slot);
+	if (!(turn->wanted[side] & BIT(group)))
+		return;
+	if (problem) {
+		group_fail(handle, slot, problem);
+		return;
 	}
+	/* What a sweep finds may have built up since the last; the rest is of this interval. */
+	if (turn->stirred || BIT(group) & PROBES)
+		group_confirm(handle, slot, sample->store->now.boot - sample->store->interval);
+	group_put(handle, slot, sample_time(sample), values);
+	if (turn->restarted)
+		group_restart(handle, slot);
+}
+
+static void put(const struct turn *turn, int group, int problem, const uint64_t *values)
+{
+	for (int side = 0; side < SIDES; side++)
+		put_side(turn, side, group, problem, values);
+}
+
+/* A container is held by the tighter of its own cgroup's limits and its payload's. */
+static void read_group(const struct turn *turn, enum figure_group group)
+{
+	struct figures *figures = &turn->cgroups->figures;
+	struct node *payload =
+		turn->wanted[OF_CONTAINER] & BIT(group) & LIMITS ? turn->node->payload : NULL;
+	uint64_t values[FIGURES_MOST], inner[FIGURES_MOST];
+	int problem = figures_read(figures, turn->node, group, values);
+	bool tighter =
+		payload && !figures_read(figures, payload, group, inner) &&
+		(group == FIGURES_THROTTLE ? inner[THROTTLE_PERIODS] > 0 : inner[0] < values[0]);
+
+	put_side(turn, OF_CGROUP, group, problem, values);
+	put_side(turn, OF_CONTAINER, group, tighter ? 0 : problem, tighter ? inner : values);
 }
 
 static void probe(struct turn *turn, int group, bool lacking)
@@ -167,7 +187,6 @@ static void take_turn(struct cgroups *cgroups, struct node *node, bool local_kil
 	struct turn turn = begin_turn(cgroups, node);
 	uint32_t wanted = turn.wanted[OF_CGROUP] | turn.wanted[OF_CONTAINER];
 	bool swept = cgroups->now - node->past.swept_at >= SWEEP_INTERVAL;
-	uint64_t values[FIGURES_MOST];
 
 	if (swept || node->fate == NODE_ALTERED)
 		files_close(&cgroups->figures.files, node, node->fate == NODE_ALTERED);
@@ -185,9 +204,7 @@ static void take_turn(struct cgroups *cgroups, struct node *node, bool local_kil
 		} else if (wanted & BIT(group) & PROBES) {
 			probe(&turn, group, lacking);
 		} else if (wanted & BIT(group) && (due || lacking)) {
-			put(&turn, group,
-			    figures_read(&cgroups->figures, node, (enum figure_group)group, values),
-			    values);
+			read_group(&turn, (enum figure_group)group);
 		}
 	}
 	figures_leave_node(&cgroups->figures);

@@ -1,6 +1,7 @@
 /* The `cgroup` and `container` tables: which rows they have, and what those are called. */
 #include <string.h>
 
+#include "base/text.h"
 #include "readers/cgroup/cgroup.h"
 
 static const struct table_spec tables[SIDES] = {
@@ -231,6 +232,9 @@ static void update_rows(struct cgroups *cgroups, struct node *node, struct buf *
 
 	if (node->slots[OF_CGROUP] == NONE)
 		add_cgroup(cgroups, node);
+	node->payload = NULL;
+	if (node->parent && node->parent->container && text_ends_with(node->path, "/container"))
+		node->parent->payload = node;
 	if (node->container && containers_confirm(&cgroups->containers, node->container) &&
 	    node->slots[OF_CONTAINER] == NONE)
 		add_container(cgroups, node);

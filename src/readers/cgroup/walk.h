@@ -42,6 +42,7 @@ struct node {
 	/* For rows.c. */
 	uint32_t slots[2]; /* as a cgroup and as a container, or NONE */
 	struct container *container;
+	struct node *payload; /* the child where crun puts a container's processes and limits */
 	uint64_t id_key;
 	struct node_past past;
 };

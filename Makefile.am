@@ -56,6 +56,7 @@ libcore_a_SOURCES = \
 	src/query/filter.c src/query/filter.h \
 	src/query/filter_node.h \
 	src/query/filter_parse.c \
+	src/query/link.c src/query/link.h \
 	src/query/names.c src/query/names.h \
 	src/query/scope.c src/query/scope.h \
 	src/query/summary.c src/query/summary.h \
@@ -173,11 +174,13 @@ drilltop_SOURCES = \
 	src/tui/layout.c \
 	src/tui/list.c \
 	src/tui/menu.c \
+	src/tui/nest.c \
 	src/tui/overlays.h \
 	src/tui/pane.c src/tui/pane.h \
 	src/tui/prompt.c \
 	src/tui/run.c \
 	src/tui/settings.c src/tui/settings.h \
+	src/tui/strip.c \
 	src/tui/terminal.c src/tui/terminal.h \
 	src/tui/tui.h \
 	src/tui/ui.c src/tui/ui.h \

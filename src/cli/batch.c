@@ -40,7 +40,7 @@ static int add_listing(struct batch *batch, const struct table_request *request,
 		.limit = request->limit,
 	};
 	/* The default columns have sparklines and bars, which a report has no use for. */
-	bool only_figures = columns_keep_figures(&resolved.columns);
+	bool only_figures = columns_keep_reported(&resolved.columns);
 
 	if (settings->full_command && !request->fields.data && table->command) {
 		columns_use_command(&resolved.columns, table);
@@ -56,8 +56,7 @@ static int add_listing(struct batch *batch, const struct table_request *request,
 		if (batch->listings[i].table == listing->table)
 			return cli_report(EXIT_USAGE, &error);
 	}
-	error_set(&error,
-		  _("-f/--fields: ':history' and ':bar' are for the screen, not for reports"));
+	error_set(&error, _("-f/--fields: ':history', ':bar' and ':screen' are not for reports"));
 	return only_figures || !request->fields.data ? EXIT_SUCCESS
 						     : cli_report(EXIT_USAGE, &error);
 }

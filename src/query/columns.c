@@ -4,6 +4,9 @@
 #include <strings.h>
 
 #include "base/scan.h"
+#include "query/link.h"
+
+#define SCREEN_SUFFIX ":screen"
 
 static const char *const style_suffixes[] = {
 	[STYLE_FIGURE] = "",
@@ -37,12 +40,20 @@ void columns_remove(struct columns *columns, size_t position)
 		(--columns->count - position) * sizeof(*columns->at));
 }
 
-bool columns_keep_figures(struct columns *columns)
+void columns_keep_figures(struct columns *columns)
+{
+	for (size_t i = columns->count; i-- > 0;)
+		if (columns->at[i].style != STYLE_FIGURE)
+			columns_remove(columns, i);
+}
+
+bool columns_keep_reported(struct columns *columns)
 {
 	size_t before = columns->count;
 
+	columns_keep_figures(columns);
 	for (size_t i = columns->count; i-- > 0;)
-		if (columns->at[i].style != STYLE_FIGURE)
+		if (columns->at[i].screen_only)
 			columns_remove(columns, i);
 	return columns->count == before;
 }
@@ -75,6 +86,9 @@ static bool add_named(struct columns *columns, const struct table_def *table, ch
 			*suffix = '\0';
 		}
 	}
+	column.screen_only = suffix && !strcasecmp(suffix, SCREEN_SUFFIX);
+	if (column.screen_only)
+		*suffix = '\0';
 	if (!names_selector(table, name, column.style == STYLE_FIGURE, &column.selector, error))
 		return false;
 	if (column.style != STYLE_FIGURE && column.selector.field->spec.unit == UNIT_NONE)
@@ -102,8 +116,12 @@ bool columns_parse(struct columns *columns, const struct table_def *table, const
 		free(parsed.at);
 		return ok && FAIL(error, _("the list of fields is empty"));
 	}
-	if (table->key)
+	if (table->key) {
 		columns_insert(&parsed, 0, (struct column_choice){ .selector.field = table->key });
+		parsed.at[columns_find(&parsed, &(struct selector){ .field = table->key },
+				       STYLE_FIGURE)]
+			.screen_only = false;
+	}
 	free(columns->at);
 	*columns = parsed;
 	return true;
@@ -115,7 +133,8 @@ void columns_put(struct buf *out, const struct columns *columns)
 		if (i)
 			buf_puts(out, ", ");
 		names_put_selector(out, &columns->at[i].selector);
-		buf_puts(out, style_suffixes[columns->at[i].style]);
+		buf_puts(out, columns->at[i].screen_only ? SCREEN_SUFFIX
+							 : style_suffixes[columns->at[i].style]);
 		if (columns->at[i].spare)
 			buf_printf(out, "@%u", columns->at[i].spare);
 	}
@@ -159,6 +178,29 @@ void columns_demand(const struct columns *columns, const struct table_def *table
 		demand_field(demand, table, columns->at[i].selector.field, reach);
 }
 
+/* A table with no pane, unless it nests in one, is reached by drilling down, as threads are. */
+static enum reach base_reach(const struct schema *schema, const struct table_def *table)
+{
+	for (uint32_t i = 0; i < schema->table_count; i++) {
+		const char *names = schema->tables[i].spec.unfolds;
+
+		for (const struct table_def *nested; (nested = link_next_table(schema, &names));)
+			if (nested == table)
+				return REACH_LATER;
+	}
+	return table->spec.pane || !table->key ? REACH_LATER : REACH_BUSY;
+}
+
+static void demand_links(const struct schema *schema, const struct table_def *table,
+			 const char *names, struct demand *demand)
+{
+	struct link link;
+
+	for (const struct table_def *other; (other = link_next_table(schema, &names));)
+		if (link_find(&link, table, other))
+			demand_field(demand, other, link.field, base_reach(schema, other));
+}
+
 void columns_demand_base(const struct schema *schema, struct demand *demand)
 {
 	struct columns columns = { 0 };
@@ -166,13 +208,14 @@ void columns_demand_base(const struct schema *schema, struct demand *demand)
 
 	for (uint32_t i = 0; i < schema->table_count; i++) {
 		const struct table_def *table = &schema->tables[i];
-		/* A table with no pane is reached by drilling down, as threads are. */
-		enum reach reach = table->spec.pane || !table->key ? REACH_LATER : REACH_BUSY;
+		enum reach reach = base_reach(schema, table);
 
 		if (columns_parse(&columns, table, NULL, &ignored))
 			columns_demand(&columns, table, demand, reach);
 		if (table->command)
 			demand_field(demand, table, table->command, reach);
+		demand_links(schema, table, table->spec.opens, demand);
+		demand_links(schema, table, table->spec.unfolds, demand);
 	}
 	free(columns.at);
 }

@@ -1,7 +1,7 @@
 /*
  * Lists of columns: "pid,cpu.pct,cpu.pct:history,rss@2", with commas or spaces between them, or
  * "all". On the screen, ":history" draws a sparkline and ":bar" a bar, and "@N" lets a column be
- * left out when space is short, the highest N first.
+ * left out when space is short, the highest N first. Reports have no column that ends in ":screen".
  */
 #ifndef DRILLTOP_QUERY_COLUMNS_H
 #define DRILLTOP_QUERY_COLUMNS_H
@@ -15,6 +15,7 @@ struct column_choice {
 	struct selector selector;
 	enum column_style style;
 	unsigned spare; /* the N of "@N"; 0 if it is always shown */
+	bool screen_only;
 };
 
 /* A zeroed list is empty; release it with free(list.at). */
@@ -36,8 +37,10 @@ uint32_t columns_find(const struct columns *columns, const struct selector *sele
 		      enum column_style style);
 void columns_insert(struct columns *columns, size_t position, struct column_choice column);
 void columns_remove(struct columns *columns, size_t position);
-/* Removes the sparklines and bars, and says whether there were none. */
-bool columns_keep_figures(struct columns *columns);
+/* Removes the sparklines and bars. */
+void columns_keep_figures(struct columns *columns);
+/* Removes all that is for the screen alone, and says whether there was none. */
+bool columns_keep_reported(struct columns *columns);
 
 /* Replaces `to` with `from`, each whole vector spread into the elements that the rows have. */
 void columns_spread(struct columns *to, const struct columns *from, const struct table *table);

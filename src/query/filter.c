@@ -43,6 +43,14 @@ static bool has_word(const struct filter *filter, const struct table *table, uin
 				       : value_number(&key) == filter->number);
 }
 
+static bool is_listed(const char *list, double number)
+{
+	for (uint64_t first, last; scan_range(&list, &first, &last);)
+		if (number >= (double)first && number <= (double)last)
+			return true;
+	return false;
+}
+
 static bool compares(const struct filter *filter, const struct table *table, uint32_t slot)
 {
 	struct value value = value_of(table, slot, &filter->selector);
@@ -50,6 +58,10 @@ static bool compares(const struct filter *filter, const struct table *table, uin
 
 	if (value.type == VALUE_MISSING)
 		return false;
+	if (filter->kind == FILTER_WITHIN)
+		return text_path_within(value.text, filter->text);
+	if (filter->kind == FILTER_LISTED)
+		return is_listed(filter->text, value_number(&value));
 	if (filter->kind == FILTER_MATCH)
 		order = regexec(filter->regex, value.text, 0, NULL, 0) != 0;
 	else if (value.type == VALUE_TEXT)

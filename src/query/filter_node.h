@@ -6,7 +6,16 @@
 
 #include "query/filter.h"
 
-enum filter_kind { FILTER_OR, FILTER_AND, FILTER_NOT, FILTER_WORD, FILTER_COMPARE, FILTER_MATCH };
+enum filter_kind {
+	FILTER_OR,
+	FILTER_AND,
+	FILTER_NOT,
+	FILTER_WORD,
+	FILTER_COMPARE,
+	FILTER_MATCH,
+	FILTER_WITHIN, /* a path at or below `text`; only link.c makes this and the next */
+	FILTER_LISTED, /* a number in a list such as "0-3,8" */
+};
 
 /* The outcomes of a comparison that make it true. A match is FILTER_SAME. */
 enum { FILTER_BELOW = 1, FILTER_SAME = 2, FILTER_ABOVE = 4 };

@@ -1,4 +1,5 @@
 /* A view as a tree. A row whose parent is not in the view is a root; siblings keep their order. */
+#include "query/link.h"
 #include "query/view.h"
 
 /* By position in the sorted view. */
@@ -15,10 +16,9 @@ static void find_parents(struct node *nodes, const struct view *view, const stru
 	struct map position_of = { 0 };
 
 	for (uint32_t i = 0; i < view->sorted.count; i++)
-		map_put(&position_of,
-			table_number(table, view->sorted.at[i].slot, table->def->key->index), i);
+		map_put(&position_of, link_key(table, view->sorted.at[i].slot, table->def->key), i);
 	for (uint32_t i = 0; i < view->sorted.count; i++) {
-		uint64_t key = table_number(table, view->sorted.at[i].slot, parent->index);
+		uint64_t key = link_key(table, view->sorted.at[i].slot, parent);
 
 		nodes[i] = (struct node){ key == MISSING ? NONE : map_get(&position_of, key), NONE,
 					  NONE, NONE };

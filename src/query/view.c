@@ -34,6 +34,18 @@ static int compare_field(const struct table *table, const struct field *field, u
 	return text_compare(left ? left : "", right ? right : "");
 }
 
+int view_compare_equals(const struct table *table, bool by_precedence, uint32_t a, uint32_t b)
+{
+	int order = 0;
+
+	/* Idle disks must not sink below a screenful of idle loop devices. */
+	if (by_precedence && table->def->precedence)
+		order = compare_field(table, table->def->precedence, a, b);
+	if (!order && table->def->key)
+		order = compare_field(table, table->def->key, a, b);
+	return order ? order : COMPARE(table->rows[a].id, table->rows[b].id);
+}
+
 /* Missing values go last in either direction, and equals go by their keys. */
 static int compare_entries(const void *first, const void *second, void *context)
 {
@@ -49,12 +61,7 @@ static int compare_entries(const void *first, const void *second, void *context)
 		order = compare_field(table, sort->by.field, a->slot, b->slot);
 	if (order)
 		return sort->descending ? -order : order;
-	/* Idle disks must not sink below a screenful of idle loop devices. */
-	if (ordering->view->coarse && table->def->precedence)
-		order = compare_field(table, table->def->precedence, a->slot, b->slot);
-	if (!order && table->def->key)
-		order = compare_field(table, table->def->key, a->slot, b->slot);
-	return order ? order : COMPARE(table->rows[a->slot].id, table->rows[b->slot].id);
+	return view_compare_equals(table, ordering->view->coarse, a->slot, b->slot);
 }
 
 /* Merges from the back, finding each place by bisection, since few rows move among many. */

@@ -30,26 +30,45 @@ void act_sideways(struct ui *ui, int key)
 
 	if (pane->pages > 1) {
 		pane->page = CLAMP(pane->page + step, 0, pane->pages - 1);
-	} else if (step > 0 ? pane->can_shift : pane->shift > 0) {
-		pane->shift += step;
+	} else if (step > 0 ? pane->part->can_shift : pane->part->shift > 0) {
+		pane->part->shift += step;
 		/* The next key of a burst must know whether there is more to see. */
-		layout_columns(ui, pane, COLS);
+		list_arrange(ui, pane, COLS);
 	}
+}
+
+static void open_details(struct ui *ui, struct pane *under)
+{
+	const struct table_def *table = under->part->table->def;
+	const struct table_def *children = ui_children_of(ui, table);
+	struct pane *pane = pane_open_row(under, children ? ui->panes[children->index] : NULL);
+
+	pane_add_nests(pane, table, table->spec.opens, ui->panes);
+	ui->halves[ui->focus] = pane;
 }
 
 void act_open(struct ui *ui, int key)
 {
 	struct pane *pane = ui_pane(ui);
-	const struct table_def *children = ui_children_of(ui, pane->table->def);
 
 	(void)key;
 	if (pane_selected_slot(pane) == NONE)
 		ui_say(ui, true, _("No row is selected."));
 	else if (pane->subject_table && !pane->following)
 		pane_move_to(pane, 0);
+	else if (pane_line(pane, pane->cursor).fold == FOLD_SHUT)
+		nest_toggle(pane, pane->cursor);
 	else
-		ui->halves[ui->focus] =
-			pane_open_row(pane, children ? ui->panes[children->index] : NULL);
+		open_details(ui, pane);
+}
+
+/* Whether the cursor is on or under a row that the user has unfolded. */
+static bool is_in_unfolded(struct pane *pane)
+{
+	int parent = pane->nest_count ? nest_parent_line(pane) : -1;
+
+	return parent >= 0 && pane_line(pane, parent).fold == FOLD_OPEN &&
+	       !(pane->table->def->spec.flags & TABLE_UNFOLDED);
 }
 
 void act_back(struct ui *ui, int key)
@@ -63,6 +82,8 @@ void act_back(struct ui *ui, int key)
 	} else if (pane->under) {
 		ui->halves[ui->focus] = pane->under;
 		pane_free(pane);
+	} else if (is_in_unfolded(pane)) {
+		nest_toggle(pane, nest_parent_line(pane));
 	} else if (pane->tags.count) {
 		map_clear(&pane->tags);
 	} else {
@@ -111,6 +132,8 @@ void act_split(struct ui *ui, int key)
 
 static void click_heading(struct pane *pane, int position)
 {
+	if (position >= (int)pane->placed.count)
+		return;
 	const struct selector *by = &pane->placed.at[position].choice.selector;
 	struct sort sort = names_natural_sort(by);
 
@@ -148,7 +171,7 @@ void act_mouse(struct ui *ui, struct input input)
 	else if (spot.kind == SPOT_TAB)
 		ui_show(ui, &ui->store->schema->tables[spot.value]);
 	else if (spot.kind == SPOT_HEADING)
-		click_heading(ui_pane(ui), spot.value);
+		click_heading(spot.part, spot.value);
 	else if (spot.kind == SPOT_ROWS)
 		click_row(ui, input, input.y - spot.area.y);
 	else if (spot.value)

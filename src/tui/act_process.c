@@ -58,7 +58,7 @@ void act_tag(struct ui *ui, int key)
 
 	if (key == 'U') {
 		map_clear(&pane->tags);
-	} else if (pane->selected) {
+	} else if (pane->selected && pane->part == pane) {
 		if (map_get(&pane->tags, pane->selected) == NONE)
 			map_put(&pane->tags, pane->selected, 0);
 		else
@@ -126,7 +126,7 @@ static size_t hidden_targets(const struct ui *ui)
 	const struct pane *pane = ui_pane(ui);
 	size_t listed = 0;
 
-	for (int row = 0; pane->tags.count && row < pane_rows(pane); row++)
+	for (size_t row = 0; pane->tags.count && row < pane->view.slots.count; row++)
 		listed += map_get(&pane->tags, pane->table->rows[pane->view.slots.at[row]].id) !=
 			  NONE;
 	return pane->tags.count ? ui->targets.count - MIN(listed, ui->targets.count) : 0;

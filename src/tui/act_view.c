@@ -7,10 +7,12 @@
 
 void act_sort_named(struct ui *ui, int key)
 {
-	struct pane *pane = ui_pane(ui);
+	struct pane *pane = ui_part(ui);
 	const struct table_def *table = pane->table->def;
-	const char *name = key == 'M' ? "rss" : key == 'T' ? "cpu.time" : table->spec.activity;
-	struct sort sort = { .by.field = table->key };
+	const char *memory = schema_field(table, "mem.used") ? "mem.used" : "rss";
+	const char *name = key == 'M' ? memory : key == 'T' ? "cpu.time" : table->spec.activity;
+	struct sort sort = { .by.field = !strcmp(table->key->spec.name, "id") ? table->label
+									      : table->key };
 	struct error error;
 
 	if (key == 'N' || names_sort(table, name, &sort, &error))
@@ -22,7 +24,7 @@ void act_sort_named(struct ui *ui, int key)
 /* The columns that can be sorted by; the caller frees them. Returns where the sort column is. */
 static uint32_t sortable(struct ui *ui, struct columns *columns)
 {
-	const struct pane *pane = ui_pane(ui);
+	const struct pane *pane = ui_part(ui);
 
 	layout_candidates(ui, pane, columns);
 	columns_keep_figures(columns);
@@ -35,13 +37,13 @@ void act_sort_step(struct ui *ui, int key)
 	size_t at = sortable(ui, &columns);
 
 	at = (at + (key == '>' || key == '.' ? 1 : columns.count - 1)) % columns.count;
-	pane_set_sort(ui_pane(ui), names_natural_sort(&columns.at[at].selector));
+	pane_set_sort(ui_part(ui), names_natural_sort(&columns.at[at].selector));
 	free(columns.at);
 }
 
 static void pick_sort(struct ui *ui, const struct menu_item *item)
 {
-	pane_set_sort(ui_pane(ui), names_natural_sort(&item->column.selector));
+	pane_set_sort(ui_part(ui), names_natural_sort(&item->column.selector));
 }
 
 void act_sort_menu(struct ui *ui, int key)
@@ -59,11 +61,11 @@ void act_sort_menu(struct ui *ui, int key)
 
 void act_reverse(struct ui *ui, int key)
 {
-	struct sort sort = ui_pane(ui)->view.sort;
+	struct sort sort = ui_part(ui)->view.sort;
 
 	(void)key;
 	sort.descending = !sort.descending;
-	pane_set_sort(ui_pane(ui), sort);
+	pane_set_sort(ui_part(ui), sort);
 }
 
 static bool search_for(struct ui *ui, const char *text, struct error *error)
@@ -180,6 +182,8 @@ void act_toggle(struct ui *ui, int key)
 		ui_say(ui, true, _("These rows form no tree."));
 		return;
 	}
+	if (option == &settings->tree && table->def->spec.flags & TABLE_TREE)
+		option = &ui_pane(ui)->flat;
 	*option = !*option;
 	ui_apply_scope(ui);
 }
@@ -205,10 +209,40 @@ void act_threads(struct ui *ui, int key)
 	pane_set_filter(ui_pane(ui), NULL, &error);
 }
 
+/* Why a row has nothing nested under it, if its table has a field that says. */
+static const char *note_of(const struct table *table, uint32_t slot)
+{
+	for (size_t i = 0; i < table->def->fields.count; i++)
+		if (text_ends_with(table->def->fields.at[i].spec.name, ".note"))
+			return value_text(table, slot, &table->def->fields.at[i]);
+	return NULL;
+}
+
+static void fold_nest(struct ui *ui, int parent, bool shut)
+{
+	struct pane *pane = ui_pane(ui);
+	struct line line = pane_line(pane, parent);
+	const char *note = note_of(pane->table, pane->view.slots.at[line.position]);
+
+	if (line.fold == (shut ? FOLD_OPEN : FOLD_SHUT))
+		nest_toggle(pane, parent);
+	if (line.fold == FOLD_NONE && note)
+		ui_say(ui, true, _("Nothing to unfold: %s."), note);
+	else if (line.fold == FOLD_NONE)
+		ui_say(ui, true, _("Nothing to unfold."));
+	else if (note && !shut)
+		ui_say(ui, true, "%s", note);
+}
+
 void act_fold(struct ui *ui, int key)
 {
 	struct pane *pane = ui_pane(ui);
+	int parent = pane->nest_count ? nest_parent_line(pane) : -1;
 
+	if (parent >= 0) {
+		fold_nest(ui, parent, key == '-');
+		return;
+	}
 	if (!pane->view.branches.count) {
 		ui_say(ui, true, _("Only a tree folds; t shows one."));
 		return;

@@ -51,7 +51,7 @@ const struct action actions[] = {
 	    SPECIAL(KEY_HOME), SPECIAL(KEY_END) } },
 	{ NULL, N_("Left Right"), N_("scroll sideways"), act_sideways, false,
 	  { SPECIAL(KEY_LEFT), SPECIAL(KEY_RIGHT) } },
-	{ NULL, N_("Enter"), N_("details and threads"), act_open, true, { KEY_RETURN } },
+	{ NULL, N_("Enter"), N_("unfold, or open"), act_open, true, { KEY_RETURN } },
 	{ NULL, N_("Esc"), N_("back; clear filter, tags"), act_back, false, { KEY_ESCAPE, KEY_ERASE } },
 	{ NULL, "1-8 0", N_("a pane; the whole system"), act_pane, false,
 	  { '0', '1', '2', '3', '4', '5', '6', '7', '8', '9' } },
@@ -76,7 +76,7 @@ const struct action actions[] = {
 	{ NULL, "i K", N_("idle rows; kernel threads"), act_toggle, false, { 'i', 'K' } },
 
 	{ N_("Show"), "t F5 c", N_("tree; full command"), act_toggle, false, { 't', F(5), 'V', 'c' } },
-	{ NULL, "- +", N_("fold or unfold a branch"), act_fold, true, { '-', '+', '=' } },
+	{ NULL, "- +", N_("fold or unfold"), act_fold, true, { '-', '+', '=' } },
 	{ NULL, "H", N_("threads"), act_threads, false, { 'H' } },
 	{ NULL, "g", N_("graph and histogram"), act_overlay, false, { 'g' } },
 	{ NULL, "f F2", N_("choose columns"), act_overlay, true, { 'f', F(2) } },
@@ -137,6 +137,10 @@ void actions_draw_hints(struct ui *ui, struct pen *footer)
 		{ "/", _("search"), '/', list ? 5 : -1 },
 		{ "\\", _("filter"), '\\', list ? 4 : -1 },
 		{ "<>", _("sort"), F(6), list ? 4 : -1 },
+		{ "+-", _("fold"), '+',
+		  list && !pane->under && (pane->nest_count || table->spec.flags & TABLE_TREE)
+			  ? 3
+			  : -1 },
 		{ "t", _("tree"), 't', list && names_reference(table, table) ? 8 : -1 },
 		{ "H", _("threads"), 'H', acts && !pane->under ? 9 : -1 },
 		{ "u", _("user"), 'u', acts && !pane->under ? 11 : -1 },
@@ -166,6 +170,7 @@ void actions_draw_hints(struct ui *ui, struct pen *footer)
 		ARRAY_PUSH(ui->hotspots, (struct hotspot){ { x, footer->y, footer->x - x, 1 },
 							   SPOT_KEY,
 							   ui->focus,
-							   hints[i].key });
+							   hints[i].key,
+							   NULL });
 	}
 }

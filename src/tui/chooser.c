@@ -14,7 +14,7 @@ static bool is_amount(const struct selector *selector)
 
 static void apply(struct ui *ui, const struct menu *menu)
 {
-	struct pane *pane = ui_pane(ui);
+	struct pane *pane = ui_part(ui);
 
 	pane->columns.count = 0;
 	pane->shift = 0;
@@ -49,8 +49,8 @@ static void reorder(struct menu *menu, int step)
 /* Switches the sparkline of the column at the cursor, which goes right after it. */
 static void toggle_history(struct menu *menu)
 {
-	struct column_choice column = { menu->items.at[menu->cursor].column.selector, STYLE_HISTORY,
-					0 };
+	struct column_choice column = { .selector = menu->items.at[menu->cursor].column.selector,
+					.style = STYLE_HISTORY };
 
 	for (size_t i = 0; i < menu->items.count; i++) {
 		struct menu_item *item = &menu->items.at[i];
@@ -68,7 +68,7 @@ static void toggle_history(struct menu *menu)
 /* Whether a column is chosen, but has been left out for want of room. */
 static bool is_waiting(const struct ui *ui, const struct menu_item *item)
 {
-	return item->checked && item->column.spare && !pane_placed(ui_pane(ui), &item->column);
+	return item->checked && item->column.spare && !pane_placed(ui_part(ui), &item->column);
 }
 
 static const char *chooser_mark(const struct ui *ui, const struct menu_item *item)
@@ -78,7 +78,7 @@ static const char *chooser_mark(const struct ui *ui, const struct menu_item *ite
 
 static bool chooser_edit(struct ui *ui, struct menu *menu, int key)
 {
-	struct pane *pane = ui_pane(ui);
+	struct pane *pane = ui_part(ui);
 	struct menu_item *item = &menu->items.at[menu->cursor];
 	struct error ignored;
 
@@ -114,7 +114,7 @@ static void chooser_hints(struct pen *footer)
 
 void chooser_open(struct ui *ui)
 {
-	const struct pane *pane = ui_pane(ui);
+	const struct pane *pane = ui_part(ui);
 	const struct table_def *table = pane->table->def;
 	struct menu *menu = menu_open(ui, _("Columns; ~ shows when there is room"));
 	const struct column_choice *last = &pane->columns.at[pane->columns.count - 1];

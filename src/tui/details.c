@@ -18,6 +18,14 @@ struct stack {
 	int name_width, value_width, width;
 };
 
+/* A path or a reason would be cut in the grid, so it gets a line of its own. */
+static bool is_long_text(const struct grid *grid, const struct field *field)
+{
+	const char *text = value_text(grid->table, grid->slot, field);
+
+	return text && field != grid->table->def->command && text_width(text) > VALUE_MAX;
+}
+
 static void gather(struct grid *grid)
 {
 	const struct table_def *def = grid->table->def;
@@ -28,8 +36,9 @@ static void gather(struct grid *grid)
 	for (size_t i = all.count; i-- > 0;) {
 		const struct field *field = all.at[i].selector.field;
 
-		if (field == def->key || field == def->label || field == def->command ||
-		    field->spec.flags & FIELD_ALIAS)
+		if ((field == def->key && field->spec.kind != KIND_TEXT) || field == def->label ||
+		    field == def->command || field->spec.flags & FIELD_ALIAS ||
+		    is_long_text(grid, field))
 			columns_remove(&all, i);
 	}
 	columns_spread(&grid->items, &all, grid->table);
@@ -137,6 +146,40 @@ static int draw_command(struct ui *ui, const struct grid *grid, struct rect area
 	return canvas_wrap(area, INK_STRONG, ui->scratch.data);
 }
 
+/* Returns how many lines they took, of at most `most`. */
+static int draw_long_texts(struct ui *ui, const struct grid *grid, struct rect area, int most)
+{
+	const struct table_def *def = grid->table->def;
+	int used = 0;
+
+	for (size_t i = 0; i < def->fields.count && used < most; i++) {
+		const struct field *field = &def->fields.at[i];
+
+		if (field->spec.kind != KIND_TEXT || !is_long_text(grid, field))
+			continue;
+		struct pen pen = pen_at(area, used);
+
+		pen_text(&pen, INK_CHART, field->spec.name);
+		enum ink ink = list_cell(ui, grid->table, grid->slot,
+					 &(struct selector){ .field = field });
+
+		used += MAX(canvas_wrap((struct rect){ pen.x + 1, area.y + used, pen_room(&pen) - 1,
+						       MIN(most - used, 2) },
+					ink, ui->scratch.data),
+			    1);
+	}
+	return used;
+}
+
+/* The list gets more room once the user has moved into it. */
+static int list_lines(const struct pane *pane, int height)
+{
+	int most = pane->following ? height * 2 / 3
+				   : CLAMP(height / 3, MIN(LIST_LINES, height / 2), height);
+
+	return pane->table ? MIN(MAX(pane_rows(pane) + 1, 2), most) : 0;
+}
+
 int details_draw(struct ui *ui, struct pane *pane, struct rect area)
 {
 	const struct table *table = pane->subject_table;
@@ -144,8 +187,9 @@ int details_draw(struct ui *ui, struct pane *pane, struct rect area)
 
 	area.x++;
 	area.width -= 2;
-	area.height -=
-		pane->table ? MIN(CLAMP(pane_rows(pane) + 1, 2, LIST_LINES), area.height / 2) : 0;
+	int kept = list_lines(pane, area.height);
+
+	area.height -= kept;
 	grid.slot = table->def->key ? table_find(table, pane->subject) : table_next(table, 0);
 	pane->pages = 1;
 	if (grid.slot == NONE) {
@@ -157,6 +201,9 @@ int details_draw(struct ui *ui, struct pane *pane, struct rect area)
 	}
 	int used = draw_command(ui, &grid, area, MIN(area.height, MAX(area.height / 7, 1)));
 
+	used += draw_long_texts(
+		ui, &grid, (struct rect){ area.x, area.y + used, area.width, area.height - used },
+		(area.height - used) / 2);
 	area.y += used;
 	area.height -= used;
 	if (area.height <= 0)
@@ -168,6 +215,5 @@ int details_draw(struct ui *ui, struct pane *pane, struct rect area)
 	flow(ui, &grid, area, pane->page);
 	free(grid.items.at);
 	return used + grid.rows +
-	       (grid.rows < area.height &&
-		pane_rows(pane) + grid.rows < area.height + LIST_LINES - 1);
+	       (grid.rows < area.height && pane_rows(pane) + grid.rows < area.height + kept - 1);
 }

@@ -19,36 +19,50 @@ void draw_hints(struct pen *pen, const char *const *pairs)
 	}
 }
 
-static void draw_tab(struct ui *ui, int half, struct pen *pen, const struct table_def *table,
-		     bool brief)
-{
-	const struct pane *pane = ui->halves[half];
-	bool open = ui_tab_of(ui, pane) == table;
-	const char *title = _((open && pane->table ? pane->table->def : table)->spec.title);
-	struct buf *text = ui_scratch(ui);
-	int x = pen->x;
+enum tab_style { TABS_ROOMY, TABS_TIGHT, TABS_BRIEF };
 
-	buf_printf(text, open ? "[%u %s]" : brief ? " %u" : " %u %s ", table->spec.pane, title);
-	pen_whole(pen, !open ? INK_DIM : half == ui->focus ? INK_LABEL : INK_PLAIN, text->data);
-	pen_skip(pen, brief && !open);
-	ARRAY_PUSH(ui->hotspots,
-		   (struct hotspot){
-			   { x, pen->y, pen->x - x, 1 }, SPOT_TAB, half, (int)table->index });
+/* In the scratch buffer. Returns whether it is the one that is open. */
+static bool put_tab(struct ui *ui, const struct pane *pane, const struct table_def *table,
+		    enum tab_style style)
+{
+	static const char *const formats[][2] = {
+		[TABS_ROOMY] = { " %u %s ", "[%u %s]" },
+		[TABS_TIGHT] = { " %u %s", " [%u %s]" },
+		[TABS_BRIEF] = { " %u ", "[%u %s]" },
+	};
+	bool open = ui_tab_of(ui, pane) == table;
+
+	buf_printf(ui_scratch(ui), formats[style][open], table->spec.pane,
+		   _((open && pane->table ? pane->table->def : table)->spec.title));
+	return open;
 }
 
-static void draw_tabs(struct ui *ui, int half, struct pen *pen, bool brief)
+/* Returns their width. With no pen it only measures them. */
+static int draw_tabs(struct ui *ui, int half, struct pen *pen, enum tab_style style)
 {
 	const struct table_def *open = ui_tab_of(ui, ui->halves[half]);
-	const struct table_def *first = ui_next_tab(ui, &(struct table_def){ 0 }, 1),
-			       *table = first;
+	const struct table_def *first = ui_next_tab(ui, &(struct table_def){ 0 }, 1);
+	const struct table_def *table = open->spec.pane ? first : open;
+	int width = 0;
 
-	if (!open->spec.pane)
-		draw_tab(ui, half, pen, open, brief);
-	if (!first->spec.pane)
-		return;
-	do
-		draw_tab(ui, half, pen, table, brief);
-	while ((table = ui_next_tab(ui, table, 1)) != first);
+	for (bool more = true; more;) {
+		bool is_open = put_tab(ui, ui->halves[half], table, style);
+		struct rect area = { pen ? pen->x : 0, pen ? pen->y : 0,
+				     text_width(ui->scratch.data), 1 };
+
+		width += area.width;
+		if (pen && pen_whole(pen,
+				     !is_open            ? INK_DIM
+				     : half == ui->focus ? INK_LABEL
+							 : INK_PLAIN,
+				     ui->scratch.data))
+			ARRAY_PUSH(ui->hotspots, (struct hotspot){ area, SPOT_TAB, half,
+								   (int)table->index, NULL });
+		more = first->spec.pane &&
+		       (!table->spec.pane || ui_next_tab(ui, table, 1) != first);
+		table = table->spec.pane ? ui_next_tab(ui, table, 1) : first;
+	}
+	return width;
 }
 
 /* "Tasks › 812 nginx › 815 worker" */
@@ -93,16 +107,44 @@ static void put_choices(const struct ui *ui, const struct pane *pane, struct buf
 		buf_puts(out, _("no idle  "));
 }
 
-static void put_position(const struct pane *pane, struct buf *out)
+static void put_position(const struct pane *pane, struct buf *out, bool terse)
 {
+	int rows = (int)pane->view.slots.count;
+	bool scrolls = pane_rows(pane) > pane->rows_shown && pane->rows_shown;
+
+	buf_truncate(out, 0);
 	if (pane->pages > 1)
 		buf_printf(out, _("%s page %d of %d  "), canvas_glyph("←→", "<>"), pane->page + 1,
 			   pane->pages);
-	if (pane->table && pane_rows(pane) > pane->rows_shown && pane->rows_shown)
+	if (!pane->table)
+		return;
+	if (!scrolls)
+		buf_printf(out, P_("%d row", "%d rows", rows), rows);
+	else if (!terse)
 		buf_printf(out, _("%d-%d of %d"), pane->top + 1, pane->top + pane->rows_shown,
 			   pane_rows(pane));
-	else if (pane->table)
-		buf_printf(out, P_("%d row", "%d rows", pane_rows(pane)), pane_rows(pane));
+	else if (pane_rows(pane) < 1000)
+		buf_printf(out, "%d/%d", pane->cursor + 1, pane_rows(pane));
+	else
+		buf_printf(out, "%d%%", (int)((pane->cursor + 1L) * 100 / pane_rows(pane)));
+}
+
+/* The names of the panes matter more than the place in the list, but less than what hides rows. */
+static enum tab_style fit_tabs(struct ui *ui, int half, int room, struct buf *position)
+{
+	const struct pane *pane = ui->halves[half];
+
+	for (int attempt = 0; attempt < 3; attempt++) {
+		enum tab_style style = attempt ? TABS_TIGHT : TABS_ROOMY;
+
+		if (ui_is_ready(ui))
+			put_position(pane, position, attempt == 2);
+		if (draw_tabs(ui, half, NULL, style) + text_width(buf_text(position)) < room)
+			return style;
+	}
+	if (ui_is_ready(ui))
+		put_position(pane, position, false);
+	return TABS_BRIEF;
 }
 
 static void draw_bar(struct ui *ui, int half, struct pen pen)
@@ -112,16 +154,17 @@ static void draw_bar(struct ui *ui, int half, struct pen pen)
 
 	if (pane->table)
 		put_choices(ui, pane, &choices);
-	if (ui_is_ready(ui))
-		put_position(pane, &position);
 	int choices_width = text_width(buf_text(&choices));
-	int position_width = text_width(buf_text(&position)) + 1;
 
+	if (pane->under && ui_is_ready(ui))
+		put_position(pane, &position, false);
 	if (pane->under)
 		draw_trail(ui, &pen, pane, true);
 	else
-		draw_tabs(ui, half, &pen, pen_room(&pen) < 48 + choices_width + position_width);
-	pen_skip(&pen, MAX(pen_room(&pen) - choices_width - position_width, 1));
+		draw_tabs(ui, half, &pen,
+			  fit_tabs(ui, half, pen_room(&pen) - choices_width, &position));
+	pen_skip(&pen,
+		 MAX(pen_room(&pen) - choices_width - text_width(buf_text(&position)) - 1, 1));
 	pen_text(&pen, INK_TAGGED, buf_text(&choices));
 	pen_whole(&pen, INK_DIM, buf_text(&position));
 	buf_free(&choices);
@@ -188,7 +231,7 @@ void draw_screen(struct ui *ui)
 	bool footed = LINES >= 5 || ui->overlay || *ui->message.text;
 	struct pen footer = pen_at(screen, footed ? LINES - 1 : -1);
 
-	body.y = header_height(screen);
+	body.y = header_height(ui, screen);
 	body.height -= body.y + footed;
 	ui->hotspots.count = 0;
 	for (int half = 0; half < 2 && ui_is_ready(ui); half++)

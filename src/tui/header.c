@@ -1,4 +1,4 @@
-/* The machine at a glance. Its height depends on the screen alone, never on the machine. */
+/* The machine at a glance. Its height does not depend on the size of the machine. */
 #include <math.h>
 #include <string.h>
 
@@ -18,11 +18,6 @@ enum {
 	ROOMY_SCREEN = 110
 };
 
-int header_height(struct rect screen)
-{
-	return screen.height >= 18 ? 1 + METER_ROWS : screen.height >= 12 ? 2 : screen.height >= 6;
-}
-
 int64_t header_late_at(const struct ui *ui)
 {
 	return ui->sampled_at + ui->settings->delay + 2 * NS_PER_SEC;
@@ -31,6 +26,23 @@ int64_t header_late_at(const struct ui *ui)
 static const struct table *system_table(const struct ui *ui)
 {
 	return store_table(ui->store, "system");
+}
+
+/* "container" or "cgroup" if we run in one that has limits, else NULL. */
+static const char *confinement(const struct ui *ui)
+{
+	const struct table *system = system_table(ui);
+	uint32_t slot = system ? table_next(system, 0) : NONE;
+
+	return slot == NONE ? NULL
+			    : value_text(system, slot, schema_field(system->def, "own.kind"));
+}
+
+int header_height(const struct ui *ui, struct rect screen)
+{
+	if (screen.height < 12)
+		return screen.height >= 6;
+	return (screen.height >= 18 ? 1 + METER_ROWS : 2) + (confinement(ui) != NULL);
 }
 
 /* A figure of `system`, in the scratch buffer; NAN if it is missing. */
@@ -256,6 +268,46 @@ static void draw_events(struct ui *ui, struct pen *pen)
 	put_figure(ui, pen, _("  irq "), "irqs:rate", 5);
 }
 
+/* Use against a limit. `scale` is the use that a limit of 1 allows. */
+static void draw_limit(struct ui *ui, struct pen *line, const char *label, const char *used_name,
+		       const char *limit_name, double scale)
+{
+	double used = figure(ui, used_name) / scale, limit = figure(ui, limit_name);
+	struct buf text = { 0 };
+
+	if (isnan(limit))
+		return;
+	if (scale > 1)
+		buf_printf(&text, isnan(used) ? "-" : "%.2f", used);
+	else
+		cell_put_named(&text, system_table(ui), used_name);
+	if (scale > 1)
+		buf_printf(&text, "/%g ", limit);
+	else
+		buf_printf(&text, "/%s ", ui->scratch.data);
+	if (text_width(label) + (int)text.len <= pen_room(line)) {
+		pen_whole(line, INK_LABEL, label);
+		pen_whole(line, INK_PLAIN, text.data);
+		struct pen bar = pen_take(line, COLS >= ROOMY_SCREEN ? 20 : COLS >= 80 ? 6 : 0);
+
+		chart_gauge(&bar, used / limit);
+		pen_skip(line, GAP);
+	}
+	buf_free(&text);
+}
+
+/* /proc shows the host even in a container, so its own limits get a line below the host's. */
+static void draw_limits(struct ui *ui, struct pen pen)
+{
+	pen_whole(&pen, INK_WARN,
+		  strcmp(confinement(ui), "container") ? _("Cgroup limits  ")
+						       : _("Container limits  "));
+	draw_limit(ui, &pen, _("CPU "), "own.cpu.pct", "own.cpu.limit", 100);
+	draw_limit(ui, &pen, _("Mem "), "own.mem.used", "own.mem.limit", 1);
+	if (figure(ui, "own.cpu.throttled.pct") > 0)
+		put_share(ui, &pen, _("throttled"), "own.cpu.throttled.pct", 0);
+}
+
 /* Appends whether the figures are current, and returns the ink for that. */
 static enum ink put_state(struct ui *ui, struct buf *out)
 {
@@ -323,6 +375,10 @@ void header_draw(struct ui *ui, struct rect area)
 	struct pen title = pen_at(area, 0);
 
 	draw_title(ui, &title);
+	if (area.height > 2 && confinement(ui) && ui_is_ready(ui)) {
+		draw_limits(ui, pen_at(area, area.height - 1));
+		area.height--;
+	}
 	for (int row = 0; ui_is_ready(ui) && row < area.height - 1; row++) {
 		struct pen line = pen_at(area, row + 1);
 

@@ -46,7 +46,9 @@ static int widest_cell(struct ui *ui, const struct pane *pane, const struct sele
 {
 	int widest = 0;
 
-	for (int row = pane->top; row < pane->top + pane_rows_in_sight(pane); row++) {
+	for (size_t i = 0; i < pane->sight.count; i++) {
+		uint32_t row = pane->sight.at[i].position;
+
 		list_cell(ui, pane->table, pane->view.slots.at[row], selector);
 		int width = text_width(ui->scratch.data);
 
@@ -136,12 +138,22 @@ static int widen(struct candidate *candidates, size_t count, int room)
 	return room >= chosen ? 2 : 1;
 }
 
+/* A spare column of text that no row has ever had, such as a container's on a host with none. */
+static bool is_blank(const struct pane *pane, const struct column_choice *choice)
+{
+	return choice->spare && is_text(choice) && !is_sort_column(pane, choice) &&
+	       !pane->table->columns[choice->selector.field->index].cells;
+}
+
 void layout_columns(struct ui *ui, struct pane *pane, int width)
 {
 	struct columns columns = { 0 };
 	size_t count = 0;
 
 	layout_candidates(ui, pane, &columns);
+	for (size_t i = columns.count; i-- > 1;)
+		if (is_blank(pane, &columns.at[i]))
+			columns_remove(&columns, i);
 	struct candidate *candidates = mem_zero(columns.count, sizeof(*candidates));
 
 	/* Scrolling sideways takes columns away from the left, but for the first and the last. */

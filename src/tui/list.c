@@ -15,6 +15,20 @@ static enum ink state_ink(char state)
 				     : INK_WARN;
 }
 
+enum ink list_alarm(const struct table *table, uint32_t slot, const struct field *field)
+{
+	if (!(field->spec.flags & FIELD_ALARM))
+		return INK_PLAIN;
+	struct value now = value_of_field(table, slot, field);
+	struct value gain = field_counts(field) ? value_of(table, slot,
+							   &(struct selector){ field, OP_DELTA, 0 })
+						: now;
+
+	return gain.type == VALUE_TEXT || value_number(&gain) > 0 ? INK_BAD
+	       : value_number(&now) > 0                           ? INK_WARN
+								  : INK_PLAIN;
+}
+
 enum ink list_cell(struct ui *ui, const struct table *table, uint32_t slot,
 		   const struct selector *selector)
 {
@@ -23,6 +37,10 @@ enum ink list_cell(struct ui *ui, const struct table *table, uint32_t slot,
 
 	if (value.type == VALUE_MISSING && value.why == STATUS_DENIED && *text == '-')
 		buf_puts(ui_scratch(ui), _("denied"));
+	enum ink alarm = list_alarm(table, slot, selector->field);
+
+	if (alarm == INK_BAD || (alarm == INK_WARN && selector->op == OP_VALUE))
+		return alarm;
 	if (value.type == VALUE_TEXT)
 		return strcmp(selector->field->spec.name, "state") ? INK_PLAIN : state_ink(*text);
 	if (value.type == VALUE_MISSING)
@@ -40,20 +58,20 @@ static struct pen cell_pen(struct rect area, int line, const struct placed_colum
 	return pen_take(&pen, column->width);
 }
 
-static void draw_heading(struct ui *ui, int half, struct rect area, size_t position)
+static void draw_heading(struct ui *ui, int half, struct pane *pane, struct pen pen,
+			 size_t position)
 {
-	const struct pane *pane = ui->halves[half];
 	const struct placed_column *column = &pane->placed.at[position];
 	const struct selector *selector = &column->choice.selector;
 	bool figure = column->choice.style == STYLE_FIGURE;
 	bool sorted = figure && selector_equal(selector, &pane->view.sort.by);
-	struct pen pen = cell_pen(area, 0, column);
 	struct buf *text = ui_scratch(ui);
 
 	ARRAY_PUSH(ui->hotspots, (struct hotspot){ { pen.x - 1, pen.y, pen_room(&pen) + 1, 1 },
 						   SPOT_HEADING,
 						   half,
-						   (int)position });
+						   (int)position,
+						   pane });
 	if (figure)
 		names_put_heading(text, selector);
 	else if (column->choice.style == STYLE_HISTORY)
@@ -67,6 +85,23 @@ static void draw_heading(struct ui *ui, int half, struct rect area, size_t posit
 		pen_text(&pen, sorted ? INK_SORTED : INK_HEADING, text->data);
 }
 
+static struct rect area_of(const struct pane *pane, const struct pane *part, struct rect area)
+{
+	int indent = part == pane ? 0 : NEST_INDENT;
+
+	return (struct rect){ area.x + indent, area.y, area.width - indent, area.height };
+}
+
+static void draw_headings(struct ui *ui, int half, struct pane *part, struct rect area, int line)
+{
+	struct rect own = area_of(ui->halves[half], part, area);
+	struct pen pen = pen_at(own, line);
+
+	pen_fill(&pen, INK_HEADING);
+	for (size_t i = 0; i < part->placed.count; i++)
+		draw_heading(ui, half, part, cell_pen(own, line, &part->placed.at[i]), i);
+}
+
 static const char *skip_cells(const char *text, int cells)
 {
 	for (int width; *text && cells > 0; cells -= width)
@@ -74,7 +109,7 @@ static const char *skip_cells(const char *text, int cells)
 	return text;
 }
 
-static void draw_figure(struct ui *ui, const struct pane *pane, int row, struct pen *pen,
+static void draw_figure(struct ui *ui, const struct pane *pane, uint32_t row, struct pen *pen,
 			const struct placed_column *column)
 {
 	const struct selector *selector = &column->choice.selector;
@@ -96,14 +131,14 @@ static void draw_figure(struct ui *ui, const struct pane *pane, int row, struct 
 		pen_right(pen, ink, ui->scratch.data, column->width);
 }
 
-static const struct series *series_of(struct ui *ui, const struct pane *pane, int row,
+static const struct series *series_of(struct ui *ui, const struct pane *pane, uint32_t row,
 				      const struct placed_column *column)
 {
 	return series_want(&ui->series, pane->table, pane->table->rows[pane->view.slots.at[row]].id,
 			   &column->choice.selector, SPARK_POINTS);
 }
 
-static double number_at(const struct pane *pane, int row, const struct placed_column *column)
+static double number_at(const struct pane *pane, uint32_t row, const struct placed_column *column)
 {
 	struct value value =
 		value_of(pane->table, pane->view.slots.at[row], &column->choice.selector);
@@ -117,15 +152,17 @@ static double scale_of(struct ui *ui, const struct pane *pane, const struct plac
 	const struct selector *selector = &column->choice.selector;
 	bool bar = column->choice.style == STYLE_BAR;
 	double peak = bar && selector->field->spec.unit == UNIT_PCT ? 100 : 0;
-	int end = pane->top + pane_rows_in_sight(pane);
 
-	for (int row = pane->top; !bar && row < end; row++)
-		series_of(ui, pane, row, column);
+	for (size_t i = 0; !bar && i < pane->sight.count; i++)
+		series_of(ui, pane, pane->sight.at[i].position, column);
 	series_fill(&ui->series, ui->source->ring, ui->store);
-	for (int row = pane->top; row < end; row++)
+	for (size_t i = 0; i < pane->sight.count; i++) {
+		uint32_t row = pane->sight.at[i].position;
+
 		peak = fmax(peak,
 			    bar ? number_at(pane, row, column)
 				: chart_peak(series_of(ui, pane, row, column), column->width));
+	}
 	return chart_scale(selector, peak);
 }
 
@@ -135,11 +172,11 @@ static void draw_column(struct ui *ui, const struct pane *pane, struct rect area
 	enum column_style style = column->choice.style;
 	double scale = style == STYLE_FIGURE ? 1 : scale_of(ui, pane, column);
 
-	for (int line = 0; line < pane_rows_in_sight(pane); line++) {
-		int row = pane->top + line;
-		struct pen pen = cell_pen(area, line + 1, column);
+	for (size_t i = 0; i < pane->sight.count; i++) {
+		uint32_t row = pane->sight.at[i].position;
+		struct pen pen = cell_pen(area, pane->sight.at[i].line + 1, column);
 
-		pen.selected = row == highlighted;
+		pen.selected = pane->sight.at[i].line == highlighted;
 		if (style == STYLE_FIGURE)
 			draw_figure(ui, pane, row, &pen, column);
 		else if (style == STYLE_HISTORY)
@@ -169,36 +206,67 @@ static void draw_emptiness(struct ui *ui, const struct pane *pane, struct pen pe
 	pen_text(&pen, fault ? INK_BAD : INK_DIM, text->data);
 }
 
+/* The left margin of a row tells whether it is tagged, or unfolds. */
+static void draw_margin(const struct pane *pane, const struct line *line, struct pen pen)
+{
+	if (pen.selected)
+		pen_fill(&pen, INK_SELECTED);
+	if (line->part != pane)
+		return;
+	if (map_get(&pane->tags, pane->table->rows[pane->view.slots.at[line->position]].id) != NONE)
+		pen_whole(&pen, INK_TAGGED, "*");
+	else if (line->fold != FOLD_NONE)
+		pen_whole(&pen, INK_LABEL, line->fold == FOLD_OPEN ? "-" : "+");
+}
+
+void list_arrange(struct ui *ui, struct pane *pane, int width)
+{
+	pane_look(pane);
+	layout_columns(ui, pane, width);
+	for (size_t i = 0; i < pane->nest_count; i++)
+		layout_columns(ui, pane->nests[i], width - NEST_INDENT);
+}
+
 void list_draw(struct ui *ui, int half, struct rect area)
 {
 	struct pane *pane = ui->halves[half];
 	/* In a row's details there is no cursor until the user moves into the list. */
 	bool has_cursor = half == ui->focus && (pane->following || !pane->subject_table);
-	struct pen heading = pen_at(area, 0);
 
 	pane->rows_shown = MAX(area.height - 1, 0);
 	pane->top = CLAMP(pane->top, pane->cursor - pane->rows_shown + 1, pane->cursor);
 	pane->top = CLAMP(pane->top, 0, pane_rows(pane) - pane->rows_shown);
-	layout_columns(ui, pane, area.width);
-	pen_fill(&heading, INK_HEADING);
-	for (int line = 0; line < pane_rows_in_sight(pane); line++) {
-		struct pen pen = pen_at(area, line + 1);
-		uint64_t id = pane->table->rows[pane->view.slots.at[pane->top + line]].id;
+	list_arrange(ui, pane, area.width);
+	ARRAY_PUSH(ui->hotspots,
+		   (struct hotspot){ { area.x, area.y + 1, area.width, pane->rows_shown },
+				     SPOT_ROWS,
+				     .half = half });
 
-		pen.selected = has_cursor && pane->top + line == pane->cursor;
-		if (pen.selected)
-			pen_fill(&pen, INK_SELECTED);
-		if (map_get(&pane->tags, id) != NONE)
-			pen_whole(&pen, INK_TAGGED, "*");
+	int highlighted = has_cursor ? pane->cursor - pane->top : -1;
+	struct pane *first = pane;
+
+	for (int i = 0; i < pane_rows_in_sight(pane); i++) {
+		struct line line = pane_line(pane, pane->top + i);
+		struct pen pen = pen_at(area, i + 1);
+
+		pen.selected = i == highlighted;
+		if (line.kind == LINE_HEADING)
+			draw_headings(ui, half, line.part, area, i + 1);
+		else if (line.kind == LINE_STRIP)
+			strip_draw(ui, pane, &line, pen);
+		else
+			draw_margin(pane, &line, pen);
+		/* Nested rows whose own heading has scrolled away get the one at the top. */
+		first = !i && line.kind == LINE_ROW ? line.part : first;
 	}
-	for (size_t i = 0; i < pane->placed.count; i++) {
-		draw_heading(ui, half, area, i);
-		draw_column(ui, pane, area, &pane->placed.at[i], has_cursor ? pane->cursor : -1);
+	draw_headings(ui, half, first, area, 0);
+	for (size_t n = 0; n <= pane->nest_count; n++) {
+		const struct pane *part = n ? pane->nests[n - 1] : pane;
+
+		for (size_t i = 0; i < part->placed.count; i++)
+			draw_column(ui, part, area_of(pane, part, area), &part->placed.at[i],
+				    highlighted);
 	}
 	if (!pane_rows(pane))
 		draw_emptiness(ui, pane, pen_at(area, 1));
-	ARRAY_PUSH(
-		ui->hotspots,
-		(struct hotspot){
-			{ area.x, area.y + 1, area.width, pane->rows_shown }, SPOT_ROWS, half, 0 });
 }

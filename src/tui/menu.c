@@ -161,7 +161,7 @@ struct menu_item *menu_add(struct menu *menu, const char *label, const char *not
 struct menu_item *menu_add_column(struct menu *menu, struct column_choice column)
 {
 	const char *help = _(column.selector.field->spec.help);
-	struct column_choice plain = { column.selector, column.style, 0 };
+	struct column_choice plain = { .selector = column.selector, .style = column.style };
 	struct buf label = { 0 }, note = { 0 };
 
 	columns_put(&label, &(struct columns){ &plain, 1, 1 });

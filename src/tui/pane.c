@@ -5,11 +5,14 @@
 #include "output/cell.h"
 #include "tui/settings.h"
 
+enum { LONGEST_KEY = 24 };
+
 struct pane *pane_new(const struct table *table, const char *columns, const char *sort)
 {
 	struct pane *pane = mem_zero(1, sizeof(*pane));
 	struct error ignored;
 
+	pane->part = pane;
 	if (!table->def->key) {
 		pane->subject_table = table;
 		return pane;
@@ -23,44 +26,57 @@ struct pane *pane_new(const struct table *table, const char *columns, const char
 	return pane;
 }
 
-/* Drilling down is a filter on the field that refers to the subject. */
-static void list_children(struct pane *pane, const struct pane *children, uint32_t slot)
+static void list_children(struct pane *pane, const struct pane *children)
 {
-	const struct table_def *parent = pane->subject_table->def, *def = children->table->def;
-	const struct field *reference = names_reference(def, parent);
-	struct buf text = { 0 };
-	struct error ignored;
+	const struct table_def *def = children->table->def;
+
+	if (!link_find(&pane->link, pane->subject_table->def, def))
+		return;
+	/* A column that is the same in every row says nothing. */
+	const struct field *same =
+		pane->link.field == def->key || pane->link.field->spec.flags & FIELD_PATH
+			? NULL
+			: pane->link.field;
 
 	pane->table = children->table;
 	pane->view = (struct view){ .sort = children->view.sort, .coarse = true };
 	for (size_t i = 0; i < children->columns.count; i++)
-		if (children->columns.at[i].selector.field != reference)
+		if (children->columns.at[i].selector.field != same)
 			columns_insert(&pane->columns, pane->columns.count,
 				       children->columns.at[i]);
-	buf_printf(&text, "%s == %ju", reference->spec.name,
-		   (uintmax_t)table_number(pane->subject_table, slot, parent->key->index));
-	pane->view.scope = filter_parse(def, text.data, &ignored);
-	buf_free(&text);
 }
 
 struct pane *pane_open_row(struct pane *under, const struct pane *children)
 {
 	struct pane *pane = mem_zero(1, sizeof(*pane));
+	const struct table *table = under->part->table;
 	uint32_t slot = pane_selected_slot(under);
-	struct value pid =
-		value_of_field(under->table, slot, schema_field(under->table->def, "pid"));
+	struct value pid = value_of_field(table, slot, schema_field(table->def, "pid"));
 	struct buf name = { 0 };
 
-	pane_put_row_name(&name, under->table, slot);
-	pane->subject_table = under->table;
+	pane_put_row_name(&name, table, slot);
+	pane->part = pane;
+	pane->subject_table = table;
 	pane->subject = under->selected;
 	pane->subject_pid = pid.type == VALUE_UINT ? pid.unsigned_number : 0;
 	pane->subject_name = name.data;
 	pane->under = under;
 	under->following = true;
 	if (children)
-		list_children(pane, children, slot);
+		list_children(pane, children);
 	return pane;
+}
+
+void pane_add_nests(struct pane *pane, const struct table_def *parent, const char *names,
+		    struct pane *const *panes)
+{
+	const struct table_def *table;
+	struct link link;
+
+	while (pane->table && pane->nest_count < NEST_LIMIT &&
+	       (table = link_next_table(pane->table->store->schema, &names)))
+		if (table != pane->table->def && table->key && link_find(&link, parent, table))
+			pane->nests[pane->nest_count++] = panes[table->index];
 }
 
 void pane_free(struct pane *pane)
@@ -70,6 +86,9 @@ void pane_free(struct pane *pane)
 	view_free(&pane->view);
 	map_free(&pane->tags);
 	free(pane->columns.at);
+	free(pane->lines.at);
+	free(pane->strips.at);
+	free(pane->sight.at);
 	free(pane->placed.at);
 	free(pane->filter);
 	free(pane->subject_name);
@@ -82,7 +101,7 @@ void pane_set_scope(struct pane *pane, const struct scope *scope, bool tree)
 		return;
 	filter_free(pane->view.scope);
 	pane->view.scope = scope_filter(scope, pane->table->def);
-	pane->view.tree = tree;
+	pane->view.tree = pane->table->def->spec.flags & TABLE_TREE ? !pane->flat : tree;
 	view_invalidate(&pane->view);
 }
 
@@ -119,12 +138,32 @@ void pane_set_sort(struct pane *pane, struct sort sort)
 
 int pane_rows(const struct pane *pane)
 {
-	return (int)pane->view.slots.count;
+	return (int)(pane->nest_count ? pane->lines.count : pane->view.slots.count);
+}
+
+struct line pane_line(const struct pane *pane, int index)
+{
+	if (pane->nest_count)
+		return pane->lines.at[index];
+	return (struct line){ .kind = LINE_ROW, .part = pane->part, .position = (uint32_t)index };
 }
 
 int pane_rows_in_sight(const struct pane *pane)
 {
 	return CLAMP(pane_rows(pane) - pane->top, 0, pane->rows_shown);
+}
+
+void pane_look(struct pane *pane)
+{
+	pane->sight.count = 0;
+	for (size_t i = 0; i < pane->nest_count; i++)
+		pane->nests[i]->sight.count = 0;
+	for (int i = 0; i < pane_rows_in_sight(pane); i++) {
+		struct line line = pane_line(pane, pane->top + i);
+
+		if (line.kind == LINE_ROW)
+			ARRAY_PUSH(line.part->sight, (struct sighted){ i, line.position });
+	}
 }
 
 const struct placed_column *pane_placed(const struct pane *pane, const struct column_choice *choice)
@@ -146,32 +185,71 @@ size_t pane_tagged(const struct pane *pane)
 	return count;
 }
 
-static void select_at(struct pane *pane, int position)
+/* The slot of the row on a line, or NONE. */
+static uint32_t slot_at(const struct line *line)
 {
-	pane->cursor = CLAMP(position, 0, pane_rows(pane) - 1);
-	pane->selected =
-		pane_rows(pane) ? pane->table->rows[pane->view.slots.at[pane->cursor]].id : 0;
+	return line->kind == LINE_ROW ? line->part->view.slots.at[line->position] : NONE;
 }
 
-/* The rows that refer to a key would be an heir's, once the subject is gone. */
-static bool subject_is_gone(const struct pane *pane)
+/* A list ends in a row, so there is always one further down. */
+static void select_at(struct pane *pane, int position)
 {
-	return pane->subject_table && table_find(pane->subject_table, pane->subject) == NONE;
+	int step = position < pane->cursor ? -1 : 1;
+
+	pane->cursor = CLAMP(position, 0, pane_rows(pane) - 1);
+	pane->part = pane;
+	pane->selected = 0;
+	for (; pane_rows(pane); pane->cursor += step) {
+		struct line line = pane_line(pane, pane->cursor);
+
+		step = pane->cursor ? step : 1;
+		if (line.kind != LINE_ROW)
+			continue;
+		pane->part = line.part;
+		pane->selected = line.part->table->rows[slot_at(&line)].id;
+		return;
+	}
+}
+
+/* Drilling down is a filter. Once the subject is gone, the rows that go with its key are an heir's.
+ */
+static bool follow_subject(struct pane *pane)
+{
+	uint32_t slot = table_find(pane->subject_table, pane->subject);
+
+	if (slot == NONE)
+		return false;
+	uint64_t state = link_state(&pane->link, pane->subject_table, slot);
+
+	if (!pane->view.scope || state != pane->link_state) {
+		filter_free(pane->view.scope);
+		pane->view.scope = link_filter(&pane->link, pane->subject_table, slot);
+		pane->link_state = state;
+		view_invalidate(&pane->view);
+	}
+	return true;
 }
 
 void pane_refresh(struct pane *pane)
 {
 	if (!pane->table)
 		return;
-	view_update(&pane->view, pane->table);
-	if (subject_is_gone(pane))
-		pane->view.slots.count = 0;
+	if (!pane->subject_table || follow_subject(pane))
+		view_update(&pane->view, pane->table);
+	else
+		pane->view.slots.count = pane->view.branches.count = 0;
+	if (pane->nest_count)
+		nest_make_lines(pane);
 
-	uint32_t slot = pane->following ? table_find(pane->table, pane->selected) : NONE;
+	uint32_t slot = pane->following ? pane_selected_slot(pane) : NONE;
 	int position = 0;
 
-	while (slot != NONE && position < pane_rows(pane) && pane->view.slots.at[position] != slot)
-		position++;
+	for (; slot != NONE && position < pane_rows(pane); position++) {
+		struct line line = pane_line(pane, position);
+
+		if (line.part == pane->part && slot_at(&line) == slot)
+			break;
+	}
 	pane->following = slot != NONE && position < pane_rows(pane);
 	select_at(pane, pane->following ? position : pane->cursor);
 }
@@ -187,13 +265,21 @@ void pane_move_to(struct pane *pane, int position)
 
 bool pane_find(struct pane *pane, const char *phrase, int start)
 {
-	struct filter *filter = filter_phrase(pane->table->def, phrase);
+	struct filter *filter = NULL;
+	const struct pane *made_for = NULL;
 	bool found = false;
 
 	for (int i = 0; !found && i < pane_rows(pane); i++) {
 		int position = (start + i) % pane_rows(pane);
+		struct line line = pane_line(pane, position);
 
-		found = filter_passes(filter, pane->table, pane->view.slots.at[position]);
+		if (line.part != made_for) {
+			filter_free(filter);
+			filter = filter_phrase(line.part->table->def, phrase);
+			made_for = line.part;
+		}
+		found = line.kind == LINE_ROW &&
+			filter_passes(filter, line.part->table, slot_at(&line));
 		if (found)
 			pane_move_to(pane, position);
 	}
@@ -203,7 +289,7 @@ bool pane_find(struct pane *pane, const char *phrase, int start)
 
 uint32_t pane_selected_slot(const struct pane *pane)
 {
-	return pane->table ? table_find(pane->table, pane->selected) : NONE;
+	return pane->table ? table_find(pane->part->table, pane->selected) : NONE;
 }
 
 bool pane_target(const struct pane *pane, const struct table **table, uint32_t *slot)
@@ -211,7 +297,7 @@ bool pane_target(const struct pane *pane, const struct table **table, uint32_t *
 	/* In a row's details, its list takes over once the user has moved in it. */
 	bool subject = pane->subject_table && !pane->following;
 
-	*table = subject ? pane->subject_table : pane->table;
+	*table = subject ? pane->subject_table : pane->part->table;
 	if (!subject)
 		*slot = pane_selected_slot(pane);
 	else
@@ -223,13 +309,19 @@ bool pane_target(const struct pane *pane, const struct table **table, uint32_t *
 void pane_put_row_name(struct buf *out, const struct table *table, uint32_t slot)
 {
 	const struct table_def *def = table->def;
+	const char *key = value_text(table, slot, def->key);
+	const char *label = value_text(table, slot, def->label);
+	/* A path or a hash would only repeat the label, or crowd it out. */
+	bool keyed = def->key &&
+		     !(key && label &&
+		       (strchr(key, '/') || strlen(key) > LONGEST_KEY || !strcmp(key, label)));
 
 	if (!def->key || !def->label)
 		buf_printf(out, def->key ? "%s " : "%s", _(def->spec.title));
-	if (def->key)
+	if (keyed)
 		cell_put(out, table, slot, &(struct selector){ .field = def->key }, true);
-	if (def->label && def->label != def->key) {
-		buf_putc(out, ' ');
+	if (def->label && (def->label != def->key || !keyed)) {
+		buf_puts(out, keyed ? " " : "");
 		cell_put(out, table, slot, &(struct selector){ .field = def->label }, true);
 	}
 }

@@ -6,6 +6,7 @@
 #define DRILLTOP_TUI_PANE_H
 
 #include "query/columns.h"
+#include "query/link.h"
 #include "query/scope.h"
 #include "query/view.h"
 
@@ -16,27 +17,58 @@ struct placed_column {
 	int content; /* its widest cell so far */
 };
 
+enum { NEST_LIMIT = 2, NEST_INDENT = 2, STRIP_CELLS = 64 };
+
+/* One line of a list. Only rows can be selected. */
+struct line {
+	enum { LINE_ROW, LINE_HEADING, LINE_STRIP } kind;
+	struct pane *part; /* the pane itself, or one of its nests */
+	uint32_t position; /* in that part's view; for a strip, in `strips` */
+	enum { FOLD_NONE, FOLD_SHUT, FOLD_OPEN } fold;
+	uint32_t first, end; /* the part of `strips` that a strip shares its scale with */
+};
+
+/* A row that is on the screen. */
+struct sighted {
+	int line; /* from the top of the list that it is shown in */
+	uint32_t position;
+};
+
 struct pane {
 	/* The list. */
 	const struct table *table; /* NULL if there is none */
 	struct columns columns;
 	struct view view;
-	char *filter;    /* as typed, or NULL */
-	struct map tags; /* row IDs */
+	char *filter;      /* as typed, or NULL */
+	struct map tags;   /* row IDs */
+	bool flat;         /* the user has turned off a tree that is one by default */
+	struct pane *part; /* that the selected row is of */
 	uint64_t selected;
 	bool following; /* the cursor keeps to the selected row; if not, to its place */
 	int cursor, top;
 	int shift; /* columns scrolled out of sight */
+
+	/*
+	 * Other panes lend their columns and their order to the rows that nest here: under each
+	 * row that is unfolded, or in details after the list. With no nests there are no `lines`.
+	 */
+	struct pane *nests[NEST_LIMIT];
+	size_t nest_count;
+	ARRAY(struct line) lines;
+	ARRAY(uint32_t) strips; /* slots */
 
 	/* The details. */
 	const struct table *subject_table; /* NULL if there are none */
 	uint64_t subject;
 	uint64_t subject_pid; /* its process, or 0 */
 	char *subject_name;
+	struct link link; /* of the list to the subject */
+	uint64_t link_state;
 	int page;
 	struct pane *under; /* what Esc goes back to */
 
 	/* As last drawn. */
+	ARRAY(struct sighted) sight;
 	ARRAY(struct placed_column) placed;
 	int rows_shown, pages;
 	int text_shift; /* cells of the last column scrolled out of sight */
@@ -45,8 +77,11 @@ struct pane {
 
 /* NULL for `columns` or `sort` gives the table's own. A one-row table gives details. */
 struct pane *pane_new(const struct table *table, const char *columns, const char *sort);
-/* The details of the selected row, over the rows of `children` that refer to it, if not NULL. */
+/* The details of the selected row, over the rows of `children` that go with it, if not NULL. */
 struct pane *pane_open_row(struct pane *under, const struct pane *children);
+/* Makes nests of the panes, by table, of those tables in `names` that go with `parent`. */
+void pane_add_nests(struct pane *pane, const struct table_def *parent, const char *names,
+		    struct pane *const *panes);
 void pane_free(struct pane *pane);
 
 void pane_set_scope(struct pane *pane, const struct scope *scope, bool tree);
@@ -60,19 +95,30 @@ void pane_move_to(struct pane *pane, int position);
 /* Moves to the next row that has this phrase, from `start` on and around. */
 bool pane_find(struct pane *pane, const char *phrase, int start);
 
+/* The lines of the list. */
 int pane_rows(const struct pane *pane);
+struct line pane_line(const struct pane *pane, int index);
 /* How many of them are on the screen, from `top` on. */
 int pane_rows_in_sight(const struct pane *pane);
+/* Fills `sight`, in the pane and in its nests. */
+void pane_look(struct pane *pane);
 /* Where a column was last drawn, or NULL. */
 const struct placed_column *pane_placed(const struct pane *pane,
 					const struct column_choice *choice);
 /* The tagged rows that still exist. */
 size_t pane_tagged(const struct pane *pane);
-/* The slot of the selected row, or NONE. */
+/* The slot of the selected row, in the table of `part`; or NONE. */
 uint32_t pane_selected_slot(const struct pane *pane);
 /* The row that keys act on: the selected one, or the subject. False if there is none. */
 bool pane_target(const struct pane *pane, const struct table **table, uint32_t *slot);
 /* Appends "812 nginx", or "eth0". */
 void pane_put_row_name(struct buf *out, const struct table *table, uint32_t slot);
+
+/* nest.c */
+void nest_make_lines(struct pane *pane);
+/* The line of the pane's own row that the cursor is on or nested under; -1 if there is none. */
+int nest_parent_line(struct pane *pane);
+/* Selects the row on that line, and folds or unfolds it. */
+void nest_toggle(struct pane *pane, int line);
 
 #endif

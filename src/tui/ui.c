@@ -56,6 +56,11 @@ void ui_init(struct ui *ui, struct source *source, const struct tui_options *opt
 		if (ui->panes[i]->table)
 			pane_set_filter(ui->panes[i], options->filters[i], &ignored);
 	}
+	for (uint32_t i = 0; i < source->schema->table_count; i++) {
+		const struct table_def *table = &source->schema->tables[i];
+
+		pane_add_nests(ui->panes[i], table, table->spec.unfolds, ui->panes);
+	}
 	columns_demand_base(source->schema, &ui->base_demand);
 	settings_set_text(&ui->user, options->user);
 	ui_apply_scope(ui);
@@ -128,16 +133,9 @@ struct buf *ui_scratch(struct ui *ui)
 
 const struct table_def *ui_children_of(const struct ui *ui, const struct table_def *table)
 {
-	const struct schema *schema = ui->store->schema;
+	const char *names = table->spec.opens;
 
-	for (uint32_t i = 0; i < schema->table_count; i++) {
-		const struct table_def *other = &schema->tables[i];
-
-		if (other != table && other->key && !other->spec.pane &&
-		    names_reference(other, table))
-			return other;
-	}
-	return NULL;
+	return link_next_table(ui->store->schema, &names);
 }
 
 const struct table_def *ui_tab_of(const struct ui *ui, const struct pane *pane)

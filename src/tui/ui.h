@@ -4,7 +4,7 @@
  *	run.c		the loop: frames, keys and signals in, one screen out
  *	ui.c		panes, the split and messages
  *	wants.c		what to ask the readers for
- *	draw.c		divides the screen among header.c, list.c and details.c
+ *	draw.c		divides the screen among header.c, list.c (with strip.c) and details.c
  *	actions.c	the one list behind keys and help; the handlers are in act_*.c
  *	menu.c, prompt.c, chooser.c, graph.c, help.c	overlays
  */
@@ -32,7 +32,8 @@ struct hotspot {
 	struct rect area;
 	enum { SPOT_KEY, SPOT_TAB, SPOT_HEADING, SPOT_ROWS } kind;
 	int half;
-	int value; /* the key, the table, or the position among the placed columns */
+	int value;         /* the key, the table, or the position among the placed columns */
+	struct pane *part; /* that a heading is of */
 };
 
 struct target {
@@ -101,6 +102,12 @@ static inline struct pane *ui_pane(const struct ui *ui)
 	return ui->halves[ui->focus];
 }
 
+/* The pane, or the nest in it that has the cursor: what is sorted, and has its columns chosen. */
+static inline struct pane *ui_part(const struct ui *ui)
+{
+	return ui_pane(ui)->part;
+}
+
 /* wants.c: replaces `demand`. */
 void ui_demand(const struct ui *ui, struct demand *demand);
 
@@ -110,12 +117,12 @@ void draw_screen(struct ui *ui);
 void draw_hints(struct pen *pen, const char *const *pairs);
 
 /* header.c */
-int header_height(struct rect screen);
+int header_height(const struct ui *ui, struct rect screen);
 void header_draw(struct ui *ui, struct rect area);
 /* When the header will have to say that a sample is overdue. */
 int64_t header_late_at(const struct ui *ui);
 
-/* layout.c: fills `placed` for the rows in sight. */
+/* layout.c: fills `placed` for the rows in `sight`. */
 void layout_columns(struct ui *ui, struct pane *pane, int width);
 /* A pane's columns as they could be shown: vectors spread, and the sort column among them. */
 void layout_candidates(const struct ui *ui, const struct pane *pane, struct columns *columns);
@@ -125,6 +132,14 @@ void list_draw(struct ui *ui, int half, struct rect area);
 /* What a cell says, in the scratch buffer, and the ink for it. */
 enum ink list_cell(struct ui *ui, const struct table *table, uint32_t slot,
 		   const struct selector *selector);
+
+/* INK_BAD while a field tells of trouble, INK_WARN if it counts trouble that is past. */
+enum ink list_alarm(const struct table *table, uint32_t slot, const struct field *field);
+/* Lays out the list as it is now, for a screen of this width. */
+void list_arrange(struct ui *ui, struct pane *pane, int width);
+
+/* strip.c */
+void strip_draw(struct ui *ui, const struct pane *pane, const struct line *line, struct pen pen);
 
 /* details.c: returns the lines that it took from the top of `area`. */
 int details_draw(struct ui *ui, struct pane *pane, struct rect area);

@@ -20,19 +20,31 @@ static void want_rows(struct wants *wants, const struct table_def *table, const 
 	wants->all_processes[table->index] |= !scope->pid_count;
 }
 
+static void want_part(struct demand *demand, const struct pane *part)
+{
+	view_demand(&part->view, part->table->def, demand);
+	columns_demand(&part->columns, part->table->def, demand, REACH_SHOWN);
+}
+
 static void want_list(struct demand *demand, const struct pane *pane)
 {
-	const struct table_def *table = pane->table->def;
-	struct table_demand *wanted = &demand->tables[table->index];
+	want_part(demand, pane);
+	if (pane->link.field)
+		demand_field(demand, pane->table->def, pane->link.field, REACH_ALL);
+	for (int row = pane->top; row < pane->top + pane_rows_in_sight(pane); row++) {
+		struct line line = pane_line(pane, row);
+		const struct table *table = line.part->table;
 
-	view_demand(&pane->view, table, demand);
-	columns_demand(&pane->columns, table, demand, REACH_SHOWN);
-	for (int row = pane->top; row < pane->top + pane_rows_in_sight(pane); row++)
-		ARRAY_PUSH(wanted->shown, pane->table->rows[pane->view.slots.at[row]].id);
+		if (line.part != pane)
+			want_part(demand, line.part);
+		if (line.kind == LINE_ROW)
+			ARRAY_PUSH(demand->tables[table->def->index].shown,
+				   table->rows[line.part->view.slots.at[line.position]].id);
+	}
 	/* Under a graph, the list does not scroll after the row that the graph is of. */
 	if (pane->following &&
 	    (pane->cursor < pane->top || pane->cursor >= pane->top + pane->rows_shown))
-		ARRAY_PUSH(wanted->shown, pane->selected);
+		ARRAY_PUSH(demand->tables[pane->part->table->def->index].shown, pane->selected);
 }
 
 /* A list that Esc goes back to keeps its rows, and so its selection, but needs nothing else. */

@@ -12,7 +12,8 @@ static const struct table_spec system_table = {
 	.columns = "uptime load.1m load.5m load.15m tasks tasks.running threads busy.pct user.pct "
 		   "kernel.pct iowait.pct steal.pct mem.total mem.used mem.available mem.cached "
 		   "swap.total swap.used psi.cpu.pct psi.mem.pct psi.io.pct io.read:rate "
-		   "io.write:rate net.rx:rate net.tx:rate forks:rate conswitches:rate",
+		   "io.write:rate net.rx:rate net.tx:rate forks:rate conswitches:rate "
+		   "own.kind:screen",
 };
 
 static const struct field_spec uptime_fields[] = {

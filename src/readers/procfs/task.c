@@ -16,8 +16,8 @@ static const struct table_spec task_table = {
 	.sort = "cpu.pct",
 	.columns = "pid user@1 prio@9 nice@6 state@1 cpu.pct cpu.pct:history@3 mem.pct@5 rss "
 		   "vmsize@8 threads@7 io.read:rate@2 io.write:rate@2 faults.major:rate@9 "
-		   "cpu.time@4 comm",
-	.opens = "thread",
+		   "cpu.time@4 container:screen@4 comm",
+	.opens = "thread ring",
 	.pane = 2,
 };
 

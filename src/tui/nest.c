@@ -1,0 +1,143 @@
+/* The lines of a list in which rows unfold into those of other tables. */
+#include "query/link.h"
+#include "tui/pane.h"
+
+/* With more rows than this under one, a strip of bars shows them all at a glance. */
+enum { SPREAD_FROM = 8 };
+
+/* A nest's rows by what they belong to, each chain in the nest's own order. */
+struct chains {
+	struct link link;
+	struct map first_of;
+	uint32_t *next; /* by position */
+};
+
+static void make_chains(struct chains *chains, struct pane *nest, const struct table_def *parent)
+{
+	view_update(&nest->view, nest->table);
+	link_find(&chains->link, parent, nest->table->def);
+	chains->next = mem_zero(nest->view.slots.count, sizeof(*chains->next));
+	for (uint32_t position = (uint32_t)nest->view.slots.count; position-- > 0;) {
+		uint64_t key =
+			link_key(nest->table, nest->view.slots.at[position], chains->link.field);
+
+		chains->next[position] = map_get(&chains->first_of, key);
+		if (key != MISSING)
+			map_put(&chains->first_of, key, position);
+	}
+}
+
+static uint64_t parent_key(const struct chains *chains, const struct table *table, uint32_t slot)
+{
+	return link_key(table, slot, chains->link.subject_fields[0]);
+}
+
+static uint64_t kind_of(const struct table *table, uint32_t slot)
+{
+	return table->def->precedence ? link_key(table, slot, table->def->precedence) : 0;
+}
+
+static int compare_places(const void *a, const void *b, void *table)
+{
+	return view_compare_equals(table, true, *(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+/* A strip has every row in its place, idle ones too, and each kind of row has its own. */
+static void add_strips(struct pane *pane, struct pane *nest, const struct link *link, uint64_t key)
+{
+	const struct table *table = nest->table;
+	uint32_t first = (uint32_t)pane->strips.count;
+
+	table_for_each(slot, table)
+		if (link_key(table, slot, link->field) == key)
+			ARRAY_PUSH(pane->strips, slot);
+	uint32_t *slots = pane->strips.at, end = (uint32_t)pane->strips.count;
+
+	if (end - first <= SPREAD_FROM)
+		return;
+	qsort_r(slots + first, end - first, sizeof(*slots), compare_places, (void *)table);
+	for (uint32_t next = first; first < end; first = next) {
+		while (next < end && kind_of(table, slots[next]) == kind_of(table, slots[first]))
+			next++;
+		for (uint32_t at = first; at < next; at += STRIP_CELLS)
+			ARRAY_PUSH(pane->lines, (struct line){ LINE_STRIP, nest, at, .first = first,
+							       .end = next });
+	}
+}
+
+static void add_nested(struct pane *pane, struct pane *nest, const struct chains *chains,
+		       uint64_t key)
+{
+	uint32_t position = map_get(&chains->first_of, key);
+
+	if (position == NONE)
+		return;
+	if (nest->table->def->spec.spread)
+		add_strips(pane, nest, &chains->link, key);
+	ARRAY_PUSH(pane->lines, (struct line){ .kind = LINE_HEADING, .part = nest });
+	for (; position != NONE; position = chains->next[position])
+		ARRAY_PUSH(pane->lines, (struct line){ LINE_ROW, nest, .position = position });
+}
+
+static void add_row(struct pane *pane, const struct chains *chains, uint32_t position)
+{
+	const struct table *table = pane->table;
+	uint32_t slot = pane->view.slots.at[position];
+	bool toggled = map_get(&pane->view.folded, table->rows[slot].id) != NONE;
+	bool unfolded = toggled == !(table->def->spec.flags & TABLE_UNFOLDED), has_any = false;
+
+	for (size_t i = 0; !pane->subject_table && i < pane->nest_count; i++)
+		has_any |=
+			map_get(&chains[i].first_of, parent_key(&chains[i], table, slot)) != NONE;
+	ARRAY_PUSH(pane->lines, (struct line){ LINE_ROW, pane, position,
+					       .fold = !has_any   ? FOLD_NONE
+						       : unfolded ? FOLD_OPEN
+								  : FOLD_SHUT });
+	for (size_t i = 0; has_any && unfolded && i < pane->nest_count; i++)
+		add_nested(pane, pane->nests[i], &chains[i], parent_key(&chains[i], table, slot));
+}
+
+void nest_make_lines(struct pane *pane)
+{
+	const struct table *parents = pane->subject_table ? pane->subject_table : pane->table;
+	uint32_t subject = pane->subject_table ? table_find(parents, pane->subject) : NONE;
+	struct chains chains[NEST_LIMIT] = { 0 };
+
+	pane->lines.count = pane->strips.count = 0;
+	for (size_t i = 0; i < pane->nest_count; i++)
+		make_chains(&chains[i], pane->nests[i], parents->def);
+	for (uint32_t position = 0; position < pane->view.slots.count; position++)
+		add_row(pane, chains, position);
+	for (size_t i = 0; i < pane->nest_count; i++) {
+		if (subject != NONE)
+			add_nested(pane, pane->nests[i], &chains[i],
+				   parent_key(&chains[i], parents, subject));
+		map_free(&chains[i].first_of);
+		free(chains[i].next);
+	}
+}
+
+int nest_parent_line(struct pane *pane)
+{
+	int at = pane->cursor;
+
+	while (at >= 0 && at < pane_rows(pane) && pane_line(pane, at).part != pane)
+		at--;
+	return at < pane_rows(pane) && !pane->subject_table ? at : -1;
+}
+
+void nest_toggle(struct pane *pane, int line)
+{
+	int before = pane_rows(pane);
+
+	pane_move_to(pane, line);
+	if (map_get(&pane->view.folded, pane->selected) == NONE)
+		map_put(&pane->view.folded, pane->selected, 0);
+	else
+		map_remove(&pane->view.folded, pane->selected);
+	pane_refresh(pane);
+	/* What has been unfolded comes into sight, as far as its row can stay there too. */
+	int last = pane->cursor + pane_rows(pane) - before;
+
+	pane->top = MAX(pane->top, MIN(pane->cursor, last + 1 - pane->rows_shown));
+}

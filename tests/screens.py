@@ -69,7 +69,7 @@ def on_office(directory, *args, **options):
 
 def on_sandbox(sandbox, *args, uid=0, **options):
     options.setdefault("size", WIDE)
-    return running(sandbox.command("-d", "0.1", *args, uid=uid), r" \d+ rows?$|\d of \d+$",
+    return running(sandbox.command("-d", "0.1", *args, uid=uid), r" \d+ rows?$|\d( of |/)\d+$| \d+%$",
                    **options)
 
 
@@ -124,7 +124,7 @@ def cell(key, heading):
 
 
 def key_of(line):
-    return "".join(line.lstrip("*").split()[:1])
+    return "".join(line.lstrip("*+-").split()[:1])
 
 
 def keys(screen, half=-1):

@@ -69,7 +69,7 @@ def test_menus_and_halves(tmp_path, env):
         term.expect(pids, [400])
         term.keys("u", "Enter")
         term.expect(pids, BY_CPU)
-        term.keys("|")
+        term.keys("|", "5")
         term.expect(selected, "eth0")
         click_on(term, "kthreadd")
         term.expect(selected, "2")

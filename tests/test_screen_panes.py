@@ -39,7 +39,7 @@ def test_header_keeps_its_height_with_256_cpus(tmp_path):
         assert heading_rows(term.see(r"Cores ▁+▇ +Swap")) == [5]
         term.keys("1", "End")
         term.expect(cell(255, "BUSY%"), "100.0")
-        term.see("240-256 of 256")
+        term.see("256/256")
 
 
 @pytest.mark.parametrize("digit, tab, key, figures", [
@@ -74,7 +74,7 @@ def test_system_pane_has_pages(tmp_path):
 
 def test_tab_goes_round_the_panes(tmp_path):
     with on_office(tmp_path) as term:
-        for key, tab in zip(["Tab"] * 6 + ["BTab"] * 2, "56781218"):
+        for key, tab in zip(["Tab"] * 8 + ["BTab"] * 2, "3456781218"):
             term.keys(key)
             term.see(rf"\[{tab} ")
 
@@ -94,6 +94,8 @@ def test_keys_without_a_meaning_say_so(tmp_path):
 def test_split(tmp_path):
     with on_office(tmp_path) as term:
         term.keys("|")
+        term.see(r"\[3 Cgroups\]")
+        term.keys("5")
         screen = term.expect(keys, ["eth0", "eth1"])
         assert (keys(screen, 0), selected(screen)) == (list(map(str, BY_CPU)), "eth0")
         term.keys("6")

@@ -51,13 +51,20 @@ static int draw_tabs(struct ui *ui, int half, struct pen *pen, enum tab_style st
 				     text_width(ui->scratch.data), 1 };
 
 		width += area.width;
-		if (pen && pen_whole(pen,
-				     !is_open            ? INK_DIM
-				     : half == ui->focus ? INK_LABEL
-							 : INK_PLAIN,
-				     ui->scratch.data))
+		if (pen && area.width <= pen_room(pen)) {
+			struct pen digit = *pen;
+
+			pen_whole(pen,
+				  !is_open            ? INK_DIM
+				  : half == ui->focus ? INK_LABEL
+						      : INK_PLAIN,
+				  ui->scratch.data);
+			/* With little space between the tabs, their digits set them apart. */
+			buf_truncate(&ui->scratch, is_open ? 0 : 2);
+			pen_whole(&digit, INK_CHART, ui->scratch.data);
 			ARRAY_PUSH(ui->hotspots, (struct hotspot){ area, SPOT_TAB, half,
 								   (int)table->index, NULL });
+		}
 		more = first->spec.pane &&
 		       (!table->spec.pane || ui_next_tab(ui, table, 1) != first);
 		table = table->spec.pane ? ui_next_tab(ui, table, 1) : first;

@@ -304,8 +304,11 @@ static void draw_limits(struct ui *ui, struct pen pen)
 						       : _("Container limits  "));
 	draw_limit(ui, &pen, _("CPU "), "own.cpu.pct", "own.cpu.limit", 100);
 	draw_limit(ui, &pen, _("Mem "), "own.mem.used", "own.mem.limit", 1);
-	if (figure(ui, "own.cpu.throttled.pct") > 0)
-		put_share(ui, &pen, _("throttled"), "own.cpu.throttled.pct", 0);
+	double throttled = figure(ui, "own.cpu.throttled.pct");
+
+	buf_printf(ui_scratch(ui), _("throttled %.0f%%"), throttled);
+	if (throttled > 0)
+		pen_whole(&pen, INK_BAD, ui->scratch.data);
 }
 
 /* Appends whether the figures are current, and returns the ink for that. */

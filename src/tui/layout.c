@@ -31,9 +31,19 @@ static bool is_sort_column(const struct pane *pane, const struct column_choice *
 	       selector_equal(&choice->selector, &pane->view.sort.by);
 }
 
+/* A spare column of text that no row has ever had, such as a container's on a host with none. */
+static bool is_blank(const struct pane *pane, const struct column_choice *choice)
+{
+	return choice->spare && is_text(choice) && !is_sort_column(pane, choice) &&
+	       !pane->table->columns[choice->selector.field->index].cells;
+}
+
 void layout_candidates(const struct ui *ui, const struct pane *pane, struct columns *columns)
 {
 	columns_spread(columns, &pane->columns, pane->table);
+	for (size_t i = columns->count; i-- > 1;)
+		if (is_blank(pane, &columns->at[i]))
+			columns_remove(columns, i);
 	if (ui->settings->full_command)
 		columns_use_command(columns, pane->table->def);
 	bool ends_in_text = columns->count > 1 && is_text(&columns->at[columns->count - 1]);
@@ -138,22 +148,12 @@ static int widen(struct candidate *candidates, size_t count, int room)
 	return room >= chosen ? 2 : 1;
 }
 
-/* A spare column of text that no row has ever had, such as a container's on a host with none. */
-static bool is_blank(const struct pane *pane, const struct column_choice *choice)
-{
-	return choice->spare && is_text(choice) && !is_sort_column(pane, choice) &&
-	       !pane->table->columns[choice->selector.field->index].cells;
-}
-
 void layout_columns(struct ui *ui, struct pane *pane, int width)
 {
 	struct columns columns = { 0 };
 	size_t count = 0;
 
 	layout_candidates(ui, pane, &columns);
-	for (size_t i = columns.count; i-- > 1;)
-		if (is_blank(pane, &columns.at[i]))
-			columns_remove(&columns, i);
 	struct candidate *candidates = mem_zero(columns.count, sizeof(*candidates));
 
 	/* Scrolling sideways takes columns away from the left, but for the first and the last. */

@@ -123,6 +123,8 @@ static void draw_figure(struct ui *ui, const struct pane *pane, uint32_t row, st
 	}
 	enum ink ink = list_cell(ui, pane->table, slot, selector);
 
+	/* The cursor starts on the busiest row, and must not hide its trouble. */
+	pen->selected &= ink != INK_BAD || !(selector->field->spec.flags & FIELD_ALARM);
 	if (map_get(&pane->tags, pane->table->rows[slot].id) != NONE)
 		ink = INK_TAGGED;
 	if (selector->field->spec.kind == KIND_TEXT)

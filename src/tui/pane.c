@@ -26,22 +26,30 @@ struct pane *pane_new(const struct table *table, const char *columns, const char
 	return pane;
 }
 
+/* Whether a column would say the same in every row, or is a key such as "SUBJECT/LABEL". */
+static bool repeats_subject(const struct link *link, const struct pane *children,
+			    const struct field *field)
+{
+	const struct table_def *def = children->table->def;
+
+	if (link->field == def->key || link->field->spec.flags & FIELD_PATH)
+		return false;
+	return field == link->field ||
+	       (field == def->key && field->spec.kind == KIND_TEXT && field != def->label &&
+		columns_find(&children->columns, &(struct selector){ .field = def->label },
+			     STYLE_FIGURE) != NONE);
+}
+
 static void list_children(struct pane *pane, const struct pane *children)
 {
 	const struct table_def *def = children->table->def;
 
 	if (!link_find(&pane->link, pane->subject_table->def, def))
 		return;
-	/* A column that is the same in every row says nothing. */
-	const struct field *same =
-		pane->link.field == def->key || pane->link.field->spec.flags & FIELD_PATH
-			? NULL
-			: pane->link.field;
-
 	pane->table = children->table;
 	pane->view = (struct view){ .sort = children->view.sort, .coarse = true };
 	for (size_t i = 0; i < children->columns.count; i++)
-		if (children->columns.at[i].selector.field != same)
+		if (!repeats_subject(&pane->link, children, children->columns.at[i].selector.field))
 			columns_insert(&pane->columns, pane->columns.count,
 				       children->columns.at[i]);
 }

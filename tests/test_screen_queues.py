@@ -1,0 +1,135 @@
+"""An interface's queues in the Net pane, and the way from a queue to its CPU."""
+
+import re
+
+import pytest
+
+from screens import cell, column, footer, keys, on_trees, selected
+from trees import interface, interrupts, netdev, stat
+
+
+def card(n, queues=4, hot=2, dropping=None):
+    """eth0 has an interrupt for each queue, and one queue receives nearly all. eth1 has none."""
+    lines = ["NIC statistics:", f"link_flaps: {7}"]
+    for way in "rx", "tx":
+        for queue in range(queues):
+            pace = 9000 if (way, queue) == ("rx", hot) else 10 + queue % 3
+            lines += [f"{way}_queue_{queue}_packets: {pace * n}",
+                      f"{way}_queue_{queue}_bytes: {pace * n * 1000}"]
+        lines += [f"rx_queue_{queue}_drops: {50 * n * (queue == dropping)}"
+                  for queue in range(queues) if way == "rx"]
+    return {
+        **stat({cpu: dict(idle=100 * n) for cpu in range(4)}),
+        **netdev({"eth0": dict(rx_bytes=9000000 * n), "eth1": dict(rx_bytes=n)}),
+        **interface("eth0", 2, "device"), **interface("eth1", 3, "device"),
+        "ethtool/eth0/statistics": "\n     ".join(lines) + "\n",
+        "ethtool/eth0/driver": "driver: igb\n",
+        "ethtool/eth1/driver": "driver: e1000\n",
+        "ethtool/eth1/statistics": "rx_packets: 1\n",
+        **interrupts(range(4), {40 + queue: (*(n * (cpu == 3 - queue % 4) for cpu in range(4)),
+                                             f"PCI-MSI {queue}-edge      eth0-TxRx-{queue}")
+                                for queue in range(queues)}),
+        **{f"proc/irq/{40 + queue}/smp_affinity_list": f"{3 - queue % 4}\n"
+           for queue in range(queues)},
+    }
+
+
+def on_card(directory, *args, size=(80, 24), env=None, **options):
+    return on_trees(directory, [card(1, **options), card(2, **options)], "-T", "net", *args,
+                    size=size, **({"env": env} if env else {}))
+
+
+def first_words(screen):
+    return [line[1:].split()[0] for line in screen.lines[6:-1] if line.strip()]
+
+
+@pytest.mark.parametrize("unfold, fold", [("+", "-"), ("Enter", "Escape")])
+def test_an_interface_unfolds_among_the_others(tmp_path, unfold, fold):
+    with on_card(tmp_path) as term:
+        term.see(r"^\+eth0")
+        term.keys(unfold)
+        screen = term.see(r"^-eth0")
+        assert first_words(screen)[:3] == ["eth0", "QUEUE", "eth0/rx2"]
+        assert first_words(screen)[10:] == ["eth1"]
+        assert screen.search(r"eth0/rx2 +9000 .* 99\.7 ■{8}.* 42 +1\b")
+        term.keys("Down")
+        term.expect(selected, "eth0/rx2")
+        term.keys(fold)
+        assert selected(term.expect(keys, ["eth0", "eth1"])) == "eth0"
+
+
+def test_the_cursor_passes_over_headings_and_strips(tmp_path):
+    with on_card(tmp_path, queues=16) as term:
+        term.keys("+")
+        for key, row in [("Down", "eth0/rx2"), ("Up", "eth0"), ("End", "eth1"),
+                         ("Up", "eth0/tx15")]:
+            term.keys(key)
+            screen = term.expect(selected, row)
+        # The queues' own heading has scrolled away.
+        assert screen.lines[5].split()[0] == "QUEUE"
+
+
+def test_128_queues_at_a_glance(tmp_path):
+    with on_card(tmp_path, queues=128, hot=70, dropping=5) as term:
+        term.keys("+")
+        screen = term.see("tx 64-127")
+        strips = dict(re.findall(r"(\wx \d+-\d+) +(\S{64})$", "\n".join(screen.lines), re.M))
+        assert list(strips) == ["rx 0-63", "rx 64-127", "tx 0-63", "tx 64-127"]
+        assert strips["rx 0-63"] + strips["rx 64-127"] == "▁" * 70 + "▇" + "▁" * 57
+        assert set(strips["tx 0-63"]) <= set("▅▆▇")
+        x, y = screen.find("▁{64}")
+        assert [cell.fg != screen.cells[y][x].fg for cell in screen.cells[y][x:x + 64]] == [
+            queue == 5 for queue in range(64)]
+        assert screen.search(r"eth0/rx70 +9000")
+
+
+def test_nested_rows_sort_and_graph_by_their_own_columns(tmp_path):
+    with on_card(tmp_path, dropping=1) as term:
+        term.keys("+")
+        term.click(*term.see("QUEUE").find(r"DROP/s +BACK"))
+        term.expect(lambda screen: first_words(screen)[:3], ["eth0", "QUEUE", "eth0/rx1"])
+        term.select("eth0/rx1")
+        term.keys("g")
+        term.see("drops:rate  eth0/rx1")
+        term.see("max 50")
+
+
+def test_enter_leads_from_a_queue_to_its_irq_and_on_to_the_cpu(tmp_path):
+    with on_card(tmp_path) as term:
+        term.keys("Enter", "Down", "Enter")
+        term.see("Net › eth0/rx2")
+        term.expect(cell(42, "NAME"), "eth0-TxRx-2")
+        term.keys("Enter", "Enter")
+        term.see("Net › eth0/rx2 › 42 eth0-TxRx-2")
+        term.expect(keys, ["1"])
+        term.keys("Enter", "Enter")
+        term.see("› CPU 1 ")
+
+
+def test_details_list_the_drivers_statistics_changing_ones_first(tmp_path):
+    with on_card(tmp_path, size=(100, 60)) as term:
+        term.keys("Enter", "Enter", "Down")
+        screen = term.see("link_flaps")
+        assert keys(screen)[:2] == ["rx_queue_2_bytes", "tx_queue_2_bytes"]
+        rates = column("VALUE/s")(screen)
+        assert len(rates) == 21 and [rate == "0" for rate in rates] == [False] * 16 + [True] * 5
+
+
+def test_an_interface_without_queue_counters_says_so(tmp_path):
+    with on_card(tmp_path) as term:
+        term.keys("End", "+")
+        term.expect(lambda screen: footer(screen).startswith("Nothing to unfold: "), True)
+        term.keys("Enter")
+        term.see(r"queues\.note +\w+")
+
+
+def test_any_size_and_ascii(tmp_path):
+    with on_card(tmp_path, queues=128, env={"LANG": "C"}) as term:
+        term.keys("+", "Down")
+        assert "\n".join(term.see("rx 64-127").lines).isascii()
+        for size in (1, 1), (3, 9), (30, 7), (200, 4):
+            term.resize(*size)
+            term.keys("NPage", "Right")
+        term.resize(80, 24)
+        term.keys("Home")
+        term.see("rx 64-127")

@@ -101,6 +101,7 @@ libcore_a_SOURCES += \
 	src/readers/nic/drivers.c src/readers/nic/drivers.h \
 	src/readers/nic/irqs.c src/readers/nic/irqs.h \
 	src/readers/nic/live.c src/readers/nic/live.h \
+	src/readers/nic/merge.c src/readers/nic/merge.h \
 	src/readers/nic/nic.c src/readers/nic/nic.h \
 	src/readers/nic/nicstat.c src/readers/nic/nicstat.h \
 	src/readers/nic/pace.c src/readers/nic/pace.h \
@@ -232,7 +233,8 @@ include tests/Makefile.inc
 CLEANFILES = $(nodist_man_MANS) $(EXTRA_PROGRAMS)
 # bench/ goes file by file: as a prerequisite, its name would run the benchmark.
 EXTRA_DIST = README.md docs scripts tests \
-	bench/run bench/crowd.py bench/monitors.py bench/ptyrun.py bench/report.py bench/sandbox.py
+	bench/run bench/crowd.py bench/monitors.py bench/nic.py \
+	bench/ptyrun.py bench/report.py bench/sandbox.py
 
 # Those folders are copied whole, so leave out what a build or a test run put there.
 dist-hook:

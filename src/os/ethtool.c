@@ -27,7 +27,7 @@ void ethtool_free(struct ethtool *ethtool)
 }
 
 /*
- * Kernels before 6.19 write the whole of a list, whatever length was asked for, and `ethtool -L`
+ * Older kernels write the whole of a list, whatever length was asked for, and `ethtool -L`
  * can lengthen it at any moment. The area therefore ends in a page that cannot be written, which
  * turns an overrun into EFAULT.
  */

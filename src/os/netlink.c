@@ -8,6 +8,7 @@
 
 /* The most that the kernel sends at a time. */
 enum { BUFFER_SIZE = 32768 };
+enum { NOTICE_LIMIT = 1024 };
 
 void netlink_close(struct netlink *netlink)
 {
@@ -17,11 +18,16 @@ void netlink_close(struct netlink *netlink)
 	*netlink = (struct netlink){ .bus = netlink->bus };
 }
 
-struct nlmsghdr *netlink_request(struct netlink *netlink, uint16_t type, size_t header_size)
+static void *buffer_of(struct netlink *netlink)
 {
 	if (!netlink->buffer)
-		netlink->buffer = mem_zero(BUFFER_SIZE, 1);
-	struct nlmsghdr *request = mnl_nlmsg_put_header(netlink->buffer);
+		netlink->buffer = mem_resize(NULL, BUFFER_SIZE, 1);
+	return netlink->buffer;
+}
+
+struct nlmsghdr *netlink_request(struct netlink *netlink, uint16_t type, size_t header_size)
+{
+	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer_of(netlink));
 
 	request->nlmsg_type = type;
 	request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
@@ -49,7 +55,7 @@ static int ending(const struct nlmsghdr *message)
 	return result < 0 ? -result : 0;
 }
 
-/* The socket is left with a dump half read, so the next one gets another. */
+/* What is left in the socket would confuse the next call, which gets another. */
 static int abandon(struct netlink *netlink)
 {
 	int problem = errno;
@@ -81,6 +87,32 @@ int netlink_dump(struct netlink *netlink, void (*visit)(void *, const struct nlm
 			visit(context, message);
 		}
 	}
+}
+
+int netlink_listen(struct netlink *netlink, unsigned groups,
+		   void (*visit)(void *, const struct nlmsghdr *), void *context)
+{
+	int problem = 0;
+
+	if (!netlink->socket) {
+		netlink->socket = mnl_socket_open2(netlink->bus, SOCK_CLOEXEC | SOCK_NONBLOCK);
+		if (!netlink->socket ||
+		    mnl_socket_bind(netlink->socket, groups, MNL_SOCKET_AUTOPID))
+			return abandon(netlink);
+	}
+	/* The limit keeps a storm of notices from holding up the caller. */
+	for (int i = 0; i < NOTICE_LIMIT; i++) {
+		const struct nlmsghdr *message = buffer_of(netlink);
+		int left = (int)mnl_socket_recvfrom(netlink->socket, netlink->buffer, BUFFER_SIZE);
+
+		if (left < 0 && errno == EAGAIN)
+			break;
+		if (left < 0)
+			problem = ENOBUFS;
+		for (; mnl_nlmsg_ok(message, left); message = mnl_nlmsg_next(message, &left))
+			visit(context, message);
+	}
+	return problem;
 }
 
 struct family_search {

@@ -1,4 +1,4 @@
-/* Dumps over netlink. A socket is opened when first used, and its owner closes it. */
+/* Dumps and notices over netlink. A socket is opened when first used, and its owner closes it. */
 #ifndef DRILLTOP_OS_NETLINK_H
 #define DRILLTOP_OS_NETLINK_H
 
@@ -23,6 +23,13 @@ struct nlmsghdr *netlink_command(struct netlink *netlink, uint16_t family, uint8
 /* Sends that request, and calls `visit` with each answer. Returns 0 or an errno value. */
 int netlink_dump(struct netlink *netlink, void (*visit)(void *, const struct nlmsghdr *),
 		 void *context);
+
+/*
+ * Calls `visit` with each notice sent to those groups since the call before, without waiting.
+ * ENOBUFS says that some were lost. Such a socket is of no use for dumps.
+ */
+int netlink_listen(struct netlink *netlink, unsigned groups,
+		   void (*visit)(void *, const struct nlmsghdr *), void *context);
 
 /* The number of a generic family, or 0. */
 uint16_t netlink_family(struct netlink *netlink, const char *name);

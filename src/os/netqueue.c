@@ -32,13 +32,15 @@ struct visit {
 void netqueue_init(struct netqueue_sockets *sockets)
 {
 	*sockets = (struct netqueue_sockets){ .route.bus = NETLINK_ROUTE,
-					      .generic.bus = NETLINK_GENERIC };
+					      .generic.bus = NETLINK_GENERIC,
+					      .notices.bus = NETLINK_ROUTE };
 }
 
 void netqueue_close(struct netqueue_sockets *sockets)
 {
 	netlink_close(&sockets->route);
 	netlink_close(&sockets->generic);
+	netlink_close(&sockets->notices);
 }
 
 struct netqueue netqueue_blank(enum netif_dir dir, uint64_t index)
@@ -47,6 +49,34 @@ struct netqueue netqueue_blank(enum netif_dir dir, uint64_t index)
 
 	memset(queue.of, 0xff, sizeof(queue.of));
 	return queue;
+}
+
+struct watch {
+	void (*changed)(void *, uint64_t);
+	void *context;
+};
+
+static void take_notice(void *context, const struct nlmsghdr *message)
+{
+	const struct watch *watch = context;
+	const void *about = mnl_nlmsg_get_payload(message);
+	size_t size = mnl_nlmsg_get_payload_len(message);
+	uint16_t type = message->nlmsg_type;
+
+	if (type == RTM_NEWLINK && size >= sizeof(struct ifinfomsg))
+		watch->changed(watch->context,
+			       (uint64_t)((const struct ifinfomsg *)about)->ifi_index);
+	if ((type == RTM_NEWQDISC || type == RTM_DELQDISC) && size >= sizeof(struct tcmsg))
+		watch->changed(watch->context,
+			       (uint64_t)((const struct tcmsg *)about)->tcm_ifindex);
+}
+
+void netqueue_watch(struct netqueue_sockets *sockets, void (*changed)(void *, uint64_t ifindex),
+		    void *context)
+{
+	if (netlink_listen(&sockets->notices, RTMGRP_LINK | RTMGRP_TC, take_notice,
+			   &(struct watch){ changed, context }) == ENOBUFS)
+		changed(context, 0);
 }
 
 static void take_qstats(void *context, const struct nlmsghdr *message)

@@ -29,7 +29,7 @@ struct netqueue {
 typedef void netqueue_visitor(void *context, const struct netqueue *queue);
 
 struct netqueue_sockets {
-	struct netlink route, generic;
+	struct netlink route, generic, notices;
 	uint16_t family;
 	bool family_sought;
 };
@@ -39,6 +39,13 @@ void netqueue_close(struct netqueue_sockets *sockets);
 
 /* A queue with no figures. */
 struct netqueue netqueue_blank(enum netif_dir dir, uint64_t index);
+
+/*
+ * Calls `changed` with each interface whose link or qdiscs the kernel has spoken of since the call
+ * before, or with 0 if it may be any.
+ */
+void netqueue_watch(struct netqueue_sockets *sockets, void (*changed)(void *, uint64_t ifindex),
+		    void *context);
 
 /* Every queue of every interface that is up and whose driver keeps qstats. */
 int netqueue_dump_qstats(struct netqueue_sockets *sockets, netqueue_visitor *visit, void *context);

@@ -31,8 +31,8 @@ enum driver_flag {
 	DRIVER_SOFTWARE = 1 << 0,
 	DRIVER_LISTS_UNUSED = 1 << 1, /* it lists every queue that it could have */
 	DRIVER_MAY_BYPASS = 1 << 2,   /* packets may be received without passing a queue */
-	DRIVER_TX_AFTER_RX = 1 << 3, /* transmit rings of their own are numbered on from the rest */
-	DRIVER_IRQ_HALVES = 1 << 4,  /* the first half of its interrupts transmit */
+	DRIVER_NUMBERS_ON = 1 << 3,   /* one direction may be numbered on from the other */
+	DRIVER_IRQ_HALVES = 1 << 4,   /* the first half of its interrupts transmit */
 };
 
 /* A driver that has changed its names has an entry for each set. */

@@ -111,18 +111,32 @@ static void drop_first(struct card *card, enum netif_dir dir, size_t count)
 		card->irqs[dir].count * sizeof(*card->irqs[dir].at));
 }
 
+/* Whether the first interrupt one way has the number after the last one the other way. */
+static bool follows(const struct card *card, enum netif_dir dir, size_t others)
+{
+	size_t unknown = 0;
+
+	while (unknown < card->irqs[dir].count && card->irqs[dir].at[unknown] == NONE)
+		unknown++;
+	return others && unknown == others;
+}
+
 /* For the drivers whose names count interrupts rather than queues. */
 static void renumber(struct card *card)
 {
-	size_t unknown = 0, count = card->irqs[NETIF_TX].count;
+	size_t rx = card->irqs[NETIF_RX].count, tx = card->irqs[NETIF_TX].count;
 
-	if (count && card_has_flag(card, DRIVER_IRQ_HALVES)) {
-		card->irqs[NETIF_TX].count = count / 2;
-		drop_first(card, NETIF_RX, MIN(count / 2, card->irqs[NETIF_RX].count));
-	} else if (count && card_has_flag(card, DRIVER_TX_AFTER_RX)) {
-		while (card->irqs[NETIF_TX].at[unknown] == NONE)
-			unknown++;
-		drop_first(card, NETIF_TX, unknown);
+	/* An unknown driver that has one of these drivers' statistics need not count as it does. */
+	if (!card->list.driver ||
+	    (*card->about.driver && !driver_is_called(card->list.driver, card->about.driver)))
+		return;
+	if (card_has_flag(card, DRIVER_IRQ_HALVES) && rx && rx == tx) {
+		card->irqs[NETIF_TX].count = tx / 2;
+		drop_first(card, NETIF_RX, rx / 2);
+	} else if (card_has_flag(card, DRIVER_NUMBERS_ON) && follows(card, NETIF_TX, rx)) {
+		drop_first(card, NETIF_TX, rx);
+	} else if (card_has_flag(card, DRIVER_NUMBERS_ON) && follows(card, NETIF_RX, tx)) {
+		drop_first(card, NETIF_RX, tx);
 	}
 }
 

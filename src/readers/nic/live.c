@@ -42,18 +42,64 @@ void nic_live_identify(struct nic_live *live, struct card *card)
 		card->about = (struct ethtool_about){ 0 };
 }
 
-bool nic_live_is_due(const struct card *card, const struct sample *sample)
+static bool is_due(const struct card *card, const struct sample *sample)
 {
 	return sample->store->now.boot >= card->examine_at ||
 	       sample->demand->freshness == FRESH_EXACT;
 }
 
-static bool channels_changed(const struct nic_live *live, struct card *card)
+static bool channels_differ(const struct nic_live *live, const struct card *card,
+			    uint32_t now[NETIF_DIRS])
 {
-	uint32_t before[NETIF_DIRS] = { card->channels[NETIF_RX], card->channels[NETIF_TX] };
+	ethtool_channels(&live->ethtool, card->name, now);
+	return memcmp(now, card->channels, sizeof(card->channels)) != 0;
+}
 
-	ethtool_channels(&live->ethtool, card->name, card->channels);
-	return memcmp(before, card->channels, sizeof(before)) != 0;
+/*
+ * A qdisc drops packets that the interface never counts, and hardware may bring the interface's
+ * counters up to date only every few seconds, so neither is ever at rest.
+ */
+bool nic_live_is_at_rest(const struct nic_live *live, const struct sample *sample,
+			 const struct card *card, bool idle, bool closely)
+{
+	const struct counts *qstats = &card->sources[SOURCE_QSTATS];
+	uint32_t channels[NETIF_DIRS];
+
+	if (is_due(card, sample) || card->problem || !counts_are_empty(&card->sources[SOURCE_MQ]) ||
+	    !counts_are_empty(qstats) || qstats->had[NETIF_RX] || qstats->had[NETIF_TX])
+		return false;
+	if (!card->list.uses.count)
+		return true;
+	return idle && card_has_flag(card, DRIVER_SOFTWARE) && !card->pace.backed_off &&
+	       !(closely && channels_differ(live, card, channels));
+}
+
+/* Reads the values, and with `names` the names after them. EAGAIN: try again with a new list. */
+static int try_list(struct nic_live *live, struct card *card, bool *names)
+{
+	struct statistics *list = &card->list;
+	const uint64_t *values = NULL;
+	size_t count = list->values.count;
+	uint32_t channels[NETIF_DIRS];
+	int problem = count ? ethtool_values(&live->ethtool, card->name, count, &values) : EAGAIN;
+
+	if (problem && problem != EAGAIN)
+		return problem;
+	card->reshaped |= channels_differ(live, card, channels);
+	memcpy(card->channels, channels, sizeof(channels));
+	*names |= problem || card->reshaped || statistics_fell(list, values);
+	if (!problem)
+		memcpy(list->values.at, values, count * sizeof(*values));
+	if (!*names)
+		return 0;
+	int unnamed = ethtool_names(&live->ethtool, card->name, &live->names);
+
+	if (unnamed)
+		return unnamed;
+	if (!statistics_set_names(list, &live->names))
+		return problem;
+	card->reshaped = true;
+	return EAGAIN;
 }
 
 /*
@@ -63,34 +109,16 @@ static bool channels_changed(const struct nic_live *live, struct card *card)
  */
 static int read_list(struct nic_live *live, struct card *card)
 {
-	struct statistics *list = &card->list;
-	bool doubt = card->examined, named = false;
+	uint32_t version = card->list.version;
+	bool names = card->examined;
+	int problem = EAGAIN;
 
-	for (int try = 0; try < TRIES; try++) {
-		const uint64_t *values = NULL;
-		size_t count = list->values.count;
-		int problem =
-			count ? ethtool_values(&live->ethtool, card->name, count, &values) : EAGAIN;
-
-		if (problem && problem != EAGAIN)
-			return problem;
-		card->reshaped |= channels_changed(live, card);
-		doubt |= problem || card->reshaped || statistics_fell(list, values);
-		if (!problem)
-			memcpy(list->values.at, values, count * sizeof(*values));
-		int unnamed = doubt ? ethtool_names(&live->ethtool, card->name, &live->names) : 0;
-
-		if (unnamed && unnamed != EAGAIN)
-			return unnamed;
-		if (!unnamed && doubt && statistics_set_names(list, &live->names))
-			card->reshaped = named = true;
-		else if (!unnamed && !problem)
-			break;
-		if (try == TRIES - 1)
-			return EAGAIN;
-	}
-	if (named || card->problem)
-		statistics_interpret(list, card->about.driver);
+	for (int try = 0; problem == EAGAIN && try < TRIES; try++)
+		problem = try_list(live, card, &names);
+	if (problem)
+		return problem;
+	if (version != card->list.version || card->problem)
+		statistics_interpret(&card->list, card->about.driver);
 	return still_has_name(live, card) ? 0 : ENODEV;
 }
 
@@ -151,51 +179,69 @@ static void read_sysfs(const struct nic_live *live, const struct root *root, str
 }
 
 void nic_live_read(struct nic_live *live, const struct sample *sample, struct card *card,
-		   unsigned needs)
+		   bool whole_list)
 {
-	card->examined = nic_live_is_due(card, sample);
+	card->examined = is_due(card, sample);
 	card->reshaped = false;
 	/* The first wait depends on the index, so that many cards are not all due at once. */
 	if (card->examined)
 		card->examine_at =
 			sample->store->now.boot + EXAMINE_INTERVAL -
 			(card->examine_at ? 0 : (int64_t)(card->ifindex % 8) * NS_PER_SEC);
-	if (needs & NEED_MQ || card->examined || !counts_are_empty(&card->sources[SOURCE_MQ]))
+	if (card->examined || !counts_are_empty(&card->sources[SOURCE_MQ]))
 		read_classes(live, sample, card);
 	if (card->examined || card->problem || card->list.uses.count ||
-	    (needs & NEED_LIST && card->list.values.count))
+	    (whole_list && card->list.values.count))
 		read_statistics(live, sample, card);
 	read_sysfs(live, sample->root, card);
 }
 
-struct qstats_pass {
+struct directory {
 	struct card *const *cards;
 	size_t count;
-	struct map by_ifindex; /* made when the first queue comes */
+	struct map by_ifindex; /* made when it is first needed */
 };
 
-static void take_qstats(void *context, const struct netqueue *queue)
+static struct card *find_card(struct directory *directory, uint64_t ifindex)
 {
-	struct qstats_pass *pass = context;
-	bool mapped = pass->by_ifindex.count;
+	bool mapped = directory->by_ifindex.count;
 
-	for (uint32_t i = 0; !mapped && i < pass->count; i++)
-		if (pass->cards[i])
-			map_put(&pass->by_ifindex, pass->cards[i]->ifindex, i);
-	uint32_t found = map_get(&pass->by_ifindex, queue->ifindex);
+	for (uint32_t i = 0; !mapped && i < directory->count; i++)
+		if (directory->cards[i])
+			map_put(&directory->by_ifindex, directory->cards[i]->ifindex, i);
+	uint32_t found = map_get(&directory->by_ifindex, ifindex);
 
-	if (found != NONE)
-		counts_take(&pass->cards[found]->sources[SOURCE_QSTATS], queue);
+	return found == NONE ? NULL : directory->cards[found];
 }
 
-void nic_live_read_qstats(struct nic_live *live, const struct sample *sample,
-			  struct card *const *cards, size_t count)
+static void note_change(void *context, uint64_t ifindex)
 {
-	struct qstats_pass pass = { .cards = cards, .count = count };
+	struct directory *directory = context;
+	struct card *card = find_card(directory, ifindex);
+
+	if (card)
+		card->examine_at = 0;
+	for (size_t i = 0; !ifindex && i < directory->count; i++)
+		if (directory->cards[i])
+			directory->cards[i]->examine_at = 0;
+}
+
+static void take_qstats(void *directory, const struct netqueue *queue)
+{
+	struct card *card = find_card(directory, queue->ifindex);
+
+	if (card)
+		counts_take(&card->sources[SOURCE_QSTATS], queue);
+}
+
+static void read_qstats(struct nic_live *live, const struct sample *sample,
+			struct directory *directory)
+{
+	struct card *const *cards = directory->cards;
 	bool allowed = pace_allows(&live->qstats_pace, sample);
 	int64_t start = sample_time(sample);
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < directory->count; i++) {
 		if (cards[i] && allowed)
 			counts_begin(&cards[i]->sources[SOURCE_QSTATS], start);
 		else if (cards[i])
@@ -203,16 +249,28 @@ void nic_live_read_qstats(struct nic_live *live, const struct sample *sample,
 	}
 	if (!allowed)
 		return;
-	int problem = netqueue_dump_qstats(&live->sockets, take_qstats, &pass);
+	int problem = netqueue_dump_qstats(&live->sockets, take_qstats, directory);
 	int64_t end = sample_time(sample);
 
 	pace_note(&live->qstats_pace, sample, start);
-	/* Half of an interface's queues would pass for all of them. */
-	for (size_t i = 0; pass.by_ifindex.count && i < count; i++) {
-		if (cards[i] && problem)
-			counts_begin(&cards[i]->sources[SOURCE_QSTATS], end);
-		else if (cards[i])
-			cards[i]->sources[SOURCE_QSTATS].time = end;
+	/* After a failure, half of an interface's queues would pass for all of them. */
+	for (size_t i = 0; directory->by_ifindex.count && i < directory->count; i++) {
+		struct counts *counts = cards[i] ? &cards[i]->sources[SOURCE_QSTATS] : NULL;
+
+		if (counts && problem)
+			counts->queues[NETIF_RX].count = counts->queues[NETIF_TX].count = 0;
+		else if (counts)
+			counts->time = end;
 	}
-	map_free(&pass.by_ifindex);
+}
+
+void nic_live_begin(struct nic_live *live, const struct sample *sample, struct card *const *cards,
+		    size_t count, bool qstats)
+{
+	struct directory directory = { .cards = cards, .count = count };
+
+	netqueue_watch(&live->sockets, note_change, &directory);
+	if (qstats)
+		read_qstats(live, sample, &directory);
+	map_free(&directory.by_ifindex);
 }

@@ -11,24 +11,25 @@ struct nic_live {
 	struct buf names;
 };
 
-/* What a read is for, beyond the queues. */
-enum live_need {
-	NEED_LIST = 1 << 0, /* all of the driver's statistics */
-	NEED_MQ = 1 << 1,   /* look for an mq qdisc even if there was none before */
-};
-
 void nic_live_init(struct nic_live *live);
 void nic_live_free(struct nic_live *live);
 
 /* Fills in `about`. */
 void nic_live_identify(struct nic_live *live, struct card *card);
-/* Whether it is time for the next read to look afresh at what seldom changes. */
-bool nic_live_is_due(const struct card *card, const struct sample *sample);
-/* Fills in the rest, but for the qstats and the IRQs. */
+/*
+ * Begins a sample with what the kernel tells of all interfaces at once: which have changed, and
+ * if they are wanted their qstats. `cards` may have NULLs in it.
+ */
+void nic_live_begin(struct nic_live *live, const struct sample *sample, struct card *const *cards,
+		    size_t count, bool qstats);
+/*
+ * Whether no queue can have moved since the last read. `idle` says that the interface's own
+ * counters have not. Unless it is to look `closely`, it takes the channels to be as they were.
+ */
+bool nic_live_is_at_rest(const struct nic_live *live, const struct sample *sample,
+			 const struct card *card, bool idle, bool closely);
+/* Fills in the rest but for the IRQs. Statistics of no queue are read only for the `whole_list`. */
 void nic_live_read(struct nic_live *live, const struct sample *sample, struct card *card,
-		   unsigned needs);
-/* One dump has every interface's qstats. `cards` may have NULLs in it. */
-void nic_live_read_qstats(struct nic_live *live, const struct sample *sample,
-			  struct card *const *cards, size_t count);
+		   bool whole_list);
 
 #endif

@@ -97,23 +97,15 @@ static void follow_row(struct nic *nic, uint32_t slot)
 	}
 }
 
-/*
- * Whether a card can go unread. A qdisc drops packets that the interface never counts, and
- * hardware may bring the interface's counts up to date only every few seconds.
- */
 static bool is_at_rest(const struct nic *nic, const struct sample *sample, uint32_t slot)
 {
 	const struct table *net = nic->driver.table;
-	const struct card *card = nic->cards.at[slot];
-	const struct counts *qstats = &card->sources[SOURCE_QSTATS];
 
-	if (sample->root->path || sample->demand->freshness != FRESH_SHOWN ||
-	    nic_live_is_due(card, sample) || card->problem || card->pace.backed_off ||
-	    !counts_are_empty(&card->sources[SOURCE_MQ]) || !counts_are_empty(qstats) ||
-	    qstats->had[NETIF_RX] || qstats->had[NETIF_TX] || row_is_shown(sample, net, slot))
-		return false;
-	return !card->list.uses.count ||
-	       (card_has_flag(card, DRIVER_SOFTWARE) && net->stamps[slot] != net->store->frame);
+	return !sample->root->path &&
+	       nic_live_is_at_rest(&nic->live, sample, nic->cards.at[slot],
+				   net->stamps[slot] != net->store->frame,
+				   sample->demand->freshness != FRESH_SHOWN ||
+					   row_is_shown(sample, net, slot));
 }
 
 static void identify(struct nic_live *live, const struct root *root, struct card *card)
@@ -125,12 +117,12 @@ static void identify(struct nic_live *live, const struct root *root, struct card
 }
 
 static void read_card(struct nic_live *live, const struct sample *sample, struct card *card,
-		      unsigned needs)
+		      bool whole_list)
 {
 	if (sample->root->path)
 		nic_tree_read(sample->root, sample_time(sample), card);
 	else
-		nic_live_read(live, sample, card, needs);
+		nic_live_read(live, sample, card, whole_list);
 }
 
 static void put_driver(struct nic *nic, const struct sample *sample, uint32_t slot, bool refresh)
@@ -144,6 +136,12 @@ static void put_driver(struct nic *nic, const struct sample *sample, uint32_t sl
 		return;
 	group_put(&nic->driver, slot, 0, NULL);
 	group_put_text(&nic->driver, slot, 0, *card->about.driver ? card->about.driver : NULL);
+}
+
+static bool is_slow(const struct nic_live *live, const struct card *card)
+{
+	return (card->pace.backed_off && card->list.uses.count) ||
+	       (live->qstats_pace.backed_off && !counts_are_empty(&card->sources[SOURCE_QSTATS]));
 }
 
 static void put_interface(struct nic *nic, const struct sample *sample, uint32_t slot,
@@ -168,18 +166,15 @@ static void put_interface(struct nic *nic, const struct sample *sample, uint32_t
 		nicstat_drop(&nic->nicstat, &interface->stats);
 	if (!queues && !stats)
 		return;
-	if (!pass.refresh && is_at_rest(nic, sample, slot)) {
+	if (!stats && !pass.refresh && is_at_rest(nic, sample, slot)) {
 		queue_confirm(&pass);
 		return;
 	}
-	bool closely = sample->demand->freshness != FRESH_SHOWN || row_is_shown(sample, net, slot);
-
-	read_card(&nic->live, sample, card, (stats ? NEED_LIST : 0) | (closely ? NEED_MQ : 0));
+	read_card(&nic->live, sample, card, stats);
 	if (group_wanted(&nic->queues.groups[QUEUE_IRQ], sample) &&
 	    (card->examined || pass.refresh))
 		irqs_match(handlers, sample->root, card);
-	pass.slow = card->pace.backed_off || (nic->live.qstats_pace.backed_off &&
-					      !counts_are_empty(&card->sources[SOURCE_QSTATS]));
+	pass.slow = is_slow(&nic->live, card);
 	if (queues)
 		queue_put(&pass);
 	if (stats)
@@ -203,6 +198,7 @@ static bool nic_sample(void *state, const struct sample *sample, struct error *e
 	struct nic *nic = state;
 	struct irq_handlers handlers = { 0 };
 	uint64_t wanted = wanted_groups(nic, sample);
+	bool queues = group_wanted(&nic->queues.groups[QUEUE_ID], sample);
 
 	(void)error;
 	while (wanted && nic->cards.count < nic->driver.table->slot_count) {
@@ -215,8 +211,8 @@ static bool nic_sample(void *state, const struct sample *sample, struct error *e
 		else
 			forget(nic, slot, true);
 	}
-	if (!sample->root->path && group_wanted(&nic->queues.groups[QUEUE_ID], sample))
-		nic_live_read_qstats(&nic->live, sample, nic->cards.at, nic->cards.count);
+	if (!sample->root->path && (queues || group_wanted(&nic->nicstat, sample)))
+		nic_live_begin(&nic->live, sample, nic->cards.at, nic->cards.count, queues);
 	for (uint32_t slot = 0; slot < nic->cards.count; slot++)
 		if (nic->cards.at[slot])
 			put_interface(nic, sample, slot, wanted != nic->wanted_before, &handlers);
@@ -283,12 +279,12 @@ static void nic_capture(struct capture *capture)
 	nic_live_init(&live);
 	list_cards(capture, &listing);
 	if (!capture->from->path)
-		nic_live_read_qstats(&live, &sample, listing.cards.at, listing.cards.count);
+		nic_live_begin(&live, &sample, listing.cards.at, listing.cards.count, true);
 	for (size_t i = 0; i < listing.cards.count; i++) {
 		struct card *card = listing.cards.at[i];
 
 		identify(&live, capture->from, card);
-		read_card(&live, &sample, card, NEED_LIST | NEED_MQ);
+		read_card(&live, &sample, card, true);
 		irqs_match(&handlers, capture->from, card);
 		nic_tree_write(capture, card);
 		card_free(card);

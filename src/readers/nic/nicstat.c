@@ -30,10 +30,8 @@ static const struct group_spec stat_group = GROUP("nicstat", "stats", stat_field
 
 /* ethtool does not say which statistics are gauges. Those of the second list fall only by reset. */
 static const char *const gauge_words[] = {
-	"ifindex", "Queue#",  "inflight",    "in_flight", "_avail",  "_cur",   "curr_",
-	"_in_use", "_inuse",  "temperature", "_state",    "_status", "_speed", "_size[",
-	"_fill",   "_head",   "_tail",       "_pending",  "_active", "_level", "watermark",
-	"_free_",  "pp_hold", "pp_release",  NULL,
+	"ifindex", "Queue#",      "inflight",    "in_flight", "_available", "_current", "_in_use",
+	"_inuse",  "temperature", "utilization", "watermark", "_mode",      "_speed",   NULL,
 };
 static const char *const counter_words[] = {
 	"packet", "pkt", "byte", "octet", "frame", "drop", "discard", "err", NULL,

@@ -1,19 +1,12 @@
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/scan.h"
 #include "model/total.h"
+#include "readers/nic/merge.h"
 #include "readers/nic/queue_fields.h"
 
-/* A qdisc drops other packets than a driver does, so its count is a figure of its own. */
-enum { QDISC_DROPS = NETQUEUE_FIGURES, FIGURES };
-
-struct merged {
-	uint64_t of[FIGURES];
-	uint8_t from[FIGURES]; /* SOURCE_COUNT for a figure that no source has */
-	uint8_t sources;       /* a bit for each that was of use */
-};
+enum { TRAFFIC_FIGURES = 1 << NETQUEUE_PACKETS | 1 << NETQUEUE_BYTES };
 
 struct queue_row {
 	uint32_t slot; /* NONE in a gap in the numbering */
@@ -25,43 +18,9 @@ struct queue_row {
 struct sums {
 	struct total packets, bytes;
 	uint64_t rows, most;
-	bool lost; /* a queue has gone, and what it carried since the last sample with it */
+	int64_t time;
+	bool lost; /* some of what was carried since the last sample is in no row */
 };
-
-static const char *const source_names[1 << SOURCE_COUNT] = {
-	NULL, "qstats",    "ethtool",    "qstats+ethtool",
-	"mq", "qstats+mq", "ethtool+mq", "qstats+ethtool+mq",
-};
-
-/* Returns a bit for each source whose counts do not continue. */
-static unsigned merge(const struct card *card, enum netif_dir dir, size_t index, struct merged *out)
-{
-	unsigned reset = 0;
-
-	values_clear(out->of, FIGURES);
-	memset(out->from, SOURCE_COUNT, sizeof(out->from));
-	out->sources = 0;
-	for (int source = 0; source < SOURCE_COUNT; source++) {
-		const struct counts *counts = &card->sources[source];
-		const struct queue_counts *queue = counts_find(counts, dir, index);
-
-		if (!queue)
-			continue;
-		reset |= (unsigned)queue->reset << source;
-		for (int i = 0; i < NETQUEUE_FIGURES; i++) {
-			int figure = source == SOURCE_MQ && i == NETQUEUE_DROPS ? QDISC_DROPS : i;
-
-			if (queue->of[i] == MISSING || out->from[figure] != SOURCE_COUNT)
-				continue;
-			out->of[figure] = counts->stale ? MISSING : queue->of[i];
-			out->from[figure] = (uint8_t)source;
-			out->sources |= 1U << source;
-		}
-	}
-	if (!out->sources && counts_find(&card->sources[SOURCE_ETHTOOL], dir, index))
-		out->sources = 1U << SOURCE_ETHTOOL;
-	return reset;
-}
 
 static void restart_field(const struct group *group, uint32_t slot, uint32_t field)
 {
@@ -69,28 +28,7 @@ static void restart_field(const struct group *group, uint32_t slot, uint32_t fie
 			 group_number(group, slot, field), false);
 }
 
-/* When the source of the first figure, or else of the second, was read. */
-static int64_t time_of(const struct queue_pass *pass, const struct merged *now, int first,
-		       int second)
-{
-	uint8_t source = now->from[now->from[first] == SOURCE_COUNT ? second : first];
-
-	return source == SOURCE_COUNT ? pass->sample->store->now.boot
-				      : pass->card->sources[source].time;
-}
-
-static uint64_t sum_of_drops(const struct merged *now)
-{
-	if (now->from[NETQUEUE_DROPS] == SOURCE_COUNT)
-		return now->of[QDISC_DROPS];
-	if (now->from[QDISC_DROPS] == SOURCE_COUNT || now->of[NETQUEUE_DROPS] == MISSING)
-		return now->of[NETQUEUE_DROPS];
-	return now->of[NETQUEUE_DROPS] + now->of[QDISC_DROPS];
-}
-
-/* `broken` has a bit for each figure that does not continue the one before. */
-static void put_figures(const struct queue_pass *pass, uint32_t slot, const struct merged *now,
-			unsigned broken)
+static void restart_figures(const struct group *groups, uint32_t slot, unsigned breaks)
 {
 	static const struct {
 		uint8_t figure, group, field;
@@ -100,27 +38,52 @@ static void put_figures(const struct queue_pass *pass, uint32_t slot, const stru
 		{ NETQUEUE_STOPS, QUEUE_TROUBLE, TROUBLE_STOPS },
 		{ NETQUEUE_DROPS, QUEUE_TROUBLE, TROUBLE_DRIVER_DROPS },
 		{ NETQUEUE_DROPS, QUEUE_TROUBLE, TROUBLE_DROPS },
-		{ QDISC_DROPS, QUEUE_TROUBLE, TROUBLE_QDISC_DROPS },
-		{ QDISC_DROPS, QUEUE_TROUBLE, TROUBLE_DROPS },
+		{ MERGED_QDISC_DROPS, QUEUE_TROUBLE, TROUBLE_QDISC_DROPS },
+		{ MERGED_QDISC_DROPS, QUEUE_TROUBLE, TROUBLE_DROPS },
 	};
-	const struct group *groups = pass->queues->groups;
-	const uint64_t trouble[TROUBLE_FIELDS] = {
-		[TROUBLE_DROPS] = sum_of_drops(now),
+
+	for (size_t i = 0; breaks && i < COUNT_OF(counters); i++)
+		if (breaks >> counters[i].figure & 1)
+			restart_field(&groups[counters[i].group], slot, counters[i].field);
+}
+
+static void put_trouble(const struct group *group, uint32_t slot, int64_t time,
+			const struct merged *now)
+{
+	const uint64_t values[TROUBLE_FIELDS] = {
+		[TROUBLE_DROPS] = merge_all_drops(now),
 		[TROUBLE_DRIVER_DROPS] = now->of[NETQUEUE_DROPS],
-		[TROUBLE_QDISC_DROPS] = now->of[QDISC_DROPS],
+		[TROUBLE_QDISC_DROPS] = now->of[MERGED_QDISC_DROPS],
 		[TROUBLE_STOPS] = now->of[NETQUEUE_STOPS],
 		[TROUBLE_BACKLOG] = now->of[NETQUEUE_BACKLOG],
 		[TROUBLE_BACKLOG_BYTES] = now->of[NETQUEUE_BACKLOG_BYTES],
 	};
 
-	group_put(&groups[QUEUE_TRAFFIC], slot,
-		  time_of(pass, now, NETQUEUE_PACKETS, NETQUEUE_BYTES),
-		  (uint64_t[]){ now->of[NETQUEUE_PACKETS], now->of[NETQUEUE_BYTES] });
-	group_put(&groups[QUEUE_TROUBLE], slot, time_of(pass, now, QDISC_DROPS, NETQUEUE_DROPS),
-		  trouble);
-	for (size_t i = 0; broken && i < COUNT_OF(counters); i++)
-		if (broken >> counters[i].figure & 1)
-			restart_field(&groups[counters[i].group], slot, counters[i].field);
+	group_put(group, slot, time, values);
+}
+
+/* Returns when the traffic was read. */
+static int64_t put_figures(const struct queue_pass *pass, const struct queue_row *row,
+			   const struct merged *now, bool refresh)
+{
+	const struct group *groups = pass->queues->groups;
+	unsigned breaks = merge_breaks(&row->last, now);
+	unsigned changes = refresh ? ~0U : breaks | merge_changes(&row->last, now);
+	int64_t time = merge_time(pass->card, now, NETQUEUE_PACKETS, NETQUEUE_BYTES,
+				  pass->sample->store->now.boot);
+	int64_t drops_time = merge_time(pass->card, now, MERGED_QDISC_DROPS, NETQUEUE_DROPS, time);
+
+	if (changes & TRAFFIC_FIGURES)
+		group_put(&groups[QUEUE_TRAFFIC], row->slot, time,
+			  (uint64_t[]){ now->of[NETQUEUE_PACKETS], now->of[NETQUEUE_BYTES] });
+	else
+		group_confirm(&groups[QUEUE_TRAFFIC], row->slot, time);
+	if (changes & ~(unsigned)TRAFFIC_FIGURES)
+		put_trouble(&groups[QUEUE_TROUBLE], row->slot, drops_time, now);
+	else
+		group_confirm(&groups[QUEUE_TROUBLE], row->slot, drops_time);
+	restart_figures(groups, row->slot, breaks);
+	return time;
 }
 
 static void put_identity(const struct queue_pass *pass, uint32_t slot, enum netif_dir dir,
@@ -137,25 +100,11 @@ static void put_identity(const struct queue_pass *pass, uint32_t slot, enum neti
 	group_put_text(id, slot, ID_DIR, netif_dir_names[dir]);
 }
 
-static unsigned find_broken(const struct merged *last, const struct merged *now, unsigned reset)
-{
-	unsigned broken = 0;
-
-	for (int i = 0; i < FIGURES; i++)
-		if (last->from[i] != now->from[i] || reset >> now->from[i] & 1)
-			broken |= 1U << i;
-	/* A fall in one kind of drops could hide behind a rise in the other. */
-	for (int i = NETQUEUE_DROPS; i < FIGURES; i += QDISC_DROPS - NETQUEUE_DROPS)
-		if (last->of[i] != MISSING && now->of[i] < last->of[i])
-			broken |= 1U << i;
-	return broken;
-}
-
 static void remove_row(struct table *table, struct queue_row *row, struct sums *sums)
 {
 	if (row->slot == NONE)
 		return;
-	sums->lost |= row->last.of[NETQUEUE_PACKETS] || row->last.of[NETQUEUE_BYTES];
+	sums->lost |= row->last.of[NETQUEUE_PACKETS] && row->last.of[NETQUEUE_BYTES];
 	table_remove(table, row->slot);
 	row->slot = NONE;
 }
@@ -163,56 +112,49 @@ static void remove_row(struct table *table, struct queue_row *row, struct sums *
 static void put_row(const struct queue_pass *pass, enum netif_dir dir, size_t index,
 		    struct sums *sums)
 {
-	const struct group *groups = pass->queues->groups;
-	struct table *table = groups[QUEUE_ID].table;
+	const struct group *groups = pass->queues->groups, *traffic = &groups[QUEUE_TRAFFIC];
 	struct queue_row *row = &pass->rows->ways[dir].rows.at[index];
-	struct merged now;
-	unsigned reset = merge(pass->card, dir, index, &now);
 	bool born = row->slot == NONE, refresh = born || pass->refresh;
+	struct merged now;
 
+	merge_queue(pass->card, dir, index, &now);
 	if (!now.sources) {
-		remove_row(table, row, sums);
+		remove_row(traffic->table, row, sums);
 		return;
 	}
 	if (born)
-		*row = (struct queue_row){ row_add(table, BORN_UNSEEN), NONE, now };
+		*row = (struct queue_row){ row_add(traffic->table, BORN_UNSEEN), NONE, now };
 	if (refresh)
 		put_identity(pass, row->slot, dir, index);
 	if (refresh || now.sources != row->last.sources)
-		group_put_text(&groups[QUEUE_ID], row->slot, ID_SOURCE, source_names[now.sources]);
-	if (refresh || reset || memcmp(now.of, row->last.of, sizeof(now.of)) != 0 ||
-	    memcmp(now.from, row->last.from, sizeof(now.from)) != 0)
-		put_figures(pass, row->slot, &now, find_broken(&row->last, &now, reset));
-	else
-		row_confirm(table, row->slot,
-			    time_of(pass, &now, NETQUEUE_PACKETS, NETQUEUE_BYTES));
+		group_put_text(&groups[QUEUE_ID], row->slot, ID_SOURCE, merge_source_name(&now));
+	sums->time = put_figures(pass, row, &now, refresh);
 	row->last = now;
 
-	uint64_t gained =
-		total_add(&sums->packets, &groups[QUEUE_TRAFFIC], row->slot, TRAFFIC_PACKETS, 0);
+	uint64_t gained = total_add(&sums->packets, traffic, row->slot, TRAFFIC_PACKETS, 0);
 
-	total_add(&sums->bytes, &groups[QUEUE_TRAFFIC], row->slot, TRAFFIC_BYTES, 0);
+	total_add(&sums->bytes, traffic, row->slot, TRAFFIC_BYTES, 0);
 	sums->most = MAX(sums->most, gained);
 	sums->rows++;
 }
 
-#define for_each_row(row, pass, dir) \
-	for (size_t at_ = 0; at_ < (pass)->rows->ways[dir].rows.count; at_++) \
-		for (struct queue_row * (row) = &(pass)->rows->ways[dir].rows.at[at_]; \
-		     (row) && (row)->slot != NONE; (row) = NULL)
-
 static void put_rows(const struct queue_pass *pass, enum netif_dir dir, size_t count,
 		     struct sums *sums)
 {
-	struct queue_rows *rows = pass->rows;
+	struct queue_way *way = &pass->rows->ways[dir];
 
-	for (; rows->ways[dir].rows.count > count; rows->ways[dir].rows.count--)
-		remove_row(pass->queues->groups[QUEUE_ID].table,
-			   &rows->ways[dir].rows.at[rows->ways[dir].rows.count - 1], sums);
-	while (rows->ways[dir].rows.count < count)
-		ARRAY_PUSH(rows->ways[dir].rows, (struct queue_row){ .slot = NONE });
+	if (!way->rows.count)
+		way->packets = way->bytes = MISSING;
+	while (way->rows.count > count)
+		remove_row(pass->queues->groups[QUEUE_ID].table, &way->rows.at[--way->rows.count],
+			   sums);
+	while (way->rows.count < count)
+		ARRAY_PUSH(way->rows, (struct queue_row){ .slot = NONE });
 	for (size_t index = 0; index < count; index++)
 		put_row(pass, dir, index, sums);
+	way->packets = total_next(&sums->packets, way->packets);
+	way->bytes = total_next(&sums->bytes, way->bytes);
+	way->peak += sums->most;
 }
 
 /*
@@ -221,23 +163,24 @@ static void put_rows(const struct queue_pass *pass, enum netif_dir dir, size_t c
  */
 static void check_bypass(const struct queue_pass *pass, struct sums *sums)
 {
+	const struct table *net = pass->queues->groups[QUEUE_NET].table;
+	const struct total *counted = &sums->packets;
 	struct queue_rows *rows = pass->rows;
+	uint64_t received = table_number(net, pass->net_slot, pass->queues->net_received);
 	uint64_t arrived = 0;
+	bool known = counted->parts_with_delta == sums->rows;
 
-	table_delta(pass->queues->groups[QUEUE_NET].table, pass->net_slot,
-		    pass->queues->net_received, 0, &arrived);
-	bool missed = arrived && !sums->packets.gained && !rows->gained &&
-		      sums->packets.parts_with_delta == sums->rows &&
-		      card_has_flag(pass->card, DRIVER_MAY_BYPASS);
+	table_delta(net, pass->net_slot, pass->queues->net_received, 0, &arrived);
+	bool missed = arrived && known && !counted->gained && !rows->gained;
 
-	rows->gained = sums->packets.gained ||
-		       (sums->packets.sum && sums->packets.parts_with_delta < sums->rows);
-	rows->bypassed = missed || (rows->bypassed && !sums->packets.gained);
-	if (!missed)
-		return;
-	for_each_row(row, pass, NETIF_RX)
-		group_restart(&pass->queues->groups[QUEUE_TRAFFIC], row->slot);
-	sums->lost = true;
+	rows->gained = known ? counted->gained : counted->sum;
+	rows->bypassed = missed || (rows->bypassed && !counted->gained) ||
+			 (counted->parts && !counted->sum && received && received != MISSING);
+	sums->lost |= missed;
+	for (size_t i = 0; missed && i < rows->ways[NETIF_RX].rows.count; i++)
+		if (rows->ways[NETIF_RX].rows.at[i].slot != NONE)
+			group_restart(&pass->queues->groups[QUEUE_TRAFFIC],
+				      rows->ways[NETIF_RX].rows.at[i].slot);
 }
 
 static bool is_whole(const struct sums *sums, const struct total *total)
@@ -245,75 +188,70 @@ static bool is_whole(const struct sums *sums, const struct total *total)
 	return !sums->lost && total->parts_with_delta == sums->rows;
 }
 
-static void put_shares(const struct queue_pass *pass, enum netif_dir dir, enum queue_group which,
-		       uint64_t total, bool whole)
+static void put_shares(const struct queue_pass *pass, const struct queue_way *way,
+		       const struct sums *sums, enum queue_group which)
 {
 	const struct group *group = &pass->queues->groups[which];
+	bool of_packets = which == QUEUE_SHARE;
+	bool whole = is_whole(sums, of_packets ? &sums->packets : &sums->bytes);
 
 	if (!group_wanted(group, pass->sample))
 		return;
-	for_each_row(row, pass, dir)
-	{
-		group_put(group, row->slot, pass->sample->store->now.boot, &total);
+	for (size_t i = 0; i < way->rows.count; i++) {
+		uint32_t slot = way->rows.at[i].slot;
+
+		if (slot == NONE)
+			continue;
+		group_put(group, slot, sums->time, of_packets ? &way->packets : &way->bytes);
 		if (!whole)
-			group_restart(group, row->slot);
+			group_restart(group, slot);
 	}
 }
 
-static void put_totals(const struct queue_pass *pass, enum netif_dir dir, const struct sums *sums)
-{
-	struct queue_rows *rows = pass->rows;
-
-	if (!rows->ways[dir].counting)
-		rows->ways[dir].packets = rows->ways[dir].bytes = MISSING;
-	rows->ways[dir].counting = true;
-	rows->ways[dir].packets = total_next(&sums->packets, rows->ways[dir].packets);
-	rows->ways[dir].bytes = total_next(&sums->bytes, rows->ways[dir].bytes);
-	rows->ways[dir].peak += sums->most;
-	put_shares(pass, dir, QUEUE_SHARE, rows->ways[dir].packets, is_whole(sums, &sums->packets));
-	put_shares(pass, dir, QUEUE_BYTE_SHARE, rows->ways[dir].bytes,
-		   is_whole(sums, &sums->bytes));
-}
-
-static void put_irq(const struct queue_pass *pass, struct queue_row *row, uint32_t irq)
+/* `twin` is a row that has just been given the same interrupt, or NONE. */
+static void put_irq(const struct queue_pass *pass, const struct queue_row *row, uint32_t twin)
 {
 	const struct group *group = &pass->queues->groups[QUEUE_IRQ];
 	struct buf *text = &pass->queues->text;
-	char number[16];
+	const char *cpus = NULL;
 
-	row->irq = irq;
-	if (irq == NONE) {
-		group_fail(group, row->slot, EOPNOTSUPP);
-		return;
-	}
-	snprintf(number, sizeof(number), "%u", irq);
-	int problem =
-		root_read(pass->sample->root, PATH_OF("proc/irq/%u/smp_affinity_list", irq), text);
-	const char *cpus = problem ? "" : scan_trim(text->data);
-
+	if (twin != NONE)
+		cpus = blob_text(table_blob(group->table, twin, group->first_field + IRQ_CPUS));
+	else if (!root_read(pass->sample->root, PATH_OF("proc/irq/%u/smp_affinity_list", row->irq),
+			    text))
+		cpus = scan_trim(text->data);
 	group_put(group, row->slot, 0, NULL);
-	group_put_text(group, row->slot, IRQ_NUMBER, number);
 	group_put_text(group, row->slot, IRQ_CPUS,
-		       *cpus && !cpus[strspn(cpus, "0123456789,-")] ? cpus : NULL);
+		       cpus && *cpus && !cpus[strspn(cpus, "0123456789,-")] ? cpus : NULL);
+	buf_truncate(text, 0);
+	buf_uint(text, row->irq);
+	group_put_text(group, row->slot, IRQ_NUMBER, text->data);
 }
 
+/* An affinity takes a file to read, so the screen leaves those out of sight for a while. */
 static void put_irqs(const struct queue_pass *pass, enum netif_dir dir)
 {
 	const struct group *group = &pass->queues->groups[QUEUE_IRQ];
-	bool report = pass->sample->demand->freshness != FRESH_SHOWN;
+	const struct queue_way *way = &pass->rows->ways[dir], *rx = &pass->rows->ways[NETIF_RX];
+	bool all = pass->card->examined || pass->sample->demand->freshness != FRESH_SHOWN;
 
 	if (!group_wanted(group, pass->sample))
 		return;
-	for_each_row(row, pass, dir)
-	{
-		uint32_t irq =
-			card_irq(pass->card, dir, (size_t)(row - pass->rows->ways[dir].rows.at));
+	for (size_t i = 0; i < way->rows.count; i++) {
+		struct queue_row *row = &way->rows.at[i];
+		uint32_t before = row->irq;
 
-		if (pass->card->examined || irq != row->irq ||
-		    table_status(group->table, row->slot, group->index) == STATUS_UNASKED ||
-		    (irq != NONE &&
-		     (report || row_is_shown(pass->sample, group->table, row->slot))))
-			put_irq(pass, row, irq);
+		if (row->slot == NONE)
+			continue;
+		row->irq = card_irq(pass->card, dir, i);
+		bool paired =
+			all && way != rx && i < rx->rows.count && rx->rows.at[i].irq == row->irq;
+
+		if (row->irq == NONE)
+			group_fail(group, row->slot, EOPNOTSUPP);
+		else if (all || pass->refresh || row->irq != before ||
+			 row_is_shown(pass->sample, group->table, row->slot))
+			put_irq(pass, row, paired ? rx->rows.at[i].slot : NONE);
 	}
 }
 
@@ -345,13 +283,14 @@ static void put_net(const struct queue_pass *pass, const struct sums *sums)
 	if (!group_wanted(group, pass->sample))
 		return;
 	for (int dir = 0; dir < NETIF_DIRS; dir++) {
-		uint64_t packets = pass->rows->ways[dir].packets;
+		const struct queue_way *way = &pass->rows->ways[dir];
 
 		values[NET_QUEUES + dir] = sums[dir].rows ? sums[dir].rows : MISSING;
-		values[NET_PACKETS + dir] = packets;
-		values[NET_PEAK + dir] = packets == MISSING ? MISSING : pass->rows->ways[dir].peak;
+		values[NET_PACKETS + dir] = way->packets;
+		values[NET_PEAK + dir] = way->packets == MISSING ? MISSING : way->peak;
 	}
-	group_put(group, pass->net_slot, pass->sample->store->now.boot, values);
+	group_put(group, pass->net_slot, sums[sums[NETIF_RX].rows ? NETIF_RX : NETIF_TX].time,
+		  values);
 	for (int dir = 0; dir < NETIF_DIRS; dir++) {
 		if (is_whole(&sums[dir], &sums[dir].packets))
 			continue;
@@ -370,9 +309,10 @@ void queue_put(const struct queue_pass *pass)
 	card_count_queues(pass->card, counts);
 	for (int dir = 0; dir < NETIF_DIRS; dir++) {
 		put_rows(pass, dir, counts[dir], &sums[dir]);
-		if (dir == NETIF_RX)
+		if (dir == NETIF_RX && card_has_flag(pass->card, DRIVER_MAY_BYPASS))
 			check_bypass(pass, &sums[dir]);
-		put_totals(pass, dir, &sums[dir]);
+		put_shares(pass, &pass->rows->ways[dir], &sums[dir], QUEUE_SHARE);
+		put_shares(pass, &pass->rows->ways[dir], &sums[dir], QUEUE_BYTE_SHARE);
 		put_irqs(pass, dir);
 	}
 	put_net(pass, sums);
@@ -383,9 +323,14 @@ void queue_confirm(const struct queue_pass *pass)
 	const struct group *groups = pass->queues->groups;
 	int64_t time = pass->sample->store->now.boot;
 
-	for (int dir = 0; dir < NETIF_DIRS; dir++)
-		for_each_row(row, pass, dir) row_confirm(groups[QUEUE_ID].table, row->slot, time);
-	row_confirm(groups[QUEUE_NET].table, pass->net_slot, time);
+	for (int dir = 0; dir < NETIF_DIRS; dir++) {
+		const struct queue_way *way = &pass->rows->ways[dir];
+
+		for (size_t i = 0; i < way->rows.count; i++)
+			if (way->rows.at[i].slot != NONE)
+				row_confirm(groups[QUEUE_ID].table, way->rows.at[i].slot, time);
+	}
+	group_confirm(&groups[QUEUE_NET], pass->net_slot, time);
 	pass->rows->gained = false;
 }
 

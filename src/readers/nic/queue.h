@@ -23,14 +23,16 @@ struct queue_table {
 
 struct queue_row;
 
+/* The rows of one direction. */
+struct queue_way {
+	ARRAY(struct queue_row) rows; /* by index */
+	uint64_t packets, bytes;      /* the totals that shares are of */
+	uint64_t peak;
+};
+
 /* One interface's rows. A zeroed one has none. */
 struct queue_rows {
-	struct {
-		ARRAY(struct queue_row) rows; /* by index */
-		uint64_t packets, bytes;      /* the totals that shares are of */
-		uint64_t peak;
-		bool counting; /* the totals have begun */
-	} ways[NETIF_DIRS];
+	struct queue_way ways[NETIF_DIRS];
 	bool gained;   /* a receive queue did in the sample before */
 	bool bypassed; /* packets are arriving, but by no queue */
 };

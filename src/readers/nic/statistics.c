@@ -65,7 +65,7 @@ static uint64_t queue_key(const struct statistic_use *use)
 static void finish_uses(struct statistics *list, const struct map *terms_found)
 {
 	const struct driver *driver = list->driver;
-	uint16_t first_tx = UINT16_MAX;
+	int first_tx = QUEUE_LIMIT, past_rx = 0;
 
 	for (size_t i = 0; i < list->uses.count; i++) {
 		struct statistic_use *use = &list->uses.at[i];
@@ -74,8 +74,12 @@ static void finish_uses(struct statistics *list, const struct map *terms_found)
 			use->figure = NETQUEUE_FIGURES;
 		if (use->dir == NETIF_TX)
 			first_tx = MIN(first_tx, use->queue);
+		else
+			past_rx = MAX(past_rx, use->queue + 1);
 	}
-	for (size_t i = 0; driver->flags & DRIVER_TX_AFTER_RX && i < list->uses.count; i++)
+	if (!(driver->flags & DRIVER_NUMBERS_ON) || first_tx != past_rx)
+		return;
+	for (size_t i = 0; i < list->uses.count; i++)
 		if (list->uses.at[i].dir == NETIF_TX)
 			list->uses.at[i].queue -= first_tx;
 }

@@ -1,0 +1,209 @@
+"""Measures what reading the queues of network interfaces costs.
+
+drilltop runs as an unprivileged user, in private namespaces that hold only veths. CPU is that
+of the whole process, user and kernel.
+
+128 queues: a veth with 128 receive queues, each of which gets packets in every interval. One sample
+of `drilltop -T queue` with its default columns, sorted, is set against one run of `ethtool -S`,
+and the two take turns. The report prints the busiest queue alone; one that prints all is shown too,
+and so is a veth with 128 more queues for sending, which only `tc -s class` could otherwise show.
+
+Many veths: one sample with 1,000 interfaces is set against one with 100, for a report of every
+queue and for the screen.
+
+Exit status: 0, 1 if a target is missed, 2 if the benchmark could not run or is not valid.
+"""
+
+import argparse
+import contextlib
+import ctypes
+import json
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import ptyrun
+import report
+import sandbox
+
+QUEUES = 128
+FLOWS = 16 * QUEUES
+FEW, MANY = 100, 1000
+DELAY = 0.25
+SETTLE_SAMPLES = 4
+CLONE_NEWNET = 0x40000000
+PEER = "192.0.2.2"
+DRILLTOP = [str(sandbox.SCRATCH / "drilltop"), "-d", str(DELAY)]
+REPORT = [*DRILLTOP, "--format", "json", "-T", "queue"]
+ENV = {"PATH": f"{sandbox.PATH}:/usr/sbin:/sbin"}
+
+
+def call(function: str, *arguments: object) -> None:
+    if getattr(ctypes.CDLL(None, use_errno=True), function)(*arguments) != 0:
+        raise sandbox.BenchError(f"{function} failed: {os.strerror(ctypes.get_errno())}")
+
+
+def run(*commands: str, text: str = "") -> None:
+    for command in commands:
+        subprocess.run(command.split(), env=ENV, input=text, text=True, check=True,
+                       stdout=subprocess.DEVNULL)
+
+
+def new_network() -> int:
+    """Moves into an empty network namespace with its own sysfs, and returns a descriptor of it."""
+    call("unshare", CLONE_NEWNET)
+    call("mount", b"sysfs", b"/sys", b"sysfs", 0, None)
+    return os.open("/proc/self/ns/net", os.O_RDONLY)
+
+
+@contextlib.contextmanager
+def busy_link() -> Iterator[Callable[[], None]]:
+    """Makes `near`, whose peer is in another namespace. Yields what sends to all of its queues."""
+    far, near = new_network(), new_network()
+    shape = f"mtu 1200 numrxqueues {QUEUES} numtxqueues {QUEUES}"
+    run(f"ip link add name near {shape} type veth peer name far {shape} "
+        f"netns /proc/{os.getpid()}/fd/{far}")
+    with contextlib.ExitStack() as stack:
+        senders = []
+        for name, namespace in ("far", far), ("near", near):
+            call("setns", namespace, CLONE_NEWNET)
+            # A veth counts by queue only if the receiver has GRO and the sender lacks TSO.
+            run(f"ethtool -K {name} gro on tso off", f"ip link set {name} up",
+                f"ip address add 192.0.2.1/24 dev {name}",
+                f"ip neighbour add {PEER} lladdr 02:00:00:00:00:02 dev {name}")
+            senders.append(stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)))
+
+        def send() -> None:
+            for sender in senders:
+                for port in range(1, 1 + FLOWS):
+                    sender.sendto(b"x", (PEER, port))
+
+        yield send
+
+
+def cpu_of(argv: Sequence[str]) -> float:
+    """Of one run. It is spawned as cheaply as can be, and its output is thrown away."""
+    pid = os.posix_spawn(f"/usr/sbin/{argv[0]}", argv, ENV, file_actions=[
+        (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)])
+    _, status, usage = os.wait4(pid, 0)
+    if status:
+        raise sandbox.BenchError(f"{' '.join(argv)} failed")
+    return usage.ru_utime + usage.ru_stime
+
+
+def per_sample(argv: Sequence[str], samples: int,
+               between: Callable[[], None] = lambda: None) -> tuple[float, bytes]:
+    """The mean CPU of a sample, and the output. `between` is called once in each interval."""
+    with ptyrun.Run(argv, {}) as monitor:
+        # From here on, each step ends half way between two samples.
+        while not monitor.log:
+            monitor.read_until(monitor.wall() + 0.005)
+        start, readings = monitor.log[0].wall + DELAY / 2, []
+        for step in range(SETTLE_SAMPLES + samples + 1):
+            monitor.read_until(start + step * DELAY)
+            readings.append((time.monotonic(), monitor.cpu()))
+            between()
+    (began, before), (ended, after) = readings[SETTLE_SAMPLES], readings[-1]
+    if ended - began > (samples + 1) * DELAY:
+        raise sandbox.BenchError("the benchmark could not keep up with the interval")
+    return (after - before) / samples, b"".join(output.data for output in monitor.log)
+
+
+def last_rows(output: bytes) -> list[dict[str, object]]:
+    rows: list[dict[str, object]] = json.loads(output.split(b"\n")[-2])["queue"]
+    return rows
+
+
+def against_tools(argv: Sequence[str], tools: Sequence[str], samples: int,
+                  send: Callable[[], None]) -> tuple[float, float, bytes]:
+    runs = []
+
+    def between() -> None:
+        runs.append(sum(cpu_of(tool.split()) for tool in tools))
+        send()
+
+    ours, output = per_sample(argv, samples, between)
+    return ours, statistics.mean(runs[SETTLE_SAMPLES:]), output
+
+
+def measure_queues(samples: int) -> report.Target:
+    ethtool, tc = "ethtool -S near", "tc -s class show dev near"
+    figures = {}
+    with busy_link() as send:
+        for rows, tools in (QUEUES, [ethtool]), (2 * QUEUES, [ethtool, tc]):
+            if tc in tools:
+                run("tc qdisc add dev near root handle 1: mq")
+            for printed in 1, rows:
+                report.progress(f"{rows} queues, {printed} printed")
+                ours, theirs, output = against_tools([*REPORT, "--limit", str(printed)], tools,
+                                                     samples, send)
+                if sum(bool(row["packets:rate"]) for row in last_rows(output)) != printed:
+                    raise sandbox.BenchError("not every queue had packets")
+                figures[f"{rows} queues, {printed} printed"] = ours, theirs
+    report.table([["CPU per sample, ms", "drilltop", "ethtool (and tc)", "ratio"],
+                  *([label, f"{ours * 1000:.3f}", f"{theirs * 1000:.3f}", f"{ours / theirs:.3f}"]
+                    for label, (ours, theirs) in figures.items())])
+    ours, theirs = figures[f"{QUEUES} queues, 1 printed"]
+    return report.Target(f"{QUEUES} queues", ours, "ethtool -S", theirs, 0.2)
+
+
+def add_veths(first: int, last: int) -> None:
+    run("ip -batch -", text="".join(
+        f"link add name veth{n} mtu 1200 up type veth peer name veth{n + 1} mtu 1200\n"
+        f"link set veth{n + 1} up\n" for n in range(first, last, 2)))
+
+
+def measure_veths(samples: int) -> list[report.Target]:
+    ways: Mapping[str, Sequence[str]] = {
+        "report": REPORT,
+        "screen": [*DRILLTOP, "-T", "net"],
+        "screen, without the nic reader": [*DRILLTOP, "-T", "net", "--readers", "-nic"],
+    }
+    figures: dict[str, list[float]] = {way: [] for way in ways}
+    new_network()
+    for first, count in (0, FEW), (FEW, MANY):
+        add_veths(first, count)
+        for way, argv in ways.items():
+            report.progress(f"{count:,} veths: {way}")
+            cpu, output = per_sample(argv, samples)
+            if way == "report" and len(last_rows(output)) != count:
+                raise sandbox.BenchError("not every veth had a queue")
+            figures[way].append(cpu)
+    report.table([["CPU per sample, ms", f"{FEW:,} veths", f"{MANY:,} veths"],
+                  *([way, *(f"{cpu * 1000:.2f}" for cpu in each)] for way, each in figures.items())])
+    return [report.Target(f"{MANY:,} veths, {way}", figures[way][1], f"{FEW} veths",
+                          figures[way][0], MANY / FEW) for way in ("report", "screen")]
+
+
+def main() -> int:
+    build = Path(__file__).resolve().parent.parent / "build"
+    parser = argparse.ArgumentParser(prog="bench/run nic", description=__doc__,
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--drilltop", type=Path, default=build / "drilltop", metavar="FILE",
+                        help="default: build/drilltop")
+    parser.add_argument("--samples", type=int, default=40, metavar="N",
+                        help="samples for each figure (default: %(default)s)")
+    options = parser.parse_args()
+    if options.samples < 1:
+        parser.error("--samples must be at least 1")
+    sandbox.enter()
+    sandbox.stage({"drilltop": options.drilltop})
+    print(report.machine(), flush=True)
+    targets = [measure_queues(options.samples), *measure_veths(options.samples)]
+    report.verdicts("Targets", targets)
+    return 0 if all(target.met for target in targets) else 1
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (sandbox.BenchError, OSError, subprocess.CalledProcessError) as error:
+        report.progress(str(error))
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)

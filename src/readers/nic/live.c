@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "os/clock.h"
+
 #define EXAMINE_INTERVAL (10 * NS_PER_SEC)
 
 enum { TRIES = 4 };
@@ -74,6 +76,18 @@ bool nic_live_is_at_rest(const struct nic_live *live, const struct sample *sampl
 	       !(closely && channels_differ(live, card, channels));
 }
 
+/* Once a read was slow, a cheap call goes first, to take any wait for the kernel's lock. */
+static int time_values(struct nic_live *live, const struct card *card, const uint64_t **values)
+{
+	if (pace_is_suspect(&card->pace))
+		ethtool_channels(&live->ethtool, card->name, (uint32_t[NETIF_DIRS]){ 0 });
+	int64_t start = clock_boot();
+	int problem = ethtool_values(&live->ethtool, card->name, card->list.values.count, values);
+
+	live->cost = clock_boot() - start;
+	return problem;
+}
+
 /* Reads the values, and with `names` the names after them. EAGAIN: try again with a new list. */
 static int try_list(struct nic_live *live, struct card *card, bool *names)
 {
@@ -81,7 +95,7 @@ static int try_list(struct nic_live *live, struct card *card, bool *names)
 	const uint64_t *values = NULL;
 	size_t count = list->values.count;
 	uint32_t channels[NETIF_DIRS];
-	int problem = count ? ethtool_values(&live->ethtool, card->name, count, &values) : EAGAIN;
+	int problem = count ? time_values(live, card, &values) : EAGAIN;
 
 	if (problem && problem != EAGAIN)
 		return problem;
@@ -125,15 +139,14 @@ static int read_list(struct nic_live *live, struct card *card)
 static void read_statistics(struct nic_live *live, const struct sample *sample, struct card *card)
 {
 	struct counts *counts = &card->sources[SOURCE_ETHTOOL];
-	int64_t start = sample_time(sample);
-	bool failed_before = card->problem;
 
 	counts->stale = true;
 	if (!pace_allows(&card->pace, sample))
 		return;
-	card->examined |= failed_before || card->pace.backed_off;
+	card->examined |= card->problem || card->pace.backed_off;
+	live->cost = 0;
 	card->problem = read_list(live, card);
-	pace_note(&card->pace, sample, start);
+	pace_note(&card->pace, sample, live->cost);
 	if (card->problem == EOPNOTSUPP) {
 		statistics_set_names(&card->list, &(struct buf){ 0 });
 		card->problem = 0;
@@ -252,7 +265,7 @@ static void read_qstats(struct nic_live *live, const struct sample *sample,
 	int problem = netqueue_dump_qstats(&live->sockets, take_qstats, directory);
 	int64_t end = sample_time(sample);
 
-	pace_note(&live->qstats_pace, sample, start);
+	pace_note(&live->qstats_pace, sample, end - start);
 	/* After a failure, half of an interface's queues would pass for all of them. */
 	for (size_t i = 0; directory->by_ifindex.count && i < directory->count; i++) {
 		struct counts *counts = cards[i] ? &cards[i]->sources[SOURCE_QSTATS] : NULL;

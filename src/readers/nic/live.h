@@ -9,6 +9,7 @@ struct nic_live {
 	struct netqueue_sockets sockets;
 	struct pace qstats_pace;
 	struct buf names;
+	int64_t cost; /* of the last request for values */
 };
 
 void nic_live_init(struct nic_live *live);

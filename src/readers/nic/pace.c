@@ -13,9 +13,13 @@ bool pace_allows(const struct pace *pace, const struct sample *sample)
 	       sample_time(sample) >= pace->rest_until;
 }
 
-void pace_note(struct pace *pace, const struct sample *sample, int64_t start)
+bool pace_is_suspect(const struct pace *pace)
 {
-	int64_t now = sample_time(sample), cost = now - start;
+	return pace->costs[0] > ALWAYS_AFFORDABLE;
+}
+
+void pace_note(struct pace *pace, const struct sample *sample, int64_t cost)
+{
 	bool second_in_a_row = pace->frame + 1 == sample->store->frame;
 
 	memmove(&pace->costs[1], pace->costs, sizeof(pace->costs) - sizeof(*pace->costs));
@@ -27,5 +31,5 @@ void pace_note(struct pace *pace, const struct sample *sample, int64_t start)
 	pace->backed_off = cost > ALWAYS_AFFORDABLE && cost * SHARE > sample->store->interval &&
 			   sample->demand->freshness != FRESH_EXACT;
 	if (pace->backed_off && second_in_a_row)
-		pace->rest_until = now + MIN(2 * cost * SHARE, LONGEST_REST);
+		pace->rest_until = sample_time(sample) + MIN(2 * cost * SHARE, LONGEST_REST);
 }

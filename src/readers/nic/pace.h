@@ -16,7 +16,9 @@ struct pace {
 };
 
 bool pace_allows(const struct pace *pace, const struct sample *sample);
-/* Records a read that began at `start` and has just ended. */
-void pace_note(struct pace *pace, const struct sample *sample, int64_t start);
+/* Whether the last read took long enough to count toward backing off. */
+bool pace_is_suspect(const struct pace *pace);
+/* Records a read that has just ended, and took `cost`. */
+void pace_note(struct pace *pace, const struct sample *sample, int64_t cost);
 
 #endif

@@ -51,7 +51,11 @@ static int read_pasted(const struct root *root, const char *path, struct buf *te
 		/* Browsers put no-break spaces for indentation. */
 		if (c == '\xc2' && text->data[i + 1] == '\xa0')
 			continue;
-		text->data[len++] = c == '\r' || !c ? '\n' : c == '\xa0' ? ' ' : c;
+		if (c == '\xa0' || c == '\t')
+			c = ' ';
+		if (c == '\r' || !c)
+			c = '\n';
+		text->data[len++] = c;
 	}
 	buf_truncate(text, len);
 	buf_putc(text, '\n');

@@ -126,7 +126,8 @@ static void set_top(struct hierarchy *hierarchy, const struct search *search)
 	const char *top = "/";
 
 	for (size_t i = 0; i < search->listed.count; i++)
-		if (!strcmp(search->listed.at[i].mount, hierarchy->mount))
+		if (search->listed.at[i].controllers &&
+		    !strcmp(search->listed.at[i].mount, hierarchy->mount))
 			top = search->listed.at[i].top;
 	for (; !strncmp(top, "/..", 3) && (!top[3] || top[3] == '/'); top += 3)
 		hierarchy->origin_depth++;

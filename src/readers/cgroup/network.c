@@ -124,7 +124,7 @@ void network_find_process(struct containers *containers, struct container *conta
 
 	container->pid = 0;
 	container->search_due = containers_retry_at(containers, container);
-	for (uint32_t i = 0; i < mounts->count && !container->pid; i++) {
+	for (uint32_t i = 0; i < mounts->count && !search.settled; i++) {
 		search.hierarchy = &mounts->at[i];
 		walk_below(search.hierarchy, container->path, try_cgroup, &search);
 	}

@@ -154,8 +154,18 @@ static void count_kills(struct turn *turn)
 	past->kills_counted = true;
 	if (past->kills_problem)
 		return;
-	for (struct node *at = turn->node; at && values[0] > past->kills_own; at = at->parent)
-		at->past.kills += values[0] - past->kills_own;
+	const struct sample *sample = turn->cgroups->sample;
+	/* A cgroup that turns up with a past has been renamed; in a tree, it may also be new. */
+	bool has_past = !past->kills_since && turn->node->fate == NODE_FOUND;
+
+	past->kills_since = past->kills_since ? past->kills_since : sample->store->frame;
+	for (struct node *at = turn->node; at && values[0] > past->kills_own; at = at->parent) {
+		bool may_know = has_past && at->past.kills_since != sample->store->frame;
+
+		if (!may_know || !sample->root->real_proc)
+			at->past.kills += values[0] - past->kills_own;
+		at->past.kills_jumped |= may_know;
+	}
 	past->kills_own = values[0];
 }
 
@@ -215,6 +225,8 @@ static void end_turn(struct cgroups *cgroups, struct node *node, bool local_kill
 	if (local_kills) {
 		struct turn turn = begin_turn(cgroups, node);
 
+		turn.restarted |= node->past.kills_jumped;
+		node->past.kills_jumped = false;
 		put(&turn, FIGURES_KILLS, node->past.kills_problem, &node->past.kills);
 	}
 	node->past.quiet = 0;

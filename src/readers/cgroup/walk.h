@@ -22,7 +22,8 @@ struct node_past {
 	int64_t swept_at;
 	uint32_t quiet; /* groups that are known not to have changed in this sample */
 	bool changed;   /* in the last sample */
-	bool kills_counted;
+	bool kills_counted, kills_jumped;
+	uint32_t kills_since; /* the frame in which they were first counted */
 	int kills_problem;
 	uint64_t kills_own, kills; /* on v1: without those below it, and with them */
 };

@@ -4,6 +4,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -DLOCALEDIR='"$(localedir)"' -I$(srcdir)/src -I$(src
 	-include config.h
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral \
 	-Wmissing-prototypes -Wstrict-prototypes -Wvla $(WERROR) $(NCURSES_CFLAGS) $(INIH_CFLAGS)
+AM_CFLAGS += $(CURL_CFLAGS)
 ARFLAGS = cr
 LDADD = libcore.a $(LIBINTL)
 
@@ -17,6 +18,7 @@ libcore_a_SOURCES = \
 	src/base/quantity.c src/base/quantity.h \
 	src/base/scan.c src/base/scan.h \
 	src/base/text.c src/base/text.h \
+	src/base/url.c src/base/url.h \
 	src/base/util.h \
 	src/os/block.c src/os/block.h \
 	src/os/capture.c src/os/capture.h \
@@ -156,6 +158,14 @@ libcore_a_SOURCES += \
 	src/readers/uring/worker.c src/readers/uring/worker.h \
 	src/readers/uring/worker_extra.c src/readers/uring/worker_extra.h \
 	src/readers/uring/worker_thread.c src/readers/uring/worker_thread.h
+if HAVE_LIBCURL
+libcore_a_SOURCES += \
+	src/os/http.c src/os/http.h \
+	src/readers/uring/metric_line.c src/readers/uring/metric_line.h \
+	src/readers/uring/metrics.c src/readers/uring/metrics.h \
+	src/readers/uring/scrape.c src/readers/uring/scrape.h \
+	src/readers/uring/scrape_owner.c src/readers/uring/scrape_owner.h
+endif
 endif
 
 bin_PROGRAMS = drilltop
@@ -169,7 +179,8 @@ drilltop_SOURCES = \
 	src/tui/chooser.c \
 	src/tui/details.c \
 	src/tui/draw.c \
-	src/tui/graph.c \
+	src/tui/graph.c src/tui/graph.h \
+	src/tui/graph_summary.c \
 	src/tui/header.c \
 	src/tui/help.c \
 	src/tui/layout.c \
@@ -194,6 +205,7 @@ drilltop_SOURCES = \
 	src/cli/config_keys.c src/cli/config_keys.h \
 	src/cli/flags.c src/cli/flags.h \
 	src/cli/list.c \
+	src/cli/lookahead.c src/cli/lookahead.h \
 	src/cli/main.c \
 	src/cli/options.c src/cli/options.h \
 	src/cli/reports.c src/cli/reports.h \

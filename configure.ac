@@ -27,6 +27,16 @@ AC_CHECK_HEADERS([linux/openat2.h])
 dnl Debian's inih sets its limits at run time.
 AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
 
+dnl libcurl is loaded when it is first needed, so the build needs only its headers.
+AC_ARG_WITH([libcurl], [AS_HELP_STRING([--without-libcurl], [build without --scrape])])
+have_libcurl=0
+AS_IF([test "$with_libcurl" != no], [
+  PKG_CHECK_MODULES([CURL], [libcurl >= 7.66], [have_libcurl=1; AC_SEARCH_LIBS([dlopen], [dl])],
+    [AS_IF([test "$with_libcurl" = yes], [AC_MSG_ERROR([$CURL_PKG_ERRORS])],
+      [AC_MSG_WARN([libcurl was not found, so --scrape is left out])])])])
+AC_DEFINE_UNQUOTED([HAVE_LIBCURL], [$have_libcurl], [1 to build with --scrape, else 0.])
+AM_CONDITIONAL([HAVE_LIBCURL], [test $have_libcurl = 1])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

@@ -12,10 +12,11 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 		gcc make libc6-dev autoconf automake autopoint gettext pkg-config
 		libncurses-dev libinih-dev libcgroup-dev libjansson-dev libmnl-dev
 		liburing-dev
+		libcurl4-openssl-dev
 	)
 	TEST_PACKAGES=(
 		libcmocka-dev python3-pytest python3-pyte tmux procps iproute2 util-linux
-		ncurses-term locales mandoc strace ethtool
+		ncurses-term locales mandoc strace openssl ca-certificates ethtool
 		fio g++ clang-14 # fio's service is installed disabled, and is not started.
 	)
 	GUEST_PACKAGES=(qemu-system-x86 libseccomp2)

@@ -7,6 +7,9 @@
 #include "cli/request.h"
 #include "output/report.h"
 
+/* How long a report waits for a scrape. A slower one goes on meanwhile, for a later report. */
+#define PATIENCE NS_PER_SEC
+
 struct batch {
 	struct invocation *invocation;
 	struct source source;
@@ -14,6 +17,8 @@ struct batch {
 	struct report report;
 	struct listing listings[TABLE_LIMIT];
 	struct columns chosen[TABLE_LIMIT]; /* by listing, before vectors are spread */
+	size_t field_counts[TABLE_LIMIT];   /* by listing: its table's when those were chosen */
+	struct map troubled;                /* the rows of `uring` whose problem has been told */
 	bool fault_told, failed;
 };
 
@@ -48,6 +53,7 @@ static int add_listing(struct batch *batch, const struct table_request *request,
 			listing->view.sort.by.field = table->command;
 	}
 	batch->chosen[index] = resolved.columns;
+	batch->field_counts[index] = table->fields.count;
 	columns_demand(&resolved.columns, table, &batch->demand, REACH_ALL);
 	view_demand(&listing->view, table, &batch->demand);
 	scope_demand(scope, table, &batch->demand);
@@ -80,7 +86,7 @@ static int prepare(struct batch *batch)
 	if (!cli_scope(batch->invocation, &scope, &error))
 		return cli_report(EXIT_USAGE, &error);
 	if (!options->tables.count)
-		options_table(options, "task");
+		options_table(options, options->scrape ? "worker" : "task");
 	if (options->cores)
 		options_table(options, "cpu");
 	if (options->format == FORMAT_CSV && options->tables.count > 1) {
@@ -100,6 +106,7 @@ static int prepare(struct batch *batch)
 	if (batch->report.summary)
 		report_demand_summary(batch->source.schema, &batch->demand);
 	batch->demand.freshness = batch->invocation->settings.exact ? FRESH_EXACT : FRESH_REPORT;
+	batch->demand.patience = PATIENCE;
 	return status;
 }
 
@@ -120,6 +127,53 @@ static void tell_faults(struct batch *batch)
 	}
 }
 
+/* A source that cannot be read has no workers to say so in, and `uring` may not be listed. */
+static void tell_problems(struct batch *batch)
+{
+	const struct table *sources = store_table(batch->source.store, "uring");
+	const struct table *workers = store_table(batch->source.store, "worker");
+	bool wanted = false;
+
+	for (size_t i = 0; i < batch->report.listing_count; i++) {
+		if (batch->listings[i].table == sources)
+			return;
+		wanted |= batch->listings[i].table == workers;
+	}
+	if (!wanted)
+		return;
+	table_for_each(slot, sources) {
+		const char *problem =
+			value_text(sources, slot, schema_field(sources->def, "problem"));
+		struct error error;
+
+		/* Once for each spell of trouble, since its wording may change meanwhile. */
+		if (!problem) {
+			map_remove(&batch->troubled, sources->rows[slot].id);
+		} else if (map_get(&batch->troubled, sources->rows[slot].id) == NONE) {
+			map_put(&batch->troubled, sources->rows[slot].id, 0);
+			error_set(&error, "%s: %s", value_text(sources, slot, sources->def->key),
+				  problem);
+			cli_report(EXIT_SUCCESS, &error);
+		}
+	}
+}
+
+/* "all" takes in the extra fields that have come since the columns were chosen. */
+static void choose_again(struct batch *batch, size_t index)
+{
+	const struct table_def *table = batch->listings[index].table->def;
+	const char *fields = batch->invocation->options.tables.at[index].fields.data;
+	struct error ignored;
+
+	if (batch->field_counts[index] == table->fields.count)
+		return;
+	batch->field_counts[index] = table->fields.count;
+	if (!fields)
+		fields = settings_table(&batch->invocation->settings, table->spec.name)->columns;
+	columns_parse(&batch->chosen[index], table, fields, &ignored);
+	columns_keep_figures(&batch->chosen[index]);
+}
+
 static void put_report(void *context, struct buf *out)
 {
 	static void (*const writers[])(struct buf *, const struct report *) = {
@@ -129,9 +183,11 @@ static void put_report(void *context, struct buf *out)
 	enum format format = batch->invocation->options.format;
 
 	tell_faults(batch);
+	tell_problems(batch);
 	for (size_t i = 0; i < batch->report.listing_count; i++) {
 		struct listing *listing = &batch->listings[i];
 
+		choose_again(batch, i);
 		/* CSV has one heading, so it keeps the columns of its first report. */
 		if (batch->report.first || format != FORMAT_CSV)
 			columns_spread(&listing->columns, &batch->chosen[i], listing->table);
@@ -176,6 +232,7 @@ int batch_run(struct invocation *invocation)
 		free(batch.listings[i].columns.at);
 		free(batch.chosen[i].at);
 	}
+	map_free(&batch.troubled);
 	demand_free(&batch.demand);
 	source_close(&batch.source);
 	return status ? status : batch.failed;

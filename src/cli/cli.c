@@ -5,14 +5,17 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/url.h"
 #include "os/process.h"
 #include "os/users.h"
 
 int cli_report(int status, const struct error *error)
 {
 	struct buf line = { 0 };
+	struct error safe = *error;
 
-	text_append(&line, error->text, -1);
+	url_hide_secrets(safe.text);
+	text_append(&line, safe.text, -1);
 	fprintf(stderr, "%s: %s\n", PACKAGE, buf_text(&line));
 	buf_free(&line);
 	return status;

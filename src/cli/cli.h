@@ -13,8 +13,9 @@ struct invocation {
 	struct options options;
 	struct settings settings; /* the file's, then the flags' */
 	struct live_options live;
-	char *config_path;   /* NULL if there is no home to keep one in */
-	struct error notice; /* about the settings file, for the screen to show */
+	struct schema *schema; /* with any extra fields that were looked ahead for */
+	char *config_path;     /* NULL if there is no home to keep one in */
+	struct error notice;   /* about the settings file, for the screen to show */
 };
 
 int batch_run(struct invocation *invocation);

@@ -25,7 +25,7 @@ static void explain_unreadable(const char *path, int problem, struct error *erro
 		  problem == EILSEQ ? _("it is not a text file") : strerror(problem));
 }
 
-static bool load_line(const struct config_line *line, const struct schema *schema,
+static bool load_line(const struct config_line *line, size_t number, const struct schema *schema,
 		      struct settings *settings, struct error *error)
 {
 	if (line->too_long)
@@ -39,6 +39,14 @@ static bool load_line(const struct config_line *line, const struct schema *schem
 
 	if (key == NONE)
 		return false;
+	char **text;
+	size_t *unchecked = config_key_unchecked(schema, key, settings, &text);
+
+	if (unchecked && *line->value) {
+		*unchecked = number;
+		settings_set_text(text, line->value);
+		return true;
+	}
 	if (config_key_set(schema, key, line->value, settings, error))
 		return true;
 	error_within(error, "%s", config_key_name(key));
@@ -57,7 +65,7 @@ enum config_result config_load(const char *path, const struct schema *schema,
 		ARRAY_PUSH(*problems, error);
 	}
 	for (size_t i = 0; i < file.lines.count; i++) {
-		if (load_line(&file.lines.at[i], schema, settings, &error))
+		if (load_line(&file.lines.at[i], i + 1, schema, settings, &error))
 			continue;
 		error_within(&error, "%s:%zu", path, i + 1);
 		ARRAY_PUSH(*problems, error);
@@ -66,6 +74,22 @@ enum config_result config_load(const char *path, const struct schema *schema,
 	if (problem == ENOENT || problem == ENOTDIR)
 		return CONFIG_ABSENT;
 	return problem ? CONFIG_UNREADABLE : CONFIG_READ;
+}
+
+void config_check_extras(const char *path, const struct schema *schema, struct settings *settings,
+			 struct config_problems *problems)
+{
+	for (size_t key = 0; key < config_key_count(schema); key++) {
+		char **text;
+		const size_t *line = config_key_unchecked(schema, key, settings, &text);
+		struct error error;
+
+		if (!line || !*line || config_key_set(schema, key, *text, settings, &error))
+			continue;
+		settings_set_text(text, NULL);
+		error_within(&error, "%s:%zu: %s", path, *line, config_key_name(key));
+		ARRAY_PUSH(*problems, error);
+	}
 }
 
 struct rewrite {

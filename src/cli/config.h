@@ -19,6 +19,9 @@ struct config_problems {
 /* Applies every good line. Each bad one, or why the file cannot be read, goes to `problems`. */
 enum config_result config_load(const char *path, const struct schema *schema,
 			       struct settings *settings, struct config_problems *problems);
+/* The columns and the sort of a table that gains fields are taken on trust until this is called. */
+void config_check_extras(const char *path, const struct schema *schema, struct settings *settings,
+			 struct config_problems *problems);
 /*
  * Changes the values in the file and leaves its other lines alone. The new file takes the old
  * one's place in one step, and the old one stays as PATH.bak.
@@ -27,5 +30,7 @@ bool config_save(const char *path, const struct schema *schema, struct settings 
 		 struct error *error);
 
 bool config_parse_history(const char *text, size_t *bytes, struct error *error);
+/* Adds to an owned list, which is NULL while it is empty. A refusal changes nothing. */
+bool config_add_urls(char **list, const char *more, struct error *error);
 
 #endif

@@ -6,10 +6,11 @@
 
 #include "base/quantity.h"
 #include "base/scan.h"
+#include "base/url.h"
 #include "query/columns.h"
 #include "sampler/registry.h"
 
-enum key_type { KEY_SWITCH, KEY_DELAY, KEY_HISTORY, KEY_READERS, KEY_TABLE };
+enum key_type { KEY_SWITCH, KEY_DELAY, KEY_HISTORY, KEY_READERS, KEY_URLS, KEY_TABLE };
 
 #define KEY(section, name, type) \
 	{ \
@@ -21,19 +22,13 @@ static const struct key {
 	enum key_type type;
 	size_t offset;
 } keys[] = {
-	KEY("general", delay, KEY_DELAY),
-	KEY("general", history, KEY_HISTORY),
-	KEY("general", readers, KEY_READERS),
-	KEY("general", exact, KEY_SWITCH),
-	KEY("screen", pane, KEY_TABLE),
-	KEY("screen", split, KEY_TABLE),
-	KEY("screen", color, KEY_SWITCH),
-	KEY("screen", mouse, KEY_SWITCH),
-	KEY("screen", tree, KEY_SWITCH),
-	KEY("screen", threads, KEY_SWITCH),
-	KEY("screen", kernel_threads, KEY_SWITCH),
-	KEY("screen", full_command, KEY_SWITCH),
-	KEY("screen", hide_idle, KEY_SWITCH),
+	KEY("general", delay, KEY_DELAY),        KEY("general", history, KEY_HISTORY),
+	KEY("general", readers, KEY_READERS),    KEY("general", scrape, KEY_URLS),
+	KEY("general", exact, KEY_SWITCH),       KEY("screen", pane, KEY_TABLE),
+	KEY("screen", split, KEY_TABLE),         KEY("screen", color, KEY_SWITCH),
+	KEY("screen", mouse, KEY_SWITCH),        KEY("screen", tree, KEY_SWITCH),
+	KEY("screen", threads, KEY_SWITCH),      KEY("screen", kernel_threads, KEY_SWITCH),
+	KEY("screen", full_command, KEY_SWITCH), KEY("screen", hide_idle, KEY_SWITCH),
 };
 
 enum { TABLE_COLUMNS, TABLE_SORT, TABLE_KEYS };
@@ -142,6 +137,23 @@ static bool parse_switch(const char *text, bool *on, struct error *error)
 	return FAIL(error, _("'%s' is neither yes nor no"), text);
 }
 
+bool config_add_urls(char **list, const char *more, struct error *error)
+{
+	struct urls urls = { 0 };
+	struct buf all = { 0 };
+
+	buf_printf(&all, "%s %s", *list ? *list : "", more);
+	bool ok = url_parse_list(&urls, all.data, error) &&
+		  (HAVE_LIBCURL || !urls.count ||
+		   FAIL(error, _("this drilltop was built without libcurl, so it cannot scrape")));
+
+	if (ok && urls.count)
+		settings_set_text(list, all.data);
+	url_free_list(&urls);
+	buf_free(&all);
+	return ok;
+}
+
 static bool set_plain(const struct schema *schema, const struct key *key, const char *value,
 		      struct settings *settings, struct error *error)
 {
@@ -161,6 +173,8 @@ static bool set_plain(const struct schema *schema, const struct key *key, const 
 		if (!registry_choose(&readers, value, error))
 			return false;
 		break;
+	case KEY_URLS:
+		return config_add_urls(setting, value, error);
 	case KEY_TABLE:
 		if (!names_table(schema, value, error))
 			return false;
@@ -175,6 +189,17 @@ static char **table_text(const struct schema *schema, size_t key, struct setting
 	struct table_settings *table = settings_table(settings, table_of(schema, key)->spec.name);
 
 	return table_key_of(key) == TABLE_COLUMNS ? &table->columns : &table->sort;
+}
+
+size_t *config_key_unchecked(const struct schema *schema, size_t key, struct settings *settings,
+			     char ***text)
+{
+	if (key < COUNT_OF(keys) || !table_of(schema, key)->open)
+		return NULL;
+	*text = table_text(schema, key, settings);
+	struct table_settings *table = settings_table(settings, table_of(schema, key)->spec.name);
+
+	return table_key_of(key) == TABLE_COLUMNS ? &table->columns_line : &table->sort_line;
 }
 
 bool config_key_set(const struct schema *schema, size_t key, const char *value,

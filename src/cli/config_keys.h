@@ -17,6 +17,9 @@ uint32_t config_key_find(const struct schema *schema, const char *section, const
 /* A value that is refused changes nothing. An empty one means the default. */
 bool config_key_set(const struct schema *schema, size_t key, const char *value,
 		    struct settings *settings, struct error *error);
+/* For a key that may name extra fields: where its line's number is kept, and its text. Or NULL. */
+size_t *config_key_unchecked(const struct schema *schema, size_t key, struct settings *settings,
+			     char ***text);
 /* For a key that is saved. Appends nothing for a text that has its default. */
 void config_key_put(struct buf *out, const struct schema *schema, size_t key,
 		    struct settings *settings);

@@ -22,6 +22,8 @@ const struct flag flags[] = {
 	  NULL },
 	{ FLAG_SYSROOT, ANY, "sysroot", N_("DIR"), N_("read proc/ and sys/ under DIR; repeatable"),
 	  NULL },
+	{ FLAG_SCRAPE, MONITOR | LIST, "scrape", "URL",
+	  N_("io_uring workers' Prometheus metrics; repeatable"), NULL },
 
 	{ 'T', MONITOR, "table", N_("NAME"), N_("table to print or open; repeatable"),
 	  N_("Tables (-f, -o, -F and --limit apply to the -T before them, else to task)") },

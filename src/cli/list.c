@@ -49,10 +49,7 @@ int list_run(struct invocation *invocation)
 	const char *name = options->operands.count ? options->operands.at[0] : NULL;
 	struct buf out = { 0 };
 	struct error error;
-	struct schema *schema = registry_schema(&invocation->live.readers, &error);
-
-	if (!schema)
-		return cli_report(EXIT_FAILURE, &error);
+	const struct schema *schema = invocation->schema;
 	const struct table_def *table = name ? names_table(schema, name, &error) : NULL;
 
 	if (table)
@@ -62,6 +59,5 @@ int list_run(struct invocation *invocation)
 	int status = name && !table ? cli_report(EXIT_USAGE, &error) : cli_print(&out);
 
 	buf_free(&out);
-	schema_free(schema);
 	return status;
 }

@@ -1,11 +1,13 @@
 #include <locale.h>
 #include <malloc.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "base/url.h"
 #include "cli/config.h"
+#include "cli/lookahead.h"
 
 /* The rest are about how things look, and a script must not change because someone pressed W. */
 static void keep_collection_settings(struct settings *settings)
@@ -16,6 +18,7 @@ static void keep_collection_settings(struct settings *settings)
 	kept.history = settings->history;
 	kept.exact = settings->exact;
 	settings_set_text(&kept.readers, settings->readers);
+	settings_set_text(&kept.scrape, settings->scrape);
 	settings_free(settings);
 	*settings = kept;
 }
@@ -24,16 +27,27 @@ static void keep_collection_settings(struct settings *settings)
  * A fault in the usual file is only a warning, since it must not stand between someone and an
  * outage. In a file that was named, it is an error.
  */
+static int tell_problems(struct invocation *invocation, struct config_problems *problems,
+			 int status)
+{
+	for (size_t i = 0; i < problems->count; i++)
+		cli_report(EXIT_SUCCESS, &problems->at[i]);
+	if (problems->count)
+		invocation->notice = problems->at[0];
+	url_hide_secrets(invocation->notice.text);
+	free(problems->at);
+	return problems->count && invocation->options.config ? status : EXIT_SUCCESS;
+}
+
 static int load_settings(struct invocation *invocation, const struct schema *schema, bool screen)
 {
 	const char *named = invocation->options.config;
 	struct config_problems problems = { 0 };
-	int status = EXIT_SUCCESS;
 
 	invocation->config_path = named ? mem_string(named) : config_default_path();
 	/* After su or setpriv, HOME may be a directory that we cannot even look into. */
 	if (!invocation->config_path || (!named && access(invocation->config_path, F_OK)))
-		return status;
+		return EXIT_SUCCESS;
 	enum config_result result =
 		config_load(invocation->config_path, schema, &invocation->settings, &problems);
 
@@ -42,16 +56,38 @@ static int load_settings(struct invocation *invocation, const struct schema *sch
 			  invocation->config_path);
 		problems.count = 0;
 	}
-	for (size_t i = 0; i < problems.count; i++)
-		cli_report(EXIT_SUCCESS, &problems.at[i]);
-	if (problems.count && named)
-		status = result == CONFIG_READ ? EXIT_USAGE : EXIT_FAILURE;
-	if (problems.count)
-		invocation->notice = problems.at[0];
 	if (!named && !screen)
 		keep_collection_settings(&invocation->settings);
-	free(problems.at);
-	return status;
+	return tell_problems(invocation, &problems,
+			     result == CONFIG_READ ? EXIT_USAGE : EXIT_FAILURE);
+}
+
+/* URLs in the settings are passed over in such a run, but one that was typed must not be. */
+static bool check_scrape(const struct invocation *invocation, struct error *error)
+{
+	const struct live_options *live = &invocation->live;
+
+	for (size_t i = 0; i < live->readers.count; i++) {
+		const struct reader_choice *choice = &live->readers.choices[i];
+
+		if (!choice->on && !strcmp(choice->name, "uring"))
+			return FAIL(error, _("reader '%s' is %s"), choice->name,
+				    registry_reason_off(choice));
+	}
+	for (size_t i = 0; i < live->sysroot_count; i++) {
+		struct root root;
+
+		if (!root_open(&root, live->sysroots[i], error))
+			continue;
+		bool captured = !root.real_proc;
+
+		root_close(&root);
+		if (captured || live->sysroot_count > 1)
+			return FAIL(error,
+				    _("an endpoint is live, so it does not go with a captured "
+				      "tree or a series of trees"));
+	}
+	return true;
 }
 
 static int apply_flags(struct invocation *invocation)
@@ -69,15 +105,33 @@ static int apply_flags(struct invocation *invocation)
 	settings->tree |= options->tree;
 	if (options->readers)
 		settings_set_text(&settings->readers, options->readers);
+	if (options->scrape_given)
+		settings_set_text(&settings->scrape, options->scrape);
+	invocation->live.readers.scrape = settings->scrape;
 	invocation->live.sysroots = options->sysroots.at;
 	invocation->live.sysroot_count = options->sysroots.count;
 	if (options->history && !config_parse_history(options->history, &settings->history, &error))
 		error_within(&error, "--history");
 	else if (!registry_choose(&invocation->live.readers, settings->readers, &error))
 		error_within(&error, "--readers");
+	else if (options->scrape && !check_scrape(invocation, &error))
+		error_within(&error, "--scrape");
 	else
 		return EXIT_SUCCESS;
 	return cli_report(EXIT_USAGE, &error);
+}
+
+static int settle_extras(struct invocation *invocation, bool screen)
+{
+	struct config_problems problems = { 0 };
+
+	if (lookahead_is_needed(invocation, screen))
+		lookahead(&invocation->live, invocation->schema);
+	invocation->live.known = invocation->schema;
+	if (invocation->options.command == COMMAND_MONITOR)
+		config_check_extras(invocation->config_path, invocation->schema,
+				    &invocation->settings, &problems);
+	return tell_problems(invocation, &problems, EXIT_USAGE);
 }
 
 static int configure(struct invocation *invocation, bool screen)
@@ -85,12 +139,12 @@ static int configure(struct invocation *invocation, bool screen)
 	struct error error;
 
 	registry_choose(&invocation->live.readers, NULL, &error);
-	struct schema *schema = registry_schema(&invocation->live.readers, &error);
-	int status = schema ? load_settings(invocation, schema, screen)
-			    : cli_report(EXIT_FAILURE, &error);
+	invocation->schema = registry_schema(&invocation->live.readers, &error);
+	int status = invocation->schema ? load_settings(invocation, invocation->schema, screen)
+					: cli_report(EXIT_FAILURE, &error);
 
-	schema_free(schema);
-	return status ? status : apply_flags(invocation);
+	status = status ? status : apply_flags(invocation);
+	return status ? status : settle_extras(invocation, screen);
 }
 
 static int print_about(enum command command)
@@ -168,6 +222,7 @@ int main(int argc, char **argv)
 		status = cli_report(EXIT_USAGE, &error);
 	options_free(&invocation.options);
 	settings_free(&invocation.settings);
+	schema_free(invocation.schema);
 	free(invocation.config_path);
 	return status;
 }

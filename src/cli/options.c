@@ -4,8 +4,9 @@
 
 #include "base/scan.h"
 #include "base/text.h"
+#include "base/url.h"
+#include "cli/config.h"
 #include "cli/flags.h"
-#include "tui/settings.h"
 
 static const char *const command_names[] = {
 	[COMMAND_LIST] = "list",
@@ -76,6 +77,16 @@ static bool parse_format(struct options *options, struct error *error)
 	error_set(error, _("unknown format '%s'; there are text, json and csv"), name);
 	error_within(error, "--format");
 	return false;
+}
+
+/* A command line can be read by every user, and shows in our own `task` table. */
+static bool parse_urls(struct options *options, char *argument, struct error *error)
+{
+	bool ok = config_add_urls(&options->scrape, argument, error);
+
+	options->scrape_given = true;
+	url_hide_list(argument);
+	return ok;
 }
 
 static bool apply_to_table(struct parser *parser, int code, const char *value)
@@ -161,6 +172,8 @@ static bool apply_value(struct parser *parser, int code, const char *value)
 	case FLAG_CONFIG:
 		options->config = value;
 		return true;
+	case FLAG_SCRAPE:
+		return parse_urls(options, (char *)value, parser->error);
 	case FLAG_SYSROOT:
 		ARRAY_PUSH(options->sysroots, value);
 		return true;
@@ -338,4 +351,5 @@ void options_free(struct options *options)
 	free(options->operands.at);
 	free(options->pids.at);
 	free(options->sysroots.at);
+	free(options->scrape);
 }

@@ -34,6 +34,8 @@ struct options {
 	int64_t delay;       /* 0 if not given */
 	const char *readers, *history, *config;
 	ARRAY(const char *) sysroots;
+	char *scrape; /* owned: each --scrape, with blanks between; NULL if they name no URL */
+	bool scrape_given;
 
 	ARRAY(struct table_request) tables;
 	ARRAY(uint64_t) pids;

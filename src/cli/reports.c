@@ -32,6 +32,7 @@ bool reports_run(const struct reports *reports, struct error *error)
 	for (uint64_t left = reports->count; result == LIVE_FRAME && left; left--) {
 		/* After a stall, the next report still covers a full interval. */
 		due = clock_boot() < due + delay ? due + delay : clock_boot();
+		live_rest(reports->source->live, due, sink.signal_fd);
 		if (!sink_wait(&sink, due))
 			break;
 		if (clock_boot() - due > delay / 10)

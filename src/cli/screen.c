@@ -62,6 +62,8 @@ static int prepare(struct invocation *invocation, const struct schema *schema,
 	if (!schema->table_count ||
 	    ((options->pids.count || options->user) && !options->tables.count))
 		options_table(options, "task");
+	if (options->scrape && !options->tables.count)
+		options_table(options, "uring");
 	for (size_t i = 0; !status && i < options->tables.count; i++)
 		status = apply_request(invocation, schema, i, tui);
 	return status;

@@ -33,6 +33,8 @@ struct demand {
 	struct table_demand tables[TABLE_LIMIT];
 	enum freshness freshness;
 	ARRAY(uint64_t) pids;
+	int64_t patience;   /* how long a sample may wait for an answer over the network */
+	const char *scrape; /* URLs for base/url.h, or NULL; the sampler fills this in */
 };
 
 /* Asks for a field; for a derived one, for its inputs. */

@@ -30,6 +30,11 @@ struct reader {
 	void (*close)(void *state);
 	/* Copies every file that `sample` could read. */
 	void (*capture)(struct capture *capture);
+	/*
+	 * May be NULL. Works between samples. It returns when it has nothing more to do before the
+	 * next, which is `due` on the boot clock; or at that time; or once `wake_fd` is readable.
+	 */
+	void (*rest)(void *state, int64_t due, int wake_fd);
 };
 
 /* A handle for storing one group. Fields are numbered as in its declaration. */

@@ -43,3 +43,36 @@ double summary_quantile(const struct summary *summary, double share)
 	}
 	return summary->points.at[i].value;
 }
+
+struct gathering {
+	struct histogram *total;
+	uint32_t table, field;
+	uint64_t row;
+};
+
+static void gather(void *context, const struct store *store)
+{
+	const struct gathering *gathering = context;
+	const struct table *table = &store->tables[gathering->table];
+	uint32_t slot = table_find(table, gathering->row);
+	struct histogram gain;
+
+	if (slot != NONE && histogram_gain(table, slot, gathering->field, &gain) &&
+	    !histogram_merge(gathering->total, &gain))
+		*gathering->total = gain;
+}
+
+void summary_histogram(struct histogram *total, const struct ring *ring, const struct table *table,
+		       uint64_t row, const struct field *field, uint32_t frames)
+{
+	struct gathering gathering = { total, table->def->index, field->index, row };
+	struct row_choice only = { 0 };
+
+	total->length = 0;
+	map_put(&only.ids[gathering.table], row, 0);
+	if (ring && ring_frames(ring))
+		ring_replay(ring, table->store->schema, frames, &only, gather, &gathering);
+	else
+		gather(&gathering, table->store);
+	map_free(&only.ids[gathering.table]);
+}

@@ -3,6 +3,7 @@
 #define DRILLTOP_QUERY_SUMMARY_H
 
 #include "history/series.h"
+#include "model/histogram.h"
 
 /* A zeroed one is ready; release it with free(summary.points.at). */
 struct summary {
@@ -14,5 +15,12 @@ struct summary {
 bool summary_make(struct summary *summary, const struct series *series, uint32_t count);
 /* The lowest value that this share of the time was at or below: 0 is the minimum, 1 the maximum. */
 double summary_quantile(const struct summary *summary, double share);
+
+/*
+ * All that a histogram field of one row observed in the last `frames` frames, or since its bounds
+ * last changed; no buckets if nothing is known. `ring` may be NULL.
+ */
+void summary_histogram(struct histogram *total, const struct ring *ring, const struct table *table,
+		       uint64_t row, const struct field *field, uint32_t frames);
 
 #endif

@@ -15,6 +15,7 @@ struct reader_choice {
 struct reader_set {
 	struct reader_choice choices[READER_LIMIT];
 	size_t count;
+	const char *scrape; /* URLs, or NULL; borrowed */
 };
 
 /* Applies a list such as "procfs" or "-procfs". With NULL, every reader that was built is on. */

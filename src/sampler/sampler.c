@@ -145,11 +145,19 @@ void sampler_take(struct sampler *sampler, const struct root *root, const struct
 	struct sample sample = { root, sampler->store, &sampler->demand };
 
 	demand_copy(&sampler->demand, demand);
+	sampler->demand.scrape = sampler->readers.scrape;
 	demand_complete(&sampler->demand, sampler->schema);
 	begin_frame(sampler, root);
 	clear_unwanted(sampler);
 	for (size_t i = 0; i < sampler->readers.count; i++)
 		run_reader(sampler, i, &sample);
+}
+
+void sampler_rest(struct sampler *sampler, int64_t due, int wake_fd)
+{
+	for (size_t i = 0; i < sampler->readers.count; i++)
+		if (sampler->states[i] && sampler->readers.choices[i].reader->rest)
+			sampler->readers.choices[i].reader->rest(sampler->states[i], due, wake_fd);
 }
 
 void sampler_capture(const struct reader_set *readers, struct capture *capture)

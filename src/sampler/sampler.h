@@ -13,6 +13,8 @@ void sampler_free(struct sampler *sampler);
 const struct store *sampler_store(const struct sampler *sampler);
 /* Makes the store's next frame. A reader that fails, or is off, leaves a fault in it. */
 void sampler_take(struct sampler *sampler, const struct root *root, const struct demand *demand);
+/* Lets the readers work until the next sample: see `rest` in model/reader.h. */
+void sampler_rest(struct sampler *sampler, int64_t due, int wake_fd);
 
 /* Writes a tree with all that the readers which are on could read. */
 void sampler_capture(const struct reader_set *readers, struct capture *capture);

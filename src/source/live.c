@@ -56,6 +56,8 @@ struct live *live_open(const struct live_options *options, struct error *error)
 	}
 	struct live *live = mem_zero(1, sizeof(*live));
 
+	if (options->known)
+		schema_copy_extras(sampler_store(sampler)->schema, options->known);
 	live->options = *options;
 	live->sampler = sampler;
 	live->root = root;
@@ -148,6 +150,11 @@ enum live_result live_sample(struct live *live, const struct demand *demand, str
 	return LIVE_FRAME;
 }
 
+void live_rest(struct live *live, int64_t due, int wake_fd)
+{
+	sampler_rest(live->sampler, due, wake_fd);
+}
+
 /* When the thread samples. Deadlines follow each other, so the time taken does not add up. */
 struct schedule {
 	int64_t due_at, taken_at; /* of the last sample: its deadline, and when it ended */
@@ -191,6 +198,8 @@ static bool await_turn(struct live *live, struct schedule *schedule, struct dema
 
 		eventfd_t wakes;
 
+		if (room)
+			live_rest(live, deadline, live->wake_fd);
 		if (poll(&(struct pollfd){ live->wake_fd, POLLIN, 0 }, 1,
 			 room ? clock_timeout(deadline) : -1) > 0)
 			eventfd_read(live->wake_fd, &wakes);

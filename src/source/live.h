@@ -14,6 +14,7 @@ struct live_options {
 	struct reader_set readers;
 	const char *const *sysroots; /* none for the live system */
 	size_t sysroot_count;
+	const struct schema *known; /* extra fields to have from the start, or NULL */
 };
 
 /* Returns NULL on error. It borrows the paths. */
@@ -32,6 +33,8 @@ enum live_result { LIVE_FRAME, LIVE_NOTHING, LIVE_ENDED, LIVE_FAILED };
 /* Replaces `frame` with the next one. Not for use once the thread runs. */
 enum live_result live_sample(struct live *live, const struct demand *demand, struct buf *frame,
 			     struct error *error);
+/* Call it before waiting for the next live_sample(): see `rest` in model/reader.h. */
+void live_rest(struct live *live, int64_t due, int wake_fd);
 
 /* Starts the thread. Returns a descriptor that is readable while frames wait, or -1. */
 int live_start(struct live *live, const struct demand *demand, int64_t interval,

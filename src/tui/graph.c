@@ -1,65 +1,15 @@
 /* One figure of one row: its graph over time, and how that time was spread over its values. */
+#include "tui/graph.h"
+
 #include <math.h>
 
-#include "base/text.h"
 #include "output/units.h"
-#include "query/summary.h"
 #include "tui/chart.h"
-#include "tui/overlays.h"
 
-enum { GRAPH_POINTS = 7200, AXIS_WIDTH = 9, BIN_LIMIT = 16 };
+enum { GRAPH_POINTS = 7200 };
 
 /* Samples in one column. */
 static const uint32_t zooms[] = { 1, 2, 5, 10, 30, 60 };
-
-static const struct {
-	const char *name;
-	double share;
-} quantiles[] = { { "p50", 0.5 }, { "p95", 0.95 }, { "p99", 0.99 } };
-
-struct graph {
-	struct overlay overlay;
-	const struct table *table;
-	uint64_t row;
-	char *name;
-	struct columns figures; /* that < and > go through */
-	size_t figure, zoom;
-	struct summary summary;
-};
-
-static const char *number_text(struct ui *ui, const struct graph *graph, double number)
-{
-	units_put_number(ui_scratch(ui), &graph->figures.at[graph->figure].selector, number);
-	return ui->scratch.data;
-}
-
-static void draw_statistic(struct ui *ui, const struct graph *graph, struct pen *pen,
-			   const char *name, double number)
-{
-	const char *text = isnan(number) ? "-" : number_text(ui, graph, number);
-
-	if (text_width(name) + text_width(text) + 2 > pen_room(pen))
-		return;
-	pen_skip(pen, 1);
-	pen_whole(pen, INK_DIM, name);
-	pen_skip(pen, 1);
-	pen_whole(pen, INK_STRONG, text);
-	pen_skip(pen, 1);
-}
-
-static void draw_statistics(struct ui *ui, const struct graph *graph, const struct series *series,
-			    struct pen pen)
-{
-	const struct summary *summary = &graph->summary;
-
-	draw_statistic(ui, graph, &pen, _("min"), summary_quantile(summary, 0));
-	draw_statistic(ui, graph, &pen, _("mean"), summary->mean);
-	for (size_t i = 0; i < COUNT_OF(quantiles); i++)
-		draw_statistic(ui, graph, &pen, quantiles[i].name,
-			       summary_quantile(summary, quantiles[i].share));
-	draw_statistic(ui, graph, &pen, _("max"), summary_quantile(summary, 1));
-	draw_statistic(ui, graph, &pen, _("now"), series_point(series, 0).value);
-}
 
 /* A column of several samples shows their highest, so that no spike is lost. */
 static double column_value(const struct series *series, uint32_t first_age, uint32_t samples)
@@ -74,7 +24,7 @@ static double column_value(const struct series *series, uint32_t first_age, uint
 static void draw_time_axis(struct ui *ui, const struct series *series, struct pen pen,
 			   uint32_t zoom)
 {
-	const int step = 20, columns = pen_room(&pen) - AXIS_WIDTH;
+	const int step = 20, columns = pen_room(&pen) - GRAPH_AXIS_WIDTH;
 	double seconds = 0;
 
 	struct pen label = pen;
@@ -95,7 +45,7 @@ static void draw_time_axis(struct ui *ui, const struct series *series, struct pe
 static void draw_plot(struct ui *ui, const struct graph *graph, const struct series *series,
 		      struct rect area)
 {
-	int height = area.height - 1, columns = area.width - AXIS_WIDTH;
+	int height = area.height - 1, columns = area.width - GRAPH_AXIS_WIDTH;
 	uint32_t zoom = zooms[graph->zoom];
 	double peak = summary_quantile(&graph->summary, 1),
 	       scale = chart_scale(&series->selector, peak);
@@ -107,8 +57,8 @@ static void draw_plot(struct ui *ui, const struct graph *graph, const struct ser
 		int floor = height - 1 - line;
 
 		pen_right(&pen, INK_DIM,
-			  marked ? number_text(ui, graph, scale * (floor + 1) / height) : "",
-			  AXIS_WIDTH - 1);
+			  marked ? graph_number(ui, graph, scale * (floor + 1) / height) : "",
+			  GRAPH_AXIS_WIDTH - 1);
 		pen_whole(&pen, INK_DIM, marked ? canvas_glyph("┐", "+") : canvas_glyph("│", "|"));
 		for (int age = columns - 1; age >= 0; age--) {
 			double value = column_value(series, (uint32_t)age * zoom, zoom);
@@ -125,53 +75,9 @@ static void draw_plot(struct ui *ui, const struct graph *graph, const struct ser
 	draw_time_axis(ui, series, pen_at(area, height), zoom);
 }
 
-static int bin_of(double value, double low, double high, int bins)
-{
-	return high > low ? (int)CLAMP((value - low) / (high - low) * bins, 0, bins - 1) : 0;
-}
-
-/* The bins run from the lowest value to the highest, with the highest on top. */
-static void draw_histogram(struct ui *ui, const struct graph *graph, struct rect area)
-{
-	const struct summary *summary = &graph->summary;
-	double low = summary_quantile(summary, 0), high = summary_quantile(summary, 1);
-	double shares[BIN_LIMIT] = { 0 }, largest = 0;
-	int bins = high > low ? MIN(area.height, BIN_LIMIT) : 1;
-
-	for (size_t i = 0; i < summary->points.count; i++) {
-		double *share = &shares[bin_of(summary->points.at[i].value, low, high, bins)];
-
-		*share += summary->points.at[i].seconds / summary->seconds;
-		largest = MAX(largest, *share);
-	}
-	for (int bin = 0; bin < bins; bin++) {
-		struct pen pen = pen_at(area, bins - 1 - bin);
-
-		pen_right(&pen, INK_DIM, number_text(ui, graph, low + (high - low) * bin / bins),
-			  AXIS_WIDTH - 1);
-		pen_whole(&pen, INK_DIM, canvas_glyph(" –", " -"));
-		pen_right(&pen, INK_DIM,
-			  number_text(ui, graph, low + (high - low) * (bin + 1) / bins),
-			  AXIS_WIDTH - 1);
-		buf_printf(ui_scratch(ui), "%.1f%%", shares[bin] * 100);
-		pen_right(&pen, shares[bin] > 0 ? INK_PLAIN : INK_DIM, ui->scratch.data, 8);
-		pen_skip(&pen, 1);
-		struct pen bar = pen_take(&pen, pen_room(&pen) - 12);
-
-		chart_bar(&bar, shares[bin] / largest);
-		for (size_t i = 0; i < COUNT_OF(quantiles); i++) {
-			if (bin_of(summary_quantile(summary, quantiles[i].share), low, high,
-				   bins) != bin)
-				continue;
-			pen_skip(&pen, 1);
-			pen_whole(&pen, INK_WARN, quantiles[i].name);
-		}
-	}
-}
-
 static void draw_title(struct ui *ui, const struct graph *graph, struct pen pen, bool has_points)
 {
-	const struct selector *selector = &graph->figures.at[graph->figure].selector;
+	const struct selector *selector = graph_shown(graph);
 	struct buf *text = ui_scratch(ui);
 
 	pen_fill(&pen, INK_HEADING);
@@ -191,39 +97,81 @@ static void draw_title(struct ui *ui, const struct graph *graph, struct pen pen,
 	pen_text(&pen, INK_HEADING, text->data);
 }
 
+/* The buckets take the lines that they need, and the graph of the mean has the rest. */
+static void draw_observed(struct ui *ui, struct graph *graph, const struct series *series,
+			  struct rect body, uint32_t frames)
+{
+	struct rect area = { body.x, body.y + 2, body.width - 1, body.height - 2 };
+	struct pen pen = pen_at(body, 1);
+
+	if (graph->observed_in != ui->store->frame || graph->observed_over != frames)
+		summary_histogram(&graph->observed, ui->source->ring, graph->table, graph->row,
+				  graph_shown(graph)->field, frames);
+	graph->observed_in = ui->store->frame;
+	graph->observed_over = frames;
+	if (!histogram_count(&graph->observed)) {
+		pen_text(&pen, INK_DIM, _(" Nothing has been observed yet."));
+		return;
+	}
+	graph_draw_bucket_statistics(ui, graph, pen);
+	if (area.height < 3)
+		return;
+	int lines = MIN((int)(histogram_quantile(&graph->observed, 1) -
+			      histogram_quantile(&graph->observed, 0)) +
+				1,
+			area.height - 1);
+
+	area.height -= lines + 1;
+	if (area.height >= 3 && area.width > GRAPH_AXIS_WIDTH && graph->summary.points.count) {
+		draw_plot(ui, graph, series, area);
+		area.y += area.height;
+	}
+	area.height = lines + 1;
+	pen = pen_at(area, 0);
+	pen_text(
+		&pen, INK_LABEL,
+		area.y > body.y + 2
+			? _(" Above, each sample's mean. Histogram: the observations in each bucket")
+			: _(" Histogram: the observations in each bucket"));
+	graph_draw_buckets(ui, graph, (struct rect){ area.x, area.y + 1, area.width, lines });
+}
+
 static void graph_draw(struct ui *ui, struct overlay *overlay, struct rect body, struct pen *footer)
 {
 	struct graph *graph = (struct graph *)overlay;
-	const struct series *series =
-		series_want(&ui->series, graph->table, graph->row,
-			    &graph->figures.at[graph->figure].selector, GRAPH_POINTS);
+	const struct series *series = series_want(&ui->series, graph->table, graph->row,
+						  graph_shown(graph), GRAPH_POINTS);
 	struct rect area = { body.x, body.y + 2, body.width - 1, body.height - 2 };
-	int histogram = area.height >= 9 ? MIN(area.height * 2 / 5, BIN_LIMIT + 1) : 0;
+	int histogram = area.height >= 9 ? MIN(area.height * 2 / 5, GRAPH_BIN_LIMIT + 1) : 0;
 
 	series_fill(&ui->series, ui->source->ring, ui->store);
-	bool has_points =
-		summary_make(&graph->summary, series,
-			     (uint32_t)MAX(area.width - AXIS_WIDTH, 1) * zooms[graph->zoom]);
+	uint32_t frames = (uint32_t)MAX(area.width - GRAPH_AXIS_WIDTH, 1) * zooms[graph->zoom];
+	bool has_points = summary_make(&graph->summary, series, frames);
 	struct pen pen = pen_at(body, 1);
 
 	draw_title(ui, graph, pen_at(body, 0), has_points);
 	draw_hints(footer,
 		   (const char *[]){ "<>", _("other figure"), "-+", _("longer or shorter time"),
 				     _("Esc"), _("back"), NULL });
+	if (graph_shown(graph)->field->spec.kind == KIND_HISTOGRAM) {
+		draw_observed(ui, graph, series, body, frames);
+		return;
+	}
 	if (!has_points) {
 		pen_text(&pen, INK_DIM, _(" No values yet."));
 		return;
 	}
-	draw_statistics(ui, graph, series, pen);
+	graph_draw_statistics(ui, graph, series, pen);
 	area.height -= histogram;
-	if (area.height >= 2 && area.width > AXIS_WIDTH)
+	if (area.height >= 2 && area.width > GRAPH_AXIS_WIDTH)
 		draw_plot(ui, graph, series, area);
 	if (!histogram)
 		return;
 	area = (struct rect){ area.x, area.y + area.height, area.width, histogram };
 	pen = pen_at(area, 0);
 	pen_text(&pen, INK_LABEL, _(" Histogram: the share of that time in each range"));
-	draw_histogram(ui, graph, (struct rect){ area.x, area.y + 1, area.width, histogram - 1 });
+	graph_draw_histogram(ui, graph,
+			     (struct rect){ area.x, area.y + 1, area.width, histogram - 1 });
 }
 
 static void graph_key(struct ui *ui, struct overlay *overlay, struct input input)
@@ -231,6 +179,7 @@ static void graph_key(struct ui *ui, struct overlay *overlay, struct input input
 	struct graph *graph = (struct graph *)overlay;
 	int key = input.key;
 
+	graph->observed_in = 0;
 	if (key == '>' || key == SPECIAL(KEY_RIGHT))
 		graph->figure = (graph->figure + 1) % graph->figures.count;
 	else if (key == '<' || key == SPECIAL(KEY_LEFT))
@@ -270,6 +219,12 @@ static void list_figures(struct ui *ui, struct graph *graph)
 
 	if (active)
 		columns_insert(&graph->figures, 0, (struct column_choice){ .selector = activity });
+	/* This is where a histogram is seen whole, so it need not be a column. */
+	for (size_t i = 0; i < def->fields.count; i++)
+		if (def->fields.at[i].spec.kind == KIND_HISTOGRAM)
+			columns_insert(
+				&graph->figures, graph->figures.count,
+				(struct column_choice){ .selector.field = &def->fields.at[i] });
 	columns_keep_figures(&graph->figures);
 	for (size_t i = graph->figures.count; i-- > 0;)
 		if (graph->figures.at[i].selector.field->spec.unit == UNIT_NONE)

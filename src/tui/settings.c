@@ -25,6 +25,7 @@ void settings_free(struct settings *settings)
 	}
 	free(settings->tables.at);
 	free(settings->readers);
+	free(settings->scrape);
 	free(settings->pane);
 	free(settings->split);
 }

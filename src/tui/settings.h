@@ -8,12 +8,13 @@
 /* Each text is owned, or NULL for the default. */
 struct table_settings {
 	char *table, *columns, *sort;
+	size_t columns_line, sort_line; /* in the file, while the text has yet to be checked */
 };
 
 struct settings {
 	int64_t delay;
 	size_t history;
-	char *readers;
+	char *readers, *scrape;
 	bool exact;
 
 	char *pane, *split; /* tables */

@@ -112,11 +112,11 @@ static void close_reader(void *roster)
 
 static const struct reader *const readers[] = {
 	&(const struct reader){ "clock", "", declare_clock, open_reader, sample_clock, close_reader,
-				NULL },
+				NULL, NULL },
 	&(const struct reader){ "owner", "", declare_owner, open_reader, sample_owner, close_reader,
-				NULL },
+				NULL, NULL },
 	&(const struct reader){ "guest", "", declare_guest, open_reader, sample_guest, close_reader,
-				NULL },
+				NULL, NULL },
 	NULL,
 };
 
@@ -332,7 +332,7 @@ static void the_thread_hands_over_every_frame_in_order(void **state)
 	const struct rig *rig = *state;
 	char *trees[30];
 	struct live_options options = { reader_set_of(readers), (const char *const *)trees,
-					COUNT_OF(trees) };
+					COUNT_OF(trees), NULL };
 	enum live_result result = LIVE_NOTHING;
 	struct source source;
 	struct error error;

@@ -101,17 +101,22 @@ void origin_close(struct origins *origins)
 	free(origins);
 }
 
-static uint32_t claim(struct origins *origins, uint64_t identity, const char *source, pid_t pid)
+static uint32_t claim(struct origins *origins, uint64_t identity, const char *source, pid_t pid,
+		      const char *comm)
 {
 	struct table *table = origins->id.table;
 	uint32_t slot = roster_claim(&origins->roster, table, identity);
 
-	if (slot == NONE)
-		return map_get(&origins->roster.slot_of, identity);
-	ARRAY_RESERVE(origins->all, (size_t)slot + 1);
-	origins->all.at[slot] = (struct origin){ .pid = pid };
-	table_set_status(table, slot, origins->id.index, STATUS_OK);
-	group_put_text(&origins->id, slot, SOURCE, source);
+	if (slot == NONE) {
+		slot = map_get(&origins->roster.slot_of, identity);
+	} else {
+		ARRAY_RESERVE(origins->all, (size_t)slot + 1);
+		origins->all.at[slot] = (struct origin){ .pid = pid };
+		table_set_status(table, slot, origins->id.index, STATUS_OK);
+		group_put_text(&origins->id, slot, SOURCE, source);
+	}
+	if (comm)
+		group_put_text(&origins->id, slot, COMM, comm);
 	return slot;
 }
 
@@ -121,16 +126,12 @@ uint32_t origin_claim_process(struct origins *origins, pid_t pid, int64_t start,
 	char source[16];
 
 	snprintf(source, sizeof(source), "%d", pid);
-	uint32_t slot = claim(origins, map_bytes_key(identity, sizeof(identity)), source, pid);
-
-	if (comm)
-		group_put_text(&origins->id, slot, COMM, comm);
-	return slot;
+	return claim(origins, map_bytes_key(identity, sizeof(identity)), source, pid, comm);
 }
 
-uint32_t origin_claim_endpoint(struct origins *origins, const char *address)
+uint32_t origin_claim_endpoint(struct origins *origins, const char *address, const char *comm)
 {
-	return claim(origins, map_text_key(address), address, 0);
+	return claim(origins, map_text_key(address), address, 0, comm);
 }
 
 const char *origin_source(const struct origins *origins, uint32_t origin)

@@ -21,7 +21,7 @@ void origin_close(struct origins *origins);
  * from an heir of its PID: use the start time of /proc/PID/stat. `comm` may be NULL.
  */
 uint32_t origin_claim_process(struct origins *origins, pid_t pid, int64_t start, const char *comm);
-uint32_t origin_claim_endpoint(struct origins *origins, const char *address);
+uint32_t origin_claim_endpoint(struct origins *origins, const char *address, const char *comm);
 
 /* Its key, for the `source` field of the rows under it: the PID, or HOST:PORT. */
 const char *origin_source(const struct origins *origins, uint32_t origin);

@@ -1,12 +1,13 @@
 #include "readers/uring/uring.h"
 
 #include "readers/uring/kernel.h"
-#include "readers/uring/worker.h"
+#include "readers/uring/scrape.h"
 
 struct uring {
 	struct origins *origins;
 	struct workers *workers;
 	struct kernel *kernel;
+	struct scrape *scrape;
 };
 
 static void uring_declare(struct schema *schema)
@@ -23,6 +24,8 @@ static void *uring_open(struct store *store)
 	uring->origins = origin_open(store);
 	uring->workers = worker_open(store, uring->origins);
 	uring->kernel = kernel_open(store, uring->origins, uring->workers);
+	if (HAVE_LIBCURL)
+		uring->scrape = scrape_open(uring->origins, uring->workers);
 	return uring;
 }
 
@@ -48,8 +51,9 @@ static bool uring_sample(void *state, const struct sample *sample, struct error 
 	(void)error;
 	if (!is_wanted(sample))
 		return true;
-	/* The sources go here, before the two that finish the frame. */
 	kernel_sample(uring->kernel, sample);
+	if (HAVE_LIBCURL)
+		scrape_sample(uring->scrape, sample);
 	worker_finish(uring->workers, sample);
 	origin_finish(uring->origins);
 	return true;
@@ -59,6 +63,8 @@ static void uring_close(void *state)
 {
 	struct uring *uring = state;
 
+	if (HAVE_LIBCURL)
+		scrape_close(uring->scrape);
 	kernel_close(uring->kernel);
 	worker_close(uring->workers);
 	origin_close(uring->origins);
@@ -70,6 +76,12 @@ static void uring_capture(struct capture *capture)
 	kernel_capture(capture);
 }
 
+static void uring_rest(void *state, int64_t due, int wake_fd)
+{
+	if (HAVE_LIBCURL)
+		scrape_rest(((struct uring *)state)->scrape, due, wake_fd);
+}
+
 const struct reader uring_reader = {
 	.name = "uring",
 	.help = N_("io_uring rings, and the counters that programs keep for their workers"),
@@ -78,4 +90,5 @@ const struct reader uring_reader = {
 	.sample = uring_sample,
 	.close = uring_close,
 	.capture = uring_capture,
+	.rest = uring_rest,
 };

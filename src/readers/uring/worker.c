@@ -1,6 +1,7 @@
 #include "readers/uring/worker.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "model/roster.h"
 #include "readers/uring/worker_extra.h"
@@ -91,6 +92,7 @@ struct worker {
 	uint32_t put_in;        /* a frame */
 	pid_t stated, resolved; /* the TID that it gave, and the one that was last looked for */
 	pid_t tid;              /* in our namespace; 0 if there is none */
+	pid_t pid;              /* of an endpoint's worker */
 };
 
 struct workers {
@@ -155,14 +157,19 @@ uint32_t worker_claim(struct workers *workers, uint32_t origin, const char *name
 	return slot;
 }
 
-static bool any_fell(const struct group *group, uint32_t slot, const uint64_t *counters)
+uint32_t worker_counter_named(const char *name)
 {
-	for (uint32_t i = 0; i < WORKER_COUNTERS; i++) {
-		uint64_t old = group_number(group, slot, i);
+	for (uint32_t i = 0; i < WORKER_COUNTERS; i++)
+		if (!strcmp(counter_fields[i].name, name))
+			return i;
+	return NONE;
+}
 
-		if (old != MISSING && counters[i] != MISSING && counters[i] < old)
+bool worker_counters_fell(const uint64_t *now, const uint64_t *before)
+{
+	for (uint32_t i = 0; i < WORKER_COUNTERS; i++)
+		if (before[i] != MISSING && now[i] != MISSING && now[i] < before[i])
 			return true;
-	}
 	return false;
 }
 
@@ -176,21 +183,25 @@ void worker_put(struct workers *workers, uint32_t slot, const struct worker_read
 {
 	const struct group *counters = &workers->groups[GROUP_COUNTERS];
 	struct worker *worker = &workers->all.at[slot];
-	/* After a restart, a counter that was low may already have passed its old value. */
-	bool restarted = reading->restarted || any_fell(counters, slot, reading->counters);
+	uint64_t before[WORKER_COUNTERS];
 	struct error error;
 
+	for (uint32_t i = 0; i < WORKER_COUNTERS; i++)
+		before[i] = group_number(counters, slot, i);
 	worker->put_in = counters->table->store->frame;
 	worker->stated = reading->tid;
+	worker->pid = reading->pid;
 	group_put(counters, slot, reading->time, reading->counters);
 	if (!worker_extra_put(&workers->groups[GROUP_EXTRA], slot, reading, &error))
 		origin_problem(workers->origins, worker->origin, "%s", error.text);
-	if (restarted)
+	/* After a restart, a counter that was low may already have passed its old value. */
+	if (reading->restarted || worker_counters_fell(reading->counters, before))
 		restart(workers, slot);
 }
 
 void worker_fail(struct workers *workers, uint32_t slot)
 {
+	workers->all.at[slot].pid = workers->all.at[slot].stated = 0;
 	group_fail(&workers->groups[GROUP_COUNTERS], slot, EIO);
 	group_fail(&workers->groups[GROUP_EXTRA], slot, EIO);
 }
@@ -200,14 +211,14 @@ static void read_thread(struct workers *workers, uint32_t slot, const struct sam
 {
 	const struct group *cpu = &workers->groups[GROUP_CPU];
 	struct worker *worker = &workers->all.at[slot];
-	pid_t pid = origin_pid(workers->origins, worker->origin);
+	pid_t pid = worker->pid ? worker->pid : origin_pid(workers->origins, worker->origin);
 	bool moved = worker->stated != worker->resolved;
 	uint64_t values[ID_STORED], time = MISSING;
 
 	if (moved)
-		worker->tid = pid && worker->stated
-				      ? worker_thread_find(sample->root, pid, worker->stated)
-				      : 0;
+		worker->tid = pid ? worker->stated : 0;
+	if (moved && worker->tid && !worker->pid)
+		worker->tid = worker_thread_find(sample->root, pid, worker->stated);
 	worker->resolved = worker->stated;
 	if (worker->tid)
 		time = worker_thread_time(sample->root, pid, worker->tid, &workers->text);

@@ -51,8 +51,14 @@ struct worker_reading {
 	/* Its thread as the program knows it, by gettid() in its own PID namespace; 0 if unknown.
 	 */
 	pid_t tid;
+	pid_t pid;      /* of an endpoint's worker, if known; `tid` is then as we see it */
 	bool restarted; /* it does not continue the last one; a counter that falls says so too */
 };
+
+/* The standard counter of that name, or NONE. */
+uint32_t worker_counter_named(const char *name);
+/* Whether any of the standard counters is lower than it was. */
+bool worker_counters_fell(const uint64_t *now, const uint64_t *before);
 
 struct workers;
 

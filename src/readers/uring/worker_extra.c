@@ -63,7 +63,7 @@ static uint32_t add_field(struct group *group, const char *name, const struct wo
 static uint32_t find_field(struct group *group, const struct worker_extra *extra,
 			   struct error *error)
 {
-	char name[EXTRA_NAME_LIMIT + 1];
+	char name[EXTRA_NAME_LIMIT + 1] = "";
 
 	if (!make_name(group, extra->name, name)) {
 		error_set(error, _("left out '%.20s': a name has 1 to %d bytes"), extra->name,

@@ -1,0 +1,142 @@
+#include "readers/uring/scrape_owner.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/scan.h"
+
+#define THREAD_MARK "uring-"
+#define RETRY_INTERVAL (5 * NS_PER_SEC)
+
+enum {
+	/* The kernel lists the sockets that listen first, and the rest can run to megabytes. */
+	SOCKET_LIST_LIMIT = 256 << 10,
+	/* A server listens before it serves, so that socket's descriptor is among its first. */
+	DESCRIPTOR_LIMIT = 1024,
+	TCP_LISTEN = 0x0a,
+};
+
+/* Of /proc/net/tcp. */
+enum { COLUMN_LOCAL = 1, COLUMN_STATE = 3, COLUMN_INODE = 9, COLUMNS };
+
+struct hunt {
+	const struct root *root;
+	const struct metrics *metrics;
+	struct map listeners; /* by the key of a descriptor's link */
+	pid_t pid;            /* the process being tried, and its threads */
+	struct map threads;
+	struct buf text;
+};
+
+static void find_listeners(struct hunt *hunt, const char *path, unsigned port)
+{
+	int fd = root_open_file(hunt->root, path, O_RDONLY);
+
+	if (fd < 0)
+		return;
+	bool whole = !root_read_fd(fd, &hunt->text, SOCKET_LIST_LIMIT, false);
+
+	close(fd);
+	for (char *rest = hunt->text.data, *line; whole && (line = scan_line(&rest));) {
+		const char *words[COLUMNS];
+
+		for (int i = 0; i < COLUMNS; i++)
+			words[i] = scan_word(&line);
+		const char *colon = words[COLUMN_INODE] ? strchr(words[COLUMN_LOCAL], ':') : NULL;
+
+		if (colon && strtoul(colon + 1, NULL, 16) == port &&
+		    strtoul(words[COLUMN_STATE], NULL, 16) == TCP_LISTEN)
+			map_put(&hunt->listeners,
+				map_text_key(PATH_OF("socket:[%s]", words[COLUMN_INODE])), 0);
+	}
+}
+
+/* A thread hands its name down to those that it makes, so a name that two have tells nothing. */
+static void visit_thread(void *context, const char *name)
+{
+	struct hunt *hunt = context;
+	uint64_t tid;
+
+	if (!scan_is_uint(name, &tid) ||
+	    root_read(hunt->root, PATH_OF("proc/%d/task/%s/comm", hunt->pid, name), &hunt->text))
+		return;
+	char *mark = strstr(buf_text(&hunt->text), THREAD_MARK);
+	uint64_t key = mark ? map_text_key(scan_trim(mark + strlen(THREAD_MARK))) : 0;
+
+	if (mark && map_get(&hunt->metrics->index_of, key) != NONE)
+		map_put(&hunt->threads, key,
+			map_get(&hunt->threads, key) == NONE ? (uint32_t)tid : 0);
+}
+
+static bool holds_listeners(struct hunt *hunt)
+{
+	struct map held = { 0 };
+
+	for (int fd = 0; fd < DESCRIPTOR_LIMIT && held.count < hunt->listeners.count; fd++)
+		if (!root_read_link(hunt->root, PATH_OF("proc/%d/fd/%d", hunt->pid, fd),
+				    &hunt->text) &&
+		    map_get(&hunt->listeners, map_text_key(hunt->text.data)) != NONE)
+			map_put(&held, map_text_key(hunt->text.data), 0);
+	bool all = held.count && held.count == hunt->listeners.count;
+
+	map_free(&held);
+	return all;
+}
+
+static void seek(struct scrape_owner *owner, struct hunt *hunt, const struct table *origins,
+		 unsigned port)
+{
+	unsigned found = 0;
+
+	table_for_each(slot, origins) {
+		hunt->pid = origin_pid(owner->origins, slot);
+		if (!hunt->pid)
+			continue;
+		map_clear(&hunt->threads);
+		root_list(hunt->root, PATH_OF("proc/%d/task", hunt->pid), visit_thread, hunt);
+		if (hunt->threads.count && !hunt->listeners.count) {
+			find_listeners(hunt, "proc/net/tcp", port);
+			find_listeners(hunt, "proc/net/tcp6", port);
+		}
+		if (!hunt->threads.count || !holds_listeners(hunt))
+			continue;
+		owner->pid = found++ ? 0 : hunt->pid;
+		owner->origin = origins->rows[slot].id;
+		map_free(&owner->threads);
+		owner->threads = hunt->threads;
+		hunt->threads = (struct map){ 0 };
+	}
+}
+
+void scrape_owner_update(struct scrape_owner *owner, const struct sample *sample, unsigned port,
+			 const struct metrics *metrics, bool restarted)
+{
+	const struct table *origins = store_table(sample->store, "uring");
+	struct hunt hunt = { .root = sample->root, .metrics = metrics };
+	bool changed = restarted || metrics->workers.count != owner->workers;
+
+	if (owner->pid && (!port || changed || table_find(origins, owner->origin) == NONE)) {
+		owner->pid = 0;
+		owner->newest_origin = 0;
+	}
+	owner->workers = metrics->workers.count;
+	if (changed)
+		owner->newest_origin = 0;
+	if (!port || owner->pid || owner->newest_origin == origins->last_id ||
+	    (owner->sought_at && sample->store->now.boot - owner->sought_at < RETRY_INTERVAL))
+		return;
+	seek(owner, &hunt, origins, port);
+	owner->newest_origin = origins->last_id;
+	owner->sought_at = owner->pid ? 0 : sample->store->now.boot;
+	map_free(&hunt.listeners);
+	map_free(&hunt.threads);
+	buf_free(&hunt.text);
+}
+
+pid_t scrape_owner_thread(const struct scrape_owner *owner, const char *worker)
+{
+	uint32_t tid = owner->pid ? map_get(&owner->threads, map_text_key(worker)) : NONE;
+
+	return tid == NONE ? 0 : (pid_t)tid;
+}

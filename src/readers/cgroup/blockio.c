@@ -141,8 +141,9 @@ int blockio_read(struct blockio *blockio, const struct root *root, struct files 
 		return EINVAL;
 	for (int i = 0; i < 2; i++) {
 		/* Encryption and parity RAID charge their own I/O to no cgroup, or to the root. */
-		values[IO_READ + i] =
-			doubtful && !sums.all[i] ? MISSING : MAX(sums.disks[i], sums.stacked[i]);
+		values[IO_READ + i] = doubtful && (!sums.all[i] || !node->path[1])
+					      ? MISSING
+					      : MAX(sums.disks[i], sums.stacked[i]);
 		values[IO_READ_LAYERS + i] = sums.all[i];
 	}
 	return 0;

@@ -18,7 +18,7 @@ void containers_begin(struct containers *containers, const struct root *root, in
 
 int64_t containers_retry_at(const struct containers *containers, const struct container *container)
 {
-	return containers->now + MIN((containers->now - container->found_at) / 2, NAME_INTERVAL);
+	return containers->now + MIN((containers->now - container->started_at) / 2, NAME_INTERVAL);
 }
 
 struct container *containers_at(struct containers *containers, const char *path)
@@ -38,8 +38,11 @@ struct container *containers_at(struct containers *containers, const char *path)
 	}
 	struct container *container = mem_zero(1, sizeof(*container));
 
-	*container = (struct container){ mem_string(path), mem_string(id->data),
-					 .names.runtime = runtime, .found_at = containers->now,
+	*container = (struct container){ mem_string(path),
+					 mem_string(id->data),
+					 .names.runtime = runtime,
+					 .found_at = containers->now,
+					 .started_at = containers->now,
 					 .used_at = containers->now };
 	container->named = runtime == RUNTIME_LXC || runtime == RUNTIME_NSPAWN;
 	container->name_due = container->named ? INT64_MAX : containers->now;

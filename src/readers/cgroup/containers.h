@@ -13,7 +13,7 @@ struct container {
 	struct names names; /* it always has a name of its own, if only "docker:548239c9126d" */
 	bool named;         /* by its engine or by its path */
 	unsigned holders;   /* it is not freed while it has any */
-	int64_t found_at, used_at, name_due, search_due;
+	int64_t found_at, started_at, used_at, name_due, search_due;
 
 	/* network.c */
 	uint64_t pid; /* of a process in it, or 0 */

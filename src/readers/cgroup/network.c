@@ -51,12 +51,16 @@ static uint64_t host_namespace(struct containers *containers)
 	return containers->host_namespace;
 }
 
+static void choose(struct containers *containers, struct container *container, uint64_t pid)
+{
+	container->pid = pid;
+	container->namespace = pid ? namespace_of(containers->root, pid) : 0;
+}
+
 /* A supervisor may share the container's cgroup and stay in the host's namespace. */
 static bool is_settled(struct containers *containers, const struct container *container)
 {
-	uint64_t namespace = container->pid ? namespace_of(containers->root, container->pid) : 0;
-
-	return namespace && namespace != host_namespace(containers);
+	return container->namespace && container->namespace != host_namespace(containers);
 }
 
 struct search {
@@ -101,7 +105,7 @@ static bool try_cgroup(void *context, const char *cgroup)
 	/* A cgroup lists the PIDs of our namespace, and a host's procfs has those of its own. */
 	if (pid && (containers->root->own_pids || !containers->root->real_proc ||
 		    container_of(search, PATH_OF("%ju", (uintmax_t)pid)) == search->container)) {
-		search->container->pid = pid;
+		choose(containers, search->container, pid);
 		search->settled = is_settled(containers, search->container);
 	}
 	return !search->settled;
@@ -114,7 +118,7 @@ static void try_process(void *context, const char *name)
 	struct container *container = scan_is_uint(name, &pid) ? container_of(search, name) : NULL;
 
 	if (container && !is_settled(search->containers, container))
-		container->pid = pid;
+		choose(search->containers, container, pid);
 }
 
 void network_find_process(struct containers *containers, struct container *container)
@@ -122,7 +126,7 @@ void network_find_process(struct containers *containers, struct container *conta
 	struct search search = { .containers = containers, .container = container };
 	const struct mounts *mounts = containers->mounts;
 
-	container->pid = 0;
+	choose(containers, container, 0);
 	container->search_due = containers_retry_at(containers, container);
 	for (uint32_t i = 0; i < mounts->count && !search.settled; i++) {
 		search.hierarchy = &mounts->at[i];
@@ -179,16 +183,16 @@ int network_read(struct containers *containers, struct container *container,
 		 struct network *network)
 {
 	const struct root *root = containers->root;
-	uint64_t namespace = container->pid ? namespace_of(root, container->pid) : 0;
-
 	/* Its process has ended, or has moved; the PID may have an heir outside the container. */
-	if ((container->pid && namespace != container->namespace) ||
-	    ((!namespace || namespace == host_namespace(containers)) &&
-	     containers->now >= container->search_due)) {
+	bool lost = container->pid && namespace_of(root, container->pid) != container->namespace;
+
+	if (lost)
+		container->started_at = containers->now;
+	if (lost ||
+	    (!is_settled(containers, container) && containers->now >= container->search_due))
 		network_find_process(containers, container);
-		namespace = container->pid ? namespace_of(root, container->pid) : 0;
-	}
-	container->namespace = namespace;
+	uint64_t namespace = container->namespace;
+
 	if (!namespace || !host_namespace(containers))
 		return ENOENT;
 	*network = (struct network){ { MISSING, MISSING },

@@ -151,8 +151,8 @@ static void add_cgroup(struct cgroups *cgroups, struct node *node)
 	if (!node->container)
 		return;
 	node->container->holders++;
-	node->container->pid = node->container->wiring = 0;
-	node->container->search_due = cgroups->now;
+	node->container->pid = node->container->namespace = node->container->wiring = 0;
+	node->container->search_due = node->container->started_at = cgroups->now;
 }
 
 /*

@@ -1,0 +1,292 @@
+"""Rings on this kernel."""
+
+import os
+import subprocess
+
+import pytest
+
+from program import by_key, reports
+from sandbox import NOBODY, TIMEOUT, sandbox_fixture, wait_until  # noqa: F401
+from uring_users import (FIO_MODES, FIO_READS, SQPOLL, fio_command, fio_reads, inode_of, new_ring,
+                         spawn_user)
+
+ALL = ("-T", "ring", "-f", "all")
+DELTAS = ("-T", "ring", "-f", "pid,stale,submissions,submissions:delta,submissions:rate,overflow")
+
+
+def rings(report):
+    return by_key(report["ring"], "inode")
+
+
+def rings_now(sandbox, *args, **how):
+    [report] = sandbox.reports("-n", 1, "-d", 0.05, *ALL, *args, **how)
+    return rings(report)
+
+
+def pick(row, fields):
+    return [row[name] for name in fields.split()]
+
+
+@pytest.mark.parametrize("mode", FIO_MODES)
+def test_counts_are_those_of_fio(sandbox, mode):
+    (sandbox.dir / "hold").touch()
+    with subprocess.Popen([*sandbox.prefix(), "env", "-C", sandbox.dir,
+                           *fio_command(mode, sandbox.dir)]) as fio:
+        try:
+            wait_until((sandbox.dir / "done").exists, "fio's reads")
+            [ring] = wait_until(lambda: [row for row in rings_now(sandbox).values()
+                                         if not row["stale"]], "a reading")
+        finally:
+            (sandbox.dir / "hold").unlink()
+        assert fio.wait(TIMEOUT) == 0
+    reads = fio_reads((sandbox.dir / "result").read_text())
+    assert reads >= FIO_READS
+    assert pick(ring, "submissions completions") == [reads, reads]
+    assert pick(ring, "comm sq.size sq.pending cq.pending overflow") == ["fio", 8, 0, 0, 0]
+    assert ring["sqpoll"] == (mode == "sqpoll")
+    if mode != "plain":
+        assert ring["workers"] >= 1 and ring["workers.cpu.time"] > 0
+    if mode == "sqpoll":
+        assert 0 < ring["sqpoll.work"] and 0 < ring["sqpoll.time"]
+
+
+def test_sizes_fill_and_overflow(sandbox):
+    user = spawn_user(sandbox)
+    inode = new_ring(user, 8)
+    user.do("flood", 16 + 5)
+    user.do("queue", 2)
+    assert pick(rings_now(sandbox)[inode],
+                "pid comm source submissions completions sq.size cq.size sq.pending cq.pending "
+                "sq.pct cq.pct overflow sqpoll workers stale") == [
+        user.pid, "uring_user", str(user.pid), 21, 16, 8, 16, 2, 16, 25, 100, 5, 0, 0, None]
+
+
+def test_deltas_add_up_and_fall_to_zero(sandbox):
+    user = spawn_user(sandbox)
+    inode = new_ring(user)
+    monitor = sandbox.monitor(*DELTAS)
+    with monitor.paused():
+        user.do("nops", 500)
+    seen = [(report, rings(report)[inode]) for report in monitor.catch_up()]
+    [(report, row)] = [(report, row) for report, row in seen if row["submissions:delta"]]
+    assert row["submissions:delta"] == 500
+    assert rings(monitor.next())[inode]["submissions:rate"] == 0
+
+
+def test_dup_and_fork_make_one_row_which_outlives_its_first_holder(sandbox):
+    parent = spawn_user(sandbox)
+    fd = parent.do("ring", 8)
+    inode, copy = inode_of(parent, fd), parent.do("dup", fd)
+    child = parent.fork("child")
+    monitor = sandbox.monitor("-T", "ring", "-f", "pid,fd,comm,submissions:delta", "-T", "uring")
+
+    def row():
+        seen = monitor.catch_up()
+        assert all(rings(report)[inode]["submissions:delta"] == 0 for report in seen[-1:])
+        [only] = seen[-1]["ring"]
+        assert [each["source"] for each in seen[-1]["uring"]] == [str(only["pid"])]
+        return pick(only, "pid fd comm")
+
+    assert row() == [parent.pid, fd, "uring_user"]
+    with monitor.paused():
+        parent.do("close", fd)
+    assert row() == [parent.pid, copy, "uring_user"]
+    with monitor.paused():
+        parent.kill()
+    assert row() == [child.pid, fd, "child"]
+    child.kill()
+    assert monitor.next()["ring"] == []
+
+
+@pytest.mark.parametrize("flags", [(), ("--readers", "uring"), ("--exact",), ("--sysroot", "/")],
+                         ids=" ".join)
+def test_rings_come_and_go_at_the_next_sample(sandbox, flags):
+    user = spawn_user(sandbox)
+    monitor = sandbox.monitor(*flags, *DELTAS)
+    assert monitor.last["ring"] == []
+    first = new_ring(user)
+    user.do("nops", 7)
+    assert rings(monitor.next())[first]["submissions"] == 7
+    # The same descriptor, and as many mapped bytes.
+    with monitor.paused():
+        user.do("unring")
+        second = new_ring(user)
+    [row] = monitor.next()["ring"]
+    assert pick(row, "inode submissions") == [second, 0]
+    user.exec("sleep", 999)
+    assert monitor.next()["ring"] == []
+
+
+def test_a_restarted_process_has_no_rate_against_the_old_one(sandbox):
+    user = spawn_user(sandbox)
+    new_ring(user)
+    user.do("nops", 900)
+    monitor = sandbox.monitor(*DELTAS, "-T", "uring", "-f", "submissions:delta")
+    with monitor.paused():
+        user.kill()
+        heir = spawn_user(sandbox, pid=user.pid)
+        inode = new_ring(heir)
+        heir.do("nops", 1000)
+    seen = [*monitor.catch_up(), monitor.next()]
+    assert {row["submissions:delta"] for report in seen
+            for row in report["ring"] + report["uring"]} == {0, None}
+    assert pick(rings(seen[-1])[inode], "pid submissions") == [user.pid, 1000]
+
+
+def test_a_ring_with_no_descriptor_is_listed_without_figures(sandbox):
+    user = spawn_user(sandbox)
+    inode = new_ring(user)
+    monitor = sandbox.monitor(*DELTAS)
+    user.do("hide")
+    user.do("nops", 3)
+    for row in (rings(monitor.next())[inode], rings_now(sandbox)[inode]):
+        assert pick(row, "pid stale submissions") == [user.pid, "no-fd", None]
+    user.do("unring")
+    assert monitor.next()["ring"] == []
+
+
+def test_a_process_whose_main_thread_has_left(sandbox):
+    user = spawn_user(sandbox)
+    inode = new_ring(user)
+    thread = user.thread()
+    monitor = sandbox.monitor(*DELTAS)
+    user.leave()
+    thread.do("nops", 4)
+    for row in (rings(monitor.next())[inode], rings_now(sandbox)[inode]):
+        assert pick(row, "pid submissions") == [user.pid, 4]
+
+
+def test_a_report_finishes_the_search(sandbox):
+    users, inodes = [spawn_user(sandbox) for _ in range(3)], set()
+    for user in users:
+        user.do("open", 2500)
+        inodes.add(inode_of(user, user.do("bare")))
+        user.do("open", 2500)
+    [report] = sandbox.reports("-n", 1, "-d", 0.05, *DELTAS,
+                               "-T", "system", "-f", "uring.unsearched")
+    assert {inode: row["submissions:rate"] for inode, row in rings(report).items()} == (
+        dict.fromkeys(inodes, 0))
+    assert report["system"] == [{"uring.unsearched": 0}]
+
+
+def test_no_descriptor_is_passed_over_between_slices(sandbox):
+    user = spawn_user(sandbox)
+    user.do("open", 230)
+    inodes = {inode_of(user, user.do("bare")) for _ in range(50)}
+    assert set(rings_now(sandbox)) == inodes
+
+
+def test_a_locked_ring_is_stale_and_never_zero(sandbox):
+    user = spawn_user(sandbox)
+    inode = new_ring(user)
+    user.do("nops", 40)
+    jammer = user.thread()
+    monitor = sandbox.monitor(*DELTAS)
+    jammer.begin("jam")
+    faults = jammer.finish()
+    fdinfo = user.proc / "fdinfo" / str(rings_now(sandbox)[inode]["fd"])
+    jammer.wait_state("S", "D")
+    # Older kernels print the counters of a locked ring all the same.
+    if "SqHead" not in fdinfo.read_text():
+        assert pick(rings(monitor.next())[inode],
+                    "stale submissions submissions:rate overflow") == ["locked", None, None, None]
+    user.do("close", faults)
+    jammer.finish()
+    seen = [rings(report)[inode] for report in monitor.catch_up()]
+    assert pick(seen[-1], "stale submissions") == [None, 41]
+    assert {row["submissions:delta"] for row in seen} <= {None, 0, 1}
+
+
+def test_a_slow_ring_is_given_rests_and_keeps_its_alarm(sandbox):
+    slow, quick = spawn_user(sandbox), spawn_user(sandbox)
+    inode, other = new_ring(slow, 8), new_ring(quick)
+    slow.do("flood", 16 + 30_000)
+    monitor = sandbox.monitor(*DELTAS, "-T", "uring", "-f", "problem")
+    assert pick(rings(monitor.last)[inode], "overflow submissions:rate") == [30_000, 0]
+    seen = [monitor.next() for _ in range(10)]
+    resting = [report for report in seen if rings(report)[inode]["stale"] == "slow"]
+    assert len(resting) >= 5
+    for report in resting:
+        assert pick(rings(report)[inode], "submissions submissions:rate overflow") == [None] * 3
+        assert "overflow of 30000" in by_key(report["uring"], "source")[str(slow.pid)]["problem"]
+        assert rings(report)[other]["stale"] is None
+    slow.do("drain")
+    row = wait_until(lambda: (row := rings(monitor.next())[inode])["submissions:rate"] == 0 and row,
+                     "the rest to end")
+    assert pick(row, "stale overflow submissions") == [None, 0, 30_016]
+
+
+def test_a_polled_ring_beside_a_plain_one(sandbox):
+    user = spawn_user(sandbox)
+    plain, polled = new_ring(user), new_ring(user, flags=SQPOLL)
+    user.do("nops", 100)
+    found = wait_until(lambda: (rows := rings_now(sandbox))[polled]["sqpoll.time"] and rows,
+                       "the polling thread to be timed")
+    assert pick(found[plain], "sqpoll sqpoll.busy.pct workers") == [0, None, 1]
+    assert pick(found[polled], "sqpoll submissions workers") == [1, 100, 1]
+
+
+@pytest.mark.parametrize("hidepid", [0, 1, 2])
+def test_an_ordinary_user_sees_its_own(sandbox, hidepid):
+    ours, theirs = spawn_user(sandbox), spawn_user(sandbox)
+    ours.do("user", NOBODY)
+    inode = new_ring(ours)
+    new_ring(theirs)
+    sandbox.hide_pids(hidepid)
+    [report] = sandbox.reports("-n", 1, "-d", 0.05, *ALL, "-T", "system", "-f", "uring.denied",
+                               uid=NOBODY)
+    assert list(rings(report)) == [inode]
+    # PID 1 and the other. What is hidden cannot be counted.
+    assert report["system"] == [{"uring.denied": 0 if hidepid == 2 else 2}]
+
+
+def test_a_process_that_turns_private_keeps_a_stale_row(sandbox):
+    user = spawn_user(sandbox)
+    user.do("user", NOBODY)
+    inode = new_ring(user)
+    monitor = sandbox.monitor(*DELTAS, uid=NOBODY)
+    assert rings(monitor.last)[inode]["submissions"] == 0
+    user.do("private")
+    assert pick(rings(monitor.next())[inode], "stale submissions") == ["denied", None]
+    user.kill()
+    assert monitor.next()["ring"] == []
+
+
+def test_from_outside_its_pid_namespace(sandbox):
+    user = spawn_user(sandbox)
+    inode = new_ring(user)
+    user.do("nops", 9)
+    row = rings_now(sandbox, namespaces=("mount",))[inode]
+    assert pick(row, "pid submissions") == [user.pid, 9]
+
+
+def test_a_capture_has_the_rings_and_no_other_target(sandbox):
+    secret = sandbox.dir / "secret-name"
+    secret.touch()
+    user = spawn_user(sandbox)
+    hidden = new_ring(user)
+    user.do("hide")
+    inode = new_ring(user, 4)
+    user.do("files", secret)
+    user.do("flood", 8 + 3)
+    user.do("counters", 2)
+    user.do("join", "only")
+    user.do("add", "parks", 12)
+    tree, again = sandbox.dir / "tree", sandbox.dir / "again"
+    sandbox.run_drilltop("capture", tree)
+    sandbox.run_drilltop("capture", "--sysroot", tree, again)
+    live = rings_now(sandbox)
+    for each in (tree, again):
+        [report] = reports("--sysroot", each, "--sysroot", each, *ALL, "-T", "worker", "-f",
+                           "parks,tid", "-T", "task", "-f", "handles.allocated")
+        for name in ("pid comm fd stale submissions completions sq.size cq.pending overflow sqpoll "
+                     "workers").split():
+            assert [rings(report)[key][name] for key in (inode, hidden)] == [
+                live[key][name] for key in (inode, hidden)]
+        assert report["worker"] == [{"worker": f"{user.pid}/only", "parks": 12, "tid": user.pid}]
+        assert by_key(report["task"], "pid")[user.pid]["handles.allocated"] == len(
+            os.listdir(user.proc / "fd"))
+    assert (live[inode]["overflow"], live[hidden]["stale"]) == (3, "no-fd")
+    for path in tree.rglob("*"):
+        assert b"secret-name" not in (os.fsencode(path.readlink()) if path.is_symlink()
+                                      else b"" if path.is_dir() else path.read_bytes()), path

@@ -60,16 +60,15 @@ static void count(struct worker *worker, int field, int64_t amount)
 	drilltop_counters_add(worker->counters, field, amount);
 }
 
-/* The one place that enters the kernel. */
+/* The one place that enters the kernel. It counts first, since it may sleep for long. */
 static void enter(struct worker *worker, bool park)
 {
-	int taken = io_uring_submit_and_wait(&worker->ring, park);
-
-	if (taken < 0 && taken != -EINTR && taken != -EBUSY)
-		errx(EXIT_FAILURE, "io_uring_enter: %s", strerror(-taken));
 	count(worker, DRILLTOP_ENTERS, 1);
 	count(worker, DRILLTOP_PARKS, park);
-	count(worker, DRILLTOP_SUBMISSIONS, taken > 0 ? taken : 0);
+	int result = io_uring_submit_and_wait(&worker->ring, park);
+
+	if (result < 0 && result != -EINTR && result != -EBUSY)
+		errx(EXIT_FAILURE, "io_uring_enter: %s", strerror(-result));
 }
 
 static struct io_uring_sqe *request(struct worker *worker, uint64_t event)
@@ -79,6 +78,7 @@ static struct io_uring_sqe *request(struct worker *worker, uint64_t event)
 	while (!(sqe = io_uring_get_sqe(&worker->ring)))
 		enter(worker, false);
 	io_uring_sqe_set_data64(sqe, event);
+	count(worker, DRILLTOP_SUBMISSIONS, 1);
 	return sqe;
 }
 

@@ -41,7 +41,7 @@ def test_counts_are_those_of_fio(guest, mode):
 
 
 def test_overflow_and_a_ring_that_is_only_mapped(guest):
-    with guest.start("uring_user 'ring 4' hide 'open 600' 'ring 4' 'flood 11' 'dup 604'") as job:
+    with guest.start("uring_user 'ring 4' hide 'open 600' 'ring 4' 'flood 11' 'dup 603'") as job:
         guest.wait_until(lambda: b"ready" in job.output(), "the rings")
         assert {row["stale"]: (row["pid"], row["submissions"], row["overflow"])
                 for row in rows(guest, "ring")} == {

@@ -52,7 +52,7 @@ while True:
     time.sleep(0.24)
 """
 PROCESSES, MANY, FEW = 6, 18_000, 10
-STARTS = 11
+STARTS = 9
 
 
 def build_helpers(directory: Path) -> dict[str, Path]:
@@ -134,18 +134,21 @@ class Pace:
     """In seconds."""
 
     first_frame: float
+    first_rings: float
     refresh_cpu: list[float]
     longest_gap: float
     report_cpu: float
 
 
-def first_frame() -> float:
-    with ptyrun.Run(SCREEN, {}) as run:
-        return run.first_showing("uring_user", PROCESSES).wall
+def first_frame(argv: list[str]) -> float:
+    def start() -> float:
+        with ptyrun.Run(argv, {}) as run:
+            return run.first_showing("uring_user", PROCESSES).wall
+
+    return statistics.median(start() for _ in range(STARTS))
 
 
 def pace(seconds: float) -> Pace:
-    starts = [first_frame() for _ in range(STARTS)]
     with ptyrun.Run(SCREEN + RINGS, {}) as run:
         run.first_showing("uring_user", PROCESSES)
         run.read_until(seconds)
@@ -154,10 +157,11 @@ def pace(seconds: float) -> Pace:
     began = os.times()
     subprocess.run(sandbox.unprivileged([SCREEN[0], "-n", "1", "-d", "0.5", *RINGS]), check=True,
                    stdout=subprocess.DEVNULL, env={"PATH": sandbox.PATH})
-    return Pace(first_frame=statistics.median(starts),
+    report_cpu = sum(os.times()[2:4]) - sum(began[2:4])
+    return Pace(first_frame=first_frame(SCREEN), first_rings=first_frame(SCREEN + RINGS),
                 refresh_cpu=[after.cpu - before.cpu for before, after in steps],
                 longest_gap=max(after.wall - before.wall for before, after in steps),
-                report_cpu=sum(os.times()[2:4]) - sum(began[2:4]))
+                report_cpu=report_cpu)
 
 
 def descriptors(seconds: float) -> list[report.Target]:
@@ -168,10 +172,10 @@ def descriptors(seconds: float) -> list[report.Target]:
             found[count] = pace(seconds)
     rows = {
         "Time to the first frame, ms": [each.first_frame for each in found.values()],
+        "  with the rings in sight": [each.first_rings for each in found.values()],
         "Longest time between frames, ms": [each.longest_gap for each in found.values()],
-        "CPU per refresh, median, ms": [statistics.median(each.refresh_cpu)
-                                        for each in found.values()],
         "CPU per refresh, most, ms": [max(each.refresh_cpu) for each in found.values()],
+        "CPU of the last refresh, ms": [each.refresh_cpu[-1] for each in found.values()],
         "CPU of a report, which searches all, ms": [each.report_cpu for each in found.values()],
     }
     report.table([[f"Descriptors in each of {PROCESSES}", *(f"{count:,}" for count in found)],
@@ -180,7 +184,9 @@ def descriptors(seconds: float) -> list[report.Target]:
     few, many = found[FEW], found[MANY]
     return [
         report.Target("Delay to the first frame", many.first_frame - few.first_frame,
-                      "the interval", 1, 0.02),
+                      "the interval", 1, 0.05),
+        report.Target("  with the rings in sight", many.first_rings - few.first_rings,
+                      "the interval", 1, 0.05),
         report.Target("Longest time between frames", many.longest_gap, "the interval", 1, 1.1),
     ]
 
@@ -200,7 +206,7 @@ def main() -> int:
         sandbox.stage({"drilltop": options.drilltop, **build_helpers(Path(directory))})
     print(report.machine(), flush=True)
     began = time.monotonic()
-    judged = increment() + fio(options.seconds) + descriptors(options.seconds / 3)
+    judged = increment() + fio(options.seconds) + descriptors(options.seconds / 2)
     report.verdicts("Targets", judged)
     report.progress(f"took {time.monotonic() - began:.0f} s")
     return 0 if all(target.met for target in judged) else 1

@@ -38,11 +38,11 @@ static const int64_t budgets[URGENCIES] = {
 /* New processes bring their own time, so that a crowd is searched in a few samples. */
 #define NEWCOMER_BUDGET (50 * NS_PER_US)
 #define NEWCOMERS_LIMIT (200 * NS_PER_MS)
-/* What the first frame waits for, unless it is to show rings. */
-#define FIRST_BUDGET NS_PER_MS
+/* For each of the samples that the first screen waits for, unless it is to show rings. */
+#define OPENING_BUDGET NS_PER_MS
 #define COSTLY_MAPPINGS (2 * NS_PER_MS)
 
-enum { HURRIED_SAMPLES = 10 };
+enum { OPENING_SAMPLES = 2, HURRIED_SAMPLES = 10 };
 
 /* Small, since there is one for every process. */
 struct subject {
@@ -66,7 +66,6 @@ struct search {
 	ARRAY(struct subject) subjects; /* by slot */
 	uint32_t turn[URGENCIES];       /* the slot to go on from */
 	int64_t debt[URGENCIES];
-	uint32_t samples;
 	bool thorough;    /* this sample has no budgets */
 	uint32_t current; /* the slot that the finder is looking in */
 };
@@ -271,19 +270,20 @@ static bool is_in_sight(const struct sample *sample)
 static void serve_within_budgets(struct search *search, const struct sample *sample)
 {
 	int64_t extra = MIN(count_untouched(search) * NEWCOMER_BUDGET, NEWCOMERS_LIMIT);
+	bool opening = sample->store->frame <= OPENING_SAMPLES;
 
-	/* Another sample follows soon after the first, and after one that was put off. */
-	if (!is_in_sight(sample) && (sample->store->provisional || sample->store->frame == 1)) {
-		if (!sample->store->provisional)
-			serve(search, URGENCY_LIKELY, FIRST_BUDGET);
+	if (opening && !is_in_sight(sample)) {
+		serve(search, URGENCY_LIKELY, sample->store->provisional ? 0 : OPENING_BUDGET);
 		return;
 	}
 	serve(search, URGENCY_LIKELY, budgets[URGENCY_LIKELY] + extra);
+	if (opening)
+		return;
 	serve(search, URGENCY_CERTAIN, budgets[URGENCY_CERTAIN]);
 	/* One turn can cost more than these budgets; the samples after it pay for that. */
 	for (int i = URGENCY_ROUTINE; i > URGENCY_NONE; i--)
 		search->debt[i] = -serve(search, i, budgets[i] - MAX(search->debt[i], 0));
-	if (++search->samples < HURRIED_SAMPLES && count_untouched(search))
+	if (sample->store->frame < HURRIED_SAMPLES && count_untouched(search))
 		sample->store->provisional = true;
 }
 

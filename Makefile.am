@@ -246,6 +246,7 @@ CLEANFILES = $(nodist_man_MANS) $(EXTRA_PROGRAMS)
 # bench/ goes file by file: as a prerequisite, its name would run the benchmark.
 EXTRA_DIST = README.md docs scripts tests \
 	bench/run bench/crowd.py bench/monitors.py bench/nic.py \
+	bench/uring.py bench/uring_count.c bench/uring_fio.py bench/uring_polls.c \
 	bench/ptyrun.py bench/report.py bench/sandbox.py
 
 # Those folders are copied whole, so leave out what a build or a test run put there.

@@ -23,7 +23,8 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 	# Unpacked by scripts/guest-fetch, not installed: kernel series, and packages.
 	GUEST_PARTS=(6.1 6.12 busybox runc)
 	LINT_PACKAGES=(clang-format-14 clang-tidy-14 shellcheck flake8 mypy python3-typeshed)
-	BENCH_PACKAGES=(python3 python3-pyte util-linux procps htop btop ethtool iproute2)
+	BENCH_PACKAGES=(python3 python3-pyte util-linux procps htop btop ethtool iproute2
+		fio liburing-dev)
 	SCREENSHOT_PACKAGES=(python3 python3-pil fonts-dejavu-core tmux procps util-linux)
 
 	# Debian's python3-* packages are invisible to any other Python on PATH.

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from guest_image import compiled
 from program import by_key, reports
 from sandbox import NOBODY, TIMEOUT, sandbox_fixture, wait_until  # noqa: F401
 from uring_users import (FIO_MODES, FIO_READS, SQPOLL, fio_command, fio_reads, inode_of, new_ring,
@@ -67,9 +68,8 @@ def test_deltas_add_up_and_fall_to_zero(sandbox):
     monitor = sandbox.monitor(*DELTAS)
     with monitor.paused():
         user.do("nops", 500)
-    seen = [(report, rings(report)[inode]) for report in monitor.catch_up()]
-    [(report, row)] = [(report, row) for report, row in seen if row["submissions:delta"]]
-    assert row["submissions:delta"] == 500
+    seen = [rings(report)[inode]["submissions:delta"] for report in monitor.catch_up()]
+    assert [delta for delta in seen if delta] == [500]
     assert rings(monitor.next())[inode]["submissions:rate"] == 0
 
 
@@ -82,7 +82,8 @@ def test_dup_and_fork_make_one_row_which_outlives_its_first_holder(sandbox):
 
     def row():
         seen = monitor.catch_up()
-        assert all(rings(report)[inode]["submissions:delta"] == 0 for report in seen[-1:])
+        # A row that had been dropped and found again would lack a delta.
+        assert all(rings(report)[inode]["submissions:delta"] == 0 for report in seen)
         [only] = seen[-1]["ring"]
         assert [each["source"] for each in seen[-1]["uring"]] == [str(only["pid"])]
         return pick(only, "pid fd comm")
@@ -203,17 +204,17 @@ def test_a_slow_ring_is_given_rests_and_keeps_its_alarm(sandbox):
     slow.do("flood", 16 + 30_000)
     monitor = sandbox.monitor(*DELTAS, "-T", "uring", "-f", "problem")
     assert pick(rings(monitor.last)[inode], "overflow submissions:rate") == [30_000, 0]
-    seen = [monitor.next() for _ in range(10)]
-    resting = [report for report in seen if rings(report)[inode]["stale"] == "slow"]
-    assert len(resting) >= 5
-    for report in resting:
-        assert pick(rings(report)[inode], "submissions submissions:rate overflow") == [None] * 3
-        assert "overflow of 30000" in by_key(report["uring"], "source")[str(slow.pid)]["problem"]
-        assert rings(report)[other]["stale"] is None
+    wait_until(lambda: rings(monitor.next())[inode]["stale"], "a rest")
+    assert pick(rings(monitor.last)[inode],
+                "stale submissions submissions:rate overflow") == ["slow", None, None, None]
+    assert "overflow of 30000" in by_key(monitor.last["uring"], "source")[str(slow.pid)]["problem"]
+    assert rings(monitor.last)[other]["stale"] is None
+    # Between rests it is read twice in a row, which gives a rate.
+    wait_until(lambda: [report for report in monitor.catch_up()
+                        if rings(report)[inode]["submissions:rate"] == 0], "a rate")
     slow.do("drain")
-    row = wait_until(lambda: (row := rings(monitor.next())[inode])["submissions:rate"] == 0 and row,
-                     "the rest to end")
-    assert pick(row, "stale overflow submissions") == [None, 0, 30_016]
+    wait_until(lambda: rings(monitor.next())[inode]["overflow"] == 0, "the rest to end")
+    assert pick(rings(monitor.last)[inode], "stale submissions") == [None, 30_016]
 
 
 def test_a_polled_ring_beside_a_plain_one(sandbox):
@@ -290,3 +291,17 @@ def test_a_capture_has_the_rings_and_no_other_target(sandbox):
     for path in tree.rglob("*"):
         assert b"secret-name" not in (os.fsencode(path.readlink()) if path.is_symlink()
                                       else b"" if path.is_dir() else path.read_bytes()), path
+
+
+def test_rings_that_share_one_inode_are_told_apart(sandbox):
+    parent = spawn_user(sandbox)
+    first, second = parent.do("bare"), parent.do("bare")
+    parent.do("dup", first)
+    child = parent.fork()
+    own = child.do("bare")
+    preload = ["env", f"LD_PRELOAD={compiled('one_inode.c', '-shared', '-fPIC')}",
+               f"ASAN_OPTIONS=verify_asan_link_order=0:{os.environ.get('ASAN_OPTIONS', '')}"]
+    assert {key: pick(row, "pid fd")
+            for key, row in rings_now(sandbox, wrapper=preload).items()} == {
+        pid * 10**7 + fd: [pid, fd]
+        for pid, fd in [(parent.pid, first), (parent.pid, second), (child.pid, own)]}

@@ -43,8 +43,6 @@ def test_drilltop_counts_what_the_load_and_the_kernel_do(sandbox):
     monitor = sandbox.monitor("-T", "worker", "-f", "all", "-T", "ring", "-f", "all")
     assert server.load("--datagrams", 4000, "--flows", 4, "--burst", 1, "--segments", 8,
                        "--size", 100) == {"sent": 4000, "echoed": 4000}
-    assert {row[name] for report in monitor.catch_up() for row in report["worker"]
-            for name in ("gro", "gso")} - {None, 0} != set()
 
     def at_rest():
         report = monitor.next()

@@ -12,7 +12,7 @@ DATA = ROOT / "tests" / "data" / "io_uring"
 RING = Link("anon_inode:[io_uring]")
 FIGURES = "submissions completions sq.size cq.size sq.pending cq.pending overflow"
 
-# Read off each file by eye.
+# Each file's inode, and its FIGURES.
 CAPTURED = {
     "6.1-plain": (217, [3675, 3674, 16, 16, 0, 15, 0]),
     "6.1-cached": (270, [2307, 2296, 16, 16, 1, 4, 0]),

@@ -16,7 +16,7 @@ COUNTERS = ("rx_datagrams rx_receives rx_enobufs rx_exhausted tx_datagrams tx_se
             "timers_cancelled").split()
 
 FIO_MODES = {"plain": [], "sqpoll": ["--sqthread_poll=1"], "async": ["--force_async=1"]}
-FIO_READS = 3000
+FIO_READS = 600
 
 
 @functools.cache

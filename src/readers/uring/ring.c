@@ -178,6 +178,14 @@ static bool is_idle(const struct rings *rings, uint32_t slot)
 	       !row_is_shown(sample, rings->groups->table, slot);
 }
 
+/* Since the search saw it, a moment ago. Its number may already be another file's. */
+static bool was_closed(const struct ring *ring, int problem, const struct fdinfo *info)
+{
+	if (problem)
+		return problem == ENOENT || problem == ESRCH;
+	return ring->find.inode && info->value[FDINFO_INODE] != ring->find.inode;
+}
+
 static void read_ring(struct rings *rings, uint32_t slot)
 {
 	struct ring *ring = &rings->all.at[slot];
@@ -200,8 +208,9 @@ static void read_ring(struct rings *rings, uint32_t slot)
 
 	if (problem == EACCES || problem == EPERM)
 		mark_stale(rings, slot, "denied", problem);
-	else if (problem || info.form == FDINFO_DAMAGED ||
-		 (ring->find.inode && info.value[FDINFO_INODE] != ring->find.inode))
+	else if (rings->reads.sample->root->real_proc && was_closed(ring, problem, &info))
+		mark_stale(rings, slot, "closed", ESRCH);
+	else if (problem || info.form == FDINFO_DAMAGED)
 		mark_stale(rings, slot, "failed", EIO);
 	else if (info.form == FDINFO_LOCKED)
 		mark_stale(rings, slot, "locked", EBUSY);

@@ -24,7 +24,7 @@ static const struct field_spec id_fields[] = {
 	[RING_FD] = NUMBER("fd", "FD", 5, N_("That process's descriptor of it, if it has one")),
 	[RING_STALE] = TEXT("stale", "STALE", 7,
 			    N_("Why it has no figures now: locked, slow, no-fd, seeking, denied, "
-			       "old or failed")),
+			       "closed, old or failed")),
 	[RING_POLLED] = NUMBER("sqpoll", "SQPOLL", 1,
 			       N_("1 if a kernel thread polls its submission queue, else 0")),
 };

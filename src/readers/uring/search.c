@@ -22,6 +22,7 @@ enum urgency {
 	URGENCY_NONE,
 	URGENCY_REMOTE,  /* as the next, but the look is a costly one */
 	URGENCY_ROUTINE, /* it ran, and that is all */
+	URGENCY_BACKLOG, /* as the next, but it takes many turns or a long one */
 	URGENCY_LIKELY,  /* it is new, or has more or fewer descriptors or mapped bytes */
 	URGENCY_CERTAIN, /* a ring is mapped whose descriptor has not been found */
 	URGENCIES,
@@ -29,9 +30,8 @@ enum urgency {
 
 /* CPU time in each sample. */
 static const int64_t budgets[URGENCIES] = {
-	[URGENCY_REMOTE] = 300 * NS_PER_US,
-	[URGENCY_ROUTINE] = 800 * NS_PER_US,
-	[URGENCY_LIKELY] = 10 * NS_PER_MS,
+	[URGENCY_REMOTE] = 300 * NS_PER_US, [URGENCY_ROUTINE] = 800 * NS_PER_US,
+	[URGENCY_BACKLOG] = 10 * NS_PER_MS, [URGENCY_LIKELY] = 10 * NS_PER_MS,
 	[URGENCY_CERTAIN] = 30 * NS_PER_MS,
 };
 
@@ -48,7 +48,7 @@ enum { OPENING_SAMPLES = 2, HURRIED_SAMPLES = 10 };
 struct subject {
 	pid_t pid;       /* 0 in a free slot */
 	int next_fd;     /* where its walk goes on */
-	uint32_t count;  /* of descriptors, when it last ran; at least a slice if `large` */
+	uint32_t count;  /* of descriptors, when it last ran; 0 if unknown */
 	uint8_t walk;    /* the urgency of going through all its descriptors */
 	uint8_t glance;  /* and of looking at its mappings and its highest descriptors */
 	bool again : 1;  /* it ran in the middle of a walk */
@@ -136,8 +136,9 @@ static void note_run(struct search *search, uint32_t slot, unsigned news)
 						: URGENCY_ROUTINE);
 	if (search->thorough || lost || news & CENSUS_RESIZED || (likely && subject->large) ||
 	    (holder && holder_lacks_descriptor(holder)))
-		raise_to(&subject->glance,
-			 subject->costly && !lost ? URGENCY_REMOTE : URGENCY_LIKELY);
+		raise_to(&subject->glance, !subject->costly || lost ? URGENCY_LIKELY
+					   : subject->large         ? URGENCY_BACKLOG
+								    : URGENCY_REMOTE);
 }
 
 static void note_news(void *context, uint32_t slot, pid_t pid, unsigned news)
@@ -175,8 +176,11 @@ static void walk(struct search *search, struct subject *subject, pid_t via)
 		subject->large = subject->next_fd;
 		subject->again = false;
 	}
-	if (subject->next_fd)
+	if (subject->next_fd) {
+		if (subject->walk == URGENCY_LIKELY)
+			subject->walk = URGENCY_BACKLOG;
 		return;
+	}
 	subject->walk = subject->again ? URGENCY_REMOTE : URGENCY_NONE;
 	subject->unsearched = false;
 }
@@ -224,7 +228,7 @@ static void take_turn(struct search *search, uint32_t slot, enum urgency urgency
 	struct holder *holder = holders_find(&search->holders, slot);
 
 	if (subject->walk == URGENCY_CERTAIN && !(holder && holder_lacks_descriptor(holder)))
-		subject->walk = subject->unsearched ? URGENCY_LIKELY : URGENCY_REMOTE;
+		subject->walk = subject->unsearched ? URGENCY_BACKLOG : URGENCY_REMOTE;
 	if (holder)
 		holder->searching = subject->walk == URGENCY_CERTAIN;
 }
@@ -249,6 +253,14 @@ static int64_t serve(struct search *search, enum urgency urgency, int64_t budget
 		passed = UINT32_MAX;
 	}
 	return budget - spent;
+}
+
+/* Where one turn can cost many times the budget, the samples after it pay for that. */
+static void serve_on_credit(struct search *search, enum urgency urgency)
+{
+	int64_t left = serve(search, urgency, budgets[urgency] - search->debt[urgency]);
+
+	search->debt[urgency] = MAX(-left, 0);
 }
 
 static uint32_t count_untouched(const struct search *search)
@@ -280,9 +292,9 @@ static void serve_within_budgets(struct search *search, const struct sample *sam
 	if (opening)
 		return;
 	serve(search, URGENCY_CERTAIN, budgets[URGENCY_CERTAIN]);
-	/* One turn can cost more than these budgets; the samples after it pay for that. */
-	for (int i = URGENCY_ROUTINE; i > URGENCY_NONE; i--)
-		search->debt[i] = -serve(search, i, budgets[i] - MAX(search->debt[i], 0));
+	serve_on_credit(search, URGENCY_BACKLOG);
+	serve(search, URGENCY_ROUTINE, budgets[URGENCY_ROUTINE]);
+	serve_on_credit(search, URGENCY_REMOTE);
 	if (sample->store->frame < HURRIED_SAMPLES && count_untouched(search))
 		sample->store->provisional = true;
 }

@@ -393,12 +393,14 @@ static inline bool drilltop_claim_worker(struct drilltop_worker *worker, bool or
 static inline struct drilltop_worker *drilltop_counters_join(struct drilltop_counters *counters,
 							     const char *name)
 {
-	for (unsigned i = 0; counters && i < 2 * counters->worker_count; i++) {
-		unsigned number = i % counters->worker_count;
+	unsigned count = counters ? counters->worker_count : 0;
+
+	for (unsigned i = 0; i < 2 * count; i++) {
+		unsigned number = i < count ? i : i - count;
 		struct drilltop_worker *worker = &counters->workers[number];
 		char text[DRILLTOP_NAME_SIZE] = { 0 };
 
-		if (!drilltop_claim_worker(worker, i >= counters->worker_count))
+		if (!drilltop_claim_worker(worker, i >= count))
 			continue;
 		/* A reader that sees any of the stores below must see the claim too. */
 		__atomic_thread_fence(__ATOMIC_RELEASE);

@@ -245,6 +245,7 @@ include tests/Makefile.inc
 CLEANFILES = $(nodist_man_MANS) $(EXTRA_PROGRAMS)
 # bench/ goes file by file: as a prerequisite, its name would run the benchmark.
 EXTRA_DIST = README.md docs scripts tests \
+	bench/cgroups.py \
 	bench/run bench/crowd.py bench/monitors.py bench/nic.py \
 	bench/uring.py bench/uring_count.c bench/uring_fio.py bench/uring_polls.c \
 	bench/ptyrun.py bench/report.py bench/sandbox.py

@@ -17,6 +17,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 	TEST_PACKAGES=(
 		libcmocka-dev python3-pytest python3-pyte tmux procps iproute2 util-linux
 		ncurses-term locales mandoc strace openssl ca-certificates ethtool
+		cgroup-tools # It has no service.
 		fio g++ clang-14 # fio's service is installed disabled, and is not started.
 	)
 	GUEST_PACKAGES=(qemu-system-x86 libseccomp2)
@@ -25,6 +26,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 	LINT_PACKAGES=(clang-format-14 clang-tidy-14 shellcheck flake8 mypy python3-typeshed)
 	BENCH_PACKAGES=(python3 python3-pyte util-linux procps htop btop ethtool iproute2
 		fio liburing-dev)
+	CGTOP_PACKAGES=(libsystemd-shared) # For the systemd-cgtop that bench/run unpacks.
 	SCREENSHOT_PACKAGES=(python3 python3-pil fonts-dejavu-core tmux procps util-linux)
 
 	# Debian's python3-* packages are invisible to any other Python on PATH.

@@ -20,6 +20,7 @@ libcore_a_SOURCES = \
 	src/base/text.c src/base/text.h \
 	src/base/url.c src/base/url.h \
 	src/base/util.h \
+	src/base/when.c src/base/when.h \
 	src/os/block.c src/os/block.h \
 	src/os/capture.c src/os/capture.h \
 	src/os/clock.c src/os/clock.h \
@@ -51,8 +52,11 @@ libcore_a_SOURCES = \
 	src/history/codec_schema.c \
 	src/history/ring.c src/history/ring.h \
 	src/history/series.c src/history/series.h \
+	src/history/tape.c src/history/tape.h \
+	src/history/window.c src/history/window.h \
 	src/history/wire.c src/history/wire.h \
 	src/source/live.c src/source/live.h \
+	src/source/rewind.c \
 	src/source/source.c src/source/source.h \
 	src/query/columns.c src/query/columns.h \
 	src/query/filter.c src/query/filter.h \
@@ -60,6 +64,7 @@ libcore_a_SOURCES = \
 	src/query/filter_parse.c \
 	src/query/link.c src/query/link.h \
 	src/query/names.c src/query/names.h \
+	src/query/peak.c src/query/peak.h \
 	src/query/scope.c src/query/scope.h \
 	src/query/summary.c src/query/summary.h \
 	src/query/tree.c \
@@ -172,6 +177,7 @@ bin_PROGRAMS = drilltop
 drilltop_SOURCES = \
 	src/tui/act_move.c \
 	src/tui/act_process.c \
+	src/tui/act_time.c \
 	src/tui/act_view.c \
 	src/tui/actions.c src/tui/actions.h \
 	src/tui/canvas.c src/tui/canvas.h \
@@ -194,6 +200,7 @@ drilltop_SOURCES = \
 	src/tui/settings.c src/tui/settings.h \
 	src/tui/strip.c \
 	src/tui/terminal.c src/tui/terminal.h \
+	src/tui/timeline.c \
 	src/tui/tui.h \
 	src/tui/ui.c src/tui/ui.h \
 	src/tui/wants.c \

@@ -22,6 +22,30 @@ struct batch {
 	bool fault_told, failed;
 };
 
+struct keeping {
+	struct windows *windows;
+	const struct table *table;
+};
+
+static void keep_window(void *context, const struct selector *selector)
+{
+	const struct keeping *keeping = context;
+
+	windows_keep(keeping->windows, keeping->table, selector);
+}
+
+/* Reports keep no past to go back over, so what looks back is followed from the start. */
+static void keep_windows(struct batch *batch, const struct listing *listing,
+			 const struct columns *columns)
+{
+	struct keeping keeping = { batch->source.windows, listing->table };
+
+	for (size_t i = 0; i < columns->count; i++)
+		keep_window(&keeping, &columns->at[i].selector);
+	keep_window(&keeping, &listing->view.sort.by);
+	filter_each_figure(listing->view.filter, keep_window, &keeping);
+}
+
 static int add_listing(struct batch *batch, const struct table_request *request,
 		       const struct scope *scope)
 {
@@ -57,6 +81,7 @@ static int add_listing(struct batch *batch, const struct table_request *request,
 	columns_demand(&resolved.columns, table, &batch->demand, REACH_ALL);
 	view_demand(&listing->view, table, &batch->demand);
 	scope_demand(scope, table, &batch->demand);
+	keep_windows(batch, listing, &resolved.columns);
 	for (size_t i = 0; i < index; i++) {
 		error_set(&error, _("table '%s' is asked for twice"), table->spec.name);
 		if (batch->listings[i].table == listing->table)
@@ -171,7 +196,7 @@ static void choose_again(struct batch *batch, size_t index)
 	if (!fields)
 		fields = settings_table(&batch->invocation->settings, table->spec.name)->columns;
 	columns_parse(&batch->chosen[index], table, fields, &ignored);
-	columns_keep_figures(&batch->chosen[index]);
+	columns_keep_reported(&batch->chosen[index]);
 }
 
 static void put_report(void *context, struct buf *out)
@@ -200,7 +225,7 @@ static void put_report(void *context, struct buf *out)
 static bool run(struct batch *batch, struct error *error)
 {
 	const struct options *options = &batch->invocation->options;
-	bool endless = options->batch || live_is_series(batch->source.live);
+	bool endless = options->batch || source_is_finite(&batch->source);
 
 	return reports_run(
 		&(struct reports){
@@ -220,10 +245,11 @@ int batch_run(struct invocation *invocation)
 {
 	struct batch batch = { .invocation = invocation };
 	struct error error;
+	int status = cli_open_source(invocation, &batch.source, 0);
 
-	if (!source_open(&batch.source, &invocation->live, 0, &error))
-		return cli_report(EXIT_FAILURE, &error);
-	int status = prepare(&batch);
+	if (status)
+		return status;
+	status = prepare(&batch);
 
 	if (!status && !run(&batch, &error))
 		status = cli_report(EXIT_FAILURE, &error);

@@ -31,6 +31,15 @@ int cli_print(const struct buf *text)
 	return cli_report(EXIT_FAILURE, &error);
 }
 
+int cli_open_source(const struct invocation *invocation, struct source *source, size_t history)
+{
+	struct error error;
+
+	if (!source_open(source, &invocation->live, history, invocation->options.window, &error))
+		return cli_report(EXIT_FAILURE, &error);
+	return EXIT_SUCCESS;
+}
+
 bool cli_scope(struct invocation *invocation, struct scope *scope, struct error *error)
 {
 	struct options *options = &invocation->options;

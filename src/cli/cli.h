@@ -28,6 +28,8 @@ int capture_run(struct invocation *invocation);
 int cli_report(int status, const struct error *error);
 /* Writes to standard output, and returns the exit status. */
 int cli_print(const struct buf *text);
+/* Opens whatever the flags say that samples come from, and returns the exit status. */
+int cli_open_source(const struct invocation *invocation, struct source *source, size_t history);
 /* The rows that -p, -u and -i choose. A thread's ID stands for its process. */
 bool cli_scope(struct invocation *invocation, struct scope *scope, struct error *error);
 

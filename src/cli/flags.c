@@ -20,6 +20,8 @@ const struct flag flags[] = {
 	{ FLAG_EXACT, MONITOR, "exact", NULL, N_("read every row again at every sample"), NULL },
 	{ FLAG_HISTORY, MONITOR, "history", N_("SIZE"), N_("memory for history; 32MiB by default"),
 	  NULL },
+	{ FLAG_WINDOW, MONITOR | STATS, "window", N_("TIME"),
+	  N_("what :max and its kin look over; 60 s by default"), NULL },
 	{ FLAG_SYSROOT, ANY, "sysroot", N_("DIR"), N_("read proc/ and sys/ under DIR; repeatable"),
 	  NULL },
 	{ FLAG_SCRAPE, MONITOR | LIST, "scrape", "URL",

@@ -62,7 +62,7 @@ void lookahead(const struct live_options *options, struct schema *schema)
 	struct source source;
 	struct error ignored;
 
-	if (!source_open(&source, options, 0, &ignored))
+	if (!source_open(&source, options, 0, 0, &ignored))
 		return;
 	for (uint32_t i = 0; i < schema->table_count; i++)
 		demand.tables[i].groups[REACH_ALL] = schema->tables[i].open != NULL;

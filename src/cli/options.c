@@ -1,7 +1,9 @@
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
+#include "base/quantity.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "base/url.h"
@@ -42,6 +44,19 @@ static bool parse_count(const char *text, uint64_t least, uint64_t most, uint64_
 	return (scan_is_uint(text, count) && *count >= least && *count <= most) ||
 	       FAIL(error, _("'%s' is not a whole number from %ju to %ju"), text, (uintmax_t)least,
 		    (uintmax_t)most);
+}
+
+static bool parse_window(struct options *options, const char *text, struct error *error)
+{
+	double seconds;
+
+	if (!quantity_parse(text, QUANTITY_SECONDS, &seconds, NULL) || seconds < 0.05 ||
+	    seconds > 366 * 86400)
+		return FAIL(error,
+			    _("'%s' is not a time such as 30, 90s or 5m, from 50ms to a year"),
+			    text);
+	options->window = llround(seconds * NS_PER_SEC);
+	return true;
 }
 
 static bool parse_pids(struct options *options, const char *list, struct error *error)
@@ -169,6 +184,8 @@ static bool apply_value(struct parser *parser, int code, const char *value)
 	case FLAG_HISTORY:
 		options->history = value;
 		return true;
+	case FLAG_WINDOW:
+		return parse_window(options, value, parser->error);
 	case FLAG_CONFIG:
 		options->config = value;
 		return true;
@@ -323,7 +340,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 	struct parser parser = { options, argv + (argc > 0), "task", { 0 }, error };
 	bool ok = true, flags_ended = false;
 
-	*options = (struct options){ 0 };
+	*options = (struct options){ .window = 60 * NS_PER_SEC };
 	while (ok && *parser.next && options->command < COMMAND_HELP) {
 		const char *word = *parser.next++;
 

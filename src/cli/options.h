@@ -32,6 +32,7 @@ struct options {
 
 	uint64_t iterations; /* 0 for no limit */
 	int64_t delay;       /* 0 if not given */
+	int64_t window;
 	const char *readers, *history, *config;
 	ARRAY(const char *) sysroots;
 	char *scrape; /* owned: each --scrape, with blanks between; NULL if they name no URL */

@@ -16,7 +16,7 @@ static enum live_result take_sample(const struct reports *reports, struct watchd
 
 bool reports_run(const struct reports *reports, struct error *error)
 {
-	int64_t delay = live_is_series(reports->source->live) ? 0 : reports->delay;
+	int64_t delay = source_is_finite(reports->source) ? 0 : reports->delay;
 	struct watchdog watchdog = { 0 };
 	struct buf out = { 0 };
 	struct sink sink;
@@ -29,21 +29,22 @@ bool reports_run(const struct reports *reports, struct error *error)
 
 	if (result == LIVE_FRAME && reports->begin && !reports->begin(reports->context, error))
 		result = LIVE_FAILED;
-	for (uint64_t left = reports->count; result == LIVE_FRAME && left; left--) {
+	for (uint64_t left = reports->count; result == LIVE_FRAME;) {
+		if (!reports->source->at_baseline) {
+			buf_truncate(&out, 0);
+			reports->put(reports->context, &out);
+			if (!sink_write(&sink, &out) || !--left)
+				break;
+		}
 		/* After a stall, the next report still covers a full interval. */
 		due = clock_boot() < due + delay ? due + delay : clock_boot();
-		live_rest(reports->source->live, due, sink.signal_fd);
+		if (reports->source->live)
+			live_rest(reports->source->live, due, sink.signal_fd);
 		if (!sink_wait(&sink, due))
 			break;
 		if (clock_boot() - due > delay / 10)
 			due = clock_boot();
 		result = take_sample(reports, &watchdog, error);
-		if (result != LIVE_FRAME)
-			break;
-		buf_truncate(&out, 0);
-		reports->put(reports->context, &out);
-		if (!sink_write(&sink, &out))
-			break;
 	}
 	watchdog_stop(&watchdog);
 	buf_free(&out);

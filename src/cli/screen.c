@@ -75,9 +75,10 @@ int screen_run(struct invocation *invocation)
 	struct source source;
 	struct error error;
 	int signal = 0;
+	int status = cli_open_source(invocation, &source, invocation->settings.history);
 
-	if (!source_open(&source, &invocation->live, invocation->settings.history, &error))
-		return cli_report(EXIT_FAILURE, &error);
+	if (status)
+		return status;
 	struct saver saver = { invocation->config_path, source.schema };
 	struct tui_options tui = {
 		.settings = &invocation->settings,
@@ -91,8 +92,8 @@ int screen_run(struct invocation *invocation)
 		.save = save,
 		.save_context = &saver,
 	};
-	int status = prepare(invocation, source.schema, &tui);
 
+	status = prepare(invocation, source.schema, &tui);
 	if (!status && !tui_run(&source, &tui, &signal, &error))
 		status = cli_report(EXIT_FAILURE, &error);
 	if (signal)

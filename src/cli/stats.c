@@ -185,7 +185,7 @@ static int prepare(struct stats *stats, struct invocation *invocation, const str
 	stats->view.sort = resolved.sort;
 	stats->sorted = options->tables.count > 0;
 	stats->redraws = !options->no_stream && options->iterations != 1 && isatty(STDOUT_FILENO) &&
-			 !live_is_series(source->live);
+			 !source_is_finite(source);
 	return EXIT_SUCCESS;
 }
 
@@ -196,9 +196,10 @@ int stats_run(struct invocation *invocation)
 	struct demand demand = { .freshness = FRESH_REPORT };
 	struct source source;
 	struct error error;
+	int status = cli_open_source(invocation, &source, 0);
 
-	if (!source_open(&source, &invocation->live, 0, &error))
-		return cli_report(EXIT_FAILURE, &error);
+	if (status)
+		return status;
 	struct reports reports = {
 		.source = &source,
 		.demand = &demand,
@@ -210,8 +211,8 @@ int stats_run(struct invocation *invocation)
 		.begin = check_asked,
 		.put = put_report,
 	};
-	int status = prepare(&stats, invocation, &source);
 
+	status = prepare(&stats, invocation, &source);
 	if (!status) {
 		docker_demand(source.schema, &demand);
 		view_demand(&stats.view, stats.table->def, &demand);

@@ -22,9 +22,19 @@ struct schema *codec_read_schema(struct wire in, struct error *error);
 /* The IDs of the rows to decode in each table. One-row tables are always decoded. */
 struct row_choice {
 	struct map ids[TABLE_LIMIT];
+	uint32_t whole; /* a bit for each table that is wanted with all its rows */
 };
 
-/* Applies a frame, or a keyframe to an empty store. `only` may be NULL, for all rows. */
+/* What a frame or a keyframe says before its rows. Its type is 0 if it is neither. */
+struct frame_heading {
+	enum record_type type;
+	struct moment now;
+	int64_t interval;
+	bool is_empty; /* of a keyframe: it has no rows */
+};
+
+struct frame_heading codec_heading(struct wire in);
+/* Applies a frame, or replaces all with a keyframe. `only` may be NULL, for all rows. */
 bool codec_apply(struct wire in, struct store *store, const struct row_choice *only);
 
 /* What the encoder and the decoder agree on. An item's tag is its index times four plus this. */

@@ -123,7 +123,9 @@ static bool read_table(struct wire *in, enum record_type type, struct store *sto
 	if (index >= store->schema->table_count)
 		return false;
 	struct table *table = &store->tables[index];
-	const struct map *only = choice && table->def->key ? &choice->ids[index] : NULL;
+	const struct map *only = choice && table->def->key && !(choice->whole >> index & 1)
+					 ? &choice->ids[index]
+					 : NULL;
 
 	if (only && !only->count)
 		return true;
@@ -160,22 +162,49 @@ static bool read_part(struct wire *in, uint64_t type, struct store *store,
 	return true;
 }
 
+/* Leaves what follows the time in `body`. */
+static struct frame_heading read_heading(struct wire in, struct wire *body)
+{
+	const struct frame_heading neither = { .now = { TIME_UNKNOWN, TIME_UNKNOWN } };
+	struct wire time;
+	uint64_t type, first;
+
+	if (!wire_record(&in, &type, body) || (type != RECORD_FRAME && type != RECORD_KEYFRAME) ||
+	    !wire_record(body, &first, &time) || first != RECORD_TIME)
+		return neither;
+	struct frame_heading heading = { (enum record_type)type, .now.boot = wire_int(&time) };
+
+	heading.now.wall = wire_int(&time);
+	heading.interval = wire_int(&time);
+	if (time.bad || heading.now.boot < TIME_UNKNOWN || heading.now.wall < TIME_UNKNOWN ||
+	    heading.interval < 0 || heading.interval > SPAN_LIMIT)
+		return neither;
+	return heading;
+}
+
+struct frame_heading codec_heading(struct wire in)
+{
+	struct wire body, part;
+	struct frame_heading heading = read_heading(in, &body);
+	uint64_t type;
+
+	heading.is_empty = heading.type == RECORD_KEYFRAME;
+	while (heading.is_empty && wire_record(&body, &type, &part))
+		heading.is_empty = type != RECORD_ROWS;
+	return heading;
+}
+
 bool codec_apply(struct wire in, struct store *store, const struct row_choice *only)
 {
 	struct wire body, part;
+	struct frame_heading heading = read_heading(in, &body);
 	uint64_t type;
 
-	if (!wire_record(&in, &type, &body) || (type != RECORD_FRAME && type != RECORD_KEYFRAME) ||
-	    !wire_record(&body, &type, &part) || type != RECORD_TIME)
+	if (!heading.type)
 		return false;
-	struct moment now = { .boot = wire_int(&part) };
-
-	now.wall = wire_int(&part);
-	int64_t interval = wire_int(&part);
-
-	if (part.bad || interval < 0 || interval > SPAN_LIMIT)
-		return false;
-	store_begin_frame(store, now, interval);
+	if (heading.type == RECORD_KEYFRAME && store->frame)
+		store_clear(store);
+	store_begin_frame(store, heading.now, heading.interval);
 	while (wire_record(&body, &type, &part))
 		if (!read_part(&part, type, store, only) || part.bad)
 			return false;

@@ -9,89 +9,95 @@ enum {
 	SEGMENTS_PER_RING = 8,
 	/* When even one segment does not fit, the next try waits this many frames. */
 	RETRY_FRAMES = 60,
-	/* What the allocator adds to each block. */
-	BLOCK_OVERHEAD = 24,
-};
-
-struct chunk {
-	struct chunk *next;
-	size_t size;
-	uint8_t bytes[];
+	/* What the allocator adds to each block, and a record's place in a list that doubles. */
+	RECORD_OVERHEAD = 24 + 2 * sizeof(struct wire),
 };
 
 struct segment {
-	struct segment *next;
-	struct chunk *first, *last; /* the first holds the schema and the keyframe */
-	size_t bytes, frames;
+	ARRAY(struct wire) records; /* each owns its bytes; the first is the keyframe */
+	size_t bytes;
 };
 
 struct ring {
-	struct segment *oldest, *newest;
-	size_t limit, bytes, frames;
+	struct tape tape;
+	ARRAY(struct segment) segments;
+	size_t limit, bytes;
 	unsigned retry_in;
 };
+
+static struct reel load(struct tape *tape, uint64_t number)
+{
+	const struct segment *segment =
+		&((struct ring *)tape)->segments.at[number - tape->first_segment];
+
+	return (struct reel){ segment->records.at, segment->records.count };
+}
+
+static int64_t starts_at(struct tape *tape, uint64_t number)
+{
+	return codec_heading(load(tape, number).records[1]).now.wall;
+}
 
 struct ring *ring_new(size_t limit)
 {
 	struct ring *ring = mem_zero(1, sizeof(*ring));
 
+	ring->tape = (struct tape){ .load = load, .starts_at = starts_at };
 	ring->limit = limit;
 	return ring;
 }
 
+struct tape *ring_tape(struct ring *ring)
+{
+	return &ring->tape;
+}
+
 static void drop_oldest(struct ring *ring)
 {
-	struct segment *segment = ring->oldest;
+	struct segment *oldest = ring->segments.at;
 
-	for (struct chunk *chunk = segment->first, *next; chunk; chunk = next) {
-		next = chunk->next;
-		free(chunk);
-	}
-	ring->bytes -= segment->bytes;
-	ring->frames -= segment->frames;
-	ring->oldest = segment->next;
-	if (!ring->oldest)
-		ring->newest = NULL;
-	free(segment);
+	for (size_t i = 0; i < oldest->records.count; i++)
+		free((void *)oldest->records.at[i].at);
+	free(oldest->records.at);
+	ring->bytes -= oldest->bytes;
+	memmove(oldest, oldest + 1, --ring->segments.count * sizeof(*oldest));
+	ring->tape.first_segment++;
 }
 
 void ring_free(struct ring *ring)
 {
-	while (ring && ring->oldest)
+	if (!ring)
+		return;
+	while (ring->segments.count)
 		drop_oldest(ring);
+	free(ring->segments.at);
 	free(ring);
 }
 
-static size_t cost_of(size_t size)
+static size_t size_of(struct wire record)
 {
-	return size + sizeof(struct chunk) + BLOCK_OVERHEAD;
+	return (size_t)(record.end - record.at);
 }
 
-static void append(struct ring *ring, struct segment *segment, const struct buf *bytes)
+static void append(struct ring *ring, struct wire record)
 {
-	struct chunk *chunk = mem_resize(NULL, sizeof(*chunk) + bytes->len, 1);
+	struct segment *segment = &ring->segments.at[ring->segments.count - 1];
 
-	*chunk = (struct chunk){ NULL, bytes->len };
-	memcpy(chunk->bytes, bytes->data, bytes->len);
-	*(segment->last ? &segment->last->next : &segment->first) = chunk;
-	segment->last = chunk;
-	segment->bytes += cost_of(bytes->len);
-	ring->bytes += cost_of(bytes->len);
+	ARRAY_PUSH(segment->records,
+		   wire_of(mem_copy(record.at, size_of(record)), size_of(record)));
+	segment->bytes += size_of(record) + RECORD_OVERHEAD;
+	ring->bytes += size_of(record) + RECORD_OVERHEAD;
 }
 
 static void begin_segment(struct ring *ring, const struct store *state)
 {
-	struct segment *segment = mem_zero(1, sizeof(*segment));
-	struct buf start = { 0 };
+	struct buf keyframe = { 0 };
 
-	*(ring->newest ? &ring->newest->next : &ring->oldest) = segment;
-	ring->newest = segment;
-	segment->bytes = sizeof(*segment) + BLOCK_OVERHEAD;
-	ring->bytes += segment->bytes;
-	codec_put_schema(&start, state->schema);
-	codec_put_keyframe(&start, state);
-	append(ring, segment, &start);
-	buf_free(&start);
+	ARRAY_PUSH(ring->segments, (struct segment){ 0 });
+	ring->tape.end_segment++;
+	codec_put_keyframe(&keyframe, state);
+	append(ring, wire_of(keyframe.data, keyframe.len));
+	buf_free(&keyframe);
 }
 
 /*
@@ -100,66 +106,31 @@ static void begin_segment(struct ring *ring, const struct store *state)
  */
 static bool segment_is_full(const struct ring *ring, size_t more)
 {
-	const struct segment *segment = ring->newest;
-	size_t start =
-		segment->first->size + (segment->first->next ? segment->first->next->size : 0);
+	const struct segment *segment = &ring->segments.at[ring->segments.count - 1];
+	size_t start = size_of(segment->records.at[0]) + size_of(segment->records.at[1]);
 
-	return segment->frames >= SEGMENT_FRAMES || segment->bytes + more > ring->limit ||
+	return segment->records.count > SEGMENT_FRAMES || segment->bytes + more > ring->limit ||
 	       segment->bytes > start + MAX(start, ring->limit / SEGMENTS_PER_RING);
 }
 
-void ring_add(struct ring *ring, const struct store *before, const struct buf *frame)
+uint64_t ring_add(struct ring *ring, const struct store *before, struct wire frame, bool restart)
 {
 	if (ring->retry_in) {
 		ring->retry_in--;
-		return;
+		return NOWHERE;
 	}
-	if (!ring->newest || segment_is_full(ring, cost_of(frame->len)))
+	if (restart || !ring->segments.count ||
+	    segment_is_full(ring, size_of(frame) + RECORD_OVERHEAD))
 		begin_segment(ring, before);
-	append(ring, ring->newest, frame);
-	ring->newest->frames++;
-	ring->frames++;
-	while (ring->oldest && ring->bytes > ring->limit)
+	append(ring, frame);
+	while (ring->segments.count && ring->bytes > ring->limit)
 		drop_oldest(ring);
-	if (!ring->oldest)
+	if (!ring->segments.count)
 		ring->retry_in = RETRY_FRAMES;
+	return tape_last(&ring->tape);
 }
 
 size_t ring_bytes(const struct ring *ring)
 {
 	return ring->bytes;
-}
-
-size_t ring_frames(const struct ring *ring)
-{
-	return ring->frames;
-}
-
-void ring_replay(const struct ring *ring, struct schema *schema, size_t frames,
-		 const struct row_choice *only, void (*visit)(void *, const struct store *),
-		 void *context)
-{
-	const struct segment *segment = ring->oldest;
-	size_t skip = ring->frames - MIN(frames, ring->frames);
-
-	for (; segment && skip >= segment->frames; segment = segment->next)
-		skip -= segment->frames;
-	if (!segment)
-		return;
-	struct store *store = store_new(schema);
-	struct wire start = wire_of(segment->first->bytes, segment->first->size), own_schema;
-	uint64_t type;
-	bool ok = wire_record(&start, &type, &own_schema) && codec_apply(start, store, only);
-
-	for (; ok && segment; segment = segment->next) {
-		for (const struct chunk *chunk = segment->first->next; ok && chunk;
-		     chunk = chunk->next) {
-			ok = codec_apply(wire_of(chunk->bytes, chunk->size), store, only);
-			if (skip)
-				skip--;
-			else if (ok)
-				visit(context, store);
-		}
-	}
-	store_free(store);
 }

@@ -26,6 +26,8 @@ const struct series *series_want(struct series_cache *cache, const struct table 
 	struct series wanted = {
 		.table = table->def->index, .row = row, .selector = *selector, .capacity = capacity
 	};
+
+	wanted.selector.over = OVER_NOW;
 	uint32_t index = map_get(&cache->index_of, key_of(&wanted));
 
 	if (index == NONE) {
@@ -44,7 +46,8 @@ const struct series *series_want(struct series_cache *cache, const struct table 
 static void add_point(struct series *series, const struct store *store)
 {
 	const struct table *table = &store->tables[series->table];
-	uint32_t slot = table_find(table, series->row);
+	/* The machine is the same one from run to run, though its row is not. */
+	uint32_t slot = table->def->key ? table_find(table, series->row) : table_next(table, 0);
 	struct value value =
 		slot == NONE ? value_missing(STATUS_OK) : value_of(table, slot, &series->selector);
 	struct point point = { (float)value_number(&value), (float)store->interval / NS_PER_SEC };
@@ -59,15 +62,17 @@ static void add_point(struct series *series, const struct store *store)
 		series->oldest = (series->oldest + 1) % series->capacity;
 }
 
-static void add_to_unfilled(void *context, const struct store *store)
+static bool add_to_unfilled(void *context, const struct store *store, uint64_t at)
 {
 	struct series_cache *unfilled = context;
 
+	(void)at;
 	for (size_t i = 0; i < unfilled->all.count; i++)
 		add_point(unfilled->all.at[i], store);
+	return true;
 }
 
-void series_fill(struct series_cache *cache, const struct ring *ring, const struct store *now)
+void series_fill(struct series_cache *cache, const struct playhead *past, const struct store *now)
 {
 	struct series_cache unfilled = { 0 };
 	struct row_choice rows = { 0 };
@@ -82,8 +87,8 @@ void series_fill(struct series_cache *cache, const struct ring *ring, const stru
 		series->filled = true;
 		uint32_t slot = table_find(table, series->row);
 
-		if (!ring || !ring_frames(ring) ||
-		    (slot != NONE && table->rows[slot].birth != BORN_EARLIER)) {
+		if (!past->tape || past->at == NOWHERE ||
+		    (slot != NONE && table->def->key && table->rows[slot].birth != BORN_EARLIER)) {
 			add_point(series, now);
 			continue;
 		}
@@ -92,7 +97,8 @@ void series_fill(struct series_cache *cache, const struct ring *ring, const stru
 		frames = MAX(frames, series->capacity);
 	}
 	if (frames)
-		ring_replay(ring, now->schema, frames, &rows, add_to_unfilled, &unfilled);
+		tape_review(past, now->schema, tape_back(past->tape, past->at, frames - 1),
+			    &(struct playing){ &rows, add_to_unfilled, &unfilled });
 	for (int i = 0; i < TABLE_LIMIT; i++)
 		map_free(&rows.ids[i]);
 	free(unfilled.all.at);
@@ -122,4 +128,5 @@ void series_cache_free(struct series_cache *cache)
 		free(cache->all.at[i]);
 	free(cache->all.at);
 	map_free(&cache->index_of);
+	*cache = (struct series_cache){ 0 };
 }

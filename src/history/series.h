@@ -1,11 +1,11 @@
 /*
  * One figure of one row over time, for sparklines and graphs. A bounded cache fills each series
- * from the ring when it is first wanted, and adds to it at every frame after that.
+ * from the tape when it is first wanted, and adds to it at every frame after that.
  */
 #ifndef DRILLTOP_HISTORY_SERIES_H
 #define DRILLTOP_HISTORY_SERIES_H
 
-#include "history/ring.h"
+#include "history/tape.h"
 #include "model/value.h"
 
 struct point {
@@ -31,13 +31,14 @@ struct series_cache {
 
 /*
  * The series, which is empty until series_fill() if it is new. Ask for all that a screen shows
- * before filling, since one pass over the ring serves them all. Valid until series_advance().
+ * before filling, since one pass over the tape serves them all. Valid until series_advance().
  */
 const struct series *series_want(struct series_cache *cache, const struct table *table,
 				 uint64_t row, const struct selector *selector, uint32_t capacity);
-void series_fill(struct series_cache *cache, const struct ring *ring, const struct store *now);
+void series_fill(struct series_cache *cache, const struct playhead *past, const struct store *now);
 /* Call after each frame. */
 void series_advance(struct series_cache *cache, const struct store *now);
+/* Leaves it empty. */
 void series_cache_free(struct series_cache *cache);
 
 /* Counted from the newest, which has age 0. */

@@ -23,6 +23,15 @@ void store_free(struct store *store)
 	free(store);
 }
 
+void store_clear(struct store *store)
+{
+	for (uint32_t i = 0; i < store->schema->table_count; i++) {
+		table_free(&store->tables[i]);
+		table_init(&store->tables[i], &store->schema->tables[i], store);
+	}
+	store_begin_frame(store, store->now, 0);
+}
+
 void store_begin_frame(struct store *store, struct moment now, int64_t interval)
 {
 	for (uint32_t i = 0; i < store->schema->table_count; i++)

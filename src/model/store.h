@@ -12,6 +12,8 @@ struct fault {
 	bool harmless; /* nothing failed: the machine lacks what it reads */
 };
 
+struct selector;
+
 struct store {
 	struct schema *schema; /* which gains the extra fields that are stored or decoded */
 	struct table tables[TABLE_LIMIT];
@@ -23,10 +25,17 @@ struct store {
 	uint32_t host_stamp;   /* the last frame that changed `host` */
 	bool provisional;      /* writer only: a reader put off work, so sample again soon */
 	ARRAY(struct fault) faults;
+
+	/* Gives the figures that need a past. NULL in a store that has none. */
+	struct value (*over_window)(void *windows, const struct table *table, uint32_t slot,
+				    const struct selector *selector);
+	void *windows;
 };
 
 struct store *store_new(struct schema *schema);
 void store_free(struct store *store);
+/* Drops every row. The tables stay where they are, and `frame` goes on counting. */
+void store_clear(struct store *store);
 void store_begin_frame(struct store *store, struct moment now, int64_t interval);
 
 /* NULL if the schema has no such table. */

@@ -70,6 +70,10 @@ struct value value_of(const struct table *table, uint32_t slot, const struct sel
 {
 	const struct field *field = selector->field;
 
+	if (selector->over != OVER_NOW)
+		return table->store->over_window ? table->store->over_window(table->store->windows,
+									     table, slot, selector)
+						 : value_missing(STATUS_UNASKED);
 	if (field->formula)
 		return formula_evaluate(field->formula, table, slot, selector->op);
 	if (field->spec.kind == KIND_HISTOGRAM)

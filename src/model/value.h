@@ -6,11 +6,24 @@
 
 enum selector_op { OP_VALUE, OP_RATE, OP_DELTA };
 
+/* What is made of a figure's values over the window: see history/window.h. */
+enum selector_over {
+	OVER_NOW,
+	OVER_MIN,
+	OVER_AVG,
+	OVER_MAX,
+	OVER_P50,
+	OVER_P95,
+	OVER_P99,
+	OVER_COUNT
+};
+
 /* One figure of a row: "rss", "rx.bytes:rate", "cpu.3:delta". */
 struct selector {
 	const struct field *field;
 	enum selector_op op;
 	uint32_t element; /* of a vector; NONE for each of them */
+	enum selector_over over;
 };
 
 enum value_type { VALUE_MISSING, VALUE_UINT, VALUE_INT, VALUE_REAL, VALUE_TEXT };
@@ -47,7 +60,14 @@ static inline struct value value_real(double real)
 
 static inline bool selector_equal(const struct selector *a, const struct selector *b)
 {
-	return a->field == b->field && a->op == b->op && a->element == b->element;
+	return a->field == b->field && a->op == b->op && a->element == b->element &&
+	       a->over == b->over;
+}
+
+/* Whether it stands for a histogram's buckets, rather than for one number. */
+static inline bool selector_is_histogram(const struct selector *selector)
+{
+	return selector->field->spec.kind == KIND_HISTOGRAM && selector->over == OVER_NOW;
 }
 
 #endif

@@ -18,7 +18,7 @@ struct value cell_put(struct buf *out, const struct table *table, uint32_t slot,
 	/* As in ps, the short name in brackets stands for a command line that is not there. */
 	if (label)
 		buf_printf(out, "[%s]", label);
-	else if (selector->field->spec.kind == KIND_HISTOGRAM)
+	else if (selector_is_histogram(selector))
 		buckets_put_cell(out, table, slot, selector);
 	else
 		units_put_value(out, selector, &value, whole);

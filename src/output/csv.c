@@ -38,7 +38,7 @@ static void put_cell(struct buf *out, const struct table *table, uint32_t slot,
 	struct value value = value_of(table, slot, selector);
 	struct buf json = { 0 };
 
-	if (selector->field->spec.kind == KIND_HISTOGRAM &&
+	if (selector_is_histogram(selector) &&
 	    buckets_put_json(&json, table, slot, selector->field))
 		put_text(out, json.data);
 	else if (value.type == VALUE_TEXT)

@@ -32,7 +32,7 @@ void docker_demand(const struct schema *schema, struct demand *demand)
 static double figure(const struct table *table, uint32_t slot, const char *name,
 		     enum selector_op op)
 {
-	struct selector selector = { schema_field(table->def, name), op, 0 };
+	struct selector selector = { schema_field(table->def, name), op, 0, OVER_NOW };
 	struct value value =
 		slot == NONE ? value_missing(STATUS_OK) : value_of(table, slot, &selector);
 

@@ -36,7 +36,7 @@ static void put_value(struct buf *out, struct value value)
 static void put_cell(struct buf *out, const struct table *table, uint32_t slot,
 		     const struct selector *selector)
 {
-	if (selector->field->spec.kind != KIND_HISTOGRAM ||
+	if (!selector_is_histogram(selector) ||
 	    !buckets_put_json(out, table, slot, selector->field))
 		put_value(out, value_of(table, slot, selector));
 }

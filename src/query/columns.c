@@ -63,7 +63,7 @@ static void add_all(struct columns *columns, const struct table_def *table)
 	for (size_t i = 0; i < table->fields.count; i++) {
 		const struct field *field = &table->fields.at[i];
 		struct selector selector = { field, OP_VALUE,
-					     field->spec.kind == KIND_VECTOR ? NONE : 0 };
+					     field->spec.kind == KIND_VECTOR ? NONE : 0, OVER_NOW };
 
 		columns_insert(columns, field == table->key ? 0 : columns->count,
 			       (struct column_choice){ .selector = selector });
@@ -112,7 +112,7 @@ bool columns_parse(struct columns *columns, const struct table_def *table, const
 			ok = add_named(&parsed, table, word, error) || !text;
 	}
 	free(copy);
-	if (!ok || !parsed.count) {
+	if (!ok || (!parsed.count && text)) {
 		free(parsed.at);
 		return ok && FAIL(error, _("the list of fields is empty"));
 	}

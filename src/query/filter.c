@@ -94,6 +94,16 @@ bool filter_passes(const struct filter *filter, const struct table *table, uint3
 	}
 }
 
+void filter_each_figure(const struct filter *filter, void (*visit)(void *, const struct selector *),
+			void *context)
+{
+	for (; filter; filter = filter->next) {
+		filter_each_figure(filter->operands, visit, context);
+		if (filter->selector.field)
+			visit(context, &filter->selector);
+	}
+}
+
 void filter_demand(const struct filter *filter, const struct table_def *table,
 		   struct demand *demand)
 {

@@ -22,6 +22,9 @@ void filter_free(struct filter *filter);
 
 /* A NULL filter passes every row, and asks for nothing. */
 bool filter_passes(const struct filter *filter, const struct table *table, uint32_t slot);
+/* Calls `visit` with each figure that it compares. */
+void filter_each_figure(const struct filter *filter, void (*visit)(void *, const struct selector *),
+			void *context);
 void filter_demand(const struct filter *filter, const struct table_def *table,
 		   struct demand *demand);
 

@@ -22,6 +22,11 @@ static const struct {
 
 static const char *const op_names[] = { [OP_VALUE] = "", [OP_RATE] = "rate", [OP_DELTA] = "delta" };
 
+static const char *const over_names[OVER_COUNT] = {
+	[OVER_NOW] = "",    [OVER_MIN] = "min", [OVER_AVG] = "avg", [OVER_MAX] = "max",
+	[OVER_P50] = "p50", [OVER_P95] = "p95", [OVER_P99] = "p99",
+};
+
 const struct table_def *names_table(const struct schema *schema, const char *name,
 				    struct error *error)
 {
@@ -71,7 +76,7 @@ static bool find_heading(const struct table_def *table, const char *heading, str
 		const struct field *field = &table->fields.at[i];
 
 		for (int op = OP_VALUE; op <= (field_counts(field) ? OP_DELTA : OP_VALUE); op++) {
-			struct selector selector = { field, (enum selector_op)op, NONE };
+			struct selector selector = { field, (enum selector_op)op, NONE, OVER_NOW };
 
 			buf_truncate(name, 0);
 			names_put_heading(name, &selector);
@@ -103,18 +108,32 @@ static bool unknown_field(const struct table_def *table, const char *name, struc
 	return false;
 }
 
-static bool parse_op(const char *suffix, struct selector *selector, struct error *error)
+static bool parse_suffix(const char *suffix, struct selector *selector, struct error *error)
 {
 	const char *name = selector->field->spec.name;
 
 	for (int op = OP_RATE; op <= OP_DELTA; op++) {
 		if (strcasecmp(suffix, op_names[op]) != 0)
 			continue;
+		if (selector->op != OP_VALUE || selector->over != OVER_NOW)
+			return FAIL(error, _("':%s' must come right after '%s'"), suffix, name);
 		selector->op = (enum selector_op)op;
 		return field_counts(selector->field) ||
 		       FAIL(error, _("'%s' is not a counter, so it has no ':%s'"), name, suffix);
 	}
-	return FAIL(error, _("unknown suffix ':%s' on '%s'; a counter has ':rate' and ':delta'"),
+	for (int over = OVER_MIN; over < OVER_COUNT; over++) {
+		if (strcasecmp(suffix, over_names[over]) != 0)
+			continue;
+		if (selector->over != OVER_NOW)
+			return FAIL(error, _("':%s' cannot follow ':%s'"), suffix,
+				    over_names[selector->over]);
+		selector->over = (enum selector_over)over;
+		return selector->field->spec.kind != KIND_TEXT ||
+		       FAIL(error, _("'%s' is not a number, so it has no ':%s'"), name, suffix);
+	}
+	return FAIL(error,
+		    _("unknown suffix ':%s' on '%s'; a counter has ':rate' and ':delta', and any "
+		      "number has ':min', ':avg', ':max', ':p50', ':p95' and ':p99'"),
 		    suffix, name);
 }
 
@@ -137,7 +156,10 @@ bool names_selector(const struct table_def *table, const char *name, bool whole_
 		selector->field = find_element(table, field_name, &selector->element);
 	if (!selector->field)
 		return unknown_field(table, field_name, error);
-	return !suffix || parse_op(scan_trim(suffix), selector, error);
+	while (suffix)
+		if (!parse_suffix(scan_trim(strsep(&suffix, ":")), selector, error))
+			return false;
+	return true;
 }
 
 struct sort names_natural_sort(const struct selector *by)
@@ -170,6 +192,8 @@ void names_put_selector(struct buf *out, const struct selector *selector)
 		buf_printf(out, ".%u", selector->element);
 	if (selector->op != OP_VALUE)
 		buf_printf(out, ":%s", op_names[selector->op]);
+	if (selector->over != OVER_NOW)
+		buf_printf(out, ":%s", over_names[selector->over]);
 }
 
 void names_put_sort(struct buf *out, const struct sort *sort)
@@ -188,6 +212,8 @@ void names_put_heading(struct buf *out, const struct selector *selector)
 		buf_uint(out, selector->element);
 	if (selector->op == OP_RATE)
 		buf_puts(out, "/s");
+	if (selector->over != OVER_NOW)
+		buf_printf(out, ":%s", over_names[selector->over]);
 }
 
 const struct field *names_reference(const struct table_def *table, const struct table_def *target)

@@ -1,4 +1,4 @@
-/* Tables and figures by the names that users type: "task", "rx.bytes:rate", "cpu.3", "%CPU". */
+/* Tables and figures by the names that users type: "task", "rx.bytes:rate:max", "cpu.3", "%CPU". */
 #ifndef DRILLTOP_QUERY_NAMES_H
 #define DRILLTOP_QUERY_NAMES_H
 

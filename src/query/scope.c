@@ -21,7 +21,12 @@ struct filter *scope_filter(const struct scope *scope, const struct table_def *t
 	}
 	if (scope->by_user && schema_field(table, "uid")) {
 		next_term(&text);
-		buf_printf(&text, "uid %s %u", scope->other_users ? "!=" : "==", scope->uid);
+		if (scope->user_name)
+			buf_printf(&text, "user %s \"%s\"",
+				   scope->other_users ? "!=" : "==", scope->user_name);
+		else
+			buf_printf(&text, "uid %s %u",
+				   scope->other_users ? "!=" : "==", scope->uid);
 	}
 	if (scope->hide_kernel && schema_field(table, "kthread")) {
 		next_term(&text);

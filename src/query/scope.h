@@ -9,6 +9,7 @@ struct scope {
 	size_t pid_count;
 	bool by_user, other_users; /* the second: all but that one */
 	uint32_t uid;
+	const char *user_name; /* in place of `uid`, for samples whose users we cannot look up */
 	bool hide_idle, hide_kernel;
 };
 

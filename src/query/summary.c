@@ -50,29 +50,33 @@ struct gathering {
 	uint64_t row;
 };
 
-static void gather(void *context, const struct store *store)
+static bool gather(void *context, const struct store *store, uint64_t at)
 {
 	const struct gathering *gathering = context;
 	const struct table *table = &store->tables[gathering->table];
 	uint32_t slot = table_find(table, gathering->row);
 	struct histogram gain;
 
+	(void)at;
 	if (slot != NONE && histogram_gain(table, slot, gathering->field, &gain) &&
 	    !histogram_merge(gathering->total, &gain))
 		*gathering->total = gain;
+	return true;
 }
 
-void summary_histogram(struct histogram *total, const struct ring *ring, const struct table *table,
-		       uint64_t row, const struct field *field, uint32_t frames)
+void summary_histogram(struct histogram *total, const struct playhead *past,
+		       const struct table *table, uint64_t row, const struct field *field,
+		       uint32_t frames)
 {
 	struct gathering gathering = { total, table->def->index, field->index, row };
 	struct row_choice only = { 0 };
 
 	total->length = 0;
 	map_put(&only.ids[gathering.table], row, 0);
-	if (ring && ring_frames(ring))
-		ring_replay(ring, table->store->schema, frames, &only, gather, &gathering);
+	if (past->tape && past->at != NOWHERE)
+		tape_review(past, table->store->schema, tape_back(past->tape, past->at, frames - 1),
+			    &(struct playing){ &only, gather, &gathering });
 	else
-		gather(&gathering, table->store);
+		gather(&gathering, table->store, NOWHERE);
 	map_free(&only.ids[gathering.table]);
 }

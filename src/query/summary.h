@@ -20,7 +20,8 @@ double summary_quantile(const struct summary *summary, double share);
  * All that a histogram field of one row observed in the last `frames` frames, or since its bounds
  * last changed; no buckets if nothing is known. `ring` may be NULL.
  */
-void summary_histogram(struct histogram *total, const struct ring *ring, const struct table *table,
-		       uint64_t row, const struct field *field, uint32_t frames);
+void summary_histogram(struct histogram *total, const struct playhead *past,
+		       const struct table *table, uint64_t row, const struct field *field,
+		       uint32_t frames);
 
 #endif

@@ -89,12 +89,27 @@ static void merge_changed(struct view *view, struct ordering *ordering)
 	}
 }
 
+static void note_window(void *found, const struct selector *selector)
+{
+	*(bool *)found |= selector->over != OVER_NOW;
+}
+
+/* Such a figure moves while its row stands still, as old samples leave the window. */
+static bool looks_back(const struct view *view)
+{
+	bool found = view->sort.by.over != OVER_NOW;
+
+	filter_each_figure(view->filter, note_window, &found);
+	return found;
+}
+
 void view_update(struct view *view, const struct table *table)
 {
 	struct ordering ordering = { view, table };
 	const struct field *parent = view->tree ? names_reference(table->def, table->def) : NULL;
 	/* What changed in the view's own frame had a rate then, which may be zero now. */
-	uint32_t since = table->store->shared_stamp >= view->frame ? 0 : view->frame;
+	uint32_t since =
+		table->store->shared_stamp >= view->frame || looks_back(view) ? 0 : view->frame;
 	size_t kept = 0;
 
 	if (view->frame == table->store->frame)

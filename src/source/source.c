@@ -1,7 +1,15 @@
 #include "source/source.h"
 
+static void begin(struct source *source, struct schema *schema, struct tape *tape, int64_t window)
+{
+	source->schema = schema;
+	source->store = store_new(schema);
+	source->past = (struct playhead){ tape, NOWHERE };
+	source->windows = windows_new(source->store, &source->past, window);
+}
+
 bool source_open(struct source *source, const struct live_options *options, size_t history,
-		 struct error *error)
+		 int64_t window, struct error *error)
 {
 	struct buf record = { 0 };
 
@@ -9,52 +17,118 @@ bool source_open(struct source *source, const struct live_options *options, size
 	if (!source->live)
 		return false;
 	live_put_schema(source->live, &record);
-	source->schema = codec_read_schema(wire_of(record.data, record.len), error);
+	struct schema *schema = codec_read_schema(wire_of(record.data, record.len), error);
+
 	buf_free(&record);
-	if (!source->schema) {
+	if (!schema) {
 		source_close(source);
 		return false;
 	}
-	source->store = store_new(source->schema);
 	source->ring = history ? ring_new(history) : NULL;
+	begin(source, schema, history ? ring_tape(source->ring) : NULL, window);
 	return true;
+}
+
+void source_open_replay(struct source *source, struct tape *tape, struct schema *schema,
+			uint64_t first, uint64_t last, int64_t window)
+{
+	*source = (struct source){ .first = first, .last = last };
+	begin(source, schema, tape, window);
 }
 
 void source_close(struct source *source)
 {
 	live_close(source->live);
+	windows_free(source->windows);
 	ring_free(source->ring);
 	store_free(source->store);
-	schema_free(source->schema);
+	store_free(source->newest);
+	if (source->live)
+		schema_free(source->schema);
 	*source = (struct source){ 0 };
 }
 
-/* Frees the frame. */
-static enum live_result absorb(struct source *source, enum live_result result, struct buf *frame,
-			       struct error *error)
+bool source_is_finite(const struct source *source)
 {
-	if (result == LIVE_FRAME && source->ring)
-		ring_add(source->ring, source->store, frame);
-	if (result == LIVE_FRAME &&
-	    !codec_apply(wire_of(frame->data, frame->len), source->store, NULL)) {
+	return !source->live || live_is_series(source->live);
+}
+
+bool source_is_here_and_now(const struct source *source, struct error *why_not)
+{
+	if (!source->live)
+		return FAIL(why_not, _("this is a recording"));
+	if (!live_is_local(source->live))
+		return FAIL(why_not,
+			    _("these PIDs are of a sysroot, another namespace or another host"));
+	return !source->newest || FAIL(why_not, _("this is the past; Z goes back to the present"));
+}
+
+/* The bytes are a frame, after a keyframe if it does not continue the one before. */
+static bool absorb(struct source *source, const struct buf *bytes)
+{
+	struct store *store = source->newest ? source->newest : source->store;
+	struct wire frame = wire_of(bytes->data, bytes->len), keyframe = frame, contents;
+	bool restart = codec_heading(frame).type == RECORD_KEYFRAME;
+	uint64_t type;
+
+	if (restart &&
+	    (!codec_apply(keyframe, store, NULL) || !wire_record(&frame, &type, &contents)))
+		return false;
+	if (codec_heading(frame).type != RECORD_FRAME)
+		return false;
+	uint64_t at = source->ring ? ring_add(source->ring, store, frame, restart) : NOWHERE;
+	bool baseline = restart || !store->frame;
+
+	if (!codec_apply(frame, store, NULL))
+		return false;
+	if (store == source->store) {
+		source->past.at = at;
+		source->at_baseline = baseline;
+		windows_advance(source->windows);
+	}
+	return true;
+}
+
+/* Frees the bytes. */
+static enum live_result take(struct source *source, enum live_result result, struct buf *bytes,
+			     struct error *error)
+{
+	if (result == LIVE_FRAME && !absorb(source, bytes)) {
 		error_set(error, _("a sample is damaged"));
 		result = LIVE_FAILED;
 	}
-	buf_free(frame);
+	buf_free(bytes);
 	return result;
+}
+
+/* A frame that cannot be decoded is passed over; the tape counts those. */
+static enum live_result replay_next(struct source *source)
+{
+	struct playhead *past = &source->past;
+	uint64_t at = past->at == NOWHERE ? source->first : tape_step(past->tape, past->at, 1);
+
+	for (; at != NOWHERE && source->last != NOWHERE && at <= source->last;
+	     at = tape_step(past->tape, at, 1)) {
+		source_seek(source, at);
+		if (past->at == at)
+			return LIVE_FRAME;
+	}
+	return LIVE_ENDED;
 }
 
 enum live_result source_sample(struct source *source, const struct demand *demand,
 			       struct error *error)
 {
-	struct buf frame = { 0 };
+	struct buf bytes = { 0 };
 
-	return absorb(source, live_sample(source->live, demand, &frame, error), &frame, error);
+	if (!source->live)
+		return replay_next(source);
+	return take(source, live_sample(source->live, demand, &bytes, error), &bytes, error);
 }
 
 enum live_result source_receive(struct source *source, struct error *error)
 {
-	struct buf frame = { 0 };
+	struct buf bytes = { 0 };
 
-	return absorb(source, live_receive(source->live, &frame, error), &frame, error);
+	return take(source, live_receive(source->live, &bytes, error), &bytes, error);
 }

@@ -96,13 +96,13 @@ static bool choose_targets(struct ui *ui)
 	const struct table *table;
 	uint32_t slot;
 	bool selected = pane_target(pane, &table, &slot);
+	struct error why_not;
 
 	ui->targets.count = 0;
 	if (ui->options->readonly) {
 		ui_say(ui, true, _("Not done: --readonly allows no signals and no renicing."));
-	} else if (!live_is_local(ui->source->live)) {
-		ui_say(ui, true,
-		       _("Not done: these PIDs are of a sysroot or of another namespace."));
+	} else if (!source_is_here_and_now(ui->source, &why_not)) {
+		ui_say(ui, true, _("Not done: %s."), why_not.text);
 	} else if (pane->tags.count) {
 		table_for_each(tagged, pane->table)
 			if (map_get(&pane->tags, pane->table->rows[tagged].id) != NONE)

@@ -128,6 +128,7 @@ static void pick_user(struct ui *ui, const struct menu_item *item)
 {
 	ui->scope.by_user = item->value >= 0;
 	ui->scope.other_users = false;
+	ui->scope.user_name = NULL;
 	ui->scope.uid = (uint32_t)item->value;
 	settings_set_text(&ui->user, item->label);
 	ui_apply_scope(ui);

@@ -69,6 +69,11 @@ const struct action actions[] = {
 	{ NULL, "k F9", N_("send a signal"), act_signal, false, { 'k', F(9) } },
 	{ NULL, "r F7 F8", N_("renice; by -1; by +1"), act_renice, false, { 'r', F(7), F(8) } },
 
+	{ N_("Time"), "Z", N_("pause; go live, or play"), act_pause, false, { 'Z' } },
+	{ NULL, "[ ] { }", N_("step a sample; a minute"), act_step, false, { '[', ']', '{', '}' } },
+	{ NULL, "^", N_("the sort column's peak"), act_peak, true, { '^' } },
+	{ NULL, "J", N_("go to a time"), act_go_to, false, { 'J' } },
+
 	{ N_("Find"), "/ F3", N_("search"), act_search, true, { '/', F(3) } },
 	{ NULL, "n", N_("the next match"), act_search_next, true, { 'n' } },
 	{ NULL, "\\ F4", N_("filter, as in rss > 1G"), act_filter, true, { '\\', F(4), 'o' } },
@@ -129,11 +134,16 @@ void actions_draw_hints(struct ui *ui, struct pen *footer)
 {
 	const struct pane *pane = ui_pane(ui);
 	const struct table_def *table = (pane->table ? pane->table : pane->subject_table)->def;
-	bool list = pane->table, acts = schema_field(table, "nice") && !ui->options->readonly;
+	bool list = pane->table, acts = schema_field(table, "nice") && !ui->options->readonly &&
+					!source_is_rewound(ui->source);
 	const struct hint hints[] = {
 		{ _("Esc"), _("back"), KEY_ESCAPE, pane->under ? 1 : -1 },
 		{ _("Enter"), _("open"), KEY_RETURN, list ? 2 : -1 },
 		{ "g", _("graph"), 'g', 3 },
+		{ "Z", !ui->source->live ? _("play") : _("live"), 'Z',
+		  source_is_rewound(ui->source) ? 1 : -1 },
+		{ "[]", _("rewind"), '[', source_is_rewound(ui->source) ? 1 : 5 },
+		{ "^", _("peak"), '^', list && source_is_rewound(ui->source) ? 2 : -1 },
 		{ "/", _("search"), '/', list ? 5 : -1 },
 		{ "\\", _("filter"), '\\', list ? 4 : -1 },
 		{ "<>", _("sort"), F(6), list ? 4 : -1 },

@@ -44,6 +44,12 @@ void act_toggle(struct ui *ui, int key);
 void act_threads(struct ui *ui, int key);
 void act_fold(struct ui *ui, int key);
 
+/* act_time.c */
+void act_pause(struct ui *ui, int key);
+void act_step(struct ui *ui, int key);
+void act_peak(struct ui *ui, int key);
+void act_go_to(struct ui *ui, int key);
+
 /* act_process.c */
 void act_tag(struct ui *ui, int key);
 void act_signal(struct ui *ui, int key);

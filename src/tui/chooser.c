@@ -129,7 +129,7 @@ void chooser_open(struct ui *ui)
 	for (size_t i = 0; i < table->fields.count; i++) {
 		const struct field *field = &table->fields.at[i];
 		struct selector selector = { field, OP_VALUE,
-					     field->spec.kind == KIND_VECTOR ? NONE : 0 };
+					     field->spec.kind == KIND_VECTOR ? NONE : 0, OVER_NOW };
 
 		if (field->spec.flags & FIELD_ALIAS)
 			continue;

@@ -105,7 +105,7 @@ static void draw_observed(struct ui *ui, struct graph *graph, const struct serie
 	struct pen pen = pen_at(body, 1);
 
 	if (graph->observed_in != ui->store->frame || graph->observed_over != frames)
-		summary_histogram(&graph->observed, ui->source->ring, graph->table, graph->row,
+		summary_histogram(&graph->observed, &ui->source->past, graph->table, graph->row,
 				  graph_shown(graph)->field, frames);
 	graph->observed_in = ui->store->frame;
 	graph->observed_over = frames;
@@ -144,7 +144,7 @@ static void graph_draw(struct ui *ui, struct overlay *overlay, struct rect body,
 	struct rect area = { body.x, body.y + 2, body.width - 1, body.height - 2 };
 	int histogram = area.height >= 9 ? MIN(area.height * 2 / 5, GRAPH_BIN_LIMIT + 1) : 0;
 
-	series_fill(&ui->series, ui->source->ring, ui->store);
+	series_fill(&ui->series, &ui->source->past, ui->store);
 	uint32_t frames = (uint32_t)MAX(area.width - GRAPH_AXIS_WIDTH, 1) * zooms[graph->zoom];
 	bool has_points = summary_make(&graph->summary, series, frames);
 	struct pen pen = pen_at(body, 1);

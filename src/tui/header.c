@@ -42,7 +42,8 @@ int header_height(const struct ui *ui, struct rect screen)
 {
 	if (screen.height < 12)
 		return screen.height >= 6;
-	return (screen.height >= 18 ? 1 + METER_ROWS : 2) + (confinement(ui) != NULL);
+	return (screen.height >= 18 ? 1 + METER_ROWS : 2) + (confinement(ui) != NULL) +
+	       source_is_rewound(ui->source);
 }
 
 /* A figure of `system`, in the scratch buffer; NAN if it is missing. */
@@ -110,7 +111,7 @@ static const struct series *system_series(struct ui *ui, const char *name)
 	const struct series *series =
 		series_want(&ui->series, table, table->rows[slot].id, &selector, SPARK_POINTS);
 
-	series_fill(&ui->series, ui->source->ring, ui->store);
+	series_fill(&ui->series, &ui->source->past, ui->store);
 	return series;
 }
 
@@ -316,6 +317,12 @@ static enum ink put_state(struct ui *ui, struct buf *out)
 {
 	int64_t now = clock_boot();
 
+	if (source_is_rewound(ui->source)) {
+		buf_puts(out, ui->play_at        ? _("playing")
+			      : ui->source->live ? _("PAUSED")
+						 : _("REPLAY"));
+		return INK_WARN;
+	}
 	if (ui->ended) {
 		buf_puts(out, _("last sample"));
 		return INK_WARN;
@@ -378,6 +385,10 @@ void header_draw(struct ui *ui, struct rect area)
 	struct pen title = pen_at(area, 0);
 
 	draw_title(ui, &title);
+	if (area.height > 2 && source_is_rewound(ui->source)) {
+		timeline_draw(ui, pen_at(area, area.height - 1));
+		area.height--;
+	}
 	if (area.height > 2 && confinement(ui) && ui_is_ready(ui)) {
 		draw_limits(ui, pen_at(area, area.height - 1));
 		area.height--;

@@ -40,6 +40,9 @@ static void help_draw(struct ui *ui, struct overlay *overlay, struct rect body, 
 	}
 	help->lines = ((int)lines.count + columns - 1) / columns;
 
+	/* The keys matter more than the header, on a screen that has not the room for both. */
+	if (help->lines + 2 > body.height)
+		body = (struct rect){ body.x, 0, body.width, body.y + body.height };
 	struct rect inside = canvas_box(body, columns * COLUMN_WIDTH, help->lines, PACKAGE_STRING);
 
 	help->page = inside.height;

@@ -20,9 +20,10 @@ enum ink list_alarm(const struct table *table, uint32_t slot, const struct field
 	if (!(field->spec.flags & FIELD_ALARM))
 		return INK_PLAIN;
 	struct value now = value_of_field(table, slot, field);
-	struct value gain = field_counts(field) ? value_of(table, slot,
-							   &(struct selector){ field, OP_DELTA, 0 })
-						: now;
+	struct value gain =
+		field_counts(field)
+			? value_of(table, slot, &(struct selector){ field, OP_DELTA, 0, OVER_NOW })
+			: now;
 
 	return gain.type == VALUE_TEXT || value_number(&gain) > 0 ? INK_BAD
 	       : value_number(&now) > 0                           ? INK_WARN
@@ -157,7 +158,7 @@ static double scale_of(struct ui *ui, const struct pane *pane, const struct plac
 
 	for (size_t i = 0; !bar && i < pane->sight.count; i++)
 		series_of(ui, pane, pane->sight.at[i].position, column);
-	series_fill(&ui->series, ui->source->ring, ui->store);
+	series_fill(&ui->series, &ui->source->past, ui->store);
 	for (size_t i = 0; i < pane->sight.count; i++) {
 		uint32_t row = pane->sight.at[i].position;
 

@@ -19,8 +19,11 @@ struct pane *pane_new(const struct table *table, const char *columns, const char
 	}
 	pane->table = table;
 	pane->view.coarse = true;
-	columns_parse(&pane->columns, table->def, columns, &ignored);
-	names_sort(table->def, sort, &pane->view.sort, &ignored);
+	/* Settings may name a field that the samples of another release or machine lack. */
+	if (!columns_parse(&pane->columns, table->def, columns, &ignored))
+		columns_parse(&pane->columns, table->def, NULL, &ignored);
+	if (!names_sort(table->def, sort, &pane->view.sort, &ignored))
+		names_sort(table->def, NULL, &pane->view.sort, &ignored);
 	if (!pane->view.sort.by.field)
 		pane->view.sort.by.field = table->def->key;
 	return pane;

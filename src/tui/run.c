@@ -52,7 +52,7 @@ static void take_keys(struct loop *loop)
 
 static bool enough_shown(const struct ui *ui)
 {
-	return ui->options->refreshes && (ui->ended || ui->store->frame > ui->options->refreshes);
+	return ui->options->refreshes && (ui->ended || ui->frames_shown > ui->options->refreshes);
 }
 
 static void take_frames(struct loop *loop)
@@ -62,7 +62,9 @@ static void take_frames(struct loop *loop)
 
 	while (!enough_shown(ui) &&
 	       (result = source_receive(ui->source, loop->error)) == LIVE_FRAME) {
-		series_advance(&ui->series, ui->store);
+		if (!source_is_rewound(ui->source))
+			series_advance(&ui->series, ui->store);
+		ui->frames_shown++;
 		ui->sampled_at = clock_boot();
 	}
 	ui->ended = result == LIVE_ENDED;
@@ -70,11 +72,13 @@ static void take_frames(struct loop *loop)
 	ui->quit |= loop->failed;
 }
 
-/* The screen changes by itself only to count how late a sample is. */
+/* The screen changes by itself only to play a recording, or to count how late a sample is. */
 static int timeout_of(const struct ui *ui)
 {
 	int until_late = clock_timeout(header_late_at(ui));
 
+	if (!ui->source->live)
+		return ui->play_at ? clock_timeout(ui->play_at) : -1;
 	return ui->ended ? -1 : until_late ? until_late : 1000;
 }
 
@@ -83,11 +87,15 @@ static void run_loop(struct loop *loop)
 	struct ui *ui = &loop->ui;
 
 	while (!ui->quit) {
+		if (ui->play_at && clock_boot() >= ui->play_at)
+			ui_play_next(ui);
 		draw_screen(ui);
 		if (enough_shown(ui))
 			break;
-		ui_demand(ui, &loop->demand);
-		live_steer(ui->source->live, &loop->demand, ui->settings->delay);
+		if (ui->source->live) {
+			ui_demand(ui, &loop->demand);
+			live_steer(ui->source->live, &loop->demand, ui->settings->delay);
+		}
 		if (poll(loop->fds, WATCHED, timeout_of(ui)) <= 0)
 			continue;
 		if (loop->fds[SIGNALS].revents)
@@ -100,6 +108,25 @@ static void run_loop(struct loop *loop)
 	}
 }
 
+static bool start(struct loop *loop)
+{
+	struct ui *ui = &loop->ui;
+
+	ui->sampled_at = clock_boot();
+	if (ui->source->live) {
+		ui_demand(ui, &loop->demand);
+		loop->fds[FRAMES].fd = live_start(ui->source->live, &loop->demand,
+						  ui->settings->delay, loop->error);
+		return loop->fds[FRAMES].fd >= 0;
+	}
+	loop->fds[FRAMES].fd = -1;
+	source_seek(ui->source, source_first(ui->source));
+	/* That is as far as the live screen is after two samples. A counted run must move on. */
+	ui->frames_shown = 2;
+	ui->play_at = ui->options->refreshes ? clock_boot() + ui->settings->delay : 0;
+	return true;
+}
+
 static bool run_on_terminal(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
@@ -109,11 +136,8 @@ static bool run_on_terminal(struct loop *loop)
 	if (loop->fds[KEYS].fd < 0)
 		return false;
 	canvas_init(ui->settings->color && !ui->options->no_color);
-	ui_demand(ui, &loop->demand);
-	ui->sampled_at = clock_boot();
-	loop->fds[FRAMES].fd =
-		live_start(ui->source->live, &loop->demand, ui->settings->delay, loop->error);
-	if (loop->fds[FRAMES].fd >= 0)
+	loop->failed = !start(loop);
+	if (!loop->failed)
 		run_loop(loop);
 	/* As in top, the last of a counted number of screens stays to be read. */
 	if (!ui->quit && enough_shown(ui))
@@ -121,7 +145,7 @@ static bool run_on_terminal(struct loop *loop)
 	terminal_close();
 	file_write_all(STDOUT_FILENO, last_screen.data, last_screen.len);
 	buf_free(&last_screen);
-	return loop->fds[FRAMES].fd >= 0 && !loop->failed;
+	return !loop->failed;
 }
 
 bool tui_run(struct source *source, const struct tui_options *options, int *signal,

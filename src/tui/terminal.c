@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -237,6 +238,11 @@ static bool skip_sequence(void)
 		next = getch();
 	while (next >= ' ' && next < '@');
 	return true;
+}
+
+bool terminal_has_input(void)
+{
+	return poll(&(struct pollfd){ terminal.keys_fd, POLLIN, 0 }, 1, 0) > 0;
 }
 
 struct input terminal_read(void)

@@ -34,6 +34,8 @@ void terminal_close(void);
 
 /* The next key that waits; KEY_NONE if there is none. */
 struct input terminal_read(void);
+/* Whether a key has been pressed that has not been read, or the terminal has gone. */
+bool terminal_has_input(void);
 /* Takes the terminal's new size, and draws all of the next screen. */
 void terminal_resize(void);
 /* Gives the terminal back, stops the process, and takes it again when continued. */

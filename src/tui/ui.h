@@ -66,6 +66,8 @@ struct ui {
 	ARRAY(struct hotspot) hotspots;
 	struct input last_click;
 	int64_t clicked_at, sampled_at;
+	int64_t play_at; /* when a replay shows its next frame; 0 while it stands still */
+	uint64_t frames_shown;
 	bool ended; /* no more frames will come */
 	bool quit;
 	struct buf scratch;
@@ -121,6 +123,12 @@ int header_height(const struct ui *ui, struct rect screen);
 void header_draw(struct ui *ui, struct rect area);
 /* When the header will have to say that a sample is overdue. */
 int64_t header_late_at(const struct ui *ui);
+
+/* timeline.c */
+void timeline_draw(struct ui *ui, struct pen pen);
+
+/* act_time.c: shows the next frame of a replay, and sets `play_at`. */
+void ui_play_next(struct ui *ui);
 
 /* layout.c: fills `placed` for the rows in `sight`. */
 void layout_columns(struct ui *ui, struct pane *pane, int width);

@@ -76,7 +76,7 @@ void ui_demand(const struct ui *ui, struct demand *demand)
 		demand->tables[i].groups[REACH_ALL] |= demand->tables[i].groups[REACH_LATER];
 	demand->freshness = ui->settings->exact ? FRESH_EXACT : FRESH_SHOWN;
 	/* A series of trees is read once, before anyone can ask for more. */
-	if (live_is_series(ui->source->live)) {
+	if (source_is_finite(ui->source)) {
 		for (uint32_t i = 0; i < schema->table_count; i++)
 			want_every_field(demand, &schema->tables[i], REACH_ALL);
 		return;

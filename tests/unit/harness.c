@@ -159,8 +159,21 @@ void rig_step(struct rig *rig, int64_t interval)
 	buf_truncate(&rig->frame, 0);
 	codec_put_frame(&rig->frame, rig->written);
 	if (rig->ring)
-		ring_add(rig->ring, rig->store, &rig->frame);
+		rig->past = (struct playhead){ ring_tape(rig->ring),
+					       ring_add(rig->ring, rig->store,
+							wire_of(rig->frame.data, rig->frame.len),
+							false) };
 	CHECK(apply_bytes(&rig->frame, rig->store), "frame %u was refused", rig->written->frame);
+}
+
+size_t ring_frames(struct ring *ring)
+{
+	size_t count = 0;
+
+	for (uint64_t at = tape_first(ring_tape(ring)); at != NOWHERE;
+	     at = tape_step(ring_tape(ring), at, 1))
+		count++;
+	return count;
 }
 
 void rig_close(struct rig *rig)

@@ -55,6 +55,7 @@ struct rig {
 	struct schema *schema;       /* decoded, as is `store` */
 	struct store *store;
 	struct ring *ring; /* NULL unless the test sets one, which the rig then owns */
+	struct playhead past;
 };
 
 /* `readers` ends with NULL. */
@@ -63,6 +64,7 @@ void rig_open(struct rig *rig, const struct reader *const *readers);
 /* Moves the clock on and takes a sample. */
 void rig_step(struct rig *rig, int64_t interval);
 void rig_close(struct rig *rig);
+size_t ring_frames(struct ring *ring);
 
 bool apply_bytes(const struct buf *frame, struct store *store);
 /* A new store with the same state, by way of a keyframe. */

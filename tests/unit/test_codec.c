@@ -283,7 +283,7 @@ static void assert_usable(const struct store *store)
 			for (size_t i = 0; i < table->def->fields.count; i++) {
 				const struct field *field = &table->def->fields.at[i];
 				struct selector selector = {
-					field, field_counts(field) ? OP_RATE : OP_VALUE, 1
+					field, field_counts(field) ? OP_RATE : OP_VALUE, 1, OVER_NOW
 				};
 				struct value value = value_of(table, slot, &selector);
 

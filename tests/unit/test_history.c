@@ -42,18 +42,23 @@ static void step(struct rig *rig, struct past *past, size_t limit)
 	assert_in_range(ring_bytes(rig->ring), 0, limit);
 }
 
-static void match_past(void *context, const struct store *store)
+static bool match_past(void *context, const struct store *store, uint64_t at)
 {
 	struct past *past = context;
 
+	(void)at;
 	CHECK(past->next < past->count, "too many frames were replayed");
 	assert_int_equal(digest_of(store), past->digests[past->next++]);
+	return true;
 }
 
 static void assert_replays(const struct rig *rig, struct past *past, size_t frames)
 {
 	past->next = past->count - MIN(frames, ring_frames(rig->ring));
-	ring_replay(rig->ring, rig->schema, frames, NULL, match_past, past);
+	if (frames)
+		tape_review(&rig->past, rig->schema,
+			    tape_back(rig->past.tape, rig->past.at, frames - 1),
+			    &(struct playing){ NULL, match_past, past });
 	assert_int_equal(past->next, past->count);
 }
 
@@ -190,7 +195,7 @@ static void follow(struct series_cache *cache, const struct rig *rig, struct ser
 							   want(same_as, rig, row, name, capacity));
 			}
 		}
-		series_fill(cache, rig->ring, rig->store);
+		series_fill(cache, &rig->past, rig->store);
 	}
 }
 
@@ -239,7 +244,7 @@ static void a_series_needs_neither_a_ring_nor_any_room(void **state)
 		const struct series *roomy = want(&cache, &rig, row, "id", 10);
 		const struct series *cramped = want(&cache, &rig, row, "id", 0);
 
-		series_fill(&cache, NULL, rig.store);
+		series_fill(&cache, &rig.past, rig.store);
 		assert_int_equal(roomy->count, frame);
 		assert_in_range(cramped->count, 0, 1);
 		world_step(&rig);
@@ -266,7 +271,7 @@ static void the_cache_is_bounded_and_keeps_what_is_shown(void **state)
 
 		for (uint64_t row = 0; frame < 30 && row < PAGE; row++)
 			want(&cache, &rig, frame * PAGE + row, "size", 10);
-		series_fill(&cache, NULL, rig.store);
+		series_fill(&cache, &rig.past, rig.store);
 		assert_int_equal(shown->count, frame);
 		world_step(&rig);
 		series_advance(&cache, rig.store);

@@ -339,7 +339,7 @@ static void the_thread_hands_over_every_frame_in_order(void **state)
 
 	for (size_t i = 0; i < COUNT_OF(trees); i++)
 		tree_set_time(trees[i] = tree_new(), (int64_t)(i + 1) * NS_PER_SEC, 0);
-	CHECK(source_open(&source, &options, 1 << 20, &error), "%s", error.text);
+	CHECK(source_open(&source, &options, 1 << 20, 0, &error), "%s", error.text);
 	struct pollfd frames = { live_start(source.live, &rig->demand, NS_PER_SEC, &error), POLLIN,
 				 0 };
 

@@ -33,7 +33,7 @@ static const struct {
 
 static struct selector selector_of(enum form form)
 {
-	return (struct selector){ &forms[form].field, forms[form].op, 0 };
+	return (struct selector){ &forms[form].field, forms[form].op, 0, OVER_NOW };
 }
 
 static void figures_round_at_the_right_points(void **state)

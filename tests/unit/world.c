@@ -393,11 +393,11 @@ static void check_counter(const struct table *table, uint32_t slot, const char *
 	const struct field *field = schema_field(table->def, name);
 	double scale = strcmp(name, "narrow") ? 1 : NARROW_SCALE;
 	double gain = timed ? number_of(counter->gain) * scale : NAN;
-	struct selector value = { field, OP_VALUE, index };
+	struct selector value = { field, OP_VALUE, index, OVER_NOW };
 
 	expect(table, slot, value, number_of(counter->value) * scale);
-	expect(table, slot, (struct selector){ field, OP_DELTA, index }, gain);
-	expect(table, slot, (struct selector){ field, OP_RATE, index },
+	expect(table, slot, (struct selector){ field, OP_DELTA, index, OVER_NOW }, gain);
+	expect(table, slot, (struct selector){ field, OP_RATE, index, OVER_NOW },
 	       gain > 0 ? gain / ((double)reading->elapsed / 1e9) : gain);
 	assert_int_equal(table_status(table, slot, field->group), reading->status);
 	if (counter->value == MISSING)

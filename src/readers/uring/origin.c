@@ -164,8 +164,8 @@ void origin_problem(struct origins *origins, uint32_t origin, const char *format
 static void add_to_sum(struct sum *sum, const struct group *group, uint32_t slot, uint32_t field)
 {
 	const struct table *table = group->table;
-	struct selector selector = { &table->def->fields.at[group->first_field + field], OP_RATE,
-				     0 };
+	struct selector selector = { &table->def->fields.at[group->first_field + field], OP_RATE, 0,
+				     OVER_NOW };
 	struct value rate = value_of(table, slot, &selector);
 
 	total_add(&sum->total, group, slot, field, 0);

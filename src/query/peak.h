@@ -1,0 +1,25 @@
+/* When a figure was at its highest. */
+#ifndef DRILLTOP_QUERY_PEAK_H
+#define DRILLTOP_QUERY_PEAK_H
+
+#include "history/tape.h"
+#include "query/view.h"
+
+struct peak {
+	/* What to look for: one row, or with `row` 0 any that passes the view's filters. */
+	const struct table *table;
+	const struct view *view;
+	struct selector figure;
+	uint64_t row;
+	/* Asked now and then, unless it is NULL. */
+	bool (*should_stop)(void);
+
+	/* The first frame with the highest value, or NOWHERE; and the row that had it. */
+	uint64_t at, holder;
+	double value;
+	bool stopped;
+};
+
+void peak_find(struct peak *peak, struct tape *tape, uint64_t first, uint64_t last);
+
+#endif

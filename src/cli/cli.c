@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/scan.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "os/process.h"
@@ -40,6 +41,18 @@ int cli_open_source(const struct invocation *invocation, struct source *source, 
 	return EXIT_SUCCESS;
 }
 
+/* Our own user database says nothing about the samples of another machine. */
+static bool choose_foreign_user(struct scope *scope, const char *user, struct error *error)
+{
+	uint64_t uid;
+
+	if (scan_is_uint(user, &uid) && uid <= UINT32_MAX)
+		scope->uid = (uint32_t)uid;
+	else
+		scope->user_name = user;
+	return (*user && !strchr(user, '"')) || FAIL(error, _("--user: unknown user '%s'"), user);
+}
+
 bool cli_scope(struct invocation *invocation, struct scope *scope, struct error *error)
 {
 	struct options *options = &invocation->options;
@@ -56,6 +69,8 @@ bool cli_scope(struct invocation *invocation, struct scope *scope, struct error 
 	};
 	if (!user && !options->pids.count)
 		return true;
+	if (options->host)
+		return !user || choose_foreign_user(scope, user + scope->other_users, error);
 	if (!root_open(&root, options->sysroots.count ? options->sysroots.at[0] : NULL, error))
 		return false;
 	for (size_t i = 0; i < options->pids.count; i++)

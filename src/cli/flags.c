@@ -27,6 +27,13 @@ const struct flag flags[] = {
 	{ FLAG_SCRAPE, MONITOR | LIST, "scrape", "URL",
 	  N_("io_uring workers' Prometheus metrics; repeatable"), NULL },
 
+	{ FLAG_HOST, MONITOR | STATS | LIST, "host", N_("USER@HOST"),
+	  N_("watch that machine, through ssh"), N_("Another machine") },
+	{ FLAG_SSH_COMMAND, MONITOR | STATS | LIST, "ssh-command", N_("CMD"),
+	  N_("in place of ssh, as in 'ssh -p 2222'"), NULL },
+	{ FLAG_REMOTE_PATH, MONITOR | STATS | LIST, "remote-path", N_("FILE"),
+	  N_("where drilltop is on that machine"), NULL },
+
 	{ 'T', MONITOR, "table", N_("NAME"), N_("table to print or open; repeatable"),
 	  N_("Tables (-f, -o, -F and --limit apply to the -T before them, else to task)") },
 	{ 'f', MONITOR, "fields", "A,B", N_("columns, or 'all'"), NULL },

@@ -108,6 +108,8 @@ static int apply_flags(struct invocation *invocation)
 	if (options->scrape_given)
 		settings_set_text(&settings->scrape, options->scrape);
 	invocation->live.readers.scrape = settings->scrape;
+	invocation->live.remote = (struct remote_options){ options->host, options->ssh_command,
+							   options->remote_path };
 	invocation->live.sysroots = options->sysroots.at;
 	invocation->live.sysroot_count = options->sysroots.count;
 	if (options->history && !config_parse_history(options->history, &settings->history, &error))

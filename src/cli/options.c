@@ -186,6 +186,15 @@ static bool apply_value(struct parser *parser, int code, const char *value)
 		return true;
 	case FLAG_WINDOW:
 		return parse_window(options, value, parser->error);
+	case FLAG_HOST:
+		options->host = value;
+		return true;
+	case FLAG_SSH_COMMAND:
+		options->ssh_command = value;
+		return true;
+	case FLAG_REMOTE_PATH:
+		options->remote_path = value;
+		return true;
 	case FLAG_CONFIG:
 		options->config = value;
 		return true;
@@ -328,6 +337,8 @@ static bool check_combination(const struct parser *parser)
 		return FAIL(parser->error, _("--%s does not go with '%s'"), flag->name,
 			    command_names[options->command]);
 	}
+	if (!options->host && (options->ssh_command || options->remote_path))
+		return FAIL(parser->error, _("--ssh-command and --remote-path go with --host"));
 	if (options->command == COMMAND_CAPTURE && !options->operands.count)
 		return FAIL(parser->error, _("'capture' needs a directory to write"));
 	if (options->command == COMMAND_CAPTURE && options->sysroots.count > 1)

@@ -34,6 +34,7 @@ struct options {
 	int64_t delay;       /* 0 if not given */
 	int64_t window;
 	const char *readers, *history, *config;
+	const char *host, *ssh_command, *remote_path;
 	ARRAY(const char *) sysroots;
 	char *scrape; /* owned: each --scrape, with blanks between; NULL if they name no URL */
 	bool scrape_given;

@@ -10,7 +10,15 @@
 
 struct live;
 
+/* Another machine, reached by ssh. */
+struct remote_options {
+	const char *host;        /* NULL for this machine */
+	const char *ssh_command; /* NULL for the usual */
+	const char *path;        /* of drilltop there; NULL to have its shell find it */
+};
+
 struct live_options {
+	struct remote_options remote;
 	struct reader_set readers;
 	const char *const *sysroots; /* none for the live system */
 	size_t sysroot_count;

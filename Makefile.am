@@ -4,9 +4,9 @@ AM_CPPFLAGS = -D_GNU_SOURCE -DLOCALEDIR='"$(localedir)"' -I$(srcdir)/src -I$(src
 	-include config.h
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral \
 	-Wmissing-prototypes -Wstrict-prototypes -Wvla $(WERROR) $(NCURSES_CFLAGS) $(INIH_CFLAGS)
-AM_CFLAGS += $(CURL_CFLAGS)
+AM_CFLAGS += $(CURL_CFLAGS) $(PACKING_CFLAGS)
 ARFLAGS = cr
-LDADD = libcore.a $(LIBINTL)
+LDADD = libcore.a $(LIBINTL) $(PACKING_LIBS)
 
 # All that needs no terminal, for the program, the build tool and the unit tests.
 noinst_LIBRARIES = libcore.a

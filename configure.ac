@@ -17,6 +17,7 @@ AM_GNU_GETTEXT_REQUIRE_VERSION([0.19.8])
 
 PKG_CHECK_MODULES([NCURSES], [ncursesw])
 PKG_CHECK_MODULES([INIH], [inih])
+PKG_CHECK_MODULES([PACKING], [libzstd >= 1.4.0 libxxhash >= 0.8.0])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 PKG_CHECK_MODULES([LIBURING], [liburing >= 2.3], [have_liburing=yes], [have_liburing=no])

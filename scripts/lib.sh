@@ -11,7 +11,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 	BUILD_PACKAGES=(
 		gcc make libc6-dev autoconf automake autopoint gettext pkg-config
 		libncurses-dev libinih-dev libcgroup-dev libjansson-dev libmnl-dev
-		liburing-dev
+		liburing-dev libzstd-dev libxxhash-dev
 		libcurl4-openssl-dev
 	)
 	TEST_PACKAGES=(

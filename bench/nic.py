@@ -5,8 +5,9 @@ of the whole process, user and kernel.
 
 128 queues: a veth with 128 receive queues, each of which gets packets in every interval. One sample
 of `drilltop -T queue` with its default columns, sorted, is set against one run of `ethtool -S`,
-and the two take turns. The report prints the busiest queue alone; one that prints all is shown too,
-and so is a veth with 128 more queues for sending, which only `tc -s class` could otherwise show.
+and the two take turns. The target is for a report that prints the busiest queue alone, to a file.
+One that prints all is shown too, and so is a veth with 128 more queues for sending, which only
+`tc -s class` could otherwise show.
 
 Many veths: one sample with 1,000 interfaces is set against one with 100, for a report of every
 queue and for the screen.
@@ -23,7 +24,6 @@ import socket
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -39,7 +39,8 @@ SETTLE_SAMPLES = 4
 CLONE_NEWNET = 0x40000000
 PEER = "192.0.2.2"
 DRILLTOP = [str(sandbox.SCRATCH / "drilltop"), "-d", str(DELAY)]
-REPORT = [*DRILLTOP, "--format", "json", "-T", "queue"]
+OUTPUT = sandbox.SCRATCH / "report"
+REPORT = ["sh", "-c", f'exec "$@" >{OUTPUT}', "sh", *DRILLTOP, "--format", "json", "-T", "queue"]
 ENV = {"PATH": f"{sandbox.PATH}:/usr/sbin:/sbin"}
 
 
@@ -86,49 +87,49 @@ def busy_link() -> Iterator[Callable[[], None]]:
         yield send
 
 
-def cpu_of(argv: Sequence[str]) -> float:
+def cpu_of(argv: list[str]) -> float:
     """Of one run. It is spawned as cheaply as can be, and its output is thrown away."""
     pid = os.posix_spawn(f"/usr/sbin/{argv[0]}", argv, ENV, file_actions=[
         (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)])
     _, status, usage = os.wait4(pid, 0)
     if status:
         raise sandbox.BenchError(f"{' '.join(argv)} failed")
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def per_sample(argv: Sequence[str], samples: int,
-               between: Callable[[], None] = lambda: None) -> tuple[float, bytes]:
-    """The mean CPU of a sample, and the output. `between` is called once in each interval."""
+               between: Callable[[], None] = lambda: None) -> float:
+    """The mean CPU of a sample. `between` is called once in each interval."""
+    OUTPUT.unlink(missing_ok=True)
     with ptyrun.Run(argv, {}) as monitor:
-        # From here on, each step ends half way between two samples.
-        while not monitor.log:
+        while not (monitor.log or OUTPUT.exists() and OUTPUT.stat().st_size):
             monitor.read_until(monitor.wall() + 0.005)
-        start, readings = monitor.log[0].wall + DELAY / 2, []
+        # Each step ends half way between two samples.
+        start, readings = monitor.wall() + DELAY / 2, []
         for step in range(SETTLE_SAMPLES + samples + 1):
             monitor.read_until(start + step * DELAY)
-            readings.append((time.monotonic(), monitor.cpu()))
+            readings.append((monitor.wall(), monitor.cpu()))
             between()
     (began, before), (ended, after) = readings[SETTLE_SAMPLES], readings[-1]
-    if ended - began > (samples + 1) * DELAY:
+    if abs(ended - began - samples * DELAY) > DELAY:
         raise sandbox.BenchError("the benchmark could not keep up with the interval")
-    return (after - before) / samples, b"".join(output.data for output in monitor.log)
+    return (after - before) / samples
 
 
-def last_rows(output: bytes) -> list[dict[str, object]]:
-    rows: list[dict[str, object]] = json.loads(output.split(b"\n")[-2])["queue"]
+def last_rows() -> list[dict[str, object]]:
+    rows: list[dict[str, object]] = json.loads(OUTPUT.read_bytes().split(b"\n")[-2])["queue"]
     return rows
 
 
 def against_tools(argv: Sequence[str], tools: Sequence[str], samples: int,
-                  send: Callable[[], None]) -> tuple[float, float, bytes]:
+                  send: Callable[[], None]) -> tuple[float, float]:
     runs = []
 
     def between() -> None:
         runs.append(sum(cpu_of(tool.split()) for tool in tools))
         send()
 
-    ours, output = per_sample(argv, samples, between)
-    return ours, statistics.mean(runs[SETTLE_SAMPLES:]), output
+    return per_sample(argv, samples, between), statistics.mean(runs[SETTLE_SAMPLES:])
 
 
 def measure_queues(samples: int) -> report.Target:
@@ -140,9 +141,9 @@ def measure_queues(samples: int) -> report.Target:
                 run("tc qdisc add dev near root handle 1: mq")
             for printed in 1, rows:
                 report.progress(f"{rows} queues, {printed} printed")
-                ours, theirs, output = against_tools([*REPORT, "--limit", str(printed)], tools,
-                                                     samples, send)
-                if sum(bool(row["packets:rate"]) for row in last_rows(output)) != printed:
+                ours, theirs = against_tools([*REPORT, "--limit", str(printed)], tools, samples,
+                                             send)
+                if sum(bool(row["packets:rate"]) for row in last_rows()) != printed:
                     raise sandbox.BenchError("not every queue had packets")
                 figures[f"{rows} queues, {printed} printed"] = ours, theirs
     report.table([["CPU per sample, ms", "drilltop", "ethtool (and tc)", "ratio"],
@@ -170,12 +171,11 @@ def measure_veths(samples: int) -> list[report.Target]:
         add_veths(first, count)
         for way, argv in ways.items():
             report.progress(f"{count:,} veths: {way}")
-            cpu, output = per_sample(argv, samples)
-            if way == "report" and len(last_rows(output)) != count:
+            figures[way].append(per_sample(argv, samples))
+            if way == "report" and len(last_rows()) != count:
                 raise sandbox.BenchError("not every veth had a queue")
-            figures[way].append(cpu)
     report.table([["CPU per sample, ms", f"{FEW:,} veths", f"{MANY:,} veths"],
-                  *([way, *(f"{cpu * 1000:.2f}" for cpu in each)] for way, each in figures.items())])
+                  *([way, *(f"{cpu * 1000:.2f}" for cpu in figures[way])] for way in ways)])
     return [report.Target(f"{MANY:,} veths, {way}", figures[way][1], f"{FEW} veths",
                           figures[way][0], MANY / FEW) for way in ("report", "screen")]
 

@@ -194,6 +194,7 @@ PASTES = {
     "trailing blanks": lambda text: text.replace("\n", "  \t\n\n"),
     "no last line end": str.rstrip,
     "prompts": lambda text: f"root@web1:~# ethtool -S eth0\n{text}root@web1:~# ",
+    "colours": lambda text: text.replace("rx_", "\033[01;31m\033[Krx_\033[m\033[K"),
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16BE": lambda text: ("\ufeff" + text).encode("utf-16-be"),
 }

@@ -50,6 +50,14 @@ static bool is_due(const struct card *card, const struct sample *sample)
 	       sample->demand->freshness == FRESH_EXACT;
 }
 
+/* Or had them until the last dump. */
+static bool has_qstats(const struct card *card)
+{
+	const struct counts *qstats = &card->sources[SOURCE_QSTATS];
+
+	return !counts_are_empty(qstats) || qstats->had[NETIF_RX] || qstats->had[NETIF_TX];
+}
+
 static bool channels_differ(const struct nic_live *live, const struct card *card,
 			    uint32_t now[NETIF_DIRS])
 {
@@ -64,11 +72,10 @@ static bool channels_differ(const struct nic_live *live, const struct card *card
 bool nic_live_is_at_rest(const struct nic_live *live, const struct sample *sample,
 			 const struct card *card, bool idle, bool closely)
 {
-	const struct counts *qstats = &card->sources[SOURCE_QSTATS];
 	uint32_t channels[NETIF_DIRS];
 
 	if (is_due(card, sample) || card->problem || !counts_are_empty(&card->sources[SOURCE_MQ]) ||
-	    !counts_are_empty(qstats) || qstats->had[NETIF_RX] || qstats->had[NETIF_TX])
+	    has_qstats(card))
 		return false;
 	if (!card->list.uses.count)
 		return true;
@@ -277,13 +284,25 @@ static void read_qstats(struct nic_live *live, const struct sample *sample,
 	}
 }
 
+/* A driver can only come to have qstats by a change that makes its card due. */
+static bool may_have_qstats(const struct directory *directory, const struct sample *sample)
+{
+	for (size_t i = 0; i < directory->count; i++) {
+		const struct card *card = directory->cards[i];
+
+		if (card && (has_qstats(card) || is_due(card, sample)))
+			return true;
+	}
+	return false;
+}
+
 void nic_live_begin(struct nic_live *live, const struct sample *sample, struct card *const *cards,
 		    size_t count, bool qstats)
 {
 	struct directory directory = { .cards = cards, .count = count };
 
 	netqueue_watch(&live->sockets, note_change, &directory);
-	if (qstats)
+	if (qstats && may_have_qstats(&directory, sample))
 		read_qstats(live, sample, &directory);
 	map_free(&directory.by_ifindex);
 }

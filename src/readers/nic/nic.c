@@ -171,8 +171,7 @@ static void put_interface(struct nic *nic, const struct sample *sample, uint32_t
 		return;
 	}
 	read_card(&nic->live, sample, card, stats);
-	if (group_wanted(&nic->queues.groups[QUEUE_IRQ], sample) &&
-	    (card->examined || pass.refresh))
+	if (group_wanted(&nic->queues.groups[QUEUE_IRQ], sample) && card->examined)
 		irqs_match(handlers, sample->root, card);
 	pass.slow = is_slow(&nic->live, card);
 	if (queues)
@@ -210,6 +209,8 @@ static bool nic_sample(void *state, const struct sample *sample, struct error *e
 			follow_row(nic, slot);
 		else
 			forget(nic, slot, true);
+		if (nic->cards.at[slot] && wanted & ~nic->wanted_before)
+			nic->cards.at[slot]->examine_at = 0;
 	}
 	if (!sample->root->path && (queues || group_wanted(&nic->nicstat, sample)))
 		nic_live_begin(&nic->live, sample, nic->cards.at, nic->cards.count, queues);

@@ -48,6 +48,11 @@ static int read_pasted(const struct root *root, const char *path, struct buf *te
 	for (size_t i = strncmp(text->data, "\xef\xbb\xbf", 3) ? 0 : 3; i < text->len; i++) {
 		char c = text->data[i];
 
+		/* grep can colour what it found. */
+		if (c == '\033' && text->data[i + 1] == '[') {
+			i += 2 + strspn(text->data + i + 2, "0123456789;");
+			continue;
+		}
 		/* Browsers put no-break spaces for indentation. */
 		if (c == '\xc2' && text->data[i + 1] == '\xa0')
 			continue;

@@ -1,4 +1,5 @@
 /* /proc/net/dev: each interface, and the host's total with each byte counted once. */
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -93,13 +94,14 @@ struct interface {
 	enum net_kind kind;
 	uint64_t megabits;
 	int64_t examined_at;
-	bool listed; /* in proc/net/dev */
+	bool settled; /* a veth or the like, which stays what it is while it keeps its name */
+	bool listed;  /* in proc/net/dev */
 };
 
 struct interfaces {
 	struct roster roster;
 	ARRAY(struct interface) by_slot;
-	int socket; /* plus one */
+	int socket, file; /* each plus one; the file is the live system's proc/net/dev */
 };
 
 /* proc/net is the namespace of whoever asks, which for a host's procfs would be ours. */
@@ -152,6 +154,8 @@ static void examine(struct interface *interface, const struct root *root, const 
 		    bool use_sysfs)
 {
 	interface->kind = classify(root, name, use_sysfs);
+	interface->settled = interface->kind == NET_RELAY &&
+			     !(use_sysfs && root_exists(root, NETIF_SYSFS(name, "device")));
 	/* A virtual link claims a speed that limits nothing; an unknown one reads -1. */
 	if (interface->kind != NET_HARDWARE ||
 	    !root_read_uint(root, NETIF_SYSFS(name, "speed"), &interface->megabits) ||
@@ -211,9 +215,11 @@ static bool put_interface(const struct pass *pass, const char *name, char *line)
 		return false;
 	ARRAY_RESERVE(all->by_slot, (size_t)slot + 1);
 	struct interface *interface = &all->by_slot.at[slot];
+	const char *before =
+		blob_text(table_blob(counters->table, slot, counters->first_field + NET_NAME));
 
-	if (counters->table->rows[slot].birth != BORN_EARLIER || !root->real_proc ||
-	    pass->time - interface->examined_at >= LINK_INTERVAL) {
+	if (!before || strcmp(before, name) != 0 || !root->real_proc ||
+	    (!interface->settled && pass->time - interface->examined_at >= LINK_INTERVAL)) {
 		examine(interface, root, name, netif_in_sysfs(root, all->socket - 1, name, index));
 		interface->examined_at = pass->time;
 	}
@@ -262,11 +268,23 @@ static void put_host(const struct interfaces *all, const struct group *handles, 
 	total_put(&handles[HOST], row_only(handles[HOST].table), time, totals);
 }
 
+/* With few interfaces, opening the file costs more than reading it. */
+static int read_counters(struct interfaces *all, const struct root *root, struct buf *text)
+{
+	if (!all->file && !root->path) {
+		int fd = root_open_file(root, counters_path(root), O_RDONLY);
+
+		all->file = fd < 0 ? 0 : fd + 1;
+	}
+	return all->file ? root_read_fd(all->file - 1, text, SIZE_MAX, false)
+			 : root_read(root, counters_path(root), text);
+}
+
 static void net_sample(void *state, const struct sample *sample, const struct group *handles,
 		       struct buf *text)
 {
 	struct interfaces *all = state;
-	int problem = root_read(sample->root, counters_path(sample->root), text);
+	int problem = read_counters(all, sample->root, text);
 	struct pass pass = { all, sample, handles, sample_time(sample) };
 	bool cut = procfs_is_cut(text), complete = true;
 
@@ -290,6 +308,8 @@ static void net_close(void *state)
 
 	if (all->socket)
 		close(all->socket - 1);
+	if (all->file)
+		close(all->file - 1);
 	roster_free(&all->roster);
 	free(all->by_slot.at);
 }

@@ -341,9 +341,12 @@ def test_a_capture_gives_the_same_rows(sandbox, uid):
     assert (sandbox.dir / "tree/ethtool/eth0/statistics").read_text() == link.run("ethtool -S {}")
 
 
-def test_softnet_counts_what_arrives(sandbox):
+@pytest.mark.parametrize("mounted", [False, True])
+def test_softnet_counts_what_arrives(sandbox, mounted):
     link = Link(sandbox)
-    monitor = sandbox.monitor("-T", "cpu", "-f", "softnet.processed:delta")
+    monitor = sandbox.monitor("-T", "cpu", "-f", "softnet.processed:delta",
+                              *["--sysroot", sandbox.root] * mounted, namespaces=[] if mounted
+                              else ["pid", "mount", "net"])
     link.receive()
     assert sum(row["softnet.processed:delta"] for report in monitor.catch_up()
                for row in report["cpu"]) >= SENT

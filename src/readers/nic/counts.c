@@ -40,10 +40,10 @@ static struct queue_counts *add_figures(struct counts *counts, const struct netq
 	return added;
 }
 
-void counts_take(void *counts, const struct netqueue *queue)
+void counts_take(void *context, const struct netqueue *queue)
 {
 	if (queue->index < QUEUE_LIMIT)
-		add_figures(counts, queue);
+		add_figures(context, queue);
 }
 
 static uint64_t carry(uint64_t old, uint64_t raw)

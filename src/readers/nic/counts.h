@@ -26,9 +26,9 @@ void counts_free(struct counts *counts);
 void counts_begin(struct counts *counts, int64_t time);
 /* Lists a queue, whose figures are missing at first. `index` is below QUEUE_LIMIT. */
 struct queue_counts *counts_add(struct counts *counts, enum netif_dir dir, size_t index);
-/* Each is a netqueue_visitor. That for a class carries its 32-bit counters on. */
-void counts_take(void *counts, const struct netqueue *queue);
-void counts_take_class(void *counts, const struct netqueue *class);
+/* Each is a netqueue_visitor, given the counts. That for a class extends its 32-bit counters. */
+void counts_take(void *context, const struct netqueue *queue);
+void counts_take_class(void *context, const struct netqueue *class);
 
 /* NULL if the queue is not listed. */
 static inline const struct queue_counts *counts_find(const struct counts *counts,

@@ -20,7 +20,11 @@ static const struct group_spec groups[] = {
 	GROUP("cpu", "softnet", softnet_fields, NULL),
 };
 
-static const char path[] = "proc/net/softnet_stat";
+/* proc/net leads through proc/self, which the procfs of another PID namespace lacks. */
+static const char *path_in(const struct root *root)
+{
+	return root->path && root->real_proc ? "proc/1/net/softnet_stat" : "proc/net/softnet_stat";
+}
 
 /* The CPU's number has been there since Linux 5.10. */
 enum { CPU_COLUMN = 12, DIGITS = 8 };
@@ -78,7 +82,7 @@ static void softnet_sample(void *state, const struct sample *sample, const struc
 			   struct buf *text)
 {
 	struct softnet *softnet = state;
-	int problem = root_read(sample->root, path, text);
+	int problem = root_read(sample->root, path_in(sample->root), text);
 	int64_t time = sample_time(sample);
 
 	softnet->lines.count = 0;
@@ -108,7 +112,7 @@ static void softnet_close(void *state)
 
 static void softnet_capture(struct capture *capture)
 {
-	capture_file(capture, path);
+	capture_file_as(capture, path_in(capture->from), "proc/net/softnet_stat");
 }
 
 const struct procfs_part procfs_softnet = {

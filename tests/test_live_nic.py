@@ -8,7 +8,8 @@ import pytest
 from guest import compiled
 from nic_link import FLOWS, Link
 from program import by_key, reports
-from sandbox import NOBODY, sandbox_fixture  # noqa: F401
+from sandbox import NOBODY, sandbox_fixture, wait_until  # noqa: F401
+from screens import running
 
 FIGURES = "packets,bytes,drops,backlog"
 WATCH = ["-T", "queue", "-f", f"{FIGURES},packets:delta,packets:rate,drops:delta,share.pct,source",
@@ -147,6 +148,20 @@ def test_a_rate_after_idle_samples_is_of_its_own_interval(sandbox, shim):
     [report] = [report for report in monitor.catch_up() if gains([report])]
     [key] = gains([report])
     assert rows(report)[key]["packets:rate"] * report["interval"] > 0.3
+
+
+def test_the_screen_reads_an_idle_veth_only_for_its_details(sandbox, shim):
+    idle, busy = Link(sandbox, "idle", mq=False), Link(sandbox, "busy")
+    idle.receive(1, 77)
+    command = sandbox.command("-d", 0.05, "-T", "net", wrapper=shim.wrapper)
+    with running(command, "idle", size=(120, 80)) as term:
+        wait_until(lambda: shim.log().count(f"{busy.name} values") > 30, "some samples")
+        assert shim.log().count("idle values") < 10
+        term.select("idle")
+        term.keys("Enter", "Enter")
+        term.see(r"rx_queue_\d_xdp_packets +0 +77\b")
+        idle.receive(1, 3)
+        term.see(r"rx_queue_\d_xdp_packets +0 +(3|80)\b")
 
 
 def test_without_gro_the_queues_have_no_rate_and_it_says_why(sandbox):

@@ -189,7 +189,7 @@ static void raise_file_limit(void)
 
 	if (getrlimit(RLIMIT_NOFILE, &files))
 		return;
-	files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, 1 << 15));
+	files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, 1 << 16));
 	setrlimit(RLIMIT_NOFILE, &files);
 }
 

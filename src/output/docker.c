@@ -51,17 +51,20 @@ static const char *text(const struct docker_row *row, const char *name)
 		       : value_text(row->table, row->slot, schema_field(row->table->def, name));
 }
 
-/* Docker measures against the host's CPU time without steal, rather than against the clock. */
+/*
+ * Docker measures against the host's CPU time without steal, rather than against the clock. The
+ * two are not read at the same moment, so each goes by its own rate.
+ */
 static double cpu_share(const struct docker_row *row)
 {
 	const struct table *system = store_table(row->table->store, "system");
 	uint32_t slot = table_next(system, 0);
-	double host = figure(system, slot, "time.total", OP_DELTA) -
-		      figure(system, slot, "time.steal", OP_DELTA);
+	double host = figure(system, slot, "time.total", OP_RATE) -
+		      figure(system, slot, "time.steal", OP_RATE);
 	double cpus = figure(system, slot, "cpus", OP_VALUE);
 
 	return host > 0 && cpus > 0
-		       ? figure(row->table, row->slot, "cpu.time", OP_DELTA) / host * cpus * 100
+		       ? figure(row->table, row->slot, "cpu.time", OP_RATE) / host * cpus * 100
 		       : figure(row->table, row->slot, "cpu.pct", OP_VALUE);
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "output/cell.h"
 #include "tui/settings.h"
 
@@ -323,15 +324,16 @@ void pane_put_row_name(struct buf *out, const struct table *table, uint32_t slot
 	const char *key = value_text(table, slot, def->key);
 	const char *label = value_text(table, slot, def->label);
 	/* A path or a hash would only repeat the label, or crowd it out. */
-	bool keyed = def->key &&
-		     !(key && label &&
-		       (strchr(key, '/') || strlen(key) > LONGEST_KEY || !strcmp(key, label)));
+	bool keyed =
+		def->key && !(key && label &&
+			      (*key == '/' || strlen(key) > LONGEST_KEY || !strcmp(key, label)));
 
 	if (!def->key || !def->label)
 		buf_printf(out, def->key ? "%s " : "%s", _(def->spec.title));
 	if (keyed)
 		cell_put(out, table, slot, &(struct selector){ .field = def->key }, true);
-	if (def->label && (def->label != def->key || !keyed)) {
+	if (def->label &&
+	    (!keyed || !(def->label == def->key || (key && label && text_ends_with(key, label))))) {
 		buf_puts(out, keyed ? " " : "");
 		cell_put(out, table, slot, &(struct selector){ .field = def->label }, true);
 	}

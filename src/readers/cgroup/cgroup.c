@@ -5,8 +5,8 @@
 
 #include "base/scan.h"
 
-/* Each takes about 5 kB of the kernel's memory. */
-enum { KEPT_FILES_LIMIT = 8192, SPARE_DESCRIPTORS = 64 };
+/* Each takes about 5 kB of the kernel's memory. Other readers keep up to half of a low limit. */
+enum { KEPT_FILES_LIMIT = 32768, SPARE_LEAST = 64, SPARE_MOST = 2048 };
 
 static void cgroup_declare(struct schema *schema)
 {
@@ -28,10 +28,12 @@ static void *cgroup_open(struct store *store)
 	struct cgroups *cgroups = cgroups_new();
 	struct rlimit files;
 
-	/* The procfs reader may keep up to a half. */
-	if (!getrlimit(RLIMIT_NOFILE, &files) && files.rlim_cur > SPARE_DESCRIPTORS)
-		cgroups->figures.files.limit =
-			MIN(KEPT_FILES_LIMIT, (files.rlim_cur - SPARE_DESCRIPTORS) * 3 / 8);
+	if (!getrlimit(RLIMIT_NOFILE, &files) && files.rlim_cur > SPARE_LEAST) {
+		rlim_t spare =
+			MIN(SPARE_MOST, SPARE_LEAST + (files.rlim_cur - SPARE_LEAST) / 8 * 5);
+
+		cgroups->figures.files.limit = MIN(KEPT_FILES_LIMIT, files.rlim_cur - spare);
+	}
 	rows_bind(cgroups, store);
 	tasks_bind(cgroups, store);
 	own_bind(cgroups, store);
@@ -123,7 +125,7 @@ static void cgroup_capture(struct capture *capture)
 
 	mounts_find(&cgroups->mounts, capture->from);
 	mounts_capture(&cgroups->mounts, capture);
-	walk_update(&cgroups->walk, &cgroups->mounts, false);
+	walk_update(&cgroups->walk, &cgroups->mounts, capture->from, WALK_AFRESH);
 	for (size_t i = 0; i < cgroups->walk.nodes.count; i++)
 		files_capture(&cgroups->mounts, cgroups->walk.nodes.at[i], capture);
 	containers_begin(containers, capture->from, 0);
@@ -133,7 +135,7 @@ static void cgroup_capture(struct capture *capture)
 
 		if (!container || !containers_confirm(containers, container))
 			continue;
-		if (container->named && container->names.runtime < RUNTIME_LXC)
+		if (container->names.runtime < RUNTIME_LXC)
 			naming_capture(&container->names, container->id, capture);
 		network_capture(containers, container, capture);
 	}

@@ -29,12 +29,15 @@ struct container *containers_at(struct containers *containers, const char *path)
 
 	if (position != NONE)
 		return containers->all.at[position];
-	if (!runtime_recognise(path, &runtime, id)) {
-		if (!naming_is_plain_task(containers->root, path))
-			return NULL;
+	bool recognised = runtime_recognise(path, &runtime, id);
+
+	if ((!recognised || runtime == RUNTIME_UNKNOWN) &&
+	    naming_is_plain_task(containers->root, path)) {
 		runtime = RUNTIME_CONTAINERD;
 		buf_truncate(id, 0);
 		buf_puts(id, strrchr(path, '/') + 1);
+	} else if (!recognised) {
+		return NULL;
 	}
 	struct container *container = mem_zero(1, sizeof(*container));
 

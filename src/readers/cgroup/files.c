@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { FILE_LIMIT = 1 << 20, RECENT_SAMPLES = 4 };
+enum { FILE_LIMIT = 1 << 20 };
 
 static const struct {
 	enum controller controller;
@@ -47,6 +47,7 @@ struct kept_files {
 	struct kept_file {
 		int fd; /* plus one */
 		uint32_t read_in;
+		bool twice; /* it was read not long before that, too */
 	} of[CGROUP_FILES];
 };
 
@@ -103,13 +104,15 @@ static int read_anew(struct files *files, struct node *node, enum cgroup_file fi
 	if (!node->files)
 		node->files = mem_zero(1, sizeof(*node->files));
 	struct kept_file *kept = &node->files->of[file];
+	bool again = is_recent(files, kept) && kept->read_in != files->frame;
 
-	if (is_recent(files, kept) && kept->read_in != files->frame) {
+	if (again && kept->twice) {
 		kept->fd = fd + 1;
 		files->kept++;
 	} else {
 		close(fd);
 	}
+	kept->twice = again || (kept->twice && kept->read_in == files->frame);
 	kept->read_in = files->frame;
 	return 0;
 }
@@ -133,6 +136,10 @@ int files_read(struct files *files, struct node *node, enum cgroup_file file)
 	} else {
 		problem = read_anew(files, node, file, hierarchy);
 	}
+	/* The kernel writes no NUL, and leaves only io.stat empty. */
+	if (!problem && (strlen(files->text.data) != files->text.len ||
+			 (!files->text.len && file != V2_IO_STAT)))
+		problem = EINVAL;
 	files->text_of = problem ? NULL : node;
 	files->text_file = file;
 	return problem;

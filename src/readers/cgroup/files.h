@@ -40,6 +40,9 @@ enum cgroup_file {
 	CGROUP_FILES,
 };
 
+/* A file is read "of late" for so many samples. */
+enum { RECENT_SAMPLES = 4 };
+
 /* A zeroed one, given its mounts, keeps nothing open. */
 struct files {
 	const struct mounts *mounts;

@@ -6,6 +6,14 @@
 
 #include "readers/cgroup/mounts.h"
 
+/* Version 2.0 never frees its list of a controller's further mounts. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#else
+#define __lsan_disable() /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#define __lsan_enable()  /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#endif
+
 /* Its own logger writes to standard output. */
 static void stay_quiet(void *context, int level, const char *format, va_list arguments)
 {
@@ -19,7 +27,11 @@ void libcgroup_list(void (*visit)(void *context, const char *controller, const c
 	void *handle = NULL;
 
 	cgroup_set_logger(stay_quiet, CGROUP_LOG_ERROR, NULL);
-	if (cgroup_init())
+	__lsan_disable();
+	int problem = cgroup_init();
+
+	__lsan_enable();
+	if (problem)
 		return;
 	for (int end = cgroup_get_controller_begin(&handle, &point); !end;
 	     end = cgroup_get_controller_next(&handle, &point))

@@ -11,28 +11,30 @@
 
 enum { LIST_LIMIT = 1 << 20 };
 
-/* Returns `wanted` if the cgroup lists it, or with 0 the first that it lists; else 0. */
-static uint64_t find_listed(const struct hierarchy *hierarchy, const char *cgroup, uint64_t wanted)
+bool members_each(const struct hierarchy *hierarchy, const char *cgroup,
+		  bool (*visit)(void *context, uint64_t pid), void *context)
 {
 	struct buf text = { 0 };
-	uint64_t pid = 0, found = 0;
+	bool more = true;
+	uint64_t pid;
 	int fd = hierarchy_path(hierarchy, cgroup, "cgroup.procs", &text)
 			 ? root_open_file(&hierarchy->dir, text.data, O_RDONLY)
 			 : -1;
 
 	/* A process outside our PID namespace is listed as 0. */
-	if (fd >= 0 && !root_read_fd(fd, &text, LIST_LIMIT, !wanted))
-		for (char *cursor = text.data; !found && scan_uint(&cursor, &pid);)
-			found = !wanted || pid == wanted ? pid : 0;
+	if (fd >= 0 && !root_read_fd(fd, &text, LIST_LIMIT, false))
+		for (char *cursor = text.data; more && scan_uint(&cursor, &pid);)
+			more = !pid || visit(context, pid);
 	if (fd >= 0)
 		close(fd);
 	buf_free(&text);
-	return found;
+	return more;
 }
 
-uint64_t members_first(const struct hierarchy *hierarchy, const char *cgroup)
+static bool is_another(void *context, uint64_t pid)
 {
-	return find_listed(hierarchy, cgroup, 0);
+	(void)context;
+	return pid != (uint64_t)getpid();
 }
 
 /* "4:cpu,cpuacct:/path", or "0::/path" for v2. A path may have colons of its own. */
@@ -83,7 +85,7 @@ static bool try_origin(void *context, const char *cgroup)
 		return !hierarchy->origin;
 	buf_truncate(&search->path, 0);
 	buf_printf(&search->path, "%s%s", cgroup, search->own[1] ? search->own : "");
-	if (find_listed(hierarchy, search->path.data, (uint64_t)getpid()))
+	if (!members_each(hierarchy, search->path.data, is_another, NULL))
 		hierarchy->origin = mem_string(cgroup);
 	return false;
 }
@@ -142,6 +144,14 @@ const char *membership_main(const struct membership *membership)
 		if (membership->paths[i] && (!main || text_path_within(membership->paths[i], main)))
 			main = membership->paths[i];
 	return main;
+}
+
+bool membership_is_within(const struct membership *membership, const char *cgroup)
+{
+	for (int i = 0; i < CONTROLLER_COUNT; i++)
+		if (membership->paths[i] && text_path_within(membership->paths[i], cgroup))
+			return true;
+	return false;
 }
 
 void membership_capture(struct membership *membership, struct mounts *mounts, const char *process,

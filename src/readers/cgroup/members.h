@@ -18,11 +18,14 @@ int membership_read(struct membership *membership, const struct root *root, stru
  * that lie below that one.
  */
 const char *membership_main(const struct membership *membership);
+/* Whether any of them is that cgroup, or below it. */
+bool membership_is_within(const struct membership *membership, const char *cgroup);
 void membership_capture(struct membership *membership, struct mounts *mounts, const char *process,
 			struct capture *capture);
 void membership_free(struct membership *membership);
 
-/* The first process of a cgroup itself that has a PID for us, or 0. */
-uint64_t members_first(const struct hierarchy *hierarchy, const char *cgroup);
+/* Calls `visit` with the processes of a cgroup itself, and returns false as soon as that does. */
+bool members_each(const struct hierarchy *hierarchy, const char *cgroup,
+		  bool (*visit)(void *context, uint64_t pid), void *context);
 
 #endif

@@ -77,6 +77,24 @@ bool hierarchy_path(const struct hierarchy *hierarchy, const char *cgroup, const
 	return true;
 }
 
+uint64_t hierarchy_count(const struct hierarchy *hierarchy, const struct root *root)
+{
+	bool v2 = hierarchy->controllers >> CONTROLLER_V2 & 1;
+	const char *name = controller_names[__builtin_ctz(hierarchy->controllers)];
+	struct buf text = { 0 };
+	uint64_t numbers[2], count = 0;
+
+	if (v2 && !root_read(&hierarchy->dir, "cgroup.stat", &text) &&
+	    scan_labelled(text.data, "nr_descendants ", numbers, 1))
+		count = numbers[0] + 1;
+	/* "NAME HIERARCHY CGROUPS ENABLED" */
+	if (!v2 && root->real_proc && !root_read(root, "proc/cgroups", &text) &&
+	    scan_labelled(text.data, PATH_OF("\n%s\t", name), numbers, 2) == 2)
+		count = numbers[1];
+	buf_free(&text);
+	return count;
+}
+
 /* mountinfo writes a space as \040. */
 static char *unescape(char *word)
 {

@@ -31,7 +31,9 @@ struct hierarchy {
 	 */
 	unsigned origin_depth;
 	char *origin;
-	uint64_t newest_inode; /* kept by the walk */
+	/* Kept by the walk. */
+	uint64_t newest_inode;
+	uint64_t surplus; /* how many more cgroups the kernel counted than were found */
 };
 
 /* A zeroed one has none; its owner frees it. */
@@ -57,6 +59,9 @@ unsigned mounts_parse_controllers(const char *list);
 /* Sets `out` to the path of a cgroup's file below `dir`. False if it is not under the mount. */
 bool hierarchy_path(const struct hierarchy *hierarchy, const char *cgroup, const char *file,
 		    struct buf *out);
+
+/* How many cgroups the kernel says that it has, or 0. On v1 that includes dying and hidden ones. */
+uint64_t hierarchy_count(const struct hierarchy *hierarchy, const struct root *root);
 
 /* libcgroup.c: calls `visit` with each controller of the live system and where it is mounted. */
 void libcgroup_list(void (*visit)(void *context, const char *controller, const char *mount),

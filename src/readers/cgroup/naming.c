@@ -32,8 +32,14 @@ struct lookup {
 /* A part that has been found already stays. */
 static void take(struct lookup *lookup, int part, const char *text, size_t len)
 {
-	if (text && *text && len && !lookup->found.parts[part])
-		lookup->found.parts[part] = mem_copy(text, MIN(len, NAME_LIMIT));
+	size_t kept = MIN(len, NAME_LIMIT);
+
+	if (!text || !*text || !len || lookup->found.parts[part])
+		return;
+	/* Not in the middle of a character. */
+	while (kept < len && (text[kept] & 0xc0) == 0x80)
+		kept--;
+	lookup->found.parts[part] = mem_copy(text, kept);
 }
 
 static void take_string(struct lookup *lookup, int part, const json_t *string)
@@ -221,7 +227,8 @@ bool naming_is_plain_task(const struct root *root, const char *path)
 {
 	const char *name = strrchr(path, '/');
 
-	if (name == path || strchr(path + 1, '/') != name || strstr(path, ".slice/"))
+	if (name == path || strchr(path + 1, '/') != name || strstr(path, ".slice/") ||
+	    !strncmp(path, "/moby/", 6))
 		return false;
 	return root_exists(root,
 			   LONG_PATH_OF("run/containerd/io.containerd.runtime.v2.task%s", path)) ||

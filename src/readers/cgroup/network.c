@@ -16,6 +16,8 @@
 #define LINK_OF(pid) PATH_OF("proc/%ju/ns/net", (uintmax_t)(pid))
 
 enum { RX_BYTES = 0, TX_BYTES = 8, COLUMNS_NEEDED = 10 };
+/* A supervisor comes just before its container; later ones may be sandboxes within it. */
+enum { MEMBERS_TRIED = 2 };
 
 /*
  * A number for a process's namespace, or 0. Its link needs privilege, but each namespace also
@@ -69,6 +71,7 @@ struct search {
 	const struct hierarchy *hierarchy;
 	struct membership membership;
 	bool settled;
+	int tried; /* in the current cgroup */
 };
 
 /* The innermost container of a process, or NULL. */
@@ -82,13 +85,37 @@ static struct container *container_of(struct search *search, const char *process
 	for (size_t i = 0; i < containers->all.count; i++) {
 		struct container *container = containers->all.at[i];
 
-		for (int c = 0; c < CONTROLLER_COUNT; c++)
-			if (search->membership.paths[c] &&
-			    text_path_within(search->membership.paths[c], container->path) &&
-			    (!found || strlen(container->path) > strlen(found->path)))
-				found = container;
+		if (membership_is_within(&search->membership, container->path) &&
+		    (!found || strlen(container->path) > strlen(found->path)))
+			found = container;
 	}
 	return found;
+}
+
+static bool is_member(struct containers *containers, const struct container *container,
+		      uint64_t pid)
+{
+	struct membership membership = { 0 };
+	bool is = !membership_read(&membership, containers->root, containers->mounts,
+				   PATH_OF("%ju", (uintmax_t)pid)) &&
+		  membership_is_within(&membership, container->path);
+
+	membership_free(&membership);
+	return is;
+}
+
+/* A cgroup lists the PIDs of our namespace, and a host's procfs has those of its own. */
+static bool try_member(void *context, uint64_t pid)
+{
+	struct search *search = context;
+	struct containers *containers = search->containers;
+
+	if (!containers->root->real_proc || is_member(containers, search->container, pid)) {
+		if (namespace_of(containers->root, pid))
+			choose(containers, search->container, pid);
+		search->settled = is_settled(containers, search->container);
+	}
+	return !search->settled && ++search->tried < MEMBERS_TRIED;
 }
 
 static bool try_cgroup(void *context, const char *cgroup)
@@ -100,14 +127,8 @@ static bool try_cgroup(void *context, const char *cgroup)
 	if (search->settled ||
 	    (at && at != search->container && at->names.runtime != RUNTIME_UNKNOWN))
 		return false;
-	uint64_t pid = members_first(search->hierarchy, cgroup);
-
-	/* A cgroup lists the PIDs of our namespace, and a host's procfs has those of its own. */
-	if (pid && (containers->root->own_pids || !containers->root->real_proc ||
-		    container_of(search, PATH_OF("%ju", (uintmax_t)pid)) == search->container)) {
-		choose(containers, search->container, pid);
-		search->settled = is_settled(containers, search->container);
-	}
+	search->tried = 0;
+	members_each(search->hierarchy, cgroup, try_member, search);
 	return !search->settled;
 }
 
@@ -154,7 +175,7 @@ static bool is_inner(const char *name)
 /* Adds up the interfaces, and gives a number that stands for their names. */
 static bool add_up(char *text, uint64_t *bytes, uint64_t *wiring)
 {
-	uint64_t sums[2][2] = { 0 }, columns[COLUMNS_NEEDED];
+	uint64_t sums[2][2] = { 0 }, names[2] = { 0 }, columns[COLUMNS_NEEDED];
 	bool has_outer = false, has_any = false;
 
 	for (char *line; (line = scan_line(&text));) {
@@ -173,9 +194,10 @@ static bool add_up(char *text, uint64_t *bytes, uint64_t *wiring)
 		sums[is_inner(name)][0] += columns[RX_BYTES];
 		sums[is_inner(name)][1] += columns[TX_BYTES];
 		has_outer |= !is_inner(name);
-		*wiring += is_inner(name) ? 0 : map_text_key(name);
+		names[is_inner(name)] += map_text_key(name);
 	}
 	memcpy(bytes, sums[!has_outer], sizeof(*sums));
+	*wiring += names[!has_outer];
 	return has_any;
 }
 
@@ -184,7 +206,9 @@ int network_read(struct containers *containers, struct container *container,
 {
 	const struct root *root = containers->root;
 	/* Its process has ended, or has moved; the PID may have an heir outside the container. */
-	bool lost = container->pid && namespace_of(root, container->pid) != container->namespace;
+	bool lost = container->pid &&
+		    (namespace_of(root, container->pid) != container->namespace ||
+		     (root->real_proc && !is_member(containers, container, container->pid)));
 
 	if (lost)
 		container->started_at = containers->now;

@@ -196,9 +196,10 @@ static void take_turn(struct cgroups *cgroups, struct node *node, bool local_kil
 {
 	struct turn turn = begin_turn(cgroups, node);
 	uint32_t wanted = turn.wanted[OF_CGROUP] | turn.wanted[OF_CONTAINER];
+	uint32_t frame = cgroups->sample->store->frame;
 	bool swept = cgroups->now - node->past.swept_at >= SWEEP_INTERVAL;
 
-	if (swept || node->fate == NODE_ALTERED)
+	if (swept || node->fate == NODE_ALTERED || frame - node->past.read_in == RECENT_SAMPLES + 1)
 		files_close(&cgroups->figures.files, node, node->fate == NODE_ALTERED);
 	if (swept)
 		node->past.swept_at = cgroups->now;
@@ -217,6 +218,8 @@ static void take_turn(struct cgroups *cgroups, struct node *node, bool local_kil
 			read_group(&turn, (enum figure_group)group);
 		}
 	}
+	if (turn.look || turn.stirred)
+		node->past.read_in = frame;
 	figures_leave_node(&cgroups->figures);
 }
 

@@ -85,6 +85,7 @@ static const struct group_spec network_group = GROUP("container", "net", network
 
 /* Above this many cgroups, the first screen does not wait for REACH_LATER. */
 enum { CROWD = 500, QUICK_SAMPLES = 2 };
+enum { THOROUGH_SAMPLES = 8 };
 
 void rows_declare(struct schema *schema)
 {
@@ -253,9 +254,14 @@ void rows_sample(struct cgroups *cgroups)
 	struct store *store = cgroups->sample->store;
 	struct walk *walk = &cgroups->walk;
 	struct buf text = { 0 };
+	bool continues = store->interval && cgroups->walked_in + 1 == store->frame;
+	bool lax = cgroups->sample->demand->freshness == FRESH_SHOWN &&
+		   store->frame % THOROUGH_SAMPLES;
 
-	walk_update(walk, &cgroups->mounts,
-		    store->interval && cgroups->walked_in + 1 == store->frame);
+	walk_update(walk, &cgroups->mounts, cgroups->sample->root,
+		    !continues ? WALK_AFRESH
+		    : lax      ? WALK_LAX
+			       : WALK_ON);
 	cgroups->walked_in = store->frame;
 	for (size_t i = 0; i < walk->nodes.count; i++)
 		if (walk->nodes.at[i]->fate > NODE_ALTERED)

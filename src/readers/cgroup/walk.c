@@ -11,7 +11,6 @@
 struct child {
 	uint64_t inode;
 	size_t name; /* its place in `names` */
-	bool is_leaf;
 };
 
 struct children {
@@ -31,16 +30,16 @@ static void list_children(const struct hierarchy *hierarchy, const char *cgroup,
 
 	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
 		const char *name = entry->d_name;
+		bool is_dir = entry->d_type == DT_UNKNOWN
+				      ? !fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) &&
+						S_ISDIR(status.st_mode)
+				      : entry->d_type == DT_DIR;
 
-		if ((entry->d_type != DT_DIR && entry->d_type != DT_UNKNOWN) ||
-		    !strcmp(name, ".") || !strcmp(name, "..") ||
-		    fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) || !S_ISDIR(status.st_mode))
+		if (!is_dir || !strcmp(name, ".") || !strcmp(name, ".."))
 			continue;
-		/* A copy's inodes say nothing, and not every file system counts links. */
-		ARRAY_PUSH(children->list,
-			   (struct child){ hierarchy->in_kernel ? status.st_ino : 1,
-					   children->names.len,
-					   hierarchy->in_kernel && status.st_nlink == 2 });
+		/* A copy's inodes say nothing. */
+		ARRAY_PUSH(children->list, (struct child){ hierarchy->in_kernel ? entry->d_ino : 1,
+							   children->names.len });
 		buf_add(&children->names, name, strlen(name) + 1);
 	}
 	if (dir)
@@ -89,9 +88,11 @@ struct pass {
 	struct hierarchy *hierarchy;
 	uint32_t index;
 	uint64_t newest_before; /* UINT64_MAX if that is not known */
+	bool thorough;          /* it asks again whether the leaves are leaves */
+	uint64_t found;
 };
 
-static struct node *claim(const struct pass *pass, struct node *parent, uint64_t inode)
+static struct node *claim(struct pass *pass, struct node *parent, uint64_t inode)
 {
 	struct walk *walk = pass->walk;
 	uint64_t key = map_bytes_key(walk->path.data, walk->path.len);
@@ -109,8 +110,11 @@ static struct node *claim(const struct pass *pass, struct node *parent, uint64_t
 	}
 	struct node *node = walk->nodes.at[position];
 
+	if (node->seen & bit)
+		return node;
 	if (!node->seen)
 		node->parent = parent;
+	pass->found++;
 	node->seen |= bit;
 	if (node->present & bit && node->inodes[pass->index] == inode)
 		node->kept |= bit;
@@ -122,7 +126,25 @@ static struct node *claim(const struct pass *pass, struct node *parent, uint64_t
 	return node;
 }
 
-static void descend(const struct pass *pass, struct node *node)
+/* To count a directory's links is far cheaper than to list its files. */
+static bool is_leaf(const struct pass *pass, struct node *node)
+{
+	uint8_t bit = (uint8_t)(1U << pass->index);
+	struct buf *below = &pass->walk->below;
+	struct stat status;
+
+	if (!pass->thorough && node->kept & node->leaf & bit)
+		return true;
+	bool leaf = pass->hierarchy->in_kernel &&
+		    hierarchy_path(pass->hierarchy, node->path, "", below) &&
+		    !fstatat(pass->hierarchy->dir.fd, below->data, &status, 0) &&
+		    status.st_nlink == 2;
+
+	node->leaf = leaf ? node->leaf | bit : node->leaf & (uint8_t)~bit;
+	return leaf;
+}
+
+static void descend(struct pass *pass, struct node *node)
 {
 	struct children children = { 0 };
 	struct buf *path = &pass->walk->path;
@@ -133,7 +155,7 @@ static void descend(const struct pass *pass, struct node *node)
 		enter(path, len, &children, i);
 		struct node *child = claim(pass, node, children.list.at[i].inode);
 
-		if (!children.list.at[i].is_leaf)
+		if (!is_leaf(pass, child))
 			descend(pass, child);
 	}
 	free_children(&children);
@@ -148,17 +170,43 @@ static enum node_fate fate_of(const struct node *node)
 	return node->kept == node->present && node->kept == node->seen ? NODE_SAME : NODE_ALTERED;
 }
 
-void walk_update(struct walk *walk, struct mounts *mounts, bool continues)
+static void run_pass(struct pass *pass)
+{
+	buf_truncate(&pass->walk->path, 0);
+	buf_puts(&pass->walk->path, *pass->hierarchy->top ? pass->hierarchy->top : "/");
+	descend(pass, claim(pass, NULL, 1));
+}
+
+/* If as many are found as the kernel counts, no leaf can have gained a child. */
+static void walk_hierarchy(struct pass *pass, const struct root *root, enum walk_manner manner)
+{
+	struct hierarchy *hierarchy = pass->hierarchy;
+
+	run_pass(pass);
+	if (!hierarchy->in_kernel)
+		return;
+	uint64_t count = hierarchy_count(hierarchy, root);
+	bool as_before = manner == WALK_LAX && count && count - pass->found == hierarchy->surplus;
+
+	if (!pass->thorough && count != pass->found && !as_before) {
+		pass->thorough = true;
+		run_pass(pass);
+	}
+	hierarchy->surplus = count - pass->found;
+}
+
+void walk_update(struct walk *walk, struct mounts *mounts, const struct root *root,
+		 enum walk_manner manner)
 {
 	for (uint32_t i = 0; i < mounts->count; i++) {
 		struct hierarchy *hierarchy = &mounts->at[i];
-		bool known = continues && hierarchy->in_kernel && hierarchy->newest_inode;
-		struct pass pass = { walk, hierarchy, i,
-				     known ? hierarchy->newest_inode : UINT64_MAX };
+		bool known =
+			manner != WALK_AFRESH && hierarchy->in_kernel && hierarchy->newest_inode;
 
-		buf_truncate(&walk->path, 0);
-		buf_puts(&walk->path, *hierarchy->top ? hierarchy->top : "/");
-		descend(&pass, claim(&pass, NULL, 1));
+		walk_hierarchy(&(struct pass){ walk, hierarchy, i,
+					       known ? hierarchy->newest_inode : UINT64_MAX,
+					       .thorough = !known },
+			       root, manner);
 	}
 	for (size_t i = 0; i < walk->nodes.count; i++) {
 		struct node *node = walk->nodes.at[i];

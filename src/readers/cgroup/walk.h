@@ -20,8 +20,9 @@ enum node_fate {
 struct node_past {
 	uint64_t cpu_time, io_bytes;
 	int64_t swept_at;
-	uint32_t quiet; /* groups that are known not to have changed in this sample */
-	bool changed;   /* in the last sample */
+	uint32_t read_in; /* the last frame in which more than its probes was read */
+	uint32_t quiet;   /* groups that are known not to have changed in this sample */
+	bool changed;     /* in the last sample */
 	bool kills_counted, kills_jumped;
 	uint32_t kills_since; /* the frame in which they were first counted */
 	int kills_problem;
@@ -32,7 +33,7 @@ struct node {
 	char *path;
 	struct node *parent; /* NULL at the top of what is mounted */
 	enum node_fate fate;
-	uint8_t present;         /* a bit for each hierarchy */
+	uint8_t present, leaf;   /* a bit for each hierarchy */
 	uint8_t seen, kept, old; /* the same, during a walk: found; unchanged; not just created */
 	uint64_t inodes[CONTROLLER_COUNT];
 
@@ -55,11 +56,15 @@ struct walk {
 	struct buf path, below;
 };
 
-/*
- * Sets each node's fate, adding nodes for new cgroups. `continues` says that the walk before was
- * in the last sample.
- */
-void walk_update(struct walk *walk, struct mounts *mounts, bool continues);
+enum walk_manner {
+	WALK_AFRESH,
+	WALK_ON,  /* the walk before was in the last sample */
+	WALK_LAX, /* the same, and in rare cases a leaf's first child may wait for a later walk */
+};
+
+/* Sets each node's fate, adding nodes for new cgroups. */
+void walk_update(struct walk *walk, struct mounts *mounts, const struct root *root,
+		 enum walk_manner manner);
 /* Frees the nodes that are gone. What others hung on them must have been released. */
 void walk_forget_gone(struct walk *walk);
 void walk_free(struct walk *walk);

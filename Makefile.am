@@ -186,6 +186,7 @@ drilltop_SOURCES = \
 	src/tui/details.c \
 	src/tui/draw.c \
 	src/tui/graph.c src/tui/graph.h \
+	src/tui/graph_rows.c \
 	src/tui/graph_summary.c \
 	src/tui/header.c \
 	src/tui/help.c \

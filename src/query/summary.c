@@ -7,27 +7,37 @@ static int compare_points(const void *a, const void *b)
 	return COMPARE(((const struct point *)a)->value, ((const struct point *)b)->value);
 }
 
-bool summary_make(struct summary *summary, const struct series *series, uint32_t count)
+void summary_begin(struct summary *summary)
 {
-	double sum = 0;
-
 	summary->points.count = 0;
-	summary->seconds = 0;
-	for (uint32_t age = 0; age < MIN(count, series->count); age++) {
-		struct point point = series_point(series, age);
+	summary->seconds = summary->mean = 0;
+}
 
-		/* The very first sample covers no time. */
-		if (isnan(point.value) || point.seconds <= 0)
-			continue;
-		ARRAY_PUSH(summary->points, point);
-		summary->seconds += point.seconds;
-		sum += (double)point.value * point.seconds;
-	}
+void summary_add(struct summary *summary, struct point point)
+{
+	/* The very first sample covers no time. */
+	if (isnan(point.value) || point.seconds <= 0)
+		return;
+	ARRAY_PUSH(summary->points, point);
+	summary->seconds += point.seconds;
+	summary->mean += (double)point.value * point.seconds;
+}
+
+bool summary_end(struct summary *summary)
+{
 	if (!summary->points.count)
 		return false;
 	qsort(summary->points.at, summary->points.count, sizeof(struct point), compare_points);
-	summary->mean = sum / summary->seconds;
+	summary->mean /= summary->seconds;
 	return true;
+}
+
+bool summary_make(struct summary *summary, const struct series *series, uint32_t count)
+{
+	summary_begin(summary);
+	for (uint32_t age = 0; age < MIN(count, series->count); age++)
+		summary_add(summary, series_point(series, age));
+	return summary_end(summary);
 }
 
 double summary_quantile(const struct summary *summary, double share)

@@ -13,6 +13,10 @@ struct summary {
 
 /* Takes the newest `count` points. False if none of them has a value. */
 bool summary_make(struct summary *summary, const struct series *series, uint32_t count);
+/* The same, point by point. */
+void summary_begin(struct summary *summary);
+void summary_add(struct summary *summary, struct point point);
+bool summary_end(struct summary *summary);
 /* The lowest value that this share of the time was at or below: 0 is the minimum, 1 the maximum. */
 double summary_quantile(const struct summary *summary, double share);
 

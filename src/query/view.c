@@ -34,7 +34,7 @@ static int compare_field(const struct table *table, const struct field *field, u
 	return text_compare(left ? left : "", right ? right : "");
 }
 
-int view_compare_equals(const struct table *table, bool by_precedence, uint32_t a, uint32_t b)
+static int compare_equals(const struct table *table, bool by_precedence, uint32_t a, uint32_t b)
 {
 	int order = 0;
 
@@ -44,6 +44,16 @@ int view_compare_equals(const struct table *table, bool by_precedence, uint32_t 
 	if (!order && table->def->key)
 		order = compare_field(table, table->def->key, a, b);
 	return order ? order : COMPARE(table->rows[a].id, table->rows[b].id);
+}
+
+static int compare_slots(const void *a, const void *b, void *table)
+{
+	return compare_equals(table, true, *(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+void view_sort_by_key(const struct table *table, uint32_t *slots, size_t count)
+{
+	qsort_r(slots, count, sizeof(*slots), compare_slots, (void *)table);
 }
 
 /* Missing values go last in either direction, and equals go by their keys. */
@@ -61,7 +71,7 @@ static int compare_entries(const void *first, const void *second, void *context)
 		order = compare_field(table, sort->by.field, a->slot, b->slot);
 	if (order)
 		return sort->descending ? -order : order;
-	return view_compare_equals(table, ordering->view->coarse, a->slot, b->slot);
+	return compare_equals(table, ordering->view->coarse, a->slot, b->slot);
 }
 
 /* Merges from the back, finding each place by bisection, since few rows move among many. */

@@ -41,8 +41,8 @@ void view_update(struct view *view, const struct table *table);
 void view_invalidate(struct view *view);
 void view_demand(const struct view *view, const struct table_def *table, struct demand *demand);
 void view_free(struct view *view);
-/* The order of two slots that the sort does not tell apart. */
-int view_compare_equals(const struct table *table, bool by_precedence, uint32_t a, uint32_t b);
+/* Puts slots in the order that the screen gives to equals: by precedence, then by key. */
+void view_sort_by_key(const struct table *table, uint32_t *slots, size_t count);
 
 /* tree.c: rearranges `slots` so that each row follows its parent, and fills `branches`. */
 void view_make_tree(struct view *view, const struct table *table, const struct field *parent);

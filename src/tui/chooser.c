@@ -65,6 +65,23 @@ static void toggle_history(struct menu *menu)
 	move_item(menu, (int)menu->items.count - 1, menu->cursor + 1);
 }
 
+/* Adds the maximum over the window of the column at the cursor; from that, its mean, and so on. */
+static void next_window(struct menu *menu)
+{
+	static const enum selector_over next[OVER_COUNT] = {
+		[OVER_NOW] = OVER_MAX, [OVER_MAX] = OVER_AVG, [OVER_AVG] = OVER_P50,
+		[OVER_P50] = OVER_P95, [OVER_P95] = OVER_P99, [OVER_P99] = OVER_MIN,
+		[OVER_MIN] = OVER_MAX,
+	};
+	struct column_choice column = { .selector = menu->items.at[menu->cursor].column.selector };
+	bool is_first = column.selector.over == OVER_NOW;
+
+	column.selector.over = next[column.selector.over];
+	menu_add_column(menu, column)->checked = true;
+	menu->items.at[menu->cursor].checked &= is_first;
+	move_item(menu, (int)menu->items.count - 1, ++menu->cursor);
+}
+
 /* Whether a column is chosen, but has been left out for want of room. */
 static bool is_waiting(const struct ui *ui, const struct menu_item *item)
 {
@@ -92,6 +109,8 @@ static bool chooser_edit(struct ui *ui, struct menu *menu, int key)
 		reorder(menu, key == '<' || key == SPECIAL(KEY_LEFT) ? -1 : 1);
 	} else if (key == 'H' && is_amount(&item->column.selector)) {
 		toggle_history(menu);
+	} else if (key == 'W' && is_amount(&item->column.selector)) {
+		next_window(menu);
 	} else if (key == 'S' && item->column.selector.element != NONE) {
 		pane_set_sort(pane, names_natural_sort(&item->column.selector));
 	} else if (key == 'D') {
@@ -107,9 +126,10 @@ static bool chooser_edit(struct ui *ui, struct menu *menu, int key)
 
 static void chooser_hints(struct pen *footer)
 {
-	draw_hints(footer, (const char *[]){ _("Space"), _("show"), "<>", _("move"), "H",
-					     _("history"), "S", _("sort"), "D", _("defaults"),
-					     _("Esc"), _("done"), "a-z", _("jump"), NULL });
+	draw_hints(footer,
+		   (const char *[]){ _("Space"), _("show"), "<>", _("move"), "H", _("history"), "W",
+				     _("max"), "S", _("sort"), "D", _("defaults"), _("Esc"),
+				     _("done"), "a-z", _("jump"), NULL });
 }
 
 void chooser_open(struct ui *ui)

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "output/units.h"
+#include "tui/actions.h"
 #include "tui/chart.h"
 
 enum { GRAPH_POINTS = 7200 };
@@ -12,24 +13,25 @@ enum { GRAPH_POINTS = 7200 };
 static const uint32_t zooms[] = { 1, 2, 5, 10, 30, 60 };
 
 /* A column of several samples shows their highest, so that no spike is lost. */
-static double column_value(const struct series *series, uint32_t first_age, uint32_t samples)
+double graph_column(const struct series *series, uint32_t age, uint32_t zoom)
 {
 	double peak = NAN;
 
-	for (uint32_t age = first_age; age < MIN(first_age + samples, series->count); age++)
-		peak = fmax(peak, series_point(series, age).value);
+	for (uint32_t at = age * zoom; at < MIN((age + 1) * zoom, series->count); at++)
+		peak = fmax(peak, series_point(series, at).value);
 	return peak;
 }
 
-static void draw_time_axis(struct ui *ui, const struct series *series, struct pen pen,
-			   uint32_t zoom)
+void graph_draw_time_axis(struct ui *ui, const struct series *series, struct pen pen, int columns,
+			  uint32_t zoom)
 {
-	const int step = 20, columns = pen_room(&pen) - GRAPH_AXIS_WIDTH;
+	const int step = 20;
 	double seconds = 0;
 
 	struct pen label = pen;
 
-	pen_right(&label, INK_DIM, _("now"), pen_room(&pen));
+	pen_right(&label, INK_DIM, source_is_rewound(ui->source) ? _("then") : _("now"),
+		  pen_room(&pen));
 	for (uint32_t age = 1; age <= MIN(series->count, (uint32_t)columns * zoom); age++) {
 		seconds += series_point(series, age - 1).seconds;
 		if (age % (step * zoom))
@@ -61,7 +63,7 @@ static void draw_plot(struct ui *ui, const struct graph *graph, const struct ser
 			  GRAPH_AXIS_WIDTH - 1);
 		pen_whole(&pen, INK_DIM, marked ? canvas_glyph("┐", "+") : canvas_glyph("│", "|"));
 		for (int age = columns - 1; age >= 0; age--) {
-			double value = column_value(series, (uint32_t)age * zoom, zoom);
+			double value = graph_column(series, (uint32_t)age, zoom);
 			double fill = value / scale * height - floor;
 
 			if (!floor && (uint32_t)age * zoom < series->count && !(value > 0))
@@ -72,7 +74,7 @@ static void draw_plot(struct ui *ui, const struct graph *graph, const struct ser
 					  chart_level(floor && fill < 1.0 / 16 ? 0 : fill));
 		}
 	}
-	draw_time_axis(ui, series, pen_at(area, height), zoom);
+	graph_draw_time_axis(ui, series, pen_at(area, height), columns, zoom);
 }
 
 static void draw_title(struct ui *ui, const struct graph *graph, struct pen pen, bool has_points)
@@ -85,14 +87,20 @@ static void draw_title(struct ui *ui, const struct graph *graph, struct pen pen,
 	names_put_selector(text, selector);
 	buf_putc(text, ' ');
 	pen_text(&pen, INK_SORTED, text->data);
-	buf_printf(ui_scratch(ui), " %s", graph->name);
-	if (table_find(graph->table, graph->row) == NONE)
+	if (graph->view == GRAPH_OVER_TIME)
+		buf_printf(ui_scratch(ui), " %s", graph->name);
+	else
+		buf_printf(ui_scratch(ui),
+			   graph->view == GRAPH_HEAT ? _(" %s, a heat map")
+						     : _(" %s, across the rows"),
+			   _(graph->table->def->spec.title));
+	if (graph->view == GRAPH_OVER_TIME && table_find(graph->table, graph->row) == NONE)
 		buf_puts(text, _(" (gone)"));
 	if (has_points) {
 		buf_puts(text, _(", over "));
 		units_put_duration(text, graph->summary.seconds * NS_PER_SEC);
 	}
-	if (zooms[graph->zoom] > 1)
+	if (zooms[graph->zoom] > 1 && graph->view != GRAPH_ACROSS)
 		buf_printf(text, _("; a column is the highest of %u samples"), zooms[graph->zoom]);
 	pen_text(&pen, INK_HEADING, text->data);
 }
@@ -136,9 +144,8 @@ static void draw_observed(struct ui *ui, struct graph *graph, const struct serie
 	graph_draw_buckets(ui, graph, (struct rect){ area.x, area.y + 1, area.width, lines });
 }
 
-static void graph_draw(struct ui *ui, struct overlay *overlay, struct rect body, struct pen *footer)
+static void draw_over_time(struct ui *ui, struct graph *graph, struct rect body)
 {
-	struct graph *graph = (struct graph *)overlay;
 	const struct series *series = series_want(&ui->series, graph->table, graph->row,
 						  graph_shown(graph), GRAPH_POINTS);
 	struct rect area = { body.x, body.y + 2, body.width - 1, body.height - 2 };
@@ -150,9 +157,6 @@ static void graph_draw(struct ui *ui, struct overlay *overlay, struct rect body,
 	struct pen pen = pen_at(body, 1);
 
 	draw_title(ui, graph, pen_at(body, 0), has_points);
-	draw_hints(footer,
-		   (const char *[]){ "<>", _("other figure"), "-+", _("longer or shorter time"),
-				     _("Esc"), _("back"), NULL });
 	if (graph_shown(graph)->field->spec.kind == KIND_HISTOGRAM) {
 		draw_observed(ui, graph, series, body, frames);
 		return;
@@ -161,7 +165,8 @@ static void graph_draw(struct ui *ui, struct overlay *overlay, struct rect body,
 		pen_text(&pen, INK_DIM, _(" No values yet."));
 		return;
 	}
-	graph_draw_statistics(ui, graph, series, pen);
+	graph_draw_statistics(ui, graph, source_is_rewound(ui->source) ? _("then") : _("now"),
+			      series_point(series, 0).value, pen);
 	area.height -= histogram;
 	if (area.height >= 2 && area.width > GRAPH_AXIS_WIDTH)
 		draw_plot(ui, graph, series, area);
@@ -172,6 +177,33 @@ static void graph_draw(struct ui *ui, struct overlay *overlay, struct rect body,
 	pen_text(&pen, INK_LABEL, _(" Histogram: the share of that time in each range"));
 	graph_draw_histogram(ui, graph,
 			     (struct rect){ area.x, area.y + 1, area.width, histogram - 1 });
+}
+
+static void graph_draw(struct ui *ui, struct overlay *overlay, struct rect body, struct pen *footer)
+{
+	struct graph *graph = (struct graph *)overlay;
+	const char *next_views[GRAPH_VIEWS] = { _("across rows"), _("heat map"), _("this row") };
+	struct pen message = *footer;
+
+	if (*ui->message.text) {
+		pen_skip(&message, 1);
+		pen_text(&message, ui->message_is_bad ? INK_BAD : INK_GOOD, ui->message.text);
+	} else {
+		if (graph->has_peers)
+			draw_hints(footer,
+				   (const char *[]){ _("Tab"), next_views[graph->view], NULL });
+		draw_hints(footer, (const char *[]){ "<>", _("figure"), "-+", _("time span"), "[]",
+						     _("rewind"), _("Esc"), _("back"), NULL });
+	}
+	if (graph->view == GRAPH_OVER_TIME) {
+		draw_over_time(ui, graph, body);
+		return;
+	}
+	draw_title(ui, graph, pen_at(body, 0), false);
+	if (graph->view == GRAPH_ACROSS)
+		graph_draw_across(ui, graph, body);
+	else
+		graph_draw_heat(ui, graph, body, zooms[graph->zoom]);
 }
 
 static void graph_key(struct ui *ui, struct overlay *overlay, struct input input)
@@ -188,6 +220,12 @@ static void graph_key(struct ui *ui, struct overlay *overlay, struct input input
 		graph->zoom += graph->zoom + 1 < COUNT_OF(zooms);
 	else if (key == '+' || key == '=' || key == KEY_WHEEL_UP)
 		graph->zoom -= graph->zoom > 0;
+	else if ((key == KEY_TAB || key == SPECIAL(KEY_BTAB)) && graph->has_peers)
+		graph->view = (graph->view + (key == KEY_TAB ? 1 : GRAPH_VIEWS - 1)) % GRAPH_VIEWS;
+	else if (key == '[' || key == ']' || key == '{' || key == '}')
+		act_step(ui, key);
+	else if (key == 'Z')
+		act_pause(ui, key);
 	else if (key == KEY_ESCAPE || key == 'g' || key == 'q' || key == KEY_RETURN)
 		ui_set_overlay(ui, NULL);
 }
@@ -197,6 +235,7 @@ static void graph_release(struct overlay *overlay)
 	struct graph *graph = (struct graph *)overlay;
 
 	free(graph->name);
+	free(graph->peers.at);
 	free(graph->figures.at);
 	free(graph->summary.points.at);
 }
@@ -214,6 +253,17 @@ static void list_figures(struct ui *ui, struct graph *graph)
 		layout_candidates(ui, pane, &graph->figures);
 	else
 		columns_parse(&graph->figures, def, NULL, &ignored);
+	/* Over time, the figure itself says more than its maximum or its mean. */
+	struct columns shown = graph->figures;
+	struct selector sorted = pane->view.sort.by;
+
+	graph->figures = (struct columns){ 0 };
+	sorted.over = OVER_NOW;
+	for (size_t i = 0; i < shown.count; i++) {
+		shown.at[i].selector.over = OVER_NOW;
+		columns_insert(&graph->figures, graph->figures.count, shown.at[i]);
+	}
+	free(shown.at);
 	bool active = def->spec.activity &&
 		      names_selector(def, def->spec.activity, false, &activity, &ignored);
 
@@ -229,7 +279,7 @@ static void list_figures(struct ui *ui, struct graph *graph)
 	for (size_t i = graph->figures.count; i-- > 0;)
 		if (graph->figures.at[i].selector.field->spec.unit == UNIT_NONE)
 			columns_remove(&graph->figures, i);
-	uint32_t first = columns_find(&graph->figures, &pane->view.sort.by, STYLE_FIGURE);
+	uint32_t first = columns_find(&graph->figures, &sorted, STYLE_FIGURE);
 
 	if (first == NONE && active)
 		first = columns_find(&graph->figures, &activity, STYLE_FIGURE);
@@ -254,7 +304,8 @@ void graph_open(struct ui *ui)
 	graph->row = table->rows[slot].id;
 	graph->name = name.data;
 	list_figures(ui, graph);
-	ui_pane(ui)->following |= ui_pane(ui)->table == table;
+	graph->has_peers = ui_part(ui)->table == table;
+	ui_pane(ui)->following |= graph->has_peers;
 	ui_set_overlay(ui, &graph->overlay);
 	if (!graph->figures.count) {
 		ui_set_overlay(ui, NULL);

@@ -35,8 +35,8 @@ static void draw_statistic(struct ui *ui, const struct graph *graph, struct pen 
 	draw_labelled(pen, name, isnan(number) ? "-" : graph_number(ui, graph, number));
 }
 
-void graph_draw_statistics(struct ui *ui, const struct graph *graph, const struct series *series,
-			   struct pen pen)
+void graph_draw_statistics(struct ui *ui, const struct graph *graph, const char *own_name,
+			   double own, struct pen pen)
 {
 	const struct summary *summary = &graph->summary;
 
@@ -46,7 +46,7 @@ void graph_draw_statistics(struct ui *ui, const struct graph *graph, const struc
 		draw_statistic(ui, graph, &pen, quantiles[i].name,
 			       summary_quantile(summary, quantiles[i].share));
 	draw_statistic(ui, graph, &pen, _("max"), summary_quantile(summary, 1));
-	draw_statistic(ui, graph, &pen, _("now"), series_point(series, 0).value);
+	draw_statistic(ui, graph, &pen, own_name, own);
 }
 
 /* Of the observations themselves, not of each interval's mean. */

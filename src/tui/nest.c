@@ -37,11 +37,6 @@ static uint64_t kind_of(const struct table *table, uint32_t slot)
 	return table->def->precedence ? link_key(table, slot, table->def->precedence) : 0;
 }
 
-static int compare_places(const void *a, const void *b, void *table)
-{
-	return view_compare_equals(table, true, *(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 /* A strip has every row in its place, idle ones too, and each kind of row has its own. */
 static void add_strips(struct pane *pane, struct pane *nest, const struct link *link, uint64_t key)
 {
@@ -55,7 +50,7 @@ static void add_strips(struct pane *pane, struct pane *nest, const struct link *
 
 	if (end - first <= SPREAD_FROM)
 		return;
-	qsort_r(slots + first, end - first, sizeof(*slots), compare_places, (void *)table);
+	view_sort_by_key(table, slots + first, end - first);
 	for (uint32_t next = first; first < end; first = next) {
 		while (next < end && kind_of(table, slots[next]) == kind_of(table, slots[first]))
 			next++;

@@ -124,7 +124,7 @@ def cell(key, heading):
 
 
 def key_of(line):
-    return "".join(line.lstrip("*+-").split()[:1])
+    return "".join(line.lstrip("*▸▾").split()[:1])
 
 
 def keys(screen, half=-1):

@@ -46,9 +46,9 @@ def first_words(screen):
 @pytest.mark.parametrize("unfold, fold", [("+", "-"), ("Enter", "Escape")])
 def test_an_interface_unfolds_among_the_others(tmp_path, unfold, fold):
     with on_card(tmp_path) as term:
-        term.see(r"^\+eth0")
+        term.see("^▸eth0")
         term.keys(unfold)
-        screen = term.see(r"^-eth0")
+        screen = term.see("^▾eth0")
         assert first_words(screen)[:3] == ["eth0", "QUEUE", "eth0/rx2"]
         assert first_words(screen)[10:] == ["eth1"]
         assert screen.search(r"eth0/rx2 +9000 .* 99\.7 ■{8}.* 42 +1\b")

@@ -41,7 +41,7 @@ def test_steps_by_sample_and_by_minute(tmp_path):
             term.keys(key)
             screen = term.expect(sample_shown, n)
             assert "PAUSED" in screen and cell(1, "RSS")(screen).startswith(f"{4 * (n + 1)}")
-        assert screen.search(r"^ 00:16:50 ━+●─+ 00:21:40  -1m10s") and marker(screen) == 0.8
+        assert screen.search(r"^ 00:16:50 ━+●─+ 00:21:40  -70.0s") and marker(screen) == 0.8
         term.keys(*"{" * 5)
         term.expect(footer, "This is the oldest sample.")
         assert (sample_shown(term.screen()), marker(term.screen())) == (1, 0)

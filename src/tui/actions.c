@@ -144,12 +144,12 @@ void actions_draw_hints(struct ui *ui, struct pen *footer)
 		  source_is_rewound(ui->source) ? 1 : -1 },
 		{ "[]", _("rewind"), '[', source_is_rewound(ui->source) ? 1 : 5 },
 		{ "^", _("peak"), '^', list && source_is_rewound(ui->source) ? 2 : -1 },
-		{ "/", _("search"), '/', list ? 5 : -1 },
+		{ "/", _("search"), '/', list ? 4 : -1 },
 		{ "\\", _("filter"), '\\', list ? 4 : -1 },
 		{ "<>", _("sort"), F(6), list ? 4 : -1 },
 		{ "+-", _("fold"), '+',
 		  list && !pane->under && (pane->nest_count || table->spec.flags & TABLE_TREE)
-			  ? 3
+			  ? 6
 			  : -1 },
 		{ "t", _("tree"), 't', list && names_reference(table, table) ? 8 : -1 },
 		{ "H", _("threads"), 'H', acts && !pane->under ? 9 : -1 },

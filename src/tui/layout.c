@@ -91,6 +91,10 @@ static struct candidate measure(struct ui *ui, const struct pane *pane, struct c
 	const struct placed_column *before = pane_placed(pane, &choice);
 	int widest = widest_cell(ui, pane, selector);
 	int content = MAX(widest, before ? before->content : 0);
+
+	/* A reason for trouble is worth more than the spare columns. */
+	if (is_text(&choice) && spec->flags & FIELD_ALARM)
+		usual = CLAMP(widest, usual, TEXT_MAX);
 	/* Rows are told apart by their keys, so those are never cut either. */
 	bool whole = !is_text(&choice) || selector->field == pane->table->def->key;
 	int least = MAX(heading, whole ? MAX(content, is_text(&choice) ? 0 : usual) : usual);

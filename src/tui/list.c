@@ -60,7 +60,7 @@ static struct pen cell_pen(struct rect area, int line, const struct placed_colum
 }
 
 static void draw_heading(struct ui *ui, int half, struct pane *pane, struct pen pen,
-			 size_t position)
+			 size_t position, bool banded)
 {
 	const struct placed_column *column = &pane->placed.at[position];
 	const struct selector *selector = &column->choice.selector;
@@ -80,10 +80,12 @@ static void draw_heading(struct ui *ui, int half, struct pane *pane, struct pen 
 	if (sorted)
 		buf_puts(text, pane->view.sort.descending ? canvas_glyph("▼", "v")
 							  : canvas_glyph("▲", "^"));
+	enum ink ink = !banded ? INK_CHART : sorted ? INK_SORTED : INK_HEADING;
+
 	if (selector->field->spec.kind != KIND_TEXT)
-		pen_right(&pen, sorted ? INK_SORTED : INK_HEADING, text->data, column->width);
+		pen_right(&pen, ink, text->data, column->width);
 	else
-		pen_text(&pen, sorted ? INK_SORTED : INK_HEADING, text->data);
+		pen_text(&pen, ink, text->data);
 }
 
 static struct rect area_of(const struct pane *pane, const struct pane *part, struct rect area)
@@ -93,14 +95,16 @@ static struct rect area_of(const struct pane *pane, const struct pane *part, str
 	return (struct rect){ area.x + indent, area.y, area.width - indent, area.height };
 }
 
+/* Only the one at the top is a band, or nested rows would drown in them. */
 static void draw_headings(struct ui *ui, int half, struct pane *part, struct rect area, int line)
 {
 	struct rect own = area_of(ui->halves[half], part, area);
 	struct pen pen = pen_at(own, line);
 
-	pen_fill(&pen, INK_HEADING);
+	if (!line)
+		pen_fill(&pen, INK_HEADING);
 	for (size_t i = 0; i < part->placed.count; i++)
-		draw_heading(ui, half, part, cell_pen(own, line, &part->placed.at[i]), i);
+		draw_heading(ui, half, part, cell_pen(own, line, &part->placed.at[i]), i, !line);
 }
 
 static const char *skip_cells(const char *text, int cells)
@@ -219,7 +223,9 @@ static void draw_margin(const struct pane *pane, const struct line *line, struct
 	if (map_get(&pane->tags, pane->table->rows[pane->view.slots.at[line->position]].id) != NONE)
 		pen_whole(&pen, INK_TAGGED, "*");
 	else if (line->fold != FOLD_NONE)
-		pen_whole(&pen, INK_LABEL, line->fold == FOLD_OPEN ? "-" : "+");
+		pen_whole(&pen, INK_LABEL,
+			  line->fold == FOLD_OPEN ? canvas_glyph("▾", "v")
+						  : canvas_glyph("▸", ">"));
 }
 
 void list_arrange(struct ui *ui, struct pane *pane, int width)

@@ -36,3 +36,24 @@ def test_settings_of_0_1(capture):
     done = run(*capture, "--config", DATA / "settings-0.1.ini", "--format", "csv")
     assert done.stderr == b""
     assert done.stdout.split(b"\r\n")[0].endswith(b",cpu.time,ppid,cmdline")
+
+
+def test_a_capture_with_cgroups(tmp_path):
+    """A hybrid host, twice. In between, "web" spun for 0.1 s and received ten datagrams."""
+    subprocess.run(["tar", "-xzf", DATA / "capture-cgroups.tar.gz", "-C", tmp_path], check=True)
+    trees = ["--sysroot", tmp_path / "a", "--sysroot", tmp_path / "b"]
+    id = "0c0cfc4713db209a4751fdee60a146c14f5679b6cfdd517d09c4d4c5aa28c412"
+    web = {"id": id, "name": "web", "runtime": "docker", "cpu.time:delta": 201031039 - 100934043,
+           "cpu.limit": 0.5, "cpu.periods": 9, "cpu.throttled": 1, "pids": 1, "pids.limit": 20,
+           "psi.cpu.time": 190092000, "net.mode": "own", "net.rx:delta": 5420}
+    [report] = reports(*trees, "-T", "container", "-f", ",".join(web), "-T", "cgroup",
+                       "-T", "task", "-f", "cgroup,container")
+    containers = by_key(report["container"], "name")
+    assert containers["web"] == web
+    assert (containers["box"]["runtime"], containers["box"]["net.mode"]) == ("lxc", "host")
+    assert set(by_key(report["cgroup"], "path")) == {
+        "/", "/docker", f"/docker/{id}", "/lxc.payload.box"}
+    assert by_key(report["task"], "pid")[4] == {
+        "pid": 4, "cgroup": f"/docker/{id}", "container": "web"}
+    done = run("stats", *trees, "web", "--format", "{{.ID}} {{.NetIO}} {{.PIDs}}")
+    assert done.stdout == b"0c0cfc4713db 10.8kB / 0B 1\n"

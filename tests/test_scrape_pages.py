@@ -169,3 +169,15 @@ def test_histograms_of_seconds_are_summed_over_labels_in_nanoseconds(sandbox, se
     [report] = scrape(sandbox, endpoint)
     assert endpoint.worker(report)["park_ns"] == {
         "count": 4, "sum": 500000000, "buckets": [[500, 2], [250000000, 2], [None, 0]]}
+
+
+def test_windows_on_a_histogram_read_its_buckets(sandbox, serve):
+    pages = [(0, {1: 0, 4: 0, "+Inf": 0}), (45, {1: 90, 4: 90, "+Inf": 90}),
+             (75, {1: 90, 4: 100, "+Inf": 100}), (175, {1: 90, 4: 100, "+Inf": 101})]
+    endpoint = serve(lambda n: histogram("h", *pages[min(n, len(pages)) - 1]))
+    names = [f"h:{suffix}" for suffix in ("min", "p50", "p95", "max", "avg")]
+    # A scrape that comes first is only for the field's name.
+    pages.insert(0, pages[0])
+    rows = [endpoint.worker(report) for report in scrape(sandbox, endpoint, ",".join(names), 3)]
+    assert [[row[name] for name in names] for row in rows] == [
+        [1, 1, 1, 1, 0.5], [1, 1, 4, 4, 0.75], [1, 1, 4, None, pytest.approx(175 / 101)]]

@@ -62,8 +62,7 @@ static bool cgroup_sample(void *state, const struct sample *sample, struct error
 
 	(void)error;
 	cgroups->sample = sample;
-	if (!rows_wanted(cgroups) && !group_wanted(&cgroups->task_cgroup, sample) &&
-	    !group_wanted(&cgroups->own, sample))
+	if (!rows_wanted(cgroups) && !tasks_wanted(cgroups) && !group_wanted(&cgroups->own, sample))
 		return true;
 	cgroups->samples++;
 	cgroups->now = sample->root->real_proc ? sample->store->now.boot
@@ -79,7 +78,7 @@ static bool cgroup_sample(void *state, const struct sample *sample, struct error
 		rows_sample(cgroups);
 	if (rows_wanted(cgroups) && !cgroups->mounts.count)
 		explain_absence(cgroups);
-	if (group_wanted(&cgroups->task_cgroup, sample))
+	if (tasks_wanted(cgroups))
 		tasks_sample(cgroups);
 	if (group_wanted(&cgroups->own, sample))
 		own_sample(cgroups);

@@ -68,6 +68,7 @@ void refresh_figures(struct cgroups *cgroups, bool hurried);
 
 void tasks_declare(struct schema *schema);
 void tasks_bind(struct cgroups *cgroups, struct store *store);
+bool tasks_wanted(const struct cgroups *cgroups);
 void tasks_sample(struct cgroups *cgroups);
 
 void own_declare(struct schema *schema);

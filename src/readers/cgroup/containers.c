@@ -6,7 +6,7 @@
 /* An engine can rename a container. */
 #define NAME_INTERVAL (30 * NS_PER_SEC)
 /* Longer than any task goes without being looked at again. */
-#define UNUSED_LIMIT (600 * NS_PER_SEC)
+#define UNUSED_LIMIT (3600 * NS_PER_SEC)
 
 void containers_begin(struct containers *containers, const struct root *root, int64_t now)
 {
@@ -32,7 +32,7 @@ struct container *containers_at(struct containers *containers, const char *path)
 	bool recognised = runtime_recognise(path, &runtime, id);
 
 	if ((!recognised || runtime == RUNTIME_UNKNOWN) &&
-	    naming_is_plain_task(containers->root, path)) {
+	    naming_is_plain_task(&containers->naming, containers->root, path)) {
 		runtime = RUNTIME_CONTAINERD;
 		buf_truncate(id, 0);
 		buf_puts(id, strrchr(path, '/') + 1);

@@ -6,6 +6,8 @@
 
 enum { NAME_LIMIT = 256 };
 
+#define BUNDLES "run/containerd/io.containerd.runtime.v2.task"
+
 /* Where a capture keeps the names, and its keys for them. */
 #define CAPTURED(id) LONG_PATH_OF("containers/%s.json", id)
 static const char *const captured_keys[NAME_PARTS] = { "name", "pod", "namespace" };
@@ -223,15 +225,18 @@ bool naming_find(struct naming *naming, const struct root *root, const char *pat
 	return true;
 }
 
-bool naming_is_plain_task(const struct root *root, const char *path)
+bool naming_is_plain_task(struct naming *naming, const struct root *root, const char *path)
 {
 	const char *name = strrchr(path, '/');
 
-	if (name == path || strchr(path + 1, '/') != name || strstr(path, ".slice/") ||
-	    !strncmp(path, "/moby/", 6))
+	if (!naming->plain_tasks)
+		naming->plain_tasks = !root->real_proc || root_exists(root, BUNDLES)
+					      ? TASKS_POSSIBLE
+					      : TASKS_ABSENT;
+	if (naming->plain_tasks == TASKS_ABSENT || name == path || strchr(path + 1, '/') != name ||
+	    strstr(path, ".slice/") || !strncmp(path, "/moby/", 6))
 		return false;
-	return root_exists(root,
-			   LONG_PATH_OF("run/containerd/io.containerd.runtime.v2.task%s", path)) ||
+	return root_exists(root, LONG_PATH_OF(BUNDLES "%s", path)) ||
 	       (!root->real_proc && root_exists(root, CAPTURED(name + 1)));
 }
 

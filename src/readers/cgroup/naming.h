@@ -21,6 +21,7 @@ struct names {
 struct naming {
 	struct map position_of;
 	ARRAY(struct json_t *) documents;
+	enum { TASKS_UNKNOWN, TASKS_ABSENT, TASKS_POSSIBLE } plain_tasks;
 };
 
 /*
@@ -30,7 +31,7 @@ struct naming {
 bool naming_find(struct naming *naming, const struct root *root, const char *path, const char *id,
 		 struct names *names);
 /* Whether containerd has a task for a cgroup "/NAMESPACE/NAME", as `ctr run` makes. */
-bool naming_is_plain_task(const struct root *root, const char *path);
+bool naming_is_plain_task(struct naming *naming, const struct root *root, const char *path);
 /* Drops what has been read, so that changes are seen. */
 void naming_forget(struct naming *naming);
 

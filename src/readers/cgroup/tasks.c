@@ -2,6 +2,8 @@
  * Each task's cgroup and container. A task is usually moved just after it starts, or never, and
  * to ask costs as much as all its other files; so on the screen most are asked only now and then.
  */
+#include <errno.h>
+
 #include "base/text.h"
 #include "readers/cgroup/cgroup.h"
 
@@ -15,14 +17,15 @@ static const struct field_spec container_fields[] = {
 };
 
 static const struct group_spec cgroup_group = GROUP("task", "cgroup", cgroup_fields, NULL);
-static const struct group_spec container_group =
-	GROUP("task", "container", container_fields, "task/cgroup");
+static const struct group_spec container_group = GROUP("task", "container", container_fields, NULL);
 
 enum {
 	/* A task that changes is asked in one sample of this many. */
 	ACTIVE_SAMPLES = 8,
 	/* The sweep's pace while nothing is sorted or filtered by these fields. */
-	TASKS_PER_SECOND = 64,
+	TASKS_PER_SECOND = 32,
+	/* A crowd is first asked over several samples, after its other files have been read. */
+	NEWCOMERS_PER_SAMPLE = 2500,
 };
 
 void tasks_declare(struct schema *schema)
@@ -37,13 +40,29 @@ void tasks_bind(struct cgroups *cgroups, struct store *store)
 	cgroups->task_container = group_of(store, &container_group);
 }
 
+bool tasks_wanted(const struct cgroups *cgroups)
+{
+	return group_wanted(&cgroups->task_cgroup, cgroups->sample) ||
+	       group_wanted(&cgroups->task_container, cgroups->sample);
+}
+
+static void put(const struct cgroups *cgroups, const struct group *group, uint32_t slot,
+		int problem, const char *text)
+{
+	if (!group_wanted(group, cgroups->sample))
+		return;
+	if (problem) {
+		group_fail(group, slot, problem);
+		return;
+	}
+	group_put(group, slot, 0, NULL);
+	group_put_text(group, slot, 0, text);
+}
+
 static void put_container(struct cgroups *cgroups, uint32_t slot, const struct container *container)
 {
-	if (!group_wanted(&cgroups->task_container, cgroups->sample))
-		return;
-	group_put(&cgroups->task_container, slot, 0, NULL);
-	group_put_text(&cgroups->task_container, slot, 0,
-		       container ? container->names.parts[NAME_OWN] : NULL);
+	put(cgroups, &cgroups->task_container, slot, 0,
+	    container ? container->names.parts[NAME_OWN] : NULL);
 }
 
 /* An engine may leave some hierarchies alone, so a path in a container goes before any other. */
@@ -69,15 +88,11 @@ static void read_task(struct cgroups *cgroups, uint32_t slot)
 				      PATH_OF("%ju", (uintmax_t)pid));
 	const char *path = problem ? NULL : membership_main(&cgroups->membership);
 
-	if (!path) {
-		group_fail(&cgroups->task_cgroup, slot, problem);
-		if (group_wanted(&cgroups->task_container, cgroups->sample))
-			group_fail(&cgroups->task_container, slot, problem);
-		return;
-	}
-	put_container(cgroups, slot, find_container(cgroups, &path));
-	group_put(&cgroups->task_cgroup, slot, 0, NULL);
-	group_put_text(&cgroups->task_cgroup, slot, 0, path);
+	if (path)
+		put_container(cgroups, slot, find_container(cgroups, &path));
+	else
+		put(cgroups, &cgroups->task_container, slot, problem ? problem : EINVAL, NULL);
+	put(cgroups, &cgroups->task_cgroup, slot, path ? 0 : problem ? problem : EINVAL, path);
 }
 
 static void follow_renames(struct cgroups *cgroups)
@@ -129,26 +144,34 @@ void tasks_sample(struct cgroups *cgroups)
 	const struct table *table = group->table;
 	const struct table_demand *demand = &sample->demand->tables[table->def->index];
 	uint32_t frame = sample->store->frame;
-	bool sought = demand->groups[REACH_ALL] >> group->index & 1;
+	bool sought = demand->groups[REACH_ALL] &
+		      (1U << group->index | 1U << cgroups->task_container.index);
 	bool all = sample->demand->freshness != FRESH_SHOWN || !sample->root->real_proc ||
 		   (sought && !cgroups->tasks_sought);
 
 	cgroups->tasks_sought = sought;
-	if (!all) {
+	/* Where there are no containers, their column is not drawn. */
+	if (!all && (demand->groups[REACH_SHOWN] >> group->index & 1 || sought ||
+		     cgroups->containers.all.count))
 		read_by_id(cgroups, demand->shown.at, demand->shown.count);
+	if (!all)
 		read_by_id(cgroups, cgroups->newborn.at, cgroups->newborn.count);
-	}
 	cgroups->newborn.count = 0;
-	if (!sought && sample->store->provisional)
+	if (!all && sample->store->provisional)
 		return;
+	uint32_t first_reads = 0;
+
 	table_for_each(slot, table) {
+		bool lacking = is_lacking(cgroups, group, slot) ||
+			       is_lacking(cgroups, &cgroups->task_container, slot);
+
 		if (table->rows[slot].birth == BORN_FROM_ZERO)
 			ARRAY_PUSH(cgroups->newborn, table->rows[slot].id);
-		if (all || is_lacking(cgroups, group, slot) ||
-		    is_lacking(cgroups, &cgroups->task_container, slot) ||
+		if (all || (lacking && first_reads++ < NEWCOMERS_PER_SAMPLE) ||
 		    (table->stamps[slot] == frame && (frame + slot) % ACTIVE_SAMPLES == 0))
 			read_task(cgroups, slot);
 	}
+	sample->store->provisional |= first_reads > NEWCOMERS_PER_SAMPLE;
 	if (!all)
 		sweep(cgroups, sought);
 	if (cgroups->containers.renamed)

@@ -14,6 +14,8 @@ enum {
 	 * /proc is not listed at every sample. */
 	CROWD = 2000,
 	QUICK_SAMPLES = 2,
+	/* The rest is then read in steps, since all at once would set the peak of our memory. */
+	CATCH_UP_STEP = 2500,
 	/* A process is busy for this many samples after it has used 1% of a CPU. */
 	BUSY_SAMPLES = 5,
 	BUSY_THREAD_LIMIT = 1000,
@@ -40,6 +42,7 @@ struct scan {
 	/* This sample's demand, in groups of enum task_group and enum thread_group. */
 	uint32_t task_groups[REACH_COUNT], thread_groups[REACH_COUNT];
 	bool quick, only_pids;
+	uint32_t caught_up; /* while `quick`, the slots below this are read whole all the same */
 	uint32_t busy_threads;
 };
 
@@ -270,7 +273,7 @@ static void update_rest(struct scan *scan, uint32_t slot, uint32_t stale)
 	uint32_t wanted = always | scan->task_groups[REACH_ALL];
 	uint32_t threads = threads_wanted(scan, process);
 
-	if (!scan->quick || shown || process->held & ~wanted ||
+	if (!scan->quick || slot < scan->caught_up || shown || process->held & ~wanted ||
 	    (process->ran_in == frame_of(scan) && scan->samples > 1))
 		wanted |= scan->task_groups[REACH_LATER] | scan->task_groups[REACH_BUSY];
 	if (shown)
@@ -465,8 +468,12 @@ void task_scan_sample(void *state, const struct sample *sample, const struct gro
 		users_forget(&scan->context.users);
 	read_demand(scan);
 	discover(scan);
-	scan->quick = scan->samples <= QUICK_SAMPLES && sample->root->real_proc &&
-		      scan->table->row_count + scan->candidates.count > CROWD;
+	size_t count = scan->table->row_count + scan->candidates.count;
+
+	scan->caught_up += scan->quick && scan->samples > QUICK_SAMPLES ? CATCH_UP_STEP : 0;
+	scan->quick = (scan->quick || scan->samples == 1) && sample->root->real_proc &&
+		      count > MAX(CROWD, scan->caught_up) &&
+		      (scan->samples <= QUICK_SAMPLES || sample->demand->freshness == FRESH_SHOWN);
 	sample->store->provisional |= scan->quick;
 	if (scan->probing)
 		probe_all(scan);

@@ -201,20 +201,20 @@ def test_a_locked_ring_is_stale_and_never_zero(sandbox):
 def test_a_slow_ring_is_given_rests_and_keeps_its_alarm(sandbox):
     slow, quick = spawn_user(sandbox), spawn_user(sandbox)
     inode, other = new_ring(slow, 8), new_ring(quick)
-    slow.do("flood", 16 + 30_000)
+    slow.do("flood", 16 + 15_000)
     monitor = sandbox.monitor(*DELTAS, "-T", "uring", "-f", "problem")
-    assert pick(rings(monitor.last)[inode], "overflow submissions:rate") == [30_000, 0]
+    assert pick(rings(monitor.last)[inode], "overflow submissions:rate") == [15_000, 0]
     wait_until(lambda: rings(monitor.next())[inode]["stale"], "a rest")
     assert pick(rings(monitor.last)[inode],
                 "stale submissions submissions:rate overflow") == ["slow", None, None, None]
-    assert "overflow of 30000" in by_key(monitor.last["uring"], "source")[str(slow.pid)]["problem"]
+    assert "overflow of 15000" in by_key(monitor.last["uring"], "source")[str(slow.pid)]["problem"]
     assert rings(monitor.last)[other]["stale"] is None
     # Between rests it is read twice in a row, which gives a rate.
     wait_until(lambda: [report for report in monitor.catch_up()
                         if rings(report)[inode]["submissions:rate"] == 0], "a rate")
     slow.do("drain")
     wait_until(lambda: rings(monitor.next())[inode]["overflow"] == 0, "the rest to end")
-    assert pick(rings(monitor.last)[inode], "stale submissions") == [None, 30_016]
+    assert pick(rings(monitor.last)[inode], "stale submissions") == [None, 15_016]
 
 
 def test_a_polled_ring_beside_a_plain_one(sandbox):
@@ -257,8 +257,12 @@ def test_from_outside_its_pid_namespace(sandbox):
     user = spawn_user(sandbox)
     inode = new_ring(user)
     user.do("nops", 9)
-    row = rings_now(sandbox, namespaces=("mount",))[inode]
-    assert pick(row, "pid submissions") == [user.pid, 9]
+    user.do("counters", 1)
+    user.do("join", "w")
+    [report] = reports("--sysroot", sandbox.root, "-n", 1, "-d", 0.05, *ALL,
+                       "-T", "worker", "-f", "tid")
+    assert pick(rings(report)[inode], "pid submissions") == [user.pid, 9]
+    assert report["worker"] == [{"worker": f"{user.pid}/w", "tid": user.pid}]
 
 
 def test_a_capture_has_the_rings_and_no_other_target(sandbox):

@@ -7,15 +7,17 @@
 #include "readers/uring/effort.h"
 
 enum {
-	/* A ring rests this many times as long as it took to read: its lock is ours for 0.25%. */
-	REST_FACTOR = 400,
+	/* A ring rests this many times as long as it took to read: its lock is ours for 0.1%. */
+	REST_FACTOR = 1000,
 	QUICK_TRIES = 4,
 	TRY_LIMIT = 40,
 	PAGE_OF_TEXT = 4096,
 	KEPT_LIMIT = 32,
 };
 
-/* Rests may be put off by this much, so that one slow read among quick ones costs no sample. */
+/* What an ordinary ring may cost, with cold caches, without earning any rest. */
+#define FREE_COST (250 * NS_PER_US)
+/* Rests may be put off by this much. */
 #define CREDIT (2 * NS_PER_SEC)
 /* A ring's program may be waiting for our CPU, with the lock held. */
 #define PAUSE (50 * NS_PER_US)
@@ -60,6 +62,16 @@ static bool pause_briefly(struct ring_reads *reads)
 	return true;
 }
 
+/* One slow read says little: the first grows the kernel's buffer, and any may be interrupted. */
+static void earn_rest(struct ring_reader *reader, int64_t now, int64_t cost)
+{
+	int64_t excess = MIN(cost, reader->last_cost) - FREE_COST;
+
+	reader->last_cost = cost;
+	if (excess > 0)
+		reader->rest_until = MAX(reader->rest_until, now - CREDIT) + excess * REST_FACTOR;
+}
+
 static int read_patiently(struct ring_reader *reader, struct ring_reads *reads, bool polled,
 			  struct fdinfo *info)
 {
@@ -78,12 +90,8 @@ static int read_patiently(struct ring_reader *reader, struct ring_reads *reads, 
 		    (tries >= QUICK_TRIES && !pause_briefly(reads)))
 			break;
 	}
-	/* The first read pays for growing the kernel's buffer, and says little about the next. */
-	if (reader->tried)
-		reader->rest_until =
-			MAX(reader->rest_until, reads->sample->store->now.boot - CREDIT) +
-			cost * REST_FACTOR;
-	reader->tried = true;
+	if (cost)
+		earn_rest(reader, reads->sample->store->now.boot, cost);
 	return problem;
 }
 

@@ -16,9 +16,8 @@ struct ring_reader {
 	pid_t pid;   /* what that is of */
 	int fd;
 	size_t size; /* the longest text that it has given */
-	int64_t rest_until;
+	int64_t last_cost, rest_until;
 	uint32_t streak; /* samples in a row in which it was read */
-	bool tried;
 };
 
 /* What the reads of one sample share. */

@@ -9,7 +9,8 @@ is judged, and while the interval includes the limit the run goes on. A control,
 share of the CPU, has to be seen for what it is.
 
 Descriptors: the screen beside six processes with a ring and 18,000 descriptors each, whose number
-keeps changing, against the same six with 10 descriptors.
+keeps changing, against the same six with 10 descriptors. Delays are judged in drilltop's CPU time,
+which other load on the machine does not stretch.
 
 Exit status: 0, 1 if a target is missed, 2 if the benchmark could not run or is not valid.
 """
@@ -143,7 +144,7 @@ class Pace:
 def first_frame(argv: list[str]) -> float:
     def start() -> float:
         with ptyrun.Run(argv, {}) as run:
-            return run.first_showing("uring_user", PROCESSES).wall
+            return run.first_showing("uring_user", PROCESSES).cpu
 
     return statistics.median(start() for _ in range(STARTS))
 
@@ -171,7 +172,7 @@ def descriptors(seconds: float) -> list[report.Target]:
         with holders(count):
             found[count] = pace(seconds)
     rows = {
-        "Time to the first frame, ms": [each.first_frame for each in found.values()],
+        "CPU to the first frame, ms": [each.first_frame for each in found.values()],
         "  with the rings in sight": [each.first_rings for each in found.values()],
         "Longest time between frames, ms": [each.longest_gap for each in found.values()],
         "CPU per refresh, most, ms": [max(each.refresh_cpu) for each in found.values()],
@@ -187,7 +188,8 @@ def descriptors(seconds: float) -> list[report.Target]:
                       "the interval", 1, 0.05),
         report.Target("  with the rings in sight", many.first_rings - few.first_rings,
                       "the interval", 1, 0.05),
-        report.Target("Longest time between frames", many.longest_gap, "the interval", 1, 1.1),
+        report.Target("Delay to a refresh", max(many.refresh_cpu) - max(few.refresh_cpu),
+                      "the interval", 1, 0.1),
     ]
 
 

@@ -42,7 +42,7 @@ static const int64_t budgets[URGENCIES] = {
 #define OPENING_BUDGET NS_PER_MS
 #define COSTLY_MAPPINGS (2 * NS_PER_MS)
 
-enum { OPENING_SAMPLES = 2, HURRIED_SAMPLES = 10 };
+enum { OPENING_SAMPLES = 2, HURRIED_SAMPLES = 10, HIGHEST_DESCRIPTORS = 32 };
 
 /* Small, since there is one for every process. */
 struct subject {
@@ -189,7 +189,7 @@ static void walk(struct search *search, struct subject *subject, pid_t via)
 static void walk_highest(struct search *search, struct subject *subject, pid_t via)
 {
 	uint32_t count = finder_count(search->finder.root, via);
-	int from = (int)(count - FINDER_SLICE / 2);
+	int from = (int)(count - HIGHEST_DESCRIPTORS);
 
 	subject->count = count;
 	if (count > FINDER_SLICE)

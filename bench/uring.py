@@ -35,6 +35,8 @@ import uring_fio
 ROOT = Path(__file__).resolve().parent.parent
 SCREEN = [str(sandbox.SCRATCH / "drilltop"), "-d", "1"]
 RINGS = ["-T", "ring"]
+# What the others cost depends on the host, and could change between two runs that are compared.
+PROCESS_READERS = ["--readers", "procfs,uring"]
 HELPERS = {
     "uring_count": ["bench/uring_count.c"],
     "uring_user": ["tests/uring_user.c", "-pthread", "-luring"],
@@ -150,7 +152,8 @@ def first_frame(argv: list[str]) -> float:
 
 
 def pace(seconds: float) -> Pace:
-    with ptyrun.Run(SCREEN + RINGS, {}) as run:
+    screen = SCREEN + PROCESS_READERS
+    with ptyrun.Run(screen + RINGS, {}) as run:
         run.first_showing("uring_user", PROCESSES)
         run.read_until(seconds)
     frames = run.bursts()[:-1]
@@ -159,7 +162,7 @@ def pace(seconds: float) -> Pace:
     subprocess.run(sandbox.unprivileged([SCREEN[0], "-n", "1", "-d", "0.5", *RINGS]), check=True,
                    stdout=subprocess.DEVNULL, env={"PATH": sandbox.PATH})
     report_cpu = sum(os.times()[2:4]) - sum(began[2:4])
-    return Pace(first_frame=first_frame(SCREEN), first_rings=first_frame(SCREEN + RINGS),
+    return Pace(first_frame=first_frame(screen), first_rings=first_frame(screen + RINGS),
                 refresh_cpu=[after.cpu - before.cpu for before, after in steps],
                 longest_gap=max(after.wall - before.wall for before, after in steps),
                 report_cpu=report_cpu)

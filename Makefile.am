@@ -23,6 +23,7 @@ libcore_a_SOURCES = \
 	src/base/when.c src/base/when.h \
 	src/os/block.c src/os/block.h \
 	src/os/capture.c src/os/capture.h \
+	src/os/child.c src/os/child.h \
 	src/os/clock.c src/os/clock.h \
 	src/os/file.c src/os/file.h \
 	src/os/host.c src/os/host.h \
@@ -56,6 +57,11 @@ libcore_a_SOURCES = \
 	src/history/window.c src/history/window.h \
 	src/history/wire.c src/history/wire.h \
 	src/source/live.c src/source/live.h \
+	src/source/remote.c src/source/remote.h \
+	src/source/remote_channel.c src/source/remote_channel.h \
+	src/source/remote_command.c src/source/remote_command.h \
+	src/source/remote_link.c src/source/remote_link.h \
+	src/source/remote_message.c src/source/remote_message.h \
 	src/source/rewind.c \
 	src/source/source.c src/source/source.h \
 	src/query/columns.c src/query/columns.h \
@@ -212,6 +218,7 @@ drilltop_SOURCES = \
 	src/cli/config_file.c src/cli/config_file.h \
 	src/cli/config_keys.c src/cli/config_keys.h \
 	src/cli/flags.c src/cli/flags.h \
+	src/cli/host.c \
 	src/cli/list.c \
 	src/cli/lookahead.c src/cli/lookahead.h \
 	src/cli/main.c \
@@ -221,6 +228,7 @@ drilltop_SOURCES = \
 	src/cli/screen.c \
 	src/cli/sink.c src/cli/sink.h \
 	src/cli/stats.c \
+	src/cli/stream.c \
 	src/cli/watchdog.c src/cli/watchdog.h
 drilltop_LDADD = $(LDADD) $(NCURSES_LIBS) $(INIH_LIBS)
 
@@ -236,11 +244,11 @@ man/drilltop-fields.7: fieldref$(EXEEXT)
 
 EXTRA_PROGRAMS = bench/crowd
 bench_crowd_LDADD =
-BENCH = monitors cgroups nic uring
+BENCH = monitors cgroups nic uring remote
 .PHONY: bench
 bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT)
 	@failed=; for name in $(BENCH); do \
-		case $$name in monitors|cgroups) crowd='--crowd bench/crowd';; *) crowd=;; esac; \
+		case $$name in monitors|cgroups|remote) crowd='--crowd bench/crowd';; *) crowd=;; esac; \
 		echo; echo "== $$name"; \
 		$(srcdir)/bench/run $$name --drilltop ./drilltop $$crowd $(BENCH_ARGS) || { \
 			test $$? -lt 128 || exit 1; failed="$$failed $$name"; }; \
@@ -256,6 +264,7 @@ EXTRA_DIST = README.md docs scripts tests \
 	bench/cgroups.py \
 	bench/run bench/crowd.py bench/monitors.py bench/nic.py \
 	bench/uring.py bench/uring_count.c bench/uring_fio.py bench/uring_polls.c \
+	bench/remote.py \
 	bench/ptyrun.py bench/report.py bench/sandbox.py
 
 # Those folders are copied whole, so leave out what a build or a test run put there.

@@ -27,6 +27,8 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 	BENCH_PACKAGES=(python3 python3-pyte util-linux procps htop btop ethtool iproute2
 		fio liburing-dev)
 	CGTOP_PACKAGES=(libsystemd-shared) # For the systemd-cgtop that bench/run unpacks.
+	# For the sshd that scripts/sshd-fetch unpacks.
+	SSH_PACKAGES=(openssh-client libwrap0 libpam0g libsystemd0 openssl iproute2)
 	SCREENSHOT_PACKAGES=(python3 python3-pil fonts-dejavu-core tmux procps util-linux)
 
 	# Debian's python3-* packages are invisible to any other Python on PATH.

@@ -23,6 +23,9 @@ int screen_run(struct invocation *invocation);
 int stats_run(struct invocation *invocation);
 int list_run(struct invocation *invocation);
 int capture_run(struct invocation *invocation);
+int stream_run(void);
+/* Fills in `live.remote` from the flags, and returns the exit status. */
+int host_choose(struct invocation *invocation);
 
 /* Prints "drilltop: MESSAGE" to standard error, sanitised, and returns `status`. */
 int cli_report(int status, const struct error *error);

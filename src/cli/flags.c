@@ -97,7 +97,8 @@ void options_put_help(struct buf *out)
 		   "       drilltop -b [OPTION]...  batch reports\n"
 		   "       drilltop stats [NAME]... containers, as docker stats shows them\n"
 		   "       drilltop list [TABLE]    the tables and readers, or a table's fields\n"
-		   "       drilltop capture DIR     write a tree that --sysroot reads\n"));
+		   "       drilltop capture DIR     write a tree that --sysroot reads\n"
+		   "       drilltop stream          what --host runs on the other machine\n"));
 	for (const struct flag *flag = flags; flag->code; flag++) {
 		if (flag->section)
 			buf_printf(out, "\n%s:\n", _(flag->section));

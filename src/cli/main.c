@@ -108,8 +108,6 @@ static int apply_flags(struct invocation *invocation)
 	if (options->scrape_given)
 		settings_set_text(&settings->scrape, options->scrape);
 	invocation->live.readers.scrape = settings->scrape;
-	invocation->live.remote = (struct remote_options){ options->host, options->ssh_command,
-							   options->remote_path };
 	invocation->live.sysroots = options->sysroots.at;
 	invocation->live.sysroot_count = options->sysroots.count;
 	if (options->history && !config_parse_history(options->history, &settings->history, &error))
@@ -119,7 +117,7 @@ static int apply_flags(struct invocation *invocation)
 	else if (options->scrape && !check_scrape(invocation, &error))
 		error_within(&error, "--scrape");
 	else
-		return EXIT_SUCCESS;
+		return host_choose(invocation);
 	return cli_report(EXIT_USAGE, &error);
 }
 
@@ -171,6 +169,8 @@ static int dispatch(struct invocation *invocation)
 
 	if (command == COMMAND_HELP || command == COMMAND_VERSION)
 		return print_about(command);
+	if (command == COMMAND_STREAM)
+		return stream_run();
 	int status = configure(invocation, screen);
 
 	if (status)

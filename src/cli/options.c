@@ -11,10 +11,8 @@
 #include "cli/flags.h"
 
 static const char *const command_names[] = {
-	[COMMAND_LIST] = "list",
-	[COMMAND_CAPTURE] = "capture",
-	[COMMAND_STATS] = "stats",
-	[COMMAND_HELP] = "help",
+	[COMMAND_LIST] = "list",     [COMMAND_CAPTURE] = "capture", [COMMAND_STATS] = "stats",
+	[COMMAND_STREAM] = "stream", [COMMAND_HELP] = "help",
 };
 
 /*
@@ -339,6 +337,8 @@ static bool check_combination(const struct parser *parser)
 	}
 	if (!options->host && (options->ssh_command || options->remote_path))
 		return FAIL(parser->error, _("--ssh-command and --remote-path go with --host"));
+	if (options->command == COMMAND_STREAM && options->operands.count)
+		return FAIL(parser->error, _("unexpected argument '%s'"), options->operands.at[0]);
 	if (options->command == COMMAND_CAPTURE && !options->operands.count)
 		return FAIL(parser->error, _("'capture' needs a directory to write"));
 	if (options->command == COMMAND_CAPTURE && options->sysroots.count > 1)

@@ -79,6 +79,7 @@ static bool apply_list(struct reader_set *set, char *list, struct error *error)
 
 bool registry_choose(struct reader_set *set, const char *list, struct error *error)
 {
+	set->list = list;
 	set->count = COUNT_OF(known);
 	for (size_t i = 0; i < set->count; i++) {
 		set->choices[i] = known[i];

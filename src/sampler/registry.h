@@ -15,6 +15,7 @@ struct reader_choice {
 struct reader_set {
 	struct reader_choice choices[READER_LIMIT];
 	size_t count;
+	const char *list;   /* that they were chosen by, or NULL; borrowed */
 	const char *scrape; /* URLs, or NULL; borrowed */
 };
 

@@ -56,6 +56,23 @@ const struct store *sampler_store(const struct sampler *sampler)
 	return sampler->store;
 }
 
+uint64_t sampler_last_id(const struct sampler *sampler)
+{
+	uint64_t last = 0;
+
+	for (uint32_t t = 0; t < sampler->schema->table_count; t++)
+		last = MAX(last, sampler->store->tables[t].last_id);
+	return last;
+}
+
+/* The row of a table that has just one is the same row in every run. */
+void sampler_skip_ids(struct sampler *sampler, uint64_t last_id)
+{
+	for (uint32_t t = 0; t < sampler->schema->table_count; t++)
+		if (sampler->schema->tables[t].key)
+			sampler->store->tables[t].last_id = last_id;
+}
+
 /* Closes a reader and drops its rows, and its values in the rows of other readers. */
 static void discard_reader(struct sampler *sampler, size_t index)
 {

@@ -11,6 +11,9 @@ struct sampler *sampler_new(const struct reader_set *readers, struct error *erro
 void sampler_free(struct sampler *sampler);
 
 const struct store *sampler_store(const struct sampler *sampler);
+/* The highest ID that a row has had. Skip IDs before the first sample, to go on from a run. */
+uint64_t sampler_last_id(const struct sampler *sampler);
+void sampler_skip_ids(struct sampler *sampler, uint64_t last_id);
 /* Makes the store's next frame. A reader that fails, or is off, leaves a fault in it. */
 void sampler_take(struct sampler *sampler, const struct root *root, const struct demand *demand);
 /* Lets the readers work until the next sample: see `rest` in model/reader.h. */

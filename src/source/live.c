@@ -10,6 +10,7 @@
 
 #include "history/codec.h"
 #include "os/clock.h"
+#include "source/remote.h"
 
 enum { QUEUE_SIZE = 8 };
 
@@ -19,14 +20,16 @@ enum { QUEUE_SIZE = 8 };
 
 struct live {
 	struct live_options options;
-	struct sampler *sampler;
+	struct sampler *sampler; /* or else: */
+	struct remote *remote;
+	struct remote_wait wait;
 	struct root root;
 	bool local;
 	size_t samples;
 
 	bool threaded;
 	pthread_t thread;
-	int frames_fd, wake_fd;
+	int frames_fd, wake_fd, stop_fd;
 
 	pthread_mutex_t lock; /* for all below */
 	struct demand demand;
@@ -36,37 +39,8 @@ struct live {
 	size_t queue_first, queue_count;
 	enum live_result end; /* LIVE_NOTHING while the thread goes on */
 	struct error failure;
+	struct error loss; /* empty while the link is up */
 };
-
-struct live *live_open(const struct live_options *options, struct error *error)
-{
-	struct root root = { .fd = -1, .proc_fd = -1 };
-
-	/* Check every tree before anything is printed, and end with the first one open. */
-	for (size_t i = MAX(options->sysroot_count, 1); i-- > 0;) {
-		root_close(&root);
-		if (!root_open(&root, options->sysroot_count ? options->sysroots[i] : NULL, error))
-			return NULL;
-	}
-	struct sampler *sampler = sampler_new(&options->readers, error);
-
-	if (!sampler) {
-		root_close(&root);
-		return NULL;
-	}
-	struct live *live = mem_zero(1, sizeof(*live));
-
-	if (options->known)
-		schema_copy_extras(sampler_store(sampler)->schema, options->known);
-	live->options = *options;
-	live->sampler = sampler;
-	live->root = root;
-	live->local = root.own_pids;
-	live->frames_fd = live->wake_fd = -1;
-	live->end = LIVE_NOTHING;
-	pthread_mutex_init(&live->lock, NULL);
-	return live;
-}
 
 /* Returns false if the thread is stuck in a read. It then frees everything itself, if it ends. */
 static bool stop_thread(struct live *live)
@@ -77,6 +51,7 @@ static bool stop_thread(struct live *live)
 
 	pthread_mutex_lock(&live->lock);
 	live->stop = true;
+	eventfd_write(live->stop_fd, 1);
 	eventfd_write(live->wake_fd, 1);
 	while (!live->finished && clock_boot() < deadline) {
 		eventfd_read(live->frames_fd, &wakes);
@@ -101,13 +76,81 @@ static void destroy(struct live *live)
 		close(live->frames_fd);
 	if (live->wake_fd >= 0)
 		close(live->wake_fd);
+	if (live->stop_fd >= 0)
+		close(live->stop_fd);
 	for (size_t i = 0; i < QUEUE_SIZE; i++)
 		buf_free(&live->queue[i]);
 	demand_free(&live->demand);
 	pthread_mutex_destroy(&live->lock);
+	remote_close(live->remote);
 	sampler_free(live->sampler);
 	root_close(&live->root);
 	free(live);
+}
+
+static bool open_here(struct live *live, struct error *error)
+{
+	const struct live_options *options = &live->options;
+
+	/* Check every tree before anything is printed, and end with the first one open. */
+	for (size_t i = MAX(options->sysroot_count, 1); i-- > 0;) {
+		root_close(&live->root);
+		if (!root_open(&live->root, options->sysroot_count ? options->sysroots[i] : NULL,
+			       error))
+			return false;
+	}
+	live->local = live->root.own_pids;
+	live->sampler = sampler_new(&options->readers, error);
+	if (!live->sampler)
+		return false;
+	if (options->known)
+		schema_copy_extras(sampler_store(live->sampler)->schema, options->known);
+	sampler_skip_ids(live->sampler, options->last_id);
+	return true;
+}
+
+/* Without the thread. A reason is told once, however many attempts fail for it. */
+static void tell_link(void *context, const struct error *why)
+{
+	struct live *live = context;
+	const struct remote_options *remote = &live->options.remote;
+	struct error notice;
+
+	if (why)
+		error_set(&notice, _("%s: link lost, trying again: %s"), remote->host, why->text);
+	else
+		error_set(&notice, _("%s: connected again"), remote->host);
+	if (!why || strcmp(why->text, live->loss.text) != 0)
+		remote->tell(&notice);
+	live->loss = why ? *why : (struct error){ "" };
+}
+
+static void post_link(void *context, const struct error *why)
+{
+	struct live *live = context;
+
+	pthread_mutex_lock(&live->lock);
+	live->loss = why ? *why : (struct error){ "" };
+	eventfd_write(live->frames_fd, 1);
+	pthread_mutex_unlock(&live->lock);
+}
+
+struct live *live_open(const struct live_options *options, struct error *error)
+{
+	struct live *live = mem_zero(1, sizeof(*live));
+
+	live->options = *options;
+	live->root = (struct root){ .fd = -1, .proc_fd = -1 };
+	live->frames_fd = live->wake_fd = live->stop_fd = -1;
+	live->wait = (struct remote_wait){ -1, false, tell_link, live };
+	live->end = LIVE_NOTHING;
+	pthread_mutex_init(&live->lock, NULL);
+	if (options->remote.host)
+		live->remote = remote_open(options, error);
+	if (options->remote.host ? live->remote != NULL : open_here(live, error))
+		return live;
+	destroy(live);
+	return NULL;
 }
 
 void live_close(struct live *live)
@@ -118,7 +161,10 @@ void live_close(struct live *live)
 
 void live_put_schema(const struct live *live, struct buf *out)
 {
-	codec_put_schema(out, sampler_store(live->sampler)->schema);
+	if (live->remote)
+		remote_put_schema(live->remote, out);
+	else
+		codec_put_schema(out, sampler_store(live->sampler)->schema);
 }
 
 bool live_is_local(const struct live *live)
@@ -136,6 +182,10 @@ enum live_result live_sample(struct live *live, const struct demand *demand, str
 {
 	size_t tree = live_is_series(live) ? live->samples : 0;
 
+	if (live->remote) {
+		live->samples++;
+		return remote_sample(live->remote, demand, &live->wait, frame, error);
+	}
 	if (tree && tree == live->options.sysroot_count)
 		return LIVE_ENDED;
 	/* A single tree is opened again too, since its path may now lead to a newer one. */
@@ -152,7 +202,35 @@ enum live_result live_sample(struct live *live, const struct demand *demand, str
 
 void live_rest(struct live *live, int64_t due, int wake_fd)
 {
-	sampler_rest(live->sampler, due, wake_fd);
+	bool on_thread = live->stop_fd >= 0;
+
+	if (!on_thread)
+		live->wait.stop_fd = wake_fd;
+	if (!live->remote)
+		sampler_rest(live->sampler, due, wake_fd);
+	else if (on_thread || due > clock_boot())
+		remote_rest(live->remote, due);
+	else
+		remote_catch_breath(live->remote, wake_fd);
+}
+
+bool live_is_provisional(const struct live *live)
+{
+	return live->remote ? remote_is_provisional(live->remote)
+			    : sampler_store(live->sampler)->provisional;
+}
+
+uint64_t live_last_id(const struct live *live)
+{
+	return sampler_last_id(live->sampler);
+}
+
+bool live_is_lost(struct live *live, struct error *why)
+{
+	pthread_mutex_lock(&live->lock);
+	*why = live->loss;
+	pthread_mutex_unlock(&live->lock);
+	return *why->text;
 }
 
 /* When the thread samples. Deadlines follow each other, so the time taken does not add up. */
@@ -219,11 +297,12 @@ static void *run(void *argument)
 
 		result = live_sample(live, &demand, &frame, &error);
 		schedule.taken_at = clock_boot();
-		schedule.short_next |= sampler_store(live->sampler)->provisional;
+		schedule.short_next |= live_is_provisional(live);
 		pthread_mutex_lock(&live->lock);
 		if (result == LIVE_FRAME) {
 			live->queue[(live->queue_first + live->queue_count++) % QUEUE_SIZE] = frame;
 		} else {
+			buf_free(&frame);
 			live->end = result;
 			live->failure = error;
 		}
@@ -251,13 +330,16 @@ int live_start(struct live *live, const struct demand *demand, int64_t interval,
 	live->interval = interval;
 	live->frames_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	live->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	live->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	/* A screen has a past to look through, whatever has become of the other end. */
+	live->wait = (struct remote_wait){ live->stop_fd, true, post_link, live };
 
 	/* The thread inherits this mask, so signals go to the caller's. */
 	sigfillset(&all);
 	sigdelset(&all, SIGSEGV);
 	sigdelset(&all, SIGBUS);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int problem = live->frames_fd < 0 || live->wake_fd < 0
+	int problem = live->frames_fd < 0 || live->wake_fd < 0 || live->stop_fd < 0
 			      ? errno
 			      : pthread_create(&live->thread, NULL, run, live);
 

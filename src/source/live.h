@@ -1,7 +1,7 @@
 /*
- * Turns the live system, or a series of trees, into encoded frames. Call live_sample() for each,
- * or start a thread that samples at an interval and queues them, so that a screen never waits
- * for a read.
+ * Turns the live system or a series of trees, here or on another machine, into encoded frames.
+ * Call live_sample() for each, or start a thread that samples at an interval and queues them, so
+ * that a screen never waits for a read.
  */
 #ifndef DRILLTOP_SOURCE_LIVE_H
 #define DRILLTOP_SOURCE_LIVE_H
@@ -15,6 +15,8 @@ struct remote_options {
 	const char *host;        /* NULL for this machine */
 	const char *ssh_command; /* NULL for the usual */
 	const char *path;        /* of drilltop there; NULL to have its shell find it */
+	/* Gets news of the link until the thread starts. Needed with a host. */
+	void (*tell)(const struct error *notice);
 };
 
 struct live_options {
@@ -23,6 +25,7 @@ struct live_options {
 	const char *const *sysroots; /* none for the live system */
 	size_t sysroot_count;
 	const struct schema *known; /* extra fields to have from the start, or NULL */
+	uint64_t last_id;           /* rows get higher IDs than this */
 };
 
 /* Returns NULL on error. It borrows the paths. */
@@ -38,11 +41,20 @@ bool live_is_series(const struct live *live);
 
 enum live_result { LIVE_FRAME, LIVE_NOTHING, LIVE_ENDED, LIVE_FAILED };
 
-/* Replaces `frame` with the next one. Not for use once the thread runs. */
+/*
+ * Replaces `frame` with the next one. Not for use once the thread runs. It waits for a lost link
+ * to come back, but gives LIVE_ENDED once the `wake_fd` of the last live_rest() is readable.
+ */
 enum live_result live_sample(struct live *live, const struct demand *demand, struct buf *frame,
 			     struct error *error);
 /* Call it before waiting for the next live_sample(): see `rest` in model/reader.h. */
 void live_rest(struct live *live, int64_t due, int wake_fd);
+/* Whether the last sample should soon be followed by another. */
+bool live_is_provisional(const struct live *live);
+/* The highest ID that a row of this machine has had. */
+uint64_t live_last_id(const struct live *live);
+/* Whether the link to another machine is down, and if so why. */
+bool live_is_lost(struct live *live, struct error *why);
 
 /* Starts the thread. Returns a descriptor that is readable while frames wait, or -1. */
 int live_start(struct live *live, const struct demand *demand, int64_t interval,

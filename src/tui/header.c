@@ -313,9 +313,10 @@ static void draw_limits(struct ui *ui, struct pen pen)
 }
 
 /* Appends whether the figures are current, and returns the ink for that. */
-static enum ink put_state(struct ui *ui, struct buf *out)
+static enum ink put_state(struct ui *ui, struct buf *out, int room)
 {
 	int64_t now = clock_boot();
+	struct error why;
 
 	if (source_is_rewound(ui->source)) {
 		buf_puts(out, ui->play_at        ? _("playing")
@@ -326,6 +327,12 @@ static enum ink put_state(struct ui *ui, struct buf *out)
 	if (ui->ended) {
 		buf_puts(out, _("last sample"));
 		return INK_WARN;
+	}
+	if (live_is_lost(ui->source->live, &why)) {
+		buf_printf(out, _("LINK LOST %jds: "),
+			   (intmax_t)((now - ui->sampled_at) / NS_PER_SEC));
+		text_append(out, why.text, MAX(room - text_width(out->data), 0));
+		return INK_BAD;
 	}
 	if (now >= header_late_at(ui)) {
 		buf_printf(out, _("STALE %jds"), (intmax_t)((now - ui->sampled_at) / NS_PER_SEC));
@@ -345,7 +352,7 @@ static void draw_title(struct ui *ui, struct pen *pen)
 	size_t time_len = text->len;
 
 	buf_puts(text, "  ");
-	enum ink ink = put_state(ui, text);
+	enum ink ink = put_state(ui, text, pen_room(pen) - 9 /* for the host's name */);
 	struct pen left = pen_take(pen, pen_room(pen) - text_width(text->data) - 1);
 
 	pen_skip(pen, 1);

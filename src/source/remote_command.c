@@ -1,0 +1,130 @@
+#include "source/remote_command.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+#include <wordexp.h>
+
+#include "base/buf.h"
+
+/* ssh_config may put the user and the host into a shell command, as %r and %h. */
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-+"
+
+enum { NAME_LIMIT = 255 };
+
+/*
+ * The first value of a -o counts, so those in --ssh-command prevail. A shared connection is used
+ * if there is one, but ours must not become one: others would end with it.
+ */
+static const char *const ssh_options[] = {
+	"-T", "-a", "-x", "-oClearAllForwardings=yes", "-oRemoteCommand=none", "-oControlMaster=no",
+};
+
+static bool is_name(const char *text, const char *letters)
+{
+	return *text && *text != '-' && strlen(text) <= NAME_LIMIT && !text[strspn(text, letters)];
+}
+
+static bool is_ipv6(const char *text)
+{
+	size_t len = strcspn(text, "%");
+	char *address = mem_copy(text, len);
+	struct in6_addr parsed;
+	bool ok = inet_pton(AF_INET6, address, &parsed) == 1;
+
+	free(address);
+	return ok && (!text[len] || is_name(text + len + 1, NAME_LETTERS));
+}
+
+/* ssh takes an IPv6 address without its brackets. */
+static bool put_destination(struct buf *out, const char *typed, struct error *error)
+{
+	const char *at = strrchr(typed, '@'), *rest = at ? at + 1 : typed;
+	size_t len = strlen(rest), bracket = len > 2 && *rest == '[' && rest[len - 1] == ']';
+	char *user = at ? mem_copy(typed, (size_t)(at - typed)) : NULL;
+	char *host = mem_copy(rest + bracket, len - 2 * bracket);
+	bool ok = (!user || is_name(user, NAME_LETTERS "@")) &&
+		  (is_ipv6(host) || (!bracket && is_name(host, NAME_LETTERS)));
+
+	buf_printf(out, "%s%s%s", user ? user : "", user ? "@" : "", host);
+	free(user);
+	free(host);
+	return ok ||
+	       FAIL(error, _("--host: '%.300s' is not [USER@]HOST%s"), typed,
+		    strchr(rest, ':') ? _("; for a port, use --ssh-command 'ssh -p PORT'") : "");
+}
+
+/* Outside the quotes, a backslash means the same to every kind of shell. */
+static void put_remote_command(struct buf *out, const char *path)
+{
+	if (!path) {
+		buf_puts(out, PACKAGE " stream");
+		return;
+	}
+	size_t home = strncmp(path, "~/", 2) ? 0 : 2;
+
+	buf_printf(out, "%.*s'", (int)home, path);
+	for (path += home; *path; path++)
+		buf_printf(out, strchr("'\\!", *path) ? "'\\%c'" : "%c", *path);
+	buf_puts(out, "' stream");
+}
+
+static bool split(const char *command, wordexp_t *words, struct error *error)
+{
+	int problem = wordexp(command, words, WRDE_NOCMD);
+
+	if (!problem && words->we_wordc)
+		return true;
+	if (!problem || problem == WRDE_NOSPACE)
+		wordfree(words);
+	if (problem == WRDE_BADCHAR || problem == WRDE_CMDSUB)
+		return FAIL(error,
+			    _("--ssh-command: no shell runs it, so quote any of |&;<>(){}`"));
+	return FAIL(error, problem ? _("--ssh-command: a quote or a bracket is not closed")
+				   : _("--ssh-command: it is empty"));
+}
+
+char **remote_command_new(const struct remote_options *options, bool quiet, struct error *error)
+{
+	struct buf destination = { 0 }, command = { 0 };
+	ARRAY(char *) argv = { 0 };
+	wordexp_t words = { 0 };
+
+	if (!put_destination(&destination, options->host, error) ||
+	    (options->path && !*options->path && !FAIL(error, _("--remote-path: it is empty"))) ||
+	    !split(options->ssh_command ? options->ssh_command : "ssh", &words, error)) {
+		buf_free(&destination);
+		return NULL;
+	}
+	for (size_t i = 0; i < words.we_wordc; i++)
+		ARRAY_PUSH(argv, mem_string(words.we_wordv[i]));
+	/* Any other program may not know ssh's options. */
+	if (!strcmp(basename(words.we_wordv[0]), "ssh")) {
+		for (size_t i = 0; i < COUNT_OF(ssh_options); i++)
+			ARRAY_PUSH(argv, mem_string(ssh_options[i]));
+		/* Merely without a terminal it would try empty passwords, and lock the account. */
+		if (quiet)
+			ARRAY_PUSH(argv, mem_string("-oBatchMode=yes"));
+	}
+	wordfree(&words);
+	put_remote_command(&command, options->path);
+	ARRAY_PUSH(argv, destination.data);
+	ARRAY_PUSH(argv, command.data);
+	ARRAY_PUSH(argv, NULL);
+	return argv.at;
+}
+
+void remote_command_free(char **argv)
+{
+	for (char **word = argv; word && *word; word++)
+		free(*word);
+	free(argv);
+}
+
+bool remote_command_check(const struct remote_options *options, struct error *error)
+{
+	char **argv = options->host ? remote_command_new(options, false, error) : NULL;
+	bool ok = argv || !options->host;
+
+	remote_command_free(argv);
+	return ok;
+}

@@ -10,7 +10,7 @@ One that prints all is shown too, and so is a veth with 128 more queues for send
 `tc -s class` could otherwise show.
 
 Many veths: one sample with 1,000 interfaces is set against one with 100, for a report of every
-queue and for the screen.
+queue and for the screen. They run side by side, so that the machine's noise falls on all alike.
 
 Exit status: 0, 1 if a target is missed, 2 if the benchmark could not run or is not valid.
 """
@@ -24,7 +24,7 @@ import socket
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import ptyrun
@@ -36,11 +36,9 @@ FLOWS = 16 * QUEUES
 FEW, MANY = 100, 1000
 DELAY = 0.25
 SETTLE_SAMPLES = 4
-CLONE_NEWNET = 0x40000000
+CLONE_NEWNS, CLONE_NEWNET = 0x20000, 0x40000000
 PEER = "192.0.2.2"
 DRILLTOP = [str(sandbox.SCRATCH / "drilltop"), "-d", str(DELAY)]
-OUTPUT = sandbox.SCRATCH / "report"
-REPORT = ["sh", "-c", f'exec "$@" >{OUTPUT}', "sh", *DRILLTOP, "--format", "json", "-T", "queue"]
 ENV = {"PATH": f"{sandbox.PATH}:/usr/sbin:/sbin"}
 
 
@@ -57,7 +55,7 @@ def run(*commands: str, text: str = "") -> None:
 
 def new_network() -> int:
     """Moves into an empty network namespace with its own sysfs, and returns a descriptor of it."""
-    call("unshare", CLONE_NEWNET)
+    call("unshare", CLONE_NEWNS | CLONE_NEWNET)
     call("mount", b"sysfs", b"/sys", b"sysfs", 0, None)
     return os.open("/proc/self/ns/net", os.O_RDONLY)
 
@@ -97,31 +95,44 @@ def cpu_of(argv: list[str]) -> float:
     return float(usage.ru_utime + usage.ru_stime)
 
 
-def per_sample(argv: Sequence[str], samples: int,
-               between: Callable[[], None] = lambda: None) -> float:
-    """The mean CPU of a sample. `between` is called once in each interval."""
-    OUTPUT.unlink(missing_ok=True)
-    with ptyrun.Run(argv, {}) as monitor:
-        while not (monitor.log or OUTPUT.exists() and OUTPUT.stat().st_size):
-            monitor.read_until(monitor.wall() + 0.005)
-        # Each step ends half way between two samples.
-        start, readings = monitor.wall() + DELAY / 2, []
-        for step in range(SETTLE_SAMPLES + samples + 1):
-            monitor.read_until(start + step * DELAY)
-            readings.append((monitor.wall(), monitor.cpu()))
-            between()
+class Monitor(ptyrun.Run):
+    """drilltop on its screen, or with `rows` writing that many queues to a file in each report."""
+
+    def __init__(self, *args: str, rows: int = 0) -> None:
+        self._output = sandbox.new_home({"report": ""}) / "report"
+        argv = [*DRILLTOP, *args]
+        if rows:
+            argv = ["sh", "-c", f'exec "$@" >{self._output}', "sh", *argv,
+                    "--format", "json", "-T", "queue", "--limit", str(rows)]
+        super().__init__(argv, {})
+        while not (self.log or self._output.stat().st_size):
+            self.read_until(self.wall() + 0.005)
+
+    def rates(self) -> list[list[float | None]]:
+        """Each queue's packet rate in each whole report."""
+        return [[row["packets:rate"] for row in json.loads(line)["queue"]]
+                for line in self._output.read_bytes().split(b"\n")[:-1]]
+
+
+def per_sample(monitors: Sequence[Monitor], samples: int,
+               between: Callable[[], None] = lambda: None) -> list[float]:
+    """The mean CPU of a sample of each. `between` is called once in each interval."""
+    # Each step ends half way between two samples of the one that has just started.
+    clock = monitors[-1]
+    start, readings = clock.wall() + DELAY / 2, []
+    for step in range(SETTLE_SAMPLES + samples + 1):
+        for monitor in monitors:
+            monitor.read_until(monitor.wall() + 0.001)
+        clock.read_until(start + step * DELAY)
+        readings.append((clock.wall(), [monitor.cpu() for monitor in monitors]))
+        between()
     (began, before), (ended, after) = readings[SETTLE_SAMPLES], readings[-1]
     if abs(ended - began - samples * DELAY) > DELAY:
         raise sandbox.BenchError("the benchmark could not keep up with the interval")
-    return (after - before) / samples
+    return [(last - first) / samples for first, last in zip(before, after)]
 
 
-def last_rows() -> list[dict[str, object]]:
-    rows: list[dict[str, object]] = json.loads(OUTPUT.read_bytes().split(b"\n")[-2])["queue"]
-    return rows
-
-
-def against_tools(argv: Sequence[str], tools: Sequence[str], samples: int,
+def against_tools(rows: int, tools: Sequence[str], samples: int,
                   send: Callable[[], None]) -> tuple[float, float]:
     runs = []
 
@@ -129,7 +140,13 @@ def against_tools(argv: Sequence[str], tools: Sequence[str], samples: int,
         runs.append(sum(cpu_of(tool.split()) for tool in tools))
         send()
 
-    return per_sample(argv, samples, between), statistics.mean(runs[SETTLE_SAMPLES:])
+    with contextlib.ExitStack() as stack:
+        stack.push(monitor := Monitor(rows=rows))
+        [ours] = per_sample([monitor], samples, between)
+        # A stall can put two intervals' packets into one.
+        if sum(len(rates) == rows and all(rates) for rates in monitor.rates()) < 0.9 * samples:
+            raise sandbox.BenchError("too few samples had packets on every queue")
+    return ours, statistics.mean(runs[SETTLE_SAMPLES:])
 
 
 def measure_queues(samples: int) -> report.Target:
@@ -141,11 +158,8 @@ def measure_queues(samples: int) -> report.Target:
                 run("tc qdisc add dev near root handle 1: mq")
             for printed in 1, rows:
                 report.progress(f"{rows} queues, {printed} printed")
-                ours, theirs = against_tools([*REPORT, "--limit", str(printed)], tools, samples,
-                                             send)
-                if sum(bool(row["packets:rate"]) for row in last_rows()) != printed:
-                    raise sandbox.BenchError("not every queue had packets")
-                figures[f"{rows} queues, {printed} printed"] = ours, theirs
+                figures[f"{rows} queues, {printed} printed"] = against_tools(printed, tools,
+                                                                             samples, send)
     report.table([["CPU per sample, ms", "drilltop", "ethtool (and tc)", "ratio"],
                   *([label, f"{ours * 1000:.3f}", f"{theirs * 1000:.3f}", f"{ours / theirs:.3f}"]
                     for label, (ours, theirs) in figures.items())])
@@ -153,31 +167,31 @@ def measure_queues(samples: int) -> report.Target:
     return report.Target(f"{QUEUES} queues", ours, "ethtool -S", theirs, 0.2)
 
 
-def add_veths(first: int, last: int) -> None:
+def add_veths(count: int) -> None:
     run("ip -batch -", text="".join(
         f"link add name veth{n} mtu 1200 up type veth peer name veth{n + 1} mtu 1200\n"
-        f"link set veth{n + 1} up\n" for n in range(first, last, 2)))
+        f"link set veth{n + 1} up\n" for n in range(0, count, 2)))
 
 
 def measure_veths(samples: int) -> list[report.Target]:
-    ways: Mapping[str, Sequence[str]] = {
-        "report": REPORT,
-        "screen": [*DRILLTOP, "-T", "net"],
-        "screen, without the nic reader": [*DRILLTOP, "-T", "net", "--readers", "-nic"],
-    }
-    figures: dict[str, list[float]] = {way: [] for way in ways}
-    new_network()
-    for first, count in (0, FEW), (FEW, MANY):
-        add_veths(first, count)
-        for way, argv in ways.items():
-            report.progress(f"{count:,} veths: {way}")
-            figures[way].append(per_sample(argv, samples))
-            if way == "report" and len(last_rows()) != count:
-                raise sandbox.BenchError("not every veth had a queue")
+    report.progress(f"{FEW:,} and {MANY:,} veths")
+    ways = "report", "screen", "screen, without the nic reader"
+    monitors = {}
+    with contextlib.ExitStack() as stack:
+        for count in FEW, MANY:
+            new_network()
+            add_veths(count)
+            for way, monitor in zip(ways, [Monitor(rows=count), Monitor("-T", "net"),
+                                           Monitor("-T", "net", "--readers", "-nic")]):
+                monitors[way, count] = stack.push(monitor)
+        cpu = dict(zip(monitors, per_sample(list(monitors.values()), samples)))
+        if any(len(monitors["report", count].rates()[-1]) != count for count in (FEW, MANY)):
+            raise sandbox.BenchError("not every veth had a queue")
     report.table([["CPU per sample, ms", f"{FEW:,} veths", f"{MANY:,} veths"],
-                  *([way, *(f"{cpu * 1000:.2f}" for cpu in figures[way])] for way in ways)])
-    return [report.Target(f"{MANY:,} veths, {way}", figures[way][1], f"{FEW} veths",
-                          figures[way][0], MANY / FEW) for way in ("report", "screen")]
+                  *([way, *(f"{cpu[way, count] * 1000:.2f}" for count in (FEW, MANY))]
+                    for way in ways)])
+    return [report.Target(f"{MANY:,} veths, {way}", cpu[way, MANY], f"{FEW} veths", cpu[way, FEW],
+                          MANY / FEW) for way in ways[:2]]
 
 
 def main() -> int:

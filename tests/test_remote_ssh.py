@@ -178,6 +178,16 @@ def test_nothing_is_left_behind(far, trouble, number):
     far.wait_deserted()
 
 
+def test_the_other_end_leaves_even_if_a_read_is_stuck(far):
+    watcher = Watcher(far, *HOST, "-T", "disk")
+    os.mkfifo(far.dir / "pipe")
+    far.run("mount", "--bind", far.dir / "pipe", "/proc/diskstats")
+    wait_until(lambda: any((far.proc / f"{pid}/wchan").read_text() == "wait_for_partner"
+                           for pid in far.named("drilltop")), "it to open the pipe")
+    assert watcher.end(signal.SIGTERM) == 0
+    far.wait_deserted()
+
+
 def test_round_trip_longer_than_the_interval(far):
     worker = far.spawn("worker")
     watcher = Watcher(far, *far.by_link, "-p", worker.pid, "-f", "faults.minor:delta", delay=0.05)

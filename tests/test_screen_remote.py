@@ -71,6 +71,13 @@ def test_cut_shows_and_mends(far):
     far.wait_deserted()
 
 
+def test_a_cut_is_a_gap_in_the_sparklines(far):
+    with on_sandbox(far, *far.by_link, "-d", 1) as term:
+        term.see(r"CPU.*[▁-█]{2}")
+        far.init.do("kill", far.named("ssh")[0], int(signal.SIGKILL))
+        term.see(r"CPU.*[▁-█]·[▁-█]")
+
+
 def test_ssh_never_writes_on_the_screen(far):
     noisy = far.script("noisy", 'while echo scribble; do sleep 0.01; done >&2 &\n'
                                 'exec drilltop "$@"')

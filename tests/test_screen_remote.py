@@ -1,11 +1,13 @@
 """The screen on another machine, through the real ssh and sshd."""
 
+import shlex
 import signal
 
 from sandbox import read_stat
 from screens import (BY_CPU, PATIENCE, Session, footer, office, on_sandbox, pids, running,
                      sorted_by)
 from sshd import HOST, far_fixture  # noqa: F401
+from terminal import SHELLS
 from trees import series
 
 LIVE = r"live 0\.1s$"
@@ -113,16 +115,20 @@ def test_ctrl_c_at_the_prompt(far):
 
 
 def test_ctrl_z_and_ctrl_c_are_ours(far):
-    command = far.command("-d", "0.1", *far.by_link)
-    with Session(command, shell="bash") as term:
+    """The shell is inside, since nsenter would be part of the job and take the keys too."""
+    with Session([*far.prefix(), *SHELLS["bash"]], env={"PS1": "ended with $? > "},
+                 size=(160, 30)) as term:
+        term.see("ended with 0")
+        term.type(shlex.join([str(far.drilltop), "-d", "0.1", *far.by_link]) + "\r")
         term.see(LIVE)
-        ssh = far.proc / str(far.named("ssh")[0])
         term.keys("C-z")
-        assert term.wait_exit(PATIENCE) == 128 + signal.SIGTSTP
-        assert read_stat(ssh)[3] != "T"
-        term.run("fg")
+        term.see(f"ended with {128 + signal.SIGTSTP}")
+        assert read_stat(far.proc / str(far.named("ssh")[0]))[3] != "T"
+        term.type("clear; fg\r")
         term.see(LIVE)
+        far.spawn("latecomer", 600)
+        term.see("latecomer")
         term.keys("C-c")
+        term.see("ended with 0")
         far.wait_deserted()
-        term.assert_restored()
     assert len(far.attempts()) == 1

@@ -331,8 +331,9 @@ static void the_thread_hands_over_every_frame_in_order(void **state)
 {
 	const struct rig *rig = *state;
 	char *trees[30];
-	struct live_options options = { reader_set_of(readers), (const char *const *)trees,
-					COUNT_OF(trees), NULL };
+	struct live_options options = { .readers = reader_set_of(readers),
+					.sysroots = (const char *const *)trees,
+					.sysroot_count = COUNT_OF(trees) };
 	enum live_result result = LIVE_NOTHING;
 	struct source source;
 	struct error error;

@@ -27,6 +27,7 @@ libcore_a_SOURCES = \
 	src/os/clock.c src/os/clock.h \
 	src/os/file.c src/os/file.h \
 	src/os/host.c src/os/host.h \
+	src/os/logfile.c src/os/logfile.h \
 	src/os/netif.c src/os/netif.h \
 	src/os/process.c src/os/process.h \
 	src/os/root.c src/os/root.h \
@@ -47,10 +48,21 @@ libcore_a_SOURCES = \
 	src/model/value.c src/model/value.h \
 	src/sampler/registry.c src/sampler/registry.h \
 	src/sampler/sampler.c src/sampler/sampler.h \
+	src/history/archive.c src/history/archive.h \
 	src/history/codec.h \
 	src/history/codec_decode.c \
 	src/history/codec_encode.c \
 	src/history/codec_schema.c \
+	src/history/codec_undo.c \
+	src/history/merge.c src/history/merge.h \
+	src/history/merge_frame.c \
+	src/history/packet.c src/history/packet.h \
+	src/history/recorder.c src/history/recorder.h \
+	src/history/recording.c src/history/recording.h \
+	src/history/recording_gather.c \
+	src/history/recording_index.c \
+	src/history/recording_load.c \
+	src/history/recording_parts.h \
 	src/history/ring.c src/history/ring.h \
 	src/history/series.c src/history/series.h \
 	src/history/tape.c src/history/tape.h \
@@ -183,6 +195,7 @@ bin_PROGRAMS = drilltop
 drilltop_SOURCES = \
 	src/tui/act_move.c \
 	src/tui/act_process.c \
+	src/tui/act_save.c \
 	src/tui/act_time.c \
 	src/tui/act_view.c \
 	src/tui/actions.c src/tui/actions.h \
@@ -223,6 +236,8 @@ drilltop_SOURCES = \
 	src/cli/lookahead.c src/cli/lookahead.h \
 	src/cli/main.c \
 	src/cli/options.c src/cli/options.h \
+	src/cli/record.c \
+	src/cli/replay.c src/cli/replay.h \
 	src/cli/reports.c src/cli/reports.h \
 	src/cli/request.c src/cli/request.h \
 	src/cli/screen.c \

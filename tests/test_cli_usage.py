@@ -25,8 +25,8 @@ def test_help_has_each_flag_and_fits_a_terminal(args):
 
 
 def test_each_flag_in_the_help_is_accepted():
-    values = {"TIME": "1", "N": "1", "LIST": "procfs", "SIZE": "1M", "FORMAT": "csv",
-              "PID,PID": "1", "[N]": "80"}
+    values = {"TIME": "1s", "N": "1", "LIST": "procfs", "SIZE": "1M", "FORMAT": "csv",
+              "PID,PID": "1", "[N]": "80", "WHEN": "10:42"}
     lines = re.findall(r"^  (?:(-.), |    )(--\S+)(?: (\S+))?  ", run("-h").stdout.decode(), re.M)
     args = [word for short, long, value in lines if long not in ("--help", "--version")
             for flag in filter(None, (short, long))

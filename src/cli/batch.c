@@ -164,7 +164,7 @@ static void tell_problems(struct batch *batch)
 			return;
 		wanted |= batch->listings[i].table == workers;
 	}
-	if (!wanted)
+	if (!wanted || !sources || !sources->def->key)
 		return;
 	table_for_each(slot, sources) {
 		const char *problem =
@@ -176,8 +176,9 @@ static void tell_problems(struct batch *batch)
 			map_remove(&batch->troubled, sources->rows[slot].id);
 		} else if (map_get(&batch->troubled, sources->rows[slot].id) == NONE) {
 			map_put(&batch->troubled, sources->rows[slot].id, 0);
-			error_set(&error, "%s: %s", value_text(sources, slot, sources->def->key),
-				  problem);
+			const char *name = value_text(sources, slot, sources->def->key);
+
+			error_set(&error, "%s: %s", name ? name : "-", problem);
 			cli_report(EXIT_SUCCESS, &error);
 		}
 	}
@@ -230,6 +231,7 @@ static bool run(struct batch *batch, struct error *error)
 	return reports_run(
 		&(struct reports){
 			.source = &batch->source,
+			.recording = batch->invocation->recording,
 			.demand = &batch->demand,
 			.count = options->iterations ? options->iterations
 				 : endless           ? UINT64_MAX

@@ -7,6 +7,7 @@
 #include "base/scan.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "cli/replay.h"
 #include "os/process.h"
 #include "os/users.h"
 
@@ -36,6 +37,8 @@ int cli_open_source(const struct invocation *invocation, struct source *source, 
 {
 	struct error error;
 
+	if (invocation->recording)
+		return replay_open_source(invocation, source);
 	if (!source_open(source, &invocation->live, history, invocation->options.window, &error))
 		return cli_report(EXIT_FAILURE, &error);
 	return EXIT_SUCCESS;
@@ -69,7 +72,7 @@ bool cli_scope(struct invocation *invocation, struct scope *scope, struct error 
 	};
 	if (!user && !options->pids.count)
 		return true;
-	if (options->host)
+	if (options->host || options->replay)
 		return !user || choose_foreign_user(scope, user + scope->other_users, error);
 	if (!root_open(&root, options->sysroots.count ? options->sysroots.at[0] : NULL, error))
 		return false;

@@ -3,6 +3,7 @@
 #define DRILLTOP_CLI_CLI_H
 
 #include "cli/options.h"
+#include "history/recording.h"
 #include "source/source.h"
 #include "tui/settings.h"
 
@@ -13,15 +14,17 @@ struct invocation {
 	struct options options;
 	struct settings settings; /* the file's, then the flags' */
 	struct live_options live;
-	struct schema *schema; /* with any extra fields that were looked ahead for */
-	char *config_path;     /* NULL if there is no home to keep one in */
-	struct error notice;   /* about the settings file, for the screen to show */
+	struct schema *schema;       /* with any extra fields that were looked ahead for */
+	char *config_path;           /* NULL if there is no home to keep one in */
+	struct recording *recording; /* of -r, or NULL; it then owns `schema` */
+	struct error notice;         /* about the settings file, for the screen to show */
 };
 
 int batch_run(struct invocation *invocation);
 int screen_run(struct invocation *invocation);
 int stats_run(struct invocation *invocation);
 int list_run(struct invocation *invocation);
+int record_run(struct invocation *invocation);
 int capture_run(struct invocation *invocation);
 int stream_run(void);
 /* Fills in `live.remote` from the flags, and returns the exit status. */

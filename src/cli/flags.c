@@ -7,36 +7,50 @@ enum {
 	LIST = 1 << COMMAND_LIST,
 	CAPTURE = 1 << COMMAND_CAPTURE,
 	STATS = 1 << COMMAND_STATS,
-	ANY = MONITOR | LIST | CAPTURE | STATS,
+	RECORD = 1 << COMMAND_RECORD,
+	ANY = MONITOR | LIST | CAPTURE | STATS | RECORD,
 };
 
 const struct flag flags[] = {
-	{ 'd', MONITOR | STATS, "delay", N_("TIME"),
+	{ 'd', MONITOR | STATS | RECORD, "delay", N_("TIME"),
 	  N_("interval: 2, 0.5 or 500ms; 1 s by default"), N_("Sampling") },
-	{ 'n', MONITOR | STATS, "iterations", "N",
+	{ 'n', MONITOR | STATS | RECORD, "iterations", "N",
 	  N_("stop after N reports, each of a full interval"), NULL },
 	{ FLAG_READERS, ANY, "readers", N_("LIST"), N_("only these readers, or with -NAME all but"),
 	  NULL },
-	{ FLAG_EXACT, MONITOR, "exact", NULL, N_("read every row again at every sample"), NULL },
+	{ FLAG_EXACT, MONITOR | RECORD, "exact", NULL, N_("read every row again at every sample"),
+	  NULL },
 	{ FLAG_HISTORY, MONITOR, "history", N_("SIZE"), N_("memory for history; 32MiB by default"),
 	  NULL },
 	{ FLAG_WINDOW, MONITOR | STATS, "window", N_("TIME"),
 	  N_("what :max and its kin look over; 60 s by default"), NULL },
 	{ FLAG_SYSROOT, ANY, "sysroot", N_("DIR"), N_("read proc/ and sys/ under DIR; repeatable"),
 	  NULL },
-	{ FLAG_SCRAPE, MONITOR | LIST, "scrape", "URL",
+	{ FLAG_SCRAPE, MONITOR | LIST | RECORD, "scrape", "URL",
 	  N_("io_uring workers' Prometheus metrics; repeatable"), NULL },
 
-	{ FLAG_HOST, MONITOR | STATS | LIST, "host", N_("USER@HOST"),
+	{ FLAG_HOST, MONITOR | STATS | LIST | RECORD, "host", N_("USER@HOST"),
 	  N_("watch that machine, through ssh"), N_("Another machine") },
-	{ FLAG_SSH_COMMAND, MONITOR | STATS | LIST, "ssh-command", N_("CMD"),
+	{ FLAG_SSH_COMMAND, MONITOR | STATS | LIST | RECORD, "ssh-command", N_("CMD"),
 	  N_("in place of ssh, as in 'ssh -p 2222'"), NULL },
-	{ FLAG_REMOTE_PATH, MONITOR | STATS | LIST, "remote-path", N_("FILE"),
+	{ FLAG_REMOTE_PATH, MONITOR | STATS | LIST | RECORD, "remote-path", N_("FILE"),
 	  N_("where drilltop is on that machine"), NULL },
 
-	{ 'T', MONITOR, "table", N_("NAME"), N_("table to print or open; repeatable"),
+	{ 'r', MONITOR | STATS | LIST, "replay", N_("FILE"),
+	  N_("show a recording, or a directory of them"), N_("Recordings") },
+	{ FLAG_FROM, MONITOR | STATS, "from", N_("WHEN"),
+	  N_("start at 10:42, '2026-12-25 10:42:07' or -5m"), NULL },
+	{ FLAG_TO, MONITOR | STATS, "to", N_("WHEN"), N_("end at that time"), NULL },
+	{ FLAG_DIR, RECORD, "dir", N_("DIR"), N_("record to files in DIR, and prune the old ones"),
+	  NULL },
+	{ FLAG_MAX_AGE, RECORD, "max-age", N_("TIME"), N_("how long they are kept; 7d by default"),
+	  NULL },
+	{ FLAG_MAX_SIZE, RECORD, "max-size", N_("SIZE"),
+	  N_("how much they may take; 1GiB by default"), NULL },
+
+	{ 'T', MONITOR | RECORD, "table", N_("NAME"), N_("table to print or open; repeatable"),
 	  N_("Tables (-f, -o, -F and --limit apply to the -T before them, else to task)") },
-	{ 'f', MONITOR, "fields", "A,B", N_("columns, or 'all'"), NULL },
+	{ 'f', MONITOR | RECORD, "fields", "A,B", N_("columns, or 'all'"), NULL },
 	{ 'o', MONITOR | STATS, "sort", N_("FIELD"),
 	  N_("+FIELD is high to low, -FIELD low to high"), NULL },
 	{ 'F', MONITOR, "filter", N_("EXPR"), N_("as in 'cpu.pct > 5 and comm ~ nginx'"), NULL },
@@ -96,6 +110,7 @@ void options_put_help(struct buf *out)
 		 _("Usage: drilltop [OPTION]...     the monitor; one report if not on a terminal\n"
 		   "       drilltop -b [OPTION]...  batch reports\n"
 		   "       drilltop stats [NAME]... containers, as docker stats shows them\n"
+		   "       drilltop record FILE     write samples that -r FILE shows\n"
 		   "       drilltop list [TABLE]    the tables and readers, or a table's fields\n"
 		   "       drilltop capture DIR     write a tree that --sysroot reads\n"
 		   "       drilltop stream          what --host runs on the other machine\n"));

@@ -1,21 +1,42 @@
 /* drilltop list [TABLE] */
 #include <string.h>
 
+#include "base/text.h"
 #include "cli/cli.h"
 #include "output/units.h"
 #include "query/names.h"
 
-static void put_tables(struct buf *out, const struct schema *schema,
-		       const struct reader_set *readers)
+/* A recording's texts come from outside. */
+static void put_cell(struct buf *out, const char *text, int width)
+{
+	size_t start = out->len;
+
+	text_append(out, text, -1);
+	buf_pad(out, ' ', width - text_width(buf_text(out) + start));
+	buf_putc(out, width ? ' ' : '\n');
+}
+
+/* To gettext, the empty text stands for a catalogue's own heading. */
+static void put_help(struct buf *out, const char *help)
+{
+	put_cell(out, *help ? _(help) : "", 0);
+}
+
+static void put_tables(struct buf *out, const struct schema *schema)
 {
 	buf_printf(out, "%-10s %-6s %-8s %s\n", _("TABLE"), _("KEY"), _("READER"), _("HOLDS"));
 	for (uint32_t i = 0; i < schema->table_count; i++) {
 		const struct table_def *table = &schema->tables[i];
 
-		buf_printf(out, "%-10s %-6s %-8s %s\n", table->spec.name,
-			   table->key ? table->spec.key : "-", table->groups.at[0].reader,
-			   _(table->spec.help));
+		put_cell(out, table->spec.name, 10);
+		put_cell(out, table->key ? table->spec.key : "-", 6);
+		put_cell(out, table->groups.at[0].reader, 8);
+		put_help(out, table->spec.help);
 	}
+}
+
+static void put_readers(struct buf *out, const struct reader_set *readers)
+{
 	buf_printf(out, "\n%-10s %-6s %s\n", _("READER"), _("STATE"), _("ABOUT"));
 	for (size_t i = 0; i < readers->count; i++) {
 		const struct reader_choice *choice = &readers->choices[i];
@@ -35,11 +56,15 @@ static void put_fields(struct buf *out, const struct table_def *table)
 		   _("MEANING"));
 	for (size_t i = 0; i < table->fields.count; i++) {
 		const struct field *field = &table->fields.at[i];
-		const char *suffix = field->spec.kind == KIND_VECTOR ? ".N" : "";
+		struct buf name = { 0 };
 
-		buf_printf(out, "%s%-*s %-9s %-7s %s\n", field->spec.name,
-			   width - (int)strlen(field->spec.name), suffix, units_kind_name(field),
-			   units_name(field->spec.unit), _(field->spec.help));
+		buf_printf(&name, "%s%s", field->spec.name,
+			   field->spec.kind == KIND_VECTOR ? ".N" : "");
+		put_cell(out, name.data, width);
+		put_cell(out, units_kind_name(field), 9);
+		put_cell(out, units_name(field->spec.unit), 7);
+		put_help(out, field->spec.help);
+		buf_free(&name);
 	}
 }
 
@@ -55,7 +80,9 @@ int list_run(struct invocation *invocation)
 	if (table)
 		put_fields(&out, table);
 	else
-		put_tables(&out, schema, &invocation->live.readers);
+		put_tables(&out, schema);
+	if (!table && !invocation->recording)
+		put_readers(&out, &invocation->live.readers);
 	int status = name && !table ? cli_report(EXIT_USAGE, &error) : cli_print(&out);
 
 	buf_free(&out);

@@ -8,6 +8,7 @@
 #include "base/url.h"
 #include "cli/config.h"
 #include "cli/lookahead.h"
+#include "cli/replay.h"
 
 /* The rest are about how things look, and a script must not change because someone pressed W. */
 static void keep_collection_settings(struct settings *settings)
@@ -125,7 +126,7 @@ static int settle_extras(struct invocation *invocation, bool screen)
 {
 	struct config_problems problems = { 0 };
 
-	if (lookahead_is_needed(invocation, screen))
+	if (!invocation->recording && lookahead_is_needed(invocation, screen))
 		lookahead(&invocation->live, invocation->schema);
 	invocation->live.known = invocation->schema;
 	if (invocation->options.command == COMMAND_MONITOR)
@@ -139,7 +140,9 @@ static int configure(struct invocation *invocation, bool screen)
 	struct error error;
 
 	registry_choose(&invocation->live.readers, NULL, &error);
-	invocation->schema = registry_schema(&invocation->live.readers, &error);
+	invocation->schema = invocation->options.replay
+				     ? replay_open(invocation, &error)
+				     : registry_schema(&invocation->live.readers, &error);
 	int status = invocation->schema ? load_settings(invocation, invocation->schema, screen)
 					: cli_report(EXIT_FAILURE, &error);
 
@@ -177,6 +180,8 @@ static int dispatch(struct invocation *invocation)
 		return status;
 	if (command == COMMAND_MONITOR)
 		return screen ? screen_run(invocation) : batch_run(invocation);
+	if (command == COMMAND_RECORD)
+		return record_run(invocation);
 	if (command == COMMAND_STATS)
 		return stats_run(invocation);
 	return command == COMMAND_LIST ? list_run(invocation) : capture_run(invocation);
@@ -222,6 +227,8 @@ int main(int argc, char **argv)
 		status = dispatch(&invocation);
 	else
 		status = cli_report(EXIT_USAGE, &error);
+	if (invocation.recording)
+		status = replay_close(&invocation, status);
 	options_free(&invocation.options);
 	settings_free(&invocation.settings);
 	schema_free(invocation.schema);

@@ -7,12 +7,13 @@
 #include "base/scan.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "base/when.h"
 #include "cli/config.h"
 #include "cli/flags.h"
 
 static const char *const command_names[] = {
-	[COMMAND_LIST] = "list",     [COMMAND_CAPTURE] = "capture", [COMMAND_STATS] = "stats",
-	[COMMAND_STREAM] = "stream", [COMMAND_HELP] = "help",
+	[COMMAND_LIST] = "list",   [COMMAND_RECORD] = "record", [COMMAND_CAPTURE] = "capture",
+	[COMMAND_STATS] = "stats", [COMMAND_STREAM] = "stream", [COMMAND_HELP] = "help",
 };
 
 /*
@@ -55,6 +56,39 @@ static bool parse_window(struct options *options, const char *text, struct error
 			    text);
 	options->window = llround(seconds * NS_PER_SEC);
 	return true;
+}
+
+static bool parse_max_age(struct options *options, const char *text, struct error *error)
+{
+	double seconds;
+	bool has_unit;
+
+	/* A bare 7 would be seconds, and prune what was meant to be kept for days. */
+	if (!quantity_parse(text, QUANTITY_SECONDS, &seconds, &has_unit) || !has_unit ||
+	    seconds < 1 || seconds > 36500.0 * 86400)
+		return FAIL(error, _("'%s' is not a time such as 12h or 30d, from 1s to 36500d"),
+			    text);
+	options->max_age = llround(seconds * NS_PER_SEC);
+	return true;
+}
+
+static bool parse_max_size(struct options *options, const char *text, struct error *error)
+{
+	double bytes;
+
+	if (!quantity_parse(text, QUANTITY_BYTES, &bytes, NULL) || bytes < 1e5 || bytes > 1e18)
+		return FAIL(error, _("'%s' is not a size such as 500M or 2GiB, of 100kB or more"),
+			    text);
+	options->max_size = llround(bytes);
+	return true;
+}
+
+static bool parse_time(const char **kept, const char *text, struct error *error)
+{
+	int64_t when;
+
+	*kept = text;
+	return when_parse(text, (struct when_span){ 0 }, false, &when, error);
 }
 
 static bool parse_pids(struct options *options, const char *list, struct error *error)
@@ -153,11 +187,41 @@ static void apply_switch(struct options *options, int code)
 		options->command = code == 'h' ? COMMAND_HELP : COMMAND_VERSION;
 }
 
+/* Where a flag's value goes if it is kept as it was typed; else NULL. */
+static const char **text_of(struct options *options, int code)
+{
+	const struct {
+		int code;
+		const char **text;
+	} texts[] = {
+		{ 'u', &options->user },
+		{ 'r', &options->replay },
+		{ FLAG_FORMAT, &options->format_name },
+		{ FLAG_READERS, &options->readers },
+		{ FLAG_HISTORY, &options->history },
+		{ FLAG_HOST, &options->host },
+		{ FLAG_SSH_COMMAND, &options->ssh_command },
+		{ FLAG_REMOTE_PATH, &options->remote_path },
+		{ FLAG_DIR, &options->dir },
+		{ FLAG_CONFIG, &options->config },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		if (texts[i].code == code)
+			return texts[i].text;
+	return NULL;
+}
+
 static bool apply_value(struct parser *parser, int code, const char *value)
 {
 	struct options *options = parser->options;
+	const char **text = text_of(options, code);
 	uint64_t width = 0;
 
+	if (text) {
+		*text = value;
+		return true;
+	}
 	switch (code) {
 	case 'd':
 		return settings_parse_delay(value, &options->delay, parser->error);
@@ -165,37 +229,21 @@ static bool apply_value(struct parser *parser, int code, const char *value)
 		return parse_count(value, 1, INT_MAX, &options->iterations, parser->error);
 	case 'p':
 		return parse_pids(options, value, parser->error);
-	case FLAG_FORMAT:
-		options->format_name = value;
-		return true;
 	case 'w':
 		if (!parse_count(value, 1, INT_MAX, &width, parser->error))
 			return false;
 		options->width = (int)width;
 		return true;
-	case 'u':
-		options->user = value;
-		return true;
-	case FLAG_READERS:
-		options->readers = value;
-		return true;
-	case FLAG_HISTORY:
-		options->history = value;
-		return true;
 	case FLAG_WINDOW:
 		return parse_window(options, value, parser->error);
-	case FLAG_HOST:
-		options->host = value;
-		return true;
-	case FLAG_SSH_COMMAND:
-		options->ssh_command = value;
-		return true;
-	case FLAG_REMOTE_PATH:
-		options->remote_path = value;
-		return true;
-	case FLAG_CONFIG:
-		options->config = value;
-		return true;
+	case FLAG_FROM:
+	case FLAG_TO:
+		return parse_time(code == FLAG_TO ? &options->to : &options->from, value,
+				  parser->error);
+	case FLAG_MAX_AGE:
+		return parse_max_age(options, value, parser->error);
+	case FLAG_MAX_SIZE:
+		return parse_max_size(options, value, parser->error);
 	case FLAG_SCRAPE:
 		return parse_urls(options, (char *)value, parser->error);
 	case FLAG_SYSROOT:
@@ -320,6 +368,31 @@ static bool parse_operand(struct parser *parser, const char *word)
 	return false;
 }
 
+static bool is_for_sampling(int code)
+{
+	return code == 'd' || code == FLAG_READERS || code == FLAG_EXACT || code == FLAG_HISTORY ||
+	       code == FLAG_SYSROOT || code == FLAG_SCRAPE || code == FLAG_HOST;
+}
+
+static bool check_recording(const struct parser *parser)
+{
+	const struct options *options = parser->options;
+
+	for (size_t i = 0; options->replay && i < parser->seen.count; i++)
+		if (is_for_sampling(parser->seen.at[i]->code))
+			return FAIL(parser->error,
+				    _("--%s is for sampling, and does not go with -r"),
+				    parser->seen.at[i]->name);
+	if (!options->replay && (options->from || options->to))
+		return FAIL(parser->error, _("--from and --to go with -r FILE"));
+	if (!options->dir && (options->max_age || options->max_size))
+		return FAIL(parser->error, _("--max-age and --max-size go with --dir"));
+	if (options->command == COMMAND_RECORD && !options->dir == !options->operands.count)
+		return FAIL(parser->error,
+			    _("'record' needs either a file to write, or --dir DIR"));
+	return true;
+}
+
 static bool check_combination(const struct parser *parser)
 {
 	const struct options *options = parser->options;
@@ -343,7 +416,7 @@ static bool check_combination(const struct parser *parser)
 		return FAIL(parser->error, _("'capture' needs a directory to write"));
 	if (options->command == COMMAND_CAPTURE && options->sysroots.count > 1)
 		return FAIL(parser->error, _("'capture' takes one --sysroot at most"));
-	return true;
+	return check_recording(parser);
 }
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error)

@@ -8,6 +8,7 @@
 enum command {
 	COMMAND_MONITOR,
 	COMMAND_LIST,
+	COMMAND_RECORD,
 	COMMAND_CAPTURE,
 	COMMAND_STATS,
 	COMMAND_STREAM,
@@ -36,6 +37,9 @@ struct options {
 	int64_t window;
 	const char *readers, *history, *config;
 	const char *host, *ssh_command, *remote_path;
+	const char *replay, *from, *to;
+	const char *dir;
+	int64_t max_age, max_size; /* of what is kept in `dir`; 0 if not given */
 	ARRAY(const char *) sysroots;
 	char *scrape; /* owned: each --scrape, with blanks between; NULL if they name no URL */
 	bool scrape_given;

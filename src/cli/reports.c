@@ -1,5 +1,6 @@
 #include "cli/reports.h"
 
+#include "cli/replay.h"
 #include "cli/sink.h"
 #include "cli/watchdog.h"
 #include "os/clock.h"
@@ -11,6 +12,7 @@ static enum live_result take_sample(const struct reports *reports, struct watchd
 	enum live_result result = source_sample(reports->source, reports->demand, error);
 
 	watchdog->armed = false;
+	replay_tell(reports->recording);
 	return result;
 }
 

@@ -6,6 +6,7 @@
 
 struct reports {
 	struct source *source;
+	struct recording *recording; /* whose damage is told as it is found, or NULL */
 	const struct demand *demand;
 	uint64_t count; /* UINT64_MAX for no end */
 	int64_t delay;  /* not waited for between the trees of a series */

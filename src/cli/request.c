@@ -24,7 +24,11 @@ static int find_table(const struct invocation *invocation, const struct schema *
 	if (invocation->settings.threads && !strcasecmp(name, "task"))
 		name = "thread";
 	*table = names_table(schema, name, &error);
-	const struct reader_choice *off = reader_off(&invocation->live.readers, *table);
+	/* What this build lacks says nothing about samples that were taken elsewhere. */
+	bool foreign =
+		invocation->recording || (invocation->options.host && !invocation->options.readers);
+	const struct reader_choice *off =
+		foreign ? NULL : reader_off(&invocation->live.readers, *table);
 
 	if (off) {
 		error_set(&error, _("no table '%s': reader '%s' is %s"), name, off->name,

@@ -1,5 +1,6 @@
 /* drilltop, on a terminal */
 #include "cli/config.h"
+#include "cli/replay.h"
 #include "cli/request.h"
 #include "os/signals.h"
 #include "tui/tui.h"
@@ -94,8 +95,11 @@ int screen_run(struct invocation *invocation)
 	};
 
 	status = prepare(invocation, source.schema, &tui);
+	if (!status && replay_tell_first(invocation->recording, &invocation->notice))
+		tui.notice = invocation->notice.text;
 	if (!status && !tui_run(&source, &tui, &signal, &error))
 		status = cli_report(EXIT_FAILURE, &error);
+	replay_tell(invocation->recording);
 	if (signal)
 		signals_raise_default(signal);
 	source_close(&source);

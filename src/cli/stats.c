@@ -12,6 +12,7 @@
 
 struct stats {
 	const struct options *options;
+	const struct source *source;
 	const struct table *table;
 	struct view view;
 	struct template template;
@@ -52,6 +53,34 @@ static enum match best_match(const struct table *table, const char *asked, size_
 	return best;
 }
 
+struct search {
+	const char *asked;
+	uint32_t table;
+	size_t count;
+};
+
+static bool is_absent(void *context, const struct store *store, uint64_t at)
+{
+	struct search *search = context;
+
+	(void)at;
+	best_match(&store->tables[search->table], search->asked, &search->count);
+	return !search->count;
+}
+
+/* Whether a container starts further on in a replay. */
+static bool comes_later(const struct stats *stats, const char *asked)
+{
+	const struct source *source = stats->source;
+	struct search search = { asked, stats->table->def->index, 0 };
+	struct row_choice only = { .whole = 1U << search.table };
+
+	if (!source->live)
+		tape_review(&(struct playhead){ source->past.tape, source->last }, source->schema,
+			    source->first, &(struct playing){ &only, is_absent, &search });
+	return search.count;
+}
+
 static bool check_asked(void *context, struct error *error)
 {
 	const struct stats *stats = context;
@@ -68,8 +97,12 @@ static bool check_asked(void *context, struct error *error)
 				    count, asked);
 		if (count)
 			continue;
+		if (comes_later(stats, asked))
+			continue;
 		table_for_each(slot, table)
-			suggestion_offer(&suggestion, value_text(table, slot, table->def->label));
+			if (value_text(table, slot, table->def->label))
+				suggestion_offer(&suggestion,
+						 value_text(table, slot, table->def->label));
 		error_set(error, _("no such container is running: %s"), asked);
 		suggestion_append(&suggestion, "", error);
 		if (fault)
@@ -182,6 +215,7 @@ static int prepare(struct stats *stats, struct invocation *invocation, const str
 		return status;
 	free(resolved.columns.at);
 	stats->table = &source->store->tables[resolved.table->index];
+	stats->source = source;
 	stats->view.sort = resolved.sort;
 	stats->sorted = options->tables.count > 0;
 	stats->redraws = !options->no_stream && options->iterations != 1 && isatty(STDOUT_FILENO) &&
@@ -202,6 +236,7 @@ int stats_run(struct invocation *invocation)
 		return status;
 	struct reports reports = {
 		.source = &source,
+		.recording = invocation->recording,
 		.demand = &demand,
 		.count = options->no_stream    ? 1
 			 : options->iterations ? options->iterations

@@ -37,6 +37,14 @@ struct frame_heading codec_heading(struct wire in);
 /* Applies a frame, or replaces all with a keyframe. `only` may be NULL, for all rows. */
 bool codec_apply(struct wire in, struct store *store, const struct row_choice *only);
 
+/*
+ * Appends a record of what a frame would overwrite in `before`, whose schema gains the frame's
+ * extra fields. False if the frame makes no sense.
+ */
+bool codec_put_undo(struct buf *out, const struct store *before, struct wire frame);
+/* Takes a frame, which is followed by that record, back out of a store. Leaves the time alone. */
+bool codec_undo(struct wire in, struct store *store);
+
 /* What the encoder and the decoder agree on. An item's tag is its index times four plus this. */
 enum item_kind {
 	ITEM_DELTA, /* a counter or number goes on from its last value */
@@ -49,6 +57,23 @@ enum item_kind {
 void codec_put_extras(struct buf *out, const struct table_def *table, size_t first);
 /* Adds the field of such a record, unless the schema has it. False if the two disagree. */
 bool codec_read_extra(struct wire in, struct schema *schema);
+
+struct row_item {
+	enum item_kind kind;
+	uint32_t index;
+	struct wire value;
+};
+
+/* Reads a row's next item without applying it; false at the end, or at a fault, which is noted. */
+bool codec_item(struct wire *in, const struct table_def *table, struct row_item *item);
+/* Applies the records that a frame holds after its time. */
+bool codec_apply_parts(struct wire parts, struct store *store, const struct row_choice *only);
+
+/* Each appends items that give something as it stands, whatever it was before. */
+void codec_put_row(struct buf *out, const struct table *table, uint32_t slot);
+void codec_put_status(struct buf *out, const struct table *table, uint32_t slot, uint32_t group);
+void codec_put_value(struct buf *out, const struct table *table, uint32_t slot, uint32_t field);
+void codec_put_host(struct buf *out, const struct host *host);
 
 enum { ITEM_KINDS = 4, BIRTH_KINDS = 4, VECTOR_LIMIT = 1 << 16 };
 

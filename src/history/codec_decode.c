@@ -6,13 +6,37 @@
 /* Far beyond any real interval, and small enough to add and multiply. */
 #define SPAN_LIMIT (INT64_MAX / 4)
 
+/* A few bytes can ask for a row or a long vector. No table is given more numbers than this. */
+#define CELL_LIMIT (UINT64_C(1) << 26)
+
+static bool vector_fits(const struct table *table, uint64_t length)
+{
+	uint64_t cells = length * table->row_count, vectors = 0;
+
+	if (length > VECTOR_LIMIT)
+		return false;
+	if (cells * table->def->fields.count <= CELL_LIMIT)
+		return true;
+	for (size_t i = 0; i < table->def->fields.count; i++)
+		vectors += field_has_numbers(&table->def->fields.at[i]);
+	return cells * vectors <= CELL_LIMIT;
+}
+
+static bool row_fits(const struct table *table)
+{
+	const struct table_def *def = table->def;
+
+	return def->key ? (uint64_t)table->row_count * (def->fields.count + 8) < CELL_LIMIT
+			: !table->row_count;
+}
+
 static bool read_vector(struct wire *in, struct table *table, uint32_t slot, uint32_t field,
 			bool continues)
 {
 	const struct blob *old = continues ? table_blob(table, slot, field) : NULL;
 	uint64_t length = wire_uint(in), at = 0, step;
 
-	if (length > VECTOR_LIMIT)
+	if (!vector_fits(table, length))
 		return false;
 	uint64_t *values = mem_resize(NULL, length, sizeof(*values));
 
@@ -93,7 +117,8 @@ static bool read_rows(struct wire *in, struct table *table, const struct map *on
 			continue;
 		uint32_t slot = table_find(table, id);
 
-		if (!id || birth > BORN_FROM_ZERO || (slot == NONE) == (birth == BORN_EARLIER))
+		if (!id || birth > BORN_FROM_ZERO || (slot == NONE) == (birth == BORN_EARLIER) ||
+		    (slot == NONE && !row_fits(table)))
 			return false;
 		if (!read_row(items, table, slot == NONE ? table_insert(table, id, birth) : slot))
 			return false;
@@ -194,19 +219,26 @@ struct frame_heading codec_heading(struct wire in)
 	return heading;
 }
 
+bool codec_apply_parts(struct wire parts, struct store *store, const struct row_choice *only)
+{
+	struct wire part;
+	uint64_t type;
+
+	while (wire_record(&parts, &type, &part))
+		if (!read_part(&part, type, store, only) || part.bad)
+			return false;
+	return !parts.bad;
+}
+
 bool codec_apply(struct wire in, struct store *store, const struct row_choice *only)
 {
-	struct wire body, part;
+	struct wire body;
 	struct frame_heading heading = read_heading(in, &body);
-	uint64_t type;
 
 	if (!heading.type)
 		return false;
 	if (heading.type == RECORD_KEYFRAME && store->frame)
 		store_clear(store);
 	store_begin_frame(store, heading.now, heading.interval);
-	while (wire_record(&body, &type, &part))
-		if (!read_part(&part, type, store, only) || part.bad)
-			return false;
-	return !body.bad;
+	return codec_apply_parts(body, store, only);
 }

@@ -76,6 +76,25 @@ static void put_whole_row(struct buf *out, const struct table *table, uint32_t s
 			put_field(out, table, slot, &def->fields.at[field], NULL);
 }
 
+void codec_put_row(struct buf *out, const struct table *table, uint32_t slot)
+{
+	put_whole_row(out, table, slot, false);
+}
+
+void codec_put_status(struct buf *out, const struct table *table, uint32_t slot, uint32_t group)
+{
+	put_group(out, table, slot, group, false);
+}
+
+void codec_put_value(struct buf *out, const struct table *table, uint32_t slot, uint32_t field)
+{
+	size_t before = out->len;
+
+	put_field(out, table, slot, &table->def->fields.at[field], NULL);
+	if (out->len == before)
+		put_tag(out, field, ITEM_CLEAR);
+}
+
 static void put_changes(struct buf *out, const struct table *table, uint32_t slot)
 {
 	const struct field *fields = table->def->fields.at;
@@ -154,6 +173,12 @@ static void put_strings(struct buf *out, enum record_type type, const char *cons
 	wire_end(out, mark);
 }
 
+void codec_put_host(struct buf *out, const struct host *host)
+{
+	put_strings(out, RECORD_HOST,
+		    (const char *[]){ host->name, host->boot_id, host->kernel, NULL });
+}
+
 static void put_store(struct buf *out, const struct store *store, bool whole)
 {
 	size_t frame_mark = wire_begin(out, whole ? RECORD_KEYFRAME : RECORD_FRAME);
@@ -164,9 +189,7 @@ static void put_store(struct buf *out, const struct store *store, bool whole)
 	wire_put_int(out, whole ? 0 : store->interval);
 	wire_end(out, mark);
 	if (whole || store->host_stamp == store->frame)
-		put_strings(out, RECORD_HOST,
-			    (const char *[]){ store->host.name, store->host.boot_id,
-					      store->host.kernel, NULL });
+		codec_put_host(out, &store->host);
 	for (size_t i = 0; i < store->faults.count; i++)
 		put_strings(out, store->faults.at[i].harmless ? RECORD_ABSENCE : RECORD_FAULT,
 			    (const char *[]){ store->faults.at[i].reader,

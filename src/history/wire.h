@@ -1,6 +1,6 @@
 /*
  * The pieces that frames are made of: variable-length integers, strings and length-prefixed
- * records. Nothing depends on byte order or word size. docs/design.md has the layout.
+ * records. Nothing depends on byte order or word size. docs/recording.md has the layout.
  */
 #ifndef DRILLTOP_HISTORY_WIRE_H
 #define DRILLTOP_HISTORY_WIRE_H
@@ -26,6 +26,8 @@ enum record_type {
 	RECORD_EXTRA,
 	/* Inside a frame or keyframe: as a fault, but nothing failed. */
 	RECORD_ABSENCE,
+	/* After a frame in a recording: what that frame overwrites. */
+	RECORD_UNDO,
 };
 
 void wire_put_uint(struct buf *out, uint64_t value);
@@ -49,6 +51,11 @@ int64_t wire_int(struct wire *in);
 const char *wire_string(struct wire *in);
 /* Reads the next record; false at the end or at a fault. */
 bool wire_record(struct wire *in, uint64_t *type, struct wire *contents);
+
+static inline size_t wire_size(struct wire in)
+{
+	return (size_t)(in.end - in.at);
+}
 
 static inline bool wire_more(const struct wire *in)
 {

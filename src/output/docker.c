@@ -17,24 +17,31 @@ const struct docker_column docker_columns[DOCKER_FIELDS] = {
 	[DOCKER_PIDS] = { "PIDs", "PIDS", "pids" },
 };
 
+/* The schema may be another release's, and lack any table or field. */
+static void want(struct demand *demand, const struct table_def *table, const char *name)
+{
+	const struct field *field = table ? schema_field(table, name) : NULL;
+
+	if (field)
+		demand_field(demand, table, field, REACH_ALL);
+}
+
 void docker_demand(const struct schema *schema, struct demand *demand)
 {
-	const struct table_def *containers = schema_table(schema, "container");
-	const struct table_def *system = schema_table(schema, "system");
-
 	for (int i = 0; i < DOCKER_FIELDS; i++)
-		demand_field(demand, containers, schema_field(containers, docker_columns[i].sort),
-			     REACH_ALL);
-	demand_field(demand, system, schema_field(system, "time.total"), REACH_ALL);
-	demand_field(demand, system, schema_field(system, "cpus"), REACH_ALL);
+		want(demand, schema_table(schema, "container"), docker_columns[i].sort);
+	want(demand, schema_table(schema, "system"), "time.total");
+	want(demand, schema_table(schema, "system"), "cpus");
 }
 
 static double figure(const struct table *table, uint32_t slot, const char *name,
 		     enum selector_op op)
 {
-	struct selector selector = { schema_field(table->def, name), op, 0, OVER_NOW };
-	struct value value =
-		slot == NONE ? value_missing(STATUS_OK) : value_of(table, slot, &selector);
+	const struct field *field = slot == NONE ? NULL : schema_field(table->def, name);
+
+	if (!field || (op != OP_VALUE && field->spec.kind != KIND_COUNTER))
+		return NAN;
+	struct value value = value_of(table, slot, &(struct selector){ field, op, 0, OVER_NOW });
 
 	return value_number(&value);
 }
@@ -58,7 +65,7 @@ static const char *text(const struct docker_row *row, const char *name)
 static double cpu_share(const struct docker_row *row)
 {
 	const struct table *system = store_table(row->table->store, "system");
-	uint32_t slot = table_next(system, 0);
+	uint32_t slot = system ? table_next(system, 0) : NONE;
 	double host = figure(system, slot, "time.total", OP_RATE) -
 		      figure(system, slot, "time.steal", OP_RATE);
 	double cpus = figure(system, slot, "cpus", OP_VALUE);

@@ -64,7 +64,7 @@ bool source_is_here_and_now(const struct source *source, struct error *why_not)
 }
 
 /* The bytes are a frame, after a keyframe if it does not continue the one before. */
-static bool absorb(struct source *source, const struct buf *bytes)
+static bool absorb(struct source *source, const struct buf *bytes, struct error *error)
 {
 	struct store *store = source->newest ? source->newest : source->store;
 	struct wire frame = wire_of(bytes->data, bytes->len), keyframe = frame, contents;
@@ -73,14 +73,16 @@ static bool absorb(struct source *source, const struct buf *bytes)
 
 	if (restart &&
 	    (!codec_apply(keyframe, store, NULL) || !wire_record(&frame, &type, &contents)))
-		return false;
+		return FAIL(error, _("a sample is damaged"));
 	if (codec_heading(frame).type != RECORD_FRAME)
+		return FAIL(error, _("a sample is damaged"));
+	if (source->recorder && !recorder_add(source->recorder, store, frame, restart, error))
 		return false;
 	uint64_t at = source->ring ? ring_add(source->ring, store, frame, restart) : NOWHERE;
 	bool baseline = restart || !store->frame;
 
 	if (!codec_apply(frame, store, NULL))
-		return false;
+		return FAIL(error, _("a sample is damaged"));
 	if (store == source->store) {
 		source->past.at = at;
 		source->at_baseline = baseline;
@@ -93,10 +95,8 @@ static bool absorb(struct source *source, const struct buf *bytes)
 static enum live_result take(struct source *source, enum live_result result, struct buf *bytes,
 			     struct error *error)
 {
-	if (result == LIVE_FRAME && !absorb(source, bytes)) {
-		error_set(error, _("a sample is damaged"));
+	if (result == LIVE_FRAME && !absorb(source, bytes, error))
 		result = LIVE_FAILED;
-	}
 	buf_free(bytes);
 	return result;
 }

@@ -6,6 +6,7 @@
 #ifndef DRILLTOP_SOURCE_SOURCE_H
 #define DRILLTOP_SOURCE_SOURCE_H
 
+#include "history/recorder.h"
 #include "history/ring.h"
 #include "history/window.h"
 #include "source/live.h"
@@ -22,6 +23,8 @@ struct source {
 	struct ring *ring;    /* NULL if no history is kept */
 	struct store *newest; /* while `store` is in the past, the frames go on here; else NULL */
 	uint64_t first, last; /* of a replay: the frames that were asked for */
+
+	struct recorder *recorder; /* set it to have each new frame written; it is borrowed */
 };
 
 /* `history` bounds the ring, in bytes; with 0 there is none. `window` is for ":max" and its kin. */

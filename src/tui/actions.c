@@ -73,6 +73,7 @@ const struct action actions[] = {
 	{ NULL, "[ ] { }", N_("step a sample; a minute"), act_step, false, { '[', ']', '{', '}' } },
 	{ NULL, "^", N_("the sort column's peak"), act_peak, true, { '^' } },
 	{ NULL, "J", N_("go to a time"), act_go_to, false, { 'J' } },
+	{ NULL, "S", N_("save the past to a file"), act_save_past, false, { 'S' } },
 
 	{ N_("Find"), "/ F3", N_("search"), act_search, true, { '/', F(3) } },
 	{ NULL, "n", N_("the next match"), act_search_next, true, { 'n' } },

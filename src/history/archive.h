@@ -1,0 +1,44 @@
+/*
+ * A directory of recordings, named drilltop-NUMBER-TIME.dtr. The number gives their order, since
+ * the clock can be set back. No other file in it is read or removed.
+ */
+#ifndef DRILLTOP_HISTORY_ARCHIVE_H
+#define DRILLTOP_HISTORY_ARCHIVE_H
+
+#include "base/buf.h"
+#include "base/error.h"
+#include "base/mem.h"
+
+struct archive_file {
+	uint64_t number;
+	char *path;
+};
+
+struct archive_list {
+	struct archive_file *at;
+	size_t count, cap;
+};
+
+/* Oldest first. */
+bool archive_list(const char *dir, struct archive_list *list, struct error *error);
+void archive_list_free(struct archive_list *list);
+
+/* For the one recorder that writes there. The caller sets the first three, and zeroes the rest. */
+struct archive {
+	const char *dir;
+	int64_t max_age, max_size;
+
+	int lock_fd;
+	struct buf file; /* the path of the newest */
+	int64_t begun_at;
+};
+
+/* Makes the directory if need be. */
+bool archive_open(struct archive *archive, struct error *error);
+void archive_close(struct archive *archive);
+/* Prunes, and creates the next file. Returns its descriptor or -1. */
+int archive_next(struct archive *archive, struct error *error);
+/* Whether the newest file, which has this size, has had its share. */
+bool archive_is_due(const struct archive *archive, int64_t size);
+
+#endif

@@ -224,6 +224,31 @@ def test_extra_fields_are_scraped_there_and_outlast_a_cut(far, serve):
     assert watcher.end(signal.SIGTERM) == 0
 
 
+def test_a_recording_of_there_spans_a_cut(far):
+    path = far.dir / "recording"
+    command = far.command("record", path, "-d", 0.05, *far.by_link)
+
+    def replayed():
+        done = subprocess.run(far.command("-r", path, "--format", "json"), capture_output=True)
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    def sshs():
+        return {task["pid"] for report in replayed() for task in report["task"]
+                if task["comm"] == "ssh"}
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as recorder:
+        try:
+            first, = wait_until(sshs, "a report")
+            far.init.do("kill", first, int(signal.SIGKILL))
+            wait_until(lambda: sshs() - {first}, "a report from the next connection")
+        finally:
+            os.kill(child_of(recorder.pid), signal.SIGTERM)
+        assert b"connected again" in recorder.stderr.read()
+    assert recorder.returncode == 0
+    assert all(report["interval"] for report in far.reports("-r", path))
+    far.wait_deserted()
+
+
 def test_stats(far):
     assert b"CONTAINER ID" in far.run_drilltop("stats", "--no-stream", "-d", 0.05, *HOST).stdout
 

@@ -257,13 +257,14 @@ nodist_man_MANS = man/drilltop-fields.7
 man/drilltop-fields.7: fieldref$(EXEEXT)
 	$(AM_V_GEN)$(MKDIR_P) man && ./fieldref$(EXEEXT) >$@.tmp && mv $@.tmp $@
 
-EXTRA_PROGRAMS = bench/crowd
+EXTRA_PROGRAMS = bench/crowd bench/stretch
 bench_crowd_LDADD =
-BENCH = monitors cgroups nic uring remote
+BENCH = monitors cgroups nic uring history remote
 .PHONY: bench
-bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT)
+bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT) bench/stretch$(EXEEXT)
 	@failed=; for name in $(BENCH); do \
-		case $$name in monitors|cgroups|remote) crowd='--crowd bench/crowd';; *) crowd=;; esac; \
+		case $$name in monitors|cgroups|remote) crowd='--crowd bench/crowd';; \
+			history) crowd='--crowd bench/crowd --stretch bench/stretch';; *) crowd=;; esac; \
 		echo; echo "== $$name"; \
 		$(srcdir)/bench/run $$name --drilltop ./drilltop $$crowd $(BENCH_ARGS) || { \
 			test $$? -lt 128 || exit 1; failed="$$failed $$name"; }; \
@@ -275,10 +276,11 @@ include tests/Makefile.inc
 
 CLEANFILES = $(nodist_man_MANS) $(EXTRA_PROGRAMS)
 # bench/ goes file by file: as a prerequisite, its name would run the benchmark.
-EXTRA_DIST = README.md docs scripts tests \
+EXTRA_DIST = README.md contrib docs scripts tests \
 	bench/cgroups.py \
 	bench/run bench/crowd.py bench/monitors.py bench/nic.py \
 	bench/uring.py bench/uring_count.c bench/uring_fio.py bench/uring_polls.c \
+	bench/history.py \
 	bench/remote.py \
 	bench/ptyrun.py bench/report.py bench/sandbox.py
 

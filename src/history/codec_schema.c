@@ -2,6 +2,8 @@
 
 #include "history/codec.h"
 
+enum { NAME_LIMIT = 100 };
+
 static void put_field(struct buf *out, struct field_spec spec)
 {
 	const char **texts[] = FIELD_TEXTS(spec);
@@ -66,6 +68,14 @@ void codec_put_schema(struct buf *out, const struct schema *schema)
 	wire_end(out, mark);
 }
 
+/* Names are printed as they are, so they must be safe in every format. */
+static bool is_name(const char *text)
+{
+	size_t len = text ? strspn(text, EXTRA_NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ") : 0;
+
+	return len && len <= NAME_LIMIT && !text[len];
+}
+
 static bool read_table(struct wire in, struct schema *schema)
 {
 	struct table_spec spec = { 0 };
@@ -75,6 +85,7 @@ static bool read_table(struct wire in, struct schema *schema)
 		*texts[i] = wire_string(&in);
 	spec.pane = (unsigned)wire_uint(&in);
 	spec.flags = (unsigned)wire_uint(&in);
+	in.bad |= !is_name(spec.name);
 	if (!in.bad)
 		schema_add_table(schema, &spec);
 	return !in.bad;
@@ -93,6 +104,7 @@ static struct field_spec read_field(struct wire *in)
 	spec.cells = (unsigned)wire_uint(in);
 	spec.scale = wire_uint(in);
 	spec.decimals = (unsigned)wire_uint(in);
+	in->bad |= !is_name(spec.name);
 	return spec;
 }
 

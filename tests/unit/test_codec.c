@@ -153,7 +153,7 @@ static void extra_fields_are_bounded_and_safely_named(void **state)
 					     "a_name_that_is_one_byte_longer_than_the_limit_is_" };
 	struct field_spec spec = COUNTER("", "", UNIT_COUNT, "");
 	struct rig rig;
-	char name[8];
+	char name[16];
 
 	(void)state;
 	world_open(&rig, 1, (struct world_options){ 0 });

@@ -2,7 +2,7 @@
 
 drilltop and atop record the same crowd at the same time. stretch.c repeats those real frames to
 make an hour and a day. A seek is timed from the program's start to its first report, with the
-file in memory. The screen fills a small ring at a short interval, and goes on for twice as long.
+file in memory. The screen fills a small ring at a short interval, and goes on for as long again.
 """
 
 import argparse
@@ -25,7 +25,7 @@ DRILLTOP, ATOP, STRETCH = (str(sandbox.SCRATCH / name) for name in ("drilltop", 
 PROCESSES = 1000
 HOUR, DAY = 3600, 86400
 MIB = 1 << 20
-DEFAULT_RING, SMALL_RING = 32 * MIB, MIB
+DEFAULT_RING, SMALL_RING = 32 * MIB, MIB // 2
 FAST = 0.05
 
 
@@ -62,12 +62,12 @@ def replay(path: Path, start: int, count: int) -> tuple[float, int]:
 
 
 def ring_rss(bytes_per_frame: float) -> tuple[int, int]:
-    """The screen's peak RSS once its ring must be full, and after twice as long again."""
-    filling = 1.5 * SMALL_RING / bytes_per_frame * FAST
+    """The screen's peak RSS once its ring must be full, and after as long again."""
+    filling = SMALL_RING / bytes_per_frame * FAST
     with ptyrun.Run([DRILLTOP, "-d", str(FAST), "--history", str(SMALL_RING)], {}) as run:
         run.read_until(filling)
         full = run.peak_rss()
-        run.read_until(3 * filling)
+        run.read_until(2 * filling)
         return full, run.peak_rss()
 
 

@@ -226,6 +226,15 @@ def test_rotation_loses_no_sample(tmp_path):
     assert run("-r", files[0].parent).stderr == b""
 
 
+def test_a_file_of_a_directory_that_lost_its_start_costs_only_its_own_samples(tmp_path):
+    files = rotate(tmp_path, counting(400), "--max-size", "400kB")
+    whole, own = files[1].read_bytes(), numbers(files[1])
+    end = [at for at in range(len(whole)) if whole[at:at + 2] == b"\xff\4"][2]
+    files[1].write_bytes(bytes(end) + whole[end:])
+    assert numbers(files[0].parent, status=1) == [n for n in range(1, 400) if n not in own[:2]]
+    assert complaint("-r", files[0].parent).endswith("samples lost: 2\n")
+
+
 def test_pruning_by_size_keeps_the_newest(tmp_path):
     files = rotate(tmp_path, bulky(100), "--max-size", "300kB")
     assert 220_000 < sum(file.stat().st_size for file in files) < 320_000

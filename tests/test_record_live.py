@@ -2,25 +2,34 @@
 
 import contextlib
 import json
+import os
 import signal
 import subprocess
 
 import pytest
 
+from endpoints import EXTRA, relay, serve_fixture  # noqa: F401
 from program import DRILLTOP, by_key, reports, run
-from sandbox import sandbox_fixture, wait_until  # noqa: F401
+from sandbox import child_of, sandbox_fixture, wait_until  # noqa: F401
 from test_record_files import bulky, complaint, rotate
 
 
 @contextlib.contextmanager
 def recorder(sandbox, *args):
-    """Outside the PID namespace it has no parent in between, and so gets our signals itself."""
-    command = sandbox.command("record", "-d", 0.05, *args, namespaces=("mount", "net"))
+    """Gives a function that ends it with a signal, and returns its output and status."""
+    command = sandbox.command("record", "-d", 0.05, *args)
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        pid = child_of(process.pid)
+
+        def end(number):
+            os.kill(pid, number)
+            return process.stdout.read(), process.wait()
+
         try:
-            yield process
+            yield end
         finally:
-            process.kill()
+            if process.poll() is None:
+                end(signal.SIGKILL)
 
 
 def count(path):
@@ -45,12 +54,23 @@ def test_it_holds_what_the_panes_show_and_what_was_asked_for(sandbox):
     assert worker.pid in by_key(found[0]["thread"], "tid")
 
 
+def test_a_field_that_came_late_is_known_from_the_start(sandbox, serve):
+    endpoint, path = serve(relay), sandbox.dir / "a"
+    with recorder(sandbox, path, "--scrape", endpoint.url):
+        wait_until(lambda: count(path) > 2, "reports")
+        endpoint.respond = lambda n: 'moq_relay_uring_late_total{worker="0"} 7\n' + relay(n)
+        wait_until(lambda: b"\nlate " in run("list", "worker", "-r", path).stdout, "the field")
+    found = reports("-r", path, "-T", "worker", "-f", "name,source,late,turns:delta")
+    assert [row["late"] for row in found[0]["worker"]].count(7) == 0
+    assert endpoint.worker(found[-1])["late"] == 7
+    assert EXTRA["turns"] in [row["turns:delta"] for each in found for row in each["worker"]]
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_ends_it_cleanly(sandbox, number):
-    with recorder(sandbox, sandbox.dir / "a") as process:
+    with recorder(sandbox, sandbox.dir / "a") as end:
         wait_until(lambda: count(sandbox.dir / "a"), "a report")
-        process.send_signal(number)
-        assert (process.stdout.read(), process.wait()) == (b"", 0)
+        assert end(number) == (b"", 0)
     assert run("-r", sandbox.dir / "a").stderr == b""
 
 
@@ -88,12 +108,11 @@ def test_a_full_disk_loses_only_the_sample_being_written(sandbox):
 
 def test_a_directory_is_rotated_by_age_and_has_one_recorder(sandbox):
     directory = sandbox.dir / "logs"
-    with recorder(sandbox, "--dir", directory, "--max-age", "1s") as process:
+    with recorder(sandbox, "--dir", directory, "--max-age", "1s") as end:
         wait_until(lambda: any(directory.glob("drilltop-000002-*")), "a second file")
         assert "being written" in complaint("record", "--dir", directory, "-n", 1)
         wait_until(lambda: not any(directory.glob("drilltop-000001-*")), "the first to go")
-        process.terminate()
-        assert process.wait() == 0
+        assert end(signal.SIGTERM) == (b"", 0)
     assert count(directory)
 
 

@@ -278,6 +278,7 @@ void recording_close(struct recording *recording)
 	schema_free(recording->schema);
 	ZSTD_freeDCtx(recording->zstd);
 	map_free(&recording->run_of);
+	map_free(&recording->openings);
 	map_free(&recording->dialect_of);
 	buf_free(&recording->raw);
 	buf_free(&recording->scratch);

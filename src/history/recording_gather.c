@@ -1,6 +1,9 @@
 /* Reading the packets of one segment, and saying what is wrong with them. */
 #include "history/recording_parts.h"
 
+/* In place of a number of lost samples. */
+#define UNCOUNTED UINT64_MAX
+
 struct gathering {
 	struct recording *recording;
 	const struct place *place, *next; /* `next` is NULL at the end of a file */
@@ -40,20 +43,20 @@ static void tell_gap(struct gathering *gathering, int64_t offset, uint64_t lost,
 	struct recording *recording = gathering->recording;
 	intmax_t from = gathering->bad_from, to = gathering->bad_to;
 	uint32_t file = gathering->place->file;
-	bool cut = run_ends && !gathering->closed && is_unfinished(gathering);
+	bool cut = run_ends && !lost && !gathering->closed && is_unfinished(gathering);
 
 	gathering->bad_from = gathering->bad_to = 0;
 	if (!gathering->examine ||
 	    (cut && recording->files.at[file].growing && offset == recording->files.at[file].size))
 		return;
-	recording->lost += MIN(lost, UINT32_MAX);
+	recording->lost += lost == UNCOUNTED ? 1 : MIN(lost, UINT32_MAX);
 	if (cut && (gathering->in_run || from < to))
 		recording_note(
 			recording, file,
 			_("it is cut short at byte %jd: truncated, or its recorder was stopped "
 			  "by force"),
 			(intmax_t)offset);
-	else if (from < to && (lost || !run_ends))
+	else if (from < to && lost != UNCOUNTED && (lost || !run_ends))
 		recording_note(recording, file,
 			       _("bytes %jd to %jd are damaged; samples lost: %ju"), from, to - 1,
 			       (uintmax_t)lost);
@@ -72,18 +75,25 @@ static uint64_t frames_between(uint64_t expected, uint64_t found)
 	return found > expected ? found - expected : 0;
 }
 
+/* What the bad bytes before the first packet of a run held is known only from its other marks. */
+static uint64_t frames_before(const struct gathering *gathering, uint32_t run, uint64_t number)
+{
+	uint32_t opening = map_get(&gathering->recording->openings,
+				   recording_part(gathering->place->file, run));
+
+	if (gathering->bad_from == gathering->bad_to || !number)
+		return 0;
+	return opening == NONE ? UNCOUNTED : frames_between(opening, number);
+}
+
 static void follow(struct gathering *gathering, const struct packet *packet, int64_t offset)
 {
-	const struct recording *recording = gathering->recording;
-	uint32_t run = map_get(&recording->run_of, packet->run);
+	uint32_t run = map_get(&gathering->recording->run_of, packet->run);
 	bool continues = gathering->in_run && gathering->run == packet->run;
-	uint64_t expected = continues ? gathering->expected : packet->number;
 
-	/* What was there before the first packet of a run is known only from its other marks. */
-	if (!continues && packet->type != PACKET_MARK && run != NONE &&
-	    gathering->bad_from < gathering->bad_to)
-		expected = recording->runs.at[run].opening;
-	tell_gap(gathering, offset, frames_between(expected, packet->number),
+	tell_gap(gathering, offset,
+		 continues ? frames_between(gathering->expected, packet->number)
+			   : frames_before(gathering, run, packet->number),
 		 gathering->in_run && !continues);
 	if (packet->repaired && gathering->examine)
 		recording_note(gathering->recording, gathering->place->file,
@@ -102,7 +112,7 @@ static void add_entry(struct gathering *gathering, const struct packet *packet, 
 	struct entry entry = { packet->type, map_get(&gathering->recording->run_of, packet->run),
 			       packet->number, .offset = offset };
 
-	if (entries->bytes < SEGMENT_BUDGET)
+	if (entries->bytes < SEGMENT_BUDGET && entries->count < SEGMENT_RECORDS)
 		entry.bytes = recording_unpack(gathering->recording, packet->payload,
 					       SEGMENT_BUDGET - entries->bytes);
 	entries->bytes += wire_size(entry.bytes);
@@ -147,16 +157,14 @@ static void finish(struct gathering *gathering, int64_t end)
 {
 	const struct place *next = gathering->next;
 	const struct recording *recording = gathering->recording;
-	bool continues = next && gathering->in_run &&
+	bool continues = next && next->run != NONE && gathering->in_run &&
 			 next->run == map_get(&recording->run_of, gathering->run);
 	uint64_t lost = 0;
 
-	if (next && next->run != NONE)
-		lost = frames_between(continues ? gathering->expected
-						: recording->runs.at[next->run].opening,
-				      next->number);
-	if (!continues && gathering->bad_from == gathering->bad_to)
-		lost = 0;
+	if (continues)
+		lost = frames_between(gathering->expected, next->number);
+	else if (next && next->run != NONE)
+		lost = frames_before(gathering, next->run, next->number);
 	tell_gap(gathering, end, lost, !continues && (!next || next->run != NONE));
 }
 

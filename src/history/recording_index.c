@@ -103,7 +103,9 @@ static bool try_mark(struct indexing *indexing, int64_t offset, bool linked)
 	if (packet.payload.bad ||
 	    (linked && recording->places.at[recording->places.count - 1].run != place.run))
 		return false;
-	recording->runs.at[place.run].opening = opening;
+	if (opening < NONE)
+		map_put(&recording->openings, recording_part(indexing->file, place.run),
+			(uint32_t)opening);
 	if (!recording->runs.at[place.run].dialect)
 		try_schema(indexing, offset + (int64_t)packet.size, indexing->end);
 	/* The file's header goes with the first segment, so that damage to it is found. */

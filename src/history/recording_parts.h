@@ -36,7 +36,6 @@ struct place {
 
 struct run {
 	const struct dialect *dialect; /* NULL if no copy of its schema can be read */
-	uint64_t opening;              /* its first frame, in the oldest file that has it */
 };
 
 /* A frame or keyframe as it was written. */
@@ -68,6 +67,7 @@ struct recording {
 	ARRAY(struct run) runs;
 	ARRAY(struct dialect *) dialects; /* the newest first */
 	struct map run_of, dialect_of;
+	struct map openings; /* by recording_part(): the number of its first frame */
 
 	int fd; /* the only one held, for `open_file` */
 	uint32_t open_file;
@@ -80,6 +80,12 @@ struct recording {
 	uint64_t notes_left_out, lost;
 	bool undecodable_told;
 };
+
+/* A key for the part of a run that is in one file. */
+static inline uint64_t recording_part(uint32_t file, uint32_t run)
+{
+	return (uint64_t)file << 32 | run;
+}
 
 /* recording.c */
 PRINTF_LIKE(3)

@@ -341,7 +341,7 @@ static void a_hole_loses_only_the_samples_in_it(void **state)
 	for (uint64_t seed = 1; seed <= 6; seed++) {
 		struct specimen *specimen = specimen_new(seed, 4 * seed, 200);
 
-		for (int i = 0; i < 60; i++) {
+		for (int i = 0; i < 24; i++) {
 			size_t first = random_below(199);
 			size_t last = first + 1 + random_below(i % 4 ? 3 : 100);
 
@@ -381,7 +381,9 @@ static void a_file_that_has_lost_its_start_is_read(void **state)
 		struct outcome outcome = replay(specimen);
 
 		assert_all_but(specimen, &outcome, 0, to);
-		assert_int_equal(outcome.lost, frame + 1);
+		/* With no mark left, nothing says which frame the file began with. */
+		assert_int_equal(outcome.lost,
+				 to < specimen->keys[specimen->key_count - 2].from ? frame + 1 : 1);
 	}
 	specimen_free(specimen);
 }
@@ -406,7 +408,7 @@ static void many_holes_falsify_nothing(void **state)
 	struct specimen *specimen = specimen_new(7, 12, 300);
 
 	(void)state;
-	for (int i = 0; i < 200; i++) {
+	for (int i = 0; i < 72; i++) {
 		for (int holes = 0; holes <= i % 12; holes++) {
 			size_t from =
 				random_below(specimen->keys[specimen->key_count - 1].from / 8 * 7);

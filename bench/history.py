@@ -63,8 +63,10 @@ def replay(path: Path, start: int, count: int) -> tuple[float, int]:
 
 def ring_rss(bytes_per_frame: float) -> tuple[int, int]:
     """The screen's peak RSS once its ring must be full, and after as long again."""
-    filling = SMALL_RING / bytes_per_frame * FAST
-    with ptyrun.Run([DRILLTOP, "-d", str(FAST), "--history", str(SMALL_RING)], {}) as run:
+    filling = 1.5 * SMALL_RING / bytes_per_frame * FAST
+    # The cgroups are the host's, and more of them would rightly take more memory.
+    with ptyrun.Run([DRILLTOP, "-d", str(FAST), "--history", str(SMALL_RING), "--readers=-cgroup"],
+                    {}) as run:
         run.read_until(filling)
         full = run.peak_rss()
         run.read_until(2 * filling)

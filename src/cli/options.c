@@ -187,8 +187,8 @@ static void apply_switch(struct options *options, int code)
 		options->command = code == 'h' ? COMMAND_HELP : COMMAND_VERSION;
 }
 
-/* Where a flag's value goes if it is kept as it was typed; else NULL. */
-static const char **text_of(struct options *options, int code)
+/* Says whether it is one of the flags whose values are kept as they were typed. */
+static bool keep_text(struct options *options, int code, const char *value)
 {
 	const struct {
 		int code;
@@ -206,22 +206,22 @@ static const char **text_of(struct options *options, int code)
 		{ FLAG_CONFIG, &options->config },
 	};
 
-	for (size_t i = 0; i < COUNT_OF(texts); i++)
-		if (texts[i].code == code)
-			return texts[i].text;
-	return NULL;
+	for (size_t i = 0; i < COUNT_OF(texts); i++) {
+		if (texts[i].code == code) {
+			*texts[i].text = value;
+			return true;
+		}
+	}
+	return false;
 }
 
 static bool apply_value(struct parser *parser, int code, const char *value)
 {
 	struct options *options = parser->options;
-	const char **text = text_of(options, code);
 	uint64_t width = 0;
 
-	if (text) {
-		*text = value;
+	if (keep_text(options, code, value))
 		return true;
-	}
 	switch (code) {
 	case 'd':
 		return settings_parse_delay(value, &options->delay, parser->error);

@@ -91,7 +91,7 @@ static inline uint64_t recording_part(uint32_t file, uint32_t run)
 PRINTF_LIKE(3)
 void recording_note(struct recording *recording, uint32_t file, const char *format, ...);
 /* Reads into `raw`. Nothing is read if the file has gone. */
-struct wire recording_read(struct recording *recording, uint32_t file, int64_t offset,
+struct wire recording_read(struct recording *recording, uint32_t index, int64_t offset,
 			   int64_t size);
 /* The caller frees `.at`, which is NULL if the payload is bad or comes to more than `limit`. */
 struct wire recording_unpack(struct recording *recording, struct wire payload, size_t limit);

@@ -309,8 +309,9 @@ static void put_progress(const struct search *search, const struct sample *sampl
 		values[DENIED] += search->subjects.at[i].denied;
 		values[UNSEARCHED] += search->subjects.at[i].unsearched;
 	}
+	/* A tree does not say what its maker could not search. */
 	if (!sample->root->real_proc)
-		values[DENIED] = MISSING;
+		values_clear(values, PROGRESS_STORED);
 	group_put(&search->progress, row_only(search->progress.table), 0, values);
 }
 

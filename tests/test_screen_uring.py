@@ -3,13 +3,13 @@
 import os
 import subprocess
 
-from sandbox import child_of, sandbox_fixture  # noqa: F401
+from sandbox import NOBODY, child_of, sandbox_fixture  # noqa: F401
 from screens import cell, footer, keys, on_sandbox, on_trees, pids, selected
 from test_live_uring_example import Server
 from test_screen_containers import is_coloured
 from test_tree_uring import holder, moved
 from trees import thread
-from uring_users import ECHO_LOAD
+from uring_users import ECHO_LOAD, new_ring, spawn_user
 
 
 def two_servers(n):
@@ -48,6 +48,18 @@ def test_a_ring_is_not_a_process_to_signal(sandbox):
         term.keys("Down", "k")
         term.expect(footer, "Not done: no process is selected.")
     server.stop()
+
+
+def test_an_ordinary_user_is_told_why_there_are_no_rings(sandbox):
+    why = "only root may list the rings of other users' processes"
+    new_ring(spawn_user(sandbox))
+    assert sandbox.run_drilltop("-b", "-n", 1, "-d", 0.05, "-T", "ring", uid=NOBODY).stderr == b""
+    with on_sandbox(sandbox, "-T", "uring", uid=NOBODY) as term:
+        term.see(f"No rows: {why}")
+        ours = spawn_user(sandbox)
+        ours.do("user", NOBODY)
+        term.see(str(new_ring(ours)))
+        term.see_no(why)
 
 
 def test_backpressure_stands_out_while_it_rises(sandbox):

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/scan.h"
 #include "os/taskstat.h"
@@ -39,6 +40,11 @@ void kernel_sample(struct kernel *kernel, const struct sample *sample)
 
 	block_sample(kernel->blocks, sample, holders);
 	ring_sample(kernel->rings, sample, holders);
+}
+
+bool kernel_needs_root(const struct kernel *kernel, const struct sample *sample)
+{
+	return sample->root->real_proc && search_was_denied(kernel->search) && geteuid();
 }
 
 void kernel_close(struct kernel *kernel)

@@ -19,6 +19,8 @@ struct kernel;
 void kernel_declare(struct schema *schema, const char *reader);
 struct kernel *kernel_open(struct store *store, struct origins *origins, struct workers *workers);
 void kernel_sample(struct kernel *kernel, const struct sample *sample);
+/* Whether rings may be missing for want of being root. */
+bool kernel_needs_root(const struct kernel *kernel, const struct sample *sample);
 void kernel_close(struct kernel *kernel);
 /* Of all descriptors and mappings, only rings and counter blocks are written down. */
 void kernel_capture(struct capture *capture);

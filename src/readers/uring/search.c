@@ -330,3 +330,11 @@ struct holders *search_sample(struct search *search, const struct sample *sample
 	put_progress(search, sample);
 	return &search->holders;
 }
+
+bool search_was_denied(const struct search *search)
+{
+	for (size_t i = 0; i < search->subjects.count; i++)
+		if (search->subjects.at[i].denied)
+			return true;
+	return false;
+}

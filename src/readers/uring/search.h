@@ -16,5 +16,7 @@ void search_close(struct search *search);
 
 /* The list is the search's own, and lasts until the next call. */
 struct holders *search_sample(struct search *search, const struct sample *sample);
+/* Whether there is a process that may not be searched. */
+bool search_was_denied(const struct search *search);
 
 #endif

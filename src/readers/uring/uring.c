@@ -43,6 +43,19 @@ static bool is_wanted(const struct sample *sample)
 	return false;
 }
 
+/* For the screen. A report stays quiet, and has `uring.denied` for this. */
+static void explain_absence(const struct uring *uring, const struct sample *sample)
+{
+	struct fault fault = { .reader = "uring", .harmless = true };
+
+	if (sample->demand->freshness != FRESH_SHOWN ||
+	    store_table(sample->store, "uring")->row_count ||
+	    !kernel_needs_root(uring->kernel, sample))
+		return;
+	error_set(&fault.reason, _("only root may list the rings of other users' processes"));
+	ARRAY_PUSH(sample->store->faults, fault);
+}
+
 /* A source that fails says so in its own row, so the reader as a whole never does. */
 static bool uring_sample(void *state, const struct sample *sample, struct error *error)
 {
@@ -56,6 +69,7 @@ static bool uring_sample(void *state, const struct sample *sample, struct error 
 		scrape_sample(uring->scrape, sample);
 	worker_finish(uring->workers, sample);
 	origin_finish(uring->origins);
+	explain_absence(uring, sample);
 	return true;
 }
 

@@ -69,8 +69,8 @@ def on_office(directory, *args, **options):
 
 def on_sandbox(sandbox, *args, uid=0, **options):
     options.setdefault("size", WIDE)
-    return running(sandbox.command("-d", "0.1", *args, uid=uid), r" \d+ rows?$|\d( of |/)\d+$| \d+%$",
-                   **options)
+    return running(sandbox.command("-d", "0.1", *args, uid=uid),
+                   r" \d+ rows?$|\d( of |/)\d+$| \d+%$", **options)
 
 
 def words(screen, row):

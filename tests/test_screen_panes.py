@@ -130,7 +130,8 @@ def test_help(tmp_path, key):
         term.keys(key)
         screen = term.see("Esc close")
         assert screen.search("k F9 +send a signal") and screen.search("q F10 +quit")
-        assert "…" not in screen
+        assert "…" not in screen and "Up Down scroll" not in screen
+        assert screen.search("│ Move +Sort ") and screen.search("│ S +save the past.* q F10 +quit")
         term.keys("q")
         term.see(HINTS)
 

@@ -59,6 +59,18 @@ const struct action actions[] = {
 	  { KEY_TAB, SPECIAL(KEY_BTAB) } },
 	{ NULL, "|", N_("split the screen"), act_split, false, { '|' } },
 
+	{ N_("Find"), "/ F3", N_("search"), act_search, true, { '/', F(3) } },
+	{ NULL, "n", N_("the next match"), act_search_next, true, { 'n' } },
+	{ NULL, "\\ F4", N_("filter, as in rss > 1G"), act_filter, true, { '\\', F(4), 'o' } },
+	{ NULL, "u", N_("one user"), act_user, true, { 'u' } },
+	{ NULL, "i K", N_("idle rows; kernel threads"), act_toggle, false, { 'i', 'K' } },
+
+	{ N_("Time"), "Z", N_("pause; go live, or play"), act_pause, false, { 'Z' } },
+	{ NULL, "[ ] { }", N_("step a sample; a minute"), act_step, false, { '[', ']', '{', '}' } },
+	{ NULL, "^", N_("the sort column's peak"), act_peak, true, { '^' } },
+	{ NULL, "J", N_("go to a time"), act_go_to, false, { 'J' } },
+	{ NULL, "S", N_("save the past to a file"), act_save_past, false, { 'S' } },
+
 	{ N_("Sort"), "P M T N", N_("by CPU, memory, time, PID"), act_sort_named, true,
 	  { 'P', 'M', 'T', 'N' } },
 	{ NULL, "< >", N_("by the next column"), act_sort_step, true, { '<', '>', ',', '.' } },
@@ -68,18 +80,6 @@ const struct action actions[] = {
 	{ N_("Act"), N_("Space U"), N_("tag a row; untag all"), act_tag, true, { ' ', 'U' } },
 	{ NULL, "k F9", N_("send a signal"), act_signal, false, { 'k', F(9) } },
 	{ NULL, "r F7 F8", N_("renice; by -1; by +1"), act_renice, false, { 'r', F(7), F(8) } },
-
-	{ N_("Time"), "Z", N_("pause; go live, or play"), act_pause, false, { 'Z' } },
-	{ NULL, "[ ] { }", N_("step a sample; a minute"), act_step, false, { '[', ']', '{', '}' } },
-	{ NULL, "^", N_("the sort column's peak"), act_peak, true, { '^' } },
-	{ NULL, "J", N_("go to a time"), act_go_to, false, { 'J' } },
-	{ NULL, "S", N_("save the past to a file"), act_save_past, false, { 'S' } },
-
-	{ N_("Find"), "/ F3", N_("search"), act_search, true, { '/', F(3) } },
-	{ NULL, "n", N_("the next match"), act_search_next, true, { 'n' } },
-	{ NULL, "\\ F4", N_("filter, as in rss > 1G"), act_filter, true, { '\\', F(4), 'o' } },
-	{ NULL, "u", N_("one user"), act_user, true, { 'u' } },
-	{ NULL, "i K", N_("idle rows; kernel threads"), act_toggle, false, { 'i', 'K' } },
 
 	{ N_("Show"), "t F5 c", N_("tree; full command"), act_toggle, false, { 't', F(5), 'V', 'c' } },
 	{ NULL, "- +", N_("fold or unfold"), act_fold, true, { '-', '+', '=' } },

@@ -180,8 +180,7 @@ def with_another_schema(packets, chance):
 def bare(kind, **parts):
     """Tables with the usual names, and nothing of the usual in them."""
     tables = [table(name, [field("id", kind)], **parts) for name in (
-        "task", "container", "worker", "uring", "system", "thread", "cgroup", "net")]
-    tables.append(table("cpu", [field("id", TEXT)]))
+        "task", "container", "worker", "uring", "system", "thread", "cgroup", "net", "cpu")]
     return forged_run(1, tables, [record(11, uint(i), record(5)) for i in range(len(tables))], [])
 
 
@@ -214,8 +213,8 @@ def test_the_screen_survives_forged_recordings(packets, tmp_path, seed):
     with Session([DRILLTOP, "-r", str(tmp_path / "a")], size=(160, 30)) as term:
         term.see(r"q quit|drilltop: |damaged|missing")
         # A turn of the wheel makes it draw, where keys that come together would not.
-        keys = ["g", "g", "\x1b", "t", "M", "^", "\r", "\r", "]", "H", "c", "i", "K", "k", "\x1b",
-                "f", "\x1b", ">"]
+        keys = ["g", "g", "\x1b", "t", "M", "N", "P", "^", "\r", "\r", "]", "H", "c", "i", "K", "k",
+                "\x1b", "f", "\x1b", ">"]
         for pane in "012345678" if term.exit_status() is None else []:
             term.type("\x1b[<64;1;1M".join([pane, *keys, ""]))
         if term.exit_status() is None:

@@ -146,7 +146,7 @@ static void draw_cores(struct ui *ui, struct pen *pen)
 	uint64_t count = 0;
 
 	put_label(pen, _("Cores"));
-	if (!cpus || !pen_room(pen))
+	if (!cpus || !cpus->def->key || !pen_room(pen))
 		return;
 	const struct field *busy = schema_field(cpus->def, "busy.pct");
 

@@ -139,6 +139,9 @@ bool pane_set_filter(struct pane *pane, const char *text, struct error *error)
 void pane_set_sort(struct pane *pane, struct sort sort)
 {
 	pane->view.sort = sort;
+	/* The table of a recording or of another machine may have no label, or no usual order. */
+	if (!sort.by.field)
+		pane->view.sort.by.field = pane->table->def->key;
 	view_invalidate(&pane->view);
 	pane_refresh(pane);
 	if (!pane->following || pane->cursor >= pane->rows_shown) {

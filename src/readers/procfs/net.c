@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/scan.h"
+#include "base/text.h"
 #include "model/roster.h"
 #include "model/total.h"
 #include "os/netif.h"
@@ -18,9 +19,9 @@ static const struct table_spec net_table = {
 	.activity = "bytes:rate",
 	.sort = "bytes:rate",
 	.precedence = "kind",
-	.columns = "name kind@6 driver@7 bytes:rate rx.bytes:rate rx.bytes:rate:history@3 "
+	.columns = "name kind@6 driver:screen@7 bytes:rate rx.bytes:rate rx.bytes:rate:history@3 "
 		   "tx.bytes:rate tx.bytes:rate:history@3 rx.packets:rate@1 tx.packets:rate@1 "
-		   "drops:rate@2 rx.skew@4 tx.skew@4 rx.drops:rate@9 tx.drops:rate@9 "
+		   "drops:rate@2 rx.skew:screen@4 tx.skew:screen@4 rx.drops:rate@9 tx.drops:rate@9 "
 		   "rx.errors:rate@8 tx.errors:rate@8 util.pct@5 speed@10 rx.bytes@11 tx.bytes@11",
 	.opens = "nicstat",
 	.unfolds = "queue",
@@ -143,11 +144,11 @@ static enum net_kind classify(const struct root *root, const char *name, bool us
 		/* So does a built-in switch's uplink those of its ports. */
 		return root_exists(root, NETIF_SYSFS(name, "dsa")) ? NET_STACKED : NET_HARDWARE;
 	}
-	if (procfs_has_prefix(name, stacked) || strchr(name, '.') ||
+	if (text_has_prefix(name, stacked) || strchr(name, '.') ||
 	    (use_sysfs &&
 	     (root_exists(root, NETIF_SYSFS(name, "bridge")) || has_lower(root, name))))
 		return NET_STACKED;
-	return procfs_has_prefix(name, relays) ? NET_RELAY : NET_VIRTUAL;
+	return text_has_prefix(name, relays) ? NET_RELAY : NET_VIRTUAL;
 }
 
 static void examine(struct interface *interface, const struct root *root, const char *name,

@@ -116,11 +116,3 @@ bool procfs_is_cut(const struct buf *text)
 {
 	return text->len && text->data[text->len - 1] != '\n';
 }
-
-bool procfs_has_prefix(const char *name, const char *const *prefixes)
-{
-	for (; *prefixes; prefixes++)
-		if (!strncmp(name, *prefixes, strlen(*prefixes)))
-			return true;
-	return false;
-}

@@ -48,7 +48,4 @@ size_t procfs_parse_labels(char *text, const struct procfs_label *labels, size_t
 /* The kernel ends every line, so a file that does not end in one was cut. Ask before scanning. */
 bool procfs_is_cut(const struct buf *text);
 
-/* Whether `name` starts with one of a NULL-terminated list. */
-bool procfs_has_prefix(const char *name, const char *const *prefixes);
-
 #endif

@@ -16,10 +16,12 @@ ORDERS = {
     "thread": ([11, 21, 31], "TID 210 PID 210 USER 102 POLICY 201 PRI 021 NI 120 S 201 CPU% 102 "
                "WAIT% 021 CPU 120 TIME+ 201 THREAD 120"),
     "cpu": ([0, 1, 2], "CPU 210 BUSY% 120 USER% 102 NICE% 021 SYS% 120 IOWAIT% 201 IRQ% 102 "
-            "SOFT% 021 STEAL% 120 GUEST% 201 IDLE% 021 IRQS/s 102 TIMER/s 021 RESCHED/s 120"),
-    "net": (["eth2", "eth10", "veth0"], "INTERFACE 012 KIND 012/201 TOTAL/s 120 RX/s 102 "
-            "TX/s 210 RXPKT/s 021 TXPKT/s 120 DROP/s 201 RXDROP/s 210 TXDROP/s 021 RXERR/s 102 "
-            "TXERR/s 120 UTIL% 012/102 SPEED 102/012 RX 210 TX 021"),
+            "SOFT% 021 STEAL% 120 GUEST% 201 IDLE% 021 IRQS/s 102 TIMER/s 021 RESCHED/s 120 "
+            "NETPKT/s 201 NETDROP/s 102 SQUEEZE/s 021"),
+    "net": (["eth2", "eth10", "veth0"], "INTERFACE 012 KIND 012/201 DRIVER 102 TOTAL/s 120 "
+            "RX/s 102 TX/s 210 RXPKT/s 021 TXPKT/s 120 DROP/s 201 RXSKEW 102/012 TXSKEW 012/102 "
+            "RXDROP/s 210 TXDROP/s 021 RXERR/s 102 TXERR/s 120 UTIL% 012/102 SPEED 102/012 "
+            "RX 210 TX 021"),
     "disk": (["sda", "sdb", "sdc"], "DISK 012 KIND 012/012 UTIL% 102 READ/s 021 ROPS/s 120 "
              "RAWAIT 201 WRITE/s 102 WOPS/s 021 WAWAIT 120 QUEUE 201 INFLT 102 DISCARD/s 021 "
              "DOPS/s 120 DAWAIT 201"),
@@ -48,11 +50,21 @@ def cpus(n):
     # Guest time is part of user time: 8, 18 and 3 are left. Busy: 29, 47 and 38.
     ticks = [(10, 6, 1, 2, 2, 7, 3, 2, 69), (19, 1, 12, 1, 3, 2, 10, 1, 52),
              (12, 4, 10, 3, 1, 5, 6, 9, 59)]
+    softnet = "".join(" ".join(f"{pace * n:08x}" for pace in row) + "\n"
+                      for row in [(200, 2, 3), (100, 3, 1), (300, 1, 2)])
     return stat({cpu: {name: tick * n for name, tick in zip(names, row)}
                  for cpu, row in enumerate(ticks)}) | interrupts([0, 1, 2], {
                      5: (100 * n, 200 * n, 0, "IO-APIC 5-edge      card"),
                      "LOC": (30 * n, 10 * n, 20 * n, "Local timer interrupts"),
-                     "RES": (n, 3 * n, 2 * n, "Rescheduling interrupts")})
+                     "RES": (n, 3 * n, 2 * n, "Rescheduling interrupts"),
+                 }) | {"proc/net/softnet_stat": softnet}
+
+
+def card(name, driver, **packets):
+    return {f"ethtool/{name}/driver": f"driver: {driver}\n",
+            f"ethtool/{name}/statistics": "".join(
+                f"{way}_queue_{queue}_packets: {count}\n"
+                for way, counts in packets.items() for queue, count in enumerate(counts))}
 
 
 def nets(n):
@@ -60,7 +72,9 @@ def nets(n):
     rows = {"eth2": (2000 + 200 * n, 9000 + 10 * n, (3, 1, 1, 30, 2, 1)),
             "eth10": (1000 + 900 * n, 1000 + 20 * n, (1, 3, 2, 10, 3, 3)),
             "veth0": (9000 + 100 * n, 4000 + 400 * n, (2, 2, 20, 20, 1, 2))}
-    return netdev({
+    cards = (card("eth2", "igb", rx=(n, 2 * n), tx=(n, 9 * n))
+             | card("eth10", "ice", rx=(n, 9 * n), tx=(n, 2 * n)) | card("veth0", "veth"))
+    return cards | netdev({
         name: {"rx_bytes": 1000 * rx, "tx_bytes": 1000 * tx,
                **{counter: pace * n for counter, pace in zip(names, paces)}}
         for name, (rx, tx, paces) in rows.items()
@@ -99,7 +113,7 @@ def test_every_column_sorts_both_ways(tmp_path, table, sample):
     rows, words = list(map(str, rows)), text.split()
     orders = dict(zip((word.replace("_", " ") for word in words[::2]), words[1::2]))
 
-    with on_trees(tmp_path, [sample(1), sample(2)], "-T", table, size=(200, 12)) as term:
+    with on_trees(tmp_path, [sample(1), sample(2)], "-T", table, size=(220, 12)) as term:
         shown = [word.rstrip("▲▼") for word in headings(term.screen()) if word != "HISTORY"]
         assert shown == " ".join(orders).split()
         term.keys("N")

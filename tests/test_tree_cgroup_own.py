@@ -62,6 +62,20 @@ def test_only_what_binds_is_a_limit(tmp_path, layout, figures, limits):
     assert ("kind" in found) == bool(limits)
 
 
+@pytest.mark.parametrize("true_root, path, wanted", [
+    (True, "/", {}), (True, "/a", {"kind": "cgroup", "cpu.limit": 4, "cpu.pct": 100}),
+    (False, "/a", {"kind": "container", "cpu.limit": 4, "cpu.pct": 900}),
+])
+def test_a_partition_does_not_make_the_host_a_container(tmp_path, true_root, path, wanted):
+    """A partition takes its CPUs out of the root's cpuset, but its time is still the root's."""
+    def sample(n):
+        return (V2.host() | V2.cgroup("/", cpus="0-3", cpu=9 * n * SECOND)
+                | V2.cgroup("/a", cpus="0-3", cpu=n * SECOND) | V2.member("self", path)
+                | ({"sys/fs/cgroup/pids.current": None} if true_root else {}))
+
+    assert own(tmp_path, sample) == wanted
+
+
 def test_being_moved_makes_no_spike(tmp_path):
     def sample(n):
         return (V2.host() | V2.cgroup("/a", quota=100000) | V2.member("self", "/" + "ab"[n])

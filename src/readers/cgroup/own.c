@@ -59,6 +59,18 @@ static void read_group(struct cgroups *cgroups, char *path, enum figure_group gr
 	figures_leave_node(&cgroups->figures);
 }
 
+/*
+ * On v2 a partition takes its CPUs out of the true root's cpuset, which is no limit of a container.
+ * That root counts no processes.
+ */
+static bool is_true_root(struct cgroups *cgroups, char *top)
+{
+	uint64_t values[FIGURES_MOST];
+
+	read_group(cgroups, top, FIGURES_PIDS, values);
+	return !top[1] && values[0] == MISSING;
+}
+
 /* Goes up from our own cgroup. Of equal limits the outermost counts, since it binds first. */
 static void tighten(struct cgroups *cgroups, struct limit *limit, enum controller controller,
 		    enum figure_group group, uint64_t scale, uint64_t host)
@@ -80,7 +92,9 @@ static void tighten(struct cgroups *cgroups, struct limit *limit, enum controlle
 		read_group(cgroups, path, group, values);
 		/* A memory limit's second figure is the smaller of it and the machine's memory. */
 		if (values[0] && values[0] < host && values[0] <= values[1] &&
-		    values[0] * scale <= limit->amount && values[0] * scale < before) {
+		    values[0] * scale <= limit->amount && values[0] * scale < before &&
+		    !(at_top && group == FIGURES_CPUSET && controller == CONTROLLER_V2 &&
+		      is_true_root(cgroups, path))) {
 			free(limit->holder);
 			*limit = (struct limit){ values[0] * scale, mem_string(path), at_top };
 		}

@@ -88,6 +88,9 @@ CASES = {
     "nerdctl, cgroupfs": case(f"/default/{ID}",
                               bundle(f"{TASKS}/default/{ID}", {"nerdctl/name": "web"}),
                               "containerd"),
+    "nerdctl, rootless": case(f"{SESSION}/user.slice/nerdctl-{ID}.scope", bundle(
+        f"run/user/1000/containerd/io.containerd.runtime.v2.task/default/{ID}",
+        {"nerdctl/name": "web"}), "containerd"),
     "ctr": case("/default/web", bundle(f"{TASKS}/default/web"), "containerd", id="web"),
     "ctr, unnamed": case(f"/default/{ID}", bundle(f"{TASKS}/default/{ID}"), "containerd",
                          f"containerd:{ID[:12]}"),
@@ -99,6 +102,8 @@ CASES = {
     "lxc": case("/lxc.payload.web", {}, "lxc", id="web"),
     "lxc 3": case("/lxc.payload/web", {}, "lxc", id="web"),
     "lxc 2": case("/lxc/web", {}, "lxc", id="web"),
+    "lxc, libvirt": case(r"/machine.slice/machine-lxc\x2d11242\x2dweb.scope", {}, "lxc", id="web"),
+    "lxc, old libvirt": case(r"/machine.slice/machine-lxc\x2d3d.scope", {}, "lxc", "3d", "3d"),
     "nspawn": case(r"/machine.slice/machine-my\x2dvm.scope", {}, "nspawn", "my-vm", "my-vm"),
     "nspawn, unit": case("/machine.slice/systemd-nspawn@web.service", {}, "nspawn", id="web"),
 }

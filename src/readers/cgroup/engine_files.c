@@ -82,14 +82,22 @@ static void add_entries(struct places *places, const struct root *root, const ch
 	root_list(root, dir, add_entry, &(struct listing){ places, dir, fits });
 }
 
-/* The home of the user whose slice the cgroup is in, as a path in the root. */
-static const char *find_home(const struct root *root, const char *cgroup, struct buf *home)
+/* The user whose slice the cgroup is in. */
+static bool find_user(const char *cgroup, uint32_t *uid)
 {
 	const char *slice = strstr(cgroup, "/user-");
 	char *end = NULL;
-	unsigned long uid = slice ? strtoul(slice + strlen("/user-"), &end, 10) : 0;
 
-	if (!end || strncmp(end, ".slice", 6) != 0 || !users_home(root, (uint32_t)uid, home))
+	*uid = slice ? (uint32_t)strtoul(slice + strlen("/user-"), &end, 10) : 0;
+	return end && !strncmp(end, ".slice", 6);
+}
+
+/* That user's home, as a path in the root. */
+static const char *find_home(const struct root *root, const char *cgroup, struct buf *home)
+{
+	uint32_t uid;
+
+	if (!find_user(cgroup, &uid) || !users_home(root, uid, home))
 		return NULL;
 	return home->data + strspn(home->data, "/");
 }
@@ -196,12 +204,17 @@ void places_of_storage(struct places *places, const struct root *root, const cha
 	buf_free(&text);
 }
 
-void places_of_containerd(struct places *places, const struct root *root)
+void places_of_containerd(struct places *places, const struct root *root, const char *cgroup)
 {
 	static const char *const states[] = { "run/containerd", "run/k3s/containerd",
 					      "run/k0s/containerd",
 					      "var/snap/microk8s/common/run/containerd" };
+	uint32_t uid;
 
+	if (find_user(cgroup, &uid))
+		add_entries(places, root,
+			    PATH_OF("run/user/%u/containerd/io.containerd.runtime.v2.task", uid),
+			    NULL);
 	for (size_t i = 0; i < COUNT_OF(states); i++)
 		add_entries(places, root, PATH_OF("%s/io.containerd.runtime.v2.task", states[i]),
 			    NULL);

@@ -17,7 +17,7 @@ void places_of_docker(struct places *places, const struct root *root, const char
 /* The "DRIVER-containers" directories of Podman and CRI-O. */
 void places_of_storage(struct places *places, const struct root *root, const char *cgroup);
 /* containerd's directories of bundles, one for each of its namespaces. */
-void places_of_containerd(struct places *places, const struct root *root);
+void places_of_containerd(struct places *places, const struct root *root, const char *cgroup);
 void places_free(struct places *places);
 
 /* Reads a file, if it is a plain one of bounded size. */

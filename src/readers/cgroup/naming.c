@@ -190,7 +190,7 @@ static void ask_engine(struct lookup *lookup, enum runtime engine)
 	if (engine == RUNTIME_DOCKER)
 		places_of_docker(&lookup->places, lookup->root, lookup->path);
 	else if (engine == RUNTIME_CONTAINERD)
-		places_of_containerd(&lookup->places, lookup->root);
+		places_of_containerd(&lookup->places, lookup->root, lookup->path);
 	else
 		places_of_storage(&lookup->places, lookup->root, lookup->path);
 	for (size_t i = 0; i < lookup->places.list.count && !is_named(lookup); i++)

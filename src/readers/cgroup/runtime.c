@@ -98,6 +98,14 @@ static bool by_hash(const char *path, const char *name, enum runtime *runtime, s
 	return false;
 }
 
+/* libvirt puts a number, new at each start, before the name: "machine-lxc-1234-web.scope". */
+static size_t libvirt_number(const char *text)
+{
+	size_t digits = strspn(text, "0123456789");
+
+	return digits && !strncmp(text + digits, "\\x2d", 4) ? digits + 4 : 0;
+}
+
 static bool by_name(const char *path, const char *name, enum runtime *runtime, struct buf *id)
 {
 	for (size_t i = 0; i < COUNT_OF(forms); i++) {
@@ -109,7 +117,11 @@ static bool by_name(const char *path, const char *name, enum runtime *runtime, s
 		    !ends_with(name, len, forms[i].suffix))
 			continue;
 		*runtime = forms[i].runtime;
-		runtime_unescape(id, name + prefix, len - fixed);
+		size_t number = *runtime == RUNTIME_LXC && *forms[i].suffix
+					? libvirt_number(name + prefix)
+					: 0;
+
+		runtime_unescape(id, name + prefix + number, len - fixed - number);
 		return *runtime != RUNTIME_UNKNOWN && id->len;
 	}
 	return false;

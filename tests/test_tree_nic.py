@@ -264,7 +264,8 @@ def test_a_capture_of_a_tree_gives_the_same_rows(tmp_path):
 
 def test_the_rest_works_without_the_reader(tmp_path):
     samples = [netdev({"eth0": dict(rx_bytes=n)}) | counted([n]) for n in (1, 2)]
-    [report] = reports(*series(tmp_path, *samples), "--readers", "-nic", "-T", "net")
+    [report] = reports(*series(tmp_path, *samples), "--readers", "-nic", "-T", "net",
+                       "-f", "rx.bytes:rate,driver,rx.skew")
     [row] = report["net"]
     assert (row["rx.bytes:rate"], row["driver"], row["rx.skew"]) == (1, None, None)
     [report] = reports(*series(tmp_path, *samples), "--readers", "nic", "-T", "queue")

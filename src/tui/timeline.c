@@ -35,8 +35,10 @@ void timeline_draw(struct ui *ui, struct pen pen)
 	units_put_local_time(&start, moments[0].wall, !source->live);
 	buf_putc(&end, ' ');
 	units_put_local_time(&end, moments[2].wall, times[2] - times[0] >= DAY / 2);
-	buf_puts(&end, "  -");
-	units_put_duration(&end, (double)MAX(times[2] - times[1], 0));
+	if (times[2] > times[1]) {
+		buf_puts(&end, "  -");
+		units_put_duration(&end, (double)(times[2] - times[1]));
+	}
 	buf_pad(&end, ' ', 19 - (int)end.len);
 
 	if (pen_room(&pen) >= (int)(start.len + end.len) + TRACK_LEAST) {

@@ -52,7 +52,7 @@ def test_steps_by_sample_and_by_minute(tmp_path):
 def test_stepping_past_the_newest_goes_live(tmp_path):
     with on_incident(tmp_path) as term:
         term.keys("[", "]")
-        term.see("PAUSED")
+        assert "PAUSED" in term.see("━● 00:21:40 *$")
         term.keys("]")
         term.see("last sample")
         term.keys("]")
@@ -81,6 +81,13 @@ def test_the_peak_of_a_selected_row_or_under_a_filter(tmp_path):
         term.enter("\\", "init")
         term.keys("^")
         term.expect(footer, "Peak: cpu.pct 1.0, 1 init")
+
+
+def test_the_peak_under_a_filter_that_looks_back(tmp_path):
+    with on_incident(tmp_path, "-o", "rss", "-F", "rss:min < 50K", "--window", "30") as term:
+        term.keys("^")
+        screen = term.expect(footer, "Peak: rss 56.0K, 1 init")
+        assert (sample_shown(screen), pids(screen)) == (13, [1])
 
 
 def test_other_panes_sparklines_and_windows_follow(tmp_path):

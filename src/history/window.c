@@ -279,6 +279,11 @@ struct windows *windows_new(struct store *store, const struct playhead *playhead
 	return windows;
 }
 
+int64_t windows_span(const struct windows *windows)
+{
+	return windows->span;
+}
+
 void windows_keep(struct windows *windows, const struct table *table,
 		  const struct selector *selector)
 {

@@ -14,6 +14,7 @@ struct windows;
 /* From now on, value_of() answers for such figures of the store. Both are borrowed. */
 struct windows *windows_new(struct store *store, const struct playhead *playhead, int64_t span);
 void windows_free(struct windows *windows);
+int64_t windows_span(const struct windows *windows);
 
 /*
  * A figure is followed from when it is first asked for, with whatever past the tape has, and

@@ -2,16 +2,37 @@
 
 #include <math.h>
 
+#include "history/window.h"
+
 enum { FRAMES_PER_QUESTION = 256 };
+
+struct search {
+	struct peak *peak;
+	struct windows *windows;
+	uint64_t first;
+	bool looks_back; /* the filter does */
+};
+
+static void keep_window(void *context, const struct selector *selector)
+{
+	struct search *search = context;
+
+	windows_keep(search->windows, search->peak->table, selector);
+	search->looks_back |= selector->over != OVER_NOW;
+}
 
 static bool look(void *context, const struct store *store, uint64_t at)
 {
-	struct peak *peak = context;
+	const struct search *search = context;
+	struct peak *peak = search->peak;
 	const struct table *table = &store->tables[peak->table->def->index];
-	/* A row that has not changed has been looked at before. */
-	uint32_t since =
-		peak->at == NOWHERE || store->shared_stamp == store->frame ? 0 : store->frame;
+	/* A row that has not changed was looked at before, once its rates had fallen to zero. */
+	bool all = peak->at == NOWHERE || search->looks_back || store->shared_stamp == store->frame;
+	uint32_t since = all ? 0 : store->frame - 1;
 
+	windows_advance(search->windows);
+	if (at < search->first)
+		return true;
 	table_for_each(slot, table) {
 		if (table->stamps[slot] < since || (peak->row && table->rows[slot].id != peak->row))
 			continue;
@@ -35,11 +56,19 @@ void peak_find(struct peak *peak, struct tape *tape, uint64_t first, uint64_t la
 {
 	uint32_t table = peak->table->def->index;
 	struct row_choice only = { .whole = peak->row ? 0 : 1U << table };
+	struct store *store = store_new(peak->table->store->schema);
+	struct playhead no_past = { NULL, NOWHERE };
+	struct search search = { peak, windows_new(store, &no_past, peak->window), first, false };
 
 	peak->at = NOWHERE;
 	peak->figure.over = OVER_NOW;
 	map_put(&only.ids[table], peak->row, 0);
-	tape_review(&(struct playhead){ tape, last }, peak->table->store->schema, first,
-		    &(struct playing){ &only, look, peak });
+	if (!peak->row)
+		filter_each_figure(peak->view->filter, keep_window, &search);
+	if (search.looks_back)
+		first = tape_move(tape, first, -peak->window);
+	tape_play(tape, store, NOWHERE, first, last, &(struct playing){ &only, look, &search });
+	windows_free(search.windows);
+	store_free(store);
 	map_free(&only.ids[table]);
 }

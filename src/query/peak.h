@@ -11,6 +11,7 @@ struct peak {
 	const struct view *view;
 	struct selector figure;
 	uint64_t row;
+	int64_t window; /* what a filter's ":max" and its kin look back over */
 	/* Asked now and then, unless it is NULL. */
 	bool (*should_stop)(void);
 

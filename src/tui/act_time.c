@@ -99,8 +99,11 @@ void act_step(struct ui *ui, int key)
 void act_peak(struct ui *ui, int key)
 {
 	struct pane *pane = ui_pane(ui), *part = pane->part;
-	struct peak peak = { part->table, &part->view, part->view.sort.by,
+	struct peak peak = { part->table,
+			     &part->view,
+			     part->view.sort.by,
 			     pane->following ? pane->selected : 0,
+			     .window = windows_span(ui->source->windows),
 			     .should_stop = terminal_has_input };
 	struct error ignored;
 

@@ -146,6 +146,7 @@ void network_find_process(struct containers *containers, struct container *conta
 {
 	struct search search = { .containers = containers, .container = container };
 	const struct mounts *mounts = containers->mounts;
+	uint64_t before = container->pid;
 
 	choose(containers, container, 0);
 	container->search_due = containers_retry_at(containers, container);
@@ -159,6 +160,8 @@ void network_find_process(struct containers *containers, struct container *conta
 		containers->scan_due = containers->now + SCAN_INTERVAL;
 		root_list(containers->root, "proc", try_process, &search);
 	}
+	if (!container->pid && before && is_member(containers, container, before))
+		choose(containers, container, before);
 	membership_free(&search.membership);
 }
 

@@ -245,8 +245,6 @@ static void update_rows(struct cgroups *cgroups, struct node *node, struct buf *
 		return;
 	if (group_wanted(&sides[OF_CONTAINER].id, cgroups->sample))
 		put_container(&sides[OF_CONTAINER].id, node);
-	if (group_wanted(&cgroups->network, cgroups->sample))
-		put_network(cgroups, node);
 }
 
 void rows_sample(struct cgroups *cgroups)
@@ -270,6 +268,11 @@ void rows_sample(struct cgroups *cgroups)
 	for (size_t i = 0; i < walk->nodes.count; i++)
 		update_rows(cgroups, walk->nodes.at[i], &text);
 	buf_free(&text);
+	/* Only now are all containers known, which a search for one's process also serves. */
+	for (size_t i = 0; i < walk->nodes.count; i++)
+		if (walk->nodes.at[i]->slots[OF_CONTAINER] != NONE &&
+		    group_wanted(&cgroups->network, cgroups->sample))
+			put_network(cgroups, walk->nodes.at[i]);
 
 	bool hurried = cgroups->samples <= QUICK_SAMPLES && cgroups->sample->root->real_proc &&
 		       (store->provisional || walk->nodes.count > CROWD);

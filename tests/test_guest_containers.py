@@ -145,6 +145,19 @@ def test_network(guest, web, plain):
     assert (row["net.rx"], row["net.tx"]) == (None, None)
 
 
+def test_a_mounted_host_from_another_pid_namespace(guest, web, plain):
+    """There, a cgroup lists none of its processes."""
+    output = guest.run("""
+        mkdir -p /tmp/host
+        unshare -m -p -f sh -ec '
+            mount --rbind / /tmp/host; mount -t proc proc /proc
+            drilltop --sysroot /tmp/host --format json -n 1 -d 0.05 -T container \\
+                -f name,net.mode,net.tx'""")
+    assert {row["name"]: (row["net.mode"], row["net.tx"])
+            for row in json.loads(output)["container"]} == {
+        "web": ("own", 8 * PING), "plain": ("host", None)}
+
+
 def test_tasks_name_their_container(guest, web, plain):
     [report] = guest.reports("-n", 1, "-d", 0.05, "-f", "cgroup,container")
     tasks = by_key(report["task"], "pid")

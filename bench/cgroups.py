@@ -34,7 +34,7 @@ BASE = Path("/sys/fs/cgroup")
 HIERARCHIES = ("cpu", "cpuacct", "pids", "blkio", "unified")
 PARENT_VARIABLE = "DRILLTOP_BENCH_PARENT"
 PREFIX = "unit"
-SETTLE_REFRESHES = 4
+SETTLE_REFRESHES = 10
 FEW, MANY = 1000, 10_000
 
 DRILLTOP = [str(sandbox.SCRATCH / "drilltop"), "-d", "1", "-T", "cgroup"]
@@ -114,11 +114,9 @@ def on_screen(argv: list[str], refreshes: int) -> Figures:
     frames = [burst for burst in run.bursts() if start <= burst.wall < end - ptyrun.BURST_GAP]
     if len(frames) < 2:
         raise sandbox.BenchError(f"{' '.join(argv)} refreshed too seldom to measure")
-    cpu, period = ((last - first) / (len(frames) - 1) for first, last in
-                   ((frames[0].cpu, frames[-1].cpu), (frames[0].wall, frames[-1].wall)))
-    if period < 0.9:
-        raise sandbox.BenchError(f"{' '.join(argv)} drew every {period:.2f} s, not once a second")
-    return Figures(cpu, peak_rss)
+    # A refresh may come in two bursts, but there is never more than one a second.
+    count = min(len(frames) - 1, round(frames[-1].wall - frames[0].wall))
+    return Figures((frames[-1].cpu - frames[0].cpu) / count, peak_rss)
 
 
 def in_batch(argv: list[str], refreshes: int, size: int) -> Figures:

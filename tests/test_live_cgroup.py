@@ -199,6 +199,30 @@ def test_renamed_cgroups_bring_no_past_as_a_rate(cgroups):
     assert by_key(monitor.last["task"], "pid")[worker.pid]["cgroup"] == cgroups.path("b/below")
 
 
+def test_a_crowd_is_watched_and_no_change_is_missed(cgroups):
+    """A rename keeps the kernel's count, and a leaf's child is in no watched folder."""
+    [top] = cgroups.dirs("", ["pids"])
+    names = {f"c{n}" for n in range(2100)}
+    for name in names:
+        (top / name).mkdir()
+    monitor = cgroups.monitor("pids")
+
+    def after(change):
+        for _ in range(3):
+            monitor.next()
+        with monitor.paused():
+            change()
+        return set(cgroups.ours(monitor.next())) ^ names
+
+    assert after(lambda: (top / "c1").rename(top / "d1")) == {"", "c1", "d1"}
+    assert "inotify wd:" in "".join(cgroups.sandbox.run("sh", "-c", "cat /proc/*/fdinfo/*; :"))
+    names |= {""}
+    assert after(lambda: (top / "d1").rename(top / "c1")) == set()
+    assert after(lambda: (top / "c2/child").mkdir()) == {"c2/child"}
+    assert after(lambda: (top / "c2/child").rename(top / "c2/heir")) == {"c2/heir"}
+    assert after(lambda: (top / "c2/heir").rmdir()) == set()
+
+
 @contextlib.contextmanager
 def storm(cgroups):
     """Makes and removes empty cgroups, and renames "ping" to "pong" and back."""

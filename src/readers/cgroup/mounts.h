@@ -34,6 +34,7 @@ struct hierarchy {
 	/* Kept by the walk. */
 	uint64_t newest_inode;
 	uint64_t surplus; /* how many more cgroups the kernel counted than were found */
+	uint64_t watched; /* the kernel's count, if inotify has watched since it was taken */
 };
 
 /* A zeroed one has none; its owner frees it. */

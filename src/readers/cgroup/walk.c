@@ -4,8 +4,15 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/*
+ * Above this many cgroups, inotify says whether a walk is needed. Fewer are quickly walked, and a
+ * user has only 128 instances of it, which hosts of containers run out of.
+ */
+enum { WATCH_ABOVE = 2000 };
 
 /* A directory in a cgroup's directory. */
 struct child {
@@ -90,6 +97,7 @@ struct pass {
 	uint64_t newest_before; /* UINT64_MAX if that is not known */
 	bool thorough;          /* it asks again whether the leaves are leaves */
 	uint64_t found;
+	bool watched; /* every directory that it listed */
 };
 
 static struct node *claim(struct pass *pass, struct node *parent, uint64_t inode)
@@ -144,11 +152,27 @@ static bool is_leaf(const struct pass *pass, struct node *node)
 	return leaf;
 }
 
+/* It comes before the listing, so that no change falls between the two. */
+static bool watch(const struct pass *pass, const struct node *node)
+{
+	struct walk *walk = pass->walk;
+
+	if (!hierarchy_path(pass->hierarchy, node->path, ".", &walk->below))
+		return false;
+	buf_truncate(&walk->watch_path, 0);
+	buf_printf(&walk->watch_path, "/proc/self/fd/%d/%s", pass->hierarchy->dir.fd,
+		   walk->below.data);
+	return inotify_add_watch(walk->inotify - 1, walk->watch_path.data,
+				 IN_CREATE | IN_DELETE | IN_MOVE) >= 0;
+}
+
 static void descend(struct pass *pass, struct node *node)
 {
 	struct children children = { 0 };
 	struct buf *path = &pass->walk->path;
 	size_t len = path->len;
+
+	pass->watched = pass->watched && watch(pass, node);
 
 	list_children(pass->hierarchy, node->path, &pass->walk->below, &children);
 	for (size_t i = 0; i < children.list.count; i++) {
@@ -193,23 +217,57 @@ static void walk_hierarchy(struct pass *pass, const struct root *root, enum walk
 		run_pass(pass);
 	}
 	hierarchy->surplus = count - pass->found;
+	hierarchy->watched = pass->watched ? count : 0;
+}
+
+/* Whether no directory that is watched has changed since the last call. */
+static bool is_calm(struct walk *walk)
+{
+	char events[4096];
+	bool calm = walk->inotify;
+
+	if (!walk->inotify && walk->nodes.count > WATCH_ABOVE)
+		walk->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC) + 1;
+	while (walk->inotify && read(walk->inotify - 1, events, sizeof(events)) > 0)
+		calm = false;
+	return calm;
+}
+
+/* Leaves are not watched, but the kernel's count would show a child of theirs. */
+static bool stands_still(const struct hierarchy *hierarchy, const struct root *root,
+			 enum walk_manner manner)
+{
+	return hierarchy->watched && (manner == WALK_LAX || !hierarchy->surplus) &&
+	       hierarchy_count(hierarchy, root) == hierarchy->watched;
 }
 
 void walk_update(struct walk *walk, struct mounts *mounts, const struct root *root,
 		 enum walk_manner manner)
 {
+	bool calm = is_calm(walk);
+	uint8_t still = 0;
+
 	for (uint32_t i = 0; i < mounts->count; i++) {
 		struct hierarchy *hierarchy = &mounts->at[i];
 		bool known =
 			manner != WALK_AFRESH && hierarchy->in_kernel && hierarchy->newest_inode;
+		struct pass pass = { walk,
+				     hierarchy,
+				     i,
+				     known ? hierarchy->newest_inode : UINT64_MAX,
+				     .thorough = !known,
+				     .watched = walk->inotify && hierarchy->in_kernel };
 
-		walk_hierarchy(&(struct pass){ walk, hierarchy, i,
-					       known ? hierarchy->newest_inode : UINT64_MAX,
-					       .thorough = !known },
-			       root, manner);
+		if (calm && known && stands_still(hierarchy, root, manner))
+			still |= (uint8_t)(1U << i);
+		else
+			walk_hierarchy(&pass, root, manner);
 	}
 	for (size_t i = 0; i < walk->nodes.count; i++) {
 		struct node *node = walk->nodes.at[i];
+
+		node->seen |= node->present & still;
+		node->kept |= node->present & still;
 
 		node->fate = fate_of(node);
 		node->present = node->seen;
@@ -252,4 +310,7 @@ void walk_free(struct walk *walk)
 	map_free(&walk->position_of);
 	buf_free(&walk->path);
 	buf_free(&walk->below);
+	buf_free(&walk->watch_path);
+	if (walk->inotify)
+		close(walk->inotify - 1);
 }

@@ -53,7 +53,8 @@ struct node {
 struct walk {
 	ARRAY(struct node *) nodes; /* parents come before their children */
 	struct map position_of;
-	struct buf path, below;
+	struct buf path, below, watch_path;
+	int inotify; /* a descriptor, plus one */
 };
 
 enum walk_manner {

@@ -34,7 +34,8 @@ BASE = Path("/sys/fs/cgroup")
 HIERARCHIES = ("cpu", "cpuacct", "pids", "blkio", "unified")
 PARENT_VARIABLE = "DRILLTOP_BENCH_PARENT"
 PREFIX = "unit"
-SETTLE_REFRESHES = 10
+# Among 10,000 processes, the screen catches up for about nine refreshes.
+SETTLE_REFRESHES = 12
 FEW, MANY = 1000, 10_000
 
 DRILLTOP = [str(sandbox.SCRATCH / "drilltop"), "-d", "1", "-T", "cgroup"]

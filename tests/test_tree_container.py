@@ -147,6 +147,12 @@ def test_each_runtime_and_its_capture(tmp_path, layout, name):
     assert found["task"][1]["container"] is None
 
 
+def test_a_capture_makes_no_container_of_a_namesake(tmp_path):
+    path, files, _ = CASES["ctr"]
+    found = captured(tmp_path, V2.host() | files | V2.cgroup(path) | V2.cgroup("/jobs/web"))
+    assert list(found["container"]) == ["web"]
+
+
 @pytest.mark.parametrize("layout", LAYOUTS, ids=str)
 @pytest.mark.parametrize("top", ["/", "/part of it"])
 def test_a_capture_of_each_layout(tmp_path, layout, top):

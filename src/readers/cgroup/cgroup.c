@@ -135,7 +135,7 @@ static void cgroup_capture(struct capture *capture)
 		if (!container || !containers_confirm(containers, container))
 			continue;
 		if (container->names.runtime < RUNTIME_LXC)
-			naming_capture(&container->names, container->id, capture);
+			naming_capture(&container->names, container->path, container->id, capture);
 		network_capture(containers, container, capture);
 	}
 	if (!capture->from->path || !capture->from->real_proc)

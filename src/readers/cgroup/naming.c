@@ -225,6 +225,17 @@ bool naming_find(struct naming *naming, const struct root *root, const char *pat
 	return true;
 }
 
+/* An ordinary cgroup elsewhere may go by the same name. */
+static bool was_captured_at(const struct root *root, const char *path, const char *id)
+{
+	json_t *saved = engine_read_json(root, CAPTURED(id));
+	const char *at = json_string_value(json_object_get(saved, "path"));
+	bool was = saved && (!at || !strcmp(at, path));
+
+	json_decref(saved);
+	return was;
+}
+
 bool naming_is_plain_task(struct naming *naming, const struct root *root, const char *path)
 {
 	const char *name = strrchr(path, '/');
@@ -237,7 +248,7 @@ bool naming_is_plain_task(struct naming *naming, const struct root *root, const 
 	    strstr(path, ".slice/") || !strncmp(path, "/moby/", 6))
 		return false;
 	return root_exists(root, LONG_PATH_OF(BUNDLES "%s", path)) ||
-	       (!root->real_proc && root_exists(root, CAPTURED(name + 1)));
+	       (!root->real_proc && was_captured_at(root, path, name + 1));
 }
 
 void naming_forget(struct naming *naming)
@@ -249,10 +260,12 @@ void naming_forget(struct naming *naming)
 	memset(naming, 0, sizeof(*naming));
 }
 
-void naming_capture(const struct names *names, const char *id, struct capture *capture)
+void naming_capture(const struct names *names, const char *path, const char *id,
+		    struct capture *capture)
 {
 	json_t *saved = json_pack("{ss}", "runtime", runtime_names[names->runtime]);
 
+	json_object_set_new(saved, "path", json_string(path));
 	for (int part = 0; part < NAME_PARTS; part++)
 		if (names->parts[part])
 			json_object_set_new(saved, captured_keys[part],

@@ -36,7 +36,8 @@ bool naming_is_plain_task(struct naming *naming, const struct root *root, const 
 void naming_forget(struct naming *naming);
 
 /* Writes the names where naming_find() looks first in a tree. */
-void naming_capture(const struct names *names, const char *id, struct capture *capture);
+void naming_capture(const struct names *names, const char *path, const char *id,
+		    struct capture *capture);
 void names_free(struct names *names);
 
 #endif

@@ -2,8 +2,10 @@
 
 import re
 
+from program import DRILLTOP
 from sandbox import sandbox_fixture, wait_until  # noqa: F401
-from screens import cell, column, footer, keys, on_sandbox, on_trees, pids, selected
+from screens import cell, column, footer, keys, on_sandbox, on_trees, pids, running, selected
+from test_record_files import recorded
 from test_screen_containers import host
 from test_screen_queues import card
 from trees import FIRST_UPTIME, netdev, process, stat, uptime
@@ -202,6 +204,17 @@ def test_a_heat_map_of_the_cpus(tmp_path):
             "█") - screen.lines[6].index("│")
         term.keys("Tab")
         term.see("CPU 0, over")
+
+
+def test_a_recording_has_every_cpu_in_its_heat_map(tmp_path):
+    samples = [stat({cpu: dict(user=n * (cpu + 1), idle=n * (99 - cpu)) for cpu in range(64)})
+               for n in range(3)]
+    with running([DRILLTOP, "-r", recorded(tmp_path, samples), "-T", "cpu"], "64") as term:
+        term.keys("g")
+        term.see("CPU 0, over")
+        term.keys("BTab")
+        labels = list(heat(term.see("a line is the highest of")))
+        assert labels[0].startswith("0-") and labels[-1].endswith("63")
 
 
 def test_a_heat_map_of_128_queues(tmp_path):

@@ -201,13 +201,6 @@ static void add_extras_and_map(struct merging *merging, const struct table_def *
 	free_members(merging);
 }
 
-/* Wherever rows are listed, they are called something. */
-static void add_table(struct schema *schema, struct table_spec spec)
-{
-	spec.label = spec.label ? spec.label : spec.key;
-	schema_add_table(schema, &spec);
-}
-
 static bool build(struct merging *merging, struct error *error)
 {
 	const struct table_def *models[TABLE_LIMIT] = { 0 };
@@ -224,7 +217,7 @@ static bool build(struct merging *merging, struct error *error)
 			    schema_table(schema, model->spec.name))
 				continue;
 			models[schema->table_count] = model;
-			add_table(schema, model->spec);
+			schema_add_table(schema, &model->spec);
 			gather_members(merging, model);
 			add_groups(merging, &schema->tables[schema->table_count - 1], model);
 			free_members(merging);

@@ -1,6 +1,7 @@
 #include "output/units.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <time.h>
 
 /* By hand, so that the locale has no say and a screenful costs little. */
@@ -26,14 +27,34 @@ static void put_fixed(struct buf *out, double number, int decimals)
 		buf_putc(out, (char)('0' + part / powers[decimals] % 10));
 }
 
-/* Three figures at most, then a suffix; the first suffix is for the number as it is. */
+/* One figure, as in "2e21", so that the largest double still fits a column of five. */
+static void put_exponent(struct buf *out, double number)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), "%.0e", number);
+	for (const char *at = text; *at; at++)
+		if (*at != '+')
+			buf_putc(out, *at);
+}
+
+/*
+ * Three figures at most, then a suffix; the first suffix is for the number as it is. Beyond the
+ * last suffix comes an exponent.
+ */
 static void put_scaled(struct buf *out, double number, double base, const char *const *suffixes)
 {
+	double scaled = number;
 	size_t step = 0;
 
-	for (; fabs(number) >= 999.5 && suffixes[step + 1]; step++)
-		number /= base;
-	put_fixed(out, number, step && fabs(number) < 99.95 ? 1 : 0);
+	for (; fabs(scaled) >= 999.5 && suffixes[step + 1]; step++)
+		scaled /= base;
+	if (fabs(scaled) >= 999.5) {
+		put_exponent(out, number);
+		step = 0;
+	} else {
+		put_fixed(out, scaled, step && fabs(scaled) < 99.95 ? 1 : 0);
+	}
 	buf_puts(out, suffixes[step]);
 }
 
@@ -48,6 +69,9 @@ static void put_decimal(struct buf *out, double number)
 	put_scaled(out, number, 1000,
 		   (const char *const[]){ "", "k", "M", "G", "T", "P", "E", NULL });
 }
+
+/* In nanoseconds: some 3,000 years, which only a scraped figure can reach. */
+#define LONGEST_SPAN 1e20
 
 static void put_span(struct buf *out, double ns)
 {
@@ -68,7 +92,7 @@ void units_put_duration(struct buf *out, double ns)
 {
 	if (ns == 0)
 		buf_putc(out, '0');
-	else if (ns >= 120.0 * NS_PER_SEC)
+	else if (ns >= 120.0 * NS_PER_SEC && ns < LONGEST_SPAN)
 		put_span(out, ns);
 	else
 		put_scaled(out, ns, 1000, (const char *const[]){ "ns", "us", "ms", "s", NULL });

@@ -58,6 +58,12 @@ def test_an_interface_unfolds_among_the_others(tmp_path, unfold, fold):
         assert selected(term.expect(keys, ["eth0", "eth1"])) == "eth0"
 
 
+def test_the_skew_shows_in_80_columns(tmp_path):
+    with on_card(tmp_path) as term:
+        term.see(r"RXPKT/s +DROP/s +RXSKEW +UTIL%")
+        term.see(r"^▸eth0 .* 3\.99\b")
+
+
 def test_the_cursor_passes_over_headings_and_strips(tmp_path):
     with on_card(tmp_path, queues=16) as term:
         term.keys("+")

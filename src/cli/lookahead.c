@@ -64,8 +64,9 @@ void lookahead(const struct live_options *options, struct schema *schema)
 
 	if (!source_open(&source, options, 0, 0, &ignored))
 		return;
-	for (uint32_t i = 0; i < schema->table_count; i++)
-		demand.tables[i].groups[REACH_ALL] = schema->tables[i].open != NULL;
+	/* Another machine may have its tables in another order. */
+	for (uint32_t i = 0; i < source.schema->table_count; i++)
+		demand.tables[i].groups[REACH_ALL] = source.schema->tables[i].open != NULL;
 	if (source_sample(&source, &demand, &ignored) == LIVE_FRAME)
 		schema_copy_extras(schema, source.schema);
 	source_close(&source);

@@ -180,10 +180,13 @@ const struct field *schema_add_extra(struct schema *schema, uint32_t table_index
 
 void schema_copy_extras(struct schema *schema, const struct schema *from)
 {
-	for (uint32_t t = 0; t < from->table_count; t++)
-		for (size_t i = schema_first_extra(&from->tables[t]);
-		     i < from->tables[t].fields.count; i++)
-			schema_add_extra(schema, t, &from->tables[t].fields.at[i].spec);
+	for (uint32_t t = 0; t < from->table_count; t++) {
+		const struct table_def *theirs = &from->tables[t];
+		const struct table_def *ours = schema_table(schema, theirs->spec.name);
+
+		for (size_t i = schema_first_extra(theirs); ours && i < theirs->fields.count; i++)
+			schema_add_extra(schema, ours->index, &theirs->fields.at[i].spec);
+	}
 }
 
 void schema_free(struct schema *schema)

@@ -68,7 +68,7 @@ bool schema_finish(struct schema *schema, struct error *error);
 /* Adds a stored counter, gauge or histogram to the open group. NULL if it is refused. */
 const struct field *schema_add_extra(struct schema *schema, uint32_t table_index,
 				     const struct field_spec *spec);
-/* Adds the extra fields of another schema of the same readers. */
+/* Adds the extra fields of another schema to the tables of the same names. */
 void schema_copy_extras(struct schema *schema, const struct schema *from);
 void schema_free(struct schema *schema);
 

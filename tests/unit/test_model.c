@@ -219,6 +219,41 @@ static void there_is_a_limit_to_tables_and_groups(void **state)
 	assert_refused(groups, PATH_OF("g%d", GROUP_LIMIT));
 }
 
+static struct schema *open_tables(const char *const *names)
+{
+	struct schema *schema = schema_new();
+	struct error error;
+
+	for (; *names; names++) {
+		schema_add_table(schema, &(struct table_spec)TABLE(*names, NULL));
+		schema_add_group(schema, "test",
+				 &(struct group_spec)GROUP(*names, "main", sum_fields, NULL));
+		schema_add_group(
+			schema, "test",
+			&(struct group_spec){ .table = *names, .name = "extra", .open = true });
+	}
+	CHECK(schema_finish(schema, &error), "%s", error.text);
+	return schema;
+}
+
+static void extras_are_copied_by_the_name_of_their_table(void **state)
+{
+	struct schema *ours = open_tables((const char *const[]){ "a", "b", NULL });
+	struct schema *theirs = open_tables((const char *const[]){ "b", "c", NULL });
+
+	(void)state;
+	assert_non_null(
+		schema_add_extra(theirs, 0, &(struct field_spec)GAUGE("of_b", "", UNIT_COUNT, "")));
+	assert_non_null(
+		schema_add_extra(theirs, 1, &(struct field_spec)GAUGE("of_c", "", UNIT_COUNT, "")));
+	schema_copy_extras(ours, theirs);
+	assert_int_equal(ours->tables[0].fields.count, 1);
+	assert_int_equal(ours->tables[1].fields.count, 2);
+	assert_string_equal(ours->tables[1].fields.at[1].spec.name, "of_b");
+	schema_free(ours);
+	schema_free(theirs);
+}
+
 static void counters_wrap_reset_and_drop_out(void **state)
 {
 	static const struct {
@@ -348,6 +383,7 @@ int main(void)
 		cmocka_unit_test(bad_formulas_are_refused),
 		cmocka_unit_test(bad_fields_are_refused),
 		cmocka_unit_test(there_is_a_limit_to_tables_and_groups),
+		cmocka_unit_test(extras_are_copied_by_the_name_of_their_table),
 		cmocka_unit_test(counters_wrap_reset_and_drop_out),
 		cmocka_unit_test(a_restart_makes_a_gap_in_counters_and_vectors),
 		cmocka_unit_test(a_total_does_not_jump_with_its_parts),

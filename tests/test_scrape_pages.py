@@ -162,6 +162,12 @@ def test_a_histogram_has_gaps_where_it_does_not_continue(sandbox, serve):
         {"count": 2, "sum": None, "buckets": [[2, 0], [None, 2]]}]
 
 
+def test_a_bound_of_minus_infinity_joins_the_next_bucket(sandbox, serve):
+    endpoint = serve(lambda n: histogram("h", None, {"-Inf": n, 1: 3 * n, "+Inf": 4 * n}))
+    [report] = scrape(sandbox, endpoint)
+    assert endpoint.worker(report)["h"]["buckets"] == [[1, 3], [None, 1]]
+
+
 def test_histograms_of_seconds_are_summed_over_labels_in_nanoseconds(sandbox, serve):
     endpoint = serve(lambda n: "".join(
         histogram("park_seconds", n / 4, {"5e-07": n, "0.25": 2 * n, "+Inf": 2 * n}, f',op="{op}"')

@@ -177,6 +177,9 @@ static bool take_histogram(struct parser *parser, struct entry *entry)
 	if (!bucket &&
 	    !(is_histogram_part(parser, entry, "_sum") && cut_suffix(entry->name, "_sum")))
 		return is_histogram_part(parser, entry, "_count");
+	/* Counts are cumulative, so the next bucket holds whatever this one does. */
+	if (bucket && upper == -INFINITY)
+		return true;
 	struct figure *figure = claim_figure(parser, entry, KIND_HISTOGRAM);
 
 	if (figure && bucket)

@@ -192,6 +192,14 @@ def test_a_new_worker_or_block_does_not_continue_the_old(tmp_path):
     assert [workers(report)["50/w"]["parks:delta"] for report in found] == [5, None, 1, None]
 
 
+def test_a_worker_that_outlives_its_process_has_no_pid(tmp_path):
+    tree = holder(block({"parks": COUNTER}, [{"name": "own", "pid": 50, "values": [1]},
+                                             {"name": "left", "pid": 51, "values": [2]}]))
+    found = workers(in_trees(tmp_path, tree, tree)[0])
+    assert {key: (row["pid"], row["parks"]) for key, row in found.items()} == {
+        "50/own": (50, 1), "50/left": (None, 2)}
+
+
 def test_one_process_cannot_make_endless_work(tmp_path):
     many, tree = block({}, [{"name": str(n)} for n in range(3000)]), {}
     for fd in range(20):

@@ -134,12 +134,14 @@ static pid_t inner_pid(struct blocks *blocks, struct holder *holder)
 }
 
 static void put_values(struct blocks *blocks, uint32_t slot, const struct block_worker *worker,
-		       pid_t tid)
+		       bool orphaned)
 {
+	pid_t tid = orphaned || worker->tid > INT32_MAX ? 0 : (pid_t)worker->tid;
 	struct worker_extra extras[BLOCK_FIELD_LIMIT];
 	struct worker_reading reading = { .time = sample_time(blocks->sample),
 					  .extras = extras,
-					  .tid = tid };
+					  .tid = tid,
+					  .orphaned = orphaned };
 
 	values_clear(reading.counters, WORKER_COUNTERS);
 	for (uint32_t i = 0; i < blocks->layout.header.field_count; i++) {
@@ -184,8 +186,7 @@ static void put_worker(struct blocks *blocks, const struct block *block, uint32_
 		slot = worker_claim(blocks->workers, origin, name, incarnation);
 	}
 	if (slot != NONE)
-		put_values(blocks, slot, worker,
-			   index == NONE || worker->tid > INT32_MAX ? 0 : (pid_t)worker->tid);
+		put_values(blocks, slot, worker, index == NONE);
 }
 
 static bool prepare(struct blocks *blocks, struct block *block, struct error *error)

@@ -93,6 +93,7 @@ struct worker {
 	pid_t stated, resolved; /* the TID that it gave, and the one that was last looked for */
 	pid_t tid;              /* in our namespace; 0 if there is none */
 	pid_t pid;              /* of an endpoint's worker */
+	bool orphaned;
 };
 
 struct workers {
@@ -191,6 +192,7 @@ void worker_put(struct workers *workers, uint32_t slot, const struct worker_read
 	worker->put_in = counters->table->store->frame;
 	worker->stated = reading->tid;
 	worker->pid = reading->pid;
+	worker->orphaned = reading->orphaned;
 	group_put(counters, slot, reading->time, reading->counters);
 	if (!worker_extra_put(&workers->groups[GROUP_EXTRA], slot, reading, &error))
 		origin_problem(workers->origins, worker->origin, "%s", error.text);
@@ -230,7 +232,7 @@ static void read_thread(struct workers *workers, uint32_t slot, const struct sam
 	}
 	if (moved)
 		group_restart(cpu, slot);
-	values[PID] = pid ? (uint64_t)pid : MISSING;
+	values[PID] = pid && !worker->orphaned ? (uint64_t)pid : MISSING;
 	values[TID] = worker->tid ? (uint64_t)worker->tid : MISSING;
 	group_put(&workers->groups[GROUP_ID], slot, 0, values);
 }

@@ -52,6 +52,7 @@ struct worker_reading {
 	 */
 	pid_t tid;
 	pid_t pid;      /* of an endpoint's worker, if known; `tid` is then as we see it */
+	bool orphaned;  /* its process is gone, and its origin is another that holds its block */
 	bool restarted; /* it does not continue the last one; a counter that falls says so too */
 };
 

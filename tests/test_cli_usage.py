@@ -24,6 +24,17 @@ def test_help_has_each_flag_and_fits_a_terminal(args):
     assert max(map(len, text.splitlines())) <= 80
 
 
+@pytest.mark.parametrize("command, taken, refused", [
+    ("stats", {"--no-stream", "--format", "--sort", "--host"}, {"--table", "--batch", "--dir"}),
+    ("record", {"--dir", "--table", "--scrape"}, {"--format", "--filter", "--no-stream"})])
+def test_the_help_of_a_command_has_only_its_flags(command, taken, refused):
+    text = run(command, "--help").stdout.decode()
+    named = set(re.findall(r"--[\w-]+", text))
+    assert text.startswith(f"Usage: drilltop {command} ") and "csv" not in text
+    assert taken <= named and not refused & named
+    assert max(map(len, text.splitlines())) <= 80
+
+
 def test_each_flag_in_the_help_is_accepted():
     values = {"TIME": "1s", "N": "1", "LIST": "procfs", "SIZE": "1M", "FORMAT": "csv",
               "PID,PID": "1", "[N]": "80", "WHEN": "10:42"}

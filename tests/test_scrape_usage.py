@@ -55,6 +55,12 @@ def test_a_bad_url_is_refused_without_being_repeated(sandbox, urls, message):
     assert b"secret" not in done.stderr
 
 
+def test_with_no_table_named_the_flags_are_for_workers(sandbox, serve):
+    [report] = sandbox.reports(*ONCE, "-f", "name,wakes", "-o", "+name", "-F", "wakes > 0",
+                               "--limit", 1, "--scrape", serve(relay).address)
+    assert "task" not in report and [row["name"] for row in report["worker"]] == ["1"]
+
+
 def test_credentials_are_sent_and_never_shown(sandbox, serve):
     endpoint = serve(lambda n: relay(n) if n < 3 else answer("", TEXT, "401 No"))
     url = f"http://me:se%2Fcret@{endpoint.address}/metrics?token=hidden"

@@ -49,7 +49,7 @@ const struct flag flags[] = {
 	  N_("how much they may take; 1GiB by default"), NULL },
 
 	{ 'T', MONITOR | RECORD, "table", N_("NAME"), N_("table to print or open; repeatable"),
-	  N_("Tables (-f, -o, -F and --limit apply to the -T before them, else to task)") },
+	  N_("Tables (-f, -o, -F, --limit: for the last -T, else task, or worker if --scrape)") },
 	{ 'f', MONITOR | RECORD, "fields", "A,B", N_("columns, or 'all'"), NULL },
 	{ 'o', MONITOR | STATS, "sort", N_("FIELD"),
 	  N_("+FIELD is high to low, -FIELD low to high"), NULL },
@@ -88,9 +88,30 @@ const struct flag flags[] = {
 	{ 0 },
 };
 
+/* Where a flag means something else to a command than it does to the monitor. */
+static const struct {
+	enum command command;
+	int code;
+	const char *help;
+} own_helps[] = {
+	{ COMMAND_STATS, FLAG_FORMAT, N_("table, json, or a template such as '{{.Name}}'") },
+	{ COMMAND_STATS, 'o', N_("a column such as cpu or mem, or a field") },
+	{ COMMAND_RECORD, 'n', N_("stop after N intervals") },
+	{ COMMAND_RECORD, 'T', N_("record this table too; repeatable") },
+	{ COMMAND_RECORD, 'f', N_("record these fields too, or 'all'") },
+};
+
 enum { HELP_COLUMN = 26 };
 
-static void put_flag(struct buf *out, const struct flag *flag)
+static const char *help_of(const struct flag *flag, enum command command)
+{
+	for (size_t i = 0; i < COUNT_OF(own_helps); i++)
+		if (own_helps[i].command == command && own_helps[i].code == flag->code)
+			return own_helps[i].help;
+	return flag->help;
+}
+
+static void put_flag(struct buf *out, const struct flag *flag, enum command command)
 {
 	size_t start = out->len;
 
@@ -101,10 +122,19 @@ static void put_flag(struct buf *out, const struct flag *flag)
 	if (flag->argument)
 		buf_printf(out, " %s", _(flag->argument));
 	buf_pad(out, ' ', HELP_COLUMN - text_width(out->data + start));
-	buf_printf(out, " %s\n", _(flag->help));
+	buf_printf(out, " %s\n", _(help_of(flag, command)));
 }
 
-void options_put_help(struct buf *out)
+static void put_command_help(struct buf *out, enum command command, const char *usage)
+{
+	buf_printf(out, "%s\n", usage);
+	for (const struct flag *flag = flags; flag->code; flag++)
+		if (flag->help && flag->commands >> command & 1)
+			put_flag(out, flag, command);
+	buf_puts(out, _("\nSee also drilltop(1).\n"));
+}
+
+static void put_general_help(struct buf *out)
 {
 	buf_puts(out,
 		 _("Usage: drilltop [OPTION]...     the monitor; one report if not on a terminal\n"
@@ -118,10 +148,25 @@ void options_put_help(struct buf *out)
 		if (flag->section)
 			buf_printf(out, "\n%s:\n", _(flag->section));
 		if (flag->help)
-			put_flag(out, flag);
+			put_flag(out, flag, COMMAND_MONITOR);
 	}
 	buf_puts(
 		out,
 		_("\nExample: drilltop -b -n 1 -o rss --limit 5 -f comm,rss,io.read:rate\n"
 		  "In the monitor, ? shows the keys. See also drilltop(1) and drilltop-fields(7).\n"));
+}
+
+void options_put_help(struct buf *out, enum command topic)
+{
+	if (topic == COMMAND_STATS)
+		put_command_help(out, topic,
+				 _("Usage: drilltop stats [OPTION]... [NAME]...\n"
+				   "Show the running containers as docker stats does.\n"));
+	else if (topic == COMMAND_RECORD)
+		put_command_help(out, topic,
+				 _("Usage: drilltop record [OPTION]... FILE\n"
+				   "       drilltop record [OPTION]... --dir DIR\n"
+				   "Write samples that drilltop -r shows.\n"));
+	else
+		put_general_help(out);
 }

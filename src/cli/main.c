@@ -150,12 +150,12 @@ static int configure(struct invocation *invocation, bool screen)
 	return status ? status : settle_extras(invocation, screen);
 }
 
-static int print_about(enum command command)
+static int print_about(const struct options *options)
 {
 	struct buf out = { 0 };
 
-	if (command == COMMAND_HELP)
-		options_put_help(&out);
+	if (options->command == COMMAND_HELP)
+		options_put_help(&out, options->help_topic);
 	else
 		buf_puts(&out, PACKAGE_STRING "\n");
 	int status = cli_print(&out);
@@ -171,7 +171,7 @@ static int dispatch(struct invocation *invocation)
 		command == COMMAND_MONITOR && !invocation->options.batch && isatty(STDOUT_FILENO);
 
 	if (command == COMMAND_HELP || command == COMMAND_VERSION)
-		return print_about(command);
+		return print_about(&invocation->options);
 	if (command == COMMAND_STREAM)
 		return stream_run();
 	int status = configure(invocation, screen);

@@ -23,7 +23,7 @@ static const char *const command_names[] = {
 struct parser {
 	struct options *options;
 	char **next;
-	const char *table; /* of the last -T */
+	const char *table; /* of the last -T; NULL before the first */
 	ARRAY(const struct flag *) seen;
 	struct error *error;
 };
@@ -143,7 +143,8 @@ static bool apply_to_table(struct parser *parser, int code, const char *value)
 
 	if (code == 'T')
 		parser->table = value;
-	struct table_request *request = options_table(options, parser->table);
+	struct table_request *request =
+		options_table(options, parser->table ? parser->table : "task");
 
 	options->table_named |= code == 'T' || code == 'f';
 	if (code == 'f')
@@ -183,8 +184,29 @@ static void apply_switch(struct options *options, int code)
 	options->no_trunc |= code == FLAG_NO_TRUNC;
 	if (code == 'w')
 		options->width = INT_MAX;
+	if (code == 'h')
+		options->help_topic = options->command;
 	if (code == 'h' || code == 'V')
 		options->command = code == 'h' ? COMMAND_HELP : COMMAND_VERSION;
+}
+
+/* As in Docker, these may be given a truth value, but only after "=". */
+static bool is_docker_switch(int code)
+{
+	return code == 'a' || code == FLAG_NO_STREAM || code == FLAG_NO_TRUNC;
+}
+
+static bool parse_docker_switch(struct options *options, int code, const char *text,
+				struct error *error)
+{
+	bool on = !strcasecmp(text, "true") || !strcasecmp(text, "t") || !strcmp(text, "1");
+	bool off = !strcasecmp(text, "false") || !strcasecmp(text, "f") || !strcmp(text, "0");
+
+	if (code == FLAG_NO_STREAM)
+		options->no_stream = on;
+	if (code == FLAG_NO_TRUNC)
+		options->no_trunc = on;
+	return on || off || FAIL(error, _("'%s' is neither true nor false"), text);
 }
 
 /* Says whether it is one of the flags whose values are kept as they were typed. */
@@ -222,6 +244,8 @@ static bool apply_value(struct parser *parser, int code, const char *value)
 
 	if (keep_text(options, code, value))
 		return true;
+	if (is_docker_switch(code))
+		return parse_docker_switch(options, code, value, parser->error);
 	switch (code) {
 	case 'd':
 		return settings_parse_delay(value, &options->delay, parser->error);
@@ -270,7 +294,7 @@ static bool apply(struct parser *parser, const struct flag *flag, const char *va
 		value = *parser->next++;
 	if (!value && flag->argument && !optional)
 		return FAIL(parser->error, _("--%s needs a value"), flag->name);
-	if (value && !flag->argument)
+	if (value && !flag->argument && !is_docker_switch(flag->code))
 		return FAIL(parser->error, _("--%s takes no value"), flag->name);
 	if (!value)
 		apply_switch(parser->options, flag->code);
@@ -338,6 +362,8 @@ static bool parse_short(struct parser *parser, const char *letters)
 		if (!flag->code)
 			return unknown_letter(letters, parser->error);
 		if (flag->argument && *rest && (*flag->argument != '[' || starts_with_digit(rest)))
+			return apply(parser, flag, rest);
+		if (letters[1] == '=' && is_docker_switch(flag->code))
 			return apply(parser, flag, rest);
 		if (!apply(parser, flag, NULL))
 			return false;
@@ -421,7 +447,7 @@ static bool check_combination(const struct parser *parser)
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error)
 {
-	struct parser parser = { options, argv + (argc > 0), "task", { 0 }, error };
+	struct parser parser = { options, argv + (argc > 0), NULL, { 0 }, error };
 	bool ok = true, flags_ended = false;
 
 	*options = (struct options){ .window = 60 * NS_PER_SEC };
@@ -436,6 +462,10 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 			ok = word[1] == '-' ? parse_long(&parser, word + 2)
 					    : parse_short(&parser, word + 1);
 	}
+	/* Only now, since --scrape may come after the flags that it redirects. */
+	if (options->command == COMMAND_MONITOR && options->scrape && !parser.table &&
+	    options->tables.count)
+		options->tables.at[0].table = "worker";
 	ok = ok && (options->command >= COMMAND_HELP ||
 		    (check_combination(&parser) && parse_format(options, error)));
 	free(parser.seen.at);

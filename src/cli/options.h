@@ -28,6 +28,7 @@ struct table_request {
 
 struct options {
 	enum command command;
+	enum command help_topic; /* the command that came before --help */
 	enum format format;
 	const char *format_name;      /* as typed */
 	ARRAY(const char *) operands; /* of a subcommand */
@@ -56,7 +57,7 @@ struct options {
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);
 void options_free(struct options *options);
-void options_put_help(struct buf *out);
+void options_put_help(struct buf *out, enum command topic);
 
 /* The request for a table, which is added if need be. Valid until the next call. */
 struct table_request *options_table(struct options *options, const char *table);

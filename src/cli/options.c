@@ -1,13 +1,10 @@
 #include <limits.h>
-#include <math.h>
 #include <string.h>
 #include <strings.h>
 
-#include "base/quantity.h"
 #include "base/scan.h"
 #include "base/text.h"
-#include "base/url.h"
-#include "base/when.h"
+#include "cli/argument.h"
 #include "cli/config.h"
 #include "cli/flags.h"
 
@@ -37,76 +34,6 @@ struct table_request *options_table(struct options *options, const char *table)
 	return &options->tables.at[options->tables.count - 1];
 }
 
-static bool parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *count,
-			struct error *error)
-{
-	return (scan_is_uint(text, count) && *count >= least && *count <= most) ||
-	       FAIL(error, _("'%s' is not a whole number from %ju to %ju"), text, (uintmax_t)least,
-		    (uintmax_t)most);
-}
-
-static bool parse_window(struct options *options, const char *text, struct error *error)
-{
-	double seconds;
-
-	if (!quantity_parse(text, QUANTITY_SECONDS, &seconds, NULL) || seconds < 0.05 ||
-	    seconds > 366 * 86400)
-		return FAIL(error,
-			    _("'%s' is not a time such as 30, 90s or 5m, from 50ms to a year"),
-			    text);
-	options->window = llround(seconds * NS_PER_SEC);
-	return true;
-}
-
-static bool parse_max_age(struct options *options, const char *text, struct error *error)
-{
-	double seconds;
-	bool has_unit;
-
-	/* A bare 7 would be seconds, and prune what was meant to be kept for days. */
-	if (!quantity_parse(text, QUANTITY_SECONDS, &seconds, &has_unit) || !has_unit ||
-	    seconds < 1 || seconds > 36500.0 * 86400)
-		return FAIL(error, _("'%s' is not a time such as 12h or 30d, from 1s to 36500d"),
-			    text);
-	options->max_age = llround(seconds * NS_PER_SEC);
-	return true;
-}
-
-static bool parse_max_size(struct options *options, const char *text, struct error *error)
-{
-	double bytes;
-
-	if (!quantity_parse(text, QUANTITY_BYTES, &bytes, NULL) || bytes < 1e5 || bytes > 1e18)
-		return FAIL(error, _("'%s' is not a size such as 500M or 2GiB, of 100kB or more"),
-			    text);
-	options->max_size = llround(bytes);
-	return true;
-}
-
-static bool parse_time(const char **kept, const char *text, struct error *error)
-{
-	int64_t when;
-
-	*kept = text;
-	return when_parse(text, (struct when_span){ 0 }, false, &when, error);
-}
-
-static bool parse_pids(struct options *options, const char *list, struct error *error)
-{
-	char *copy = mem_string(list);
-	size_t before = options->pids.count;
-	bool ok = true;
-	uint64_t pid;
-
-	for (char *rest = copy, *word; ok && (word = strsep(&rest, ", \t\n"));) {
-		ok = !*word || parse_count(word, 1, INT_MAX, &pid, error);
-		if (ok && *word)
-			ARRAY_PUSH(options->pids, pid);
-	}
-	free(copy);
-	return ok && (options->pids.count > before || FAIL(error, _("the list of PIDs is empty")));
-}
-
 /* What it means depends on the command, which may come after it. */
 static bool parse_format(struct options *options, struct error *error)
 {
@@ -124,16 +51,6 @@ static bool parse_format(struct options *options, struct error *error)
 	error_set(error, _("unknown format '%s'; there are text, json and csv"), name);
 	error_within(error, "--format");
 	return false;
-}
-
-/* A command line can be read by every user, and shows in our own `task` table. */
-static bool parse_urls(struct options *options, char *argument, struct error *error)
-{
-	bool ok = config_add_urls(&options->scrape, argument, error);
-
-	options->scrape_given = true;
-	url_hide_list(argument);
-	return ok;
 }
 
 static bool apply_to_table(struct parser *parser, int code, const char *value)
@@ -162,7 +79,7 @@ static bool apply_to_table(struct parser *parser, int code, const char *value)
 	}
 	if (code != FLAG_LIMIT)
 		return true;
-	bool ok = parse_count(value, 0, INT_MAX, &limit, parser->error);
+	bool ok = argument_count(value, 0, INT_MAX, &limit, parser->error);
 
 	request->limit = (size_t)limit;
 	return ok;
@@ -250,26 +167,26 @@ static bool apply_value(struct parser *parser, int code, const char *value)
 	case 'd':
 		return settings_parse_delay(value, &options->delay, parser->error);
 	case 'n':
-		return parse_count(value, 1, INT_MAX, &options->iterations, parser->error);
+		return argument_count(value, 1, INT_MAX, &options->iterations, parser->error);
 	case 'p':
-		return parse_pids(options, value, parser->error);
+		return argument_pids(options, value, parser->error);
 	case 'w':
-		if (!parse_count(value, 1, INT_MAX, &width, parser->error))
+		if (!argument_count(value, 1, INT_MAX, &width, parser->error))
 			return false;
 		options->width = (int)width;
 		return true;
 	case FLAG_WINDOW:
-		return parse_window(options, value, parser->error);
+		return argument_window(options, value, parser->error);
 	case FLAG_FROM:
 	case FLAG_TO:
-		return parse_time(code == FLAG_TO ? &options->to : &options->from, value,
-				  parser->error);
+		return argument_time(code == FLAG_TO ? &options->to : &options->from, value,
+				     parser->error);
 	case FLAG_MAX_AGE:
-		return parse_max_age(options, value, parser->error);
+		return argument_max_age(options, value, parser->error);
 	case FLAG_MAX_SIZE:
-		return parse_max_size(options, value, parser->error);
+		return argument_max_size(options, value, parser->error);
 	case FLAG_SCRAPE:
-		return parse_urls(options, (char *)value, parser->error);
+		return argument_urls(options, (char *)value, parser->error);
 	case FLAG_SYSROOT:
 		ARRAY_PUSH(options->sysroots, value);
 		return true;

@@ -1,6 +1,7 @@
 """What every test gets: the program under test, and a home that is not the user's."""
 
 import os
+import signal
 
 import pytest
 
@@ -14,6 +15,14 @@ def own_home(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith("LC_") or name in ("XDG_CONFIG_HOME", "NO_COLOR", "LANGUAGE"):
             monkeypatch.delenv(name)
+
+
+def pytest_configure():
+    """A run in the background, or under nohup, would pass these on to drilltop as ignored."""
+    for number, usual in ((signal.SIGINT, signal.default_int_handler),
+                          (signal.SIGQUIT, signal.SIG_DFL), (signal.SIGHUP, signal.SIG_DFL)):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, usual)
 
 
 def pytest_collection_modifyitems(config, items):

@@ -16,7 +16,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 	)
 	TEST_PACKAGES=(
 		libcmocka-dev python3-pytest python3-pyte tmux procps iproute2 util-linux
-		python3-xxhash python3-zstandard
+		python3-pytest-xdist python3-xxhash python3-zstandard
 		ncurses-term locales mandoc strace openssl ca-certificates ethtool
 		cgroup-tools # It has no service.
 		fio g++ clang-14 # fio's service is installed disabled, and is not started.

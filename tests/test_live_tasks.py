@@ -504,13 +504,18 @@ def test_owner_is_the_effective_user(sandbox, real, effective, dumpable):
         assert (row["uid"], row["user"]) == (effective, name)
 
 
+def missing(row):
+    """The tests may or may not be run in a container."""
+    return {name for name, value in row.items() if value is None} - {"container"}
+
+
 def test_unprivileged_lacks_only_what_is_private(sandbox):
     other, own = sandbox.spawn(), sandbox.spawn(uid=NOBODY)
     other.thread()
     privileged, rows = sandbox.tasks("all"), sandbox.tasks("all", uid=NOBODY)
-    assert None not in privileged[other.pid].values()
+    assert missing(privileged[other.pid]) == set()
     assert rows[other.pid] == {**privileged[other.pid], **dict.fromkeys(PRIVATE)}
-    assert None not in rows[own.pid].values()
+    assert missing(rows[own.pid]) == set()
     rates = sandbox.tasks("io.read:rate,io.write:delta", uid=NOBODY)
     assert list(rates[other.pid].values()) == [other.pid, None, None]
     assert list(rates[own.pid].values()) == [own.pid, 0, 0]
@@ -536,7 +541,7 @@ def test_hidepid(sandbox, level):
     rows = tasks(report)
     order = list(rows)
     assert order.index(child.pid) == order.index(parent.pid) + 1
-    assert None not in rows[stranger.pid].values()
+    assert missing(rows[stranger.pid]) == set()
     assert {row["comm"] for row in report["thread"]} == {"parent", "stranger", "child", "drilltop"}
     if level == 1:
         hidden = rows[other.pid]

@@ -116,12 +116,10 @@ bool columns_parse(struct columns *columns, const struct table_def *table, const
 		free(parsed.at);
 		return ok && FAIL(error, _("the list of fields is empty"));
 	}
-	if (table->key) {
+	if (table->key)
 		columns_insert(&parsed, 0, (struct column_choice){ .selector.field = table->key });
-		parsed.at[columns_find(&parsed, &(struct selector){ .field = table->key },
-				       STYLE_FIGURE)]
-			.screen_only = false;
-	}
+	for (size_t i = 0; i < parsed.count; i++)
+		parsed.at[i].screen_only &= parsed.at[i].selector.field != table->key;
 	free(columns->at);
 	*columns = parsed;
 	return true;

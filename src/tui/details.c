@@ -36,8 +36,8 @@ static void gather(struct grid *grid)
 	for (size_t i = all.count; i-- > 0;) {
 		const struct field *field = all.at[i].selector.field;
 
-		if ((field == def->key && field->spec.kind != KIND_TEXT) || field == def->label ||
-		    field == def->command || field->spec.flags & FIELD_ALIAS ||
+		if (field->spec.flags & FIELD_ALIAS || field == def->label ||
+		    field == def->command || (field == def->key && field->spec.kind != KIND_TEXT) ||
 		    is_long_text(grid, field))
 			columns_remove(&all, i);
 	}

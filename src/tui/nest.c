@@ -65,7 +65,7 @@ static void add_nested(struct pane *pane, struct pane *nest, const struct chains
 {
 	uint32_t position = map_get(&chains->first_of, key);
 
-	if (position == NONE)
+	if (position == NONE || !chains->next)
 		return;
 	if (nest->table->def->spec.spread)
 		add_strips(pane, nest, &chains->link, key);

@@ -288,7 +288,7 @@ bool pane_find(struct pane *pane, const char *phrase, int start)
 		int position = (start + i) % pane_rows(pane);
 		struct line line = pane_line(pane, position);
 
-		if (line.part != made_for) {
+		if (!made_for || line.part != made_for) {
 			filter_free(filter);
 			filter = filter_phrase(line.part->table->def, phrase);
 			made_for = line.part;

@@ -187,7 +187,7 @@ static void put_cgroup(const struct group *group, const struct node *node, struc
 		runtime_unescape(text, name, strlen(name));
 		group_put_text(group, slot, CGROUP_NAME, *name ? text->data : "/");
 	}
-	if (node->slots[OF_CONTAINER] != NONE)
+	if (node->container && node->slots[OF_CONTAINER] != NONE)
 		group_put_text(group, slot, CGROUP_NAME, node->container->names.parts[NAME_OWN]);
 }
 
@@ -241,9 +241,8 @@ static void update_rows(struct cgroups *cgroups, struct node *node, struct buf *
 		add_container(cgroups, node);
 	if (group_wanted(&sides[OF_CGROUP].id, cgroups->sample))
 		put_cgroup(&sides[OF_CGROUP].id, node, text);
-	if (node->slots[OF_CONTAINER] == NONE)
-		return;
-	if (group_wanted(&sides[OF_CONTAINER].id, cgroups->sample))
+	if (node->container && node->slots[OF_CONTAINER] != NONE &&
+	    group_wanted(&sides[OF_CONTAINER].id, cgroups->sample))
 		put_container(&sides[OF_CONTAINER].id, node);
 }
 

@@ -124,7 +124,8 @@ static void sweep(struct cgroups *cgroups, bool sought)
 
 	cgroups->task_credit += (sought ? pace : MIN(pace, TASKS_PER_SECOND)) *
 				(double)MIN(table->store->interval, SWEEP_INTERVAL) / NS_PER_SEC;
-	for (; cgroups->task_credit >= 1 && table->slot_count; cgroups->task_credit--) {
+	while (cgroups->task_credit >= 1 && table->slot_count) {
+		cgroups->task_credit--;
 		cgroups->task_cursor = (cgroups->task_cursor + 1) % table->slot_count;
 		if (table->rows[cgroups->task_cursor].id)
 			read_task(cgroups, cgroups->task_cursor);

@@ -24,7 +24,6 @@ Exit status: 0, 1 if a target is missed, 2 if the benchmark could not run or is 
 import argparse
 import statistics
 import subprocess
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -227,10 +226,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (sandbox.BenchError, OSError, subprocess.CalledProcessError) as error:
-        report.progress(str(error))
-        sys.exit(2)
-    except KeyboardInterrupt:
-        sys.exit(130)
+    sandbox.run(main)

@@ -23,7 +23,6 @@ import os
 import socket
 import statistics
 import subprocess
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -214,10 +213,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (sandbox.BenchError, OSError, subprocess.CalledProcessError) as error:
-        report.progress(str(error))
-        sys.exit(2)
-    except KeyboardInterrupt:
-        sys.exit(130)
+    sandbox.run(main)

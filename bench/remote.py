@@ -90,10 +90,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (sandbox.BenchError, OSError, subprocess.CalledProcessError) as error:
-        report.progress(str(error))
-        sys.exit(2)
-    except KeyboardInterrupt:
-        sys.exit(130)
+    sandbox.run(main)

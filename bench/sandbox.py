@@ -8,8 +8,10 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+
+import report
 
 USER = 65534
 PATH = "/usr/bin:/bin"
@@ -19,6 +21,17 @@ INSIDE = "DRILLTOP_BENCH_INSIDE"
 
 class BenchError(Exception):
     """The benchmark cannot run, or cannot trust what it measured."""
+
+
+def run(main: Callable[[], int]) -> None:
+    """Exits with a benchmark's status, or with 2 if it could not run."""
+    try:
+        sys.exit(main())
+    except (BenchError, OSError, subprocess.CalledProcessError) as error:
+        report.progress(str(error))
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 def enter() -> None:

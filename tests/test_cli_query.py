@@ -1,9 +1,12 @@
 """Choosing tables, columns and rows, and their order."""
 
+import random
+
 import pytest
 
 from crew import crew, pids
 from program import reports, run
+from trees import process, series
 
 
 @pytest.mark.parametrize("sort, expected", [
@@ -173,3 +176,20 @@ def test_a_small_time_needs_a_unit(tmp_path):
 
 def test_full_commands_sort_as_they_are_shown(tmp_path):
     assert pids(tmp_path, "-c", "-o", "COMMAND") == [2, 1, 30, 400, 5000]
+
+
+@pytest.mark.parametrize("limit", [1, 3, 10, 11])
+@pytest.mark.parametrize("order", ["cpu.pct", "-cpu.pct"])
+def test_a_limit_gives_the_head_of_the_whole_order(tmp_path, limit, order):
+    """Whether most rows change in a sample, or few."""
+    chance, ticks, samples = random.Random(limit), dict.fromkeys(range(10, 40), 0), []
+    for busy in (0, 30, 30, 2, 1, 25, 0, 3):
+        sample = {}
+        for pid in chance.sample(sorted(ticks), busy):
+            ticks[pid] += chance.randrange(1, 6)
+        for pid, utime in ticks.items():
+            sample |= process(pid, utime=utime)
+        samples.append(sample)
+    args = [*series(tmp_path, *samples), "-f", "cpu.pct", "-o", order]
+    assert [report["task"] for report in reports(*args, "--limit", limit)] == [
+        report["task"][:limit] for report in reports(*args)]

@@ -65,7 +65,8 @@ static int add_listing(struct batch *batch, const struct table_request *request,
 		.view = { .sort = resolved.sort,
 			  .scope = scope_filter(scope, table),
 			  .filter = resolved.filter,
-			  .tree = settings->tree },
+			  .tree = settings->tree,
+			  .only_first = request->limit },
 		.limit = request->limit,
 	};
 	/* The default columns have sparklines and bars, which a report has no use for. */

@@ -39,7 +39,8 @@ static int await(struct sink *sink, short events, int timeout)
 {
 	struct pollfd fds[] = { { STDOUT_FILENO, events, 0 }, { sink->signal_fd, POLLIN, 0 } };
 
-	if (poll(fds, COUNT_OF(fds), timeout) > 0 && signals_next(sink->signal_fd))
+	if (poll(fds, COUNT_OF(fds), timeout) > 0 && fds[1].revents &&
+	    signals_next(sink->signal_fd))
 		sink->done = true;
 	return fds[0].revents;
 }

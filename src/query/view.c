@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+enum { PICK_MOST = 10 };
+
 struct ordering {
 	const struct view *view;
 	const struct table *table;
@@ -99,6 +101,30 @@ static void merge_changed(struct view *view, struct ordering *ordering)
 	}
 }
 
+/* Where most rows change and few are wanted, picking those beats sorting all. */
+static bool is_worth_picking(const struct view *view, const struct table *table)
+{
+	return view->only_first && view->only_first <= PICK_MOST && !view->tree &&
+	       table->touched.count > table->row_count / 2;
+}
+
+static void pick_first(struct view *view, struct ordering *ordering)
+{
+	struct view_entry *at = view->changed.at;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < view->changed.count; i++) {
+		struct view_entry entry = at[i];
+		size_t place = kept;
+
+		for (; place && compare_entries(&entry, &at[place - 1], ordering) < 0; place--)
+			at[place] = at[place - 1];
+		at[place] = entry;
+		kept = MIN(kept + 1, view->only_first);
+	}
+	view->changed.count = kept;
+}
+
 static void note_window(void *found, const struct selector *selector)
 {
 	*(bool *)found |= selector->over != OVER_NOW;
@@ -117,9 +143,11 @@ void view_update(struct view *view, const struct table *table)
 {
 	struct ordering ordering = { view, table };
 	const struct field *parent = view->tree ? names_reference(table->def, table->def) : NULL;
+	bool picking = is_worth_picking(view, table);
+	bool afresh = table->store->shared_stamp >= view->frame || looks_back(view) || picking ||
+		      view->picked;
 	/* What changed in the view's own frame had a rate then, which may be zero now. */
-	uint32_t since =
-		table->store->shared_stamp >= view->frame || looks_back(view) ? 0 : view->frame;
+	uint32_t since = afresh ? 0 : view->frame;
 	size_t kept = 0;
 
 	if (view->frame == table->store->frame)
@@ -135,7 +163,10 @@ void view_update(struct view *view, const struct table *table)
 		    filter_passes(view->filter, table, slot))
 			ARRAY_PUSH(view->changed,
 				   (struct view_entry){ key_of(view, table, slot), slot });
-	if (view->changed.count)
+	view->picked = picking;
+	if (picking)
+		pick_first(view, &ordering);
+	else if (view->changed.count)
 		qsort_r(view->changed.at, view->changed.count, sizeof(*view->changed.at),
 			compare_entries, &ordering);
 	merge_changed(view, &ordering);

@@ -28,12 +28,14 @@ struct view {
 	bool tree;
 	bool coarse;       /* for a screen: percentages sort as shown, and equals by precedence */
 	struct map folded; /* row IDs */
+	size_t only_first; /* if not 0, the rows after this many may be left out */
 
 	/* Results. */
 	ARRAY(uint32_t) slots;
 	ARRAY(struct branch) branches; /* beside `slots`; empty if it is no tree */
 
 	ARRAY(struct view_entry) sorted, changed;
+	bool picked;    /* `sorted` has only the first rows */
 	uint32_t frame; /* that it was made for; 0 if it has to start over */
 };
 

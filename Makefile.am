@@ -165,7 +165,6 @@ libcore_a_SOURCES += \
 	src/readers/uring/block.c src/readers/uring/block.h \
 	src/readers/uring/block_file.c src/readers/uring/block_file.h \
 	src/readers/uring/census.c src/readers/uring/census.h \
-	src/readers/uring/effort.h \
 	src/readers/uring/fdinfo.c src/readers/uring/fdinfo.h \
 	src/readers/uring/finder.c src/readers/uring/finder.h \
 	src/readers/uring/holder.c src/readers/uring/holder.h \

@@ -9,7 +9,7 @@ const char *block_path(char *path, const char *name, const char *file)
 {
 	const size_t prefix = strlen("sys/class/block/");
 
-	root_format_path(path, "sys/class/block/%s/%s", name, file);
+	root_format_path(path, ROOT_PATH_SIZE, "sys/class/block/%s/%s", name, file);
 	for (size_t i = 0; *path && name[i]; i++)
 		if (name[i] == '/')
 			path[prefix + i] = '!';

@@ -89,17 +89,6 @@ bool capture_file(struct capture *capture, const char *path)
 	return capture_file_as(capture, path, path);
 }
 
-void capture_link(struct capture *capture, const char *path)
-{
-	if (capture->failed || root_read_link(capture->from, path, &capture->text))
-		return;
-	int problem = file_make_parents(capture->fd, path);
-
-	if (!problem && symlinkat(capture->text.data, capture->fd, path) && errno != EEXIST)
-		problem = errno;
-	note_written(capture, path, problem);
-}
-
 void capture_presence(struct capture *capture, const char *path)
 {
 	/* With a file inside, the directory survives git and other tools that drop empty ones. */

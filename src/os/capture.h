@@ -28,8 +28,6 @@ void capture_number(struct capture *capture, const char *path, uint64_t number);
 /* Copies a file, and says whether there was one to copy. */
 bool capture_file(struct capture *capture, const char *path);
 bool capture_file_as(struct capture *capture, const char *from, const char *to);
-/* Copies a link whose target is only a label, such as "net:[4026531840]". */
-void capture_link(struct capture *capture, const char *path);
 /* For a link or directory that matters only by being there. */
 void capture_presence(struct capture *capture, const char *path);
 

@@ -20,6 +20,11 @@ int64_t clock_wall(void)
 	return read_clock(CLOCK_REALTIME);
 }
 
+int64_t clock_thread(void)
+{
+	return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 bool clock_process(pid_t pid, uint64_t *cpu_time)
 {
 	/*

@@ -237,13 +237,13 @@ int root_count(const struct root *root, const char *path, uint64_t *entries)
 	return root_list(root, path, count_entry, entries);
 }
 
-const char *root_format_path(char *path, const char *format, ...)
+const char *root_format_path(char *path, size_t size, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
 	/* A cut path could name another file; an empty one names none. */
-	if (vsnprintf(path, ROOT_PATH_SIZE, format, args) >= ROOT_PATH_SIZE)
+	if (vsnprintf(path, size, format, args) >= (int)size)
 		path[0] = '\0';
 	va_end(args);
 	return path;

@@ -44,8 +44,8 @@ int root_list(const struct root *root, const char *path, void (*visit)(void *, c
 int root_count(const struct root *root, const char *path, uint64_t *entries);
 
 /* A path built in place, which lives until the end of the enclosing block. */
-#define PATH_OF(...) root_format_path((char[ROOT_PATH_SIZE]){ "" }, __VA_ARGS__)
+#define PATH_OF(...) root_format_path((char[ROOT_PATH_SIZE]){ "" }, ROOT_PATH_SIZE, __VA_ARGS__)
 enum { ROOT_PATH_SIZE = 192 };
-PRINTF_LIKE(2) const char *root_format_path(char *path, const char *format, ...);
+PRINTF_LIKE(3) const char *root_format_path(char *path, size_t size, const char *format, ...);
 
 #endif

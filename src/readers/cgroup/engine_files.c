@@ -12,17 +12,6 @@
 
 enum { FILE_LIMIT = 16 << 20, PLACE_LIMIT = 64 };
 
-const char *engine_format_path(char *path, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	if (vsnprintf(path, LONG_PATH_SIZE, format, args) >= LONG_PATH_SIZE)
-		path[0] = '\0';
-	va_end(args);
-	return path;
-}
-
 bool engine_read(const struct root *root, const char *path, struct buf *text)
 {
 	struct stat status;

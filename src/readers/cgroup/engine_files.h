@@ -26,8 +26,8 @@ bool engine_read(const struct root *root, const char *path, struct buf *text);
 json_t *engine_read_json(const struct root *root, const char *path);
 
 /* As PATH_OF(), for paths that an administrator has chosen. */
-#define LONG_PATH_OF(...) engine_format_path((char[LONG_PATH_SIZE]){ "" }, __VA_ARGS__)
+#define LONG_PATH_OF(...) \
+	root_format_path((char[LONG_PATH_SIZE]){ "" }, LONG_PATH_SIZE, __VA_ARGS__)
 enum { LONG_PATH_SIZE = 1024 };
-PRINTF_LIKE(2) const char *engine_format_path(char *path, const char *format, ...);
 
 #endif

@@ -1,7 +1,6 @@
 #include "readers/uring/lines.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -35,16 +34,4 @@ int lines_of_fd(int fd, lines_visitor *visit, void *context)
 		memmove(chunk, line, kept);
 	}
 	return EFBIG;
-}
-
-int lines_of_path(const struct root *root, const char *path, lines_visitor *visit, void *context)
-{
-	int fd = root_open_file(root, path, O_RDONLY);
-
-	if (fd < 0)
-		return -fd;
-	int problem = lines_of_fd(fd, visit, context);
-
-	close(fd);
-	return problem;
 }

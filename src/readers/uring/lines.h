@@ -11,6 +11,5 @@ typedef void lines_visitor(void *context, char *line);
  * longer than a path can be is left out. An open file is read from its start.
  */
 int lines_of_fd(int fd, lines_visitor *visit, void *context);
-int lines_of_path(const struct root *root, const char *path, lines_visitor *visit, void *context);
 
 #endif

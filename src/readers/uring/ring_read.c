@@ -1,10 +1,10 @@
 #include "readers/uring/ring_read.h"
 
 #include <fcntl.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "os/clock.h"
-#include "readers/uring/effort.h"
 
 enum {
 	/* A ring rests this many times as long as it took to read: its lock is ours for 0.1%. */
@@ -79,12 +79,12 @@ static int read_patiently(struct ring_reader *reader, struct ring_reads *reads, 
 	int problem;
 
 	for (int tries = 1;; tries++) {
-		int64_t began = effort_so_far();
+		int64_t began = clock_thread();
 
 		problem = fdinfo_read(reader->kept_fd - 1, info);
 		/* A read that found the lock taken did not hold it. */
 		if (info->form != FDINFO_LOCKED)
-			cost += effort_so_far() - began;
+			cost += clock_thread() - began;
 		if (problem || !is_locked(info, polled) || !reads->sample->root->real_proc ||
 		    tries == TRY_LIMIT || cost * REST_FACTOR > CREDIT ||
 		    (tries >= QUICK_TRIES && !pause_briefly(reads)))

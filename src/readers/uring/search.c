@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
+#include "os/clock.h"
 #include "readers/uring/census.h"
-#include "readers/uring/effort.h"
 
 enum { DENIED, UNSEARCHED, PROGRESS_STORED };
 
@@ -205,11 +205,11 @@ static void glance(struct search *search, struct subject *subject, pid_t via)
 		walk_highest(search, subject, via);
 	for (size_t i = 0; holder && i < holder->holdings.count; i++)
 		holder->holdings.at[i].mapped = false;
-	int64_t began = effort_so_far();
+	int64_t began = clock_thread();
 
 	if (!subject->denied)
 		finder_mappings(&search->finder, via);
-	subject->costly = effort_so_far() - began > COSTLY_MAPPINGS;
+	subject->costly = clock_thread() - began > COSTLY_MAPPINGS;
 	if (holder)
 		holder_drop_unmapped(holder);
 }
@@ -237,7 +237,7 @@ static void take_turn(struct search *search, uint32_t slot, enum urgency urgency
 static int64_t serve(struct search *search, enum urgency urgency, int64_t budget)
 {
 	uint32_t *slot = &search->turn[urgency], count = (uint32_t)search->subjects.count;
-	int64_t began = effort_so_far(), spent = 0;
+	int64_t began = clock_thread(), spent = 0;
 
 	for (uint32_t passed = 0; passed < count && spent < budget; passed++, ++*slot) {
 		if (*slot >= count)
@@ -249,7 +249,7 @@ static int64_t serve(struct search *search, enum urgency urgency, int64_t budget
 				     : subject->walk != urgency && subject->glance != urgency)
 			continue;
 		take_turn(search, *slot, urgency);
-		spent = search->thorough ? 0 : effort_so_far() - began;
+		spent = search->thorough ? 0 : clock_thread() - began;
 		passed = UINT32_MAX;
 	}
 	return budget - spent;

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -114,6 +115,16 @@ def test_a_directory_is_rotated_by_age_and_has_one_recorder(sandbox):
         wait_until(lambda: not any(directory.glob("drilltop-000001-*")), "the first to go")
         assert end(signal.SIGTERM) == (b"", 0)
     assert count(directory)
+
+
+def test_the_systemd_units_command_records(sandbox):
+    unit = (Path(__file__).parent.parent / "contrib/drilltop-record.service").read_text()
+    settings = dict(line.split("=", 1) for line in unit.splitlines() if "=" in line)
+    program, *args = settings["ExecStart"].split()
+    assert program == "drilltop"
+    args[args.index(f"/var/log/{settings['LogsDirectory']}")] = directory = sandbox.dir / "logs"
+    subprocess.run(sandbox.command(*args, "-n", 1), check=True)
+    assert count(directory) == 1
 
 
 def test_files_are_pruned_under_a_reader(tmp_path):

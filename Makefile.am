@@ -190,6 +190,8 @@ libcore_a_SOURCES += \
 endif
 endif
 
+include src/readers/bpf/Makefile.inc
+
 bin_PROGRAMS = drilltop
 drilltop_SOURCES = \
 	src/tui/act_move.c \
@@ -273,9 +275,9 @@ bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT) bench/stretch$(EXEEXT)
 include examples/Makefile.inc
 include tests/Makefile.inc
 
-CLEANFILES = $(nodist_man_MANS) $(EXTRA_PROGRAMS)
+CLEANFILES = $(nodist_man_MANS) $(EXTRA_PROGRAMS) bpf_images.c
 # bench/ goes file by file: as a prerequisite, its name would run the benchmark.
-EXTRA_DIST = README.md contrib docs scripts tests \
+EXTRA_DIST = README.md contrib docs scripts tests $(BPF_PROGRAMS_C) $(BPF_INCLUDES) \
 	bench/cgroups.py \
 	bench/run bench/crowd.py bench/monitors.py bench/nic.py \
 	bench/uring.py bench/uring_count.c bench/uring_fio.py bench/uring_polls.c \

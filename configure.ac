@@ -38,6 +38,8 @@ AS_IF([test "$with_libcurl" != no], [
 AC_DEFINE_UNQUOTED([HAVE_LIBCURL], [$have_libcurl], [1 to build with --scrape, else 0.])
 AM_CONDITIONAL([HAVE_LIBCURL], [test $have_libcurl = 1])
 
+DRILLTOP_BPF
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

@@ -13,13 +13,14 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 		libncurses-dev libinih-dev libcgroup-dev libjansson-dev libmnl-dev
 		liburing-dev libzstd-dev libxxhash-dev
 		libcurl4-openssl-dev
+		libbpf-dev clang-14
 	)
 	TEST_PACKAGES=(
 		libcmocka-dev python3-pytest python3-pyte tmux procps iproute2 util-linux
 		python3-pytest-xdist python3-xxhash python3-zstandard
 		ncurses-term locales mandoc strace openssl ca-certificates ethtool
 		cgroup-tools # It has no service.
-		fio g++ clang-14 # fio's service is installed disabled, and is not started.
+		fio g++ # fio's service is installed disabled, and is not started.
 	)
 	GUEST_PACKAGES=(qemu-system-x86 libseccomp2 dmsetup)
 	# Unpacked by scripts/guest-fetch, not installed: kernel series, and packages.
@@ -81,6 +82,8 @@ install_packages() {
 	# source fails the update, but need not stop the installation.
 	quietly "${apt[@]}" update || say "could not update every package list"
 	quietly "${install[@]}" || die "could not install them; $advice"
+	# configure may now find an optional library that it did not.
+	rm -f "$ROOT"/build/.options "$ROOT"/build/*/.options
 }
 
 # The Makefile's own rules follow edits to Makefile.am.

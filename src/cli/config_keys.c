@@ -22,13 +22,23 @@ static const struct key {
 	enum key_type type;
 	size_t offset;
 } keys[] = {
-	KEY("general", delay, KEY_DELAY),        KEY("general", history, KEY_HISTORY),
-	KEY("general", readers, KEY_READERS),    KEY("general", scrape, KEY_URLS),
-	KEY("general", exact, KEY_SWITCH),       KEY("screen", pane, KEY_TABLE),
-	KEY("screen", split, KEY_TABLE),         KEY("screen", color, KEY_SWITCH),
-	KEY("screen", mouse, KEY_SWITCH),        KEY("screen", tree, KEY_SWITCH),
-	KEY("screen", threads, KEY_SWITCH),      KEY("screen", kernel_threads, KEY_SWITCH),
-	KEY("screen", full_command, KEY_SWITCH), KEY("screen", hide_idle, KEY_SWITCH),
+	/* clang-format off */
+	KEY("general", delay, KEY_DELAY),
+	KEY("general", history, KEY_HISTORY),
+	KEY("general", readers, KEY_READERS),
+	KEY("general", scrape, KEY_URLS),
+	KEY("general", exact, KEY_SWITCH),
+	KEY("general", bpf, KEY_SWITCH),
+	KEY("screen", pane, KEY_TABLE),
+	KEY("screen", split, KEY_TABLE),
+	KEY("screen", color, KEY_SWITCH),
+	KEY("screen", mouse, KEY_SWITCH),
+	KEY("screen", tree, KEY_SWITCH),
+	KEY("screen", threads, KEY_SWITCH),
+	KEY("screen", kernel_threads, KEY_SWITCH),
+	KEY("screen", full_command, KEY_SWITCH),
+	KEY("screen", hide_idle, KEY_SWITCH),
+	/* clang-format on */
 };
 
 enum { TABLE_COLUMNS, TABLE_SORT, TABLE_KEYS };

@@ -20,6 +20,7 @@ const struct flag flags[] = {
 	  NULL },
 	{ FLAG_EXACT, MONITOR | RECORD, "exact", NULL, N_("read every row again at every sample"),
 	  NULL },
+	{ FLAG_NO_BPF, ANY, "no-bpf", NULL, N_("never load BPF, even with the privilege"), NULL },
 	{ FLAG_HISTORY, MONITOR, "history", N_("SIZE"), N_("memory for history; 32MiB by default"),
 	  NULL },
 	{ FLAG_WINDOW, MONITOR | STATS, "window", N_("TIME"),

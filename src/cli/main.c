@@ -18,6 +18,7 @@ static void keep_collection_settings(struct settings *settings)
 	settings_init(&kept);
 	kept.history = settings->history;
 	kept.exact = settings->exact;
+	kept.bpf = settings->bpf;
 	settings_set_text(&kept.readers, settings->readers);
 	settings_set_text(&kept.scrape, settings->scrape);
 	settings_free(settings);
@@ -100,6 +101,7 @@ static int apply_flags(struct invocation *invocation)
 	if (options->delay)
 		settings->delay = options->delay;
 	settings->exact |= options->exact;
+	settings->bpf &= !options->no_bpf;
 	settings->threads |= options->threads;
 	settings->full_command |= options->full_command;
 	settings->hide_idle |= options->hide_idle;
@@ -109,6 +111,7 @@ static int apply_flags(struct invocation *invocation)
 	if (options->scrape_given)
 		settings_set_text(&settings->scrape, options->scrape);
 	invocation->live.readers.scrape = settings->scrape;
+	invocation->live.readers.no_bpf = !settings->bpf;
 	invocation->live.sysroots = options->sysroots.at;
 	invocation->live.sysroot_count = options->sysroots.count;
 	if (options->history && !config_parse_history(options->history, &settings->history, &error))

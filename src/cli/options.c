@@ -96,6 +96,7 @@ static void apply_switch(struct options *options, int code)
 	options->no_color |= code == 'C';
 	options->readonly |= code == FLAG_READONLY;
 	options->exact |= code == FLAG_EXACT;
+	options->no_bpf |= code == FLAG_NO_BPF;
 	options->no_cmdline |= code == FLAG_NO_CMDLINE;
 	options->no_stream |= code == FLAG_NO_STREAM;
 	options->no_trunc |= code == FLAG_NO_TRUNC;

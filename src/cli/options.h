@@ -51,7 +51,7 @@ struct options {
 	int width;        /* 0 if not given */
 	bool table_named; /* by -T, or in effect by -f */
 
-	bool batch, exact, no_cmdline, no_stream, no_trunc;
+	bool batch, exact, no_bpf, no_cmdline, no_stream, no_trunc;
 	bool threads, full_command, hide_idle, cores, tree, no_color, readonly;
 };
 

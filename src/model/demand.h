@@ -35,6 +35,7 @@ struct demand {
 	ARRAY(uint64_t) pids;
 	int64_t patience;   /* how long a sample may wait for an answer over the network */
 	const char *scrape; /* URLs for base/url.h, or NULL; the sampler fills this in */
+	bool no_bpf;        /* and this */
 };
 
 /* Asks for a field; for a derived one, for its inputs. */

@@ -17,6 +17,7 @@ struct reader_set {
 	size_t count;
 	const char *list;   /* that they were chosen by, or NULL; borrowed */
 	const char *scrape; /* URLs, or NULL; borrowed */
+	bool no_bpf;
 };
 
 /* Applies a list such as "procfs" or "-procfs". With NULL, every reader that was built is on. */

@@ -163,6 +163,7 @@ void sampler_take(struct sampler *sampler, const struct root *root, const struct
 
 	demand_copy(&sampler->demand, demand);
 	sampler->demand.scrape = sampler->readers.scrape;
+	sampler->demand.no_bpf = sampler->readers.no_bpf;
 	demand_complete(&sampler->demand, sampler->schema);
 	begin_frame(sampler, root);
 	clear_unwanted(sampler);

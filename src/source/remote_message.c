@@ -5,7 +5,7 @@
 
 #define PATIENCE_LIMIT (60 * NS_PER_SEC)
 
-enum { SETUP_READERS = 1, SETUP_SCRAPE, SETUP_SYSROOT, SETUP_EXTRAS, SETUP_LAST_ID };
+enum { SETUP_READERS = 1, SETUP_SCRAPE, SETUP_SYSROOT, SETUP_EXTRAS, SETUP_LAST_ID, SETUP_NO_BPF };
 enum { DEMAND_MANNER = 1, DEMAND_PIDS, DEMAND_TABLE, DEMAND_SHOWN };
 
 static void put_text(struct buf *out, uint64_t type, const char *text)
@@ -24,6 +24,8 @@ void message_put_choices(struct buf *out, const struct live_options *options)
 	put_text(out, SETUP_SCRAPE, options->readers.scrape);
 	for (size_t i = 0; i < options->sysroot_count; i++)
 		put_text(out, SETUP_SYSROOT, options->sysroots[i]);
+	if (options->readers.no_bpf)
+		wire_end(out, wire_begin(out, SETUP_NO_BPF));
 }
 
 void message_put_progress(struct buf *out, const struct schema *known, uint64_t last_id)
@@ -83,6 +85,8 @@ static void read_setup_part(struct wire *in, uint64_t type, struct setup *setup)
 	} else if (type == SETUP_LAST_ID) {
 		options->last_id = wire_uint(in);
 		in->bad |= options->last_id > ROW_ID_LIMIT;
+	} else if (type == SETUP_NO_BPF) {
+		options->readers.no_bpf = true;
 	}
 }
 

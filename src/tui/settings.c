@@ -12,6 +12,7 @@ void settings_init(struct settings *settings)
 		.history = (size_t)32 << 20,
 		.color = true,
 		.mouse = true,
+		.bpf = true,
 		.kernel_threads = true,
 	};
 }

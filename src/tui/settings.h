@@ -15,7 +15,7 @@ struct settings {
 	int64_t delay;
 	size_t history;
 	char *readers, *scrape;
-	bool exact;
+	bool exact, bpf;
 
 	char *pane, *split; /* tables */
 	bool color, mouse;

@@ -1,0 +1,158 @@
+#include "os/bpf.h"
+
+#if !HAVE_BPF
+bool ebpf_possible(const struct root *root, bool forbidden, struct error *why)
+{
+	(void)root;
+	(void)forbidden;
+	return FAIL(why, _("this build has no BPF"));
+}
+#else
+#include <dlfcn.h>
+#include <errno.h>
+#include <linux/capability.h>
+#include <malloc.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The first user namespace always has this inode. Capabilities in any other do not reach BPF. */
+#define FIRST_USER_NAMESPACE 0xEFFFFFFDU
+
+static uint32_t namespace_inode(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) ? 0 : (uint32_t)status.st_ino;
+}
+
+uint32_t ebpf_pid_namespace(void)
+{
+	return namespace_inode("/proc/self/ns/pid");
+}
+
+static bool has_privilege(void)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+	struct __user_cap_data_struct sets[2] = { 0 };
+
+	syscall(SYS_capget, &header, sets);
+	uint64_t held = sets[0].effective | (uint64_t)sets[1].effective << 32;
+
+	if (!(held >> CAP_SYS_ADMIN & 1) && !(held >> CAP_BPF & held >> CAP_PERFMON & 1))
+		return false;
+	uint32_t users = namespace_inode("/proc/self/ns/user");
+
+	return !users || users == FIRST_USER_NAMESPACE;
+}
+
+bool ebpf_possible(const struct root *root, bool forbidden, struct error *why)
+{
+	if (forbidden)
+		return FAIL(why, _("BPF is turned off by --no-bpf or the settings"));
+	if (root && !root->own_pids)
+		return FAIL(why, _("BPF cannot read a sysroot, or another namespace's /proc"));
+	if (!has_privilege())
+		return FAIL(why, _("BPF needs root, or CAP_BPF and CAP_PERFMON"));
+	return !access("/sys/kernel/btf/vmlinux", R_OK) ||
+	       FAIL(why, _("BPF needs a kernel with BTF, in /sys/kernel/btf/vmlinux"));
+}
+
+static bool find_functions(struct ebpf *ebpf, struct error *error)
+{
+	void *library = dlopen("libbpf.so.1", RTLD_NOW);
+	bool whole = library;
+
+#define FIND(name) whole = whole && (ebpf->name = dlsym(library, #name))
+	EBPF_FUNCTIONS(FIND);
+	return whole || FAIL(error, _("BPF needs libbpf 1: %s"), dlerror());
+}
+
+static bool refused(struct error *error, int problem)
+{
+	return FAIL(error, _("the kernel refused a BPF program: %s"), strerror(problem));
+}
+
+struct ebpf *ebpf_open(const struct ebpf_image *image, struct error *error)
+{
+	struct ebpf *ebpf = mem_zero(1, sizeof(*ebpf));
+	struct bpf_object_open_opts options = { .sz = sizeof(options), .object_name = PACKAGE };
+
+	if (find_functions(ebpf, error)) {
+		if (!secure_getenv("DRILLTOP_BPF_LOG"))
+			ebpf->libbpf_set_print(NULL);
+		ebpf->object = ebpf->bpf_object__open_mem(image->bytes, image->size, &options);
+		if (ebpf->object)
+			return ebpf;
+		refused(error, errno);
+	}
+	free(ebpf);
+	return NULL;
+}
+
+void ebpf_close(struct ebpf *ebpf)
+{
+	if (!ebpf)
+		return;
+	for (size_t i = 0; i < ebpf->links.count; i++)
+		ebpf->bpf_link__destroy(ebpf->links.at[i]);
+	ebpf->bpf_object__close(ebpf->object);
+	free(ebpf->links.at);
+	free(ebpf);
+}
+
+void ebpf_leave_out(struct ebpf *ebpf, const char *program)
+{
+	struct bpf_program *found = ebpf->bpf_object__find_program_by_name(ebpf->object, program);
+
+	if (found)
+		ebpf->bpf_program__set_autoload(found, false);
+}
+
+bool ebpf_set_constants(struct ebpf *ebpf, const char *section, const void *bytes, size_t size)
+{
+	struct bpf_map *map = ebpf->bpf_object__find_map_by_name(ebpf->object, section);
+
+	return map && !ebpf->bpf_map__set_initial_value(map, bytes, size);
+}
+
+bool ebpf_load(struct ebpf *ebpf, struct error *error)
+{
+	int problem = -ebpf->bpf_object__load(ebpf->object);
+
+#ifdef M_TRIM_THRESHOLD
+	/* libbpf has just freed its copy of the kernel's types, which takes megabytes. */
+	malloc_trim(0);
+#endif
+	return !problem || refused(error, problem);
+}
+
+int ebpf_attach(struct ebpf *ebpf, const char *program, struct error *error)
+{
+	struct bpf_program *found = ebpf->bpf_object__find_program_by_name(ebpf->object, program);
+	struct bpf_link *link = found ? ebpf->bpf_program__attach(found) : NULL;
+
+	if (!link) {
+		refused(error, errno);
+		return -1;
+	}
+	ARRAY_PUSH(ebpf->links, link);
+	return ebpf->bpf_link__fd(link);
+}
+
+int ebpf_map(const struct ebpf *ebpf, const char *name)
+{
+	struct bpf_map *map = ebpf->bpf_object__find_map_by_name(ebpf->object, name);
+
+	return map ? ebpf->bpf_map__fd(map) : -1;
+}
+
+void *ebpf_share(const struct ebpf *ebpf, const char *name, size_t size)
+{
+	void *at = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, ebpf_map(ebpf, name), 0);
+
+	return at == MAP_FAILED ? NULL : at;
+}
+#endif

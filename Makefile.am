@@ -250,6 +250,8 @@ drilltop_LDADD = $(LDADD) $(NCURSES_LIBS) $(INIH_LIBS)
 
 pkginclude_HEADERS = include/drilltop/counters.h
 
+include src/sampler/plugin.inc
+
 noinst_PROGRAMS = fieldref
 fieldref_SOURCES = src/cli/fieldref.c
 

@@ -1,13 +1,8 @@
-/* A growing byte buffer, always NUL-terminated. A zeroed one is empty; its owner frees it. */
+/* Filling a `struct buf`, which grows as it must and is always NUL-terminated. */
 #ifndef DRILLTOP_BASE_BUF_H
 #define DRILLTOP_BASE_BUF_H
 
 #include "base/util.h"
-
-struct buf {
-	char *data;
-	size_t len, cap;
-};
 
 /* Makes room for `extra` more bytes and returns where they go; buf_commit() then counts them. */
 char *buf_room(struct buf *buf, size_t extra);
@@ -23,6 +18,5 @@ PRINTF_LIKE(2) void buf_printf(struct buf *buf, const char *format, ...);
 void buf_truncate(struct buf *buf, size_t len);
 /* The contents as a string, never NULL. */
 const char *buf_text(const struct buf *buf);
-void buf_free(struct buf *buf);
 
 #endif

@@ -4,16 +4,8 @@
 
 #include "base/util.h"
 
-struct error {
-	char text[512];
-};
-
-PRINTF_LIKE(2) void error_set(struct error *error, const char *format, ...);
 /* Puts "CONTEXT: " before the message. */
 PRINTF_LIKE(2) void error_within(struct error *error, const char *format, ...);
-
-/* For `return FAIL(error, ...)` in a function that returns whether it succeeded. */
-#define FAIL(...) (error_set(__VA_ARGS__), false)
 
 /* Finds the right name nearest to a misspelt one: offer each candidate, then add the hint. */
 struct suggestion {

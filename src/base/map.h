@@ -4,9 +4,6 @@
 
 #include "base/util.h"
 
-/* The index of nothing; also what a failed look-up returns. */
-#define NONE UINT32_MAX
-
 struct map {
 	uint64_t *keys;
 	uint32_t *values; /* NONE in a free bucket */

@@ -2,9 +2,7 @@
 #ifndef DRILLTOP_BASE_UTIL_H
 #define DRILLTOP_BASE_UTIL_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <drilltop/reader/base.h>
 
 #if ENABLE_NLS
 #include <libintl.h>
@@ -16,12 +14,10 @@
 #endif
 #define N_(text) text
 
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define CLAMP(x, low, high) MAX(low, MIN(x, high))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
 #define NS_PER_US INT64_C(1000)
 #define NS_PER_MS INT64_C(1000000)

@@ -5,20 +5,6 @@
 
 #include "base/util.h"
 
-/* In place of a stored number that could not be read. */
-#define MISSING (UINT64_C(1) << 63)
-
-union real_bits {
-	double real;
-	uint64_t bits;
-};
-
-/* Adding zero turns -0.0, whose bits are those of MISSING, into 0.0. */
-static inline uint64_t real_to_bits(double real)
-{
-	return (union real_bits){ .real = real + 0.0 }.bits;
-}
-
 static inline double real_of_bits(uint64_t bits)
 {
 	return (union real_bits){ .bits = bits }.real;

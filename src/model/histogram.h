@@ -7,21 +7,7 @@
 
 #include "model/table.h"
 
-enum { BUCKET_LIMIT = 128 };
-
-/* What was above the bound of the bucket before, and at or below `upper`. */
-struct bucket {
-	double upper; /* in the field's unit; the last may be INFINITY */
-	uint64_t count;
-};
-
-struct histogram {
-	double sum; /* of all that was observed; NAN if that is not known */
-	size_t length;
-	struct bucket buckets[BUCKET_LIMIT]; /* by rising bound */
-};
-
-/* Stores running totals, after group_put(). NULL, or no buckets, is missing. */
+/* As group_put_histogram(), for a field that is numbered within its table. */
 void histogram_put(struct table *table, uint32_t slot, uint32_t field,
 		   const struct histogram *totals);
 /* What was observed in this frame's interval. False if that is not known. */

@@ -3,12 +3,21 @@
 #include <errno.h>
 #include <string.h>
 
+#include "model/value.h"
 #include "os/clock.h"
 
 struct group group_of(struct store *store, const struct group_spec *spec)
 {
 	const struct table_def *table = schema_table(store->schema, spec->table);
-	uint32_t index = schema_group(table, spec->name);
+	uint32_t index = table ? schema_group(table, spec->name) : NONE;
+
+	/* The sampler looks for this after `open`, so that the handle is never used. */
+	if (index == NONE) {
+		store->schema->broken = true;
+		error_set(&store->schema->problem, _("the group '%s/%s' was not declared"),
+			  spec->table, spec->name);
+		return (struct group){ 0 };
+	}
 	const struct group_def *def = &table->groups.at[index];
 
 	return (struct group){ &store->tables[table->index], index, def->first_field,
@@ -42,6 +51,11 @@ int64_t sample_time(const struct sample *sample)
 	return sample->root->real_proc ? clock_boot() : sample->store->now.boot;
 }
 
+bool sample_is_live(const struct sample *sample)
+{
+	return !sample->root->path;
+}
+
 bool sample_saw_start(const struct sample *sample, int64_t start, int64_t precision)
 {
 	const struct store *store = sample->store;
@@ -58,6 +72,18 @@ uint32_t row_add(struct table *table, enum birth birth)
 uint32_t row_only(struct table *table)
 {
 	return table->row_count ? table_next(table, 0) : row_add(table, BORN_UNSEEN);
+}
+
+uint64_t row_key_number(const struct table *table, uint32_t slot)
+{
+	const struct field *key = table->def->key;
+
+	return key && !field_is_blob(key) ? table_number(table, slot, key->index) : MISSING;
+}
+
+const char *row_key_text(const struct table *table, uint32_t slot)
+{
+	return value_text(table, slot, table->def->key);
 }
 
 void group_confirm(const struct group *group, uint32_t slot, int64_t time)
@@ -176,6 +202,14 @@ void group_put_vector(const struct group *group, uint32_t slot, uint32_t field, 
 			values[i] = extend(blob_element(old, i), values[i]);
 	table_set_blob(group->table, slot, index, count ? values : NULL, count * sizeof(*values),
 		       true);
+}
+
+void group_put_histogram(const struct group *group, uint32_t slot, uint32_t field,
+			 const struct histogram *totals)
+{
+	if (totals && totals->length > BUCKET_LIMIT)
+		totals = NULL;
+	histogram_put(group->table, slot, group->first_field + field, totals);
 }
 
 void group_restart(const struct group *group, uint32_t slot)

@@ -1,5 +1,22 @@
 #include "model/roster.h"
 
+struct roster *roster_new(void)
+{
+	return mem_zero(1, sizeof(struct roster));
+}
+
+void roster_delete(struct roster *roster)
+{
+	if (roster)
+		roster_free(roster);
+	free(roster);
+}
+
+uint64_t roster_identity(const char *name)
+{
+	return map_text_key(name);
+}
+
 uint32_t roster_claim(struct roster *roster, struct table *table, uint64_t identity)
 {
 	uint32_t slot = map_get(&roster->slot_of, identity);

@@ -6,6 +6,8 @@
 #ifndef DRILLTOP_MODEL_SCHEMA_H
 #define DRILLTOP_MODEL_SCHEMA_H
 
+#include <drilltop/reader.h>
+
 #include "base/error.h"
 #include "base/map.h"
 #include "base/mem.h"
@@ -62,8 +64,6 @@ struct schema {
 };
 
 struct schema *schema_new(void);
-void schema_add_table(struct schema *schema, const struct table_spec *spec);
-void schema_add_group(struct schema *schema, const char *reader, const struct group_spec *spec);
 bool schema_finish(struct schema *schema, struct error *error);
 /* Adds a stored counter, gauge or histogram to the open group. NULL if it is refused. */
 const struct field *schema_add_extra(struct schema *schema, uint32_t table_index,

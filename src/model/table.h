@@ -104,8 +104,6 @@ const struct change *table_change(const struct table *table, uint32_t slot, uint
 bool table_delta(const struct table *table, uint32_t slot, uint32_t field, uint32_t element,
 		 uint64_t *delta);
 
-/* The first row at or after `slot`, or NONE. */
-uint32_t table_next(const struct table *table, uint32_t slot);
 #define table_for_each(slot, table) \
 	for (uint32_t slot = table_next(table, 0); (slot) != NONE; \
 	     (slot) = table_next(table, (slot) + 1))

@@ -38,6 +38,11 @@ bool capture_end(struct capture *capture, struct error *error)
 	return !capture->failed;
 }
 
+const struct root *capture_root(const struct capture *capture)
+{
+	return capture->from;
+}
+
 static void note_written(struct capture *capture, const char *path, int problem)
 {
 	if (problem)

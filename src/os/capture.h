@@ -23,10 +23,7 @@ bool capture_begin(struct capture *capture, const struct root *from, const char 
 		   struct error *error);
 bool capture_end(struct capture *capture, struct error *error);
 
-void capture_write(struct capture *capture, const char *path, const char *text, size_t len);
 void capture_number(struct capture *capture, const char *path, uint64_t number);
-/* Copies a file, and says whether there was one to copy. */
-bool capture_file(struct capture *capture, const char *path);
 bool capture_file_as(struct capture *capture, const char *from, const char *to);
 /* For a link or directory that matters only by being there. */
 void capture_presence(struct capture *capture, const char *path);

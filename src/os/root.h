@@ -5,6 +5,8 @@
 #ifndef DRILLTOP_OS_ROOT_H
 #define DRILLTOP_OS_ROOT_H
 
+#include <drilltop/reader/files.h>
+
 #include "base/buf.h"
 #include "base/error.h"
 
@@ -20,27 +22,17 @@ struct root {
 bool root_open(struct root *root, const char *path, struct error *error);
 void root_close(struct root *root);
 
-/* Returns a descriptor, or a negated errno value. Links never lead out of a sysroot. */
-int root_open_file(const struct root *root, const char *path, int flags);
-/* Replaces the contents of `out` with the whole file. */
-int root_read(const struct root *root, const char *path, struct buf *out);
 /*
- * The same from the start of an open file, up to `limit` bytes. With `at_once`, a short read is
- * taken as the end, which holds for the kernel's per-task files and saves a system call.
+ * As root_read(), from the start of an open file, up to `limit` bytes. With `at_once`, a short read
+ * is taken as the end, which holds for the kernel's per-task files and saves a system call.
  */
 int root_read_fd(int fd, struct buf *out, size_t limit, bool at_once);
-/* Reads a file that holds one number. */
-bool root_read_uint(const struct root *root, const char *path, uint64_t *value);
 /* Replaces the contents of `out` with the target of a link. */
 int root_read_link(const struct root *root, const char *path, struct buf *out);
 bool root_exists(const struct root *root, const char *path);
 bool root_is_procfs(const struct root *root, const char *path);
 /* The owner of a path under proc/, which must be a mounted procfs. */
 int root_owner(const struct root *root, const char *path, uint64_t *uid);
-
-/* Calls `visit` with each name in a directory, but for "." and "..". */
-int root_list(const struct root *root, const char *path, void (*visit)(void *, const char *),
-	      void *context);
 int root_count(const struct root *root, const char *path, uint64_t *entries);
 
 /* A path built in place, which lives until the end of the enclosing block. */

@@ -5,6 +5,8 @@ AM_CPPFLAGS = -D_GNU_SOURCE -DLOCALEDIR='"$(localedir)"' -I$(srcdir)/src -I$(src
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral \
 	-Wmissing-prototypes -Wstrict-prototypes -Wvla $(WERROR) $(NCURSES_CFLAGS) $(INIH_CFLAGS)
 AM_CFLAGS += $(CURL_CFLAGS) $(PACKING_CFLAGS)
+# The core is compiled once, for the program and for the shared library.
+AM_CFLAGS += -fPIC -fvisibility=hidden
 ARFLAGS = cr
 LDADD = libcore.a $(LIBINTL) $(PACKING_LIBS)
 
@@ -137,8 +139,8 @@ libcore_a_SOURCES += \
 endif
 
 if READER_CGROUP
-AM_CFLAGS += $(CGROUP_CFLAGS)
-LDADD += $(CGROUP_LIBS)
+AM_CFLAGS += $(CGROUP_CFLAGS) $(JANSSON_CFLAGS)
+LDADD += $(JANSSON_LIBS)
 libcore_a_SOURCES += \
 	src/readers/cgroup/blockio.c src/readers/cgroup/blockio.h \
 	src/readers/cgroup/cgroup.c src/readers/cgroup/cgroup.h \
@@ -147,7 +149,7 @@ libcore_a_SOURCES += \
 	src/readers/cgroup/fields.c \
 	src/readers/cgroup/figures.c src/readers/cgroup/figures.h \
 	src/readers/cgroup/files.c src/readers/cgroup/files.h \
-	src/readers/cgroup/libcgroup.c \
+	src/readers/cgroup/libcgroup.c src/readers/cgroup/libcgroup.h \
 	src/readers/cgroup/members.c src/readers/cgroup/members.h \
 	src/readers/cgroup/mounts.c src/readers/cgroup/mounts.h \
 	src/readers/cgroup/naming.c src/readers/cgroup/naming.h \

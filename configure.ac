@@ -51,7 +51,14 @@ AS_IF([test "$enable_reader_nic" != no], [PKG_CHECK_MODULES([MNL], [libmnl])])
 dnl The cgroup reader adds to procfs's tables of tasks and of the system.
 AS_IF([test "$enable_reader_procfs" = no], [enable_reader_cgroup=no])
 DRILLTOP_READER([cgroup], [CGROUP])
-AS_IF([test "$enable_reader_cgroup" != no], [PKG_CHECK_MODULES([CGROUP], [libcgroup jansson])])
+AS_IF([test "$enable_reader_cgroup" != no], [
+  PKG_CHECK_MODULES([JANSSON], [jansson])
+  dnl libcgroup is loaded when it is first needed. Its structures differ between major versions.
+  PKG_CHECK_MODULES([CGROUP], [libcgroup])
+  AC_SEARCH_LIBS([dlopen], [dl])
+  cgroup_major=`$PKG_CONFIG --modversion libcgroup | sed 's/\..*//; s/^0$/1/'`
+  AC_DEFINE_UNQUOTED([LIBCGROUP_SONAME], ["libcgroup.so.$cgroup_major"],
+    [The libcgroup whose headers were found.])])
 DRILLTOP_READER([uring], [URING])
 
 AC_CONFIG_FILES([Makefile po/Makefile.in])

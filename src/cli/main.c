@@ -9,6 +9,7 @@
 #include "cli/config.h"
 #include "cli/lookahead.h"
 #include "cli/replay.h"
+#include "readers/cgroup/libcgroup.h"
 
 /* The rest are about how things look, and a script must not change because someone pressed W. */
 static void keep_collection_settings(struct settings *settings)
@@ -143,6 +144,9 @@ static int configure(struct invocation *invocation, bool screen)
 	struct error error;
 
 	registry_choose(&invocation->live.readers, NULL, &error);
+#if HAVE_READER_CGROUP
+	invocation->live.readers.list_cgroups = libcgroup_list;
+#endif
 	invocation->schema = invocation->options.replay
 				     ? replay_open(invocation, &error)
 				     : registry_schema(&invocation->live.readers, &error);

@@ -29,13 +29,18 @@ struct table_demand {
 	bool only_pids;        /* REACH_ALL is for the processes in `pids` alone */
 };
 
+/* Calls `visit` with each cgroup controller of the live system and where it is mounted. */
+typedef void cgroup_lister(void (*visit)(void *context, const char *controller, const char *mount),
+			   void *context);
+
 struct demand {
 	struct table_demand tables[TABLE_LIMIT];
 	enum freshness freshness;
 	ARRAY(uint64_t) pids;
-	int64_t patience;   /* how long a sample may wait for an answer over the network */
-	const char *scrape; /* URLs for base/url.h, or NULL; the sampler fills this in */
-	bool no_bpf;        /* and this */
+	int64_t patience;            /* how long a sample may wait for an answer over the network */
+	const char *scrape;          /* URLs for base/url.h, or NULL; the sampler fills this in */
+	bool no_bpf;                 /* and this */
+	cgroup_lister *list_cgroups; /* and this, which may be NULL */
 };
 
 /* Asks for a field; for a derived one, for its inputs. */

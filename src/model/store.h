@@ -24,6 +24,7 @@ struct store {
 	uint32_t shared_stamp; /* the last frame that may have changed every row's derived values */
 	uint32_t host_stamp;   /* the last frame that changed `host` */
 	bool provisional;      /* writer only: a reader put off work, so sample again soon */
+	bool frugal; /* writer only: descriptors are another program's, so keep none for speed */
 	ARRAY(struct fault) faults;
 
 	/* Gives the figures that need a past. NULL in a store that has none. */

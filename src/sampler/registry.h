@@ -18,6 +18,8 @@ struct reader_set {
 	const char *list;   /* that they were chosen by, or NULL; borrowed */
 	const char *scrape; /* URLs, or NULL; borrowed */
 	bool no_bpf;
+	bool frugal;                 /* see model/store.h */
+	cgroup_lister *list_cgroups; /* NULL to go by mountinfo alone */
 };
 
 /* Applies a list such as "procfs" or "-procfs". With NULL, every reader that was built is on. */

@@ -29,6 +29,7 @@ struct sampler *sampler_new(const struct reader_set *readers, struct error *erro
 	sampler->readers = *readers;
 	sampler->schema = schema;
 	sampler->store = store_new(sampler->schema);
+	sampler->store->frugal = readers->frugal;
 	return sampler;
 }
 
@@ -164,6 +165,7 @@ void sampler_take(struct sampler *sampler, const struct root *root, const struct
 	demand_copy(&sampler->demand, demand);
 	sampler->demand.scrape = sampler->readers.scrape;
 	sampler->demand.no_bpf = sampler->readers.no_bpf;
+	sampler->demand.list_cgroups = sampler->readers.list_cgroups;
 	demand_complete(&sampler->demand, sampler->schema);
 	begin_frame(sampler, root);
 	clear_unwanted(sampler);

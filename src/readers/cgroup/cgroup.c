@@ -28,7 +28,8 @@ static void *cgroup_open(struct store *store)
 	struct cgroups *cgroups = cgroups_new();
 	struct rlimit files;
 
-	if (!getrlimit(RLIMIT_NOFILE, &files) && files.rlim_cur > SPARE_LEAST) {
+	cgroups->walk.unwatched = store->frugal;
+	if (!store->frugal && !getrlimit(RLIMIT_NOFILE, &files) && files.rlim_cur > SPARE_LEAST) {
 		rlim_t spare =
 			MIN(SPARE_MOST, SPARE_LEAST + (files.rlim_cur - SPARE_LEAST) / 8 * 5);
 
@@ -68,7 +69,7 @@ static bool cgroup_sample(void *state, const struct sample *sample, struct error
 	cgroups->now = sample->root->real_proc ? sample->store->now.boot
 					       : cgroups->now + 2 * SWEEP_INTERVAL;
 	if (cgroups->now >= cgroups->mounts_due) {
-		mounts_find(&cgroups->mounts, sample->root);
+		mounts_find(&cgroups->mounts, sample->root, sample->demand->list_cgroups);
 		blockio_forget_devices(&cgroups->figures.blockio);
 		cgroups->mounts_due = cgroups->now + (cgroups->mounts.count ? SWEEP_INTERVAL : 0);
 	}
@@ -122,7 +123,7 @@ static void cgroup_capture(struct capture *capture)
 	struct cgroups *cgroups = cgroups_new();
 	struct containers *containers = &cgroups->containers;
 
-	mounts_find(&cgroups->mounts, capture->from);
+	mounts_find(&cgroups->mounts, capture->from, NULL);
 	mounts_capture(&cgroups->mounts, capture);
 	walk_update(&cgroups->walk, &cgroups->mounts, capture->from, WALK_AFRESH);
 	for (size_t i = 0; i < cgroups->walk.nodes.count; i++)

@@ -222,10 +222,10 @@ static int compare_tops(const void *a, const void *b)
 	return order ? order : COMPARE(first->mount, second->mount);
 }
 
-static void adopt_all(struct search *search)
+static void adopt_all(struct search *search, cgroup_lister *list)
 {
-	if (!search->root->path)
-		libcgroup_list(adopt_controller, search);
+	if (list && !search->root->path)
+		list(adopt_controller, search);
 	/* libcgroup passes over a v2 mount that has no controllers, or fails on it altogether. */
 	for (size_t i = 0; i < search->listed.count; i++)
 		if (search->listed.at[i].controllers)
@@ -237,7 +237,7 @@ static void adopt_all(struct search *search)
 		adopt(search, USUAL_MOUNT, 1U << CONTROLLER_V2);
 }
 
-void mounts_find(struct mounts *mounts, const struct root *root)
+void mounts_find(struct mounts *mounts, const struct root *root, cgroup_lister *list)
 {
 	struct search search = { mounts, root, { 0 } };
 	struct buf text = { 0 };
@@ -256,7 +256,7 @@ void mounts_find(struct mounts *mounts, const struct root *root)
 	if (!root->real_proc || signature != mounts->signature) {
 		mounts_free(mounts);
 		mounts->signature = signature;
-		adopt_all(&search);
+		adopt_all(&search, list);
 	}
 	free(search.listed.at);
 	buf_free(&text);

@@ -3,6 +3,7 @@
 #define DRILLTOP_READERS_CGROUP_MOUNTS_H
 
 #include "base/map.h"
+#include "model/demand.h"
 #include "os/capture.h"
 
 /* Those that matter here. Where a task's cgroups differ, the earlier one speaks for it. */
@@ -46,7 +47,7 @@ struct mounts {
 };
 
 /* Looks again. For a mounted procfs, nothing is opened again unless its mounts have changed. */
-void mounts_find(struct mounts *mounts, const struct root *root);
+void mounts_find(struct mounts *mounts, const struct root *root, cgroup_lister *list);
 void mounts_free(struct mounts *mounts);
 /* Writes a mountinfo that lists them and nothing else. */
 void mounts_capture(const struct mounts *mounts, struct capture *capture);
@@ -63,9 +64,5 @@ bool hierarchy_path(const struct hierarchy *hierarchy, const char *cgroup, const
 
 /* How many cgroups the kernel says that it has, or 0. On v1 that includes dying and hidden ones. */
 uint64_t hierarchy_count(const struct hierarchy *hierarchy, const struct root *root);
-
-/* libcgroup.c: calls `visit` with each controller of the live system and where it is mounted. */
-void libcgroup_list(void (*visit)(void *context, const char *controller, const char *mount),
-		    void *context);
 
 #endif

@@ -226,7 +226,7 @@ static bool is_calm(struct walk *walk)
 	char events[4096];
 	bool calm = walk->inotify;
 
-	if (!walk->inotify && walk->nodes.count > WATCH_ABOVE)
+	if (!walk->inotify && !walk->unwatched && walk->nodes.count > WATCH_ABOVE)
 		walk->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC) + 1;
 	while (walk->inotify && read(walk->inotify - 1, events, sizeof(events)) > 0)
 		calm = false;

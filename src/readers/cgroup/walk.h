@@ -54,7 +54,8 @@ struct walk {
 	ARRAY(struct node *) nodes; /* parents come before their children */
 	struct map position_of;
 	struct buf path, below, watch_path;
-	int inotify; /* a descriptor, plus one */
+	int inotify;    /* a descriptor, plus one */
+	bool unwatched; /* a user has few inotify instances, so do without */
 };
 
 enum walk_manner {

@@ -446,7 +446,7 @@ static struct scan *scan_new(const struct sample *sample, const struct group *gr
 	scan->context.task = groups;
 	scan->context.page_kib =
 		sample->root->real_proc ? (uint64_t)sysconf(_SC_PAGESIZE) / 1024 : 4;
-	if (!getrlimit(RLIMIT_NOFILE, &files) && files.rlim_cur > 64)
+	if (!sample->store->frugal && !getrlimit(RLIMIT_NOFILE, &files) && files.rlim_cur > 64)
 		scan->context.fd_limit = MIN(FD_LIMIT, (files.rlim_cur - 64) / 2);
 	scan->table = groups->table;
 	thread_bind(&scan->context);

@@ -84,6 +84,7 @@ libcore_a_SOURCES = \
 	src/query/filter_parse.c \
 	src/query/link.c src/query/link.h \
 	src/query/names.c src/query/names.h \
+	src/query/path.c src/query/path.h src/query/path_find.c \
 	src/query/peak.c src/query/peak.h \
 	src/query/scope.c src/query/scope.h \
 	src/query/summary.c src/query/summary.h \

@@ -40,6 +40,8 @@ enum field_flag {
 	FIELD_ALARM =
 		1 << 5,      /* trouble: it stands out while it, or a counter's rate, is not zero */
 	FIELD_REAL = 1 << 6, /* a gauge that is stored as real_to_bits() gives it */
+	/* It is stored, but covers the last interval. On a table's key: its rows do. */
+	FIELD_INTERVAL = 1 << 7,
 };
 
 struct field_spec {

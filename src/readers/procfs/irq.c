@@ -43,7 +43,8 @@ static const struct field_spec irq_fields[] = {
 	[IRQ_CPUS] =
 		VECTOR("cpu", "CPU", UNIT_COUNT, N_("Times taken on CPU N"), .flags = FIELD_32BIT),
 	[IRQ_BUSIEST] = REFERENCE("busiest", "ON CPU", "cpu",
-				  N_("The CPU that took it most often in this interval")),
+				  N_("The CPU that took it most often in this interval"),
+				  .flags = FIELD_INTERVAL),
 	[IRQ_HANDLERS] = GAUGE("handlers", "HANDLERS", UNIT_COUNT, N_("Attached handlers")),
 	[IRQ_ENABLED] = NUMBER("enabled", "ENABLED", 1, N_("1 if it has any handler, else 0")),
 	[IRQ_MODE] = TEXT("mode", "MODE", 5, N_("edge or level")),

@@ -1,0 +1,25 @@
+"""A guest in which drilltop can load BPF. test_guest_bpf.py boots one for each kernel."""
+
+import functools
+import re
+import subprocess
+
+from guest import Guest
+from guest_image import find_program
+from sandbox import programs
+from uring_users import uring_user
+
+DISK_MIB = 64
+
+
+@functools.cache
+def libbpf():
+    """drilltop loads it on demand, so ldd does not list it."""
+    listing = subprocess.check_output([find_program("ldconfig"), "-p"], text=True)
+    return re.search(r"libbpf\.so\.1 .*x86-64.* => (.*)", listing)[1]
+
+
+def boot(kernel):
+    """It has /dev/vda, and util-linux's setpriv and unshare."""
+    return Guest(kernel, disk=DISK_MIB, memory=1024, files={libbpf(): libbpf()},
+                 programs=["fio", "setpriv", "unshare", programs() / "workload", uring_user()])

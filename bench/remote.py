@@ -69,7 +69,8 @@ def main() -> int:
     if options.seconds < 3:
         parser.error("--seconds must be at least 3")
     if not os.environ.get(sandbox.INSIDE):
-        subprocess.run([ROOT / "scripts/sshd-fetch"], stdout=subprocess.DEVNULL, check=True)
+        subprocess.run([ROOT / "scripts/package-fetch", "sshd"], stdout=subprocess.DEVNULL,
+                       check=True)
     enter()
     sandbox.stage({"drilltop": options.drilltop, crowd.NAME: options.crowd,
                    "sshd": ROOT / "build/sshd", "start": ROOT / "tests/sshd_start.sh"})

@@ -12,7 +12,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 		gcc make libc6-dev autoconf automake autopoint gettext pkg-config
 		libncurses-dev libinih-dev libcgroup-dev libjansson-dev libmnl-dev
 		liburing-dev libzstd-dev libxxhash-dev
-		libcurl4-openssl-dev
+		libcurl4-openssl-dev libmicrohttpd-dev
 		libbpf-dev clang-14
 	)
 	TEST_PACKAGES=(
@@ -28,8 +28,8 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 	LINT_PACKAGES=(clang-format-14 clang-tidy-14 shellcheck flake8 mypy python3-typeshed)
 	BENCH_PACKAGES=(python3 python3-pyte util-linux procps htop btop ethtool iproute2
 		fio liburing-dev)
-	CGTOP_PACKAGES=(libsystemd-shared) # For the systemd-cgtop that bench/run unpacks.
-	# For the sshd that scripts/sshd-fetch unpacks.
+	CGTOP_PACKAGES=(libsystemd-shared) # For the systemd-cgtop that scripts/package-fetch unpacks.
+	# For the sshd that scripts/package-fetch unpacks.
 	SSH_PACKAGES=(openssh-client libwrap0 libpam0g libsystemd0 openssl iproute2)
 	SCREENSHOT_PACKAGES=(python3 python3-pil fonts-dejavu-core tmux procps util-linux)
 

@@ -15,7 +15,7 @@ HOST = ("--host", "far")
 
 @functools.cache
 def sshd():
-    return subprocess.check_output([ROOT / "scripts/sshd-fetch"], text=True).strip()
+    return subprocess.check_output([ROOT / "scripts/package-fetch", "sshd"], text=True).strip()
 
 
 class Far(Sandbox):

@@ -84,12 +84,13 @@ libcore_a_SOURCES = \
 	src/query/filter_parse.c \
 	src/query/link.c src/query/link.h \
 	src/query/names.c src/query/names.h \
-	src/query/path.c src/query/path.h src/query/path_find.c \
+	src/query/path.c src/query/path.h src/query/path_fields.c src/query/path_find.c \
 	src/query/peak.c src/query/peak.h \
 	src/query/scope.c src/query/scope.h \
 	src/query/summary.c src/query/summary.h \
 	src/query/tree.c \
 	src/query/view.c src/query/view.h \
+	src/output/answers.c src/output/answers.h \
 	src/output/buckets.c src/output/buckets.h \
 	src/output/cell.c src/output/cell.h \
 	src/output/csv.c \
@@ -107,6 +108,8 @@ libcore_a_SOURCES += \
 	src/readers/procfs/irq.c \
 	src/readers/procfs/net.c \
 	src/readers/procfs/procfs.c src/readers/procfs/procfs.h \
+	src/readers/procfs/schedstat.c \
+	src/readers/procfs/slab.c \
 	src/readers/procfs/softnet.c \
 	src/readers/procfs/system.c \
 	src/readers/procfs/task.c src/readers/procfs/task.h \
@@ -235,6 +238,7 @@ drilltop_SOURCES = \
 	src/cli/config_file.c src/cli/config_file.h \
 	src/cli/config_keys.c src/cli/config_keys.h \
 	src/cli/flags.c src/cli/flags.h \
+	src/cli/get.c src/cli/question.c src/cli/question.h \
 	src/cli/host.c \
 	src/cli/list.c \
 	src/cli/lookahead.c src/cli/lookahead.h \

@@ -27,6 +27,7 @@ bool argument_window(struct options *options, const char *text, struct error *er
 		return FAIL(error,
 			    _("'%s' is not a time such as 30, 90s or 5m, from 50ms to a year"),
 			    text);
+	options->window_given = true;
 	options->window = llround(seconds * NS_PER_SEC);
 	return true;
 }

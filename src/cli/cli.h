@@ -23,6 +23,7 @@ struct invocation {
 int batch_run(struct invocation *invocation);
 int screen_run(struct invocation *invocation);
 int stats_run(struct invocation *invocation);
+int get_run(struct invocation *invocation);
 int list_run(struct invocation *invocation);
 int record_run(struct invocation *invocation);
 int capture_run(struct invocation *invocation);

@@ -8,40 +8,41 @@ enum {
 	CAPTURE = 1 << COMMAND_CAPTURE,
 	STATS = 1 << COMMAND_STATS,
 	RECORD = 1 << COMMAND_RECORD,
-	ANY = MONITOR | LIST | CAPTURE | STATS | RECORD,
+	GET = 1 << COMMAND_GET,
+	ANY = GET | MONITOR | LIST | CAPTURE | STATS | RECORD,
 };
 
 const struct flag flags[] = {
-	{ 'd', MONITOR | STATS | RECORD, "delay", N_("TIME"),
+	{ 'd', MONITOR | STATS | RECORD | GET, "delay", N_("TIME"),
 	  N_("interval: 2, 0.5 or 500ms; 1 s by default"), N_("Sampling") },
-	{ 'n', MONITOR | STATS | RECORD, "iterations", "N",
+	{ 'n', MONITOR | STATS | RECORD | GET, "iterations", "N",
 	  N_("stop after N reports, each of a full interval"), NULL },
 	{ FLAG_READERS, ANY, "readers", N_("LIST"), N_("only these readers, or with -NAME all but"),
 	  NULL },
-	{ FLAG_EXACT, MONITOR | RECORD, "exact", NULL, N_("read every row again at every sample"),
-	  NULL },
+	{ FLAG_EXACT, MONITOR | RECORD | GET, "exact", NULL,
+	  N_("read every row again at every sample"), NULL },
 	{ FLAG_NO_BPF, ANY, "no-bpf", NULL, N_("never load BPF, even with the privilege"), NULL },
 	{ FLAG_HISTORY, MONITOR, "history", N_("SIZE"), N_("memory for history; 32MiB by default"),
 	  NULL },
-	{ FLAG_WINDOW, MONITOR | STATS, "window", N_("TIME"),
+	{ FLAG_WINDOW, MONITOR | STATS | GET, "window", N_("TIME"),
 	  N_("what :max and its kin look over; 60 s by default"), NULL },
 	{ FLAG_SYSROOT, ANY, "sysroot", N_("DIR"), N_("read proc/ and sys/ under DIR; repeatable"),
 	  NULL },
-	{ FLAG_SCRAPE, MONITOR | LIST | RECORD, "scrape", "URL",
+	{ FLAG_SCRAPE, MONITOR | LIST | RECORD | GET, "scrape", "URL",
 	  N_("io_uring workers' Prometheus metrics; repeatable"), NULL },
 
-	{ FLAG_HOST, MONITOR | STATS | LIST | RECORD, "host", N_("USER@HOST"),
+	{ FLAG_HOST, MONITOR | STATS | LIST | RECORD | GET, "host", N_("USER@HOST"),
 	  N_("watch that machine, through ssh"), N_("Another machine") },
-	{ FLAG_SSH_COMMAND, MONITOR | STATS | LIST | RECORD, "ssh-command", N_("CMD"),
+	{ FLAG_SSH_COMMAND, MONITOR | STATS | LIST | RECORD | GET, "ssh-command", N_("CMD"),
 	  N_("in place of ssh, as in 'ssh -p 2222'"), NULL },
-	{ FLAG_REMOTE_PATH, MONITOR | STATS | LIST | RECORD, "remote-path", N_("FILE"),
+	{ FLAG_REMOTE_PATH, MONITOR | STATS | LIST | RECORD | GET, "remote-path", N_("FILE"),
 	  N_("where drilltop is on that machine"), NULL },
 
-	{ 'r', MONITOR | STATS | LIST, "replay", N_("FILE"),
+	{ 'r', MONITOR | STATS | LIST | GET, "replay", N_("FILE"),
 	  N_("show a recording, or a directory of them"), N_("Recordings") },
-	{ FLAG_FROM, MONITOR | STATS, "from", N_("WHEN"),
+	{ FLAG_FROM, MONITOR | STATS | GET, "from", N_("WHEN"),
 	  N_("start at 10:42, '2026-12-25 10:42:07' or -5m"), NULL },
-	{ FLAG_TO, MONITOR | STATS, "to", N_("WHEN"), N_("end at that time"), NULL },
+	{ FLAG_TO, MONITOR | STATS | GET, "to", N_("WHEN"), N_("end at that time"), NULL },
 	{ FLAG_DIR, RECORD, "dir", N_("DIR"), N_("record to files in DIR, and prune the old ones"),
 	  NULL },
 	{ FLAG_MAX_AGE, RECORD, "max-age", N_("TIME"), N_("how long they are kept; 7d by default"),
@@ -70,8 +71,8 @@ const struct flag flags[] = {
 	{ FLAG_READONLY, MONITOR, "readonly", NULL, N_("no signals and no renicing"), NULL },
 
 	{ 'b', MONITOR, "batch", NULL, N_("print reports until -n or a signal"), N_("Reports") },
-	{ FLAG_FORMAT, MONITOR | STATS, "format", N_("FORMAT"), N_("text, json or csv; implies -b"),
-	  NULL },
+	{ FLAG_FORMAT, MONITOR | STATS | GET, "format", N_("FORMAT"),
+	  N_("text, json or csv; implies -b"), NULL },
 	{ 'w', MONITOR, "width", "[N]", N_("cut text to N columns, or with no N not at all"),
 	  NULL },
 
@@ -82,6 +83,7 @@ const struct flag flags[] = {
 
 	{ FLAG_NO_CMDLINE, CAPTURE, "no-cmdline", NULL, N_("leave command lines out of a capture"),
 	  N_("Other") },
+	{ FLAG_PREFIX, GET, "prefix", N_("START"), N_("for get: put this before each name"), NULL },
 	{ FLAG_CONFIG, ANY, "config", N_("FILE"), N_("in place of ~/.config/drilltop/config.ini"),
 	  NULL },
 	{ 'h', ANY, "help", NULL, N_("print this"), NULL },
@@ -97,6 +99,14 @@ static const struct {
 } own_helps[] = {
 	{ COMMAND_STATS, FLAG_FORMAT, N_("table, json, or a template such as '{{.Name}}'") },
 	{ COMMAND_STATS, 'o', N_("a column such as cpu or mem, or a field") },
+	{ COMMAND_GET, 'd', N_("the interval of a rate; 1 s by default") },
+	{ COMMAND_GET, 'n', N_("answer N times, an interval apart") },
+	{ COMMAND_GET, 'r', N_("answer from the end of a recording") },
+	{ COMMAND_GET, FLAG_FROM, N_("as of 10:42, '2026-12-25 10:42:07' or -5m") },
+	{ COMMAND_GET, FLAG_TO, N_("as of that time, looking back to --from") },
+	{ COMMAND_GET, FLAG_WINDOW, N_("watch for this long, for :max and its kin") },
+	{ COMMAND_GET, FLAG_FORMAT, N_("text, json or csv") },
+	{ COMMAND_GET, FLAG_PREFIX, N_("put this before each name, as in task.812.") },
 	{ COMMAND_RECORD, 'n', N_("stop after N intervals") },
 	{ COMMAND_RECORD, 'T', N_("record this table too; repeatable") },
 	{ COMMAND_RECORD, 'f', N_("record these fields too, or 'all'") },
@@ -141,6 +151,7 @@ static void put_general_help(struct buf *out)
 		 _("Usage: drilltop [OPTION]...     the monitor; one report if not on a terminal\n"
 		   "       drilltop -b [OPTION]...  batch reports\n"
 		   "       drilltop stats [NAME]... containers, as docker stats shows them\n"
+		   "       drilltop get NAME...     values by name, such as mem.free\n"
 		   "       drilltop record FILE     write samples that -r FILE shows\n"
 		   "       drilltop list [TABLE]    the tables and readers, or a table's fields\n"
 		   "       drilltop capture DIR     write a tree that --sysroot reads\n"
@@ -163,6 +174,12 @@ void options_put_help(struct buf *out, enum command topic)
 		put_command_help(out, topic,
 				 _("Usage: drilltop stats [OPTION]... [NAME]...\n"
 				   "Show the running containers as docker stats does.\n"));
+	else if (topic == COMMAND_GET)
+		put_command_help(
+			out, topic,
+			_("Usage: drilltop get [OPTION]... NAME...\n"
+			  "Print values by name: mem.free, task.812.rss, 'net.*.rx.bytes:rate'.\n"
+			  "'drilltop list' has the tables, and drilltop-get(1) the rules.\n"));
 	else if (topic == COMMAND_RECORD)
 		put_command_help(out, topic,
 				 _("Usage: drilltop record [OPTION]... FILE\n"

@@ -28,6 +28,7 @@ enum {
 	FLAG_NO_CMDLINE,
 	FLAG_NO_STREAM,
 	FLAG_NO_TRUNC,
+	FLAG_PREFIX,
 };
 
 struct flag {

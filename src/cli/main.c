@@ -189,6 +189,8 @@ static int dispatch(struct invocation *invocation)
 		return screen ? screen_run(invocation) : batch_run(invocation);
 	if (command == COMMAND_RECORD)
 		return record_run(invocation);
+	if (command == COMMAND_GET)
+		return get_run(invocation);
 	if (command == COMMAND_STATS)
 		return stats_run(invocation);
 	return command == COMMAND_LIST ? list_run(invocation) : capture_run(invocation);

@@ -10,7 +10,8 @@
 
 static const char *const command_names[] = {
 	[COMMAND_LIST] = "list",   [COMMAND_RECORD] = "record", [COMMAND_CAPTURE] = "capture",
-	[COMMAND_STATS] = "stats", [COMMAND_STREAM] = "stream", [COMMAND_HELP] = "help",
+	[COMMAND_STATS] = "stats", [COMMAND_STREAM] = "stream", [COMMAND_GET] = "get",
+	[COMMAND_HELP] = "help",
 };
 
 /*
@@ -142,6 +143,7 @@ static bool keep_text(struct options *options, int code, const char *value)
 		{ FLAG_HOST, &options->host },
 		{ FLAG_SSH_COMMAND, &options->ssh_command },
 		{ FLAG_REMOTE_PATH, &options->remote_path },
+		{ FLAG_PREFIX, &options->prefix },
 		{ FLAG_DIR, &options->dir },
 		{ FLAG_CONFIG, &options->config },
 	};
@@ -289,27 +291,38 @@ static bool parse_short(struct parser *parser, const char *letters)
 	return true;
 }
 
-static bool parse_operand(struct parser *parser, const char *word)
+static bool find_command(const char *word, enum command *command, struct error *error)
 {
-	struct options *options = parser->options;
 	struct suggestion suggestion = { .typed = word };
 
-	if (options->command != COMMAND_MONITOR) {
-		if (options->operands.count && options->command != COMMAND_STATS)
-			return FAIL(parser->error, _("unexpected argument '%s'"), word);
-		ARRAY_PUSH(options->operands, word);
-		return true;
-	}
 	for (size_t i = COMMAND_LIST; i < COUNT_OF(command_names); i++) {
 		if (!strcmp(word, command_names[i])) {
-			options->command = (enum command)i;
+			*command = (enum command)i;
 			return true;
 		}
 		suggestion_offer(&suggestion, command_names[i]);
 	}
-	error_set(parser->error, _("unknown command '%s'"), word);
-	suggestion_append(&suggestion, "", parser->error);
+	error_set(error, _("unknown command '%s'"), word);
+	suggestion_append(&suggestion, "", error);
 	return false;
+}
+
+static bool parse_operand(struct parser *parser, const char *word)
+{
+	struct options *options = parser->options;
+	const char *next = *parser->next;
+
+	if (options->command != COMMAND_MONITOR) {
+		if (options->operands.count && options->command != COMMAND_STATS &&
+		    options->command != COMMAND_GET)
+			return FAIL(parser->error, _("unexpected argument '%s'"), word);
+		ARRAY_PUSH(options->operands, word);
+		return true;
+	}
+	if (!find_command(word, &options->command, parser->error))
+		return false;
+	return options->command != COMMAND_HELP || !next || *next == '-' ||
+	       find_command(next, &options->help_topic, parser->error);
 }
 
 static bool is_for_sampling(int code)
@@ -334,6 +347,10 @@ static bool check_recording(const struct parser *parser)
 	if (options->command == COMMAND_RECORD && !options->dir == !options->operands.count)
 		return FAIL(parser->error,
 			    _("'record' needs either a file to write, or --dir DIR"));
+	if (options->command == COMMAND_RECORD && options->operands.count &&
+	    !strcmp(options->operands.at[0], "-"))
+		return FAIL(parser->error, _("'record' cannot write to standard output; name a "
+					     "file, as ./- if it is to be called that"));
 	return true;
 }
 
@@ -356,6 +373,8 @@ static bool check_combination(const struct parser *parser)
 		return FAIL(parser->error, _("--ssh-command and --remote-path go with --host"));
 	if (options->command == COMMAND_STREAM && options->operands.count)
 		return FAIL(parser->error, _("unexpected argument '%s'"), options->operands.at[0]);
+	if (options->command == COMMAND_GET && !options->operands.count)
+		return FAIL(parser->error, _("'get' needs a name, such as mem.free"));
 	if (options->command == COMMAND_CAPTURE && !options->operands.count)
 		return FAIL(parser->error, _("'capture' needs a directory to write"));
 	if (options->command == COMMAND_CAPTURE && options->sysroots.count > 1)

@@ -11,6 +11,7 @@ enum command {
 	COMMAND_RECORD,
 	COMMAND_CAPTURE,
 	COMMAND_STATS,
+	COMMAND_GET,
 	COMMAND_STREAM,
 	COMMAND_HELP,
 	COMMAND_VERSION
@@ -36,6 +37,8 @@ struct options {
 	uint64_t iterations; /* 0 for no limit */
 	int64_t delay;       /* 0 if not given */
 	int64_t window;
+	bool window_given;
+	const char *prefix;
 	const char *readers, *history, *config;
 	const char *host, *ssh_command, *remote_path;
 	const char *replay, *from, *to;

@@ -20,10 +20,11 @@ static const char *const small_tables[] = {
 	"system", "cpu", "irq", "disk", "net", "queue", "container", "uring", "ring", "worker",
 };
 
-static void want_table(struct demand *demand, const struct table_def *table)
+static void want_table(struct demand *demand, const struct table_def *table, bool costly)
 {
 	for (size_t i = 0; table && i < table->fields.count; i++)
-		demand_field(demand, table, &table->fields.at[i], REACH_ALL);
+		if (costly || !(table->fields.at[i].spec.flags & FIELD_COSTLY))
+			demand_field(demand, table, &table->fields.at[i], REACH_ALL);
 }
 
 static int want_request(struct invocation *invocation, const struct schema *schema,
@@ -50,12 +51,12 @@ static int choose_profile(struct invocation *invocation, const struct source *so
 	report_demand_summary(schema, demand);
 	docker_demand(schema, demand);
 	for (size_t i = 0; i < COUNT_OF(small_tables); i++)
-		want_table(demand, schema_table(schema, small_tables[i]));
+		want_table(demand, schema_table(schema, small_tables[i]), false);
 	for (uint32_t i = 0; i < schema->table_count; i++) {
 		/* No one waits for the first sample, and the first report must be whole. */
 		demand->tables[i].groups[REACH_ALL] |= demand->tables[i].groups[REACH_LATER];
 		if (source_is_finite(source))
-			want_table(demand, &schema->tables[i]);
+			want_table(demand, &schema->tables[i], true);
 	}
 	for (size_t i = 0; !status && i < options->tables.count; i++)
 		status = want_request(invocation, schema, &options->tables.at[i], demand);

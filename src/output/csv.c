@@ -6,7 +6,7 @@
 #include "output/report.h"
 #include "output/units.h"
 
-static void put_text(struct buf *out, const char *text)
+void csv_put_text(struct buf *out, const char *text)
 {
 	/* An empty text is told from a missing one by its quotes. */
 	bool quoted = !*text || strpbrk(text, ",\"");
@@ -32,17 +32,17 @@ static void put_text(struct buf *out, const char *text)
 }
 
 /* A histogram goes as its JSON, since its buckets may change while the columns cannot. */
-static void put_cell(struct buf *out, const struct table *table, uint32_t slot,
-		     const struct selector *selector)
+void csv_put_cell(struct buf *out, const struct table *table, uint32_t slot,
+		  const struct selector *selector)
 {
 	struct value value = value_of(table, slot, selector);
 	struct buf json = { 0 };
 
 	if (selector_is_histogram(selector) &&
 	    buckets_put_json(&json, table, slot, selector->field))
-		put_text(out, json.data);
+		csv_put_text(out, json.data);
 	else if (value.type == VALUE_TEXT)
-		put_text(out, value.text);
+		csv_put_text(out, value.text);
 	else if (value.type != VALUE_MISSING)
 		units_put_plain(out, &value);
 	buf_free(&json);
@@ -68,8 +68,8 @@ void report_csv(struct buf *out, const struct report *report)
 		buf_add(out, time.data, time.len);
 		for (size_t c = 0; c < columns->count; c++) {
 			buf_putc(out, ',');
-			put_cell(out, listing->table, listing->view.slots.at[row],
-				 &columns->at[c].selector);
+			csv_put_cell(out, listing->table, listing->view.slots.at[row],
+				     &columns->at[c].selector);
 		}
 		buf_puts(out, "\r\n");
 	}

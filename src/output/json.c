@@ -33,8 +33,8 @@ static void put_value(struct buf *out, struct value value)
 		units_put_plain(out, &value);
 }
 
-static void put_cell(struct buf *out, const struct table *table, uint32_t slot,
-		     const struct selector *selector)
+void json_put_cell(struct buf *out, const struct table *table, uint32_t slot,
+		   const struct selector *selector)
 {
 	if (!selector_is_histogram(selector) ||
 	    !buckets_put_json(out, table, slot, selector->field))
@@ -59,8 +59,8 @@ static void put_listing(struct buf *out, const struct listing *listing)
 		buf_puts(out, row ? ",{" : "{");
 		for (size_t c = 0; c < columns->count; c++) {
 			buf_add(out, keys[c].data, keys[c].len);
-			put_cell(out, listing->table, listing->view.slots.at[row],
-				 &columns->at[c].selector);
+			json_put_cell(out, listing->table, listing->view.slots.at[row],
+				      &columns->at[c].selector);
 		}
 		buf_putc(out, '}');
 	}
@@ -71,9 +71,8 @@ static void put_listing(struct buf *out, const struct listing *listing)
 	buf_free(&name);
 }
 
-void report_json(struct buf *out, const struct report *report)
+void json_put_head(struct buf *out, const struct store *store)
 {
-	const struct store *store = report->store;
 	struct buf time = { 0 };
 
 	if (store->now.wall >= 0)
@@ -86,6 +85,11 @@ void report_json(struct buf *out, const struct report *report)
 	buf_puts(out, ",\"interval\":");
 	put_value(out, store->interval ? value_real((double)store->interval / NS_PER_SEC)
 				       : value_missing(STATUS_OK));
+}
+
+void report_json(struct buf *out, const struct report *report)
+{
+	json_put_head(out, report->store);
 	for (size_t i = 0; i < report->listing_count; i++) {
 		buf_putc(out, ',');
 		put_listing(out, &report->listings[i]);

@@ -39,5 +39,12 @@ void report_demand_summary(const struct schema *schema, struct demand *demand);
 
 /* Valid UTF-8 in quotes, whatever bytes `text` holds; null for NULL. */
 void json_put_string(struct buf *out, const char *text);
+/* Opens the object, with the sample's time, host and interval. */
+void json_put_head(struct buf *out, const struct store *store);
+void json_put_cell(struct buf *out, const struct table *table, uint32_t slot,
+		   const struct selector *selector);
+void csv_put_text(struct buf *out, const char *text);
+void csv_put_cell(struct buf *out, const struct table *table, uint32_t slot,
+		  const struct selector *selector);
 
 #endif

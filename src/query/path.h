@@ -59,6 +59,11 @@ void path_free(struct path *path);
 /* Appends the name that a prefix and a name make. */
 void path_join(struct buf *out, const char *prefix, const char *name);
 
+typedef void path_visitor(void *context, const char *name);
+/* If a name has a wildcard for fields, as "mem.*" has, visits each name. Returns how many. */
+size_t path_each_field(const struct schema *schema, const char *name, path_visitor *visit,
+		       void *context);
+
 /* Whether it has a wildcard, or is a whole vector. */
 bool path_is_many(const struct path *path);
 /* Whether its value takes two samples, as a rate, a share or a histogram does. */

@@ -204,6 +204,15 @@ static enum path_status explain_missing(const struct path_match *match, enum sta
 		error_set(error, _("it was not collected"));
 		return PATH_UNREAD;
 	}
+	const struct field *field = match->selector.field;
+
+	if (field->spec.kind == KIND_VECTOR &&
+	    match->selector.element >=
+		    blob_length(table_blob(match->table, match->slot, field->index))) {
+		error_set(error, _("'%s' has no element %u"), field->spec.name,
+			  match->selector.element);
+		return PATH_NO_ROW;
+	}
 	if (path_needs_interval(&path) && (!match->table->store->interval ||
 					   match->table->rows[match->slot].birth == BORN_UNSEEN)) {
 		error_set(error, _("it takes two samples, with time between them"));

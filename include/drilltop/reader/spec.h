@@ -42,6 +42,7 @@ enum field_flag {
 	FIELD_REAL = 1 << 6, /* a gauge that is stored as real_to_bits() gives it */
 	/* It is stored, but covers the last interval. On a table's key: its rows do. */
 	FIELD_INTERVAL = 1 << 7,
+	FIELD_COSTLY = 1 << 8, /* slow to read, so a recording has it only if it is named */
 };
 
 struct field_spec {

@@ -7,8 +7,8 @@
 
 /* Tables and their fields are listed in this order. */
 static const struct procfs_part *const parts[] = {
-	&procfs_system, &procfs_cpu,  &procfs_task, &procfs_thread,
-	&procfs_net,    &procfs_disk, &procfs_irq,  &procfs_softnet,
+	&procfs_system, &procfs_cpu, &procfs_task,    &procfs_thread, &procfs_net,
+	&procfs_disk,   &procfs_irq, &procfs_softnet, &procfs_slab,   &procfs_schedstat,
 };
 
 struct procfs {

@@ -22,6 +22,7 @@ enum {
 	/* The time is read once in this many probes. */
 	PROBES_PER_TIME = 64,
 	FD_LIMIT = 1024,
+	PID_LIMIT = 1 << 22,
 };
 
 struct scan {
@@ -105,11 +106,28 @@ static void note_listed(void *scan, const char *name)
 		note_pid(scan, task_pid_of(name));
 }
 
+/* A process's clock says whether it exists, so a few that are named need no list of all. */
+static void note_named(struct scan *scan)
+{
+	const struct demand *demand = scan->context.sample->demand;
+
+	for (size_t i = 0; i < demand->pids.count; i++) {
+		uint64_t pid = demand->pids.at[i];
+
+		/* The calling thread's own ID is the one TID that has a process's clock. */
+		if (pid && pid <= PID_LIMIT && ((pid_t)pid != gettid() || gettid() == getpid()))
+			note_pid(scan, (pid_t)pid);
+	}
+}
+
 static void list_processes(struct scan *scan)
 {
 	const struct sample *sample = scan->context.sample;
 
-	root_list(sample->root, "proc", note_listed, scan);
+	if (scan->only_pids && scan->probing)
+		note_named(scan);
+	else
+		root_list(sample->root, "proc", note_listed, scan);
 	scan->listed_at = sample->store->now.boot;
 	for (uint32_t slot = 0; slot < scan->processes.count; slot++)
 		if (scan->processes.at[slot].pid &&

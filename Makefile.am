@@ -27,6 +27,7 @@ libcore_a_SOURCES = \
 	src/os/capture.c src/os/capture.h \
 	src/os/child.c src/os/child.h \
 	src/os/clock.c src/os/clock.h \
+	src/os/descriptor.c src/os/descriptor.h \
 	src/os/file.c src/os/file.h \
 	src/os/host.c src/os/host.h \
 	src/os/logfile.c src/os/logfile.h \
@@ -293,6 +294,8 @@ EXTRA_DIST = README.md contrib docs scripts tests $(BPF_PROGRAMS_C) $(BPF_INCLUD
 	bench/history.py \
 	bench/remote.py \
 	bench/ptyrun.py bench/report.py bench/sandbox.py
+
+include src/lib/Makefile.inc
 
 # Those folders are copied whole, so leave out what a build or a test run put there.
 dist-hook:

@@ -61,5 +61,13 @@ AS_IF([test "$enable_reader_cgroup" != no], [
     [The libcgroup whose headers were found.])])
 DRILLTOP_READER([uring], [URING])
 
+dnl For libdrilltop. GCC's partial link of LTO objects yields more LTO, whose symbols cannot be hidden.
+AC_CHECK_TOOL([OBJCOPY], [objcopy], [no])
+AS_IF([test "$OBJCOPY" = no], [AC_MSG_ERROR([objcopy, of binutils, was not found])])
+AC_PROG_LN_S
+AS_CASE([`$CC --version`:$CFLAGS], [*clang*], [],
+  [*-flto*], [AC_SUBST([PARTIAL_FLAGS], [-flinker-output=nolto-rel])])
+AC_CONFIG_FILES([drilltop.pc:src/lib/drilltop.pc.in])
+
 AC_CONFIG_FILES([Makefile po/Makefile.in])
 AC_OUTPUT

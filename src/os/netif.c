@@ -11,12 +11,13 @@
 #include <sys/stat.h>
 
 #include "base/scan.h"
+#include "os/descriptor.h"
 
 const char *const netif_dir_names[NETIF_DIRS] = { "rx", "tx" };
 
 int netif_open(void)
 {
-	return socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	return descriptor_opened(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
 }
 
 static int ask(int socket, const char *name, unsigned long request, struct ifreq *argument)

@@ -18,6 +18,7 @@
 
 #include "base/mem.h"
 #include "base/scan.h"
+#include "os/descriptor.h"
 
 /* Far above any kernel file; it stops a sysroot's link to an endless device. */
 enum { FILE_LIMIT = 64 << 20, READ_SIZE = 4096 };
@@ -44,7 +45,7 @@ static bool proc_is_ours(const struct root *root)
 bool root_open(struct root *root, const char *path, struct error *error)
 {
 	*root = (struct root){ .path = path ? mem_string(path) : NULL, .proc_fd = -1 };
-	root->fd = open(path ? path : "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	root->fd = descriptor_opened(open(path ? path : "/", O_PATH | O_DIRECTORY | O_CLOEXEC));
 	if (root->fd < 0) {
 		error_set(error, _("cannot open '%s': %s"), path ? path : "/", strerror(errno));
 		root_close(root);
@@ -107,7 +108,7 @@ int root_open_file(const struct root *root, const char *path, int flags)
 		fd = open_in_sysroot(root, path, flags);
 	else
 		fd = openat(root->fd, path, flags);
-	return fd < 0 ? -errno : fd;
+	return fd < 0 ? -errno : descriptor_opened(fd);
 }
 
 int root_read_fd(int fd, struct buf *out, size_t limit, bool at_once)

@@ -9,6 +9,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "os/descriptor.h"
+
 enum { SIZE_LIMIT = 16 << 20, WORKER_ALIGNMENT = 64 };
 
 static bool cannot_open(int problem, struct error *error)
@@ -71,7 +73,8 @@ static bool open_live(struct block_file *block, const struct root *root, pid_t p
 	int fd = ok ? open(PATH_OF("/proc/self/fd/%d", handle), O_RDONLY | O_NONBLOCK | O_CLOEXEC)
 		    : -1;
 
-	ok = ok && (fd < 0 ? cannot_open(errno, error) : map_sealed(block, fd, error));
+	ok = ok &&
+	     (fd < 0 ? cannot_open(errno, error) : map_sealed(block, descriptor_opened(fd), error));
 	if (fd >= 0)
 		close(fd);
 	close(handle);

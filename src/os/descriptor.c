@@ -1,0 +1,6 @@
+#include "os/descriptor.h"
+
+int descriptor_opened(int fd)
+{
+	return fd;
+}

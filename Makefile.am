@@ -6,7 +6,7 @@ AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral \
 	-Wmissing-prototypes -Wstrict-prototypes -Wvla $(WERROR) $(NCURSES_CFLAGS) $(INIH_CFLAGS)
 AM_CFLAGS += $(CURL_CFLAGS) $(PACKING_CFLAGS)
 # The core is compiled once, for the program and for the shared library.
-AM_CFLAGS += -fPIC -fvisibility=hidden
+AM_CFLAGS += -fPIC -fvisibility=hidden -fno-semantic-interposition
 ARFLAGS = cr
 LDADD = libcore.a $(LIBINTL) $(PACKING_LIBS)
 

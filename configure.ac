@@ -24,6 +24,7 @@ PKG_CHECK_MODULES([LIBURING], [liburing >= 2.3], [have_liburing=yes], [have_libu
 AM_CONDITIONAL([HAVE_LIBURING], [test "$have_liburing" = yes])
 AC_SEARCH_LIBS([round], [m])
 AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SEARCH_LIBS([dlopen], [dl])
 AC_CHECK_HEADERS([linux/openat2.h])
 dnl Debian's inih sets its limits at run time.
 AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
@@ -32,7 +33,7 @@ dnl libcurl is loaded when it is first needed, so the build needs only its heade
 AC_ARG_WITH([libcurl], [AS_HELP_STRING([--without-libcurl], [build without --scrape])])
 have_libcurl=0
 AS_IF([test "$with_libcurl" != no], [
-  PKG_CHECK_MODULES([CURL], [libcurl >= 7.66], [have_libcurl=1; AC_SEARCH_LIBS([dlopen], [dl])],
+  PKG_CHECK_MODULES([CURL], [libcurl >= 7.66], [have_libcurl=1],
     [AS_IF([test "$with_libcurl" = yes], [AC_MSG_ERROR([$CURL_PKG_ERRORS])],
       [AC_MSG_WARN([libcurl was not found, so --scrape is left out])])])])
 AC_DEFINE_UNQUOTED([HAVE_LIBCURL], [$have_libcurl], [1 to build with --scrape, else 0.])
@@ -55,7 +56,6 @@ AS_IF([test "$enable_reader_cgroup" != no], [
   PKG_CHECK_MODULES([JANSSON], [jansson])
   dnl libcgroup is loaded when it is first needed. Its structures differ between major versions.
   PKG_CHECK_MODULES([CGROUP], [libcgroup])
-  AC_SEARCH_LIBS([dlopen], [dl])
   cgroup_major=`$PKG_CONFIG --modversion libcgroup | sed 's/\..*//; s/^0$/1/'`
   AC_DEFINE_UNQUOTED([LIBCGROUP_SONAME], ["libcgroup.so.$cgroup_major"],
     [The libcgroup whose headers were found.])])

@@ -17,6 +17,7 @@ struct invocation {
 	struct schema *schema;       /* with any extra fields that were looked ahead for */
 	char *config_path;           /* NULL if there is no home to keep one in */
 	struct recording *recording; /* of -r, or NULL; it then owns `schema` */
+	uint32_t lasting_plugins;    /* a bit for each of `live.readers` that the settings name */
 	struct error notice;         /* about the settings file, for the screen to show */
 };
 
@@ -27,7 +28,7 @@ int get_run(struct invocation *invocation);
 int list_run(struct invocation *invocation);
 int record_run(struct invocation *invocation);
 int capture_run(struct invocation *invocation);
-int stream_run(void);
+int stream_run(struct invocation *invocation);
 /* Fills in `live.remote` from the flags, and returns the exit status. */
 int host_choose(struct invocation *invocation);
 

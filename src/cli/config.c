@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "cli/config_file.h"
 #include "cli/config_keys.h"
 #include "os/file.h"
 
@@ -53,24 +52,24 @@ static bool load_line(const struct config_line *line, size_t number, const struc
 	return false;
 }
 
-enum config_result config_load(const char *path, const struct schema *schema,
-			       struct settings *settings, struct config_problems *problems)
+enum config_result config_load(const char *path, const struct config_file *file, int problem,
+			       const struct schema *schema, struct settings *settings,
+			       struct config_problems *problems)
 {
-	struct config_file file = { 0 };
-	int problem = config_file_read(&file, path);
 	struct error error;
 
 	if (problem) {
 		explain_unreadable(path, problem, &error);
 		ARRAY_PUSH(*problems, error);
 	}
-	for (size_t i = 0; i < file.lines.count; i++) {
-		if (load_line(&file.lines.at[i], i + 1, schema, settings, &error))
+	for (size_t i = 0; i < file->lines.count; i++) {
+		if (load_line(&file->lines.at[i], i + 1, schema, settings, &error) ||
+		    (settings->plugins_absent &&
+		     config_key_excuse(schema, &file->lines.at[i], settings)))
 			continue;
 		error_within(&error, "%s:%zu", path, i + 1);
 		ARRAY_PUSH(*problems, error);
 	}
-	config_file_free(&file);
 	if (problem == ENOENT || problem == ENOTDIR)
 		return CONFIG_ABSENT;
 	return problem ? CONFIG_UNREADABLE : CONFIG_READ;
@@ -114,6 +113,21 @@ static const char *value_of_key(struct rewrite *rewrite, size_t key)
 	return buf_text(&rewrite->value);
 }
 
+/* What needs a plugin that was given as a flag would be a fault in the next run. */
+static bool is_saved(struct rewrite *rewrite, size_t key)
+{
+	struct settings scratch;
+	struct error ignored;
+
+	settings_init(&scratch);
+	bool saved = config_key_is_saved(key) &&
+		     config_key_set(rewrite->schema, key, value_of_key(rewrite, key), &scratch,
+				    &ignored);
+
+	settings_free(&scratch);
+	return saved;
+}
+
 static void put_setting(struct rewrite *rewrite, size_t key, const char *comment)
 {
 	const char *value = value_of_key(rewrite, key);
@@ -128,9 +142,9 @@ static void put_setting(struct rewrite *rewrite, size_t key, const char *comment
 static void put_new_keys(struct rewrite *rewrite, const char *section, bool heading)
 {
 	for (size_t key = 0; key < config_key_count(rewrite->schema); key++) {
-		if (rewrite->placed[key] || !config_key_is_saved(key) ||
+		if (rewrite->placed[key] ||
 		    strcasecmp(config_key_section(rewrite->schema, key), section) != 0 ||
-		    !*value_of_key(rewrite, key))
+		    !is_saved(rewrite, key) || !*value_of_key(rewrite, key))
 			continue;
 		if (heading) {
 			if (rewrite->text.len)
@@ -152,7 +166,7 @@ static void rewrite_line(struct rewrite *rewrite, const struct config_line *line
 	struct settings scratch;
 	struct buf loaded = { 0 };
 	struct error ignored;
-	bool keep = key == NONE || !config_key_is_saved(key);
+	bool keep = key == NONE || !is_saved(rewrite, key);
 
 	settings_init(&scratch);
 	bool refused =

@@ -3,6 +3,7 @@
 #define DRILLTOP_CLI_CONFIG_H
 
 #include "base/buf.h"
+#include "cli/config_file.h"
 #include "model/schema.h"
 #include "tui/settings.h"
 
@@ -16,9 +17,11 @@ struct config_problems {
 	size_t count, cap;
 };
 
-/* Applies every good line. Each bad one, or why the file cannot be read, goes to `problems`. */
-enum config_result config_load(const char *path, const struct schema *schema,
-			       struct settings *settings, struct config_problems *problems);
+/* Applies every good line. Each bad one, or the `problem` in reading the file, goes to `problems`.
+ */
+enum config_result config_load(const char *path, const struct config_file *file, int problem,
+			       const struct schema *schema, struct settings *settings,
+			       struct config_problems *problems);
 /* The columns and the sort of a table that gains fields are taken on trust until this is called. */
 void config_check_extras(const char *path, const struct schema *schema, struct settings *settings,
 			 struct config_problems *problems);

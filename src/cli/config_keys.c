@@ -10,7 +10,7 @@
 #include "query/columns.h"
 #include "sampler/registry.h"
 
-enum key_type { KEY_SWITCH, KEY_DELAY, KEY_HISTORY, KEY_READERS, KEY_URLS, KEY_TABLE };
+enum key_type { KEY_SWITCH, KEY_DELAY, KEY_HISTORY, KEY_READERS, KEY_PLUGIN, KEY_URLS, KEY_TABLE };
 
 #define KEY(section, name, type) \
 	{ \
@@ -26,6 +26,7 @@ static const struct key {
 	KEY("general", delay, KEY_DELAY),
 	KEY("general", history, KEY_HISTORY),
 	KEY("general", readers, KEY_READERS),
+	{ "general", "plugin", KEY_PLUGIN, 0 },
 	KEY("general", scrape, KEY_URLS),
 	KEY("general", exact, KEY_SWITCH),
 	KEY("general", bpf, KEY_SWITCH),
@@ -168,7 +169,7 @@ static bool set_plain(const struct schema *schema, const struct key *key, const 
 		      struct settings *settings, struct error *error)
 {
 	void *setting = (char *)settings + key->offset;
-	struct reader_set readers;
+	struct reader_set readers = { 0 };
 
 	if (!*value)
 		return true;
@@ -179,7 +180,11 @@ static bool set_plain(const struct schema *schema, const struct key *key, const 
 		return settings_parse_delay(value, setting, error);
 	case KEY_HISTORY:
 		return config_parse_history(value, setting, error);
+	case KEY_PLUGIN: /* it was loaded before any line was applied */
+		return true;
 	case KEY_READERS:
+		if (settings->known_readers)
+			readers = *settings->known_readers;
 		if (!registry_choose(&readers, value, error))
 			return false;
 		break;
@@ -230,6 +235,53 @@ bool config_key_set(const struct schema *schema, size_t key, const char *value,
 	if (ok)
 		settings_set_text(table_text(schema, key, settings), value);
 	return ok;
+}
+
+static void keep_known_readers(const char *list, struct settings *settings)
+{
+	char *copy = mem_string(list);
+	struct buf known = { 0 };
+	struct error ignored;
+
+	for (char *rest = copy, *name; (name = strsep(&rest, ", "));) {
+		struct reader_set readers = *settings->known_readers;
+
+		if (registry_choose(&readers, name, &ignored))
+			buf_printf(&known, "%s,", name);
+	}
+	settings_set_text(&settings->readers, known.data);
+	buf_free(&known);
+	free(copy);
+}
+
+bool config_key_excuse(const struct schema *schema, const struct config_line *line,
+		       struct settings *settings)
+{
+	struct error ignored;
+
+	if (!line->name)
+		return false;
+	uint32_t key = config_key_find(schema, line->section, line->name, &ignored);
+	bool columns = !strcasecmp(line->name, table_keys[TABLE_COLUMNS]);
+	/* The other machine's tables are not known yet, and a pane passes over what it lacks. */
+	bool usable = settings->known_readers->more_elsewhere && *line->value;
+
+	if (key < COUNT_OF(keys)) {
+		if (keys[key].type == KEY_READERS)
+			keep_known_readers(line->value, settings);
+		if (keys[key].type == KEY_TABLE && usable)
+			settings_set_text((char **)((char *)settings + keys[key].offset),
+					  line->value);
+		return keys[key].type == KEY_READERS || keys[key].type == KEY_TABLE;
+	}
+	if (!columns && strcasecmp(line->name, table_keys[TABLE_SORT]) != 0)
+		return false;
+	if (usable) {
+		struct table_settings *table = settings_table(settings, line->section);
+
+		settings_set_text(columns ? &table->columns : &table->sort, line->value);
+	}
+	return true;
 }
 
 void config_key_put(struct buf *out, const struct schema *schema, size_t key,

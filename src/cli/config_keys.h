@@ -17,6 +17,12 @@ uint32_t config_key_find(const struct schema *schema, const char *section, const
 /* A value that is refused changes nothing. An empty one means the default. */
 bool config_key_set(const struct schema *schema, size_t key, const char *value,
 		    struct settings *settings, struct error *error);
+/*
+ * For a line that was refused while some plugin is not loaded. Says whether that may be why, and
+ * if so takes from it what can still be used.
+ */
+bool config_key_excuse(const struct schema *schema, const struct config_line *line,
+		       struct settings *settings);
 /* For a key that may name extra fields: where its line's number is kept, and its text. Or NULL. */
 size_t *config_key_unchecked(const struct schema *schema, size_t key, struct settings *settings,
 			     char ***text);

@@ -48,7 +48,7 @@ static void put_table(const struct table_def *table)
 
 int main(void)
 {
-	struct reader_set readers;
+	struct reader_set readers = { 0 };
 	struct error error;
 
 	registry_choose(&readers, NULL, &error);

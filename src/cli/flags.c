@@ -19,6 +19,8 @@ const struct flag flags[] = {
 	  N_("stop after N reports, each of a full interval"), NULL },
 	{ FLAG_READERS, ANY, "readers", N_("LIST"), N_("only these readers, or with -NAME all but"),
 	  NULL },
+	{ FLAG_PLUGIN, ANY | 1 << COMMAND_STREAM, "plugin", N_("FILE"),
+	  N_("load a reader from a shared object; repeatable"), NULL },
 	{ FLAG_EXACT, MONITOR | RECORD | GET, "exact", NULL,
 	  N_("read every row again at every sample"), NULL },
 	{ FLAG_NO_BPF, ANY, "no-bpf", NULL, N_("never load BPF, even with the privilege"), NULL },

@@ -30,8 +30,9 @@ int host_choose(struct invocation *invocation)
 	struct remote_options *remote = &invocation->live.remote;
 	struct error error;
 
-	*remote = (struct remote_options){ options->host, options->ssh_command,
-					   options->remote_path, tell };
+	*remote = (struct remote_options){ options->host,        options->ssh_command,
+					   options->remote_path, tell,
+					   options->plugins.at,  options->plugins.count };
 	if (!remote_command_check(remote, &error))
 		return cli_report(EXIT_USAGE, &error);
 	/* Every other command gets the schema along with its samples. */

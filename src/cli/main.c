@@ -8,6 +8,7 @@
 #include "base/url.h"
 #include "cli/config.h"
 #include "cli/lookahead.h"
+#include "cli/plugins.h"
 #include "cli/replay.h"
 #include "readers/cgroup/libcgroup.h"
 
@@ -42,7 +43,7 @@ static int tell_problems(struct invocation *invocation, struct config_problems *
 	return problems->count && invocation->options.config ? status : EXIT_SUCCESS;
 }
 
-static int load_settings(struct invocation *invocation, const struct schema *schema, bool screen)
+static int load_settings(struct invocation *invocation, bool screen)
 {
 	const char *named = invocation->options.config;
 	struct config_problems problems = { 0 };
@@ -51,8 +52,7 @@ static int load_settings(struct invocation *invocation, const struct schema *sch
 	/* After su or setpriv, HOME may be a directory that we cannot even look into. */
 	if (!invocation->config_path || (!named && access(invocation->config_path, F_OK)))
 		return EXIT_SUCCESS;
-	enum config_result result =
-		config_load(invocation->config_path, schema, &invocation->settings, &problems);
+	enum config_result result = plugins_load_settings(invocation, &problems);
 
 	if (result == CONFIG_ABSENT && screen) {
 		error_set(&invocation->notice, _("%s does not exist yet; W creates it"),
@@ -150,8 +150,9 @@ static int configure(struct invocation *invocation, bool screen)
 	invocation->schema = invocation->options.replay
 				     ? replay_open(invocation, &error)
 				     : registry_schema(&invocation->live.readers, &error);
-	int status = invocation->schema ? load_settings(invocation, invocation->schema, screen)
-					: cli_report(EXIT_FAILURE, &error);
+	int status = invocation->schema && plugins_load_flags(invocation, &error)
+			     ? load_settings(invocation, screen)
+			     : cli_report(EXIT_FAILURE, &error);
 
 	status = status ? status : apply_flags(invocation);
 	return status ? status : settle_extras(invocation, screen);
@@ -180,7 +181,7 @@ static int dispatch(struct invocation *invocation)
 	if (command == COMMAND_HELP || command == COMMAND_VERSION)
 		return print_about(&invocation->options);
 	if (command == COMMAND_STREAM)
-		return stream_run();
+		return stream_run(invocation);
 	int status = configure(invocation, screen);
 
 	if (status)

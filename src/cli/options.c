@@ -190,6 +190,9 @@ static bool apply_value(struct parser *parser, int code, const char *value)
 		return argument_max_size(options, value, parser->error);
 	case FLAG_SCRAPE:
 		return argument_urls(options, (char *)value, parser->error);
+	case FLAG_PLUGIN:
+		ARRAY_PUSH(options->plugins, value);
+		return *value || FAIL(parser->error, _("it is empty"));
 	case FLAG_SYSROOT:
 		ARRAY_PUSH(options->sysroots, value);
 		return true;
@@ -328,7 +331,8 @@ static bool parse_operand(struct parser *parser, const char *word)
 static bool is_for_sampling(int code)
 {
 	return code == 'd' || code == FLAG_READERS || code == FLAG_EXACT || code == FLAG_HISTORY ||
-	       code == FLAG_SYSROOT || code == FLAG_SCRAPE || code == FLAG_HOST;
+	       code == FLAG_SYSROOT || code == FLAG_SCRAPE || code == FLAG_PLUGIN ||
+	       code == FLAG_HOST;
 }
 
 static bool check_recording(const struct parser *parser)
@@ -419,5 +423,6 @@ void options_free(struct options *options)
 	free(options->operands.at);
 	free(options->pids.at);
 	free(options->sysroots.at);
+	free(options->plugins.at);
 	free(options->scrape);
 }

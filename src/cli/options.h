@@ -45,6 +45,7 @@ struct options {
 	const char *dir;
 	int64_t max_age, max_size; /* of what is kept in `dir`; 0 if not given */
 	ARRAY(const char *) sysroots;
+	ARRAY(const char *) plugins;
 	char *scrape; /* owned: each --scrape, with blanks between; NULL if they name no URL */
 	bool scrape_given;
 

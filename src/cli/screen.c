@@ -1,26 +1,33 @@
 /* drilltop, on a terminal */
-#include "cli/config.h"
+#include "cli/plugins.h"
 #include "cli/replay.h"
 #include "cli/request.h"
 #include "os/signals.h"
 #include "tui/tui.h"
 
 struct saver {
-	const char *path;
+	const struct invocation *invocation;
 	const struct schema *schema;
 };
 
 static bool save(const void *context, struct settings *settings, struct error *outcome)
 {
 	const struct saver *saver = context;
+	const char *path = saver->invocation->config_path;
 
-	if (!saver->path)
+	if (!path)
 		return FAIL(outcome,
 			    _("there is no HOME to keep settings in; name a file with --config"));
-	if (!config_save(saver->path, saver->schema, settings, outcome))
-		return false;
-	error_set(outcome, _("Saved to %s"), saver->path);
-	return true;
+	struct schema *lasting = plugins_lasting_schema(saver->invocation, saver->schema);
+	bool ok = config_save(path, lasting ? lasting : saver->schema, settings, outcome);
+
+	if (ok)
+		error_set(outcome,
+			  lasting ? _("Saved to %s, but for the plugins that it does not load")
+				  : _("Saved to %s"),
+			  path);
+	schema_free(lasting);
+	return ok;
 }
 
 /* A table's flags become the settings of its pane. The first two tables are the ones opened. */
@@ -80,7 +87,7 @@ int screen_run(struct invocation *invocation)
 
 	if (status)
 		return status;
-	struct saver saver = { invocation->config_path, source.schema };
+	struct saver saver = { invocation, source.schema };
 	struct tui_options tui = {
 		.settings = &invocation->settings,
 		.refreshes = invocation->options.iterations,

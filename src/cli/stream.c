@@ -1,9 +1,9 @@
-/* drilltop stream: the end of --host that samples. All that it needs comes on standard input. */
+/* drilltop stream: the end of --host that samples. All but its plugins come on standard input. */
 #include <poll.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "cli/plugins.h"
 #include "cli/watchdog.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -14,6 +14,7 @@ enum { REST_LIMIT_MS = 24 * 3600 * 1000 };
 
 struct stream {
 	struct channel channel;
+	const struct reader_set *readers;
 	struct setup setup;
 	struct live *live; /* NULL until it is set up */
 	struct demand demand;
@@ -44,7 +45,7 @@ static bool set_up(struct stream *stream, struct wire request)
 {
 	struct buf schema = { 0 };
 
-	if (!message_read_setup(request, &stream->setup, &stream->error))
+	if (!message_read_setup(request, stream->readers, &stream->setup, &stream->error))
 		return false;
 	stream->live = live_open(&stream->setup.options, &stream->error);
 	if (!stream->live)
@@ -131,9 +132,9 @@ static int watch_hangup(void)
 	return fd;
 }
 
-int stream_run(void)
+int stream_run(struct invocation *invocation)
 {
-	struct stream stream = { 0 };
+	struct stream stream = { .readers = &invocation->live.readers };
 	struct buf failure = { 0 };
 
 	if (isatty(STDOUT_FILENO)) {
@@ -143,9 +144,10 @@ int stream_run(void)
 	}
 	int hangup_fd = watch_hangup();
 
+	registry_choose(&invocation->live.readers, NULL, &stream.error);
 	channel_open(&stream.channel, REQUEST_LIMIT);
 	watchdog_start(&stream.watchdog, hangup_fd);
-	bool ok = serve(&stream);
+	bool ok = plugins_load_flags(invocation, &stream.error) && serve(&stream);
 
 	if (!ok) {
 		wire_put_string(&failure, stream.error.text);

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "model/formula.h"
+#include "model/vet.h"
 
 struct schema *schema_new(void)
 {
@@ -31,6 +32,10 @@ static void refuse(struct schema *schema, const char *table, const char *name)
 
 void schema_add_table(struct schema *schema, const struct table_spec *spec)
 {
+	if (schema->plugin && (schema->broken || !vet_table(schema, spec, &schema->problem))) {
+		schema->broken = true;
+		return;
+	}
 	if (schema->table_count == TABLE_LIMIT || !spec->name || !spec->title || !spec->help ||
 	    !spec->columns || schema_table(schema, spec->name)) {
 		refuse(schema, spec->name, spec->name);
@@ -41,6 +46,8 @@ void schema_add_table(struct schema *schema, const struct table_spec *spec)
 
 	table->index = schema->table_count++;
 	table->spec = *spec;
+	if (schema->plugin)
+		table->spec.pane = PANE_PLUGINS;
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		own(schema, texts[i]);
 }
@@ -75,6 +82,11 @@ void schema_add_group(struct schema *schema, const char *reader, const struct gr
 {
 	const struct table_def *found = spec->table ? schema_table(schema, spec->table) : NULL;
 
+	if (schema->plugin &&
+	    (schema->broken || !vet_group(schema, reader, spec, &schema->problem))) {
+		schema->broken = true;
+		return;
+	}
 	if (!found || !reader || !spec->name || found->groups.count == GROUP_LIMIT ||
 	    schema_group(found, spec->name) != NONE || (spec->open && spec->field_count)) {
 		refuse(schema, spec->table, spec->name);
@@ -99,13 +111,23 @@ void schema_add_group(struct schema *schema, const char *reader, const struct gr
 	ARRAY_PUSH(table->groups, group);
 }
 
+static void refuse_role(struct schema *schema, const struct table_def *table, const char *format,
+			const char *name)
+{
+	if (schema->broken)
+		return;
+	error_set(&schema->problem, format, name);
+	error_within(&schema->problem, _("table '%.60s'"), table->spec.name);
+	schema->broken = true;
+}
+
 static const struct field *resolve(struct schema *schema, const struct table_def *table,
 				   const char *name)
 {
 	const struct field *field = name ? schema_field(table, name) : NULL;
 
 	if (name && (!field || field->formula || field_has_numbers(field)))
-		refuse(schema, table->spec.name, name);
+		refuse_role(schema, table, _("'%s' is not a stored text or number of it"), name);
 	return field;
 }
 
@@ -141,9 +163,10 @@ static bool finish_table(struct schema *schema, struct table_def *table, struct 
 	table->command = resolve(schema, table, table->spec.command);
 	table->precedence = resolve(schema, table, table->spec.precedence);
 	if (table->key && table->key->group != 0)
-		refuse(schema, table->spec.name, table->spec.key);
+		refuse_role(schema, table, _("the key '%s' is not in its first group"),
+			    table->spec.key);
 	if (!table->groups.count)
-		refuse(schema, table->spec.name, table->spec.name);
+		refuse_role(schema, table, "%s", _("it has no groups"));
 	return true;
 }
 

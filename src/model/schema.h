@@ -59,7 +59,8 @@ struct schema {
 	struct table_def tables[TABLE_LIMIT];
 	uint32_t table_count;
 	ARRAY(char *) strings;
-	bool broken; /* an addition failed, and schema_finish() will say how */
+	const char *plugin; /* the reader that is declaring, if it is a plugin */
+	bool broken;        /* an addition failed, and schema_finish() will say how */
 	struct error problem;
 };
 

@@ -24,7 +24,6 @@ bool capture_begin(struct capture *capture, const struct root *from, const char 
 bool capture_end(struct capture *capture, struct error *error);
 
 void capture_number(struct capture *capture, const char *path, uint64_t number);
-bool capture_file_as(struct capture *capture, const char *from, const char *to);
 /* For a link or directory that matters only by being there. */
 void capture_presence(struct capture *capture, const char *path);
 

@@ -173,6 +173,11 @@ int root_read_link(const struct root *root, const char *path, struct buf *out)
 	return problem;
 }
 
+const char *root_net_directory(const struct root *root)
+{
+	return root->path && root->real_proc ? "proc/1/net" : "proc/net";
+}
+
 bool root_exists(const struct root *root, const char *path)
 {
 	int fd = root_open_file(root, path, O_PATH | O_NOFOLLOW);

@@ -5,3 +5,14 @@ readerinclude_HEADERS = \
 	include/drilltop/reader/base.h \
 	include/drilltop/reader/files.h \
 	include/drilltop/reader/spec.h
+
+libcore_a_SOURCES += src/model/vet.c src/model/vet.h
+drilltop_SOURCES += \
+	src/cli/plugins.c src/cli/plugins.h \
+	src/cli/plugins_check.c \
+	src/os/trust.c src/os/trust.h \
+	src/sampler/plugin.c src/sampler/plugin.h
+# A build with few readers may not use rosters itself.
+drilltop_LDFLAGS = -Wl,--dynamic-list=$(srcdir)/src/sampler/plugin.list -Wl,-u,drilltop1_roster_new
+EXTRA_drilltop_DEPENDENCIES = src/sampler/plugin.list
+dist_noinst_DATA = src/sampler/plugin.list examples/snmp_plugin.c

@@ -39,6 +39,8 @@ static const struct reader_choice known[] = {
 	{ .name = "uring", .reader = URING },
 };
 
+_Static_assert(COUNT_OF(known) + PLUGIN_LIMIT <= READER_LIMIT, "there is room for the plugins");
+
 static struct reader_choice *find(struct reader_set *set, const char *name, struct error *error)
 {
 	struct suggestion suggestion = { .typed = name };
@@ -64,14 +66,15 @@ static bool apply_list(struct reader_set *set, char *list, struct error *error)
 			continue;
 		struct reader_choice *choice = find(set, name + without, error);
 
-		if (!choice)
+		if (!choice && !set->more_elsewhere)
 			return false;
-		if (!without && !choice->reader)
+		if (!without && choice && !choice->reader)
 			return FAIL(error, _("reader '%s' was left out of this build"), name);
 		for (size_t i = 0; !without && !narrowed && i < set->count; i++)
 			set->choices[i].on = false;
 		narrowed |= !without;
-		choice->on = !without;
+		if (choice)
+			choice->on = !without;
 		any = true;
 	}
 	return any || FAIL(error, _("the list of readers is empty"));
@@ -85,6 +88,10 @@ bool registry_choose(struct reader_set *set, const char *list, struct error *err
 		set->choices[i] = known[i];
 		set->choices[i].on = known[i].reader != NULL;
 	}
+	for (size_t i = 0; i < set->plugin_count; i++)
+		set->choices[set->count++] = (struct reader_choice){ .name = set->plugins[i]->name,
+								     .reader = set->plugins[i],
+								     .on = true };
 	if (!list)
 		return true;
 	char *copy = mem_string(list);
@@ -98,9 +105,12 @@ struct schema *registry_schema(const struct reader_set *set, struct error *error
 {
 	struct schema *schema = schema_new();
 
-	for (size_t i = 0; i < set->count; i++)
+	for (size_t i = 0; i < set->count; i++) {
+		schema->plugin = i + set->plugin_count >= set->count ? set->choices[i].name : NULL;
 		if (set->choices[i].reader)
 			set->choices[i].reader->declare(schema);
+	}
+	schema->plugin = NULL;
 	if (schema_finish(schema, error))
 		return schema;
 	schema_free(schema);

@@ -4,7 +4,7 @@
 
 #include "model/reader.h"
 
-enum { READER_LIMIT = 16 };
+enum { READER_LIMIT = 32, PLUGIN_LIMIT = 16 };
 
 struct reader_choice {
 	const char *name;
@@ -17,12 +17,18 @@ struct reader_set {
 	size_t count;
 	const char *list;   /* that they were chosen by, or NULL; borrowed */
 	const char *scrape; /* URLs, or NULL; borrowed */
+	const struct reader *plugins[PLUGIN_LIMIT]; /* they are the last of the choices */
+	size_t plugin_count;
+	bool more_elsewhere; /* the list may name plugins that another machine loads */
 	bool no_bpf;
 	bool frugal;                 /* see model/store.h */
 	cgroup_lister *list_cgroups; /* NULL to go by mountinfo alone */
 };
 
-/* Applies a list such as "procfs" or "-procfs". With NULL, every reader that was built is on. */
+/*
+ * Applies a list such as "procfs" or "-procfs". With NULL, every reader that was built or loaded
+ * is on. A set starts zeroed, but for its plugins.
+ */
 bool registry_choose(struct reader_set *set, const char *list, struct error *error);
 /* What all the readers that were built declare, on or off. The caller frees it; NULL on error. */
 struct schema *registry_schema(const struct reader_set *set, struct error *error);

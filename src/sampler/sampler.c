@@ -140,16 +140,28 @@ static void begin_frame(struct sampler *sampler, const struct root *root)
 		discard_reader(sampler, i);
 }
 
+static bool open_reader(struct sampler *sampler, size_t index, struct error *error)
+{
+	sampler->states[index] = sampler->readers.choices[index].reader->open(sampler->store);
+	if (sampler->schema->broken) {
+		sampler->schema->broken = false;
+		*error = sampler->schema->problem;
+		return false;
+	}
+	return sampler->states[index] || FAIL(error, _("it could not be opened"));
+}
+
 static void run_reader(struct sampler *sampler, size_t index, const struct sample *sample)
 {
 	const struct reader_choice *choice = &sampler->readers.choices[index];
 	struct fault fault = { 0 };
 
 	if (choice->on) {
-		if (!sampler->states[index])
-			sampler->states[index] = choice->reader->open(sampler->store);
-		if (choice->reader->sample(sampler->states[index], sample, &fault.reason))
+		if ((sampler->states[index] || open_reader(sampler, index, &fault.reason)) &&
+		    choice->reader->sample(sampler->states[index], sample, &fault.reason))
 			return;
+		if (!*fault.reason.text)
+			error_set(&fault.reason, _("it failed, and gave no reason"));
 		discard_reader(sampler, index);
 	} else {
 		error_set(&fault.reason, "%s", registry_reason_off(choice));
@@ -184,6 +196,6 @@ void sampler_capture(const struct reader_set *readers, struct capture *capture)
 {
 	host_capture(capture);
 	for (size_t i = 0; i < readers->count; i++)
-		if (readers->choices[i].on)
+		if (readers->choices[i].on && readers->choices[i].reader->capture)
 			readers->choices[i].reader->capture(capture);
 }

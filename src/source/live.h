@@ -17,6 +17,8 @@ struct remote_options {
 	const char *path;        /* of drilltop there; NULL to have its shell find it */
 	/* Gets news of the link until the thread starts. Needed with a host. */
 	void (*tell)(const struct error *notice);
+	const char *const *plugins; /* files there */
+	size_t plugin_count;
 };
 
 struct live_options {

@@ -54,18 +54,28 @@ static bool put_destination(struct buf *out, const char *typed, struct error *er
 }
 
 /* Outside the quotes, a backslash means the same to every kind of shell. */
-static void put_remote_command(struct buf *out, const char *path)
+static void put_path(struct buf *out, const char *path)
 {
-	if (!path) {
-		buf_puts(out, PACKAGE " stream");
-		return;
-	}
 	size_t home = strncmp(path, "~/", 2) ? 0 : 2;
 
 	buf_printf(out, "%.*s'", (int)home, path);
 	for (path += home; *path; path++)
 		buf_printf(out, strchr("'\\!", *path) ? "'\\%c'" : "%c", *path);
-	buf_puts(out, "' stream");
+	buf_putc(out, '\'');
+}
+
+/* Plugins go here and not in the stream, so that a key that is held to a command cannot add one. */
+static void put_remote_command(struct buf *out, const struct remote_options *options)
+{
+	if (options->path)
+		put_path(out, options->path);
+	else
+		buf_puts(out, PACKAGE);
+	buf_puts(out, " stream");
+	for (size_t i = 0; i < options->plugin_count; i++) {
+		buf_puts(out, " --plugin ");
+		put_path(out, options->plugins[i]);
+	}
 }
 
 static bool split(const char *command, wordexp_t *words, struct error *error)
@@ -106,7 +116,7 @@ char **remote_command_new(const struct remote_options *options, bool quiet, stru
 			ARRAY_PUSH(argv, mem_string("-oBatchMode=yes"));
 	}
 	wordfree(&words);
-	put_remote_command(&command, options->path);
+	put_remote_command(&command, options);
 	ARRAY_PUSH(argv, destination.data);
 	ARRAY_PUSH(argv, command.data);
 	ARRAY_PUSH(argv, NULL);

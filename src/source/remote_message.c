@@ -90,7 +90,8 @@ static void read_setup_part(struct wire *in, uint64_t type, struct setup *setup)
 	}
 }
 
-bool message_read_setup(struct wire in, struct setup *setup, struct error *error)
+bool message_read_setup(struct wire in, const struct reader_set *readers, struct setup *setup,
+			struct error *error)
 {
 	struct live_options *options = &setup->options;
 	size_t size = (size_t)(in.end - in.at);
@@ -98,7 +99,7 @@ bool message_read_setup(struct wire in, struct setup *setup, struct error *error
 	struct wire part;
 	uint64_t type;
 
-	*setup = (struct setup){ .bytes = mem_copy(in.at, size) };
+	*setup = (struct setup){ .options.readers = *readers, .bytes = mem_copy(in.at, size) };
 	registry_choose(&options->readers, NULL, error);
 	options->known = setup->known = registry_schema(&options->readers, error);
 	if (!setup->known)

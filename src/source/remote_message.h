@@ -40,8 +40,9 @@ struct setup {
 /* A set-up is these two: what holds for the whole run, and where the last connection left off. */
 void message_put_choices(struct buf *out, const struct live_options *options);
 void message_put_progress(struct buf *out, const struct schema *known, uint64_t last_id);
-/* Free it whatever the result. */
-bool message_read_setup(struct wire in, struct setup *setup, struct error *error);
+/* `readers` has the plugins that were loaded here. Free the set-up whatever the result. */
+bool message_read_setup(struct wire in, const struct reader_set *readers, struct setup *setup,
+			struct error *error);
 void message_free_setup(struct setup *setup);
 
 void message_put_demand(struct buf *out, const struct demand *demand);

@@ -95,9 +95,12 @@ void act_back(struct ui *ui, int key)
 void act_pane(struct ui *ui, int key)
 {
 	const struct schema *schema = ui->store->schema;
+	const struct table_def *open = ui_tab_of(ui, ui_pane(ui));
+	/* Where panes share a digit, it goes on to the next of them. */
+	uint32_t start = key != '0' && (int)open->spec.pane == key - '0' ? open->index + 1 : 0;
 
 	for (uint32_t i = 0; i < schema->table_count; i++) {
-		const struct table_def *table = &schema->tables[i];
+		const struct table_def *table = &schema->tables[(start + i) % schema->table_count];
 
 		if (key == '0' ? !table->key : (int)table->spec.pane == key - '0') {
 			ui_show(ui, table);

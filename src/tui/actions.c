@@ -53,7 +53,7 @@ const struct action actions[] = {
 	  { SPECIAL(KEY_LEFT), SPECIAL(KEY_RIGHT) } },
 	{ NULL, N_("Enter"), N_("unfold, or open"), act_open, true, { KEY_RETURN } },
 	{ NULL, N_("Esc"), N_("back; clear filter, tags"), act_back, false, { KEY_ESCAPE, KEY_ERASE } },
-	{ NULL, "1-8 0", N_("a pane; the whole system"), act_pane, false,
+	{ NULL, "1-9 0", N_("a pane; the whole system"), act_pane, false,
 	  { '0', '1', '2', '3', '4', '5', '6', '7', '8', '9' } },
 	{ NULL, N_("Tab"), N_("next pane, or other half"), act_tab, false,
 	  { KEY_TAB, SPECIAL(KEY_BTAB) } },

@@ -19,7 +19,11 @@ void draw_hints(struct pen *pen, const char *const *pairs)
 	}
 }
 
-enum tab_style { TABS_ROOMY, TABS_TIGHT, TABS_BRIEF };
+/* From TABS_CUT on, only one of the tabs that share a digit is drawn. */
+enum tab_style { TABS_ROOMY, TABS_TIGHT, TABS_CUT, TABS_BRIEF };
+
+/* In TABS_CUT, the cells for the title of a built-in pane that is not open. */
+enum { CUT_TITLE = 4 };
 
 /* In the scratch buffer. Returns whether it is the one that is open. */
 static bool put_tab(struct ui *ui, const struct pane *pane, const struct table_def *table,
@@ -28,12 +32,25 @@ static bool put_tab(struct ui *ui, const struct pane *pane, const struct table_d
 	static const char *const formats[][2] = {
 		[TABS_ROOMY] = { " %u %s ", "[%u %s]" },
 		[TABS_TIGHT] = { " %u %s", " [%u %s]" },
+		[TABS_CUT] = { " %u %s", " [%u %s]" },
 		[TABS_BRIEF] = { " %u ", "[%u %s]" },
 	};
-	bool open = ui_tab_of(ui, pane) == table;
+	const struct table_def *shown = ui_tab_of(ui, pane);
+	bool open = shown == table;
+	const char *title = _((open && pane->table ? pane->table->def : table)->spec.title);
+	bool cut = style == TABS_CUT && !open && table->spec.pane != PANE_PLUGINS &&
+		   text_width(title) > CUT_TITLE + 1;
+	struct buf text = { 0 };
 
-	buf_printf(ui_scratch(ui), formats[style][open], table->spec.pane,
-		   _((open && pane->table ? pane->table->def : table)->spec.title));
+	text_append(&text, title, cut ? CUT_TITLE : -1);
+	if (cut)
+		buf_puts(&text, canvas_glyph("…", "+"));
+	ui_scratch(ui);
+	if (open || style < TABS_CUT ||
+	    (table->spec.pane != shown->spec.pane &&
+	     (ui_next_tab(ui, table, -1)->spec.pane != table->spec.pane)))
+		buf_printf(&ui->scratch, formats[style][open], table->spec.pane, buf_text(&text));
+	buf_free(&text);
 	return open;
 }
 
@@ -42,7 +59,7 @@ static int draw_tabs(struct ui *ui, int half, struct pen *pen, enum tab_style st
 {
 	const struct table_def *open = ui_tab_of(ui, ui->halves[half]);
 	const struct table_def *first = ui_next_tab(ui, &(struct table_def){ 0 }, 1);
-	const struct table_def *table = open->spec.pane ? first : open;
+	const struct table_def *table = open->spec.pane && first->spec.pane ? first : open;
 	int width = 0;
 
 	for (bool more = true; more;) {
@@ -51,7 +68,7 @@ static int draw_tabs(struct ui *ui, int half, struct pen *pen, enum tab_style st
 				     text_width(ui->scratch.data), 1 };
 
 		width += area.width;
-		if (pen && area.width <= pen_room(pen)) {
+		if (pen && area.width && area.width <= pen_room(pen)) {
 			struct pen digit = *pen;
 
 			pen_whole(pen,
@@ -141,11 +158,15 @@ static enum tab_style fit_tabs(struct ui *ui, int half, int room, struct buf *po
 {
 	const struct pane *pane = ui->halves[half];
 
-	for (int attempt = 0; attempt < 3; attempt++) {
-		enum tab_style style = attempt ? TABS_TIGHT : TABS_ROOMY;
+	static const enum tab_style styles[] = { TABS_ROOMY, TABS_TIGHT, TABS_TIGHT, TABS_CUT };
+	/* The built-in titles just fit in 80 columns, so they make way for a plugin's. */
+	bool plugins = ui_next_tab(ui, &(struct table_def){ 0 }, -1)->spec.pane == PANE_PLUGINS;
+
+	for (size_t attempt = 0; attempt < COUNT_OF(styles) - !plugins; attempt++) {
+		enum tab_style style = styles[attempt];
 
 		if (ui_is_ready(ui))
-			put_position(pane, position, attempt == 2);
+			put_position(pane, position, attempt >= 2);
 		if (draw_tabs(ui, half, NULL, style) + text_width(buf_text(position)) < room)
 			return style;
 	}

@@ -15,6 +15,10 @@ struct settings {
 	int64_t delay;
 	size_t history;
 	char *readers, *scrape;
+	/* For reading the file: its plugins, and whether it may speak of some that are not loaded.
+	 */
+	const struct reader_set *known_readers;
+	bool plugins_absent;
 	bool exact, bpf;
 
 	char *pane, *split; /* tables */

@@ -17,11 +17,12 @@ static void open_first_panes(struct ui *ui)
 	const struct schema *schema = ui->store->schema;
 	struct settings *settings = ui->settings;
 	const struct table_def *first =
-		schema_table(schema, settings->pane ? settings->pane : "task");
+		settings->pane ? schema_table(schema, settings->pane) : NULL;
 	const struct table_def *second =
 		settings->split ? schema_table(schema, settings->split) : NULL;
 	const struct table_def *threads = schema_table(schema, "thread");
 
+	first = first ? first : schema_table(schema, "task");
 	if (threads && (first == threads || second == threads))
 		settings->threads = true;
 	ui->halves[0] = own_pane(ui, first ? first : schema->tables);
@@ -148,17 +149,29 @@ const struct table_def *ui_tab_of(const struct ui *ui, const struct pane *pane)
 	return tasks && table == ui_children_of(ui, tasks) ? tasks : table;
 }
 
+/* Tabs go by their digits, and those that share one by their order in the schema. */
+static int tab_place(const struct table_def *table)
+{
+	return (int)(MIN(table->spec.pane, 10) * TABLE_LIMIT + table->index);
+}
+
 const struct table_def *ui_next_tab(const struct ui *ui, const struct table_def *table, int step)
 {
+	enum { PLACES = 10 * TABLE_LIMIT };
 	const struct schema *schema = ui->store->schema;
+	const struct table_def *next = table;
+	int nearest = PLACES;
 
-	for (int digit = (int)table->spec.pane + step, tries = 0; tries < 10;
-	     digit += step, tries++)
-		for (uint32_t i = 0; i < schema->table_count; i++)
-			if (schema->tables[i].spec.pane &&
-			    (int)schema->tables[i].spec.pane == (digit + 10) % 10)
-				return &schema->tables[i];
-	return table;
+	for (uint32_t i = 0; i < schema->table_count; i++) {
+		const struct table_def *other = &schema->tables[i];
+		int distance = ((tab_place(other) - tab_place(table)) * step + 2 * PLACES) % PLACES;
+
+		if (other->spec.pane && other->spec.pane < 10 && distance && distance < nearest) {
+			next = other;
+			nearest = distance;
+		}
+	}
+	return next;
 }
 
 void ui_show(struct ui *ui, const struct table_def *table)

@@ -21,6 +21,11 @@ int root_read(const struct root *root, const char *path, struct buf *out) DRILLT
 /* Reads a file that holds one number. */
 bool root_read_uint(const struct root *root, const char *path, uint64_t *value)
 	DRILLTOP_V1(root_read_uint);
+/*
+ * The directory of the tree's network files: "proc/net", unless that would be our own namespace
+ * and not the tree's, as in a host's procfs that is mounted into a container.
+ */
+const char *root_net_directory(const struct root *root) DRILLTOP_V1(root_net_directory);
 /* Calls `visit` with each name in a directory, but for "." and "..". */
 int root_list(const struct root *root, const char *path, void (*visit)(void *, const char *),
 	      void *context) DRILLTOP_V1(root_list);
@@ -29,6 +34,8 @@ int root_list(const struct root *root, const char *path, void (*visit)(void *, c
 const struct root *capture_root(const struct capture *capture) DRILLTOP_V1(capture_root);
 /* Copies a file, and says whether there was one to copy. */
 bool capture_file(struct capture *capture, const char *path) DRILLTOP_V1(capture_file);
+bool capture_file_as(struct capture *capture, const char *from, const char *to)
+	DRILLTOP_V1(capture_file_as);
 /* Makes a file, for what a live system gives in some other way. */
 void capture_write(struct capture *capture, const char *path, const char *text, size_t len)
 	DRILLTOP_V1(capture_write);

@@ -9,7 +9,7 @@
 
 #include <drilltop/reader/base.h>
 
-/* The values of the three enums below are part of the frame encoding: only ever append. */
+/* The enums are part of the frame encoding: a new value goes just before the one that ends each. */
 enum field_kind {
 	KIND_COUNTER,   /* only rises, so it has a rate and a delta */
 	KIND_GAUGE,     /* a number as it is now */
@@ -43,6 +43,7 @@ enum field_flag {
 	/* It is stored, but covers the last interval. On a table's key: its rows do. */
 	FIELD_INTERVAL = 1 << 7,
 	FIELD_COSTLY = 1 << 8, /* slow to read, so a recording has it only if it is named */
+	FIELD_FLAGS_END,
 };
 
 struct field_spec {
@@ -112,6 +113,7 @@ struct group_spec {
 enum table_flag {
 	TABLE_TREE = 1 << 0,     /* its pane is a tree unless the user says otherwise */
 	TABLE_UNFOLDED = 1 << 1, /* its rows start with their nested rows in sight */
+	TABLE_FLAGS_END,
 };
 
 /* A table's first group holds its key and is read whenever any other is. */

@@ -1,0 +1,13 @@
+/* Loads a reader from a shared object. This is a part of the program, not of the library. */
+#ifndef DRILLTOP_SAMPLER_PLUGIN_H
+#define DRILLTOP_SAMPLER_PLUGIN_H
+
+#include "model/reader.h"
+
+/*
+ * `path` is never searched for. The same file gives the same reader again. Nothing is unloaded,
+ * since a thread that is stuck in a read may be running its code. Returns NULL on error.
+ */
+const struct reader *plugin_open(const char *path, struct error *error);
+
+#endif

@@ -282,6 +282,7 @@ bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT) bench/stretch$(EXEEXT)
 	done; \
 	test -z "$$failed" || { echo "missed a target or could not run:$$failed" >&2; exit 1; }
 
+include src/cli/export.inc
 include examples/Makefile.inc
 include tests/Makefile.inc
 

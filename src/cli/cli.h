@@ -29,6 +29,8 @@ int list_run(struct invocation *invocation);
 int record_run(struct invocation *invocation);
 int capture_run(struct invocation *invocation);
 int stream_run(struct invocation *invocation);
+int export_run(struct invocation *invocation);
+int serve_run(struct invocation *invocation);
 /* Fills in `live.remote` from the flags, and returns the exit status. */
 int host_choose(struct invocation *invocation);
 

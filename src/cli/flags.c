@@ -9,7 +9,8 @@ enum {
 	STATS = 1 << COMMAND_STATS,
 	RECORD = 1 << COMMAND_RECORD,
 	GET = 1 << COMMAND_GET,
-	ANY = GET | MONITOR | LIST | CAPTURE | STATS | RECORD,
+	SERVE = 1 << COMMAND_SERVE,
+	ANY = GET | SERVE | MONITOR | LIST | CAPTURE | STATS | RECORD,
 };
 
 const struct flag flags[] = {
@@ -21,7 +22,7 @@ const struct flag flags[] = {
 	  NULL },
 	{ FLAG_PLUGIN, ANY | 1 << COMMAND_STREAM, "plugin", N_("FILE"),
 	  N_("load a reader from a shared object; repeatable"), NULL },
-	{ FLAG_EXACT, MONITOR | RECORD | GET, "exact", NULL,
+	{ FLAG_EXACT, MONITOR | RECORD | GET | SERVE, "exact", NULL,
 	  N_("read every row again at every sample"), NULL },
 	{ FLAG_NO_BPF, ANY, "no-bpf", NULL, N_("never load BPF, even with the privilege"), NULL },
 	{ FLAG_HISTORY, MONITOR, "history", N_("SIZE"), N_("memory for history; 32MiB by default"),
@@ -30,15 +31,15 @@ const struct flag flags[] = {
 	  N_("what :max and its kin look over; 60 s by default"), NULL },
 	{ FLAG_SYSROOT, ANY, "sysroot", N_("DIR"), N_("read proc/ and sys/ under DIR; repeatable"),
 	  NULL },
-	{ FLAG_SCRAPE, MONITOR | LIST | RECORD | GET, "scrape", "URL",
+	{ FLAG_SCRAPE, MONITOR | LIST | RECORD | GET | SERVE, "scrape", "URL",
 	  N_("io_uring workers' Prometheus metrics; repeatable"), NULL },
 
-	{ FLAG_HOST, MONITOR | STATS | LIST | RECORD | GET, "host", N_("USER@HOST"),
+	{ FLAG_HOST, MONITOR | STATS | LIST | RECORD | GET | SERVE, "host", N_("USER@HOST"),
 	  N_("watch that machine, through ssh"), N_("Another machine") },
-	{ FLAG_SSH_COMMAND, MONITOR | STATS | LIST | RECORD | GET, "ssh-command", N_("CMD"),
+	{ FLAG_SSH_COMMAND, MONITOR | STATS | LIST | RECORD | GET | SERVE, "ssh-command", N_("CMD"),
 	  N_("in place of ssh, as in 'ssh -p 2222'"), NULL },
-	{ FLAG_REMOTE_PATH, MONITOR | STATS | LIST | RECORD | GET, "remote-path", N_("FILE"),
-	  N_("where drilltop is on that machine"), NULL },
+	{ FLAG_REMOTE_PATH, MONITOR | STATS | LIST | RECORD | GET | SERVE, "remote-path",
+	  N_("FILE"), N_("where drilltop is on that machine"), NULL },
 
 	{ 'r', MONITOR | STATS | LIST | GET, "replay", N_("FILE"),
 	  N_("show a recording, or a directory of them"), N_("Recordings") },
@@ -52,19 +53,22 @@ const struct flag flags[] = {
 	{ FLAG_MAX_SIZE, RECORD, "max-size", N_("SIZE"),
 	  N_("how much they may take; 1GiB by default"), NULL },
 
-	{ 'T', MONITOR | RECORD, "table", N_("NAME"), N_("table to print or open; repeatable"),
+	{ 'T', MONITOR | RECORD | SERVE, "table", N_("NAME"),
+	  N_("table to print or open; repeatable"),
 	  N_("Tables (-f, -o, -F, --limit: for the last -T, else task, or worker if --scrape)") },
-	{ 'f', MONITOR | RECORD, "fields", "A,B", N_("columns, or 'all'"), NULL },
-	{ 'o', MONITOR | STATS, "sort", N_("FIELD"),
+	{ 'f', MONITOR | RECORD | SERVE, "fields", "A,B", N_("columns, or 'all'"), NULL },
+	{ 'o', MONITOR | STATS | SERVE, "sort", N_("FIELD"),
 	  N_("+FIELD is high to low, -FIELD low to high"), NULL },
-	{ 'F', MONITOR, "filter", N_("EXPR"), N_("as in 'cpu.pct > 5 and comm ~ nginx'"), NULL },
-	{ FLAG_LIMIT, MONITOR, "limit", "N", N_("print the first N rows"), NULL },
-
-	{ 'p', MONITOR, "pid", "PID,PID", N_("only these processes"), N_("As in top and htop") },
-	{ 'u', MONITOR, "user", N_("USER"), N_("only this user's, or with !USER all others'"),
+	{ 'F', MONITOR | SERVE, "filter", N_("EXPR"), N_("as in 'cpu.pct > 5 and comm ~ nginx'"),
 	  NULL },
-	{ 'H', MONITOR, "threads", NULL, N_("threads in place of processes"), NULL },
-	{ 'c', MONITOR, "cmdline", NULL, N_("command lines in place of names"), NULL },
+	{ FLAG_LIMIT, MONITOR | SERVE, "limit", "N", N_("print the first N rows"), NULL },
+
+	{ 'p', MONITOR | SERVE, "pid", "PID,PID", N_("only these processes"),
+	  N_("As in top and htop") },
+	{ 'u', MONITOR | SERVE, "user", N_("USER"),
+	  N_("only this user's, or with !USER all others'"), NULL },
+	{ 'H', MONITOR | SERVE, "threads", NULL, N_("threads in place of processes"), NULL },
+	{ 'c', MONITOR | SERVE, "cmdline", NULL, N_("command lines in place of names"), NULL },
 	{ 'i', MONITOR, "hide-idle", NULL, N_("leave out idle rows"), NULL },
 	{ '1', MONITOR, "cores", NULL, N_("show each CPU"), NULL },
 	{ 't', MONITOR, "tree", NULL, N_("processes under their parents"), NULL },
@@ -74,7 +78,7 @@ const struct flag flags[] = {
 
 	{ 'b', MONITOR, "batch", NULL, N_("print reports until -n or a signal"), N_("Reports") },
 	{ FLAG_FORMAT, MONITOR | STATS | GET, "format", N_("FORMAT"),
-	  N_("text, json or csv; implies -b"), NULL },
+	  N_("text, json, csv or prometheus; implies -b"), NULL },
 	{ 'w', MONITOR, "width", "[N]", N_("cut text to N columns, or with no N not at all"),
 	  NULL },
 
@@ -82,6 +86,9 @@ const struct flag flags[] = {
 	  N_("For stats, which also takes --sort, and --format as Docker does") },
 	{ FLAG_NO_TRUNC, STATS, "no-trunc", NULL, N_("print whole IDs"), NULL },
 	{ 'a', STATS, "all", NULL, N_("accepted; stopped containers are never listed"), NULL },
+
+	{ FLAG_LISTEN, SERVE, "listen", N_("ADDR:PORT"),
+	  N_("127.0.0.1:19779 by default; :PORT for every address"), N_("For serve") },
 
 	{ FLAG_NO_CMDLINE, CAPTURE, "no-cmdline", NULL, N_("leave command lines out of a capture"),
 	  N_("Other") },
@@ -109,6 +116,11 @@ static const struct {
 	{ COMMAND_GET, FLAG_WINDOW, N_("watch for this long, for :max and its kin") },
 	{ COMMAND_GET, FLAG_FORMAT, N_("text, json or csv") },
 	{ COMMAND_GET, FLAG_PREFIX, N_("put this before each name, as in task.812.") },
+	{ COMMAND_SERVE, 'T', N_("table to export, or 'default'; repeatable") },
+	{ COMMAND_SERVE, 'f', N_("fields of that table, or 'all'") },
+	{ COMMAND_SERVE, FLAG_LIMIT, N_("export its first N rows") },
+	{ COMMAND_SERVE, 'c', N_("export command lines too") },
+	{ COMMAND_SERVE, FLAG_SYSROOT, N_("read proc/ and sys/ under DIR") },
 	{ COMMAND_RECORD, 'n', N_("stop after N intervals") },
 	{ COMMAND_RECORD, 'T', N_("record this table too; repeatable") },
 	{ COMMAND_RECORD, 'f', N_("record these fields too, or 'all'") },
@@ -157,6 +169,7 @@ static void put_general_help(struct buf *out)
 		   "       drilltop record FILE     write samples that -r FILE shows\n"
 		   "       drilltop list [TABLE]    the tables and readers, or a table's fields\n"
 		   "       drilltop capture DIR     write a tree that --sysroot reads\n"
+		   "       drilltop serve           an endpoint for Prometheus\n"
 		   "       drilltop stream          what --host runs on the other machine\n"));
 	for (const struct flag *flag = flags; flag->code; flag++) {
 		if (flag->section)
@@ -187,6 +200,11 @@ void options_put_help(struct buf *out, enum command topic)
 				 _("Usage: drilltop record [OPTION]... FILE\n"
 				   "       drilltop record [OPTION]... --dir DIR\n"
 				   "Write samples that drilltop -r shows.\n"));
+	else if (topic == COMMAND_SERVE)
+		put_command_help(
+			out, topic,
+			_("Usage: drilltop serve [OPTION]...\n"
+			  "Serve metrics to Prometheus, as drilltop-serve(1) describes.\n"));
 	else
 		put_general_help(out);
 }

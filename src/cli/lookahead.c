@@ -35,7 +35,8 @@ bool lookahead_is_needed(const struct invocation *invocation, bool screen)
 
 		return table && table->open;
 	}
-	if (options->command != COMMAND_MONITOR && options->command != COMMAND_RECORD)
+	if (options->command != COMMAND_MONITOR && options->command != COMMAND_RECORD &&
+	    options->command != COMMAND_SERVE)
 		return false;
 	for (size_t i = 0; i < options->tables.count; i++) {
 		const struct table_request *request = &options->tables.at[i];

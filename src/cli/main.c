@@ -186,6 +186,10 @@ static int dispatch(struct invocation *invocation)
 
 	if (status)
 		return status;
+	if (command == COMMAND_MONITOR && invocation->options.format == FORMAT_PROMETHEUS)
+		return export_run(invocation);
+	if (command == COMMAND_SERVE)
+		return serve_run(invocation);
 	if (command == COMMAND_MONITOR)
 		return screen ? screen_run(invocation) : batch_run(invocation);
 	if (command == COMMAND_RECORD)

@@ -11,7 +11,7 @@
 static const char *const command_names[] = {
 	[COMMAND_LIST] = "list",   [COMMAND_RECORD] = "record", [COMMAND_CAPTURE] = "capture",
 	[COMMAND_STATS] = "stats", [COMMAND_STREAM] = "stream", [COMMAND_GET] = "get",
-	[COMMAND_HELP] = "help",
+	[COMMAND_SERVE] = "serve", [COMMAND_HELP] = "help",
 };
 
 /*
@@ -38,18 +38,21 @@ struct table_request *options_table(struct options *options, const char *table)
 /* What it means depends on the command, which may come after it. */
 static bool parse_format(struct options *options, struct error *error)
 {
-	static const char *const names[] = { "text", "json", "csv" };
+	static const char *const names[] = { "text", "json", "csv", "prometheus" };
 	const char *name = options->format_name;
 
 	if (!name || options->command == COMMAND_STATS)
 		return true;
+	if (options->command != COMMAND_MONITOR && !strcasecmp(name, names[FORMAT_PROMETHEUS]))
+		return FAIL(error, _("--format %s does not go with '%s'"), name,
+			    command_names[options->command]);
 	options->batch = true;
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
 		options->format = (enum format)i;
 		if (!strcasecmp(name, names[i]))
 			return true;
 	}
-	error_set(error, _("unknown format '%s'; there are text, json and csv"), name);
+	error_set(error, _("unknown format '%s'; there are text, json, csv and prometheus"), name);
 	error_within(error, "--format");
 	return false;
 }
@@ -144,6 +147,7 @@ static bool keep_text(struct options *options, int code, const char *value)
 		{ FLAG_SSH_COMMAND, &options->ssh_command },
 		{ FLAG_REMOTE_PATH, &options->remote_path },
 		{ FLAG_PREFIX, &options->prefix },
+		{ FLAG_LISTEN, &options->listen },
 		{ FLAG_DIR, &options->dir },
 		{ FLAG_CONFIG, &options->config },
 	};
@@ -404,8 +408,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 					    : parse_short(&parser, word + 1);
 	}
 	/* Only now, since --scrape may come after the flags that it redirects. */
-	if (options->command == COMMAND_MONITOR && options->scrape && !parser.table &&
-	    options->tables.count)
+	if ((options->command == COMMAND_MONITOR || options->command == COMMAND_SERVE) &&
+	    options->scrape && !parser.table && options->tables.count)
 		options->tables.at[0].table = "worker";
 	ok = ok && (options->command >= COMMAND_HELP ||
 		    (check_combination(&parser) && parse_format(options, error)));

@@ -12,11 +12,12 @@ enum command {
 	COMMAND_CAPTURE,
 	COMMAND_STATS,
 	COMMAND_GET,
+	COMMAND_SERVE,
 	COMMAND_STREAM,
 	COMMAND_HELP,
 	COMMAND_VERSION
 };
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_PROMETHEUS };
 
 /* A -T, and the flags that followed it. */
 struct table_request {
@@ -42,6 +43,7 @@ struct options {
 	const char *readers, *history, *config;
 	const char *host, *ssh_command, *remote_path;
 	const char *replay, *from, *to;
+	const char *listen;
 	const char *dir;
 	int64_t max_age, max_size; /* of what is kept in `dir`; 0 if not given */
 	ARRAY(const char *) sysroots;

@@ -24,6 +24,27 @@ void histogram_put(struct table *table, uint32_t slot, uint32_t field,
 		       true);
 }
 
+bool histogram_totals(const struct table *table, uint32_t slot, uint32_t field,
+		      struct histogram *totals)
+{
+	const struct blob *stored = table_blob(table, slot, field);
+	size_t words = blob_length(stored);
+	uint64_t below = 0;
+
+	if (words < BOUND_AT(1) || words > BOUND_AT(BUCKET_LIMIT))
+		return false;
+	totals->sum = real_of_bits(stored->data[0]);
+	totals->length = (words - 1) / 2;
+	for (size_t i = 0; i < totals->length; i++) {
+		uint64_t count = MAX(stored->data[COUNT_AT(i)], below);
+
+		totals->buckets[i] =
+			(struct bucket){ real_of_bits(stored->data[BOUND_AT(i)]), count - below };
+		below = count;
+	}
+	return true;
+}
+
 bool histogram_gain(const struct table *table, uint32_t slot, uint32_t field,
 		    struct histogram *gain)
 {

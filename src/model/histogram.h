@@ -10,6 +10,9 @@
 /* As group_put_histogram(), for a field that is numbered within its table. */
 void histogram_put(struct table *table, uint32_t slot, uint32_t field,
 		   const struct histogram *totals);
+/* The running totals. False if they are missing. */
+bool histogram_totals(const struct table *table, uint32_t slot, uint32_t field,
+		      struct histogram *totals);
 /* What was observed in this frame's interval. False if that is not known. */
 bool histogram_gain(const struct table *table, uint32_t slot, uint32_t field,
 		    struct histogram *gain);

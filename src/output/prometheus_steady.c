@@ -1,0 +1,41 @@
+#include "output/prometheus_steady.h"
+
+/* A step back is waited out. A jump back, as of idle time across a suspend, is made up for. */
+static uint64_t follow_wobbler(struct steady_mark *mark, uint64_t now, bool continues)
+{
+	if (now + mark->offset >= mark->last)
+		return now + mark->offset;
+	if (now < (mark->last - mark->offset) / 2 && !continues) {
+		mark->offset = 0;
+		return now;
+	}
+	if (!continues)
+		mark->offset = mark->last - now;
+	return mark->last;
+}
+
+struct value steady_value(struct steady *steady, const struct table *table, uint32_t slot,
+			  const struct field *field, struct value value)
+{
+	uint64_t delta;
+
+	if (value.type != VALUE_UINT)
+		return value;
+	while (steady->count <= slot)
+		ARRAY_PUSH(*steady, (struct steady_mark){ 0 });
+	struct steady_mark *mark = &steady->at[slot];
+
+	if (mark->row_id != table->rows[slot].id)
+		*mark = (struct steady_mark){ .row_id = table->rows[slot].id };
+	if (field->spec.flags & FIELD_WOBBLES) {
+		bool continues =
+			table->store->interval && table_delta(table, slot, field->index, 0, &delta);
+
+		value.unsigned_number = follow_wobbler(mark, value.unsigned_number, continues);
+	} else if (!value.unsigned_number && mark->last) {
+		/* Some drivers report zero for a while. The next count shows if it was a reset. */
+		return value_missing(STATUS_OK);
+	}
+	mark->last = value.unsigned_number;
+	return value;
+}

@@ -145,6 +145,9 @@ def write_image(target, series, programs, modules, files):
     # The static busybox would not do: its shell prefers its own ip and tc to those on PATH.
     image.add_program("bin/busybox", unpacked("busybox") / "bin" / "busybox")
     image.add_program("usr/local/bin/drilltop", DRILLTOP)
+    # drilltop loads libcgroup on demand. cgcreate is linked to it, and so says where it is.
+    for library in libraries(find_program("cgcreate")):
+        image.add(library, Path(library).read_bytes(), 0o755)
     for path in map(find_program, (compiled("guest_agent.c"), *programs)):
         image.add_program(f"usr/local/bin/{path.name}", path)
     for place, (name, data) in enumerate(load_order(series, modules).items()):

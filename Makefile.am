@@ -263,18 +263,18 @@ include src/sampler/plugin.inc
 noinst_PROGRAMS = fieldref
 fieldref_SOURCES = src/cli/fieldref.c
 
-dist_man_MANS = man/drilltop.1
+dist_man_MANS = man/drilltop.1 man/drilltop-get.1
 nodist_man_MANS = man/drilltop-fields.7
 man/drilltop-fields.7: fieldref$(EXEEXT)
 	$(AM_V_GEN)$(MKDIR_P) man && ./fieldref$(EXEEXT) >$@.tmp && mv $@.tmp $@
 
 EXTRA_PROGRAMS = bench/crowd bench/stretch
 bench_crowd_LDADD =
-BENCH = monitors cgroups nic uring history remote
+BENCH = monitors cgroups nic uring history remote get
 .PHONY: bench
 bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT) bench/stretch$(EXEEXT)
 	@failed=; for name in $(BENCH); do \
-		case $$name in monitors|cgroups|remote) crowd='--crowd bench/crowd';; \
+		case $$name in monitors|cgroups|remote|get) crowd='--crowd bench/crowd';; \
 			history) crowd='--crowd bench/crowd --stretch bench/stretch';; *) crowd=;; esac; \
 		echo; echo "== $$name"; \
 		$(srcdir)/bench/run $$name --drilltop ./drilltop $$crowd $(BENCH_ARGS) || { \
@@ -293,6 +293,7 @@ EXTRA_DIST = README.md contrib docs scripts tests $(BPF_PROGRAMS_C) $(BPF_INCLUD
 	bench/run bench/crowd.py bench/monitors.py bench/nic.py \
 	bench/uring.py bench/uring_count.c bench/uring_fio.py bench/uring_polls.c \
 	bench/history.py \
+	bench/get.py \
 	bench/remote.py \
 	bench/ptyrun.py bench/report.py bench/sandbox.py
 

@@ -11,13 +11,17 @@ DRILLTOP = os.environ.get("DRILLTOP", str(BUILD / "drilltop"))
 
 
 def run(*args, status=0, prefix=(), **options):
-    """Runs it, checks the exit status, and returns the CompletedProcess, with bytes in it."""
+    """Runs it, checks the exit status, and returns the CompletedProcess, with bytes in it.
+
+    With None for the status, a failure at run time passes too.
+    """
     options.setdefault("stdout", subprocess.PIPE)
     done = subprocess.run(
         [*prefix, DRILLTOP, *map(str, args)],
         stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=60, **options,
     )
-    assert done.returncode == status, done.stderr.decode(errors="replace")
+    assert done.returncode in ((0, 1) if status is None else (status,)), done.stderr.decode(
+        errors="replace")
     return done
 
 

@@ -115,3 +115,16 @@ def test_the_wall_clock_is_set_back(guest):
         assert system["conswitches:delta"] / 60 < system["conswitches:rate"]
     elapsed = (seen[-1]["system"][0]["uptime"] - seen[0]["system"][0]["uptime"]) / 1e9
     assert sum(report["interval"] for report in seen[1:]) == pytest.approx(elapsed, abs=1)
+
+
+def test_the_switches_of_each_cpu_add_up_to_the_hosts(guest):
+    switch = "/proc/sys/kernel/sched_schedstats"
+    assert b"does not provide" in guest.execute("drilltop get cpu.0.conswitches", 1).stderr
+    lines = guest.run(f"""echo 1 >{switch}
+        (for i in $(seq 100); do usleep 20000; done) &
+        usleep 300000
+        drilltop get -d 2 conswitches:delta 'cpu.*.conswitches:delta'
+        wait; echo 0 >{switch}""").splitlines()
+    host, *cpus = (int(line.split()[1]) for line in lines)
+    assert host > 50 and 0.8 < sum(cpus) / host < 1.5
+    guest.execute("drilltop get cpu.0.conswitches", 1)

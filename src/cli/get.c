@@ -211,6 +211,8 @@ int get_run(struct invocation *invocation)
 {
 	struct get get = { .invocation = invocation, .options = &invocation->options };
 	struct error error;
+
+	invocation->live.direct = invocation->schema;
 	int status = cli_open_source(invocation, &get.source, 0);
 
 	if (status)

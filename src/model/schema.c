@@ -6,6 +6,8 @@
 #include "model/formula.h"
 #include "model/vet.h"
 
+enum { STRING_BLOCK = 8192 };
+
 struct schema *schema_new(void)
 {
 	return mem_zero(1, sizeof(struct schema));
@@ -16,10 +18,27 @@ static void own(struct schema *schema, const char **text)
 {
 	if (!*text)
 		return;
-	char *copy = mem_string(*text);
+	size_t size = strlen(*text) + 1;
 
-	ARRAY_PUSH(schema->strings, copy);
-	*text = copy;
+	if (size > schema->string_room_size) {
+		schema->string_room_size = MAX(size, STRING_BLOCK);
+		schema->string_room = mem_resize(NULL, schema->string_room_size, 1);
+		ARRAY_PUSH(schema->strings, schema->string_room);
+	}
+	*text = memcpy(schema->string_room, *text, size);
+	schema->string_room += size;
+	schema->string_room_size -= size;
+}
+
+/* Building a schema compares every pair of a table's names, and most differ at once. */
+static bool same_name(const char *a, const char *b)
+{
+	enum { CASE_BIT = 0x20 };
+
+	for (size_t i = 0; (a[i] | CASE_BIT) == (b[i] | CASE_BIT); i++)
+		if (!a[i] || !b[i])
+			return !strcasecmp(a, b);
+	return false;
 }
 
 static void refuse(struct schema *schema, const char *table, const char *name)
@@ -233,7 +252,7 @@ void schema_free(struct schema *schema)
 const struct table_def *schema_table(const struct schema *schema, const char *name)
 {
 	for (uint32_t i = 0; i < schema->table_count; i++)
-		if (!strcasecmp(schema->tables[i].spec.name, name))
+		if (same_name(schema->tables[i].spec.name, name))
 			return &schema->tables[i];
 	return NULL;
 }
@@ -241,7 +260,7 @@ const struct table_def *schema_table(const struct schema *schema, const char *na
 const struct field *schema_field(const struct table_def *table, const char *name)
 {
 	for (size_t i = 0; i < table->fields.count; i++)
-		if (!strcasecmp(table->fields.at[i].spec.name, name))
+		if (same_name(table->fields.at[i].spec.name, name))
 			return &table->fields.at[i];
 	return NULL;
 }
@@ -249,7 +268,7 @@ const struct field *schema_field(const struct table_def *table, const char *name
 uint32_t schema_group(const struct table_def *table, const char *name)
 {
 	for (uint32_t i = 0; i < table->groups.count; i++)
-		if (!strcasecmp(table->groups.at[i].name, name))
+		if (same_name(table->groups.at[i].name, name))
 			return i;
 	return NONE;
 }

@@ -58,7 +58,9 @@ struct table_def {
 struct schema {
 	struct table_def tables[TABLE_LIMIT];
 	uint32_t table_count;
-	ARRAY(char *) strings;
+	ARRAY(char *) strings; /* blocks, each with many */
+	char *string_room;     /* what the last has left */
+	size_t string_room_size;
 	const char *plugin; /* the reader that is declaring, if it is a plugin */
 	bool broken;        /* an addition failed, and schema_finish() will say how */
 	struct error problem;

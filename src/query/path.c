@@ -115,6 +115,35 @@ static bool suggest_start(const struct parser *parser)
 	return found;
 }
 
+static void suggest(const struct parser *parser, const char *start, const char *rest)
+{
+	suggestion_append(&(struct suggestion){ .best = rest }, start, parser->error);
+}
+
+/* For a name that starts with a table, but has no key or no field: "task.rss", "net.rxx". */
+static void suggest_whole(const struct parser *parser)
+{
+	const struct table_def *system = schema_table(parser->schema, "system");
+	const struct table_def *table = table_at(parser->schema, parser->name);
+	const char *rest = parser->name + strcspn(parser->name, ".");
+	struct suggestion near = { .typed = parser->name };
+	struct buf every = { 0 };
+
+	rest += *rest == '.';
+	buf_printf(&every, "%s.*.", table->spec.name);
+	for (size_t i = 0; system && i < system->fields.count; i++)
+		suggestion_offer(&near, system->fields.at[i].spec.name);
+	if (system && is_table(table, "cpu") && !strcasecmp(rest, "pct"))
+		suggest(parser, "", "busy.pct");
+	else if (system && is_table(table, "cpu") && has_field(system, rest))
+		suggest(parser, "", rest);
+	else if (table->key && has_field(table, rest))
+		suggest(parser, every.data, rest);
+	else if (near.best && near.distance <= 1)
+		suggest(parser, "", near.best);
+	buf_free(&every);
+}
+
 /* Returns where the key ends, or NULL if its bracket is not closed. */
 static const char *scan_key(const char *at, struct buf *key)
 {
@@ -161,7 +190,7 @@ static enum path_status parse_step(struct parser *parser, const struct table_def
 		return PATH_OK;
 	error_set(parser->error, _("the keys of table '%s' are numbers, and '%s' is not one"),
 		  table->spec.name, step->key);
-	suggest_start(parser);
+	suggest_whole(parser);
 	return PATH_UNKNOWN;
 }
 
@@ -205,12 +234,9 @@ static bool suggest_brackets(const struct parser *parser)
 	for (const char *dot = parser->at; (dot = strchr(dot, '.')); dot++) {
 		if (!has_field(row->table, dot + 1))
 			continue;
-		struct error plain = *parser->error;
-
 		error_set(parser->error,
-			  _("%s (a key that holds a dot goes in brackets: '%.*s[%.*s]%s')"),
-			  plain.text, (int)(key - parser->name), parser->name, (int)(dot - key),
-			  key, dot);
+			  _("a key that holds a dot goes in brackets, as in '%.*s[%.*s]%s'"),
+			  (int)(key - parser->name), parser->name, (int)(dot - key), key, dot);
 		return true;
 	}
 	return false;
@@ -242,9 +268,10 @@ static enum path_status parse_field(struct parser *parser)
 		return refuse_foreign(parser, nearest);
 	if (!*parser->at) {
 		error_set(parser->error, _("a field of table '%s' must follow"), table->spec.name);
-		suggest_start(parser);
-	} else if (!suggest_brackets(parser)) {
-		path->may_appear = table->open;
+		suggest_whole(parser);
+	} else {
+		/* The field may be one that is yet to come, as long as the key is whole. */
+		path->may_appear = !suggest_brackets(parser) && table->open;
 	}
 	return PATH_UNKNOWN;
 }

@@ -193,7 +193,7 @@ static enum path_status explain_missing(const struct path_match *match, enum sta
 	if (why != STATUS_OK && explain_field_fault(match->table, match->selector.field, error))
 		return why == STATUS_FAILED ? PATH_FAILED : PATH_UNSUPPORTED;
 	if (why == STATUS_UNSUPPORTED) {
-		error_set(error, _("the kernel does not provide it here"));
+		error_set(error, _("the kernel or sysroot does not provide it"));
 		return PATH_UNSUPPORTED;
 	}
 	if (why == STATUS_FAILED) {

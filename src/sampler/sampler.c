@@ -11,25 +11,31 @@
 struct sampler {
 	struct reader_set readers;
 	void *states[READER_LIMIT]; /* NULL while a reader is closed */
-	struct schema *schema;
+	struct schema *schema, *own_schema;
 	struct store *store;
 	struct demand demand;
 	uint32_t wanted_before[TABLE_LIMIT];
 	int64_t identified_at;
 };
 
-struct sampler *sampler_new(const struct reader_set *readers, struct error *error)
+struct sampler *sampler_with_schema(const struct reader_set *readers, struct schema *schema)
 {
-	struct schema *schema = registry_schema(readers, error);
-
-	if (!schema)
-		return NULL;
 	struct sampler *sampler = mem_zero(1, sizeof(*sampler));
 
 	sampler->readers = *readers;
 	sampler->schema = schema;
 	sampler->store = store_new(sampler->schema);
 	sampler->store->frugal = readers->frugal;
+	return sampler;
+}
+
+struct sampler *sampler_new(const struct reader_set *readers, struct error *error)
+{
+	struct schema *schema = registry_schema(readers, error);
+	struct sampler *sampler = schema ? sampler_with_schema(readers, schema) : NULL;
+
+	if (sampler)
+		sampler->own_schema = schema;
 	return sampler;
 }
 
@@ -48,7 +54,7 @@ void sampler_free(struct sampler *sampler)
 		close_reader(sampler, i);
 	demand_free(&sampler->demand);
 	store_free(sampler->store);
-	schema_free(sampler->schema);
+	schema_free(sampler->own_schema);
 	free(sampler);
 }
 

@@ -8,6 +8,8 @@ struct sampler;
 
 /* The tables of readers that are off stay empty. Returns NULL on error. */
 struct sampler *sampler_new(const struct reader_set *readers, struct error *error);
+/* Borrows what registry_schema() made for these readers, and adds extra fields to it. */
+struct sampler *sampler_with_schema(const struct reader_set *readers, struct schema *schema);
 void sampler_free(struct sampler *sampler);
 
 const struct store *sampler_store(const struct sampler *sampler);

@@ -100,10 +100,11 @@ static bool open_here(struct live *live, struct error *error)
 			return false;
 	}
 	live->local = live->root.own_pids;
-	live->sampler = sampler_new(&options->readers, error);
+	live->sampler = options->direct ? sampler_with_schema(&options->readers, options->direct)
+					: sampler_new(&options->readers, error);
 	if (!live->sampler)
 		return false;
-	if (options->known)
+	if (options->known && options->known != options->direct)
 		schema_copy_extras(sampler_store(live->sampler)->schema, options->known);
 	sampler_skip_ids(live->sampler, options->last_id);
 	return true;
@@ -159,6 +160,12 @@ void live_close(struct live *live)
 		destroy(live);
 }
 
+struct store *live_direct_store(const struct live *live)
+{
+	return live->sampler && live->options.direct ? (struct store *)sampler_store(live->sampler)
+						     : NULL;
+}
+
 void live_put_schema(const struct live *live, struct buf *out)
 {
 	if (live->remote)
@@ -196,7 +203,8 @@ enum live_result live_sample(struct live *live, const struct demand *demand, str
 	}
 	sampler_take(live->sampler, &live->root, demand);
 	buf_truncate(frame, 0);
-	codec_put_frame(frame, sampler_store(live->sampler));
+	if (!live->options.direct)
+		codec_put_frame(frame, sampler_store(live->sampler));
 	return LIVE_FRAME;
 }
 

@@ -28,12 +28,19 @@ struct live_options {
 	size_t sysroot_count;
 	const struct schema *known; /* extra fields to have from the start, or NULL */
 	uint64_t last_id;           /* rows get higher IDs than this */
+	struct schema *direct;      /* these readers' schema, to borrow: see live_direct_store() */
 };
 
 /* Returns NULL on error. It borrows the paths. */
 struct live *live_open(const struct live_options *options, struct error *error);
 /* A thread that is stuck in a read is left to end with the process. */
 void live_close(struct live *live);
+
+/*
+ * With `direct`, and on this machine, no frames are made: live_sample() only brings this store up
+ * to date. That halves the cost of a short run which keeps no past. Otherwise it is NULL.
+ */
+struct store *live_direct_store(const struct live *live);
 
 void live_put_schema(const struct live *live, struct buf *out);
 /* Whether the PIDs in the frames are ones that we could signal. */

@@ -1,9 +1,14 @@
 #include "source/source.h"
 
+static bool is_direct(const struct source *source)
+{
+	return source->live && live_direct_store(source->live);
+}
+
 static void begin(struct source *source, struct schema *schema, struct tape *tape, int64_t window)
 {
 	source->schema = schema;
-	source->store = store_new(schema);
+	source->store = is_direct(source) ? live_direct_store(source->live) : store_new(schema);
 	source->past = (struct playhead){ tape, NOWHERE };
 	source->windows = windows_new(source->store, &source->past, window);
 }
@@ -16,6 +21,10 @@ bool source_open(struct source *source, const struct live_options *options, size
 	*source = (struct source){ .live = live_open(options, error) };
 	if (!source->live)
 		return false;
+	if (is_direct(source)) {
+		begin(source, options->direct, NULL, window);
+		return true;
+	}
 	live_put_schema(source->live, &record);
 	struct schema *schema = codec_read_schema(wire_of(record.data, record.len), error);
 
@@ -38,12 +47,15 @@ void source_open_replay(struct source *source, struct tape *tape, struct schema 
 
 void source_close(struct source *source)
 {
+	bool borrowed = is_direct(source);
+
 	live_close(source->live);
 	windows_free(source->windows);
 	ring_free(source->ring);
-	store_free(source->store);
+	if (!borrowed)
+		store_free(source->store);
 	store_free(source->newest);
-	if (source->live)
+	if (source->live && !borrowed)
 		schema_free(source->schema);
 	*source = (struct source){ 0 };
 }
@@ -95,8 +107,12 @@ static bool absorb(struct source *source, const struct buf *bytes, struct error 
 static enum live_result take(struct source *source, enum live_result result, struct buf *bytes,
 			     struct error *error)
 {
-	if (result == LIVE_FRAME && !absorb(source, bytes, error))
+	if (result == LIVE_FRAME && is_direct(source)) {
+		source->at_baseline = source->store->frame == 1;
+		windows_advance(source->windows);
+	} else if (result == LIVE_FRAME && !absorb(source, bytes, error)) {
 		result = LIVE_FAILED;
+	}
 	buf_free(bytes);
 	return result;
 }

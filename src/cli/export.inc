@@ -8,6 +8,7 @@ drilltop_SOURCES += \
 	src/cli/export_fields.c src/cli/export_fields.h \
 	src/cli/serve.c \
 	src/os/listener.c src/os/listener.h
+dist_man_MANS += man/drilltop-serve.1
 if HAVE_LIBMICROHTTPD
 AM_CFLAGS += $(MHD_CFLAGS)
 drilltop_SOURCES += src/os/httpd.c src/os/httpd.h

@@ -35,12 +35,17 @@ static bool is_of_processes(const struct schema *declared, const struct table_de
 	       (schema_field(table, "pid") || needs_processes(declared, table, table->key));
 }
 
+static bool is_of_interval(const struct table_def *table)
+{
+	return table->key && table->key->spec.flags & FIELD_INTERVAL;
+}
+
 bool export_table_is_usual(const struct schema *declared, const struct table_def *table)
 {
-	/* One has a row for each parent and name, the other thousands on a large card. */
-	static const char *const crowded[] = { "exited", "nicstat", NULL };
+	/* Findings are made from every process, and a large card has thousands of statistics. */
+	static const char *const costly[] = { "finding", "nicstat", NULL };
 
-	return !is_among(table->spec.name, crowded) && !is_of_processes(declared, table);
+	return !is_among(table->spec.name, costly) && !is_of_interval(table) && !is_of_processes(declared, table);
 }
 
 bool export_needs_interval(const struct selector *selector)
@@ -48,7 +53,7 @@ bool export_needs_interval(const struct selector *selector)
 	const struct field *field = selector->field;
 
 	return field && (selector->op != OP_VALUE || selector->over != OVER_NOW ||
-			 (field->formula && field->formula->over_interval));
+			 field->spec.flags & FIELD_INTERVAL || (field->formula && field->formula->over_interval));
 }
 
 static bool is_usual(const struct schema *declared, const struct table_def *table,
@@ -74,7 +79,7 @@ void export_add_fields(struct columns *columns, const struct schema *declared,
 					     .element =
 						     field->spec.kind == KIND_VECTOR ? NONE : 0 };
 
-		if (!export_needs_interval(&selector) && !(field->spec.flags & FIELD_ALIAS) &&
+		if ((!export_needs_interval(&selector) || is_of_interval(table)) && !(field->spec.flags & FIELD_ALIAS) &&
 		    (breadth == EXPORT_ALL || is_usual(declared, table, field)))
 			columns_insert(columns, columns->count,
 				       (struct column_choice){ .selector = selector });

@@ -13,6 +13,7 @@ check_PROGRAMS = \
 	tests/unit/test_codec \
 	tests/unit/test_history \
 	tests/unit/test_model \
+	tests/unit/test_prometheus \
 	tests/unit/test_recording \
 	tests/unit/test_sampler \
 	tests/unit/test_units \
@@ -27,6 +28,7 @@ tests_unit_test_base_LDADD = $(UNIT_LDADD)
 tests_unit_test_codec_LDADD = $(UNIT_LDADD)
 tests_unit_test_history_LDADD = $(UNIT_LDADD)
 tests_unit_test_model_LDADD = $(UNIT_LDADD)
+tests_unit_test_prometheus_LDADD = $(UNIT_LDADD)
 tests_unit_test_recording_LDADD = $(UNIT_LDADD)
 tests_unit_test_sampler_LDADD = $(UNIT_LDADD)
 tests_unit_test_sweep_LDADD = $(UNIT_LDADD)

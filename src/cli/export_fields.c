@@ -1,5 +1,6 @@
 #include "cli/export_fields.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -45,7 +46,8 @@ bool export_table_is_usual(const struct schema *declared, const struct table_def
 	/* Findings are made from every process, and a large card has thousands of statistics. */
 	static const char *const costly[] = { "finding", "nicstat", NULL };
 
-	return !is_among(table->spec.name, costly) && !is_of_interval(table) && !is_of_processes(declared, table);
+	return !is_among(table->spec.name, costly) && !is_of_interval(table) &&
+	       !is_of_processes(declared, table);
 }
 
 bool export_needs_interval(const struct selector *selector)
@@ -53,21 +55,25 @@ bool export_needs_interval(const struct selector *selector)
 	const struct field *field = selector->field;
 
 	return field && (selector->op != OP_VALUE || selector->over != OVER_NOW ||
-			 field->spec.flags & FIELD_INTERVAL || (field->formula && field->formula->over_interval));
+			 field->spec.flags & FIELD_INTERVAL ||
+			 (field->formula && field->formula->over_interval));
 }
 
 static bool is_usual(const struct schema *declared, const struct table_def *table,
 		     const struct field *field)
 {
-	static const char *const slow[] = { "pss", NULL };
+	/* A file to read for each row, or a label that would keep starting new series. */
+	static const char *const rare[] = { "task.pss", "irq.affinity", "finding.summary", NULL };
+	char name[128];
+
+	snprintf(name, sizeof(name), "%s.%s", table->spec.name, field->spec.name);
+	if (is_among(name, rare) || field->spec.flags & FIELD_COSTLY)
+		return false;
 
 	/* A command line may hold secrets, and sum() would count a sum of counters twice. */
-	if (field == table->command || field->spec.flags & FIELD_COSTLY ||
-	    (field->formula && field_counts(field)))
+	if (field == table->command || (field->formula && field_counts(field)))
 		return false;
-	if (is_of_processes(declared, table))
-		return !is_among(field->spec.name, slow);
-	return !needs_processes(declared, table, field);
+	return is_of_processes(declared, table) || !needs_processes(declared, table, field);
 }
 
 void export_add_fields(struct columns *columns, const struct schema *declared,
@@ -79,7 +85,8 @@ void export_add_fields(struct columns *columns, const struct schema *declared,
 					     .element =
 						     field->spec.kind == KIND_VECTOR ? NONE : 0 };
 
-		if ((!export_needs_interval(&selector) || is_of_interval(table)) && !(field->spec.flags & FIELD_ALIAS) &&
+		if ((!export_needs_interval(&selector) || is_of_interval(table)) &&
+		    !(field->spec.flags & FIELD_ALIAS) &&
 		    (breadth == EXPORT_ALL || is_usual(declared, table, field)))
 			columns_insert(columns, columns->count,
 				       (struct column_choice){ .selector = selector });

@@ -1,4 +1,4 @@
-"""The names that dashboards rely on, and those that a plugin's declarations get."""
+"""Tables and fields of other parts, which are exported with no code of their own."""
 
 import subprocess
 

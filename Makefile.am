@@ -116,7 +116,9 @@ libcore_a_SOURCES += \
 	src/readers/procfs/task.c src/readers/procfs/task.h \
 	src/readers/procfs/task_files.c \
 	src/readers/procfs/task_newcomers.c src/readers/procfs/task_newcomers.h \
-	src/readers/procfs/task_scan.c \
+	src/readers/procfs/task_find.c \
+	src/readers/procfs/task_iterator.c src/readers/procfs/task_iterator.h \
+	src/readers/procfs/task_scan.c src/readers/procfs/task_scan.h \
 	src/readers/procfs/task_sweep.c src/readers/procfs/task_sweep.h \
 	src/readers/procfs/thread.c
 endif

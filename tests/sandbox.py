@@ -31,6 +31,9 @@ from program import DRILLTOP, by_key
 
 NOBODY = 65534
 TIMEOUT = 60
+FIRST_USER_NAMESPACE = 0xEFFFFFFD
+# How drilltop finds the processes that changed, as in the field tasks.method.
+METHODS = ("bpf", "clocks")
 UNSHARE = ["unshare", "--pid", "--mount", "--net", "--fork", "--kill-child", "--mount-proc"]
 
 
@@ -68,6 +71,16 @@ def refusal():
     done = subprocess.run([*UNSHARE, "mount", "-t", "sysfs", "sysfs", "/sys"],
                           stderr=subprocess.PIPE, text=True)
     return f"cannot make namespaces: {done.stderr.strip()}" if done.returncode else None
+
+
+@functools.cache
+def bpf_refusal():
+    """Why nothing could load BPF here, or None. It does not ask drilltop, which may be at fault."""
+    if not Path("/sys/kernel/btf/vmlinux").exists():
+        return "this kernel has no BTF"
+    if os.stat("/proc/self/ns/user").st_ino != FIRST_USER_NAMESPACE:
+        return "BPF cannot be loaded in a user namespace"
+    return None
 
 
 @functools.cache
@@ -227,9 +240,13 @@ class Sandbox:
     and `dir` is a directory that any user can write to. Only `lo` exists, and it is down.
     """
 
-    def __init__(self):
+    def __init__(self, method=None):
+        """`method` is one of METHODS. Without one, drilltop chooses."""
         if refusal():
             pytest.skip(refusal())
+        if method == "bpf" and bpf_refusal():
+            pytest.skip(bpf_refusal())
+        self.method = method
         self.drilltop = programs() / "drilltop"
         with contextlib.ExitStack() as self._cleanup:
             self.dir = Path(self._cleanup.enter_context(
@@ -297,7 +314,8 @@ class Sandbox:
 
     def command(self, *args, uid=0, wrapper=(), **where):
         """The argv that runs drilltop inside: Terminal(sandbox.command("-d", "0.1"))."""
-        return [*self.prefix(uid, **where), *map(str, (*wrapper, self.drilltop, *args))]
+        flags = ["--no-bpf"] if self.method == "clocks" else []
+        return [*self.prefix(uid, **where), *map(str, (*wrapper, self.drilltop, *args, *flags))]
 
     def run(self, *argv, uid=0):
         """Runs any command inside, and returns its output."""
@@ -331,4 +349,11 @@ class Sandbox:
 @pytest.fixture(name="sandbox")
 def sandbox_fixture():
     with Sandbox() as sandbox:
+        yield sandbox
+
+
+@pytest.fixture(name="sandbox", params=METHODS)
+def sandbox_each_method(request):
+    """Import it in place of sandbox_fixture to run a file's tests with and without BPF."""
+    with Sandbox(request.param) as sandbox:
         yield sandbox

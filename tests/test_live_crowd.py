@@ -1,4 +1,4 @@
-"""More than 2,000 processes, among which new ones are found by PID range and not by listing."""
+"""More than 2,000 processes, among which new ones are found without listing /proc."""
 
 import re
 from collections import Counter
@@ -6,14 +6,14 @@ from collections import Counter
 import pytest
 
 from program import by_key
-from sandbox import Sandbox, wait_until
+from sandbox import METHODS, Sandbox, wait_until
 
 SIZE = 2100
 
 
-@pytest.fixture(scope="module")
-def crowded():
-    with Sandbox() as sandbox:
+@pytest.fixture(scope="module", params=METHODS)
+def crowded(request):
+    with Sandbox(request.param) as sandbox:
         sandbox.sleepers = sandbox.crowd(SIZE)
         yield sandbox
 
@@ -94,7 +94,7 @@ def test_chosen_pid_is_found_within_30_seconds(crowded, watch):
     crowded.spawn("chosen", pid=pid)
     assert pid in tasks(exact.next())
     exact.close()
-    probing.next()
+    assert pid in tasks(probing.next()) or crowded.method != "bpf"
     waited = 0
     while pid not in tasks(probing.last):
         assert waited < 30
@@ -114,8 +114,9 @@ def test_more_forks_than_processes(crowded, watch):
 
 def test_idle_processes_are_not_read_again(crowded):
     opened = traced(crowded, "-f", "cmdline,io.read,nice")
+    expected = [1, 0, 0] if crowded.method == "bpf" else [1, 1, 5]
     for pid in pids(crowded) & set(crowded.sleepers):
-        assert [opened[f"{pid}/{name}"] for name in ("cmdline", "io", "stat")] == [1, 1, 5]
+        assert [opened[f"{pid}/{name}"] for name in ("cmdline", "io", "stat")] == expected
 
 
 def test_exact_reads_everything_again(crowded):

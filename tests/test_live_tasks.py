@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from program import by_key
-from sandbox import NOBODY, child_of, sandbox_fixture, wait_until  # noqa: F401
+from sandbox import NOBODY, child_of, sandbox_each_method, wait_until  # noqa: F401
 
 MS = 10**6
 TICK = 10 * MS

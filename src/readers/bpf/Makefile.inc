@@ -1,7 +1,7 @@
 # The kernel-side programs, and the headers that they include. NAME.bpf.c is embedded as
 # NAME_bpf_image: see os/bpf.h.
-BPF_PROGRAMS_C =
-BPF_INCLUDES = src/readers/bpf/kernel.h
+BPF_PROGRAMS_C = src/readers/bpf/tasks.bpf.c
+BPF_INCLUDES = src/readers/bpf/kernel.h src/readers/bpf/tasks.h
 
 libcore_a_SOURCES += src/os/bpf.c src/os/bpf.h
 

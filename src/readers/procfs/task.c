@@ -150,6 +150,11 @@ static const struct field_spec census_fields[] = {
 	GAUGE("tasks.running", "RUNNING", UNIT_COUNT, N_("Those of them in state R")),
 };
 
+static const struct field_spec method_fields[] = {
+	TEXT("tasks.method", "METHOD", 6,
+	     N_("How changes are found: bpf, each process's CPU clock (clocks), or files")),
+};
+
 static const struct group_spec groups[] = {
 	[TASK_ID] = GROUP("task", "id", id_fields, "task/stat"),
 	[TASK_STAT] = GROUP("task", "stat", stat_fields, NULL),
@@ -164,6 +169,7 @@ static const struct group_spec groups[] = {
 	[TASK_WAIT] = GROUP("task", "wait", wait_fields, NULL),
 	[TASK_SWITCHES] = GROUP("task", "switches", switch_fields, NULL),
 	[TASK_CENSUS] = GROUP("system", "tasks", census_fields, "task/stat"),
+	[TASK_METHOD] = GROUP("system", "method", method_fields, "system/tasks"),
 };
 
 const struct procfs_part procfs_task = {
@@ -204,9 +210,20 @@ void task_put_stat(struct task_context *context, struct process *process, uint32
 	process->rough_rss = column[STAT_RSS] == STAT_ABSENT ? NONE : (uint32_t)column[STAT_RSS];
 	if (is_headless(process))
 		values[VMSIZE] = MISSING;
-	group_put(group, slot, sample_time(context->sample), values);
+	group_put(group, slot, process->record ? process->probed_at : sample_time(context->sample),
+		  values);
 	group_put_text(group, slot, COMM, stat->comm);
 	group_put_text(group, slot, STATE, stat->state);
+}
+
+void task_stat_from_record(const struct task_context *context, const struct task_record *record,
+			   uint32_t slot, struct taskstat *stat)
+{
+	const struct group *group = &context->task[TASK_STAT];
+
+	task_record_to_stat(record, context->page_kib,
+			    slot == NONE ? MISSING : group_number(group, slot, TIME_USER),
+			    slot == NONE ? MISSING : group_number(group, slot, TIME_KERNEL), stat);
 }
 
 void task_put_parent(struct task_context *context, struct process *process, uint32_t slot,
@@ -232,6 +249,14 @@ static int read_status_number(struct task_context *context, struct process *proc
 	return 0;
 }
 
+static void put_owner(struct task_context *context, const struct group *group, uint32_t slot,
+		      uint64_t uid)
+{
+	group_put(group, slot, 0, &uid);
+	group_put_text(group, slot, 1,
+		       users_name(&context->users, context->sample->root, (uint32_t)uid));
+}
+
 void task_read_owner(struct task_context *context, struct process *process, pid_t tid,
 		     const struct group *group, uint32_t slot)
 {
@@ -243,20 +268,22 @@ void task_read_owner(struct task_context *context, struct process *process, pid_
 		      : tid ? root_owner(root, PATH_OF("proc/%d/task/%d", process->pid, tid), &uid)
 			    : root_owner(root, PATH_OF("proc/%d", process->pid), &uid);
 
-	if (problem) {
+	if (problem)
 		group_fail(group, slot, problem);
-		return;
-	}
-	group_put(group, slot, 0, &uid);
-	group_put_text(group, slot, 1, users_name(&context->users, root, (uint32_t)uid));
+	else
+		put_owner(context, group, slot, uid);
 }
 
 static void read_cmdline(struct task_context *context, struct process *process, uint32_t slot)
 {
 	const struct group *group = &context->task[TASK_CMDLINE];
 	struct buf *text = context->text;
-	int problem = task_file_read(context, process, 0, FILE_CMDLINE);
+	bool has_none = context->sample->root->real_proc &&
+			group_number(&context->task[TASK_STAT], slot, KTHREAD) == 1;
+	int problem = has_none ? 0 : task_file_read(context, process, 0, FILE_CMDLINE);
 
+	if (has_none)
+		buf_truncate(text, 0);
 	if (problem) {
 		group_fail(group, slot, problem);
 		return;
@@ -268,7 +295,7 @@ static void read_cmdline(struct task_context *context, struct process *process, 
 		if (!text->data[i])
 			text->data[i] = ' ';
 	group_put(group, slot, 0, NULL);
-	group_put_text(group, slot, 0, text->data);
+	group_put_text(group, slot, 0, buf_text(text));
 }
 
 /* A tree does not state its page size, but stat gives in bytes what statm gives in pages. */
@@ -333,14 +360,35 @@ static void read_handles(struct task_context *context, const struct process *pro
 		group_put(group, slot, 0, &count);
 }
 
+static void put_recorded(struct task_context *context, uint32_t slot, uint32_t wanted,
+			 const struct task_record *record)
+{
+	const struct group *task = context->task;
+
+	if (wanted & BIT(TASK_OWNER))
+		put_owner(context, &task[TASK_OWNER], slot, record->uid);
+	if (wanted & BIT(TASK_MEMORY))
+		group_put(&task[TASK_MEMORY], slot, 0,
+			  &(uint64_t){ record->rss_pages * context->page_kib });
+	if (wanted & BIT(TASK_IO) && record->has_io)
+		group_put(&task[TASK_IO], slot, (int64_t)record->entry.time,
+			  (uint64_t[]){ record->sums.read_bytes, record->sums.write_bytes });
+	else if (wanted & BIT(TASK_IO))
+		group_fail(&task[TASK_IO], slot, EOPNOTSUPP);
+}
+
 void task_read_groups(struct task_context *context, struct process *process, uint32_t slot,
-		      uint32_t wanted)
+		      uint32_t wanted, const struct task_record *record)
 {
 	for (int i = TASK_CMDLINE; is_headless(process) && i <= TASK_HANDLES; i++) {
 		if (i == TASK_IO || !(wanted & BIT(i)))
 			continue;
 		group_fail(&context->task[i], slot, EOPNOTSUPP);
 		wanted &= ~BIT(i);
+	}
+	if (record) {
+		put_recorded(context, slot, wanted, record);
+		wanted &= ~TASK_RECORDED;
 	}
 	if (wanted & BIT(TASK_OWNER))
 		task_read_owner(context, process, 0, &context->task[TASK_OWNER], slot);
@@ -371,4 +419,13 @@ void task_put_census(const struct task_context *context, uint64_t tasks, uint64_
 			  (uint64_t[]){ tasks, threads, running });
 	else
 		group_fail(group, row_only(group->table), ENOENT);
+}
+
+void task_put_method(const struct task_context *context, const char *method)
+{
+	const struct group *group = &context->task[TASK_METHOD];
+	uint32_t slot = row_only(group->table);
+
+	group_put(group, slot, 0, NULL);
+	group_put_text(group, slot, 0, method);
 }

@@ -1,8 +1,10 @@
 /*
  * Processes and threads. Reading a process's files costs ten times as much as asking for its CPU
- * clock, so each sample probes every clock and reads only the processes that ran.
+ * clock, so each sample probes every clock and reads only the processes that ran. With privilege,
+ * a BPF iterator does the probing, and gives most of what the files would.
  *
- *	task_scan.c	finds processes, probes them and decides what to read
+ *	task_find.c	finds processes, and which of them have changed
+ *	task_scan.c	decides what to read
  *	task.c		the `task` table's fields, and how each group is read
  *	thread.c	the same for `thread`, and the task counters that are sums over threads
  *	task_files.c	reads the files, keeping those of busy processes open; captures them
@@ -13,6 +15,7 @@
 #include "os/taskstat.h"
 #include "os/users.h"
 #include "readers/procfs/procfs.h"
+#include "readers/procfs/task_iterator.h"
 
 enum task_group {
 	TASK_ID,
@@ -27,12 +30,19 @@ enum task_group {
 	TASK_HANDLES,
 	TASK_WAIT,
 	TASK_SWITCHES,
-	TASK_CENSUS, /* of `system` */
+	TASK_CENSUS, /* these two are of `system` */
+	TASK_METHOD,
 };
 
 #define BIT(group) (1U << (group))
 /* What only a process itself can change, so not while it does not run. */
 #define TASK_OWN (BIT(TASK_ID) | BIT(TASK_CPU) | BIT(TASK_OWNER) | BIT(TASK_CMDLINE) | BIT(TASK_IO))
+/* What the iterator gives. */
+#define TASK_RECORDED \
+	(BIT(TASK_ID) | BIT(TASK_STAT) | BIT(TASK_CPU) | BIT(TASK_OWNER) | BIT(TASK_MEMORY) | \
+	 BIT(TASK_IO))
+/* What else reclaim can change. */
+#define TASK_RECLAIMED (BIT(TASK_STATUS) | BIT(TASK_PSS))
 
 enum thread_group {
 	THREAD_ID,
@@ -86,7 +96,8 @@ struct process {
 	uint32_t ran_in;     /* the last frame in which its clock had moved */
 	uint32_t busy_until; /* a frame */
 	uint32_t added_in, listed_in;
-	uint16_t held;       /* the groups that it has been read for */
+	uint32_t record; /* its offset among the iterator's entries plus one, until it is used */
+	uint16_t held;   /* the groups that it has been read for */
 	uint8_t thread_held; /* the same for its threads' rows */
 	char state;
 	bool keep_open;
@@ -116,14 +127,18 @@ void task_put_stat(struct task_context *context, struct process *process, uint32
 		   const struct taskstat *stat);
 void task_put_parent(struct task_context *context, struct process *process, uint32_t slot,
 		     const struct taskstat *stat);
-/* Reads any of the groups after TASK_CPU. */
+/* `slot` is the row that the process has had so far, or NONE. */
+void task_stat_from_record(const struct task_context *context, const struct task_record *record,
+			   uint32_t slot, struct taskstat *stat);
+/* Reads any of the groups after TASK_CPU. `record` may be NULL. */
 void task_read_groups(struct task_context *context, struct process *process, uint32_t slot,
-		      uint32_t wanted);
+		      uint32_t wanted, const struct task_record *record);
 /* Stores `uid` and `user`, for a process or, if `tid` is not 0, a thread. */
 void task_read_owner(struct task_context *context, struct process *process, pid_t tid,
 		     const struct group *group, uint32_t slot);
 void task_put_census(const struct task_context *context, uint64_t tasks, uint64_t threads,
 		     uint64_t running);
+void task_put_method(const struct task_context *context, const char *method);
 
 /* thread.c */
 void thread_bind(struct task_context *context);

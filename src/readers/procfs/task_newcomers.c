@@ -5,8 +5,8 @@
 #include "base/scan.h"
 #include "readers/procfs/procfs.h"
 
-/* loadavg ends in "RUNNABLE/THREADS LAST_PID". Returns the last PID, or 0. */
-static uint64_t read_loadavg(struct newcomers *newcomers, const struct root *root, struct buf *text)
+/* loadavg ends in "RUNNABLE/THREADS LAST_PID". */
+uint64_t newcomers_count(struct newcomers *newcomers, const struct root *root, struct buf *text)
 {
 	uint64_t numbers[3] = { 0 };
 
@@ -41,7 +41,8 @@ static uint64_t count_forks(const struct sample *sample, struct buf *text)
 bool newcomers_range(struct newcomers *newcomers, const struct sample *sample, uint64_t limit,
 		     struct buf *text, struct pid_range *range)
 {
-	uint64_t last = read_loadavg(newcomers, sample->root, text);
+	uint64_t threads_before = newcomers->threads;
+	uint64_t last = newcomers_count(newcomers, sample->root, text);
 	uint64_t forks = count_forks(sample, text);
 	/* The range before is tried again: a PID is taken a moment before its process appears. */
 	uint64_t after = newcomers->last_pid_before;
@@ -49,7 +50,9 @@ bool newcomers_range(struct newcomers *newcomers, const struct sample *sample, u
 	bool usable = after && after <= newcomers->last_pid && newcomers->last_pid <= last &&
 		      last - after < limit && forks != MISSING && forks - newcomers->forks < limit;
 
-	*range = (struct pid_range){ (pid_t)after + 1, (pid_t)last };
+	*range = (struct pid_range){ (pid_t)after + 1, (pid_t)last,
+				     forks - newcomers->forks > last - newcomers->last_pid &&
+					     newcomers->threads != threads_before };
 	newcomers->last_pid_before = newcomers->last_pid ? newcomers->last_pid : last;
 	newcomers->last_pid = last;
 	newcomers->forks = forks;

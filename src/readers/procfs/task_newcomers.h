@@ -16,8 +16,13 @@ struct newcomers {
 
 struct pid_range {
 	pid_t first, last;
+	/* Tasks were made that it does not account for: in another namespace, or with chosen PIDs.
+	 */
+	bool doubtful;
 };
 
+/* Sets `runnable` and `threads`. Returns the last PID that was handed out, or 0. */
+uint64_t newcomers_count(struct newcomers *newcomers, const struct root *root, struct buf *text);
 /* Call at every sample. False if the PIDs may be elsewhere, or are more than `limit`. */
 bool newcomers_range(struct newcomers *newcomers, const struct sample *sample, uint64_t limit,
 		     struct buf *text, struct pid_range *range);

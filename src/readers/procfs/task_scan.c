@@ -1,194 +1,21 @@
+#include "readers/procfs/task_scan.h"
+
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "os/clock.h"
-#include "readers/procfs/task.h"
-#include "readers/procfs/task_newcomers.h"
-#include "readers/procfs/task_sweep.h"
-
-/* PIDs can be chosen, as when a checkpoint is restored, so /proc is listed now and then. */
-#define LIST_INTERVAL (30 * NS_PER_SEC)
 
 enum {
-	/* Above this many processes, the first screen does not wait for REACH_LATER, and
-	 * /proc is not listed at every sample. */
-	CROWD = 2000,
+	/* In a crowd, this many samples leave out REACH_LATER. */
 	QUICK_SAMPLES = 2,
 	/* The rest is then read in steps, since all at once would set the peak of our memory. */
 	CATCH_UP_STEP = 2500,
-	/* A process is busy for this many samples after it has used 1% of a CPU. */
-	BUSY_SAMPLES = 5,
 	BUSY_THREAD_LIMIT = 1000,
-	/* The time is read once in this many probes. */
-	PROBES_PER_TIME = 64,
 	FD_LIMIT = 1024,
-	PID_LIMIT = 1 << 22,
+	/* Bytes. The first pass describes every process, and needs far more than later ones. */
+	ENTRIES_KEPT = 128 << 10,
 };
-
-struct scan {
-	struct task_context context;
-	struct table *table;
-	ARRAY(struct process) processes; /* by slot */
-	struct map slot_of;
-	ARRAY(pid_t) candidates; /* PIDs that have no row yet */
-	struct map bereaved;     /* PIDs whose children have just got a new parent */
-	struct map shown;        /* slots */
-	struct sweep sweep;
-
-	bool probing; /* the CPU clocks can be used */
-	uint32_t samples;
-	int64_t listed_at;
-	struct newcomers newcomers;
-
-	/* This sample's demand, in groups of enum task_group and enum thread_group. */
-	uint32_t task_groups[REACH_COUNT], thread_groups[REACH_COUNT];
-	bool quick, only_pids;
-	uint32_t caught_up; /* while `quick`, the slots below this are read whole all the same */
-	uint32_t busy_threads;
-};
-
-static uint32_t frame_of(const struct scan *scan)
-{
-	return scan->table->store->frame;
-}
-
-static void release(struct scan *scan, struct process *process)
-{
-	task_files_close(&scan->context, process);
-	if (process->extra)
-		free(process->extra->threads.at);
-	free(process->extra);
-	process->extra = NULL;
-}
-
-static void remove_process(struct scan *scan, uint32_t slot)
-{
-	struct process *process = &scan->processes.at[slot];
-
-	thread_drop_rows(&scan->context, process);
-	release(scan, process);
-	map_put(&scan->bereaved, (uint64_t)process->pid, 0);
-	map_remove(&scan->slot_of, (uint64_t)process->pid);
-	table_remove(scan->table, slot);
-	process->pid = 0;
-}
-
-static uint32_t add_process(struct scan *scan, const struct process *process)
-{
-	uint32_t slot = row_add(scan->table, task_birth(&scan->context, process->start));
-
-	ARRAY_RESERVE(scan->processes, (size_t)slot + 1);
-	/* A reader that is opened again finds a table whose slots have been used. */
-	while (scan->processes.count <= slot)
-		scan->processes.at[scan->processes.count++] = (struct process){ 0 };
-	scan->processes.at[slot] = *process;
-	scan->processes.at[slot].added_in = frame_of(scan);
-	map_put(&scan->slot_of, (uint64_t)process->pid, slot);
-	group_put(&scan->context.task[TASK_ID], slot, 0, &(uint64_t){ (uint64_t)process->pid });
-	return slot;
-}
-
-static void note_pid(struct scan *scan, pid_t pid)
-{
-	uint32_t slot = map_get(&scan->slot_of, (uint64_t)pid);
-
-	if (scan->only_pids && !demand_has_pid(scan->context.sample->demand, (uint64_t)pid))
-		return;
-	if (slot == NONE)
-		ARRAY_PUSH(scan->candidates, pid);
-	else
-		scan->processes.at[slot].listed_in = frame_of(scan);
-}
-
-static void note_listed(void *scan, const char *name)
-{
-	if (task_pid_of(name))
-		note_pid(scan, task_pid_of(name));
-}
-
-/* A process's clock says whether it exists, so a few that are named need no list of all. */
-static void note_named(struct scan *scan)
-{
-	const struct demand *demand = scan->context.sample->demand;
-
-	for (size_t i = 0; i < demand->pids.count; i++) {
-		uint64_t pid = demand->pids.at[i];
-
-		/* The calling thread's own ID is the one TID that has a process's clock. */
-		if (pid && pid <= PID_LIMIT && ((pid_t)pid != gettid() || gettid() == getpid()))
-			note_pid(scan, (pid_t)pid);
-	}
-}
-
-static void list_processes(struct scan *scan)
-{
-	const struct sample *sample = scan->context.sample;
-
-	if (scan->only_pids && scan->probing)
-		note_named(scan);
-	else
-		root_list(sample->root, "proc", note_listed, scan);
-	scan->listed_at = sample->store->now.boot;
-	for (uint32_t slot = 0; slot < scan->processes.count; slot++)
-		if (scan->processes.at[slot].pid &&
-		    scan->processes.at[slot].listed_in != frame_of(scan))
-			remove_process(scan, slot);
-}
-
-static void discover(struct scan *scan)
-{
-	const struct sample *sample = scan->context.sample;
-	struct pid_range range;
-
-	scan->candidates.count = 0;
-	if (scan->probing &&
-	    newcomers_range(&scan->newcomers, sample, scan->table->row_count, scan->context.text,
-			    &range) &&
-	    !scan->only_pids && scan->table->row_count > CROWD &&
-	    sample->demand->freshness != FRESH_EXACT &&
-	    sample->store->now.boot - scan->listed_at < LIST_INTERVAL)
-		for (pid_t pid = range.first; pid <= range.last; pid++)
-			note_pid(scan, pid);
-	else
-		list_processes(scan);
-}
-
-static void note_run(struct scan *scan, struct process *process, uint64_t clock)
-{
-	uint64_t used = clock - process->clock;
-
-	process->keep_open =
-		scan->probing && process->ran_in + 1 == frame_of(scan) && process->probed_before;
-	process->ran_in = frame_of(scan);
-	if (used * 100 >= (uint64_t)scan->table->store->interval)
-		process->busy_until = frame_of(scan) + BUSY_SAMPLES;
-	process->clock = clock;
-}
-
-static void probe_all(struct scan *scan)
-{
-	int64_t now = 0;
-
-	for (uint32_t slot = 0; slot < scan->processes.count; slot++) {
-		struct process *process = &scan->processes.at[slot];
-		uint64_t clock;
-
-		if (slot % PROBES_PER_TIME == 0)
-			now = clock_boot();
-		if (!process->pid)
-			continue;
-		if (!clock_process(process->pid, &clock)) {
-			remove_process(scan, slot);
-			continue;
-		}
-		if (clock != process->clock) {
-			now = clock_boot();
-			note_run(scan, process, clock);
-		}
-		process->probed_before = process->probed_at;
-		process->probed_at = now;
-	}
-}
 
 /* What a process's stat file said, before it is known which row that belongs to. */
 struct reading {
@@ -198,11 +25,32 @@ struct reading {
 	int64_t start;
 };
 
-static bool read_stat(struct scan *scan, struct process *process, struct reading *reading)
+/* stat adds what a workqueue's worker is doing, and has the whole of a kernel thread's name. */
+static bool has_longer_name(const struct task_record *record)
 {
-	reading->problem = task_file_read(&scan->context, process, 0, FILE_STAT);
-	reading->parsed =
-		!reading->problem && taskstat_parse(scan->context.text->data, &reading->stat);
+	enum { WORKER = 0x20, KERNEL_THREAD = 0x00200000 };
+
+	return record->flags & KERNEL_THREAD &&
+	       (record->flags & WORKER || strlen(record->comm) + 1 == sizeof(record->comm));
+}
+
+/* `slot` is NONE for a process that has no row. */
+static bool read_stat(struct scan *scan, struct process *process, uint32_t slot,
+		      struct reading *reading)
+{
+	const struct task_record *record = scan_record(scan, process);
+
+	if (record && !has_longer_name(record)) {
+		bool same = slot != NONE && process->start == (int64_t)record->start / NS_PER_TICK;
+
+		task_stat_from_record(&scan->context, record, same ? slot : NONE, &reading->stat);
+		reading->problem = 0;
+		reading->parsed = true;
+	} else {
+		reading->problem = task_file_read(&scan->context, process, 0, FILE_STAT);
+		reading->parsed = !reading->problem &&
+				  taskstat_parse(scan->context.text->data, &reading->stat);
+	}
 	reading->start = reading->parsed ? reading->stat.column[STAT_START] : STAT_ABSENT;
 	return !task_is_gone(&scan->context, reading->problem);
 }
@@ -228,7 +76,7 @@ static void put_stat(struct scan *scan, uint32_t slot, const struct reading *rea
 						 : MISSING;
 
 		if (process->held && clock != process->clock)
-			note_run(scan, process, clock);
+			scan_note_run(scan, process, clock);
 		process->clock = clock;
 	}
 	if (process->clock == MISSING)
@@ -236,7 +84,7 @@ static void put_stat(struct scan *scan, uint32_t slot, const struct reading *rea
 	else
 		group_put(&groups[TASK_CPU], slot, time, &process->clock);
 	/* A process hands its children on when it exits, not when it is reaped. */
-	if (process->state == 'Z' && process->ran_in == frame_of(scan))
+	if (process->state == 'Z' && process->ran_in == scan_frame(scan))
 		map_put(&scan->bereaved, (uint64_t)process->pid, 0);
 	process->held |= BIT(TASK_ID) | BIT(TASK_STAT) | BIT(TASK_CPU);
 }
@@ -246,19 +94,20 @@ static uint32_t update_stat(struct scan *scan, uint32_t slot)
 {
 	struct process *process = &scan->processes.at[slot];
 	struct reading reading;
-	bool exists = read_stat(scan, process, &reading);
+	bool exists = read_stat(scan, process, slot, &reading);
 
 	if (!exists || reading.start != process->start) {
 		struct process heir = { .pid = process->pid,
 					.start = reading.start,
 					.clock = process->clock,
 					.probed_at = process->probed_at,
-					.ran_in = frame_of(scan) };
+					.record = process->record,
+					.ran_in = scan_frame(scan) };
 
-		remove_process(scan, slot);
+		scan_remove(scan, slot);
 		if (!exists)
 			return NONE;
-		slot = add_process(scan, &heir);
+		slot = scan_add(scan, &heir);
 	}
 	put_stat(scan, slot, &reading);
 	return slot;
@@ -274,7 +123,7 @@ static uint32_t threads_wanted(struct scan *scan, const struct process *process)
 		groups = 0;
 	if (groups)
 		return groups | scan->thread_groups[REACH_SHOWN] | scan->thread_groups[REACH_BUSY];
-	if (process->busy_until < frame_of(scan) ||
+	if (process->busy_until < scan_frame(scan) ||
 	    scan->busy_threads + process->threads > BUSY_THREAD_LIMIT)
 		return 0;
 	scan->busy_threads += process->threads;
@@ -289,11 +138,15 @@ static void update_rest(struct scan *scan, uint32_t slot, uint32_t stale)
 	struct process *process = &scan->processes.at[slot];
 	bool shown = scan->shown.count && map_get(&scan->shown, slot) != NONE;
 	uint32_t wanted = always | scan->task_groups[REACH_ALL];
+	uint32_t later = scan->task_groups[REACH_LATER] | scan->task_groups[REACH_BUSY];
 	uint32_t threads = threads_wanted(scan, process);
 
-	if (!scan->quick || slot < scan->caught_up || shown || process->held & ~wanted ||
-	    (process->ran_in == frame_of(scan) && scan->samples > 1))
-		wanted |= scan->task_groups[REACH_LATER] | scan->task_groups[REACH_BUSY];
+	if (!scan->quick || slot < scan->caught_up || shown ||
+	    process->held & ~wanted & ~(scan->iterating ? TASK_RECORDED : 0) ||
+	    (process->ran_in == scan_frame(scan) && scan->samples > 1))
+		wanted |= later;
+	else if (scan->iterating)
+		wanted |= later & TASK_RECORDED;
 	if (shown)
 		wanted |= scan->task_groups[REACH_SHOWN];
 	if (!stale && wanted == process->held && threads == process->thread_held)
@@ -306,28 +159,36 @@ static void update_rest(struct scan *scan, uint32_t slot, uint32_t stale)
 			table_set_status(scan->table, slot, scan->context.task[i].index,
 					 STATUS_UNASKED);
 	process->held = (uint16_t)wanted;
-	task_read_groups(&scan->context, process, slot, due & ~summed);
+	task_read_groups(&scan->context, process, slot, due & ~summed, scan_record(scan, process));
 	if (!threads)
 		thread_drop_rows(&scan->context, process);
 	if (threads || due & summed)
 		thread_read_all(&scan->context, process, slot, threads, due & summed);
 	if (!threads && !(wanted & summed) && !process->keep_open)
-		release(scan, process);
+		scan_release(scan, process);
 }
 
 static void update(struct scan *scan, uint32_t slot)
 {
 	enum freshness freshness = scan->context.sample->demand->freshness;
 	struct process *process = &scan->processes.at[slot];
-	bool ran = process->ran_in == frame_of(scan) || !scan->probing || freshness == FRESH_EXACT;
-	bool look = process->look || freshness == FRESH_REPORT;
+	bool ran =
+		process->ran_in == scan_frame(scan) || !scan->probing || freshness == FRESH_EXACT;
+	bool look = process->look || process->record;
 	uint32_t rough_rss = process->rough_rss;
 
 	process->look = false;
-	if (process->keep_open && process->ran_in != frame_of(scan)) {
+	if (process->keep_open && process->ran_in != scan_frame(scan)) {
 		process->keep_open = false;
 		task_files_close(&scan->context, process);
 	}
+	/* The iterator has just compared all that it would have described. */
+	if (!ran && !look && scan->iterating && freshness == FRESH_REPORT) {
+		row_confirm(scan->table, slot, process->probed_before);
+		update_rest(scan, slot, ~(TASK_OWN | TASK_RECORDED));
+		return;
+	}
+	look |= freshness == FRESH_REPORT;
 	if (!ran && !look && !sweep_covers(&scan->sweep, slot)) {
 		update_rest(scan, slot, 0);
 		return;
@@ -342,24 +203,34 @@ static void update(struct scan *scan, uint32_t slot)
 	if (!ran && !look && scan->processes.at[slot].rough_rss == rough_rss)
 		stale &= ~BIT(TASK_MEMORY);
 	update_rest(scan, slot, stale);
+	scan->processes.at[slot].record = 0;
 }
 
-static void welcome(struct scan *scan, pid_t pid)
+static void welcome(struct scan *scan, struct candidate candidate)
 {
-	struct process process = { .pid = pid, .ran_in = frame_of(scan) };
+	struct process process = { .pid = candidate.pid,
+				   .record = candidate.record,
+				   .ran_in = scan_frame(scan) };
+	const struct task_record *record = scan_record(scan, &process);
 	struct reading reading;
 
-	if (scan->probing && !clock_process(pid, &process.clock))
-		return;
-	process.probed_at = scan->probing ? clock_boot() : 0;
-	if (!read_stat(scan, &process, &reading))
+	if (record) {
+		process.clock = record->sums.runtime;
+		process.probed_at = (int64_t)record->entry.time;
+	} else if (scan->probing) {
+		if (!clock_process(process.pid, &process.clock))
+			return;
+		process.probed_at = clock_boot();
+	}
+	if (!read_stat(scan, &process, NONE, &reading))
 		return;
 	process.start = reading.start;
 
-	uint32_t slot = add_process(scan, &process);
+	uint32_t slot = scan_add(scan, &process);
 
 	put_stat(scan, slot, &reading);
 	update_rest(scan, slot, ~0U);
+	scan->processes.at[slot].record = 0;
 }
 
 /* Only the parent is stored, since the other values may have been read in this frame. */
@@ -368,7 +239,8 @@ static void adopt(struct scan *scan, uint32_t slot)
 	struct process *process = &scan->processes.at[slot];
 	struct reading reading;
 
-	if (read_stat(scan, process, &reading) && reading.parsed && reading.start == process->start)
+	if (read_stat(scan, process, slot, &reading) && reading.parsed &&
+	    reading.start == process->start)
 		task_put_parent(&scan->context, process, slot, &reading.stat);
 }
 
@@ -381,7 +253,7 @@ static void finish(struct scan *scan)
 	for (uint32_t slot = 0; slot < scan->processes.count; slot++) {
 		const struct process *process = &scan->processes.at[slot];
 
-		if (process->pid && scan->bereaved.count && scan->probing &&
+		if (process->pid && scan->bereaved.count && scan->probing && !scan->iterating &&
 		    map_get(&scan->bereaved, (uint64_t)process->ppid) != NONE)
 			adopt(scan, slot);
 		if (!process->pid)
@@ -396,6 +268,17 @@ static void finish(struct scan *scan)
 	if (group_wanted(&scan->context.task[TASK_CENSUS], scan->context.sample))
 		task_put_census(&scan->context, scan->table->row_count,
 				all_read ? threads : MISSING, all_read ? running : MISSING);
+	if (group_wanted(&scan->context.task[TASK_METHOD], scan->context.sample))
+		task_put_method(&scan->context, scan->iterating ? "bpf"
+						: scan->probing ? "clocks"
+								: "files");
+	/* The iterator sees a process that is woken and then starved. */
+	if (scan->iterating && !scan->thread_groups[REACH_ALL]) {
+		sweep_note_runnable(&scan->sweep, 0, 0);
+		return;
+	}
+	if (scan->iterating)
+		newcomers_count(&scan->newcomers, scan->context.sample->root, scan->context.text);
 	/*
 	 * The kernel counts the whole host, which says nothing where some of it is hidden from us.
 	 * It also counts the thread that asked, which may not be among the rows.
@@ -431,7 +314,7 @@ static void read_demand(struct scan *scan)
 		tasks->only_pids && !group_wanted(&context->task[TASK_CENSUS], context->sample);
 
 	if (only_pids != scan->only_pids)
-		scan->listed_at = -LIST_INTERVAL;
+		scan->must_list = true;
 	scan->only_pids = only_pids;
 	scan->busy_threads = 0;
 	map_clear(&scan->shown);
@@ -485,7 +368,12 @@ void task_scan_sample(void *state, const struct sample *sample, const struct gro
 	if (sample->root->path)
 		users_forget(&scan->context.users);
 	read_demand(scan);
-	discover(scan);
+	if (scan->probing && sample->demand->freshness == FRESH_SHOWN)
+		sweep_plan(&scan->sweep, sample, (uint32_t)scan->processes.count,
+			   scan->iterating && !(scan->task_groups[REACH_ALL] & TASK_RECLAIMED)
+				   ? NULL
+				   : text);
+	scan_find(scan);
 	size_t count = scan->table->row_count + scan->candidates.count;
 
 	scan->caught_up += scan->quick && scan->samples > QUICK_SAMPLES ? CATCH_UP_STEP : 0;
@@ -493,34 +381,22 @@ void task_scan_sample(void *state, const struct sample *sample, const struct gro
 		      count > MAX(CROWD, scan->caught_up) &&
 		      (scan->samples <= QUICK_SAMPLES || sample->demand->freshness == FRESH_SHOWN);
 	sample->store->provisional |= scan->quick;
-	if (scan->probing)
-		probe_all(scan);
-	if (scan->probing && sample->demand->freshness == FRESH_SHOWN)
-		sweep_plan(&scan->sweep, sample, (uint32_t)scan->processes.count, text);
 	/* An heir may take a later slot, and must not be read twice. */
 	for (uint32_t slot = 0; slot < scan->processes.count; slot++)
 		if (scan->processes.at[slot].pid &&
-		    scan->processes.at[slot].added_in != frame_of(scan))
+		    scan->processes.at[slot].added_in != scan_frame(scan))
 			update(scan, slot);
 	for (size_t i = 0; i < scan->candidates.count; i++)
 		welcome(scan, scan->candidates.at[i]);
 	finish(scan);
+	if (scan->entries.cap > ENTRIES_KEPT + 4 * scan->entries.len)
+		buf_free(&scan->entries);
 }
 
 void task_scan_close(void *state)
 {
 	struct scan *scan = *(struct scan **)state;
 
-	if (!scan)
-		return;
-	for (size_t slot = 0; slot < scan->processes.count; slot++)
-		release(scan, &scan->processes.at[slot]);
-	free(scan->processes.at);
-	free(scan->candidates.at);
-	free(scan->context.tids.at);
-	map_free(&scan->slot_of);
-	map_free(&scan->bereaved);
-	map_free(&scan->shown);
-	users_forget(&scan->context.users);
-	free(scan);
+	if (scan)
+		scan_free(scan);
 }

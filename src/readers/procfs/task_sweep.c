@@ -29,7 +29,7 @@ void sweep_plan(struct sweep *sweep, const struct sample *sample, uint32_t slot_
 		struct buf *text)
 {
 	const struct store *store = sample->store;
-	uint64_t reclaimed = count_reclaimed(sample->root, text);
+	uint64_t reclaimed = text ? count_reclaimed(sample->root, text) : sweep->reclaimed;
 	double share = MIN(1, (double)store->interval / LAP_TIME);
 
 	sweep->reclaim_seen |= store->interval && reclaimed != sweep->reclaimed;

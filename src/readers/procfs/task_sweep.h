@@ -17,7 +17,7 @@ struct sweep {
 	int starved_samples;
 };
 
-/* Chooses this sample's slots. */
+/* Chooses this sample's slots. With no `text` to read into, it does not look for reclaim. */
 void sweep_plan(struct sweep *sweep, const struct sample *sample, uint32_t slot_count,
 		struct buf *text);
 /* Tells it how many threads are runnable: by the kernel's count, and among the rows. */

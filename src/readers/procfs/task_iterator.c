@@ -1,0 +1,233 @@
+#include "readers/procfs/task_iterator.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "model/blob.h"
+#include "os/bpf.h"
+
+const struct task_entry *task_iterator_next(const struct buf *entries, size_t *at)
+{
+	if (*at + sizeof(struct task_entry) > entries->len)
+		return NULL;
+	const struct task_entry *entry = (const void *)(entries->data + *at);
+
+	*at += entry->news == NEWS_RECORD ? sizeof(struct task_record) : sizeof(*entry);
+	return *at <= entries->len ? entry : NULL;
+}
+
+/* The highest of the low seven bits names the state, but for three that are told apart from it. */
+static char state_letter(uint32_t state)
+{
+	enum { IDLE = 0x402, AWAITS_RT_LOCK = 0x1000, FROZEN = 0x8000, REPORTED = 0x7f };
+
+	if ((state & IDLE) == IDLE)
+		return 'I';
+	if (state & (AWAITS_RT_LOCK | FROZEN))
+		return 'D';
+	return "RSDTtXZP"[state & REPORTED ? 32 - __builtin_clz(state & REPORTED) : 0];
+}
+
+static uint64_t at_least(uint64_t told, uint64_t ticks)
+{
+	return ticks == MISSING ? told : MAX(told, ticks * NS_PER_TICK);
+}
+
+/*
+ * The kernel knows the CPU time exactly, but how it divides only from where the ticks fell. So
+ * stat divides the one by the other, and lets neither part fall below what it has said before.
+ */
+static void divide_time(const struct task_record *record, uint64_t user, uint64_t kernel,
+			int64_t *column)
+{
+	const struct task_sums *sums = &record->sums;
+
+	user = at_least(record->told_user, user);
+	kernel = at_least(record->told_kernel, kernel);
+	if (user + kernel < sums->runtime) {
+		long double share =
+			sums->kernel ? (long double)sums->kernel / (sums->user + sums->kernel) : 0;
+
+		kernel = CLAMP((uint64_t)(share * sums->runtime), kernel, sums->runtime - user);
+		user = sums->runtime - kernel;
+	}
+	column[STAT_UTIME] = (int64_t)user / NS_PER_TICK;
+	column[STAT_STIME] = (int64_t)kernel / NS_PER_TICK;
+}
+
+void task_record_to_stat(const struct task_record *record, uint64_t page_kib, uint64_t user,
+			 uint64_t kernel, struct taskstat *stat)
+{
+	/* The kernel's priorities start with the real-time ones. */
+	enum { REAL_TIME_LEVELS = 100, NICE_ZERO = 120 };
+	int64_t *column = stat->column;
+
+	stat->comm = record->comm;
+	stat->state[0] = state_letter(record->state);
+	stat->state[1] = '\0';
+	column[STAT_PPID] = record->ppid;
+	column[STAT_FLAGS] = record->flags;
+	column[STAT_MINFLT] = (int64_t)record->sums.minor_faults;
+	column[STAT_MAJFLT] = (int64_t)record->sums.major_faults;
+	column[STAT_CUTIME] = (int64_t)record->children_user / NS_PER_TICK;
+	column[STAT_CSTIME] = (int64_t)record->children_kernel / NS_PER_TICK;
+	column[STAT_PRIORITY] = record->prio - REAL_TIME_LEVELS;
+	column[STAT_NICE] = record->static_prio - NICE_ZERO;
+	column[STAT_THREADS] = record->threads;
+	column[STAT_START] = (int64_t)record->start / NS_PER_TICK;
+	column[STAT_VSIZE] = (int64_t)(record->vm_pages * page_kib * 1024);
+	column[STAT_RSS] = (int64_t)record->rss_pages;
+	column[STAT_PROCESSOR] = record->cpu;
+	divide_time(record, user, kernel, column);
+}
+
+#if HAVE_BPF
+extern const struct ebpf_image tasks_bpf_image;
+
+/* The kernel fills eight pages at a time. */
+enum { READ_SIZE = 32768 };
+
+struct task_iterator {
+	struct ebpf *ebpf;
+	struct tasks_shared *shared;
+	int link;
+};
+
+void task_iterator_doubt(struct task_iterator *iterator, pid_t pid)
+{
+	iterator->shared->marks[pid % TASKS_MARKS] = 0;
+}
+
+void task_iterator_doubt_all(struct task_iterator *iterator)
+{
+	iterator->shared->round++;
+}
+
+bool task_iterator_run(struct task_iterator *iterator, enum freshness freshness,
+		       struct buf *entries)
+{
+	int fd = iterator->ebpf->bpf_iter_create(iterator->link);
+	ssize_t got = -1;
+
+	iterator->shared->thorough = freshness == FRESH_REPORT;
+	iterator->shared->round += freshness == FRESH_EXACT;
+	buf_truncate(entries, 0);
+	/* EAGAIN: a million threads went by without a process among them. */
+	while (fd >= 0 && ((got = read(fd, buf_room(entries, READ_SIZE), READ_SIZE)) > 0 ||
+			   (got < 0 && (errno == EINTR || errno == EAGAIN))))
+		buf_commit(entries, (size_t)MAX(got, 0));
+	if (fd >= 0)
+		close(fd);
+	return !got;
+}
+
+static const struct task_record *own_record(const struct buf *entries)
+{
+	const struct task_entry *entry;
+	uint32_t pid = (uint32_t)getpid();
+
+	for (size_t at = 0; (entry = task_iterator_next(entries, &at));)
+		if (entry->pid == pid && entry->news == NEWS_RECORD)
+			return (const struct task_record *)entry;
+	return NULL;
+}
+
+/* A kernel may have changed what a member means. A time namespace shifts what stat says. */
+static bool agrees(const struct task_record *record, char *own_stat)
+{
+	static const enum taskstat_column steady[] = { STAT_PPID, STAT_START, STAT_NICE,
+						       STAT_THREADS };
+	struct taskstat ours, theirs;
+
+	if (!record || !taskstat_parse(own_stat, &theirs))
+		return false;
+	task_record_to_stat(record, 0, MISSING, MISSING, &ours);
+	for (size_t i = 0; i < COUNT_OF(steady); i++)
+		if (ours.column[steady[i]] != theirs.column[steady[i]])
+			return false;
+	return !strcmp(ours.comm, theirs.comm) && record->uid == geteuid() && record->rss_pages &&
+	       record->rss_pages <= record->vm_pages;
+}
+
+static bool passes_trial(struct task_iterator *iterator, const struct root *root, struct error *why)
+{
+	struct buf entries = { 0 }, text = { 0 };
+	bool passed = false;
+
+	/* Our process may change between the two readings. */
+	for (int tries = 0; tries < 3 && !passed; tries++) {
+		passed = task_iterator_run(iterator, FRESH_SHOWN, &entries) &&
+			 !root_read(root, "proc/self/stat", &text) &&
+			 agrees(own_record(&entries), text.data);
+		task_iterator_doubt_all(iterator);
+	}
+	buf_free(&entries);
+	buf_free(&text);
+	return passed || FAIL(why, _("it disagrees with /proc, as it does in a time namespace"));
+}
+
+static bool start(struct task_iterator *iterator, const struct root *root, struct error *why)
+{
+	struct ebpf *ebpf = iterator->ebpf = ebpf_open(&tasks_bpf_image, why);
+
+	if (!ebpf || !ebpf_load(ebpf, why))
+		return false;
+	iterator->shared = ebpf_share(ebpf, "shared", sizeof(*iterator->shared));
+	if (!iterator->shared)
+		return FAIL(why, _("cannot map its memory: %s"), strerror(errno));
+	iterator->shared->namespace = ebpf_pid_namespace();
+	iterator->shared->cpus = (uint32_t)ebpf->libbpf_num_possible_cpus();
+	iterator->link = ebpf_attach(ebpf, "list_tasks", why);
+	return iterator->link >= 0 && passes_trial(iterator, root, why);
+}
+
+struct task_iterator *task_iterator_open(const struct root *root, bool forbidden, struct error *why)
+{
+	if (!ebpf_possible(root, forbidden, why))
+		return NULL;
+	struct task_iterator *iterator = mem_zero(1, sizeof(*iterator));
+
+	if (start(iterator, root, why))
+		return iterator;
+	task_iterator_close(iterator);
+	return NULL;
+}
+
+void task_iterator_close(struct task_iterator *iterator)
+{
+	if (!iterator)
+		return;
+	if (iterator->shared)
+		munmap(iterator->shared, sizeof(*iterator->shared));
+	ebpf_close(iterator->ebpf);
+	free(iterator);
+}
+#else
+struct task_iterator *task_iterator_open(const struct root *root, bool forbidden, struct error *why)
+{
+	ebpf_possible(root, forbidden, why);
+	return NULL;
+}
+
+/* With no iterator to call them on, only the first of these is ever reached. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+void task_iterator_close(struct task_iterator *iterator)
+{
+}
+
+void task_iterator_doubt(struct task_iterator *iterator, pid_t pid)
+{
+}
+
+void task_iterator_doubt_all(struct task_iterator *iterator)
+{
+}
+
+bool task_iterator_run(struct task_iterator *iterator, enum freshness freshness,
+		       struct buf *entries)
+{
+	return false;
+}
+#endif

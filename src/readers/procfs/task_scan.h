@@ -1,0 +1,67 @@
+/* The state that task_find.c and task_scan.c share. */
+#ifndef DRILLTOP_READERS_PROCFS_TASK_SCAN_H
+#define DRILLTOP_READERS_PROCFS_TASK_SCAN_H
+
+#include "readers/procfs/task.h"
+#include "readers/procfs/task_newcomers.h"
+#include "readers/procfs/task_sweep.h"
+
+/* Above this many processes, the first screen does not wait for REACH_LATER. */
+enum { CROWD = 2000 };
+
+/* A process that has no row yet. */
+struct candidate {
+	pid_t pid;
+	uint32_t record; /* as in struct process */
+};
+
+struct scan {
+	struct task_context context;
+	struct table *table;
+	ARRAY(struct process) processes; /* by slot */
+	struct map slot_of;
+	ARRAY(struct candidate) candidates;
+	struct map bereaved; /* PIDs whose children have just got a new parent */
+	struct map shown;    /* slots */
+	struct sweep sweep;
+
+	bool probing; /* the CPU clocks can be used, or the iterator */
+	uint32_t samples;
+	int64_t listed_at;
+	bool must_list;
+	struct newcomers newcomers;
+
+	struct task_iterator *iterator;
+	bool iterator_tried;
+	bool iterating; /* in this sample */
+	struct buf entries;
+
+	/* This sample's demand, in groups of enum task_group and enum thread_group. */
+	uint32_t task_groups[REACH_COUNT], thread_groups[REACH_COUNT];
+	bool quick, only_pids;
+	uint32_t caught_up; /* while `quick`, the slots below this are read whole all the same */
+	uint32_t busy_threads;
+};
+
+static inline uint32_t scan_frame(const struct scan *scan)
+{
+	return scan->table->store->frame;
+}
+
+/* What the iterator said of the process in this sample, or NULL. */
+static inline const struct task_record *scan_record(const struct scan *scan,
+						    const struct process *process)
+{
+	return process->record ? (const void *)(scan->entries.data + process->record - 1) : NULL;
+}
+
+/* task_find.c */
+/* Removes the processes that have gone, marks those that ran, and fills `candidates`. */
+void scan_find(struct scan *scan);
+void scan_note_run(struct scan *scan, struct process *process, uint64_t clock);
+uint32_t scan_add(struct scan *scan, const struct process *process);
+void scan_remove(struct scan *scan, uint32_t slot);
+void scan_release(struct scan *scan, struct process *process);
+void scan_free(struct scan *scan);
+
+#endif

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 from guest import Guest
-from guest_image import find_program
+from guest_image import compiled, find_program
 from sandbox import programs
 from uring_users import uring_user
 
@@ -22,4 +22,5 @@ def libbpf():
 def boot(kernel):
     """It has /dev/vda, and util-linux's setpriv and unshare."""
     return Guest(kernel, disk=DISK_MIB, memory=1024, files={libbpf(): libbpf()},
-                 programs=["fio", "setpriv", "unshare", programs() / "workload", uring_user()])
+                 programs=["fio", "setpriv", "unshare", programs() / "workload", uring_user(),
+                           compiled("variety.c", "-pthread")])

@@ -2,6 +2,7 @@
 
 import pytest
 
+import iterator
 from guest import KERNELS
 from guest_bpf import boot, libbpf
 
@@ -15,3 +16,17 @@ def guest_fixture(request):
 def test_the_guest_has_what_bpf_needs(guest):
     assert guest.run("head -c 2 /sys/kernel/btf/vmlinux | od -An -tx1").split() == ["9f", "eb"]
     assert guest.read(libbpf()).startswith(b"\x7fELF")
+
+
+def test_the_iterator_agrees_with_proc(guest):
+    with guest.start("variety /dev/vda") as variety:
+        guest.wait_until(variety.output, "the processes")
+        iterated, files = iterator.compare(guest.reports)
+        guest.run("kill -9 " + " ".join(str(row["pid"])
+                                        for row in iterator.variety_in(files).values()))
+    # Kernel threads have long names and real-time priorities.
+    resting = [pid for pid, row in files.items() if row["kthread"] and pid in iterated
+               and row["cpu.time"] == iterated[pid]["cpu.time"] and row["state"] in "SI"]
+    for pid in resting:
+        iterator.assert_same(iterated[pid], files[pid])
+    assert [pid for pid in resting if len(files[pid]["comm"]) > 15]

@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "output/units.h"
 #include "query/names.h"
+#include "readers/procfs/task_iterator.h"
 
 /* A recording's texts come from outside. */
 static void put_cell(struct buf *out, const char *text, int width)
@@ -46,6 +47,28 @@ static void put_readers(struct buf *out, const struct reader_set *readers)
 	}
 }
 
+/* It is part of the procfs reader. Only loading it tells whether it works. */
+static void put_iterator(struct buf *out, const struct live_options *live)
+{
+#if HAVE_READER_PROCFS
+	struct root root;
+	struct error why;
+	bool opened = root_open(&root, live->sysroot_count ? live->sysroots[0] : NULL, &why);
+	struct task_iterator *iterator =
+		opened ? task_iterator_open(&root, live->readers.no_bpf, &why) : NULL;
+
+	buf_printf(out, "%-10s %-6s ", "iterator", iterator ? _("on") : _("off"));
+	put_cell(out, iterator ? _("Has procfs get every process from the kernel at once") : why.text,
+		 0);
+	task_iterator_close(iterator);
+	if (opened)
+		root_close(&root);
+#else
+	(void)out;
+	(void)live;
+#endif
+}
+
 static void put_fields(struct buf *out, const struct table_def *table)
 {
 	int width = 8;
@@ -81,8 +104,10 @@ int list_run(struct invocation *invocation)
 		put_fields(&out, table);
 	else
 		put_tables(&out, schema);
-	if (!table && !invocation->recording)
+	if (!name && !invocation->recording) {
 		put_readers(&out, &invocation->live.readers);
+		put_iterator(&out, &invocation->live);
+	}
 	int status = name && !table ? cli_report(EXIT_USAGE, &error) : cli_print(&out);
 
 	buf_free(&out);

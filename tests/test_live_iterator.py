@@ -1,0 +1,88 @@
+"""The BPF task iterator on this kernel. test_live_tasks.py runs with it and without, too."""
+
+import subprocess
+
+import pytest
+
+import iterator
+from guest_image import compiled
+from program import by_key
+from sandbox import NOBODY, Sandbox, wait_until
+from terminal import Terminal
+
+WITH_CAPABILITIES = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups",
+                     "--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon", "env", "HOME=/"]
+
+
+@pytest.fixture
+def sandbox():
+    with Sandbox("bpf") as sandbox:
+        yield sandbox
+
+
+def method(sandbox, *args, **how):
+    return sandbox.run_drilltop("get", "tasks.method", *args, **how).stdout.decode().strip()
+
+
+def listed(sandbox, *args, **how):
+    lines = sandbox.run_drilltop("list", *args, **how).stdout.decode().splitlines()
+    return next(line.split(None, 2)[1:] for line in lines if line.startswith("iterator "))
+
+
+def test_every_field_is_as_in_proc(sandbox):
+    command = [*sandbox.prefix(), compiled("variety.c", "-pthread"), sandbox.dir / "data"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as variety:
+        try:
+            assert variety.stdout.readline() == b"ready\n"
+            iterated, files = iterator.compare(sandbox.reports)
+        finally:
+            variety.kill()
+    # The namespace has PID 1, variety, its children and drilltop, and nothing of the host's.
+    assert len(iterated) == len(files) == len(iterator.KINDS) + 3
+    assert iterated[1]["ppid"] == 0
+
+
+def test_a_nested_namespace_has_our_numbers(sandbox):
+    outer = sandbox.spawn()
+    outer.exec("unshare", "--pid", "--fork", "sleep", "1000")
+    row, = wait_until(lambda: [row for row in sandbox.tasks("comm,ppid").values()
+                               if row["comm"] == "sleep"], "sleep")
+    assert row["ppid"] == outer.pid
+    assert (sandbox.proc / str(row["pid"]) / "comm").read_text() == "sleep\n"
+
+
+def test_what_it_needs(sandbox):
+    assert method(sandbox) == method(sandbox, wrapper=WITH_CAPABILITIES) == "bpf"
+    assert listed(sandbox)[0] == "on"
+
+
+@pytest.mark.parametrize("args, how, reason", [
+    ([], {"uid": NOBODY}, "needs root, or CAP_BPF and CAP_PERFMON"),
+    (["--no-bpf"], {}, "--no-bpf"),
+    ([], {"wrapper": ["unshare", "--user", "--map-root-user"]}, "needs root"),
+    ([], {"wrapper": ["unshare", "--time", "--boottime=1000", "--fork"]}, "time namespace"),
+])
+def test_it_falls_back_silently_and_list_says_why(sandbox, args, how, reason):
+    done = sandbox.run_drilltop("get", "tasks.method", *args, **how)
+    assert (done.stdout, done.stderr) == (b"clocks\n", b"")
+    state, about = listed(sandbox, *args, **how)
+    assert state == "off" and reason in about
+
+
+def test_counters_never_fall_while_threads_come_and_go(sandbox):
+    worker = sandbox.spawn()
+    names = ["cpu.time", "time.user", "time.kernel", "faults.minor"]
+    monitor = sandbox.monitor("-f", ",".join(f"{name}:delta" for name in names))
+    worker.do("churn", 1500)
+    rows = [by_key(report["task"], "pid")[worker.pid] for report in monitor.catch_up()]
+    assert len(rows) > 5 and not [row for row in rows if None in row.values()]
+
+
+def test_the_screen_sees_a_change_to_an_idle_process_out_of_sight(sandbox):
+    """Without the iterator it would wait for the sweep, which at this pace takes 29 samples."""
+    hidden = sandbox.crowd(60)[-1]
+    with Terminal(sandbox.command("-d", 1, "-f", "nice,comm", "-o", "nice", "-F", "nice > 0",
+                                  "-n", 5)) as screen:
+        screen.wait_for("NI")
+        sandbox.run("renice", "-n", 13, "-p", hidden)
+        screen.wait_for(rf"{hidden} +13 ")

@@ -155,7 +155,10 @@ static void zombie(void)
 
 int main(int argc, char **argv)
 {
-#define KIND(name) { "v-" #name, name }
+#define KIND(name) \
+	{ \
+		"v-" #name, name \
+	}
 	static const struct {
 		const char *name;
 		void (*become)(void);

@@ -58,7 +58,8 @@ static void put_iterator(struct buf *out, const struct live_options *live)
 		opened ? task_iterator_open(&root, live->readers.no_bpf, &why) : NULL;
 
 	buf_printf(out, "%-10s %-6s ", "iterator", iterator ? _("on") : _("off"));
-	put_cell(out, iterator ? _("Has procfs get every process from the kernel at once") : why.text,
+	put_cell(out,
+		 iterator ? _("Has procfs get every process from the kernel at once") : why.text,
 		 0);
 	task_iterator_close(iterator);
 	if (opened)

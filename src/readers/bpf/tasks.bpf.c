@@ -242,9 +242,9 @@ static __always_inline void rough_pages(const struct mm_struct___tasks *mm, __s6
 		counts[1] = mm->rss_stat[PAGES_ANON].count;
 		counts[2] = mm->rss_stat[PAGES_SHARED].count;
 	} else {
-		counts[0] = old->rss_stat.count[PAGES_FILE].counter;
-		counts[1] = old->rss_stat.count[PAGES_ANON].counter;
-		counts[2] = old->rss_stat.count[PAGES_SHARED].counter;
+		counts[0] = BPF_CORE_READ(old, rss_stat.count[PAGES_FILE].counter);
+		counts[1] = BPF_CORE_READ(old, rss_stat.count[PAGES_ANON].counter);
+		counts[2] = BPF_CORE_READ(old, rss_stat.count[PAGES_SHARED].counter);
 	}
 }
 
@@ -349,7 +349,7 @@ static __always_inline bool add_up(const struct task_struct *task, struct task_r
 
 static __always_inline __u64 cgroups_of(const struct task_struct___tasks *task)
 {
-	return bpf_core_field_exists(task->cgroups) ? (__u64)task->cgroups : 0;
+	return bpf_core_field_exists(task->cgroups) ? (__u64)BPF_CORE_READ(task, cgroups) : 0;
 }
 
 static __always_inline bool describe(const struct task_struct *task, __u32 namespace,
@@ -402,7 +402,7 @@ int list_tasks(struct bpf_iter__task *context)
 	__u64 hash = mix((__u64)settings->round << 32 | entry.pid, sign_of_life(task));
 
 	hash = mix(hash, (__u64)state << 32 | (__u32)(more->prio << 16 ^ more->static_prio));
-	hash = mix(mix(hash, (__u64)task->real_parent), cgroups_of(more));
+	hash = mix(mix(hash, task->real_parent->tgid), cgroups_of(more));
 	hash = mix(mix(hash, thorough ? pages ^ mm->total_vm << 32 : 0),
 		   rough[0] ^ rough[1] << 21 ^ rough[2] << 42);
 	if (hash == *mark) {

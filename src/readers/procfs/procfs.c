@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/scan.h"
+#include "os/clock.h"
 #include "readers/procfs/task.h"
 
 /* Tables and their fields are listed in this order. */
@@ -59,6 +60,16 @@ static bool procfs_sample(void *state, const struct sample *sample, struct error
 	return true;
 }
 
+static void procfs_rest(void *state, int64_t due, int wake_fd)
+{
+	struct procfs *procfs = state;
+
+	(void)wake_fd;
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		if (parts[i]->rest && clock_boot() < due)
+			parts[i]->rest(procfs->parts[i].state);
+}
+
 static void procfs_close(void *state)
 {
 	struct procfs *procfs = state;
@@ -89,6 +100,7 @@ const struct reader procfs_reader = {
 	.sample = procfs_sample,
 	.close = procfs_close,
 	.capture = procfs_capture,
+	.rest = procfs_rest,
 };
 
 bool procfs_parse_label(char *line, const struct procfs_label *labels, size_t count,

@@ -15,6 +15,7 @@ struct procfs_part {
 	/* Runs if any group is wanted. `groups` are the handles, in order; `text` is scratch. */
 	void (*sample)(void *state, const struct sample *sample, const struct group *groups,
 		       struct buf *text);
+	void (*rest)(void *state); /* between samples */
 	void (*close)(void *state);
 	void (*capture)(struct capture *capture);
 };

@@ -173,8 +173,8 @@ static const struct group_spec groups[] = {
 };
 
 const struct procfs_part procfs_task = {
-	PROCFS_TABLES(&task_table), PROCFS_GROUPS(groups),    .state_size = sizeof(void *),
-	.sample = task_scan_sample, .close = task_scan_close,
+	PROCFS_TABLES(&task_table), PROCFS_GROUPS(groups),  .state_size = sizeof(void *),
+	.sample = task_scan_sample, .rest = task_scan_rest, .close = task_scan_close,
 };
 
 /* When the main thread has exited and others live on, its files show a process with no memory. */

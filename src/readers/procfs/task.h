@@ -120,6 +120,7 @@ struct task_context {
 /* task_scan.c */
 void task_scan_sample(void *state, const struct sample *sample, const struct group *groups,
 		      struct buf *text);
+void task_scan_rest(void *state);
 void task_scan_close(void *state);
 
 /* task.c */

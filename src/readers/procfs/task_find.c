@@ -179,12 +179,25 @@ static void take_entry(struct scan *scan, const struct task_entry *entry)
 	process->probed_at = (int64_t)entry->time;
 }
 
-/* Loading takes as long as reading a crowd's files, which a single sample would not repay. */
-static bool repays_loading(struct scan *scan)
+void scan_load_iterator(struct scan *scan)
+{
+	struct error unheard;
+
+	if (scan->iterator_root && !scan->iterator_tried) {
+		scan->iterator_tried = true;
+		scan->iterator = task_iterator_open(scan->iterator_root, false, &unheard);
+	}
+}
+
+/*
+ * Loading takes as long as reading a crowd's files. With fewer processes it is left for the rest
+ * after the sample, where it delays nothing, and which a single sample does not have.
+ */
+static bool is_worth_waiting_for(struct scan *scan)
 {
 	const struct task_context *context = &scan->context;
 
-	if (scan->samples > 1 || group_wanted(&context->task[TASK_METHOD], context->sample))
+	if (scan->samples > 2 || group_wanted(&context->task[TASK_METHOD], context->sample))
 		return true;
 	newcomers_count(&scan->newcomers, context->sample->root, context->text);
 	return scan->newcomers.threads > CROWD;
@@ -194,12 +207,10 @@ static bool iterate(struct scan *scan)
 {
 	const struct sample *sample = scan->context.sample;
 	const struct task_entry *entry;
-	struct error unheard;
 
-	if (!scan->iterator_tried && !sample->demand->no_bpf && repays_loading(scan)) {
-		scan->iterator_tried = true;
-		scan->iterator = task_iterator_open(sample->root, false, &unheard);
-	}
+	scan->iterator_root = sample->demand->no_bpf ? NULL : sample->root;
+	if (scan->iterator_root && !scan->iterator_tried && is_worth_waiting_for(scan))
+		scan_load_iterator(scan);
 	if (!scan->iterator)
 		return false;
 	for (uint32_t slot = 0; slot < scan->processes.count; slot++)

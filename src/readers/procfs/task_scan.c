@@ -393,6 +393,14 @@ void task_scan_sample(void *state, const struct sample *sample, const struct gro
 		buf_free(&scan->entries);
 }
 
+void task_scan_rest(void *state)
+{
+	struct scan *scan = *(struct scan **)state;
+
+	if (scan)
+		scan_load_iterator(scan);
+}
+
 void task_scan_close(void *state)
 {
 	struct scan *scan = *(struct scan **)state;

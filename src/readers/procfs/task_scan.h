@@ -32,6 +32,7 @@ struct scan {
 	struct newcomers newcomers;
 
 	struct task_iterator *iterator;
+	const struct root *iterator_root; /* once a sample could have used it */
 	bool iterator_tried;
 	bool iterating; /* in this sample */
 	struct buf entries;
@@ -58,6 +59,8 @@ static inline const struct task_record *scan_record(const struct scan *scan,
 /* task_find.c */
 /* Removes the processes that have gone, marks those that ran, and fills `candidates`. */
 void scan_find(struct scan *scan);
+/* Tries once, and only if a sample could have used it. */
+void scan_load_iterator(struct scan *scan);
 void scan_note_run(struct scan *scan, struct process *process, uint64_t clock);
 uint32_t scan_add(struct scan *scan, const struct process *process);
 void scan_remove(struct scan *scan, uint32_t slot);

@@ -15,9 +15,10 @@ def population() -> int:
 
 
 @contextlib.contextmanager
-def running(size: int) -> Iterator[None]:
+def running(size: int, percent: int = 1, threads: int = 1, forks: int = 0) -> Iterator[None]:
     """Needs the program staged as NAME, and every other child of ours ended before leaving."""
-    argv = sandbox.unprivileged([str(sandbox.SCRATCH / NAME), str(size)])
+    argv = sandbox.unprivileged([str(sandbox.SCRATCH / NAME),
+                                 *map(str, (size, percent, threads, forks))])
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd="/",
                           env={"PATH": sandbox.PATH}, start_new_session=True) as parent:
         assert parent.stdout

@@ -1,8 +1,13 @@
 """Measures what drilltop, top, htop and btop cost while watching a crowd of sleeping processes.
 
-Crowd and monitors run as one unprivileged user in a private PID namespace. Each monitor has its
-default settings, a 160x50 pseudo-terminal and a 1 s interval. CPU is the monitor's process CPU
-clock: all threads, user and kernel.
+Crowd and monitors run as one unprivileged user in a private PID namespace; "bpf" is drilltop with
+CAP_BPF and CAP_PERFMON. Each monitor has its default settings, a 160x50 pseudo-terminal and a 1 s
+interval. In the load "batch" it has -b and a pipe. CPU is the monitor's process CPU clock: all
+threads, user and kernel. What the BPF program that counts exits costs the processes that end is
+not in it.
+
+Keys: the time from typing one to the last byte of the repaint, between two refreshes; the median
+of five tries, for each key.
 
 First frame: CPU from exec until the crowd's name is in five rows of the screen; the median of
 several starts. The monitors take turns, after a round that is not counted, which leaves the
@@ -24,8 +29,8 @@ Exit status: 0, 1 if a target is missed, 2 if the benchmark could not run or is 
 import argparse
 import statistics
 import subprocess
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import crowd
@@ -35,9 +40,37 @@ import sandbox
 
 FIRST_FRAME_ROWS = 5
 SETTLE_SECONDS = 5
-FULL_SECONDS = 60
-TARGET_SIZE = 10_000
 TARGET_BYTES = 1500
+TARGET_KEY_SECONDS = 0.016
+DRILLTOP = str(sandbox.SCRATCH / "drilltop")
+BPF = ("bpf", "perfmon")
+
+
+@dataclass(frozen=True)
+class Load:
+    title: str
+    crowd: tuple[int, ...]  # as for crowd.running()
+    # How many times less CPU drilltop is to use than the cheapest peer: without BPF, and with.
+    factors: tuple[int, int] | None = None
+    seconds: int = 30
+    peer_seconds: int = 15
+    batch: bool = False
+
+
+LOADS = {
+    "crowd": Load("10,000 processes, 1% active", (10_000,), (12, 20), 60, 60),
+    "active": Load("10,000 processes, 10% active", (10_000, 10), (5, 12)),
+    "small": Load("1,000 processes, 1% active", (1000,), (8, 10), peer_seconds=30),
+    "batch": Load("10,000 processes, -b", (10_000,), (2, 6), 15, batch=True),
+    "threads": Load("100 processes of 200 threads", (100, 1, 200), seconds=15),
+    "storm": Load("1,000 processes, 500 forks a second", (1000, 1, 1, 500), seconds=15),
+}
+# The first frame, the RSS, the bytes and the keys are judged under this one.
+MAIN_LOAD = "crowd"
+# Each leaves the screen ready for the next.
+KEYS = {"Down": b"\033OB", "End": b"\033OF", "Home": b"\033OH", "M, sort by memory": b"M",
+        "R, reverse": b"R", "P, sort by CPU": b"P", "t, tree": b"t", "t, list": b"t",
+        "Enter, details": b"\r", "1, CPUs": b"1", "2, tasks": b"2"}
 
 
 @dataclass(frozen=True)
@@ -47,22 +80,28 @@ class Monitor:
     files: dict[str, str] = field(default_factory=dict)
     # A burst of output shorter than this is not a refresh.
     least_refresh_bytes: int = 1
+    capabilities: tuple[str, ...] = ()
+    has_batch: bool = True
 
-    def start(self) -> ptyrun.Run:
-        return ptyrun.Run(self.argv, self.files)
+    def start(self, batch: bool = False) -> ptyrun.Run:
+        return ptyrun.Run([*self.argv, *(["-b"] if batch else [])], self.files, self.capabilities,
+                          piped=batch)
 
-    def version(self) -> str:
-        return subprocess.check_output([self.argv[0], self.version_flag], text=True,
+    def ask(self, *args: str) -> str:
+        command = sandbox.unprivileged([self.argv[0], *args], self.capabilities)
+        return subprocess.check_output(command, text=True, cwd="/",
                                        env={"PATH": sandbox.PATH}).partition("\n")[0]
 
 
+OURS = ("drilltop", "bpf")
 MONITORS = {
-    "drilltop": Monitor([str(sandbox.SCRATCH / "drilltop"), "-d", "1"]),
+    "drilltop": Monitor([DRILLTOP, "-d", "1"]),
+    "bpf": Monitor([DRILLTOP, "-d", "1"], capabilities=BPF),
     "top": Monitor(["top", "-d", "1"], version_flag="-V"),
-    "htop": Monitor(["htop", "-d", "10"]),
+    "htop": Monitor(["htop", "-d", "10"], has_batch=False),
     # btop redraws its clock between refreshes.
     "btop": Monitor(["btop"], files={".config/btop/btop.conf": "update_ms = 1000\n"},
-                    least_refresh_bytes=500),
+                    least_refresh_bytes=500, has_batch=False),
 }
 
 
@@ -98,13 +137,16 @@ def ms(*seconds: float) -> str:
 ROWS: dict[str, Callable[[Figures], str]] = {
     "CPU per refresh, ms": lambda f: ms(f.refresh_cpu),
     "  range of refreshes": lambda f: ms(min(f.refreshes), max(f.refreshes)),
-    "CPU to the first frame, ms": lambda f: ms(f.first_frame),
-    "  range of starts": lambda f: ms(min(f.first_frames), max(f.first_frames)),
     "CPU of the whole run, ms": lambda f: ms(f.total_cpu),
     "Peak RSS, MiB": lambda f: f"{f.peak_rss / 2**20:.1f}",
     "Bytes per refresh": lambda f: f"{f.refresh_bytes:,.0f}",
     "Refreshes measured": lambda f: str(len(f.refreshes)),
     "Seconds between them": lambda f: f"{f.period:.2f}",
+}
+
+FIRST_FRAME: dict[str, Callable[[Figures], str]] = {
+    "CPU to the first frame, ms": lambda f: ms(f.first_frame),
+    "  range of starts": lambda f: ms(min(f.first_frames), max(f.first_frames)),
 }
 
 
@@ -113,9 +155,9 @@ def first_frame(monitor: Monitor) -> float:
         return run.first_showing(crowd.NAME, FIRST_FRAME_ROWS).cpu
 
 
-def long_run(monitor: Monitor, seconds: float, first_frames: list[float]) -> Figures:
-    with monitor.start() as run:
-        shown = run.first_showing(crowd.NAME, FIRST_FRAME_ROWS).wall
+def long_run(monitor: Monitor, load: Load, seconds: float, first_frames: list[float]) -> Figures:
+    with monitor.start(load.batch) as run:
+        shown = 0 if load.batch else run.first_showing(crowd.NAME, FIRST_FRAME_ROWS).wall
         end = shown + seconds
         run.read_until(end)
         total_cpu, peak_rss = run.cpu(), run.peak_rss()
@@ -126,6 +168,8 @@ def long_run(monitor: Monitor, seconds: float, first_frames: list[float]) -> Fig
     frames = [burst for burst in steady if len(burst.data) >= monitor.least_refresh_bytes]
     if len(frames) < 2:
         raise sandbox.BenchError(f"{run.name} refreshed too seldom to measure")
+    if load.batch and min(frame.data.count(b"\n") for frame in frames) < load.crowd[0]:
+        raise sandbox.BenchError(f"{run.name} did not print every row")
     first, last, count = frames[0].wall, frames[-1].wall, len(frames) - 1
     written = sum(len(burst.data) for burst in steady if first < burst.wall <= last)
     return Figures(first_frames=first_frames,
@@ -134,37 +178,69 @@ def long_run(monitor: Monitor, seconds: float, first_frames: list[float]) -> Fig
                    total_cpu=total_cpu, peak_rss=peak_rss)
 
 
-def measure(names: list[str], size: int, seconds: float, starts: int) -> dict[str, Figures]:
+def key_times(monitor: Monitor) -> dict[str, float]:
+    """A long interval keeps refreshes from being taken for answers."""
+    times: dict[str, list[float]] = {name: [] for name in KEYS}
+    with replace(monitor, argv=[DRILLTOP, "-d", "60"]).start() as run:
+        run.read_until(run.first_showing(crowd.NAME, FIRST_FRAME_ROWS).wall + SETTLE_SECONDS)
+        for _ in range(5):
+            for name, keys in KEYS.items():
+                times[name].append(run.answer_time(keys))
+                # A key that asks for more figures brings two samples forward.
+                run.read_until(run.wall() + 0.7)
+    return {name: statistics.median(each) for name, each in times.items()}
+
+
+def measure(names: list[str], load: Load, options: argparse.Namespace) -> dict[str, Figures]:
+    rounds = [{name: first_frame(MONITORS[name]) for name in names}
+              for _ in range(1 + options.starts if load is LOADS[MAIN_LOAD] else 0)]
     figures = {}
-    with crowd.running(size):
-        report.progress(f"{size:,} processes: first frames")
-        rounds = [{name: first_frame(MONITORS[name]) for name in names} for _ in range(1 + starts)]
-        for name in names:
-            report.progress(f"{size:,} processes: {name} for {seconds:g} s")
-            figures[name] = long_run(MONITORS[name], seconds, [each[name] for each in rounds[1:]])
+    for name in names:
+        seconds = options.seconds or (load.seconds if name in OURS else load.peer_seconds)
+        report.progress(f"{load.title}: {name} for {seconds:g} s")
+        figures[name] = each = long_run(MONITORS[name], load, seconds,
+                                        [one[name] for one in rounds[1:]])
+        if not each.keeps_interval:
+            raise sandbox.BenchError(f"{name} drew every {each.period:.2f} s, not once a second")
+    rows = {**ROWS, **(FIRST_FRAME if rounds else {})}
+    report.table([[load.title, *names],
+                  *([label, *map(show, figures.values())] for label, show in rows.items())])
     return figures
 
 
-def targets(figures: dict[str, Figures]) -> list[report.Target]:
+def refresh_targets(load: Load, figures: dict[str, Figures]) -> list[report.Target]:
     """Those that the monitors which ran allow us to judge."""
-    peers = dict(figures)
-    ours = peers.pop("drilltop")
-    found = []
-    if peers:
-        name = min(peers, key=lambda name: peers[name].refresh_cpu)
-        found.append(report.Target("CPU per refresh", ours.refresh_cpu,
-                                   f"{name}, the cheapest peer", peers[name].refresh_cpu, 0.1))
-    if top := peers.get("top"):
+    peers = {name: each.refresh_cpu for name, each in figures.items() if name not in OURS}
+    if not peers or not load.factors:
+        return []
+    cheapest = min(peers, key=lambda name: peers[name])
+    return [report.Target(f"{load.title}: {name}", figures[name].refresh_cpu, cheapest,
+                          peers[cheapest], 1 / factor)
+            for name, factor in zip(OURS, load.factors) if name in figures]
+
+
+def other_targets(figures: dict[str, Figures]) -> list[report.Target]:
+    ours, keys = figures["drilltop"], key_times(MONITORS["drilltop"])
+    report.table([["Key", "ms to its repaint"], *([key, ms(time)] for key, time in keys.items())])
+    found = [report.Target("Bytes per refresh", ours.refresh_bytes, f"{TARGET_BYTES:,} bytes",
+                           TARGET_BYTES, 1),
+             report.Target("The slowest key", max(keys.values()), f"{ms(TARGET_KEY_SECONDS)} ms",
+                           TARGET_KEY_SECONDS, 1)]
+    if top := figures.get("top"):
         found += [
             report.Target("CPU to the first frame", ours.first_frame, "top", top.first_frame, 0.5),
             report.Target("Peak RSS", ours.peak_rss, "top", top.peak_rss, 1),
         ]
-    return found + [report.Target("Bytes per refresh", ours.refresh_bytes,
-                                  f"{TARGET_BYTES:,} bytes", TARGET_BYTES, 1)]
+    return found
 
 
-def sizes(text: str) -> list[int]:
-    return [int(word) for word in text.split(",")]
+def names_from(known: Iterable[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        names = list(dict.fromkeys(text.split(",")))
+        if unknown := set(names) - set(known):
+            raise argparse.ArgumentTypeError(f"no {unknown.pop()!r}; try: {', '.join(known)}")
+        return names
+    return parse
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -175,22 +251,18 @@ def parse_arguments() -> argparse.Namespace:
                         help="default: build/drilltop")
     parser.add_argument("--crowd", type=Path, default=build / "bench/crowd", metavar="FILE",
                         help="default: build/bench/crowd")
-    parser.add_argument("--sizes", type=sizes, default=f"1000,{TARGET_SIZE}", metavar="N,...",
-                        help="processes in each crowd (default: %(default)s)")
-    parser.add_argument("--seconds", type=int, default=FULL_SECONDS, metavar="N",
-                        help="run time after the first frame (default: %(default)s)")
+    parser.add_argument("--loads", type=names_from(LOADS), default=",".join(LOADS),
+                        metavar="NAME,...", help="default: %(default)s")
+    parser.add_argument("--seconds", type=int, metavar="N",
+                        help="run time after the first frame (default: 15 to 60, by load)")
     parser.add_argument("--starts", type=int, default=5, metavar="N",
                         help="first frames to take the median of (default: %(default)s)")
-    parser.add_argument("--monitors", type=lambda text: list(dict.fromkeys(text.split(","))),
-                        default=",".join(MONITORS), metavar="NAME,...", help="default: %(default)s")
+    parser.add_argument("--monitors", type=names_from(MONITORS), default=",".join(MONITORS),
+                        metavar="NAME,...", help="default: %(default)s")
     options = parser.parse_args()
-    for name in options.monitors:
-        if name not in MONITORS:
-            parser.error(f"no monitor is called {name!r}; try: {', '.join(MONITORS)}")
-    for flag, value, least in (("--sizes", min(options.sizes), FIRST_FRAME_ROWS),
-                               ("--seconds", options.seconds, 2 * SETTLE_SECONDS),
+    for flag, value, least in (("--seconds", options.seconds, 2 * SETTLE_SECONDS),
                                ("--starts", options.starts, 1)):
-        if value < least:
+        if value is not None and value < least:
             parser.error(f"{flag} must be at least {least}")
     return options
 
@@ -199,29 +271,25 @@ def main() -> int:
     options = parse_arguments()
     names: list[str] = options.monitors
     sandbox.enter()
-    programs = {"drilltop": options.drilltop} if "drilltop" in names else {}
+    programs = {"drilltop": options.drilltop} if set(OURS) & set(names) else {}
     sandbox.stage({crowd.NAME: options.crowd, **programs})
-    print(report.machine(), "; ".join(MONITORS[name].version() for name in names), sep="\n",
-          flush=True)
+    if "bpf" in names and MONITORS["bpf"].ask("get", "tasks.method") != "bpf":
+        raise sandbox.BenchError("BPF does not load: see 'drilltop list', or leave it out of "
+                                 "--monitors")
+    versions = (MONITORS[name].ask(MONITORS[name].version_flag) for name in names)
+    print(report.machine(), "; ".join(dict.fromkeys(versions)), sep="\n", flush=True)
 
-    results = {}
-    for size in options.sizes:
-        results[size] = figures = measure(names, size, options.seconds, options.starts)
-        report.table([[f"{size:,} processes, {options.seconds} s", *names],
-                      *([label, *map(show, figures.values())] for label, show in ROWS.items())])
-    for size, figures in results.items():
-        for name, each in figures.items():
-            if not each.keeps_interval:
-                raise sandbox.BenchError(f"at {size:,} processes {name} drew every "
-                                         f"{each.period:.2f} s, not once a second")
-
-    if TARGET_SIZE not in results or "drilltop" not in names:
-        print(f"\nNo target was judged: they are for drilltop at {TARGET_SIZE:,} processes.")
-        return 0
-    judged = targets(results[TARGET_SIZE])
-    report.verdicts(f"Targets at {TARGET_SIZE:,}", judged)
-    if options.seconds < FULL_SECONDS or len(names) < len(MONITORS):
-        print(f"\nOnly a guide: the targets are for every monitor and {FULL_SECONDS} s.")
+    judged = []
+    for load in (LOADS[name] for name in options.loads):
+        able = [name for name in names if MONITORS[name].has_batch or not load.batch]
+        with crowd.running(*load.crowd):
+            figures = measure(able, load, options)
+            judged += refresh_targets(load, figures)
+            if load is LOADS[MAIN_LOAD] and "drilltop" in figures:
+                judged += other_targets(figures)
+    report.verdicts("Targets", judged)
+    if options.seconds or len(names) < len(MONITORS):
+        print("\nOnly a guide: the targets are for every monitor and the default times.")
     return 0 if all(target.met for target in judged) else 1
 
 

@@ -21,6 +21,8 @@ import sandbox
 COLUMNS, ROWS = 160, 50
 # Output that follows a silence of this many seconds starts a new burst.
 BURST_GAP = 0.1
+# And a repaint has ended after this many.
+REPAINT_GAP = 0.03
 
 
 @dataclass(frozen=True)
@@ -35,18 +37,23 @@ class Output:
 class Run:
     """One run of a program, as the sandbox's user, with only `files` in its home."""
 
-    def __init__(self, argv: Sequence[str], files: Mapping[str, str]) -> None:
+    def __init__(self, argv: Sequence[str], files: Mapping[str, str],
+                 capabilities: Sequence[str] = (), piped: bool = False) -> None:
+        """With `piped`, it has a pipe in place of the terminal."""
         self.name = Path(argv[0]).name
         self.log: list[Output] = []
-        self._master, slave = os.openpty()
-        termios.tcsetwinsize(slave, (ROWS, COLUMNS))
+        self._master, slave = os.pipe() if piped else os.openpty()
+        if not piped:
+            termios.tcsetwinsize(slave, (ROWS, COLUMNS))
         env = {"HOME": str(sandbox.new_home(files)), "PATH": sandbox.PATH,
                "TERM": "xterm-256color", "LANG": "C.UTF-8"}
         # The CPU clock runs on through exec. A stop just before the last one lets us take off
         # what the launchers used.
-        launch = sandbox.unprivileged(["sh", "-c", 'kill -STOP $$; exec "$@"', "sh", *argv])
-        self._process = subprocess.Popen(["setsid", "--ctty", *launch], stdin=slave, stdout=slave,
-                                         stderr=slave, env=env, cwd="/")
+        launch = sandbox.unprivileged(["sh", "-c", 'kill -STOP $$; exec "$@"', "sh", *argv],
+                                      capabilities)
+        self._process = subprocess.Popen(["setsid", *([] if piped else ["--ctty"]), *launch],
+                                         stdin=subprocess.DEVNULL if piped else slave,
+                                         stdout=slave, stderr=slave, env=env, cwd="/")
         os.close(slave)
         pid = self._process.pid
         if not os.WIFSTOPPED(os.waitpid(pid, os.WUNTRACED)[1]):
@@ -95,6 +102,17 @@ class Run:
                 return output
         raise self._failure(f"wrote {word!r}, but not in {rows} rows")
 
+    def answer_time(self, keys: bytes) -> float:
+        """Seconds from typing to the last byte of the repaint that follows."""
+        seen, typed = len(self.log), self.wall()
+        os.write(self._master, keys)
+        self._read(1)
+        if len(self.log) == seen:
+            raise self._failure(f"did not answer the key {keys!r}")
+        while select.select([self._master], [], [], REPAINT_GAP)[0]:
+            self._read(0)
+        return self.log[-1].wall - typed
+
     def bursts(self) -> list[Output]:
         """The log with each burst of output joined, and timed by its end."""
         bursts: list[Output] = []
@@ -109,7 +127,9 @@ class Run:
             try:
                 data = os.read(self._master, 1 << 16)
             except OSError:
-                raise self._failure(f"ended early, with status {self._process.wait()}") from None
+                data = b""
+            if not data:
+                raise self._failure(f"ended early, with status {self._process.wait()}")
             self.log.append(Output(data, self.wall(), self.cpu()))
 
     def _replay(self) -> Iterator[tuple[Output, pyte.Screen]]:

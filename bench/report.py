@@ -45,4 +45,4 @@ def table(rows: Sequence[Sequence[str]]) -> None:
 def verdicts(title: str, targets: Sequence[Target]) -> None:
     table([[title, "against", "ratio", "at most", "result"],
            *([target.figure, target.basis, f"{target.value / target.reference:.3f}",
-              f"{target.share:g}", "met" if target.met else "MISSED"] for target in targets)])
+              f"{target.share:.3g}", "met" if target.met else "MISSED"] for target in targets)])

@@ -71,7 +71,8 @@ def new_home(files: Mapping[str, str]) -> Path:
     return home
 
 
-def unprivileged(argv: Sequence[str]) -> list[str]:
-    """The command line that runs `argv` as the user, with no capabilities."""
+def unprivileged(argv: Sequence[str], capabilities: Sequence[str] = ()) -> list[str]:
+    """The command line that runs `argv` as the user, with those capabilities alone."""
+    held = "".join(["-all", *(f",+{name}" for name in capabilities)])
     user = [f"--reuid={USER}", f"--regid={USER}", "--clear-groups"] if os.geteuid() == 0 else []
-    return ["setpriv", *user, "--inh-caps=-all", "--ambient-caps=-all", *argv]
+    return ["setpriv", *user, f"--inh-caps={held}", f"--ambient-caps={held}", *argv]

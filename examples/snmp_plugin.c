@@ -60,6 +60,7 @@ static const struct table_spec table = {
 	.name = "snmp",
 	.title = "TCP/UDP",
 	.help = "TCP and UDP in this network namespace",
+	.activity = "tcp.rx.segments:rate",
 	.columns = "tcp.established, tcp.rx.segments:rate, tcp.tx.segments:rate, "
 		   "tcp.retransmit.pct, udp.rx.datagrams:rate, udp.tx.datagrams:rate, "
 		   "udp.rx.errors:rate",

@@ -136,17 +136,28 @@ static int prepare(struct batch *batch)
 	return status;
 }
 
+/* That of the table's own reader, or else of a plugin that was asked for fields in it. */
+static const struct fault *find_fault(const struct batch *batch, const struct table_def *table)
+{
+	uint32_t wanted = demand_groups(&batch->demand.tables[table->index]);
+	const struct fault *fault = store_fault(batch->source.store, table->groups.at[0].reader);
+
+	for (size_t g = 1; !fault && g < table->groups.count; g++)
+		if (wanted >> g & 1 && !registry_is_built_in(table->groups.at[g].reader))
+			fault = store_fault(batch->source.store, table->groups.at[g].reader);
+	return fault;
+}
+
 /* The other tables go on, so the reason for an empty one is told once, on standard error. */
 static void tell_faults(struct batch *batch)
 {
 	for (size_t i = 0; !batch->fault_told && i < batch->report.listing_count; i++) {
-		const char *reader = batch->listings[i].table->def->groups.at[0].reader;
-		const struct fault *fault = store_fault(batch->source.store, reader);
+		const struct fault *fault = find_fault(batch, batch->listings[i].table->def);
 		struct error error;
 
 		if (!fault)
 			continue;
-		error_set(&error, _("reader '%s' failed: %s"), reader, fault->reason.text);
+		error_set(&error, _("reader '%s' failed: %s"), fault->reader, fault->reason.text);
 		cli_report(EXIT_FAILURE, fault->harmless ? &fault->reason : &error);
 		batch->fault_told = true;
 		batch->failed = !fault->harmless;

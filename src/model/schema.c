@@ -177,6 +177,8 @@ static bool finish_table(struct schema *schema, struct table_def *table, struct 
 			return false;
 		}
 	}
+	if (!table->groups.count)
+		refuse_role(schema, table, "%s", _("it has no groups"));
 	table->key = resolve(schema, table, table->spec.key);
 	table->label = resolve(schema, table, table->spec.label);
 	table->command = resolve(schema, table, table->spec.command);
@@ -184,8 +186,6 @@ static bool finish_table(struct schema *schema, struct table_def *table, struct 
 	if (table->key && table->key->group != 0)
 		refuse_role(schema, table, _("the key '%s' is not in its first group"),
 			    table->spec.key);
-	if (!table->groups.count)
-		refuse_role(schema, table, "%s", _("it has no groups"));
 	return true;
 }
 

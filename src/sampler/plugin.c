@@ -16,6 +16,9 @@
 #define ENTRY_STEM "drilltop_plugin_v"
 #define ENTRY ENTRY_STEM "1"
 
+/* The program's own header, from the linker. */
+extern const ElfW(Ehdr) own_header __asm__("__ehdr_start");
+
 typedef const struct reader *entry_point(void);
 
 static bool no_entry(struct error *error)
@@ -38,7 +41,8 @@ static bool check_layout(const char *bytes, size_t size, struct error *error)
 	memcpy(&header, bytes, sizeof(header));
 	if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
 		return not_shared(error);
-	if (header.e_ehsize != sizeof(header))
+	if (header.e_ident[EI_CLASS] != own_header.e_ident[EI_CLASS] ||
+	    header.e_machine != own_header.e_machine)
 		return FAIL(error, _("it was built for another kind of machine"));
 	if (header.e_type != ET_DYN)
 		return not_shared(error);

@@ -117,6 +117,14 @@ struct schema *registry_schema(const struct reader_set *set, struct error *error
 	return NULL;
 }
 
+bool registry_is_built_in(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(known); i++)
+		if (!strcmp(known[i].name, name))
+			return true;
+	return false;
+}
+
 const char *registry_reason_off(const struct reader_choice *choice)
 {
 	if (!choice->reader)

@@ -32,6 +32,8 @@ struct reader_set {
 bool registry_choose(struct reader_set *set, const char *list, struct error *error);
 /* What all the readers that were built declare, on or off. The caller frees it; NULL on error. */
 struct schema *registry_schema(const struct reader_set *set, struct error *error);
+/* Whether it is the name of one of our own, in this build or not. */
+bool registry_is_built_in(const char *name);
 /* Why a reader is off, or NULL if it is on. */
 const char *registry_reason_off(const struct reader_choice *choice);
 

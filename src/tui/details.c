@@ -192,6 +192,8 @@ int details_draw(struct ui *ui, struct pane *pane, struct rect area)
 	area.height -= kept;
 	grid.slot = table->def->key ? table_find(table, pane->subject) : table_next(table, 0);
 	pane->pages = 1;
+	if (!table->def->key && area.height > 0 && list_draw_fault(ui, table, pen_at(area, 0)))
+		return 1;
 	if (grid.slot == NONE) {
 		struct pen pen = pen_at(area, 0);
 

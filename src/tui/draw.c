@@ -1,4 +1,5 @@
 /* Divides the screen, and draws what frames the panes: their tabs, and the line of keys. */
+#include <limits.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -19,13 +20,22 @@ void draw_hints(struct pen *pen, const char *const *pairs)
 	}
 }
 
-/* From TABS_CUT on, only one of the tabs that share a digit is drawn. */
+/* From TABS_CUT on, only one of the plugins' tabs is drawn. */
 enum tab_style { TABS_ROOMY, TABS_TIGHT, TABS_CUT, TABS_BRIEF };
 
-/* In TABS_CUT, the cells for the title of a built-in pane that is not open. */
-enum { CUT_TITLE = 4 };
+/* From TABS_CUT on, the cells for a plugin's title, and for any other that is not open. */
+enum { PLUGIN_TITLE = 16, CUT_TITLE = 5 };
 
-/* In the scratch buffer. Returns whether it is the one that is open. */
+static void put_title(struct buf *out, const char *title, int cells)
+{
+	bool cut = text_width(title) > cells;
+
+	text_append(out, title, cells - cut);
+	if (cut)
+		buf_puts(out, canvas_glyph("…", "+"));
+}
+
+/* In the scratch buffer, which stays empty if it is left out. Returns whether it is open. */
 static bool put_tab(struct ui *ui, const struct pane *pane, const struct table_def *table,
 		    enum tab_style style)
 {
@@ -36,21 +46,19 @@ static bool put_tab(struct ui *ui, const struct pane *pane, const struct table_d
 		[TABS_BRIEF] = { " %u ", "[%u %s]" },
 	};
 	const struct table_def *shown = ui_tab_of(ui, pane);
-	bool open = shown == table;
-	const char *title = _((open && pane->table ? pane->table->def : table)->spec.title);
-	bool cut = style == TABS_CUT && !open && table->spec.pane != PANE_PLUGINS &&
-		   text_width(title) > CUT_TITLE + 1;
-	struct buf text = { 0 };
+	unsigned digit = table->spec.pane;
+	bool open = shown == table, plugin = digit == PANE_PLUGINS, scant = style >= TABS_CUT;
+	int cells = scant && plugin ? PLUGIN_TITLE : scant && !open ? CUT_TITLE : INT_MAX;
+	struct buf *out = ui_scratch(ui), title = { 0 };
 
-	text_append(&text, title, cut ? CUT_TITLE : -1);
-	if (cut)
-		buf_puts(&text, canvas_glyph("…", "+"));
-	ui_scratch(ui);
-	if (open || style < TABS_CUT ||
-	    (table->spec.pane != shown->spec.pane &&
-	     (ui_next_tab(ui, table, -1)->spec.pane != table->spec.pane)))
-		buf_printf(&ui->scratch, formats[style][open], table->spec.pane, buf_text(&text));
-	buf_free(&text);
+	if (scant && plugin && !open &&
+	    (shown->spec.pane == digit || ui_next_tab(ui, table, -1)->spec.pane == digit))
+		return false;
+	put_title(&title, _((open && pane->table ? pane->table->def : table)->spec.title), cells);
+	/* Nobody knows a plugin's pane by its digit alone. */
+	buf_printf(out, formats[scant && plugin && !open ? TABS_CUT : style][open], digit,
+		   buf_text(&title));
+	buf_free(&title);
 	return open;
 }
 

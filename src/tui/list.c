@@ -193,24 +193,34 @@ static void draw_column(struct ui *ui, const struct pane *pane, struct rect area
 	}
 }
 
-static void draw_emptiness(struct ui *ui, const struct pane *pane, struct pen pen)
+bool list_draw_fault(struct ui *ui, const struct table *table, struct pen pen)
 {
-	const char *reader = pane->table->def->groups.at[0].reader;
+	const char *reader = table->def->groups.at[0].reader;
 	const struct fault *fault = store_fault(ui->store, reader);
 	struct buf *text = ui_scratch(ui);
 
-	if (fault && fault->harmless)
+	if (!fault)
+		return false;
+	if (fault->harmless)
 		buf_printf(text, _("No rows: %s."), fault->reason.text);
-	else if (fault)
-		buf_printf(text, _("No rows: reader '%s': %s"), reader, fault->reason.text);
-	else if (pane->filter)
-		buf_puts(text, _("No row passes the filter; Esc clears it."));
 	else
-		buf_puts(text, pane->view.scope && !pane->subject_table && pane->table->row_count
-				       ? _("Every row is hidden by the choices above.")
-				       : _("No rows."));
+		buf_printf(text, _("No rows: reader '%s': %s"), reader, fault->reason.text);
+	pen_text(&pen, INK_BAD, text->data);
+	return true;
+}
+
+static void draw_emptiness(struct ui *ui, const struct pane *pane, struct pen pen)
+{
 	pen_skip(&pen, 1);
-	pen_text(&pen, fault ? INK_BAD : INK_DIM, text->data);
+	if (list_draw_fault(ui, pane->table, pen))
+		return;
+	if (pane->filter)
+		pen_text(&pen, INK_DIM, _("No row passes the filter; Esc clears it."));
+	else
+		pen_text(&pen, INK_DIM,
+			 pane->view.scope && !pane->subject_table && pane->table->row_count
+				 ? _("Every row is hidden by the choices above.")
+				 : _("No rows."));
 }
 
 /* The left margin of a row tells whether it is tagged, or unfolds. */

@@ -137,6 +137,8 @@ void layout_candidates(const struct ui *ui, const struct pane *pane, struct colu
 
 /* list.c */
 void list_draw(struct ui *ui, int half, struct rect area);
+/* Says why a table's reader gave nothing, if that is so. */
+bool list_draw_fault(struct ui *ui, const struct table *table, struct pen pen);
 /* What a cell says, in the scratch buffer, and the ink for it. */
 enum ink list_cell(struct ui *ui, const struct table *table, uint32_t slot,
 		   const struct selector *selector);

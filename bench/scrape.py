@@ -84,11 +84,12 @@ def measure(scrapes: int, interfaces: int) -> dict[str, tuple[float, int]]:
             for server in servers.values():
                 server.scrape()
                 time.sleep(PAUSE)
-        for name, server in servers.items():
-            if len(INTERFACE_METRIC.findall(server.page)) != interfaces:
-                raise sandbox.BenchError(f"{name} did not export {interfaces} interfaces")
-        return {name: ((server.cpu() - start[name]) / scrapes, server.series())
-                for name, server in servers.items()}
+        found = {name: ((server.cpu() - start[name]) / scrapes, server.series())
+                 for name, server in servers.items()}
+    for name, server in servers.items():
+        if len(INTERFACE_METRIC.findall(server.page)) != interfaces:
+            raise sandbox.BenchError(f"{name} did not export {interfaces} interfaces")
+    return found
 
 
 def main() -> int:

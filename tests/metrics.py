@@ -143,12 +143,14 @@ class Server:
     def memory(self):
         return int(re.search(r"RssAnon:\s*(\d+)", (self.proc / "status").read_text())[1]) << 10
 
-    def close(self, number=signal.SIGTERM):
+    def close(self, number=signal.SIGTERM, allowed=None):
         """It ends quietly, unless a sanitizer has something to say."""
         if self._process.returncode is None:
             os.kill(self.pid, number)
             output, _ = self._process.communicate(timeout=TIMEOUT)
-            assert (self._process.returncode, output.decode()) == (0, "")
+            lines = [line for line in output.decode().splitlines()
+                     if not allowed or allowed not in line]
+            assert (self._process.returncode, lines) == (0, [])
 
 
 @pytest.fixture(name="start_server")

@@ -85,6 +85,7 @@ def test_flags_choose_rows_and_fields(tree):
     (("-T", "nett"), "did you mean 'net'"),
     (("-T", "default", "--limit", 1), "not with 'default'"),
     (("-H", "-T", "task", "-T", "thread"), "asked for twice"),
+    (("get", "uptime"), "--format prometheus does not go with 'get'"),
     (("--listen", ":1"), "--listen needs a command, such as 'serve'"),
 ])
 def test_wrong_usage(tree, args, message):
@@ -151,7 +152,7 @@ def test_every_series_of_a_cgroup_is_what_json_says(tmp_path):
 
 
 def test_a_reader_that_is_off(tree):
-    assert export(*tree, "--readers", "procfs").types == export(*tree).types
+    assert export(*tree, "--readers", "procfs").data == export(*tree).data
     done = run(*FORMAT, *tree, "--readers", "procfs", "-T", "cgroup", status=1)
     assert b"reader 'cgroup' is" in done.stderr
 

@@ -10,10 +10,12 @@ import time
 import pytest
 
 import trees
-from metrics import (FORMAT, Page, ask, connect, export, fetch, reply,  # noqa: F401
+from endpoints import PACE, relay, serve_fixture  # noqa: F401
+from metrics import (FORMAT, Page, Server, ask, connect, export, fetch, reply,  # noqa: F401
                      start_server_fixture)
 from program import DRILLTOP, ROOT
-from sandbox import sandbox_fixture, wait_until  # noqa: F401
+from sandbox import read_stat, sandbox_fixture, wait_until  # noqa: F401
+from sshd import far_fixture  # noqa: F401
 from streams import in_place_of_ssh
 from trees import FIRST_UPTIME, MIB, machine, netdev, series, stat, uptime
 
@@ -118,14 +120,14 @@ def scrapes(start_server, tmp_path, samples, *args):
         yield server.page()
 
 
-@pytest.mark.parametrize("far", [False, True])
-def test_cpu_time_does_not_fall(start_server, tmp_path, far):
+@pytest.mark.parametrize("remote", [False, True])
+def test_cpu_time_does_not_fall(start_server, tmp_path, remote):
     ticks = [(9000, 500), (9105, 495), (9200, 600),  # Time moves from iowait to idle.
              (8000, 600), (8100, 600),  # A suspend.
              (10, 0), (110, 0)]  # A reset.
     pages = list(scrapes(start_server, tmp_path,
                          [stat({0: dict(idle=idle, iowait=iowait)}) for idle, iowait in ticks],
-                         *in_place_of_ssh(f"{DRILLTOP} stream") * far))
+                         *in_place_of_ssh(f"{DRILLTOP} stream") * remote))
     for table, row in ("cpu", {"cpu": 0}), ("system", {}):
         metric = table + "_time_{}_seconds_total"
         assert [page(metric.format("iowait"), **row) for page in pages] == [5, 5, 6, 6, 6, 0, 0]
@@ -145,6 +147,42 @@ def test_counters_fall_only_at_a_real_reset(start_server, tmp_path):
     assert totals == sorted(totals) and totals[-1] > 10**6
     assert [page("disk_busy_time_seconds_total", name="sda") for page in pages] == [
         (2**32 - 1500 + 1000 * n) / 1000 for n in range(6)]
+
+
+def test_a_named_share_covers_the_time_since_the_last_scrape(start_server, tmp_path):
+    pages = scrapes(start_server, tmp_path, [stat({0: dict(user=user, idle=idle)})
+                                             for user, idle in ((0, 0), (25, 75), (125, 75))],
+                    "-T", "cpu", "-f", "busy.pct")
+    assert [page("cpu_busy_ratio", cpu=0) for page in pages][1:] == [0.25, 1]
+
+
+def test_an_endpoint_is_scraped_for_each_scrape(start_server, serve):
+    endpoint = serve(relay)
+    server = start_server("--scrape", endpoint.url)
+    row = {"worker": f"{endpoint.address}/0"}
+    for n in 1, 2, 3:
+        assert server.page()("worker_parks_total", **row) == n * PACE["parks"]
+    endpoint.respond = lambda n: 'moq_relay_uring_late_total{worker="0"} 7\n'
+    assert server.page()("worker_late_total", **row) == 7
+
+
+def test_another_machine_through_a_lost_link(far):
+    with contextlib.closing(Server(far, *far.by_link, "-T", "system")) as server:
+        before = server.page()("system_uptime_seconds")
+        for mended in True, False:
+            far.set("cut")
+            wait_until(lambda: not [pid for pid in far.named("ssh")
+                                    if read_stat(far.proc / str(pid))[3] != "Z"], "ssh to end")
+            with connect(far) as client:
+                ask(client)
+                assert "link lost" in server.said()
+                if mended:
+                    far.unset("cut")
+                    while "connected again" not in server.said():
+                        pass
+                    assert Page(reply(client).body)("system_uptime_seconds") > before
+                else:
+                    server.close(allowed="link lost")
 
 
 def is_cut_off(client):

@@ -33,6 +33,8 @@ def test_an_installed_catalogue_is_used(sandbox, monkeypatch):
         monkeypatch.setenv(name, str(value))
     assert sandbox.run_drilltop("--zzz", status=2).stderr == b"drilltop: ERROR '--zzz'\n"
     assert re.search(rb"rx.bytes .* FIELD HELP", sandbox.run_drilltop("list", "net").stdout)
+    metrics = sandbox.run_drilltop("--format", "prometheus").stdout
+    assert b"# HELP drilltop_net_rx_bytes_total Bytes received\n" in metrics
     assert re.search(rb"--version +FLAG HELP", sandbox.run_drilltop("--help").stdout)
 
 

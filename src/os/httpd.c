@@ -262,7 +262,8 @@ static int64_t make_room(struct httpd *httpd)
 {
 	struct client *first = NULL;
 
-	if (httpd->client_count < CLIENT_LIMIT || httpd->dropped_count)
+	/* Requests that came while the page was made are read first. */
+	if (httpd->client_count < CLIENT_LIMIT || httpd->dropped_count || httpd->again)
 		return INT64_MAX;
 	for (struct client *client = httpd->clients; client < httpd->clients + CLIENT_LIMIT;
 	     client++)

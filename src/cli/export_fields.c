@@ -63,7 +63,8 @@ static bool is_usual(const struct schema *declared, const struct table_def *tabl
 		     const struct field *field)
 {
 	/* A file to read for each row, or prose that would keep starting new series. */
-	static const char *const rare[] = { "task.pss", "irq.affinity", "net.queues.note", "finding.summary", NULL };
+	static const char *const rare[] = { "task.pss", "irq.affinity", "net.queues.note",
+					    "finding.summary", NULL };
 	char name[128];
 
 	snprintf(name, sizeof(name), "%s.%s", table->spec.name, field->spec.name);

@@ -200,6 +200,7 @@ endif
 endif
 
 include src/readers/bpf/Makefile.inc
+include src/readers/exited/Makefile.inc
 
 bin_PROGRAMS = drilltop
 drilltop_SOURCES = \

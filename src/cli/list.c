@@ -36,14 +36,35 @@ static void put_tables(struct buf *out, const struct schema *schema)
 	}
 }
 
-static void put_readers(struct buf *out, const struct reader_set *readers)
+static bool works(const struct reader_choice *choice, const struct live_options *live,
+		  struct error *why)
 {
+	struct root root;
+
+	if (!choice->on)
+		return FAIL(why, "%s", registry_reason_off(choice));
+	if (!choice->works)
+		return true;
+	if (!root_open(&root, live->sysroot_count ? live->sysroots[0] : NULL, why))
+		return false;
+	bool ok = choice->works(&root, live->readers.no_bpf, why);
+
+	root_close(&root);
+	return ok;
+}
+
+static void put_readers(struct buf *out, const struct live_options *live)
+{
+	const struct reader_set *readers = &live->readers;
+
 	buf_printf(out, "\n%-10s %-6s %s\n", _("READER"), _("STATE"), _("ABOUT"));
 	for (size_t i = 0; i < readers->count; i++) {
 		const struct reader_choice *choice = &readers->choices[i];
+		struct error why;
+		bool on = works(choice, live, &why);
 
-		buf_printf(out, "%-10s %-6s %s\n", choice->name, choice->on ? _("on") : _("off"),
-			   choice->on ? _(choice->reader->help) : registry_reason_off(choice));
+		buf_printf(out, "%-10s %-6s %s\n", choice->name, on ? _("on") : _("off"),
+			   on ? _(choice->reader->help) : why.text);
 	}
 }
 
@@ -106,7 +127,7 @@ int list_run(struct invocation *invocation)
 	else
 		put_tables(&out, schema);
 	if (!name && !invocation->recording) {
-		put_readers(&out, &invocation->live.readers);
+		put_readers(&out, &invocation->live);
 		put_iterator(&out, &invocation->live);
 	}
 	int status = name && !table ? cli_report(EXIT_USAGE, &error) : cli_print(&out);

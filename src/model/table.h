@@ -86,6 +86,7 @@ void table_settle(struct table *table);
 
 /* Adds a row with every value missing, and returns its slot. */
 uint32_t table_insert(struct table *table, uint64_t id, enum birth birth);
+/* The slot keeps its numbers until the frame is settled. */
 void table_remove(struct table *table, uint32_t slot);
 
 /* With `continues` false, the counter gets no delta in this frame. */

@@ -10,6 +10,13 @@
 #define PROCFS NULL
 #endif
 
+#if HAVE_READER_PROCFS
+#include "readers/exited/exited.h"
+#define EXITED &exited_reader, .works = exited_works
+#else
+#define EXITED NULL
+#endif
+
 #if HAVE_READER_CGROUP
 #include "readers/cgroup/cgroup.h"
 #define CGROUP &cgroup_reader
@@ -33,10 +40,9 @@
 
 /* Readers run in this order, so one that adds to a table comes after the one that declares it. */
 static const struct reader_choice known[] = {
-	{ .name = "procfs", .reader = PROCFS },
-	{ .name = "cgroup", .reader = CGROUP },
-	{ .name = "nic", .reader = NIC },
-	{ .name = "uring", .reader = URING },
+	{ .name = "procfs", .reader = PROCFS }, { .name = "cgroup", .reader = CGROUP },
+	{ .name = "nic", .reader = NIC },       { .name = "uring", .reader = URING },
+	{ .name = "exited", .reader = EXITED },
 };
 
 _Static_assert(COUNT_OF(known) + PLUGIN_LIMIT <= READER_LIMIT, "there is room for the plugins");

@@ -10,6 +10,8 @@ struct reader_choice {
 	const char *name;
 	const struct reader *reader; /* NULL if it was left out of the build */
 	bool on;
+	/* May be NULL. Tries what the reader cannot do without. */
+	bool (*works)(const struct root *root, bool no_bpf, struct error *why);
 };
 
 struct reader_set {

@@ -1,0 +1,16 @@
+/* What exits.bpf.c shares with the program. Times are in ns, on the kernel's own boot clock. */
+#ifndef DRILLTOP_READERS_BPF_EXITS_H
+#define DRILLTOP_READERS_BPF_EXITS_H
+
+#include <linux/types.h>
+
+/* A process that is gone, with all its threads taken together. */
+struct exit_event {
+	__u64 started, ended, freed;
+	__u64 time;
+	__u64 user, kernel; /* sampled at the timer's ticks, so good only for dividing `time` */
+	__u32 pid, ppid;
+	char comm[16];
+};
+
+#endif

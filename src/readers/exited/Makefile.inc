@@ -1,0 +1,9 @@
+if READER_PROCFS
+libcore_a_SOURCES += \
+	src/readers/exited/exited.c src/readers/exited/exited.h \
+	src/readers/exited/feed.c src/readers/exited/feed.h \
+	src/readers/exited/ledger.c src/readers/exited/ledger.h \
+	src/readers/exited/tally.c src/readers/exited/tally.h
+endif
+BPF_PROGRAMS_C += src/readers/bpf/exits.bpf.c
+BPF_INCLUDES += src/readers/bpf/exits.h

@@ -1,0 +1,18 @@
+/*
+ * The processes that ended between two samples: see docs/exited.md.
+ *
+ *	feed.c		an event for each, from the kernel
+ *	ledger.c	takes off the CPU time that `task` has shown already
+ *	tally.c		adds them up, in a bounded number of rows
+ */
+#ifndef DRILLTOP_READERS_EXITED_EXITED_H
+#define DRILLTOP_READERS_EXITED_EXITED_H
+
+#include "model/reader.h"
+
+extern const struct reader exited_reader;
+
+/* Whether its BPF program loads, which it finds out by trying. */
+bool exited_works(const struct root *root, bool no_bpf, struct error *why);
+
+#endif

@@ -1,0 +1,172 @@
+#include "readers/exited/feed.h"
+
+#include "os/bpf.h"
+
+#if !HAVE_BPF
+struct exit_feed *exit_feed_open(const struct root *root, bool no_bpf, struct error *error)
+{
+	ebpf_possible(root, no_bpf, error);
+	return NULL;
+}
+
+void exit_feed_close(struct exit_feed *feed)
+{
+	(void)feed;
+}
+
+bool exit_feed_next(struct exit_feed *feed, int64_t time, struct exit_event *event)
+{
+	(void)feed;
+	(void)time;
+	(void)event;
+	return false;
+}
+
+uint64_t exit_feed_lost(const struct exit_feed *feed)
+{
+	(void)feed;
+	return 0;
+}
+#else
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/scan.h"
+
+extern const struct ebpf_image exits_bpf_image;
+
+enum {
+	RECORD_SIZE = BPF_RINGBUF_HDR_SZ + sizeof(struct exit_event),
+	/* A CPU can start a few thousand programs a second. */
+	RING_PER_CPU = 256 << 10,
+	RING_LEAST = 1 << 20,
+	RING_MOST = 16 << 20,
+};
+
+_Static_assert(RECORD_SIZE % 8 == 0, "the kernel adds no padding");
+
+/*
+ * The ring is a page with our position, a page with the kernel's, and the records, twice over so
+ * that none wraps. libbpf's reader would map both copies, and cannot leave a record for later.
+ */
+struct exit_feed {
+	struct ebpf *ebpf;
+	size_t page, ring_size;
+	unsigned long *consumed, *produced;
+	uint64_t *lost;
+	int64_t clock_offset;
+};
+
+static size_t ring_size(void)
+{
+	size_t wanted = (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1) * RING_PER_CPU;
+	size_t size = RING_LEAST;
+
+	while (size < wanted && size < RING_MOST)
+		size *= 2;
+	return size;
+}
+
+/* What our time namespace adds to the boot clock, and to the start times in /proc. */
+static int64_t clock_offset(const struct root *root)
+{
+	struct buf text = { 0 };
+	int64_t seconds = 0, ns = 0;
+	char *at = root_read(root, "proc/self/timens_offsets", &text)
+			   ? NULL
+			   : strstr(text.data, "boottime");
+
+	if (at && scan_word(&at) && scan_int(&at, &seconds))
+		scan_int(&at, &ns);
+	buf_free(&text);
+	return seconds * NS_PER_SEC + ns;
+}
+
+static size_t produced_size(const struct exit_feed *feed)
+{
+	return feed->page + feed->ring_size + feed->page;
+}
+
+static bool map_ring(struct exit_feed *feed, struct error *error)
+{
+	void *at = mmap(NULL, produced_size(feed), PROT_READ, MAP_SHARED,
+			ebpf_map(feed->ebpf, "events"), (off_t)feed->page);
+
+	feed->produced = at == MAP_FAILED ? NULL : at;
+	feed->consumed = ebpf_share(feed->ebpf, "events", feed->page);
+	feed->lost = ebpf_share(feed->ebpf, ".bss", sizeof(*feed->lost));
+	return (feed->produced && feed->consumed && feed->lost) ||
+	       FAIL(error, _("cannot map a BPF program's memory: %s"), strerror(errno));
+}
+
+static bool start(struct exit_feed *feed, struct error *error)
+{
+	struct ebpf *ebpf = feed->ebpf;
+	uint32_t namespace = ebpf_pid_namespace();
+
+	if (!namespace ||
+	    !ebpf_set_constants(ebpf, ".rodata.settings", &namespace, sizeof(namespace)))
+		return FAIL(error, _("cannot tell which PID namespace this is"));
+	ebpf->bpf_map__set_max_entries(ebpf->bpf_object__find_map_by_name(ebpf->object, "events"),
+				       (uint32_t)feed->ring_size);
+	/* In this order, no exit is noted that nothing would come to collect. */
+	return ebpf_load(ebpf, error) && map_ring(feed, error) &&
+	       ebpf_attach(ebpf, "note_free", error) >= 0 &&
+	       ebpf_attach(ebpf, "note_exit", error) >= 0;
+}
+
+struct exit_feed *exit_feed_open(const struct root *root, bool no_bpf, struct error *error)
+{
+	if (!ebpf_possible(root, no_bpf, error))
+		return NULL;
+	struct exit_feed *feed = mem_zero(1, sizeof(*feed));
+
+	feed->page = (size_t)sysconf(_SC_PAGESIZE);
+	feed->ring_size = ring_size();
+	feed->clock_offset = clock_offset(root);
+	feed->ebpf = ebpf_open(&exits_bpf_image, error);
+	if (feed->ebpf && start(feed, error))
+		return feed;
+	exit_feed_close(feed);
+	return NULL;
+}
+
+void exit_feed_close(struct exit_feed *feed)
+{
+	if (!feed)
+		return;
+	if (feed->produced)
+		munmap(feed->produced, produced_size(feed));
+	if (feed->consumed)
+		munmap(feed->consumed, feed->page);
+	if (feed->lost)
+		munmap(feed->lost, sizeof(*feed->lost));
+	ebpf_close(feed->ebpf);
+	free(feed);
+}
+
+bool exit_feed_next(struct exit_feed *feed, int64_t time, struct exit_event *event)
+{
+	unsigned long at = *feed->consumed;
+	const char *record = (char *)feed->produced + feed->page + (at & (feed->ring_size - 1));
+
+	if (at == __atomic_load_n(feed->produced, __ATOMIC_ACQUIRE) ||
+	    __atomic_load_n((const uint32_t *)record, __ATOMIC_ACQUIRE) & BPF_RINGBUF_BUSY_BIT)
+		return false;
+	memcpy(event, record + BPF_RINGBUF_HDR_SZ, sizeof(*event));
+	event->started += feed->clock_offset;
+	event->ended += feed->clock_offset;
+	event->freed += feed->clock_offset;
+	if ((int64_t)event->freed > time)
+		return false;
+	__atomic_store_n(feed->consumed, at + RECORD_SIZE, __ATOMIC_RELEASE);
+	return true;
+}
+
+uint64_t exit_feed_lost(const struct exit_feed *feed)
+{
+	return __atomic_load_n(feed->lost, __ATOMIC_RELAXED);
+}
+#endif

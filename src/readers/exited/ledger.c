@@ -1,0 +1,100 @@
+#include "readers/exited/ledger.h"
+
+#include "os/taskstat.h"
+
+/* A kernel that is told to save power may put off freeing a process for ten seconds. */
+#define SPELL (15 * NS_PER_SEC)
+
+enum { PID_BITS = 22 };
+
+static uint64_t identity(uint64_t pid, uint64_t start)
+{
+	return start / NS_PER_TICK << PID_BITS | pid;
+}
+
+static uint64_t last_value(const struct table *tasks, uint32_t slot, const struct field *field)
+{
+	uint64_t stored = table_number(tasks, slot, field->index);
+
+	return stored == MISSING ? 0 : stored * field->spec.scale;
+}
+
+/* A slot that was freed in this frame still holds its numbers. */
+void ledger_note_departures(struct ledger *ledger, const struct table *tasks)
+{
+	if (!tasks->deaths.count)
+		return;
+	struct ledger_spell *spell = ledger->spells;
+	const struct table_def *def = tasks->def;
+	const struct field *start = schema_field(def, "start"),
+			   *all = schema_field(def, "cpu.time");
+	const struct field *user = schema_field(def, "time.user");
+	const struct field *kernel = schema_field(def, "time.kernel");
+
+	for (size_t i = 0; i < tasks->touched.count; i++) {
+		uint32_t slot = tasks->touched.at[i];
+
+		if (tasks->rows[slot].id)
+			continue;
+		map_put(&spell->index_of,
+			identity(last_value(tasks, slot, def->key), last_value(tasks, slot, start)),
+			(uint32_t)spell->shown.count);
+		ARRAY_PUSH(spell->shown, (struct cpu_times){ last_value(tasks, slot, all),
+							     last_value(tasks, slot, user),
+							     last_value(tasks, slot, kernel) });
+	}
+}
+
+static void free_spell(struct ledger_spell *spell)
+{
+	map_free(&spell->index_of);
+	free(spell->shown.at);
+}
+
+void ledger_end_sample(struct ledger *ledger, int64_t began, int64_t now)
+{
+	ledger->scans[1] = ledger->scans[0];
+	ledger->scans[0].from = began;
+	ledger->scans[0].to = now;
+	if (now - ledger->turned_at < SPELL)
+		return;
+	free_spell(&ledger->spells[1]);
+	ledger->spells[1] = ledger->spells[0];
+	ledger->spells[0] = (struct ledger_spell){ 0 };
+	ledger->turned_at = now;
+}
+
+static uint64_t beyond(uint64_t total, uint64_t shown)
+{
+	return total > shown ? total - shown : 0;
+}
+
+bool ledger_unshown(const struct ledger *ledger, const struct exit_event *event,
+		    struct cpu_times *times)
+{
+	*times = (struct cpu_times){ event->time, event->user, event->kernel };
+	for (size_t i = 0; i < COUNT_OF(ledger->spells); i++) {
+		const struct ledger_spell *spell = &ledger->spells[i];
+		uint32_t index = map_get(&spell->index_of, identity(event->pid, event->started));
+
+		if (index == NONE)
+			continue;
+		times->all = beyond(times->all, spell->shown.at[index].all);
+		times->user = beyond(times->user, spell->shown.at[index].user);
+		times->kernel = beyond(times->kernel, spell->shown.at[index].kernel);
+		return true;
+	}
+	/* A process gets its start time while it is being forked, before it can be found. */
+	for (size_t i = 0; i < COUNT_OF(ledger->scans); i++)
+		if ((int64_t)event->started < ledger->scans[i].from - NS_PER_SEC &&
+		    (int64_t)event->ended > ledger->scans[i].to)
+			return false;
+	return true;
+}
+
+void ledger_free(struct ledger *ledger)
+{
+	for (size_t i = 0; i < COUNT_OF(ledger->spells); i++)
+		free_spell(&ledger->spells[i]);
+	*ledger = (struct ledger){ 0 };
+}

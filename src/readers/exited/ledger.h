@@ -1,0 +1,37 @@
+/*
+ * How much CPU time the `task` table had shown of each process that has left it, so that none is
+ * counted twice. A zeroed ledger is empty; its owner frees it.
+ */
+#ifndef DRILLTOP_READERS_EXITED_LEDGER_H
+#define DRILLTOP_READERS_EXITED_LEDGER_H
+
+#include "model/reader.h"
+#include "readers/bpf/exits.h"
+
+struct cpu_times {
+	uint64_t all, user, kernel;
+};
+
+/* The event comes a moment after the row has gone, so entries are kept for two spells. */
+struct ledger_spell {
+	struct map index_of;
+	ARRAY(struct cpu_times) shown;
+};
+
+struct ledger {
+	struct ledger_spell spells[2]; /* the current one first */
+	int64_t turned_at;
+	struct {
+		int64_t from, to;
+	} scans[2]; /* when `task` was last read */
+};
+
+/* Call these once in each sample, before and after its events. */
+void ledger_note_departures(struct ledger *ledger, const struct table *tasks);
+void ledger_end_sample(struct ledger *ledger, int64_t began, int64_t now);
+/* What a process used after it was last shown. False if it was hidden, so that nobody knows. */
+bool ledger_unshown(const struct ledger *ledger, const struct exit_event *event,
+		    struct cpu_times *times);
+void ledger_free(struct ledger *ledger);
+
+#endif

@@ -1,0 +1,265 @@
+"""The `exited` table on this kernel. A sandbox's PID namespace keeps every other process out."""
+
+import collections
+import contextlib
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from program import by_key, reports, run
+from sandbox import NOBODY, child_of, programs, wait_until
+from sandbox import sandbox_fixture  # noqa: F401
+
+MS = 10**6
+TRUE_500 = "echo $$; i=0; while [ $i -lt 500 ]; do /bin/true; i=$((i + 1)); done"
+FIELDS = ("-T", "exited", "-f", "all", "-T", "task", "-f", "cpu.time", "-T", "system", "-f",
+          "exits,exits.lost")
+
+
+@pytest.fixture(autouse=True)
+def needs_bpf():
+    state = re.search(r"^exited +(on|off) +(.*)", run("list").stdout.decode(), re.M)
+    if state[1] == "off" and "refused" not in state[2]:
+        pytest.skip(state[2])
+
+
+def gather(monitor, wanted, count):
+    """Reads reports until `count` of the rows that are `wanted` have ended, and two more."""
+    rows = []
+
+    def read():
+        rows.extend(dict(row, interval=report["interval"]) for report in monitor.catch_up()
+                    for row in report["exited"] if wanted(row))
+        return total(rows, "count") >= count
+
+    wait_until(read, f"{count} processes to end")
+    read()
+    read()
+    return rows
+
+
+def tracepoints(pid):
+    found = 0
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            found += bool(re.search(r"link_type:\s*(raw_tracepoint|tracing)", path.read_text()))
+    return found
+
+
+def named(comm):
+    return lambda row: row["comm"] == comm
+
+
+def total(rows, *fields):
+    return sum(row[field] for row in rows for field in fields)
+
+
+def cpu_time(rows):
+    return total(rows, "time.user", "time.kernel")
+
+
+def test_500_short_processes_are_counted_by_parent_and_name_with_their_cpu(sandbox):
+    monitor = sandbox.monitor(*FIELDS)
+    shell, _, _, *times = sandbox.run("bash", "-c", TRUE_500 + "; times").split()
+    rows = gather(monitor, named("true"), 500)
+    assert total(rows, "count") == 500
+    assert {(row["exited"], row["ppid"]) for row in rows} == {(f"{shell}/true", int(shell))}
+    # Those that a sample caught alive had some of their time shown there.
+    reaped = sum(float(time[2:-1]) for time in times) * 1000 * MS
+    assert reaped * 0.7 < cpu_time(rows) < reaped * 1.2 + 2 * MS
+    for row in rows[1:]:
+        assert row["cpu.pct"] == pytest.approx(
+            cpu_time([row]) / row["interval"] / 10**7, rel=0.03, abs=0.01)
+    assert monitor.last["system"] == [{"exits": 501, "exits.lost": 0}]
+    assert monitor.last["exited"] == []
+
+
+def test_a_known_burn_within_one_interval_is_charged_whole(sandbox):
+    monitor = sandbox.monitor(*FIELDS)
+    with monitor.paused():
+        worker = sandbox.spawn("burner")
+        worker.do("burn", 200)
+        used = worker.do("clock")
+        worker.kill()
+    row, = gather(monitor, named("burner"), 1)
+    assert (row["exited"], row["count"]) == ("1/burner", 1)
+    assert used <= cpu_time([row]) < used + 20 * MS
+    assert row["time.user"] > 3 * row["time.kernel"]
+
+
+@pytest.mark.parametrize("wrapper", [(), ("unshare", "--time", "--boottime", 86400)],
+                         ids=["plain", "time namespace"])
+def test_time_that_a_task_row_showed_is_not_counted_again(sandbox, wrapper):
+    worker = sandbox.spawn("veteran")
+    worker.do("burn", 300)
+    monitor = sandbox.monitor(*FIELDS, wrapper=wrapper)
+    shown = by_key(monitor.next()["task"], "pid")[worker.pid]["cpu.time"]
+    with monitor.paused():
+        worker.do("burn", 50)
+        used = worker.do("clock")
+        worker.kill()
+    rows = gather(monitor, named("veteran"), 1)
+    assert shown > 300 * MS
+    assert used - shown <= cpu_time(rows) < used - shown + 20 * MS
+
+
+def test_the_table_alone_takes_off_what_went_before_too(sandbox):
+    worker = sandbox.spawn("veteran")
+    worker.do("burn", 100)
+    monitor = sandbox.monitor("-T", "exited", "-p", 1)
+    worker.kill()
+    assert cpu_time(gather(monitor, named("veteran"), 1)) < 20 * MS
+
+
+def test_a_zombie_is_a_task_until_it_is_reaped(sandbox):
+    parent = sandbox.spawn()
+    monitor = sandbox.monitor(*FIELDS)
+    with monitor.paused():
+        child = parent.fork("undead")
+        child.do("burn", 100)
+        child.kill()
+    seen = monitor.catch_up() + monitor.catch_up()
+    assert not any(report["exited"] for report in seen)
+    assert by_key(monitor.last["task"], "pid")[child.pid]["cpu.time"] > 100 * MS
+    parent.do("reap", child.pid)
+    row, = gather(monitor, named("undead"), 1)
+    assert row["ppid"] == parent.pid and cpu_time([row]) < 5 * MS
+
+
+@pytest.mark.parametrize("main_leaves_first", [False, True])
+def test_threads_end_as_one_process_under_its_name(sandbox, main_leaves_first):
+    monitor = sandbox.monitor(*FIELDS)
+    with monitor.paused():
+        worker = sandbox.spawn("crew")
+        threads = [worker.thread(f"hand{number}") for number in range(4)]
+        for thread in threads:
+            thread.do("burn", 40)
+        threads[0].leave()
+        if main_leaves_first:
+            worker.leave()
+        used = threads[1].do("clock")
+        worker.kill()
+    row, = gather(monitor, lambda row: True, 1)
+    assert (row["exited"], row["count"]) == ("1/crew", 1)
+    assert 160 * MS < used <= cpu_time([row]) < used + 20 * MS
+
+
+def test_the_parent_is_a_process_even_if_a_thread_forked(sandbox):
+    parent = sandbox.spawn()
+    monitor = sandbox.monitor(*FIELDS)
+    child = parent.thread().fork("kid")
+    child.kill()
+    parent.do("reap", child.pid)
+    assert gather(monitor, named("kid"), 1)[0]["ppid"] == parent.pid
+
+
+def test_odd_names_stay_apart_and_reach_no_terminal_raw(sandbox):
+    names = [b"a/b", b"\x1b[2J\n", b"\xff\xfe", b"", b"lost", b"123456789012345", "日本".encode()]
+    recording = sandbox.dir / "odd.rec"
+    with subprocess.Popen(sandbox.command("record", recording, "-d", 0.05)) as recorder:
+        try:
+            monitor = sandbox.monitor(*FIELDS)
+            wait_until(lambda: tracepoints(child_of(recorder.pid)) == 2, "the recorder to attach")
+            for name in names:
+                sandbox.spawn(name).kill()
+            rows = gather(monitor, lambda row: row["ppid"] == 1, len(names))
+            wait_until(lambda: sum(row["count"] for report in reports(
+                "-r", recording, "-T", "exited") for row in report["exited"]) == len(names),
+                "the recording to have them")
+        finally:
+            os.kill(child_of(recorder.pid), 15)
+    assert sorted(row["exited"] for row in rows) == sorted(
+        "1/" + name.decode(errors="replace") for name in names)
+    text = run("-r", recording, "-b", "-T", "exited").stdout.decode()
+    assert "1/a/b" in text and "\x1b" not in text
+
+
+def test_namespaces_below_are_seen_under_our_pids_and_others_not_at_all(sandbox):
+    monitor = sandbox.monitor(*FIELDS)
+    subprocess.run(["sh", "-c", "/bin/true; /bin/true"], check=True)
+    last = int(sandbox.run("sh", "-c", "echo $$"))
+    inner = sandbox.run("unshare", "--pid", "--fork", "sh", "-c", "echo $$; /bin/echo; :")
+    rows = gather(monitor, lambda row: True, 4)
+    assert int(inner) == 1
+    assert sorted(row["exited"] for row in rows) == sorted(
+        ["0/sh", "0/unshare", f"{last + 1}/sh", f"{last + 2}/echo"])
+
+
+def test_rows_are_bounded_and_the_count_is_kept(sandbox):
+    monitor = sandbox.monitor(*FIELDS)
+    with monitor.paused():
+        sandbox.run("bash", "-c", "for i in {1..300}; do (/bin/true; :); done; "
+                    "for i in {1..400}; do (printf n$i >/proc/self/comm); done; sleep 0.5")
+    rows = gather(monitor, lambda row: True, 1001)
+    assert total(rows, "count") == 1001
+    assert max(collections.Counter(row["interval"] for row in rows).values()) <= 251 + 2
+    folded = by_key([row for row in rows if row["ppid"] is None], "exited")
+    assert folded["other"]["comm"] == "(other)" and folded["other"]["count"] > 300
+    assert folded["other/true"]["count"] >= 100
+    assert total([row for row in rows if row["comm"] == "true"], "count") == 300
+
+
+def test_what_does_not_fit_the_ring_is_counted_as_lost(sandbox, tmp_path):
+    ring = 1 << 20
+    while ring < min(os.cpu_count() << 18, 16 << 20):
+        ring *= 2
+    count = ring // 80 + 500
+    source = "int main(void) { for (int i = 0; i < %d; i++) if (vfork()) wait(0); else _exit(0); }"
+    subprocess.run(["cc", "-w", "-x", "c", "-o", programs() / "flood", "-"], check=True,
+                   input=(source % count).encode())
+    monitor = sandbox.monitor(*FIELDS)
+    with monitor.paused():
+        sandbox.run("sh", "-c", f"{programs() / 'flood'}; exec sleep 0.5")
+    rows = gather(monitor, lambda row: True, count + 2)
+    lost = [row for row in rows if row["exited"] == "lost"]
+    assert total(rows, "count") == count + 2
+    assert 0 < total(lost, "count") <= 502
+    assert {(row["comm"], row["ppid"], row["cpu.pct"]) for row in lost} == {("(lost)", None, None)}
+    assert monitor.last["system"] == [{"exits": count + 2, "exits.lost": total(lost, "count")}]
+    sandbox.run("/bin/true")
+    assert total(gather(monitor, named("true"), 1), "count") == 1
+
+
+CAPABLE = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups",
+           "--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon", "env", "HOME=/")
+
+
+def test_two_capabilities_suffice_and_a_hidden_process_has_no_known_time(sandbox):
+    worker = sandbox.spawn("secret")
+    sandbox.hide_pids(2)
+    sandbox.run("sleep", 1.1)
+    monitor = sandbox.monitor(*FIELDS, wrapper=CAPABLE)
+    worker.kill()
+    row, = gather(monitor, named("secret"), 1)
+    assert (row["count"], row["cpu.pct"], row["time.user"]) == (1, None, None)
+
+
+@pytest.mark.parametrize("args, uid, reason", [
+    ((), NOBODY, "needs root, or CAP_BPF and CAP_PERFMON"),
+    (("--no-bpf",), 0, "--no-bpf"),
+    (("--sysroot", "/"), 0, "cannot read a sysroot"),
+])
+def test_without_bpf_it_is_silent_until_it_is_asked_for(sandbox, args, uid, reason):
+    def drilltop(*words, status=0):
+        return sandbox.run_drilltop(*words, *args, uid=uid, status=status)
+
+    once = ("-n", 1, "-d", 0.05)
+    assert drilltop("-b", *once).stderr == b""
+    assert drilltop("record", sandbox.dir / "quiet.rec", *once).stderr == b""
+    assert re.search(f"^exited +off +.*{reason}", drilltop("list").stdout.decode(), re.M)
+    assert reason in drilltop("-b", *once, "-T", "exited", status=1).stderr.decode()
+    assert reason in drilltop("get", "exited.*.count", status=1).stderr.decode()
+    assert reason in run("-r", sandbox.dir / "quiet.rec", "-b", "-T", "exited",
+                         status=1).stderr.decode()
+    system = json.loads(drilltop("--format=json", *once, "-T", "system", "-f", "exits").stdout)
+    assert system["system"] == [{"exits": None}]
+
+
+def test_it_is_attached_only_when_it_is_asked_for(sandbox):
+    for args, expected in ((("-T", "exited"), 2), (("-T", "system", "-T", "task"), 0)):
+        monitor = sandbox.monitor(*args)
+        assert tracepoints(child_of(monitor._process.pid)) == expected

@@ -228,6 +228,16 @@ def test_a_rate_covers_the_time_since_the_same_question(start, host):
     assert user.get(received) == ["PENDING"], "the tree has not moved on"
 
 
+def test_a_name_can_be_right_once_a_program_has_added_its_counter(start, tmp_path):
+    host = Trees(tmp_path, machine(0), rich(1))
+    user = start(host.link)
+    assert user.get("worker.50/first.retries") == ["BAD_NAME"]
+    host.go(1)
+    assert user.get("worker.50/first.retries") == [2**40]
+    assert user.walk("worker", "balance") == {"50/first": {"balance": -5},
+                                              "50/second": {"balance": -6}}
+
+
 def test_the_oldest_of_too_many_rates_is_forgotten(start, host):
     user = start(host.link)
     questions = [["forks:delta"] * count for count in range(1, 66)]
@@ -405,8 +415,8 @@ def test_memory_may_run_out_anywhere(host, question):
     assert int(output(stress(), "starve", host.link, *question.split())) > 50
 
 
-@pytest.mark.parametrize("question", ["snapshot net lo", "walk worker name parks"])
-def test_memory_may_run_out_while_sockets_and_mappings_are_held(sandbox, question):
+@pytest.mark.parametrize("question", ["snapshot net lo", "walk worker name parks", "task 1 comm"])
+def test_memory_may_run_out_while_descriptors_and_mappings_are_held(sandbox, question):
     user = spawn_user(sandbox)
     new_ring(user)
     user.do("counters", 1)
@@ -417,6 +427,10 @@ def test_memory_may_run_out_while_sockets_and_mappings_are_held(sandbox, questio
 @pytest.mark.parametrize("question", ["walk container", "walk task", "task 812 comm rss"])
 def test_contexts_are_independent_across_threads(host, question):
     assert int(output(stress(), "threads", host.link, *question.split())) == 100
+
+
+def test_live_handles_are_independent_across_threads(sandbox):
+    assert int(sandbox.run(stress(), "threads", "-", "task", 1, "comm", "user")) == 100
 
 
 def test_null_arguments(host):

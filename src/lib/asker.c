@@ -16,6 +16,7 @@ struct question {
 	struct question *next;
 	struct ledger ledger;
 	struct sampler *sampler; /* in the ledger, or NULL */
+	struct path *paths;      /* the same */
 	bool timed;
 	size_t size;
 	char text[]; /* the wording: its flag, then each text with its NUL */
@@ -138,6 +139,7 @@ static void work(void *argument)
 		return;
 	}
 	inquiry->store = sampler_store(question->sampler);
+	inquiry->paths = &question->paths;
 	job->answer(inquiry, job->argument);
 	demand_free(&inquiry->demand);
 }

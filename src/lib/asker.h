@@ -31,6 +31,7 @@ struct inquiry {
 	struct question *question;
 	const struct wording *wording;
 	const struct store *store;
+	struct path **paths; /* NULL at first; then whatever the last answer left there */
 	struct demand demand;
 	int status; /* of the first failure */
 };

@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -184,10 +185,14 @@ const char *drilltop_task_message(const struct drilltop_task *task)
 
 void drilltop_task_close(struct drilltop_task *task)
 {
+	int cancellation;
+
 	if (!task)
 		return;
 	asker_free(&task->asker);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
 	if (task->pin >= 0)
 		close(task->pin);
+	pthread_setcancelstate(cancellation, NULL);
 	free(task);
 }

@@ -103,46 +103,54 @@ bool values_are_void(int status)
 	       status == DRILLTOP_BAD_ROOT;
 }
 
-/* A name is parsed again after the sample, which may have added its field. */
-static struct drilltop_value read_name(struct inquiry *inquiry, const char *prefix,
-				       const char *name)
+/* A name that is right is parsed once. The path of any other is left without a field. */
+static int resolve(const struct inquiry *inquiry, const struct wording *wording, size_t index,
+		   struct error *why)
 {
-	struct path path;
-	struct error why;
-	struct value value;
-	struct drilltop_value out = {
-		.status = values_parse(&path, inquiry->store->schema, prefix, name, &why),
-	};
+	struct path *path = &(*inquiry->paths)[index];
 
-	if (!out.status)
-		out = values_convert(path_read(&path, inquiry->store, &value, &why), &value,
-				     &path.selector);
-	inquiry_fail(inquiry, out.status, prefix, name, &why);
-	path_free(&path);
-	return out;
+	if (path->selector.field)
+		return DRILLTOP_OK;
+	path_free(path);
+	int status = values_parse(path, inquiry->store->schema, wording->prefix,
+				  wording->names[index], why);
+
+	if (status)
+		path->selector.field = NULL;
+	return status;
 }
 
 void values_answer(struct inquiry *inquiry, const struct wording *wording,
 		   struct drilltop_value *values)
 {
+	struct error why;
 	bool any = false;
 
-	for (size_t i = 0; i < wording->count; i++) {
-		struct path path;
-		struct error ignored;
-		int status = values_parse(&path, inquiry->store->schema, wording->prefix,
-					  wording->names[i], &ignored);
+	if (!*inquiry->paths)
+		*inquiry->paths = mem_zero(wording->count, sizeof(struct path));
+	const struct path *paths = *inquiry->paths;
 
-		if (status ? path.may_appear : !path_is_many(&path)) {
-			inquiry_want(inquiry, &path);
+	for (size_t i = 0; i < wording->count; i++) {
+		if (resolve(inquiry, wording, i, &why) ? paths[i].may_appear
+						       : !path_is_many(&paths[i])) {
+			inquiry_want(inquiry, &paths[i]);
 			any = true;
 		}
-		path_free(&path);
 	}
 	if (any && !inquiry_sample(inquiry))
 		return;
-	for (size_t i = 0; i < wording->count; i++)
-		values[i] = read_name(inquiry, wording->prefix, wording->names[i]);
+	for (size_t i = 0; i < wording->count; i++) {
+		/* The sample may have added the field. */
+		int status = resolve(inquiry, wording, i, &why);
+		struct value value;
+
+		values[i] = (struct drilltop_value){ .status = status };
+		if (!status)
+			values[i] =
+				values_convert(path_read(&paths[i], inquiry->store, &value, &why),
+					       &value, &paths[i].selector);
+		inquiry_fail(inquiry, values[i].status, wording->prefix, wording->names[i], &why);
+	}
 }
 
 static void answer(struct inquiry *inquiry, void *values)

@@ -286,6 +286,7 @@ bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT) bench/stretch$(EXEEXT)
 	test -z "$$failed" || { echo "missed a target or could not run:$$failed" >&2; exit 1; }
 
 include src/cli/export.inc
+include src/findings/Makefile.inc
 include examples/Makefile.inc
 include tests/Makefile.inc
 

@@ -12,6 +12,8 @@ import guest
 def own_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("LANG", "C.UTF-8")
+    # Whatever else this machine is doing must not add a line to a screen that is being read.
+    monkeypatch.setenv("DRILLTOP_THRESHOLDS", "all=off")
     for name in list(os.environ):
         if name.startswith("LC_") or name in ("XDG_CONFIG_HOME", "NO_COLOR", "LANGUAGE"):
             monkeypatch.delenv(name)

@@ -35,7 +35,7 @@ set -g default-shell /bin/sh
 set -g default-terminal tmux-256color
 """
 
-INHERITED = ("PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS")
+INHERITED = ("PATH", "DRILLTOP_THRESHOLDS", "ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS")
 
 SHELLS = {"bash": ["bash", "--norc", "--noprofile", "--noediting", "-i"], "dash": ["dash", "-i"]}
 

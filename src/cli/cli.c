@@ -36,11 +36,18 @@ int cli_print(const struct buf *text)
 int cli_open_source(const struct invocation *invocation, struct source *source, size_t history)
 {
 	struct error error;
+	struct findings_options findings = invocation->findings;
+	int status = EXIT_SUCCESS;
 
 	if (invocation->recording)
-		return replay_open_source(invocation, source);
-	if (!source_open(source, &invocation->live, history, invocation->options.window, &error))
-		return cli_report(EXIT_FAILURE, &error);
+		status = replay_open_source(invocation, source);
+	else if (!source_open(source, &invocation->live, history, invocation->options.window,
+			      &error))
+		status = cli_report(EXIT_FAILURE, &error);
+	if (status)
+		return status;
+	findings.first = source->first;
+	source->follower = findings_new(source->store, &source->past, &findings);
 	return EXIT_SUCCESS;
 }
 

@@ -3,6 +3,7 @@
 #define DRILLTOP_CLI_CLI_H
 
 #include "cli/options.h"
+#include "findings/findings.h"
 #include "history/recording.h"
 #include "source/source.h"
 #include "tui/settings.h"
@@ -14,6 +15,7 @@ struct invocation {
 	struct options options;
 	struct settings settings; /* the file's, then the flags' */
 	struct live_options live;
+	struct findings_options findings;
 	struct schema *schema;       /* with any extra fields that were looked ahead for */
 	char *config_path;           /* NULL if there is no home to keep one in */
 	struct recording *recording; /* of -r, or NULL; it then owns `schema` */
@@ -25,6 +27,7 @@ int batch_run(struct invocation *invocation);
 int screen_run(struct invocation *invocation);
 int stats_run(struct invocation *invocation);
 int get_run(struct invocation *invocation);
+int why_run(struct invocation *invocation);
 int list_run(struct invocation *invocation);
 int record_run(struct invocation *invocation);
 int capture_run(struct invocation *invocation);

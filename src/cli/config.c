@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/scan.h"
 #include "cli/config_keys.h"
 #include "os/file.h"
 
@@ -24,6 +25,16 @@ static void explain_unreadable(const char *path, int problem, struct error *erro
 		  problem == EILSEQ ? _("it is not a text file") : strerror(problem));
 }
 
+/* These lines are no keys: the screen cannot change them, so a save leaves them as they are. */
+static bool is_of_thresholds(const struct config_line *line)
+{
+	char *section = mem_string(line->section);
+	bool is = !strcasecmp(scan_trim(section), "thresholds");
+
+	free(section);
+	return is;
+}
+
 static bool load_line(const struct config_line *line, size_t number, const struct schema *schema,
 		      struct settings *settings, struct error *error)
 {
@@ -34,6 +45,9 @@ static bool load_line(const struct config_line *line, size_t number, const struc
 			    line->text);
 	if (!line->name)
 		return true;
+	if (is_of_thresholds(line))
+		return !*line->value ||
+		       thresholds_set(&settings->thresholds, line->name, line->value, error);
 	uint32_t key = config_key_find(schema, line->section, line->name, error);
 
 	if (key == NONE)

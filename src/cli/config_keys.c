@@ -91,6 +91,7 @@ uint32_t config_key_find(const struct schema *schema, const char *section, const
 	struct suggestion nearest_key = { .typed = typed }, nearest_section = { .typed = section };
 	bool section_known = !*section;
 
+	suggestion_offer(&nearest_section, "thresholds");
 	for (uint32_t key = 0; key < config_key_count(schema); key++) {
 		bool here = !strcasecmp(section, config_key_section(schema, key));
 

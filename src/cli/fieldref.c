@@ -1,6 +1,7 @@
 /* A build tool: writes drilltop-fields(7) from the readers' declarations. */
 #include <stdio.h>
 
+#include "findings/findings.h"
 #include "output/units.h"
 #include "sampler/registry.h"
 
@@ -58,6 +59,7 @@ int main(void)
 		fprintf(stderr, "%s\n", error.text);
 		return EXIT_FAILURE;
 	}
+	findings_declare(schema);
 	puts(".TH DRILLTOP-FIELDS 7 " MANUAL_DATE " \"" PACKAGE_STRING "\"\n"
 	     ".SH NAME\n"
 	     "drilltop\\-fields \\- the tables and fields of drilltop\n"

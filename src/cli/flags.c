@@ -10,42 +10,45 @@ enum {
 	RECORD = 1 << COMMAND_RECORD,
 	GET = 1 << COMMAND_GET,
 	SERVE = 1 << COMMAND_SERVE,
-	ANY = GET | SERVE | MONITOR | LIST | CAPTURE | STATS | RECORD,
+	WHY = 1 << COMMAND_WHY,
+	ANY = WHY | GET | SERVE | MONITOR | LIST | CAPTURE | STATS | RECORD,
 };
 
 const struct flag flags[] = {
-	{ 'd', MONITOR | STATS | RECORD | GET, "delay", N_("TIME"),
+	{ 'd', MONITOR | STATS | RECORD | GET | WHY, "delay", N_("TIME"),
 	  N_("interval: 2, 0.5 or 500ms; 1 s by default"), N_("Sampling") },
-	{ 'n', MONITOR | STATS | RECORD | GET, "iterations", "N",
+	{ 'n', MONITOR | STATS | RECORD | GET | WHY, "iterations", "N",
 	  N_("stop after N reports, each of a full interval"), NULL },
 	{ FLAG_READERS, ANY, "readers", N_("LIST"), N_("only these readers, or with -NAME all but"),
 	  NULL },
 	{ FLAG_PLUGIN, ANY | 1 << COMMAND_STREAM, "plugin", N_("FILE"),
 	  N_("load a reader from a shared object; repeatable"), NULL },
-	{ FLAG_EXACT, MONITOR | RECORD | GET | SERVE, "exact", NULL,
+	{ FLAG_EXACT, MONITOR | RECORD | GET | SERVE | WHY, "exact", NULL,
 	  N_("read every row again at every sample"), NULL },
 	{ FLAG_NO_BPF, ANY, "no-bpf", NULL, N_("never load BPF, even with the privilege"), NULL },
 	{ FLAG_HISTORY, MONITOR, "history", N_("SIZE"), N_("memory for history; 32MiB by default"),
 	  NULL },
 	{ FLAG_WINDOW, MONITOR | STATS | GET, "window", N_("TIME"),
 	  N_("what :max and its kin look over; 60 s by default"), NULL },
+	{ FLAG_THRESHOLD, MONITOR | GET | WHY, "threshold", N_("NAME=N"),
+	  N_("of a finding: cpu-throttled=50, cpu-spike=off"), NULL },
 	{ FLAG_SYSROOT, ANY, "sysroot", N_("DIR"), N_("read proc/ and sys/ under DIR; repeatable"),
 	  NULL },
-	{ FLAG_SCRAPE, MONITOR | LIST | RECORD | GET | SERVE, "scrape", "URL",
+	{ FLAG_SCRAPE, MONITOR | LIST | RECORD | GET | SERVE | WHY, "scrape", "URL",
 	  N_("io_uring workers' Prometheus metrics; repeatable"), NULL },
 
-	{ FLAG_HOST, MONITOR | STATS | LIST | RECORD | GET | SERVE, "host", N_("USER@HOST"),
+	{ FLAG_HOST, MONITOR | STATS | LIST | RECORD | GET | SERVE | WHY, "host", N_("USER@HOST"),
 	  N_("watch that machine, through ssh"), N_("Another machine") },
-	{ FLAG_SSH_COMMAND, MONITOR | STATS | LIST | RECORD | GET | SERVE, "ssh-command", N_("CMD"),
-	  N_("in place of ssh, as in 'ssh -p 2222'"), NULL },
-	{ FLAG_REMOTE_PATH, MONITOR | STATS | LIST | RECORD | GET | SERVE, "remote-path",
+	{ FLAG_SSH_COMMAND, MONITOR | STATS | LIST | RECORD | GET | SERVE | WHY, "ssh-command",
+	  N_("CMD"), N_("in place of ssh, as in 'ssh -p 2222'"), NULL },
+	{ FLAG_REMOTE_PATH, MONITOR | STATS | LIST | RECORD | GET | SERVE | WHY, "remote-path",
 	  N_("FILE"), N_("where drilltop is on that machine"), NULL },
 
-	{ 'r', MONITOR | STATS | LIST | GET, "replay", N_("FILE"),
+	{ 'r', MONITOR | STATS | LIST | GET | WHY, "replay", N_("FILE"),
 	  N_("show a recording, or a directory of them"), N_("Recordings") },
-	{ FLAG_FROM, MONITOR | STATS | GET, "from", N_("WHEN"),
+	{ FLAG_FROM, MONITOR | STATS | GET | WHY, "from", N_("WHEN"),
 	  N_("start at 10:42, '2026-12-25 10:42:07' or -5m"), NULL },
-	{ FLAG_TO, MONITOR | STATS | GET, "to", N_("WHEN"), N_("end at that time"), NULL },
+	{ FLAG_TO, MONITOR | STATS | GET | WHY, "to", N_("WHEN"), N_("end at that time"), NULL },
 	{ FLAG_DIR, RECORD, "dir", N_("DIR"), N_("record to files in DIR, and prune the old ones"),
 	  NULL },
 	{ FLAG_MAX_AGE, RECORD, "max-age", N_("TIME"), N_("how long they are kept; 7d by default"),
@@ -77,7 +80,7 @@ const struct flag flags[] = {
 	{ FLAG_READONLY, MONITOR, "readonly", NULL, N_("no signals and no renicing"), NULL },
 
 	{ 'b', MONITOR, "batch", NULL, N_("print reports until -n or a signal"), N_("Reports") },
-	{ FLAG_FORMAT, MONITOR | STATS | GET, "format", N_("FORMAT"),
+	{ FLAG_FORMAT, MONITOR | STATS | GET | WHY, "format", N_("FORMAT"),
 	  N_("text, json, csv or prometheus; implies -b"), NULL },
 	{ 'w', MONITOR, "width", "[N]", N_("cut text to N columns, or with no N not at all"),
 	  NULL },
@@ -108,6 +111,9 @@ static const struct {
 } own_helps[] = {
 	{ COMMAND_STATS, FLAG_FORMAT, N_("table, json, or a template such as '{{.Name}}'") },
 	{ COMMAND_STATS, 'o', N_("a column such as cpu or mem, or a field") },
+	{ COMMAND_WHY, 'n', N_("watch for N intervals, in place of three seconds") },
+	{ COMMAND_WHY, 'r', N_("tell of all that went wrong in a recording") },
+	{ COMMAND_WHY, FLAG_FORMAT, N_("text, json or csv") },
 	{ COMMAND_GET, 'd', N_("the interval of a rate; 1 s by default") },
 	{ COMMAND_GET, 'n', N_("answer N times, an interval apart") },
 	{ COMMAND_GET, 'r', N_("answer from the end of a recording") },
@@ -165,6 +171,7 @@ static void put_general_help(struct buf *out)
 		 _("Usage: drilltop [OPTION]...     the monitor; one report if not on a terminal\n"
 		   "       drilltop -b [OPTION]...  batch reports\n"
 		   "       drilltop stats [NAME]... containers, as docker stats shows them\n"
+		   "       drilltop why             what is wrong now, or was in a recording\n"
 		   "       drilltop get NAME...     values by name, such as mem.free\n"
 		   "       drilltop record FILE     write samples that -r FILE shows\n"
 		   "       drilltop list [TABLE]    the tables and readers, or a table's fields\n"
@@ -189,6 +196,12 @@ void options_put_help(struct buf *out, enum command topic)
 		put_command_help(out, topic,
 				 _("Usage: drilltop stats [OPTION]... [NAME]...\n"
 				   "Show the running containers as docker stats does.\n"));
+	else if (topic == COMMAND_WHY)
+		put_command_help(
+			out, topic,
+			_("Usage: drilltop why [OPTION]...\n"
+			  "Watch for three seconds, and say what is wrong.\n"
+			  "drilltop-why(1) has the kinds of findings, and their thresholds.\n"));
 	else if (topic == COMMAND_GET)
 		put_command_help(
 			out, topic,

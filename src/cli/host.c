@@ -21,6 +21,8 @@ static bool adopt_schema(struct invocation *invocation, struct error *error)
 	schema_free(invocation->schema);
 	invocation->schema = codec_read_schema(wire_of(record.data, record.len), error);
 	buf_free(&record);
+	if (invocation->schema)
+		findings_declare(invocation->schema);
 	return invocation->schema != NULL;
 }
 

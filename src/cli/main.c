@@ -19,6 +19,7 @@ static void keep_collection_settings(struct settings *settings)
 
 	settings_init(&kept);
 	kept.history = settings->history;
+	kept.thresholds = settings->thresholds;
 	kept.exact = settings->exact;
 	kept.bpf = settings->bpf;
 	settings_set_text(&kept.readers, settings->readers);
@@ -126,6 +127,29 @@ static int apply_flags(struct invocation *invocation)
 	return cli_report(EXIT_USAGE, &error);
 }
 
+/* The settings file, then the environment, then the flags. */
+static int settle_findings(struct invocation *invocation, bool screen)
+{
+	const struct options *options = &invocation->options;
+	struct thresholds *thresholds = &invocation->settings.thresholds;
+	const char *variable = getenv("DRILLTOP_THRESHOLDS");
+	bool why = options->command == COMMAND_WHY;
+	struct error error;
+
+	invocation->findings = (struct findings_options){
+		.thresholds = thresholds,
+		.translate = screen || (why && options->format == FORMAT_TEXT),
+		.keep_all = why,
+	};
+	if (variable && !thresholds_set_list(thresholds, variable, &error)) {
+		error_within(&error, "DRILLTOP_THRESHOLDS");
+		return cli_report(EXIT_USAGE, &error);
+	}
+	if (options->thresholds.len)
+		thresholds_set_list(thresholds, options->thresholds.data, &error);
+	return EXIT_SUCCESS;
+}
+
 static int settle_extras(struct invocation *invocation, bool screen)
 {
 	struct config_problems problems = { 0 };
@@ -150,10 +174,13 @@ static int configure(struct invocation *invocation, bool screen)
 	invocation->schema = invocation->options.replay
 				     ? replay_open(invocation, &error)
 				     : registry_schema(&invocation->live.readers, &error);
+	if (invocation->schema)
+		findings_declare(invocation->schema);
 	int status = invocation->schema && plugins_load_flags(invocation, &error)
 			     ? load_settings(invocation, screen)
 			     : cli_report(EXIT_FAILURE, &error);
 
+	status = status ? status : settle_findings(invocation, screen);
 	status = status ? status : apply_flags(invocation);
 	return status ? status : settle_extras(invocation, screen);
 }
@@ -194,6 +221,8 @@ static int dispatch(struct invocation *invocation)
 		return screen ? screen_run(invocation) : batch_run(invocation);
 	if (command == COMMAND_RECORD)
 		return record_run(invocation);
+	if (command == COMMAND_WHY)
+		return why_run(invocation);
 	if (command == COMMAND_GET)
 		return get_run(invocation);
 	if (command == COMMAND_STATS)

@@ -7,11 +7,12 @@
 #include "cli/argument.h"
 #include "cli/config.h"
 #include "cli/flags.h"
+#include "findings/thresholds.h"
 
 static const char *const command_names[] = {
 	[COMMAND_LIST] = "list",   [COMMAND_RECORD] = "record", [COMMAND_CAPTURE] = "capture",
 	[COMMAND_STATS] = "stats", [COMMAND_STREAM] = "stream", [COMMAND_GET] = "get",
-	[COMMAND_SERVE] = "serve", [COMMAND_HELP] = "help",
+	[COMMAND_SERVE] = "serve", [COMMAND_WHY] = "why",       [COMMAND_HELP] = "help",
 };
 
 /*
@@ -197,6 +198,9 @@ static bool apply_value(struct parser *parser, int code, const char *value)
 	case FLAG_PLUGIN:
 		ARRAY_PUSH(options->plugins, value);
 		return *value || FAIL(parser->error, _("it is empty"));
+	case FLAG_THRESHOLD:
+		buf_printf(&options->thresholds, "%s, ", value);
+		return thresholds_set_list(&(struct thresholds){ 0 }, value, parser->error);
 	case FLAG_SYSROOT:
 		ARRAY_PUSH(options->sysroots, value);
 		return true;
@@ -379,7 +383,8 @@ static bool check_combination(const struct parser *parser)
 	}
 	if (!options->host && (options->ssh_command || options->remote_path))
 		return FAIL(parser->error, _("--ssh-command and --remote-path go with --host"));
-	if (options->command == COMMAND_STREAM && options->operands.count)
+	if ((options->command == COMMAND_STREAM || options->command == COMMAND_WHY) &&
+	    options->operands.count)
 		return FAIL(parser->error, _("unexpected argument '%s'"), options->operands.at[0]);
 	if (options->command == COMMAND_GET && !options->operands.count)
 		return FAIL(parser->error, _("'get' needs a name, such as mem.free"));
@@ -429,4 +434,5 @@ void options_free(struct options *options)
 	free(options->sysroots.at);
 	free(options->plugins.at);
 	free(options->scrape);
+	buf_free(&options->thresholds);
 }

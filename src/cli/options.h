@@ -12,6 +12,7 @@ enum command {
 	COMMAND_CAPTURE,
 	COMMAND_STATS,
 	COMMAND_GET,
+	COMMAND_WHY,
 	COMMAND_SERVE,
 	COMMAND_STREAM,
 	COMMAND_HELP,
@@ -50,6 +51,7 @@ struct options {
 	ARRAY(const char *) plugins;
 	char *scrape; /* owned: each --scrape, with blanks between; NULL if they name no URL */
 	bool scrape_given;
+	struct buf thresholds; /* each --threshold, joined by commas; they have been checked */
 
 	ARRAY(struct table_request) tables;
 	ARRAY(uint64_t) pids;

@@ -42,6 +42,7 @@ static bool add(struct invocation *invocation, const struct reader *reader, stru
 		schema_free(schema);
 		return false;
 	}
+	findings_declare(schema);
 	schema_free(invocation->schema);
 	invocation->schema = schema;
 	invocation->live.readers = set;
@@ -151,7 +152,8 @@ static bool is_read_by(const struct schema *schema, const struct reader_set *set
 {
 	for (uint32_t t = 0; t < schema->table_count; t++)
 		for (size_t g = 0; g < schema->tables[t].groups.count; g++)
-			if (!has_reader(set, schema->tables[t].groups.at[g].reader))
+			if (!schema->tables[t].computed &&
+			    !has_reader(set, schema->tables[t].groups.at[g].reader))
 				return false;
 	return true;
 }
@@ -170,7 +172,9 @@ struct schema *plugins_lasting_schema(const struct invocation *invocation,
 	struct schema *schema =
 		is_read_by(shown, &lasting) ? NULL : registry_schema(&lasting, &ignored);
 
-	if (schema)
+	if (schema) {
 		schema_copy_extras(schema, shown);
+		findings_declare(schema);
+	}
 	return schema;
 }

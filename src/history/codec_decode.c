@@ -145,7 +145,7 @@ static bool read_table(struct wire *in, enum record_type type, struct store *sto
 {
 	uint64_t index = wire_uint(in);
 
-	if (index >= store->schema->table_count)
+	if (index >= store->schema->table_count || store->schema->tables[index].computed)
 		return false;
 	struct table *table = &store->tables[index];
 	const struct map *only = choice && table->def->key && !(choice->whole >> index & 1)

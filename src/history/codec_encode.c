@@ -197,6 +197,8 @@ static void put_store(struct buf *out, const struct store *store, bool whole)
 	for (uint32_t i = 0; i < store->schema->table_count; i++) {
 		const struct table *table = &store->tables[i];
 
+		if (table->def->computed)
+			continue;
 		codec_put_extras(out, table->def, whole ? 0 : table->settled_fields);
 		if (!whole && table->deaths.count)
 			put_deaths(out, table);

@@ -64,7 +64,8 @@ void codec_put_schema(struct buf *out, const struct schema *schema)
 
 	wire_put_uint(out, CODEC_VERSION);
 	for (uint32_t i = 0; i < schema->table_count; i++)
-		put_table(out, &schema->tables[i]);
+		if (!schema->tables[i].computed)
+			put_table(out, &schema->tables[i]);
 	wire_end(out, mark);
 }
 

@@ -8,6 +8,9 @@
 void demand_field(struct demand *demand, const struct table_def *table, const struct field *field,
 		  enum reach reach)
 {
+	for (uint32_t i = 0; table->computed && i < table->index; i++)
+		demand->tables[i].groups[reach == REACH_ALL ? reach : REACH_LATER] |=
+			table->inputs[i];
 	if (!field->formula) {
 		demand->tables[table->index].groups[reach] |= 1U << field->group;
 		return;

@@ -201,6 +201,23 @@ bool schema_finish(struct schema *schema, struct error *error)
 	return !schema->broken;
 }
 
+struct table_def *schema_add_computed(struct schema *schema, const char *reader,
+				      const struct table_spec *table,
+				      const struct group_spec *group)
+{
+	struct error ignored;
+
+	if (!schema->table_count || schema->table_count == TABLE_LIMIT ||
+	    schema_table(schema, table->name))
+		return NULL;
+	struct table_def *def = &schema->tables[schema->table_count];
+
+	schema_add_table(schema, table);
+	schema_add_group(schema, reader, group);
+	def->computed = true;
+	return finish_table(schema, def, &ignored) ? def : NULL;
+}
+
 const struct field *schema_add_extra(struct schema *schema, uint32_t table_index,
 				     const struct field_spec *spec)
 {

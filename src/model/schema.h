@@ -53,6 +53,9 @@ struct table_def {
 	ARRAY(struct group_def) groups;
 	const struct field *key, *label, *command, *precedence; /* each may be NULL */
 	struct group_def *open; /* the group that gains extra fields, or NULL */
+	/* Its rows are worked out by whoever reads the frames, so it is in none of them. */
+	bool computed;
+	uint32_t inputs[TABLE_LIMIT]; /* of such a table: the groups of the others that it needs */
 };
 
 struct schema {
@@ -68,6 +71,10 @@ struct schema {
 
 struct schema *schema_new(void);
 bool schema_finish(struct schema *schema, struct error *error);
+/* Adds a computed table to a finished schema. NULL if the name is taken, or there is no room. */
+struct table_def *schema_add_computed(struct schema *schema, const char *reader,
+				      const struct table_spec *table,
+				      const struct group_spec *group);
 /* Adds a stored counter, gauge or histogram to the open group. NULL if it is refused. */
 const struct field *schema_add_extra(struct schema *schema, uint32_t table_index,
 				     const struct field_spec *spec);

@@ -11,7 +11,8 @@
 enum { WORD_LIMIT = 31 };
 
 /* Keys of a JSON report, and sections of the settings file. */
-static const char *const not_tables[] = { "time", "host", "interval", "general", "screen", NULL };
+static const char *const not_tables[] = { "time",   "host",       "interval", "general",
+					  "screen", "thresholds", "finding",  NULL };
 /* Words of -f and -F, and the first column of CSV. */
 static const char *const not_fields[] = { "all", "and", "or", "not", "time", NULL };
 

@@ -347,7 +347,8 @@ static bool covers_interval(const struct field *field)
 bool path_needs_interval(const struct path *path)
 {
 	return path->selector.op != OP_VALUE || path->selector.over != OVER_NOW ||
-	       covers_interval(path->selector.field) || covers_interval(path->row.table->key);
+	       path->row.table->computed || covers_interval(path->selector.field) ||
+	       covers_interval(path->row.table->key);
 }
 
 static void demand_step(const struct path_step *step, struct demand *demand)

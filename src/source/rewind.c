@@ -17,6 +17,12 @@ uint64_t source_first(const struct source *source)
 	return first;
 }
 
+void source_show_computed(struct source *source, bool present)
+{
+	if (source->follower && !source->unfollowed)
+		source->follower->show(source->follower, present);
+}
+
 static void copy_state(struct store *to, const struct store *from)
 {
 	struct buf keyframe = { 0 };
@@ -55,6 +61,7 @@ bool source_seek(struct source *source, uint64_t at)
 		store_clear(source->store);
 	source->at_baseline = tape_opens_run(past->tape, at);
 	follows &= past->at == at;
+	source_show_computed(source, false);
 	(follows ? windows_advance : windows_restart)(source->windows);
 	return follows;
 }
@@ -72,6 +79,7 @@ void source_resume(struct source *source)
 		source->past.at = NOWHERE;
 		windows_restart(source->windows);
 	}
+	source_show_computed(source, true);
 	store_free(source->newest);
 	source->newest = NULL;
 }

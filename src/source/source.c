@@ -50,6 +50,8 @@ void source_close(struct source *source)
 	bool borrowed = is_direct(source);
 
 	live_close(source->live);
+	if (source->follower)
+		source->follower->free(source->follower);
 	windows_free(source->windows);
 	ring_free(source->ring);
 	if (!borrowed)
@@ -95,9 +97,12 @@ static bool absorb(struct source *source, const struct buf *bytes, struct error 
 
 	if (!codec_apply(frame, store, NULL))
 		return FAIL(error, _("a sample is damaged"));
+	if (source->follower && !source->unfollowed)
+		source->follower->take(source->follower, store, at);
 	if (store == source->store) {
 		source->past.at = at;
 		source->at_baseline = baseline;
+		source_show_computed(source, true);
 		windows_advance(source->windows);
 	}
 	return true;
@@ -137,6 +142,9 @@ enum live_result source_sample(struct source *source, const struct demand *deman
 {
 	struct buf bytes = { 0 };
 
+	source->unfollowed =
+		source->follower &&
+		(source->recorder || !demand_groups(&demand->tables[source->follower->table]));
 	if (!source->live)
 		return replay_next(source);
 	return take(source, live_sample(source->live, demand, &bytes, error), &bytes, error);

@@ -6,6 +6,7 @@
 #ifndef DRILLTOP_SOURCE_SOURCE_H
 #define DRILLTOP_SOURCE_SOURCE_H
 
+#include "history/follower.h"
 #include "history/recorder.h"
 #include "history/ring.h"
 #include "history/window.h"
@@ -25,6 +26,8 @@ struct source {
 	uint64_t first, last; /* of a replay: the frames that were asked for */
 
 	struct recorder *recorder; /* set it to have each new frame written; it is borrowed */
+	struct follower *follower; /* set it to have a computed table filled in; it is owned */
+	bool unfollowed;           /* the last demand did not ask for that table */
 };
 
 /* `history` bounds the ring, in bytes; with 0 there is none. `window` is for ":max" and its kin. */
@@ -47,6 +50,9 @@ enum live_result source_sample(struct source *source, const struct demand *deman
 enum live_result source_receive(struct source *source, struct error *error);
 
 /* rewind.c */
+/* Brings the computed table up to date with the store. */
+void source_show_computed(struct source *source, bool present);
+
 static inline bool source_is_rewound(const struct source *source)
 {
 	return !source->live || source->newest;

@@ -56,6 +56,8 @@ void act_open(struct ui *ui, int key)
 		ui_say(ui, true, _("No row is selected."));
 	else if (pane->subject_table && !pane->following)
 		pane_move_to(pane, 0);
+	else if (pane->part->table->def->computed)
+		findings_go_to(ui, pane->selected);
 	else if (pane_line(pane, pane->cursor).fold == FOLD_SHUT)
 		nest_toggle(pane, pane->cursor);
 	else

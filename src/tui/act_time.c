@@ -10,7 +10,7 @@
 /* A replay does not sit through a gap, or through a long interval. */
 #define LONGEST_WAIT (2 * NS_PER_SEC)
 
-static void seek(struct ui *ui, uint64_t at)
+void ui_seek(struct ui *ui, uint64_t at)
 {
 	uint64_t before = ui->source->past.at;
 
@@ -32,7 +32,7 @@ void ui_play_next(struct ui *ui)
 	uint64_t next = tape_step(source->past.tape, source->past.at, 1);
 
 	if (next <= source_last(source))
-		seek(ui, next);
+		ui_seek(ui, next);
 	bool more = source->past.at < source_last(source);
 
 	ui->play_at = more ? clock_boot() + CLAMP(ui->store->interval, 0, LONGEST_WAIT) : 0;
@@ -81,7 +81,7 @@ void act_step(struct ui *ui, int key)
 	uint64_t at = dropped ? first : source->past.at;
 
 	if (dropped)
-		seek(ui, first);
+		ui_seek(ui, first);
 	else if (direction > 0 && at == last && source->newest)
 		go_live(ui);
 	else if (direction > 0 && at == last)
@@ -90,9 +90,9 @@ void act_step(struct ui *ui, int key)
 	else if (direction < 0 && at == first)
 		ui_say(ui, true, _("This is the oldest sample."));
 	else if (key == '[' || key == ']')
-		seek(ui, tape_step(source->past.tape, at, direction));
+		ui_seek(ui, tape_step(source->past.tape, at, direction));
 	else
-		seek(ui, MAX(tape_move(source->past.tape, at, direction * MINUTE), first));
+		ui_seek(ui, MAX(tape_move(source->past.tape, at, direction * MINUTE), first));
 }
 
 /* Of the row that has been selected; or if none has, of whichever row had the most. */
@@ -124,7 +124,7 @@ void act_peak(struct ui *ui, int key)
 				    : _("That column has no values."));
 		return;
 	}
-	seek(ui, peak.at);
+	ui_seek(ui, peak.at);
 	pane->selected = peak.holder;
 	pane->following = true;
 
@@ -156,7 +156,7 @@ static bool go_to(struct ui *ui, const char *text, struct error *error)
 		return false;
 	uint64_t at = tape_find(tape, when, 1);
 
-	seek(ui, CLAMP(at, first, last));
+	ui_seek(ui, CLAMP(at, first, last));
 	if (when < span.first - NS_PER_SEC || when > span.last)
 		ui_say(ui, true, _("There is no sample of that time; this is the nearest."));
 	return true;

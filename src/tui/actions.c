@@ -64,6 +64,7 @@ const struct action actions[] = {
 	{ NULL, "\\ F4", N_("filter, as in rss > 1G"), act_filter, true, { '\\', F(4), 'o' } },
 	{ NULL, "u", N_("one user"), act_user, true, { 'u' } },
 	{ NULL, "i K", N_("idle rows; kernel threads"), act_toggle, false, { 'i', 'K' } },
+	{ NULL, "w", N_("what is wrong"), act_findings, false, { 'w' } },
 
 	{ N_("Time"), "Z", N_("pause; go live, or play"), act_pause, false, { 'Z' } },
 	{ NULL, "[ ] { }", N_("step a sample; a minute"), act_step, false, { '[', ']', '{', '}' } },

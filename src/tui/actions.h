@@ -50,6 +50,9 @@ void act_step(struct ui *ui, int key);
 void act_peak(struct ui *ui, int key);
 void act_go_to(struct ui *ui, int key);
 
+/* findings.c */
+void act_findings(struct ui *ui, int key);
+
 /* act_save.c */
 void act_save_past(struct ui *ui, int key);
 

@@ -15,6 +15,7 @@ void settings_init(struct settings *settings)
 		.bpf = true,
 		.kernel_threads = true,
 	};
+	thresholds_init(&settings->thresholds);
 }
 
 void settings_free(struct settings *settings)

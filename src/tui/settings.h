@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/mem.h"
+#include "findings/thresholds.h"
 
 /* Each text is owned, or NULL for the default. */
 struct table_settings {
@@ -20,6 +21,8 @@ struct settings {
 	const struct reader_set *known_readers;
 	bool plugins_absent;
 	bool exact, bpf;
+
+	struct thresholds thresholds;
 
 	char *pane, *split; /* tables */
 	bool color, mouse;

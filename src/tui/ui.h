@@ -124,11 +124,18 @@ void header_draw(struct ui *ui, struct rect area);
 /* When the header will have to say that a sample is overdue. */
 int64_t header_late_at(const struct ui *ui);
 
+/* findings.c */
+bool findings_in_header(const struct ui *ui);
+void findings_draw_worst(struct ui *ui, struct pen pen);
+/* Shows the row that a row of `finding` is about; if that is over, as it was at the worst. */
+void findings_go_to(struct ui *ui, uint64_t id);
+
 /* timeline.c */
 void timeline_draw(struct ui *ui, struct pen pen);
 
 /* act_time.c: shows the next frame of a replay, and sets `play_at`. */
 void ui_play_next(struct ui *ui);
+void ui_seek(struct ui *ui, uint64_t at);
 
 /* layout.c: fills `placed` for the rows in `sight`. */
 void layout_columns(struct ui *ui, struct pane *pane, int width);

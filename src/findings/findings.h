@@ -1,0 +1,81 @@
+/*
+ * What is wrong, worked out from the tables of a source's frames, and shown as the table `finding`.
+ *
+ *	rule_*.c, look.c	whether one row shows an incident in one frame, and the words for it
+ *	tracker.c		those verdicts over time: when a finding begins, ends and is dropped
+ *	findings.c		a tracker for the present, and one for wherever the past is shown
+ *	table.c			the table; unseen.c says what the rules could not look at
+ */
+#ifndef DRILLTOP_FINDINGS_FINDINGS_H
+#define DRILLTOP_FINDINGS_FINDINGS_H
+
+#include "base/buf.h"
+#include "findings/thresholds.h"
+#include "history/follower.h"
+
+#define FINDING_TABLE "finding"
+
+enum severity { SEVERITY_NOTICE, SEVERITY_WARNING, SEVERITY_CRITICAL };
+
+enum finding_state {
+	STATE_ONGOING,
+	STATE_ENDED,
+	STATE_UNKNOWN, /* its figures have gone missing */
+};
+
+/* What one frame showed. It owns its texts, but for `figure`. */
+struct evidence {
+	char *sentence;
+	char *culprit; /* a dotted name, or NULL */
+	const char *figure;
+	double value, weight; /* the second is the first over its threshold */
+	uint32_t table;       /* the subject's */
+	uint64_t row;
+	uint64_t at; /* that frame's place on the tape, or NOWHERE */
+};
+
+struct finding {
+	uint64_t id; /* of its row */
+	enum finding_kind kind;
+	enum severity severity; /* the highest that it has had */
+	enum finding_state state;
+	char *key, *subject;
+	int64_t since, until;          /* wall times, or TIME_UNKNOWN */
+	int64_t duration;              /* or TIME_UNKNOWN */
+	struct evidence latest, worst; /* in the present tense, and in the past */
+};
+
+static inline const struct evidence *finding_evidence(const struct finding *finding)
+{
+	return finding->state == STATE_ONGOING ? &finding->latest : &finding->worst;
+}
+
+/* Worst first. It is valid until the store's next frame. */
+struct finding_list {
+	const struct finding **at;
+	size_t count, cap;
+};
+
+struct findings_options {
+	const struct thresholds *thresholds;
+	uint64_t first; /* no frame before this one is looked at */
+	bool translate;
+	bool keep_all; /* for findings_show_all(); the table stays empty until then */
+};
+
+/* table.c: adds the table to a finished schema, unless it has one of that name or has no room. */
+void findings_declare(struct schema *schema);
+
+/* Borrows all three. NULL if the table cannot be had; otherwise give it to the source. */
+struct follower *findings_new(struct store *store, const struct playhead *past,
+			      const struct findings_options *options);
+/* Those in the table. `follower` may be NULL. */
+struct finding_list findings_list(const struct follower *follower);
+/* Fills the table with every finding so far, those that have been dropped included. */
+void findings_show_all(struct follower *follower);
+
+/* unseen.c: appends why a kind could have been missed in this frame, and says whether it could. */
+bool findings_put_unseen(struct buf *out, const struct store *store, enum finding_kind kind,
+			 const struct findings_options *options);
+
+#endif

@@ -1,0 +1,157 @@
+/* A cgroup that is held back by its limits: cpu-throttled, memory-thrashing and oom-kill. */
+#include <string.h>
+
+#include "findings/tracker.h"
+
+#define NAMES "cgroup/path container/path "
+
+/* Throttled time can exceed wall time, so the share of periods is the measure. */
+static enum verdict judge_throttling(struct look *look)
+{
+	double limit = place_number(look->row, "cpu.limit");
+
+	look->subject = look_holder(look, look->row);
+	look->severity = look->value >= 75 ? SEVERITY_CRITICAL : SEVERITY_WARNING;
+	look_say(look, N_("%s is throttled in %.0f%% of periods"),
+		 N_("%s was throttled in %.0f%% of periods"), look_name(look, look->subject),
+		 look->value);
+	if (!isnan(limit))
+		look_say(look, N_(" (limit %g CPU)"), NULL, limit);
+	return VERDICT_FOUND;
+}
+
+/* mem.used leaves out the very cache that is being fought over. Older recordings lack mem.usage. */
+static double memory_charged(struct place cgroup)
+{
+	double usage = place_number(cgroup, "mem.usage");
+
+	return !isnan(usage)
+		       ? usage
+		       : fmax(place_number(cgroup, "mem.used"),
+			      place_number(cgroup, "mem.anon") + place_number(cgroup, "mem.cache"));
+}
+
+/* A limit that was read and is missing is no limit. */
+static bool has_no_limit(struct place cgroup)
+{
+	struct value limit = value_of_field(cgroup.table, cgroup.slot,
+					    schema_field(cgroup.table->def, "mem.limit"));
+
+	return limit.type == VALUE_MISSING && limit.why == STATUS_OK;
+}
+
+static enum verdict judge_thrashing(struct look *look)
+{
+	if (has_no_limit(look->row))
+		return VERDICT_CLEAR;
+	double limit = place_number(look->row, "mem.limit"), charged = memory_charged(look->row);
+	double stalled = place_number(look->row, "psi.mem.pct");
+
+	if (isnan(limit) || isnan(charged))
+		return VERDICT_UNKNOWN;
+	if (100 * charged < limit * look->thresholds[THRESHOLD_MEMORY_FULL])
+		return VERDICT_CLEAR;
+	look->subject = look_holder(look, look->row);
+	look->severity = stalled >= 25 ? SEVERITY_CRITICAL : SEVERITY_WARNING;
+	look_say(look, N_("%s is thrashing at its memory limit of %s: %s pages/s read again"),
+		 N_("%s was thrashing at its memory limit of %s: %s pages/s read again"),
+		 look_name(look, look->subject), look_bytes(look, limit),
+		 look_count(look, look->value));
+	if (stalled >= 1)
+		look_say(look, N_(", stalled %.0f%% of the time"), NULL, stalled);
+	return VERDICT_FOUND;
+}
+
+/* A cgroup's count includes those below it. A row that has just turned up has only a total. */
+static double kills_below(struct place cgroup, const char *figure)
+{
+	const struct field *parent = schema_field(cgroup.table->def, "parent");
+	const char *path = place_text(cgroup, "path");
+	double kills = 0;
+
+	table_for_each(slot, cgroup.table) {
+		const char *above = value_text(cgroup.table, slot, parent);
+		struct place child = { cgroup.table, slot };
+
+		if (path && above && slot != cgroup.slot && !strcmp(above, path))
+			kills += fmax(place_number(child, figure), 0);
+	}
+	return kills;
+}
+
+static void say_limit(struct look *look)
+{
+	double limit = place_number(look->row, "mem.limit");
+
+	if (!isnan(limit))
+		look_say(look, N_(" (limit %s)"), NULL, look_bytes(look, limit));
+}
+
+static enum verdict judge_kills(struct look *look)
+{
+	look->cgroup = place_text(look->row, "path");
+	look->value -= kills_below(look->row, "mem.oom_kills:delta");
+	/* A parent that was read just before the kill learns of it a frame after its child. */
+	if (look->value <= 0 || !look->cgroup || tracker_had_within(look, look->cgroup))
+		return VERDICT_CLEAR;
+	look->subject = look_holder(look, look->row);
+	const struct finding *earlier = tracker_find(look);
+
+	look->severity = SEVERITY_CRITICAL;
+	if (earlier && earlier->severity == SEVERITY_CRITICAL)
+		look->value += earlier->worst.value;
+	if (look->value == 1)
+		look_say(look, N_("a process in %s was killed for want of memory"), NULL,
+			 look_name(look, look->subject));
+	else
+		look_say(look, N_("%.0f processes in %s were killed for want of memory"), NULL,
+			 look->value, look_name(look, look->subject));
+	say_limit(look);
+	return VERDICT_FOUND;
+}
+
+static bool is_first_reading(struct place row, const struct field *field)
+{
+	const struct change *change = table_change(row.table, row.slot, field->index);
+
+	return row.table->rows[row.slot].birth == BORN_UNSEEN ||
+	       (change && change->old.number == MISSING);
+}
+
+/*
+ * People come to look after the kill, and the kernel keeps only a count. A slice keeps those of
+ * every service that it ever had, so only a container or a cgroup with a limit is worth naming.
+ */
+static enum verdict judge_earlier_kills(struct look *look)
+{
+	if (!is_first_reading(look->row, look->tracker->rule->figure.field))
+		return VERDICT_CLEAR;
+	look->value -= kills_below(look->row, "mem.oom_kills");
+	look->subject = look_holder(look, look->row);
+	if (look->value <= 0 || tracker_find(look) ||
+	    (look->subject.table == look->row.table && isnan(place_number(look->row, "mem.limit"))))
+		return VERDICT_CLEAR;
+	look->severity = SEVERITY_NOTICE;
+	look->undated = true;
+	if (look->value == 1)
+		look_say(look, N_("a process in %s was killed for want of memory earlier"), NULL,
+			 look_name(look, look->subject));
+	else
+		look_say(look, N_("%.0f processes in %s were killed for want of memory earlier"),
+			 NULL, look->value, look_name(look, look->subject));
+	say_limit(look);
+	return VERDICT_FOUND;
+}
+
+const struct rule cgroup_rules[] = {
+	{ FINDING_THROTTLED, .table = "cgroup", .figure = "cpu.throttled.pct",
+	  .judge = judge_throttling, .inputs = NAMES "cgroup/cpu.pct cgroup/cpu.limit" },
+	{ FINDING_THRASHING, .table = "cgroup", .figure = "mem.refaults:rate",
+	  .judge = judge_thrashing,
+	  .inputs = NAMES "cgroup/mem.usage cgroup/mem.limit cgroup/psi.mem.pct" },
+	{ FINDING_OOM_KILL, .table = "cgroup", .figure = "mem.oom_kills:delta",
+	  .judge = judge_kills, .event = true, .inputs = NAMES "cgroup/mem.limit" },
+	{ FINDING_OOM_KILL, .table = "cgroup", .figure = "mem.oom_kills",
+	  .judge = judge_earlier_kills, .event = true, .optional = true },
+	{ 0 },
+};

@@ -1,0 +1,83 @@
+/* disk-saturated. The kernel counts a process's I/O for all disks together. */
+#include <string.h>
+
+#include "findings/rule.h"
+
+static bool is_child(struct place cgroup, const void *path)
+{
+	const char *parent = place_text(cgroup, "parent"), *own = place_text(cgroup, "path");
+
+	return parent && own && !strcmp(parent, path) && strlen(own) > strlen(parent);
+}
+
+/* The deepest cgroup with at least this much: anyone may read these, but not others' processes. */
+static struct place cgroup_with(const struct look *look, const char *figure, double least)
+{
+	struct place found = { NULL, NONE };
+
+	for (const char *path = "/";;) {
+		struct place child = look_most(look, "cgroup", figure, is_child, path);
+
+		if (!(place_number(child, figure) >= least))
+			return found;
+		found = child;
+		path = place_text(child, "path");
+	}
+}
+
+static void say_who(struct look *look, bool writes, double bytes)
+{
+	const char *figure = writes ? "io.write:rate" : "io.read:rate";
+	struct place who = look_most(look, "task", figure, NULL, NULL);
+	double rate = place_number(who, figure);
+
+	if (!(rate >= bytes / 4)) {
+		struct place cgroup = cgroup_with(look, figure, bytes / 4);
+
+		if (cgroup.slot != NONE) {
+			rate = place_number(cgroup, figure);
+			who = look_holder(look, cgroup);
+		}
+	}
+	if (!(rate >= bytes / 50))
+		return;
+	look->culprit = who;
+	if (writes)
+		look_say(look, N_("; %s writes %s/s"), N_("; %s wrote %s/s"), look_name(look, who),
+			 look_bytes(look, rate));
+	else
+		look_say(look, N_("; %s reads %s/s"), N_("; %s read %s/s"), look_name(look, who),
+			 look_bytes(look, rate));
+}
+
+static enum verdict judge_disk(struct look *look)
+{
+	const char *kind = place_text(look->row, "kind");
+	double util = place_number(look->row, "util.pct");
+	double read = place_number(look->row, "read.bytes:rate");
+	double written = place_number(look->row, "write.bytes:rate");
+	bool writes = !(place_number(look->row, "read.time:delta") >
+			place_number(look->row, "write.time:delta"));
+	double await = place_number(look->row, writes ? "write.await" : "read.await");
+
+	/* Its disk has the same requests. */
+	if ((kind && !strcmp(kind, "part")) || util < look->thresholds[THRESHOLD_DISK_UTIL])
+		return VERDICT_CLEAR;
+	if (isnan(util))
+		return VERDICT_UNKNOWN;
+	look->severity = await >= 100.0 * NS_PER_MS ? SEVERITY_CRITICAL : SEVERITY_WARNING;
+	look_say(look, N_("%s is saturated: %.0f requests queued"),
+		 N_("%s was saturated: %.0f requests queued"), look_name(look, look->row),
+		 look->value);
+	if (!isnan(await))
+		look_say(look, N_(", %.*f ms each"), NULL, await < 10.0 * NS_PER_MS,
+			 await / NS_PER_MS);
+	say_who(look, writes, writes ? written : read);
+	return VERDICT_FOUND;
+}
+
+const struct rule disk_rules[] = {
+	{ FINDING_DISK, .table = "disk", .figure = "queue.depth", .judge = judge_disk,
+	  .inputs = "disk/util.pct task/comm task/io.write cgroup/io.write container/path" },
+	{ 0 },
+};

@@ -1,0 +1,215 @@
+/*
+ * cpu-spike: the processes' CPU use rises well above what it has been, and soon falls again. It is
+ * raised when it ends, since until then it may as well be new, healthy work.
+ */
+#include <stdio.h>
+
+#include "findings/tracker.h"
+
+/* How slowly the usual level follows the present one. */
+#define MEMORY (5 * NS_PER_SEC)
+/* Less CPU time than this, in seconds, is any program starting. */
+#define LEAST_EXCESS 0.4
+
+struct census {
+	double own, reaped; /* of all processes */
+	struct spike_user busiest[SPIKE_REGULARS];
+	struct place process, parent; /* that rose the most */
+	double process_rise, parent_rise;
+};
+
+static double figure_of(struct place task, const struct field *field)
+{
+	struct value value = value_of_field(task.table, task.slot, field);
+
+	return fmax(value_number(&value), 0);
+}
+
+/* The list has the busiest first. */
+static void rank(struct spike_user *list, struct spike_user user)
+{
+	size_t place = SPIKE_REGULARS - 1;
+
+	if (user.pct <= list[place].pct)
+		return;
+	for (; place && list[place - 1].pct < user.pct; place--)
+		list[place] = list[place - 1];
+	list[place] = user;
+}
+
+static double usual_of(const struct spike *spike, uint64_t row)
+{
+	for (size_t i = 0; i < SPIKE_REGULARS; i++)
+		if (spike->regulars[i].row == row)
+			return spike->regulars[i].pct;
+	return 0;
+}
+
+static void take_census(const struct look *look, struct census *census)
+{
+	const struct table *tasks = look->row.table;
+	const struct field *own = look->tracker->rule->figure.field;
+	const struct field *children = schema_field(tasks->def, "children.pct");
+
+	for (size_t i = 0; i < tasks->touched.count; i++) {
+		struct place task = { tasks, tasks->touched.at[i] };
+		uint64_t row = tasks->rows[task.slot].id;
+		double pct = row ? figure_of(task, own) : 0;
+		double reaped = row ? figure_of(task, children) : 0;
+
+		census->own += pct;
+		census->reaped += reaped;
+		rank(census->busiest, (struct spike_user){ row, pct + reaped });
+		if (pct <= census->process_rise && reaped <= census->parent_rise)
+			continue;
+		double usual = usual_of(&look->tracker->spike, row);
+
+		if (pct - usual > census->process_rise) {
+			census->process_rise = pct - usual;
+			census->process = task;
+		}
+		if (reaped - usual > census->parent_rise) {
+			census->parent_rise = reaped - usual;
+			census->parent = task;
+		}
+	}
+}
+
+/*
+ * What began and ended between two samples shows only in its parent, along with the whole past of
+ * any other child that was reaped. The machine's own count says how much can have been of late.
+ */
+static double unseen_use(const struct look *look, const struct census *census)
+{
+	struct place system = look_system(look);
+	double busy = place_number(system, "busy.pct") - fmax(place_number(system, "steal.pct"), 0);
+
+	return fmin(census->reaped, fmax(busy * place_number(system, "cpus") - census->own, 0));
+}
+
+static void suspect(struct look *look, struct spike_suspect *known, struct place task, double rise,
+		    const char *figure)
+{
+	if (rise <= known->rise)
+		return;
+	const char *children = place_text(look_exited(look, task), "comm");
+
+	*known = (struct spike_suspect){
+		.user = { task.table->rows[task.slot].id, place_number(task, figure) },
+		.rise = rise,
+		.pid = place_number(task, "pid"),
+		.at = look->at,
+	};
+	snprintf(known->name, sizeof(known->name), "%s", look_name(look, task));
+	snprintf(known->children, sizeof(known->children), "%s", children ? children : "");
+}
+
+static void report(struct look *look, const struct spike *spike)
+{
+	/* A process that was seen at work is a better answer than its parent. */
+	bool by_children = spike->parent.rise > 4 * spike->process.rise;
+	const struct spike_suspect *culprit = by_children ? &spike->parent : &spike->process;
+	double seconds = (double)spike->length / NS_PER_SEC;
+	double pct = by_children ? culprit->rise : culprit->user.pct;
+	char key[64], subject[64];
+
+	if (!culprit->user.row)
+		return;
+	if (by_children && *culprit->children)
+		look_say(look, N_("%s under %s spiked to %.0f%% CPU for %.1f s"), NULL,
+			 culprit->children, culprit->name, pct, seconds);
+	else if (by_children)
+		look_say(look, N_("children of %s spiked to %.0f%% CPU for %.1f s"), NULL,
+			 culprit->name, pct, seconds);
+	else
+		look_say(look, N_("%s spiked to %.0f%% CPU for %.1f s"), NULL, culprit->name, pct,
+			 seconds);
+	look_say(look, N_("; all processes went from %.0f%% to %.0f%%"), NULL, spike->usual,
+		 spike->peak);
+	snprintf(key, sizeof(key), "%s/%.0f", thresholds_name(FINDING_SPIKE), culprit->pid);
+	snprintf(subject, sizeof(subject), "task.%.0f", culprit->pid);
+	struct evidence evidence = {
+		.sentence = look->then.data,
+		.figure = by_children ? "children.pct" : "cpu.pct",
+		.value = pct,
+		.weight = spike->excess,
+		.table = look->row.table->def->index,
+		.row = culprit->user.row,
+		.at = culprit->at,
+	};
+
+	tracker_add_event(look->tracker, &(struct finding){ .kind = FINDING_SPIKE,
+							    .severity = SEVERITY_NOTICE,
+							    .state = STATE_ENDED,
+							    .key = key,
+							    .subject = subject,
+							    .since = spike->since,
+							    .until = spike->until,
+							    .duration = spike->length,
+							    .worst = evidence });
+}
+
+static void follow_rise(struct look *look, const struct census *census, double unseen)
+{
+	struct spike *spike = &look->tracker->spike;
+	const struct store *store = look->store;
+	double level = census->own + unseen;
+
+	if (!spike->length)
+		spike->since = MAX(store->now.wall - store->interval, TIME_UNKNOWN);
+	spike->until = store->now.wall;
+	spike->length += store->interval;
+	spike->peak = fmax(spike->peak, level);
+	spike->excess += (level - spike->usual) / 100 * (double)store->interval / NS_PER_SEC;
+	suspect(look, &spike->process, census->process, census->process_rise, "cpu.pct");
+	suspect(look, &spike->parent, census->parent, fmin(census->parent_rise, unseen),
+		"children.pct");
+}
+
+static void follow_calm(struct spike *spike, const struct census *census, double level,
+			int64_t interval)
+{
+	int64_t watched = MIN(spike->watched + interval, MEMORY);
+	double usual =
+		spike->usual + (level - spike->usual) * fmin((double)interval / (double)watched, 1);
+
+	*spike = (struct spike){ .watched = watched, .usual = usual };
+	for (size_t i = 0; i < SPIKE_REGULARS; i++)
+		spike->regulars[i] = census->busiest[i];
+}
+
+static void watch(struct look *look)
+{
+	struct spike *spike = &look->tracker->spike;
+	const double *thresholds = look->thresholds;
+	int64_t interval = look->store->interval;
+	struct census census = { 0 };
+
+	if (!interval || !look->row.table->row_count) {
+		*spike = (struct spike){ 0 };
+		return;
+	}
+	take_census(look, &census);
+	double unseen = census.reaped > 0 ? unseen_use(look, &census) : 0;
+	double level = census.own + unseen;
+	double cpus = place_number(look_system(look), "cpus");
+	double rise = fmax(fmax(thresholds[FINDING_SPIKE], spike->usual / 2),
+			   thresholds[THRESHOLD_SPIKE_MACHINE] * cpus);
+
+	if (spike->watched && level >= spike->usual + (spike->length ? rise / 2 : rise)) {
+		follow_rise(look, &census, unseen);
+		if ((double)spike->length <= thresholds[THRESHOLD_SPIKE_LONGEST] * NS_PER_SEC)
+			return;
+		/* It is the new usual. */
+		spike->usual += 100 * spike->excess * NS_PER_SEC / (double)spike->length;
+	} else if (spike->excess >= LEAST_EXCESS) {
+		report(look, spike);
+	}
+	follow_calm(spike, &census, level, interval);
+}
+
+const struct rule spike_rules[] = {
+	{ FINDING_SPIKE, .table = "task", .figure = "cpu.pct", .watch = watch, .event = true,
+	  .inputs = "task/comm task/children.pct system/busy.pct system/cpus" },
+	{ 0 },
+};

@@ -1,0 +1,166 @@
+/* uring-punting and uring-backpressure. */
+#include "findings/rule.h"
+
+/* Kernel threads belong to a process, so each of its rings shows the same figures for them. */
+struct rings {
+	uint32_t first; /* slot */
+	double count, submissions, pollers, polling;
+};
+
+static struct rings rings_of_process(struct place ring)
+{
+	const struct field *pid = schema_field(ring.table->def, "pid");
+	struct rings rings = { .first = NONE };
+
+	table_for_each(slot, ring.table) {
+		struct place other = { ring.table, slot };
+
+		if (slot != ring.slot && (!pid || field_is_blob(pid) ||
+					  table_number(ring.table, slot, pid->index) !=
+						  table_number(ring.table, ring.slot, pid->index)))
+			continue;
+		/* The others leave the judging to the first. */
+		if (rings.first == NONE && (rings.first = slot) != ring.slot)
+			break;
+		rings.count++;
+		rings.submissions += place_number(other, "submissions:rate");
+		if (place_number(other, "sqpoll") == 1) {
+			double polling = place_number(other, "sqpoll.time:rate") / 1e7;
+
+			/* Linux 6.1 does not say what the poller took, so it may be a whole CPU. */
+			rings.pollers++;
+			rings.polling += isnan(polling) ? 100 : polling;
+		}
+	}
+	return rings;
+}
+
+/* Without tracing, punts show only in the workers: by their CPU, or if they block by their number.
+ */
+static enum verdict judge_workers(struct look *look, bool by_number)
+{
+	struct rings rings = rings_of_process(look->row);
+	double workers = place_number(look->row, "workers") - rings.pollers;
+	double pct = place_number(look->row, "workers.cpu.pct") - rings.polling;
+
+	if (rings.first != look->row.slot)
+		return VERDICT_CLEAR;
+	if (isnan(workers) || isnan(pct))
+		return VERDICT_UNKNOWN;
+	/* Workers stay for some seconds after their last request. */
+	if (by_number ? workers < look->thresholds[THRESHOLD_WORKERS] || pct <= 0 ||
+				rings.submissions < workers
+		      : workers < 1 || pct < look->thresholds[FINDING_PUNTING])
+		return VERDICT_CLEAR;
+	struct place source = look_find(look, "uring", place_text(look->row, "source"), NAN);
+
+	if (rings.count > 1 && source.slot != NONE)
+		look->subject = source;
+	look->culprit = look_find(look, "task", NULL, place_number(look->row, "pid"));
+	look->value = by_number ? workers : pct;
+	look_say(look, N_("%s punts io_uring work to kernel workers: %.0f of them, %.0f%% CPU"),
+		 N_("%s punted io_uring work to kernel workers: %.0f of them, %.0f%% CPU"),
+		 look_name(look, look->row), workers, pct);
+	if (rings.submissions > 0)
+		look_say(look, N_(", for %s requests/s"), NULL,
+			 look_count(look, rings.submissions));
+	return VERDICT_FOUND;
+}
+
+static enum verdict judge_worker_cpu(struct look *look)
+{
+	return judge_workers(look, false);
+}
+
+static enum verdict judge_worker_count(struct look *look)
+{
+	return judge_workers(look, true);
+}
+
+static enum verdict judge_punts(struct look *look)
+{
+	double share = 100 * look->value / place_number(look->row, "submissions:rate");
+
+	if (share < 1)
+		return VERDICT_CLEAR;
+	look->culprit = look_find(look, "task", NULL, place_number(look->row, "pid"));
+	look_say(look, N_("%s punts %s io_uring requests/s to kernel workers"),
+		 N_("%s punted %s io_uring requests/s to kernel workers"),
+		 look_name(look, look->row), look_count(look, look->value));
+	if (isfinite(share))
+		look_say(look, N_(" (%.0f%% of all)"), NULL, fmin(share, 100));
+	return VERDICT_FOUND;
+}
+
+static enum verdict judge_overflow(struct look *look)
+{
+	double size = place_number(look->row, "cq.size");
+
+	look->culprit = look_find(look, "task", NULL, place_number(look->row, "pid"));
+	look_say(look, N_("a ring of %s overflows: %s completions held back"),
+		 N_("a ring of %s overflowed: %s completions held back"),
+		 look_name(look, look->row), look_count(look, look->value));
+	if (!isnan(size))
+		look_say(look, N_(" (its queue takes %.0f)"), NULL, size);
+	return VERDICT_FOUND;
+}
+
+static enum verdict judge_ring_buffers(struct look *look)
+{
+	look->culprit = look_find(look, "task", NULL, place_number(look->row, "pid"));
+	look_say(look, N_("a ring of %s runs out of buffers: %s ENOBUFS/s"),
+		 N_("a ring of %s ran out of buffers: %s ENOBUFS/s"), look_name(look, look->row),
+		 look_count(look, look->value));
+	return VERDICT_FOUND;
+}
+
+static enum verdict judge_worker_buffers(struct look *look)
+{
+	static const char *const figures[][2] = {
+		{ "rx_enobufs:rate", "rx_enobufs" },
+		{ "rx_exhausted:rate", "rx_exhausted" },
+		{ "tx_stalls:rate", "tx_stalls" },
+	};
+	struct place source = look_find(look, "uring", place_text(look->row, "source"), NAN);
+	const char *name = place_text(look->row, "name"), *separator = ": ";
+
+	look->culprit = look_find(look, "task", NULL, place_number(look->row, "pid"));
+	look_say(look, N_("worker %s of %s runs out of buffers"),
+		 N_("worker %s of %s ran out of buffers"), name ? name : "?",
+		 !isnan(place_number(source, "pid")) ? look_name(look, source)
+		 : place_text(look->row, "source")   ? place_text(look->row, "source")
+						     : "?");
+	for (size_t i = 0; i < COUNT_OF(figures); i++) {
+		double rate = place_number(look->row, figures[i][0]);
+
+		if (rate > 0) {
+			look_say(look, "%s%s %s/s", NULL, separator, look_count(look, rate),
+				 figures[i][1]);
+			separator = ", ";
+		}
+	}
+	return VERDICT_FOUND;
+}
+
+#define WORKER_RULE(counter) \
+	{ \
+		FINDING_BACKPRESSURE, .table = "worker", .figure = counter ":rate", \
+				      .judge = judge_worker_buffers, .optional = true, \
+				      .inputs = "uring/comm" \
+	}
+
+const struct rule uring_rules[] = {
+	{ FINDING_PUNTING, THRESHOLD_PUNTS, "ring", "punts:rate", judge_punts, .optional = true },
+	{ FINDING_PUNTING, .table = "ring", .figure = "workers.cpu.pct", .judge = judge_worker_cpu,
+	  .inputs = "ring/submissions ring/sqpoll.time uring/comm system/uring.denied" },
+	{ FINDING_PUNTING, THRESHOLD_WORKERS, "ring", "workers", judge_worker_count,
+	  .optional = true },
+	{ FINDING_BACKPRESSURE, .table = "ring", .figure = "overflow", .judge = judge_overflow,
+	  .inputs = "ring/cq.size" },
+	{ FINDING_BACKPRESSURE, .table = "ring", .figure = "enobufs:rate",
+	  .judge = judge_ring_buffers, .optional = true },
+	WORKER_RULE("rx_enobufs"),
+	WORKER_RULE("rx_exhausted"),
+	WORKER_RULE("tx_stalls"),
+	{ 0 },
+};

@@ -1,0 +1,148 @@
+#include "findings/table.h"
+
+#include <string.h>
+
+#include "findings/rule.h"
+#include "model/demand.h"
+#include "output/units.h"
+
+static const struct table_spec finding_table = {
+	.name = FINDING_TABLE,
+	.title = N_("Findings"),
+	.help = N_("What is wrong, or was a moment ago, worked out from the other tables"),
+	.key = "finding",
+	.label = "summary",
+	.sort = "-rank",
+	.columns = "finding@5 kind@2 severity@1 state@4 subject@3 since@6 summary",
+};
+
+enum {
+	KEY,
+	KIND,
+	SEVERITY,
+	STATE,
+	RANK,
+	SUBJECT,
+	CULPRIT,
+	SINCE,
+	UNTIL,
+	DURATION,
+	FIGURE,
+	VALUE,
+	SUMMARY
+};
+
+static const struct field_spec fields[] = {
+	[KEY] = TEXT("finding", "FINDING", 20, N_("Its kind and its subject's key: KIND/KEY")),
+	[KIND] = TEXT("kind", "KIND", 18,
+		      N_("The incident, such as cpu-throttled; drilltop-why(1) lists them")),
+	[SEVERITY] = TEXT("severity", "SEVERITY", 8, N_("notice, warning or critical")),
+	[STATE] = TEXT("state", "STATE", 7,
+		       N_("ongoing, ended, or unknown if its figures have gone missing")),
+	[RANK] = NUMBER("rank", "RANK", 4, N_("Its place in the list; 1 is the worst")),
+	[SUBJECT] =
+		TEXT("subject", "SUBJECT", 16, N_("The row that it is about, as a dotted name")),
+	[CULPRIT] = TEXT("culprit", "CULPRIT", 12,
+			 N_("Another row that has a part in it, such as a disk's top writer")),
+	[SINCE] = TEXT("since", "SINCE", 24,
+		       N_("The start of the first interval that showed it, in RFC 3339")),
+	[UNTIL] = TEXT("until", "UNTIL", 24, N_("The end of the last one, once it has ended")),
+	[DURATION] = GAUGE("duration", "FOR", UNIT_NS, N_("The time between those two")),
+	[FIGURE] = TEXT("figure", "FIGURE", 17, N_("The field that reached its threshold")),
+	[VALUE] = GAUGE("value", "VALUE", UNIT_MEAN,
+			N_("That figure now; at its worst, unless the finding is ongoing"),
+			.flags = FIELD_REAL),
+	[SUMMARY] =
+		TEXT("summary", "SUMMARY", 40, N_("The subject and the evidence, in a sentence")),
+};
+
+static const struct group_spec finding_group = GROUP(FINDING_TABLE, "finding", fields, NULL);
+
+static void want_inputs(struct demand *demand, const struct schema *schema, const struct rule *rule)
+{
+	struct selector figure;
+	uint32_t index;
+
+	if (!rule_bind(rule, schema, &index, &figure))
+		return;
+	demand_field(demand, &schema->tables[index], figure.field, REACH_ALL);
+	char *copy = mem_string(rule->inputs ? rule->inputs : "");
+
+	for (char *rest = copy, *name; (name = strsep(&rest, " "));) {
+		const struct table_def *table = schema_table(schema, strsep(&name, "/"));
+		const struct field *field = table && name ? schema_field(table, name) : NULL;
+
+		if (field)
+			demand_field(demand, table, field, REACH_ALL);
+	}
+	free(copy);
+}
+
+void findings_declare(struct schema *schema)
+{
+	struct demand demand = { 0 };
+	struct table_def *table =
+		schema_add_computed(schema, "findings", &finding_table, &finding_group);
+
+	if (!table)
+		return;
+	for (size_t i = 0; rule_at(i); i++)
+		want_inputs(&demand, schema, rule_at(i));
+	for (uint32_t i = 0; i < table->index; i++)
+		table->inputs[i] = demand.tables[i].groups[REACH_ALL];
+}
+
+static void put_text(struct table *table, uint32_t slot, uint32_t field, const char *text)
+{
+	table_set_blob(table, slot, field, text, text ? strlen(text) : 0, true);
+}
+
+static void put_time(struct table *table, uint32_t slot, uint32_t field, int64_t wall)
+{
+	struct buf text = { 0 };
+
+	if (wall >= 0)
+		units_put_timestamp(&text, wall);
+	put_text(table, slot, field, text.data);
+	buf_free(&text);
+}
+
+static void put_row(struct table *table, const struct finding *finding, size_t rank)
+{
+	static const char *const severities[] = { "notice", "warning", "critical" };
+	static const char *const states[] = { "ongoing", "ended", "unknown" };
+	const struct evidence *evidence = finding_evidence(finding);
+	uint32_t slot = table_find(table, finding->id);
+
+	if (slot == NONE)
+		slot = table_insert(table, finding->id, BORN_UNSEEN);
+	table_set_status(table, slot, 0, STATUS_OK);
+	put_text(table, slot, KEY, finding->key);
+	put_text(table, slot, KIND, thresholds_name(finding->kind));
+	put_text(table, slot, SEVERITY, severities[finding->severity]);
+	put_text(table, slot, STATE, states[finding->state]);
+	put_text(table, slot, SUBJECT, finding->subject);
+	put_text(table, slot, CULPRIT, evidence->culprit);
+	put_time(table, slot, SINCE, finding->since);
+	put_time(table, slot, UNTIL, finding->state == STATE_ENDED ? finding->until : TIME_UNKNOWN);
+	put_text(table, slot, FIGURE, evidence->figure);
+	put_text(table, slot, SUMMARY, evidence->sentence);
+	table_set_number(table, slot, RANK, rank, true);
+	table_set_number(table, slot, DURATION,
+			 finding->duration < 0 ? MISSING : (uint64_t)finding->duration, true);
+	table_set_number(table, slot, VALUE, real_to_bits(evidence->value), true);
+}
+
+void findings_publish(struct table *table, const struct finding_list *list)
+{
+	struct map listed = { 0 };
+
+	for (size_t i = 0; i < list->count; i++) {
+		map_put(&listed, list->at[i]->id, 0);
+		put_row(table, list->at[i], i + 1);
+	}
+	table_for_each(slot, table)
+		if (map_get(&listed, table->rows[slot].id) == NONE)
+			table_remove(table, slot);
+	map_free(&listed);
+}

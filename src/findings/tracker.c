@@ -1,0 +1,455 @@
+#include "findings/tracker.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "model/formula.h"
+#include "query/path.h"
+
+/* After this long without being found, a finding is no longer said to go on. */
+#define SETTLE (3 * NS_PER_SEC)
+/* A share of nothing, such as of a quota's periods in a short interval, says nothing so soon. */
+#define GRACE (1500 * NS_PER_MS)
+/* What has been so for all of the watching is listed at once, if that is at least this long. */
+#define GLANCE (200 * NS_PER_MS)
+/* Bounds a step of the clock, whatever a recording claims. */
+#define LONGEST_STEP (2 * 86400 * NS_PER_SEC)
+
+static char *copy_text(const char *text)
+{
+	return text ? mem_string(text) : NULL;
+}
+
+static void own_texts(struct episode *episode)
+{
+	struct finding *finding = &episode->finding;
+	char **texts[] = { &finding->key,
+			   &finding->subject,
+			   &finding->latest.sentence,
+			   &finding->latest.culprit,
+			   &finding->worst.sentence,
+			   &finding->worst.culprit,
+			   &episode->cgroup };
+
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		*texts[i] = copy_text(*texts[i]);
+}
+
+static void free_evidence(struct evidence *evidence)
+{
+	free(evidence->sentence);
+	free(evidence->culprit);
+}
+
+static void free_episode(struct episode *episode)
+{
+	free(episode->finding.key);
+	free(episode->finding.subject);
+	free_evidence(&episode->finding.latest);
+	free_evidence(&episode->finding.worst);
+	free(episode->cgroup);
+}
+
+static void drop(struct tracker *tracker, uint32_t index)
+{
+	struct episode gone = tracker->open.at[index];
+
+	tracker->open.at[index] = tracker->open.at[--tracker->open.count];
+	map_put(&tracker->index_of, map_text_key(tracker->open.at[index].finding.key), index);
+	map_remove(&tracker->index_of, map_text_key(gone.finding.key));
+	if (gone.confirmed && tracker->book->options.keep_all)
+		ARRAY_PUSH(tracker->closed, gone);
+	else
+		free_episode(&gone);
+}
+
+/* It takes over the texts. */
+static struct episode *add(struct tracker *tracker, struct episode episode)
+{
+	uint64_t parts[] = { map_text_key(episode.finding.key), (uint64_t)tracker->wall,
+			     tracker->wall == TIME_UNKNOWN ? tracker->frames : 0 };
+
+	/* The same wherever the watching began, so that a selection outlasts a rewind. */
+	episode.finding.id = map_bytes_key(parts, sizeof(parts)) | 1;
+	episode.rule = tracker->rule;
+	map_put(&tracker->index_of, parts[0], (uint32_t)tracker->open.count);
+	ARRAY_PUSH(tracker->open, episode);
+	return &tracker->open.at[tracker->open.count - 1];
+}
+
+void tracker_add_event(struct tracker *tracker, const struct finding *finding)
+{
+	uint32_t index = map_get(&tracker->index_of, map_text_key(finding->key));
+	struct episode episode = { *finding, .confirmed = true, .listed = true,
+				   .seen = tracker->clock, .found_in = tracker->frames };
+
+	if (index != NONE)
+		drop(tracker, index);
+	own_texts(&episode);
+	add(tracker, episode);
+}
+
+/* People know a container by its name, but every pod may have one of the same name. */
+static char *dotted_name(struct place place)
+{
+	struct buf name = { 0 };
+
+	if (place.slot == NONE)
+		return NULL;
+	const char *label = place_text(place, "name"), *pod = place_text(place, "pod");
+
+	if (label && !(pod && *pod) && !strcmp(place.table->def->spec.name, "container")) {
+		buf_puts(&name, "container.");
+		path_put_key(&name, label);
+	} else {
+		path_put_row(&name, place.table, place.slot);
+	}
+	buf_add(&name, "", 0);
+	return name.data;
+}
+
+static char *key_of(const struct look *look)
+{
+	const struct table *table = look->subject.table;
+	struct value value = value_of_field(table, look->subject.slot, table->def->key);
+	struct buf key = { 0 };
+
+	buf_printf(&key, "%s/", thresholds_name(look->tracker->rule->rule->kind));
+	if (value.type == VALUE_TEXT)
+		buf_puts(&key, value.text + (value.text[0] == '/' && value.text[1]));
+	else if (value.type == VALUE_UINT)
+		buf_uint(&key, value.unsigned_number);
+	else
+		buf_puts(&key, table->def->spec.name);
+	return key.data;
+}
+
+const struct finding *tracker_find(const struct look *look)
+{
+	char *key = key_of(look);
+	uint32_t index = map_get(&look->tracker->index_of, map_text_key(key));
+
+	free(key);
+	return index == NONE ? NULL : &look->tracker->open.at[index].finding;
+}
+
+bool tracker_had_within(const struct look *look, const char *cgroup)
+{
+	const struct tracker *tracker = look->tracker;
+
+	for (size_t i = 0; i < tracker->open.count; i++) {
+		const struct episode *other = &tracker->open.at[i];
+
+		if (other->finding.kind == tracker->rule->rule->kind && other->cgroup &&
+		    other->found_in + 1 == tracker->frames && strcmp(other->cgroup, cgroup) != 0 &&
+		    text_path_within(other->cgroup, cgroup))
+			return true;
+	}
+	return false;
+}
+
+static double threshold_of(const struct look *look, const struct rule *rule)
+{
+	return look->thresholds[rule->threshold ? rule->threshold : (int)rule->kind];
+}
+
+static struct episode *episode_for(const struct look *look)
+{
+	struct tracker *tracker = look->tracker;
+	const struct rule *rule = tracker->rule->rule;
+	char *key = key_of(look);
+	uint32_t index = map_get(&tracker->index_of, map_text_key(key));
+	int64_t interval = MIN(look->store->interval, LONGEST_STEP);
+
+	/* What has a date does not continue what has none. */
+	if (index != NONE && rule->event && tracker->open.at[index].finding.since == TIME_UNKNOWN &&
+	    tracker->wall != TIME_UNKNOWN && !look->undated) {
+		drop(tracker, index);
+	} else if (index != NONE) {
+		free(key);
+		return &tracker->open.at[index];
+	}
+	struct finding finding = { .kind = rule->kind, .key = key };
+
+	finding.subject = dotted_name(look->subject);
+	finding.since =
+		look->undated || tracker->wall < interval ? TIME_UNKNOWN : tracker->wall - interval;
+	return add(tracker, (struct episode){ finding, .began = tracker->clock - interval,
+					      .cgroup = copy_text(look->cgroup) });
+}
+
+static void set_evidence(struct evidence *evidence, const struct look *look,
+			 const struct buf *sentence, double weight)
+{
+	const struct table *table = look->subject.table;
+
+	free_evidence(evidence);
+	*evidence = (struct evidence){
+		.sentence = mem_string(buf_text(sentence)),
+		.culprit = dotted_name(look->culprit),
+		.figure = look->tracker->rule->rule->figure,
+		.value = look->value,
+		.weight = weight,
+		.table = table->def->index,
+		.row = table->rows[look->subject.slot].id,
+		.at = look->at,
+	};
+}
+
+static void record(const struct look *look)
+{
+	struct tracker *tracker = look->tracker;
+	const struct rule *rule = tracker->rule->rule;
+	struct episode *episode = episode_for(look);
+	struct finding *finding = &episode->finding;
+	double weight = look->value / MAX(threshold_of(look, rule), 1e-3);
+
+	/* Another rule of its kind has found it already. */
+	if (episode->found_in == tracker->frames)
+		return;
+	episode->found_in = tracker->frames;
+	episode->rule = tracker->rule;
+	episode->judged = look->row.table->rows[look->row.slot].id;
+	episode->seen = tracker->clock;
+	episode->heat += MIN(look->store->interval, LONGEST_STEP);
+	episode->calm = episode->blind = 0;
+	finding->severity = MAX(finding->severity, look->severity);
+	finding->state = rule->event ? STATE_ENDED : STATE_ONGOING;
+	finding->until = look->undated ? TIME_UNKNOWN : tracker->wall;
+	finding->duration = look->undated ? TIME_UNKNOWN : tracker->clock - episode->began;
+	set_evidence(&finding->latest, look, &look->now, weight);
+	/* The baseline of a run cannot be gone back to. */
+	if (weight > finding->worst.weight || rule->event)
+		set_evidence(&finding->worst, look, &look->then,
+			     look->store->interval ? weight : 0);
+}
+
+static void begin_look(struct look *look, const struct bound_rule *bound, struct place row)
+{
+	look->tracker->rule = bound;
+	look->row = look->subject = row;
+	look->culprit = (struct place){ NULL, NONE };
+	look->severity = SEVERITY_WARNING;
+	look->cgroup = NULL;
+	look->undated = false;
+	buf_truncate(&look->now, 0);
+	buf_truncate(&look->then, 0);
+}
+
+static enum verdict try_row(struct look *look, const struct bound_rule *bound, uint32_t slot)
+{
+	const struct table *table = &look->store->tables[bound->table];
+	struct value value = value_of(table, slot, &bound->figure);
+
+	if (value.type == VALUE_MISSING)
+		return VERDICT_UNKNOWN;
+	look->value = value_number(&value);
+	if (look->value <= 0 || look->value < threshold_of(look, bound->rule))
+		return VERDICT_CLEAR;
+	begin_look(look, bound, (struct place){ table, slot });
+	enum verdict verdict = bound->rule->judge(look);
+
+	if (verdict == VERDICT_FOUND)
+		record(look);
+	return verdict;
+}
+
+static void apply_rule(struct look *look, const struct bound_rule *bound)
+{
+	const struct table *table = &look->store->tables[bound->table];
+
+	if (bound->rule->watch) {
+		begin_look(look, bound, (struct place){ table, NONE });
+		bound->rule->watch(look);
+	} else if (look->tracker->frames == 1) {
+		table_for_each(slot, table)
+			try_row(look, bound, slot);
+	} else {
+		for (size_t i = 0; i < table->touched.count; i++)
+			if (table->rows[table->touched.at[i]].id)
+				try_row(look, bound, table->touched.at[i]);
+	}
+}
+
+/* Whether a figure is missing though all its inputs are there, as it divides by zero. */
+static bool is_share_of_nothing(const struct table *table, uint32_t slot,
+				const struct selector *figure)
+{
+	const struct formula *formula = figure->field->formula;
+
+	for (size_t i = 0; formula && i < formula->steps.count; i++) {
+		const struct formula_step *step = &formula->steps.at[i];
+
+		if (step->op == FORMULA_INPUT &&
+		    (step->table != table->def->index ||
+		     value_of(table, slot, &step->input).type == VALUE_MISSING))
+			return false;
+	}
+	return formula && value_of(table, slot, figure).type == VALUE_MISSING;
+}
+
+/* For one that no row which changed has shown. A gauge may be as bad as before, and unchanged. */
+static enum verdict try_again(struct look *look, uint32_t index)
+{
+	const struct episode *episode = &look->tracker->open.at[index];
+	const struct table *table = &look->store->tables[episode->rule->table];
+	uint32_t slot = table_find(table, episode->judged);
+
+	if (!look->store->interval)
+		return VERDICT_UNKNOWN;
+	if (slot == NONE)
+		return store_fault(look->store, table->def->groups.at[0].reader) ? VERDICT_UNKNOWN
+										 : VERDICT_CLEAR;
+	if (is_share_of_nothing(table, slot, &episode->rule->figure))
+		return look->tracker->clock - episode->seen < GRACE ? VERDICT_UNKNOWN
+								    : VERDICT_CLEAR;
+	return try_row(look, episode->rule, slot);
+}
+
+static void cool(struct look *look, uint32_t index, int64_t step)
+{
+	struct tracker *tracker = look->tracker;
+	enum verdict verdict = try_again(look, index);
+	struct episode *episode = &tracker->open.at[index];
+
+	if (episode->found_in == tracker->frames)
+		return;
+	if (verdict == VERDICT_UNKNOWN) {
+		episode->blind += step;
+	} else {
+		episode->calm += step;
+		episode->heat -= step;
+	}
+	if (episode->calm >= SETTLE)
+		episode->finding.state = STATE_ENDED;
+	else if (episode->calm + episode->blind >= SETTLE && episode->blind > episode->calm)
+		episode->finding.state = STATE_UNKNOWN;
+}
+
+/* Intervals are never quite what was asked for. */
+static bool is_nearly(int64_t time, int64_t wanted)
+{
+	return time >= wanted - wanted / 10;
+}
+
+/* Says whether it is still worth keeping. */
+static bool settle(const struct tracker *tracker, struct episode *episode)
+{
+	const struct thresholds *thresholds = tracker->book->options.thresholds;
+	bool event = episode->rule->rule->event, found = episode->found_in == tracker->frames;
+
+	episode->confirmed |=
+		event || (found && episode->heat &&
+			  is_nearly(episode->heat, thresholds_span(thresholds, THRESHOLD_HOLD)));
+	episode->listed = episode->confirmed || (tracker->watched >= GLANCE && !episode->calm &&
+						 is_nearly(episode->heat, tracker->watched));
+	if (found)
+		return true;
+	if (!episode->confirmed)
+		return episode->heat > 0 && episode->blind < SETTLE;
+	if (!event && episode->calm &&
+	    episode->calm >= thresholds_span(thresholds, THRESHOLD_FADE)) {
+		episode->finding.state = STATE_ENDED;
+		return false;
+	}
+	return (event ? tracker->clock - episode->seen : episode->blind) <=
+	       thresholds_span(thresholds, THRESHOLD_LINGER);
+}
+
+/* Between two runs, only the wall clock says how long it has been. */
+static int64_t advance_clock(struct tracker *tracker, const struct store *store)
+{
+	int64_t step = store->interval;
+
+	if (!step && tracker->frames && tracker->wall >= 0 && store->now.wall > tracker->wall)
+		step = store->now.wall - tracker->wall;
+	step = tracker->clock < INT64_MAX / 2 ? MIN(step, LONGEST_STEP) : 0;
+	tracker->clock += step;
+	tracker->watched = store->interval ? tracker->watched + step : 0;
+	tracker->wall = store->now.wall;
+	tracker->frames++;
+	return step;
+}
+
+void tracker_step(struct tracker *tracker, const struct rulebook *book, const struct store *store,
+		  uint64_t at)
+{
+	struct look look = { .tracker = tracker,
+			     .store = store,
+			     .thresholds = book->options.thresholds->of,
+			     .translate = book->options.translate,
+			     .at = at };
+	int64_t step = advance_clock(tracker, store);
+
+	tracker->book = book;
+	for (size_t i = 0; i < book->rules.count; i++)
+		apply_rule(&look, &book->rules.at[i]);
+	for (uint32_t i = 0; i < tracker->open.count; i++)
+		if (tracker->open.at[i].found_in != tracker->frames &&
+		    !tracker->open.at[i].rule->rule->event)
+			cool(&look, i, step);
+	for (uint32_t i = (uint32_t)tracker->open.count; i-- > 0;)
+		if (!settle(tracker, &tracker->open.at[i]))
+			drop(tracker, i);
+	look_free(&look);
+}
+
+/* A kill is not less bad for being over; throttling is. */
+static int urgency(const struct finding *finding)
+{
+	bool past = finding->state != STATE_ONGOING &&
+		    (finding->kind != FINDING_OOM_KILL || finding->severity == SEVERITY_NOTICE);
+
+	return (int)finding->severity + (past ? 0 : SEVERITY_CRITICAL + 1);
+}
+
+static int compare_findings(const void *first, const void *second)
+{
+	const struct finding *a = *(const struct finding *const *)first;
+	const struct finding *b = *(const struct finding *const *)second;
+	int order = COMPARE(urgency(b), urgency(a));
+
+	order = order ? order : COMPARE(a->kind, b->kind);
+	order = order ? order : COMPARE(b->worst.weight, a->worst.weight);
+	order = order ? order : COMPARE(b->since, a->since);
+	return order ? order : strcmp(a->key, b->key);
+}
+
+void tracker_list(const struct tracker *tracker, struct finding_list *list)
+{
+	list->count = 0;
+	for (size_t i = 0; i < tracker->open.count; i++)
+		if (tracker->open.at[i].listed)
+			ARRAY_PUSH(*list, &tracker->open.at[i].finding);
+	for (size_t i = 0; i < tracker->closed.count; i++)
+		ARRAY_PUSH(*list, &tracker->closed.at[i].finding);
+	if (list->count)
+		qsort((void *)list->at, list->count, sizeof(*list->at), compare_findings);
+}
+
+void tracker_copy(struct tracker *to, const struct tracker *from)
+{
+	tracker_free(to);
+	*to = (struct tracker){ .frames = from->frames,
+				.clock = from->clock,
+				.watched = from->watched,
+				.wall = from->wall,
+				.spike = from->spike };
+	for (uint32_t i = 0; i < from->open.count; i++) {
+		ARRAY_PUSH(to->open, from->open.at[i]);
+		own_texts(&to->open.at[i]);
+		map_put(&to->index_of, map_text_key(to->open.at[i].finding.key), i);
+	}
+}
+
+void tracker_free(struct tracker *tracker)
+{
+	for (size_t i = 0; i < tracker->open.count; i++)
+		free_episode(&tracker->open.at[i]);
+	for (size_t i = 0; i < tracker->closed.count; i++)
+		free_episode(&tracker->closed.at[i]);
+	free(tracker->open.at);
+	free(tracker->closed.at);
+	map_free(&tracker->index_of);
+	*tracker = (struct tracker){ 0 };
+}

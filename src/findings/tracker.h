@@ -1,0 +1,67 @@
+/*
+ * The rules' verdicts over time. A tracker holds no slots and no pointers into a store, so it can
+ * be copied, and go on in any store that shows the next frame. A zeroed one has seen nothing.
+ */
+#ifndef DRILLTOP_FINDINGS_TRACKER_H
+#define DRILLTOP_FINDINGS_TRACKER_H
+
+#include "findings/rule.h"
+#include "findings/rule_spike.h"
+
+/* A rule that the schema has the figure for. */
+struct bound_rule {
+	const struct rule *rule;
+	uint32_t table;
+	struct selector figure;
+};
+
+struct rulebook {
+	ARRAY(struct bound_rule) rules;
+	struct findings_options options;
+};
+
+/* A finding, or what may become one. */
+struct episode {
+	struct finding finding;
+	const struct bound_rule *rule; /* that last found it, */
+	uint64_t judged;               /* and in which row */
+	char *cgroup;
+	bool confirmed, listed;
+	int64_t began, seen; /* on the tracker's clock */
+	int64_t heat;        /* the time for which it was found, less that for which it was not */
+	int64_t calm, blind; /* since it was last found: the time clear, and the time unknown */
+	uint64_t found_in;   /* a count of frames */
+};
+
+struct tracker {
+	ARRAY(struct episode) open;
+	ARRAY(struct episode) closed; /* with `keep_all` */
+	struct map index_of;          /* in `open`, by key */
+	uint64_t frames;
+	int64_t clock;   /* adds up the intervals, so that setting the time does no harm */
+	int64_t watched; /* of this run */
+	int64_t wall;
+	struct spike spike;
+
+	/* During a step. */
+	const struct rulebook *book;
+	const struct bound_rule *rule;
+};
+
+void tracker_step(struct tracker *tracker, const struct rulebook *book, const struct store *store,
+		  uint64_t at);
+/* Replaces the list. */
+void tracker_list(const struct tracker *tracker, struct finding_list *list);
+/* Replaces `to`, and leaves out what is closed. */
+void tracker_copy(struct tracker *to, const struct tracker *from);
+void tracker_free(struct tracker *tracker);
+
+/* For the rules. */
+/* The open finding of this rule's kind about the look's subject, or NULL. */
+const struct finding *tracker_find(const struct look *look);
+/* Whether this kind was found in the frame before, in a cgroup below this one. */
+bool tracker_had_within(const struct look *look, const char *cgroup);
+/* Adds an event that has just ended, in place of any with its key. It copies the texts. */
+void tracker_add_event(struct tracker *tracker, const struct finding *finding);
+
+#endif

@@ -1,0 +1,86 @@
+/* What the rules could not look at, so that "nothing is wrong" claims no more than was seen. */
+#include "findings/rule.h"
+
+static void put_reason(struct look *look, const struct table *table, enum status status)
+{
+	const char *name = table->def->spec.name;
+
+	if (status == STATUS_DENIED)
+		look_say(look, N_("the figures of '%s' may not be read"), NULL, name);
+	else if (status == STATUS_UNASKED)
+		look_say(look, N_("the samples lack the figures of '%s'"), NULL, name);
+	else if (status == STATUS_UNSUPPORTED)
+		look_say(look, N_("this machine does not give the figures of '%s'"), NULL, name);
+	else
+		look_say(look, N_("the figures of '%s' could not be read"), NULL, name);
+}
+
+/* Why no row has the figure; STATUS_OK if any has, or if there are no rows. */
+static enum status status_of(const struct table *table, const struct selector *figure)
+{
+	enum status status = STATUS_OK;
+
+	table_for_each(slot, table) {
+		struct value value = value_of(table, slot, figure);
+
+		if (value.type != VALUE_MISSING || value.why == STATUS_OK)
+			return STATUS_OK;
+		status = value.why;
+	}
+	return status;
+}
+
+static void check_rule(struct look *look, const struct rule *rule)
+{
+	struct selector figure;
+	uint32_t index;
+
+	if (!rule_bind(rule, look->store->schema, &index, &figure)) {
+		look_say(look, N_("the samples lack the figures of '%s'"), NULL, rule->table);
+		return;
+	}
+	const struct table *table = &look->store->tables[index];
+	const char *reader = table->def->groups.at[0].reader;
+	const struct fault *fault = store_fault(look->store, reader);
+	enum status status = status_of(table, &figure);
+
+	/* A fault's own text is in the language of whoever took the sample. */
+	if (fault && look->translate)
+		look_say(look, N_("reader '%s' gave nothing: %s"), NULL, reader,
+			 fault->reason.text);
+	else if (fault)
+		look_say(look, N_("reader '%s' gave nothing"), NULL, reader);
+	else if (status != STATUS_OK)
+		put_reason(look, table, status);
+}
+
+static void check_rings(struct look *look)
+{
+	double denied = place_number(look_system(look), "uring.denied");
+	double unsearched = place_number(look_system(look), "uring.unsearched");
+
+	if (denied > 0)
+		look_say(look, N_("processes that may not be searched for rings: %.0f"), NULL,
+			 denied);
+	else if (unsearched > 0)
+		look_say(look, N_("processes not yet searched for rings: %.0f"), NULL, unsearched);
+}
+
+bool findings_put_unseen(struct buf *out, const struct store *store, enum finding_kind kind,
+			 const struct findings_options *options)
+{
+	struct look look = { .store = store, .translate = options->translate };
+
+	if (options->thresholds->off[kind])
+		look_say(&look, N_("switched off"), NULL);
+	for (size_t i = 0; !look.now.len && rule_at(i); i++)
+		if (rule_at(i)->kind == kind && !rule_at(i)->optional)
+			check_rule(&look, rule_at(i));
+	if (!look.now.len && (kind == FINDING_PUNTING || kind == FINDING_BACKPRESSURE))
+		check_rings(&look);
+	bool unseen = look.now.len;
+
+	buf_puts(out, buf_text(&look.now));
+	look_free(&look);
+	return unseen;
+}

@@ -1,0 +1,175 @@
+"""Incidents staged on this kernel, and named by a drilltop without privilege.
+
+Other work shares the machine, so each test looks only at its own subjects.
+"""
+
+import contextlib
+import re
+import subprocess
+import time
+
+import pytest
+
+from cgroups import cgroups_fixture  # noqa: F401
+from incidents import usual_thresholds_fixture  # noqa: F401
+from nic_link import PEER, Link
+from sandbox import NOBODY, TIMEOUT, sandbox_fixture, wait_until  # noqa: F401
+from screens import on_sandbox, selected
+from test_live_uring_example import Server
+from uring_users import ECHO_LOAD, new_ring, spawn_user
+
+# A loaded machine gives these workloads a fraction of a CPU.
+SLOW = "fork-storm=2,uring-punting=1,cpu-spike=3,cpu-spike.machine=0,cpu-spike.longest=60"
+
+
+def watch(sandbox, *args, uid=NOBODY, delay=0.2):
+    return sandbox.monitor("-T", "finding", "-f", "all", "--threshold", f"hold=0.5,{SLOW}", *args,
+                           uid=uid, delay=delay)
+
+
+def of_kind(report, kind):
+    return [row for row in report["finding"] if row["kind"] == kind]
+
+
+def await_finding(monitor, kind, subject=".", state="ongoing|ended"):
+    return wait_until(lambda: [row for row in of_kind(monitor.next(), kind)
+                               if re.search(subject, row["subject"])
+                               and re.match(state, row["state"])], kind)[0]
+
+
+@contextlib.contextmanager
+def inside(sandbox, *argv, uid=0):
+    """Runs a command as a child of the sandbox's PID 1, and gives its PID."""
+    worker = sandbox.spawn(uid=uid or None)
+    worker.begin("exec", *argv)
+    yield worker.pid
+    worker.kill()
+
+
+def paced(flows, rate):
+    """The argv that sends that many datagrams a second."""
+    return ["/usr/bin/python3", "-Sc", f"""if True:
+        import itertools, socket, time
+        sender, start = socket.socket(type=socket.SOCK_DGRAM), time.monotonic()
+        for n in itertools.count():
+            sender.sendto(bytes(500), ("{PEER}", 5000 + n % {flows}))
+            if n % 50 == 0:
+                time.sleep(max(start + n / {rate} - time.monotonic(), 0))"""]
+
+
+def test_throttled_on_the_first_screen(cgroups):
+    tight, roomy = cgroups.spawn("tight.service"), cgroups.spawn("roomy.service")
+    for name, worker, quota in ("tight.service", tight, 2000), ("roomy.service", roomy, 200000):
+        cgroups.file(name, "cpu.cfs_quota_us").write_text(str(quota))
+        worker.begin("burn", 10**6)
+    monitor = watch(cgroups.sandbox)
+    row = await_finding(monitor, "cpu-throttled", cgroups.parent)
+    assert row["subject"] == f"cgroup.[{cgroups.path('tight.service')}]" and row["value"] >= 25
+    assert re.fullmatch(r"tight.service is throttled in \d+% of periods \(limit 0.02 CPU\)",
+                        row["summary"])
+    assert "roomy" not in str(monitor.last)
+    roomy.kill()
+    # Another test's cgroup may be throttled too, and worse.
+    with on_sandbox(cgroups.sandbox, uid=NOBODY) as term:
+        term.see(r"! \S+ is throttled in \d+% of periods")
+        term.keys("w")
+        term.see("tight.service is throttled")
+    tight.kill()
+    assert " was throttled" in await_finding(monitor, "cpu-throttled", "tight", "ended")["summary"]
+
+
+def test_fork_storm(sandbox):
+    monitor = watch(sandbox)
+    with inside(sandbox, "/bin/sh", "-c", "while :; do /bin/true; done") as pid:
+        row = await_finding(monitor, "fork-storm")
+    assert row["subject"] == f"task.{pid}"
+    assert re.match(rf"short-lived children of sh \({pid}\) use \d+% CPU.*forks/s", row["summary"])
+
+
+def test_a_spike_is_listed_after_its_process_has_gone(sandbox):
+    culprit = sandbox.spawn("cruncher")
+    with on_sandbox(sandbox, "-d", 0.3, "--threshold", f"all=off,{SLOW},fork-storm=off",
+                    uid=NOBODY) as term:
+        time.sleep(1)
+        culprit.do("burn", 1200)
+        culprit.kill()
+        term.see(rf"! [\d:]+ cruncher \({culprit.pid}\) spiked to \d+% CPU")
+        term.keys("w", "Enter")
+        term.expect(selected, str(culprit.pid))
+        term.see("PAUSED")
+
+
+@pytest.mark.parametrize("punting", [True, False])
+def test_punting(sandbox, punting):
+    (sandbox.dir / "data").write_bytes(bytes(1 << 20))
+    (sandbox.dir / "data").chmod(0o666)
+    monitor = watch(sandbox, "-T", "ring", "-f", "submissions:rate", uid=0)
+    with inside(sandbox, "/usr/bin/fio", "--name=job", "--thread", f"--filename={sandbox.dir}/data",
+                "--ioengine=io_uring", "--iodepth=8", "--rw=randread", "--invalidate=0",
+                "--time_based", f"--runtime={TIMEOUT}", "--rate_iops=20000", "--output=/dev/null",
+                f"--force_async={int(punting)}") as pid:
+        [ring] = wait_until(lambda: [row for row in monitor.next()["ring"]
+                                     if row["submissions:rate"]], "fio to run")
+        if punting:
+            row = await_finding(monitor, "uring-punting")
+            assert (row["subject"], row["culprit"]) == (f"ring.{ring['inode']}", f"task.{pid}")
+            assert row["summary"].startswith(f"fio ({pid}) punts io_uring work to kernel workers")
+        else:
+            assert not [row for _ in range(6) for row in monitor.next()["finding"]
+                        if row["kind"].startswith("uring")]
+
+
+def test_completions_overflow(sandbox):
+    user = spawn_user(sandbox)
+    inode = new_ring(user, entries=4)
+    user.do("flood", 20)
+    monitor = watch(sandbox, uid=0)
+    row = await_finding(monitor, "uring-backpressure")
+    assert (row["subject"], row["value"]) == (f"ring.{inode}", 12)
+    assert row["summary"].endswith("overflows: 12 completions held back (its queue takes 8)")
+    assert re.search(rb"Not seen: uring-backpressure, uring-punting \(processes that may not be",
+                     sandbox.run_drilltop("why", "-n", 2, "-d", 0.1, uid=NOBODY).stdout)
+    user.do("drain")
+    await_finding(monitor, "uring-backpressure", state="ended")
+
+
+def test_buffers_run_out(sandbox):
+    server = Server(sandbox, "--workers", 1, "--buffers", 2)
+    monitor = watch(sandbox, uid=0)
+
+    def overload():
+        subprocess.run([*sandbox.prefix(), ECHO_LOAD, "--datagrams", "640", "--burst", "32"],
+                       stdout=subprocess.DEVNULL, timeout=TIMEOUT)
+        return [row for each in monitor.catch_up() for row in of_kind(each, "uring-backpressure")]
+
+    row = wait_until(overload, "backpressure")[0]
+    assert row["subject"].startswith("worker.")
+    assert re.search(r"of echo-server \(\d+\) runs out of buffers: [\d.k]+ rx_enobufs/s",
+                     row["summary"])
+    server.stop()
+
+
+@pytest.mark.parametrize("flows, rate, skewed", [(1, 5000, True), (64, 5000, False),
+                                                 (1, 200, False)],
+                         ids=["one-flow", "spread", "trickle"])
+def test_skew(sandbox, flows, rate, skewed):
+    Link(sandbox)
+    monitor = watch(sandbox, "-T", "queue", "-f", "packets", delay=0.3)
+    with inside(sandbox, *paced(flows, rate)):
+        if skewed:
+            row = await_finding(monitor, "queue-skew")
+            busiest = max(monitor.last["queue"], key=lambda each: each["packets"])["queue"]
+            assert row["subject"] == f"queue.{busiest}"
+            assert row["summary"].startswith(f"{busiest} takes 100% of the packets of 4 queues")
+        while not skewed and sum(row["packets"] for row in monitor.last["queue"]) < 2 * rate:
+            assert not [each for each in monitor.catch_up() if of_kind(each, "queue-skew")]
+
+
+def test_drops_in_a_qdisc(sandbox):
+    Link(sandbox).run("tc qdisc add dev {} parent 1:3 tbf rate 80kbit burst 2k limit 2k")
+    monitor = watch(sandbox)
+    with inside(sandbox, *paced(64, 2000)):
+        row = await_finding(monitor, "packet-drops", "eth0")
+    assert row["subject"] == "queue.eth0/tx2"
+    assert re.fullmatch(r"eth0/tx2 drops \d+ packets/s in its qdisc \(\d+% of its packets\)",
+                        row["summary"])

@@ -1,0 +1,113 @@
+"""The worst finding in the header, the list under w, and the way from a finding to its row."""
+
+import re
+
+import pytest
+
+from cgtrees import V2
+from incidents import throttling, usual_thresholds_fixture, working  # noqa: F401
+from program import DRILLTOP, run
+from screens import cell, footer, headings, on_trees, running, selected
+from trees import MIB, series
+
+THROTTLED = r"(?m)^ ! checkout is throttled in 94% of periods \(limit 0\.5 CPU\) +w: "
+UTC = {"TZ": "UTC"}
+
+
+def trouble(seconds=8):
+    """gzip spikes in the third interval, and checkout is throttled from the fifth."""
+    uses = working(steady=[30] * seconds, gzip=[0, 0, 90, *[None] * (seconds - 3)])
+    return [one | other for one, other in zip(throttling([0] * 4 + [94] * (seconds - 4)), uses)]
+
+
+def test_the_header_has_the_worst_and_w_has_all(tmp_path):
+    with on_trees(tmp_path, trouble(), env=UTC) as term:
+        term.see(THROTTLED + "1 more$")
+        term.keys("w")
+        term.see(r"critical  cpu-throttled  container\.checkout +since 00:16:44")
+        term.see(r"notice  cpu-spike  task\.101 +00:16:42 to 00:16:43")
+        term.see(r"gzip \(101\) spiked to 90% CPU for 1\.0 s")
+        term.keys("Enter")
+        term.expect(selected, "checkout")
+        assert "PAUSED" not in term.see(r"\[4 Containers\]")
+
+
+@pytest.mark.parametrize("args, keys", [
+    ([], ["w", "Down", "Enter"]), (["-H"], ["w", "End", "Enter"]),
+    (["-F", "steady"], ["w", "Down", "Enter"]), (["-T", "finding"], ["End", "Enter"])], ids=str)
+def test_enter_goes_to_that_row_at_that_time(tmp_path, args, keys):
+    with on_trees(tmp_path, trouble(), *args, env=UTC) as term:
+        term.keys(*keys)
+        term.expect(selected, "101")
+        term.expect(cell(101, "CPU%"), "90.0")
+        assert "!" not in term.see("00:16:43  PAUSED") and "PID" in headings(term.screen())
+        term.keys("Z")
+        term.see(THROTTLED)
+
+
+def test_a_time_that_is_not_kept(tmp_path):
+    with on_trees(tmp_path, trouble()[:5], "--history", 0) as term:
+        term.see(r"! \d\d:\d\d:43 gzip \(101\) spiked")
+        term.keys("w", "Enter")
+        term.see(lambda screen: "no longer kept" in footer(screen))
+
+
+def test_with_nothing_wrong_there_is_no_line(tmp_path):
+    with on_trees(tmp_path, throttling([0, 0])) as term:
+        assert "[2 Tasks]" in term.screen().lines[4]
+        term.keys("w")
+        term.see("Nothing is found to be wrong")
+        term.keys("Enter")
+        term.see_no("Nothing is found")
+
+
+def test_a_rewind_shows_what_was_shown_then(tmp_path):
+    """The ring's first segment ends after 300 frames, and the finding began long before that."""
+    samples = throttling([0, *[94] * 307, *[0] * 20])
+    for files in samples:
+        for path in [path for path in files if not re.search(r"cpu\.|mountinfo|procs|json", path)]:
+            del files[path]
+    with on_trees(tmp_path, samples, env=UTC) as term:
+        assert "!" not in term.screen()
+        term.keys(*"[" * 25, "w")
+        term.see("00:21:43  PAUSED")
+        term.see(r"cpu-throttled .* since 00:16:41")
+        term.keys("Escape", *"]" * 9)
+        term.see(r"! 00:21:48 checkout was throttled")
+
+
+def test_in_a_replay(tmp_path):
+    run("record", *series(tmp_path, *trouble()), tmp_path / "file")
+    with running([DRILLTOP, "-r", tmp_path / "file"], "REPLAY", env=UTC) as term:
+        assert "!" not in term.screen()
+        term.keys("}")
+        term.see(THROTTLED + "1 more$")
+        term.click(10, term.screen().find("! checkout")[1])
+        term.click(*term.see("gzip").find("gzip"))
+        term.expect(selected, "101")
+        term.see("00:16:43  REPLAY")
+
+
+def test_many_at_any_size(tmp_path):
+    def sample(kills):
+        return V2.host() | {path: text for n in range(30) for path, text in V2.cgroup(
+            f"/{'long-' * 12}{n:02}", kills=kills, limit=MIB).items()}
+
+    with on_trees(tmp_path, [sample(0), sample(1)]) as term:
+        term.see("w: 29 more")
+        term.keys("w", "End")
+        term.see(r"Findings \(30/30\)")
+        term.see(r"long-29 was killed")
+        for size in (1, 1), (7, 5), (30, 12), (200, 50):
+            term.resize(*size)
+            term.keys("Up")
+        term.see(r"Findings \(26/30\)")
+
+
+def test_saving_keeps_the_thresholds(tmp_path):
+    (tmp_path / "ini").write_text(text := "[thresholds]\ncpu-throttled = 95 ; ours are tight\n")
+    with on_trees(tmp_path, throttling([94]), "--config", tmp_path / "ini") as term:
+        assert "!" not in term.screen()
+        term.keys("W")
+        term.see("Saved")
+    assert (tmp_path / "ini").read_text().startswith(text)

@@ -28,6 +28,7 @@ static void demand_table(struct export *export, const struct listing *listing)
 {
 	struct following following = { export, listing->table };
 
+	export->needs_interval |= export_table_needs_interval(listing->table->def);
 	columns_demand(&listing->columns, listing->table->def, &export->demand, REACH_ALL);
 	view_demand(&listing->view, listing->table->def, &export->demand);
 	for (size_t i = 0; i < listing->columns.count; i++)

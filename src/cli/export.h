@@ -25,7 +25,7 @@ struct export
 	struct exported tables[TABLE_LIMIT];
 	size_t table_count;
 	struct prom_writer *writer;
-	bool needs_interval; /* a named figure, a filter or an order is made from a rate */
+	bool needs_interval; /* for a table, a named figure, a filter or an order */
 	bool failed;         /* the reader of a table that was named */
 };
 

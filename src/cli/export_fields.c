@@ -36,17 +36,16 @@ static bool is_of_processes(const struct schema *declared, const struct table_de
 	       (schema_field(table, "pid") || needs_processes(declared, table, table->key));
 }
 
-static bool is_of_interval(const struct table_def *table)
+bool export_table_needs_interval(const struct table_def *table)
 {
-	return table->key && table->key->spec.flags & FIELD_INTERVAL;
+	return table->computed || !strcmp(table->spec.name, "exited") ||
+	       (table->key && table->key->spec.flags & FIELD_INTERVAL);
 }
 
+/* A large card has thousands of statistics. */
 bool export_table_is_usual(const struct schema *declared, const struct table_def *table)
 {
-	/* Findings are made from every process, and a large card has thousands of statistics. */
-	static const char *const costly[] = { "finding", "nicstat", NULL };
-
-	return !is_among(table->spec.name, costly) && !is_of_interval(table) &&
+	return strcmp(table->spec.name, "nicstat") != 0 && !export_table_needs_interval(table) &&
 	       !is_of_processes(declared, table);
 }
 
@@ -74,7 +73,7 @@ static bool is_usual(const struct schema *declared, const struct table_def *tabl
 	/* A command line may hold secrets, and sum() would count a sum of counters twice. */
 	if (field == table->command || (field->formula && field_counts(field)))
 		return false;
-	return is_of_processes(declared, table) || !needs_processes(declared, table, field);
+	return !export_table_is_usual(declared, table) || !needs_processes(declared, table, field);
 }
 
 void export_add_fields(struct columns *columns, const struct schema *declared,
@@ -86,7 +85,7 @@ void export_add_fields(struct columns *columns, const struct schema *declared,
 					     .element =
 						     field->spec.kind == KIND_VECTOR ? NONE : 0 };
 
-		if ((!export_needs_interval(&selector) || is_of_interval(table)) &&
+		if ((!export_needs_interval(&selector) || export_table_needs_interval(table)) &&
 		    !(field->spec.flags & FIELD_ALIAS) &&
 		    (breadth == EXPORT_ALL || is_usual(declared, table, field)))
 			columns_insert(columns, columns->count,

@@ -21,6 +21,8 @@ void export_add_fields(struct columns *columns, const struct schema *declared,
 /* Adds the fields that -f names, and widens the breadth if it says "all". */
 bool export_parse_fields(struct columns *columns, const struct table_def *table, const char *text,
 			 enum export_breadth *breadth, struct error *error);
+/* Whether one sample is too few for its rows, or for a figure. */
+bool export_table_needs_interval(const struct table_def *table);
 bool export_needs_interval(const struct selector *selector);
 
 #endif

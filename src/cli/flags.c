@@ -30,7 +30,7 @@ const struct flag flags[] = {
 	  NULL },
 	{ FLAG_WINDOW, MONITOR | STATS | GET, "window", N_("TIME"),
 	  N_("what :max and its kin look over; 60 s by default"), NULL },
-	{ FLAG_THRESHOLD, MONITOR | GET | WHY, "threshold", N_("NAME=N"),
+	{ FLAG_THRESHOLD, MONITOR | GET | WHY | SERVE, "threshold", N_("NAME=N"),
 	  N_("of a finding: cpu-throttled=50, cpu-spike=off"), NULL },
 	{ FLAG_SYSROOT, ANY, "sysroot", N_("DIR"), N_("read proc/ and sys/ under DIR; repeatable"),
 	  NULL },

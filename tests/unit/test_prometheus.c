@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "findings/findings.h"
 #include "harness.h"
 #include "output/prometheus_names.h"
 #include "sampler/registry.h"
@@ -54,6 +55,8 @@ static void released_names_stay(void **state)
 		if (!readers.choices[i].reader)
 			skip();
 	struct schema *schema = registry_schema(&readers, &error);
+
+	findings_declare(schema);
 	struct buf names = list_names(schema);
 
 	if (getenv("PRINT_NAMES"))

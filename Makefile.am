@@ -89,6 +89,7 @@ libcore_a_SOURCES = \
 	src/query/peak.c src/query/peak.h \
 	src/query/scope.c src/query/scope.h \
 	src/query/summary.c src/query/summary.h \
+	src/query/traced.c src/query/traced.h \
 	src/query/tree.c \
 	src/query/view.c src/query/view.h \
 	src/output/answers.c src/output/answers.h \
@@ -201,6 +202,7 @@ endif
 
 include src/readers/bpf/Makefile.inc
 include src/readers/exited/Makefile.inc
+include src/readers/trace/Makefile.inc
 
 bin_PROGRAMS = drilltop
 drilltop_SOURCES = \
@@ -232,6 +234,7 @@ drilltop_SOURCES = \
 	src/tui/strip.c \
 	src/tui/terminal.c src/tui/terminal.h \
 	src/tui/timeline.c \
+	src/tui/tracing.c \
 	src/tui/tui.h \
 	src/tui/ui.c src/tui/ui.h \
 	src/tui/wants.c \

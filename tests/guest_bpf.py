@@ -7,6 +7,7 @@ import subprocess
 from guest import Guest
 from guest_image import compiled, find_program
 from sandbox import programs
+from tracing import traced
 from uring_users import uring_user
 
 DISK_MIB = 64
@@ -23,4 +24,4 @@ def boot(kernel):
     """It has /dev/vda, and util-linux's setpriv and unshare."""
     return Guest(kernel, disk=DISK_MIB, memory=1024, files={libbpf(): libbpf()},
                  programs=["fio", "setpriv", "unshare", programs() / "workload", uring_user(),
-                           compiled("variety.c", "-pthread")])
+                           compiled("variety.c", "-pthread"), traced()])

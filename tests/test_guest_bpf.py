@@ -1,8 +1,11 @@
 """What is collected in the kernel, on Debian's kernels, whose types and tracepoints differ."""
 
+from types import SimpleNamespace
+
 import pytest
 
 import iterator
+import tracing
 from guest import KERNELS
 from guest_bpf import boot, libbpf
 
@@ -30,3 +33,9 @@ def test_the_iterator_agrees_with_proc(guest):
     for pid in resting:
         iterator.assert_same(iterated[pid], files[pid])
     assert [pid for pid in resting if len(files[pid]["comm"]) > 15]
+
+
+class TestTrace(tracing.Cases):
+    @pytest.fixture(name="place", scope="class")
+    def place_fixture(self, guest):
+        return SimpleNamespace(run=guest.run, start=guest.start, monitor=guest.monitor, disk="vda")

@@ -6,6 +6,7 @@
 #include "cli/reports.h"
 #include "cli/request.h"
 #include "output/report.h"
+#include "query/traced.h"
 
 /* How long a report waits for a scrape. A slower one goes on meanwhile, for a later report. */
 #define PATIENCE NS_PER_SEC
@@ -72,6 +73,8 @@ static int add_listing(struct batch *batch, const struct table_request *request,
 	/* The default columns have sparklines and bars, which a report has no use for. */
 	bool only_figures = columns_keep_reported(&resolved.columns);
 
+	if (!request->fields.data)
+		traced_add_columns(&resolved.columns, table, batch->invocation->options.trace);
 	if (settings->full_command && !request->fields.data && table->command) {
 		columns_use_command(&resolved.columns, table);
 		if (resolved.sort.by.field == table->label)

@@ -26,6 +26,8 @@ const struct flag flags[] = {
 	{ FLAG_EXACT, MONITOR | RECORD | GET | SERVE | WHY, "exact", NULL,
 	  N_("read every row again at every sample"), NULL },
 	{ FLAG_NO_BPF, ANY, "no-bpf", NULL, N_("never load BPF, even with the privilege"), NULL },
+	{ FLAG_TRACE, MONITOR | LIST | RECORD | GET | SERVE, "trace", N_("[=LIST]"),
+	  N_("trace runq,sleep,conswitches,disk,ring; or enters"), NULL },
 	{ FLAG_HISTORY, MONITOR, "history", N_("SIZE"), N_("memory for history; 32MiB by default"),
 	  NULL },
 	{ FLAG_WINDOW, MONITOR | STATS | GET, "window", N_("TIME"),
@@ -151,7 +153,7 @@ static void put_flag(struct buf *out, const struct flag *flag, enum command comm
 	else
 		buf_printf(out, "      --%s", flag->name);
 	if (flag->argument)
-		buf_printf(out, " %s", _(flag->argument));
+		buf_printf(out, flag->argument[1] == '=' ? "%s" : " %s", _(flag->argument));
 	buf_pad(out, ' ', HELP_COLUMN - text_width(out->data + start));
 	buf_printf(out, " %s\n", _(help_of(flag, command)));
 }

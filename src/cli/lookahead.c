@@ -60,10 +60,12 @@ void lookahead(const struct live_options *options, struct schema *schema)
 {
 	struct demand demand = { .freshness = FRESH_REPORT,
 				 .patience = HTTP_TIME_LIMIT_SECONDS * NS_PER_SEC };
+	struct live_options untraced = *options;
 	struct source source;
 	struct error ignored;
 
-	if (!source_open(&source, options, 0, 0, &ignored))
+	untraced.readers.trace = 0;
+	if (!source_open(&source, &untraced, 0, 0, &ignored))
 		return;
 	/* Another machine may have its tables in another order. */
 	for (uint32_t i = 0; i < source.schema->table_count; i++)

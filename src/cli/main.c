@@ -114,6 +114,7 @@ static int apply_flags(struct invocation *invocation)
 		settings_set_text(&settings->scrape, options->scrape);
 	invocation->live.readers.scrape = settings->scrape;
 	invocation->live.readers.no_bpf = !settings->bpf;
+	invocation->live.readers.trace = options->trace;
 	invocation->live.sysroots = options->sysroots.at;
 	invocation->live.sysroot_count = options->sysroots.count;
 	if (options->history && !config_parse_history(options->history, &settings->history, &error))

@@ -8,6 +8,7 @@
 #include "cli/config.h"
 #include "cli/flags.h"
 #include "findings/thresholds.h"
+#include "model/probes.h"
 
 static const char *const command_names[] = {
 	[COMMAND_LIST] = "list",   [COMMAND_RECORD] = "record", [COMMAND_CAPTURE] = "capture",
@@ -105,6 +106,8 @@ static void apply_switch(struct options *options, int code)
 	options->no_cmdline |= code == FLAG_NO_CMDLINE;
 	options->no_stream |= code == FLAG_NO_STREAM;
 	options->no_trunc |= code == FLAG_NO_TRUNC;
+	if (code == FLAG_TRACE)
+		options->trace |= PROBES_USUAL;
 	if (code == 'w')
 		options->width = INT_MAX;
 	if (code == 'h')
@@ -183,6 +186,8 @@ static bool apply_value(struct parser *parser, int code, const char *value)
 			return false;
 		options->width = (int)width;
 		return true;
+	case FLAG_TRACE:
+		return probes_parse(value, &options->trace, parser->error);
 	case FLAG_WINDOW:
 		return argument_window(options, value, parser->error);
 	case FLAG_FROM:
@@ -220,8 +225,13 @@ static bool apply(struct parser *parser, const struct flag *flag, const char *va
 	bool optional = flag->argument && *flag->argument == '[';
 
 	ARRAY_PUSH(parser->seen, flag);
+	if (flag->code == FLAG_TRACE && !value && *parser->next && **parser->next != '-' &&
+	    parser->options->command == COMMAND_MONITOR &&
+	    probes_parse(*parser->next, &(uint32_t){ 0 }, parser->error))
+		return FAIL(parser->error, _("the probes go after '=', as in --trace=%s"),
+			    *parser->next);
 	if (!value && flag->argument && *parser->next &&
-	    (!optional || starts_with_digit(*parser->next)))
+	    (!optional || (flag->argument[1] != '=' && starts_with_digit(*parser->next))))
 		value = *parser->next++;
 	if (!value && flag->argument && !optional)
 		return FAIL(parser->error, _("--%s needs a value"), flag->name);
@@ -340,7 +350,7 @@ static bool is_for_sampling(int code)
 {
 	return code == 'd' || code == FLAG_READERS || code == FLAG_EXACT || code == FLAG_HISTORY ||
 	       code == FLAG_SYSROOT || code == FLAG_SCRAPE || code == FLAG_PLUGIN ||
-	       code == FLAG_HOST;
+	       code == FLAG_HOST || code == FLAG_TRACE;
 }
 
 static bool check_recording(const struct parser *parser)
@@ -383,6 +393,9 @@ static bool check_combination(const struct parser *parser)
 	}
 	if (!options->host && (options->ssh_command || options->remote_path))
 		return FAIL(parser->error, _("--ssh-command and --remote-path go with --host"));
+	if (options->trace && (options->no_bpf || options->sysroots.count))
+		return FAIL(parser->error, _("--trace does not go with --%s"),
+			    options->no_bpf ? "no-bpf" : "sysroot");
 	if ((options->command == COMMAND_STREAM || options->command == COMMAND_WHY) &&
 	    options->operands.count)
 		return FAIL(parser->error, _("unexpected argument '%s'"), options->operands.at[0]);

@@ -57,6 +57,7 @@ struct options {
 	ARRAY(uint64_t) pids;
 	const char *user;
 	int width;        /* 0 if not given */
+	uint32_t trace;   /* model/probes.h */
 	bool table_named; /* by -T, or in effect by -f */
 
 	bool batch, exact, no_bpf, no_cmdline, no_stream, no_trunc;

@@ -92,6 +92,7 @@ int screen_run(struct invocation *invocation)
 		.settings = &invocation->settings,
 		.refreshes = invocation->options.iterations,
 		.user = invocation->options.user,
+		.probes = invocation->options.trace,
 		.sysroot = invocation->live.sysroot_count > 0,
 		.cores = invocation->options.cores,
 		.readonly = invocation->options.readonly,

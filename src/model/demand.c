@@ -103,7 +103,7 @@ bool demand_grew(const struct demand *before, const struct demand *after)
 	for (size_t i = 0; i < after->pids.count; i++)
 		if (!demand_has_pid(before, after->pids.at[i]))
 			return true;
-	return false;
+	return before->trace != after->trace;
 }
 
 static uint64_t *copy_numbers(const uint64_t *numbers, size_t count)

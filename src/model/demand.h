@@ -37,6 +37,8 @@ struct demand {
 	struct table_demand tables[TABLE_LIMIT];
 	enum freshness freshness;
 	ARRAY(uint64_t) pids;
+	uint32_t trace; /* model/probes.h; the sampler fills this in, unless: */
+	bool trace_chosen;
 	int64_t patience;            /* how long a sample may wait for an answer over the network */
 	const char *scrape;          /* URLs for base/url.h, or NULL; the sampler fills this in */
 	bool no_bpf;                 /* and this */
@@ -52,7 +54,7 @@ void demand_complete(struct demand *demand, const struct schema *schema);
 /* The groups wanted for any row. */
 uint32_t demand_groups(const struct table_demand *demand);
 bool demand_has_pid(const struct demand *demand, uint64_t pid);
-/* Whether `after` wants a group or a process that `before` did not. */
+/* Whether `after` wants a group or a process that `before` did not, or other probes. */
 bool demand_grew(const struct demand *before, const struct demand *after);
 
 void demand_copy(struct demand *to, const struct demand *from);

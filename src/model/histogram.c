@@ -55,17 +55,21 @@ bool histogram_gain(const struct table *table, uint32_t slot, uint32_t field,
 	uint64_t below = 0;
 
 	if (!table->store->interval || table->rows[slot].birth == BORN_UNSEEN ||
-	    words < BOUND_AT(1) || words > BOUND_AT(BUCKET_LIMIT) || blob_length(old) != words)
+	    words < BOUND_AT(1) || words > BOUND_AT(BUCKET_LIMIT))
 		return false;
-	bool from_zero = table->rows[slot].birth == BORN_FROM_ZERO;
+	bool from_zero = table->rows[slot].birth == BORN_FROM_ZERO ||
+			 (blob_length(old) == BOUND_AT(1) && !old->data[COUNT_AT(0)]);
 
+	if (!from_zero && blob_length(old) != words)
+		return false;
 	gain->sum = real_of_bits(now->data[0]) - (from_zero ? 0 : real_of_bits(old->data[0]));
 	gain->length = (words - 1) / 2;
 	for (size_t i = 0; i < gain->length; i++) {
 		uint64_t count = now->data[COUNT_AT(i)];
 		uint64_t before = from_zero ? 0 : old->data[COUNT_AT(i)];
 
-		if (now->data[BOUND_AT(i)] != old->data[BOUND_AT(i)] || count < before)
+		if (count < before ||
+		    (!from_zero && now->data[BOUND_AT(i)] != old->data[BOUND_AT(i)]))
 			return false;
 		count = MAX(count - before, below);
 		gain->buckets[i] =

@@ -1,6 +1,7 @@
 /*
  * Histogram fields. A reader stores running totals, as for a counter, and what is shown is their
- * gain over the interval. A count that falls, or other bounds, make a gap.
+ * gain over the interval. A count that falls, or other bounds, make a gap. But totals of one empty
+ * bucket may go on with any bounds, which spares idle rows the room for them.
  */
 #ifndef DRILLTOP_MODEL_HISTOGRAM_H
 #define DRILLTOP_MODEL_HISTOGRAM_H

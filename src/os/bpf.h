@@ -38,12 +38,15 @@ struct ebpf_image {
 	X(bpf_map_lookup_batch); \
 	X(bpf_map_lookup_elem); \
 	X(bpf_map_update_elem); \
+	X(bpf_obj_get_info_by_fd); \
 	X(bpf_object__close); \
 	X(bpf_object__find_map_by_name); \
 	X(bpf_object__find_program_by_name); \
 	X(bpf_object__load); \
+	X(bpf_object__next_program); \
 	X(bpf_object__open_mem); \
 	X(bpf_program__attach); \
+	X(bpf_program__fd); \
 	X(bpf_program__set_autoload); \
 	X(libbpf_num_possible_cpus); \
 	X(libbpf_set_print)

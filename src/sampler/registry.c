@@ -3,10 +3,16 @@
 #include <string.h>
 #include <strings.h>
 
+#include "model/probes.h"
+#include "os/bpf.h"
+
 #if HAVE_READER_PROCFS
 #include "readers/procfs/procfs.h"
+#include "readers/trace/trace.h"
 #define PROCFS &procfs_reader
+#define TRACE &trace_reader
 #else
+#define TRACE NULL
 #define PROCFS NULL
 #endif
 
@@ -42,7 +48,7 @@
 static const struct reader_choice known[] = {
 	{ .name = "procfs", .reader = PROCFS }, { .name = "cgroup", .reader = CGROUP },
 	{ .name = "nic", .reader = NIC },       { .name = "uring", .reader = URING },
-	{ .name = "exited", .reader = EXITED },
+	{ .name = "exited", .reader = EXITED }, { .name = PROBES_READER, .reader = TRACE },
 };
 
 _Static_assert(COUNT_OF(known) + PLUGIN_LIMIT <= READER_LIMIT, "there is room for the plugins");
@@ -136,4 +142,13 @@ const char *registry_reason_off(const struct reader_choice *choice)
 	if (!choice->reader)
 		return _("left out of this build");
 	return choice->on ? NULL : _("left out by --readers or the settings");
+}
+
+bool registry_can_trace(const struct reader_set *set, struct error *why)
+{
+	for (size_t i = 0; i < set->count; i++)
+		if (!set->choices[i].on && !strcmp(set->choices[i].name, PROBES_READER))
+			return FAIL(why, _("reader '%s' is %s"), PROBES_READER,
+				    registry_reason_off(&set->choices[i]));
+	return ebpf_possible(NULL, set->no_bpf, why);
 }

@@ -23,6 +23,7 @@ struct reader_set {
 	size_t plugin_count;
 	bool more_elsewhere; /* the list may name plugins that another machine loads */
 	bool no_bpf;
+	uint32_t trace;              /* model/probes.h */
 	bool frugal;                 /* see model/store.h */
 	cgroup_lister *list_cgroups; /* NULL to go by mountinfo alone */
 };
@@ -38,5 +39,7 @@ struct schema *registry_schema(const struct reader_set *set, struct error *error
 bool registry_is_built_in(const char *name);
 /* Why a reader is off, or NULL if it is on. */
 const char *registry_reason_off(const struct reader_choice *choice);
+/* Whether --trace is worth a try on the live system, and if not, why. */
+bool registry_can_trace(const struct reader_set *set, struct error *why);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "os/host.h"
+#include "readers/trace/trace.h"
 
 /* Host names change seldom, and a boot ID only with the tree. */
 #define IDENTIFY_INTERVAL (30 * NS_PER_SEC)
@@ -17,6 +18,28 @@ struct sampler {
 	uint32_t wanted_before[TABLE_LIMIT];
 	int64_t identified_at;
 };
+
+bool sampler_attach(struct sampler *sampler, struct error *error)
+{
+	const struct reader_set *readers = &sampler->readers;
+	struct demand demand = { .trace = readers->trace, .list_cgroups = readers->list_cgroups };
+	bool ok = registry_can_trace(readers, error);
+	struct root root;
+
+	if (!ok || !root_open(&root, NULL, error))
+		return false;
+#if HAVE_READER_PROCFS
+	for (size_t i = 0; i < readers->count; i++) {
+		if (readers->choices[i].reader != &trace_reader)
+			continue;
+		sampler->states[i] = trace_reader.open(sampler->store);
+		ok = trace_attach(sampler->states[i],
+				  &(struct sample){ &root, sampler->store, &demand }, error);
+	}
+#endif
+	root_close(&root);
+	return ok;
+}
 
 struct sampler *sampler_with_schema(const struct reader_set *readers, struct schema *schema)
 {
@@ -106,7 +129,7 @@ static void discard_reader(struct sampler *sampler, size_t index)
 	}
 }
 
-/* A group that nobody reads any more must not go on showing its last values. */
+/* A group that nobody reads any more must not go on showing its last values. Probes go on. */
 static void clear_unwanted(struct sampler *sampler)
 {
 	for (uint32_t t = 0; t < sampler->schema->table_count; t++) {
@@ -115,7 +138,8 @@ static void clear_unwanted(struct sampler *sampler)
 		uint32_t dropped = sampler->wanted_before[t] & ~wanted;
 
 		for (uint32_t g = 0; dropped && g < table->def->groups.count; g++)
-			if (dropped >> g & 1)
+			if (dropped >> g & 1 &&
+			    strcmp(table->def->groups.at[g].reader, PROBES_READER) != 0)
 				table_for_each(slot, table)
 					table_set_status(table, slot, g, STATUS_UNASKED);
 		sampler->wanted_before[t] = wanted;
@@ -182,6 +206,8 @@ void sampler_take(struct sampler *sampler, const struct root *root, const struct
 
 	demand_copy(&sampler->demand, demand);
 	sampler->demand.scrape = sampler->readers.scrape;
+	if (!demand->trace_chosen)
+		sampler->demand.trace = sampler->readers.trace;
 	sampler->demand.no_bpf = sampler->readers.no_bpf;
 	sampler->demand.list_cgroups = sampler->readers.list_cgroups;
 	demand_complete(&sampler->demand, sampler->schema);

@@ -12,6 +12,9 @@ struct sampler *sampler_new(const struct reader_set *readers, struct error *erro
 struct sampler *sampler_with_schema(const struct reader_set *readers, struct schema *schema);
 void sampler_free(struct sampler *sampler);
 
+/* Attaches the probes of `readers.trace` now, since loading must not come out of an interval. */
+bool sampler_attach(struct sampler *sampler, struct error *error);
+
 const struct store *sampler_store(const struct sampler *sampler);
 /* The highest ID that a row has had. Skip IDs before the first sample, to go on from a run. */
 uint64_t sampler_last_id(const struct sampler *sampler);

@@ -104,6 +104,10 @@ static bool open_here(struct live *live, struct error *error)
 					: sampler_new(&options->readers, error);
 	if (!live->sampler)
 		return false;
+	if (options->readers.trace && !sampler_attach(live->sampler, error)) {
+		error_within(error, "--trace");
+		return false;
+	}
 	if (options->known && options->known != options->direct)
 		schema_copy_extras(sampler_store(live->sampler)->schema, options->known);
 	sampler_skip_ids(live->sampler, options->last_id);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "history/codec.h"
+#include "model/probes.h"
 #include "os/clock.h"
 #include "source/remote_command.h"
 #include "source/remote_link.h"
@@ -114,6 +115,9 @@ struct remote *remote_open(const struct live_options *options, struct error *err
 		  link_open(&remote->link, argv, options->remote.tell, error) &&
 		  set_up(remote, options->known, -1, error) == LIVE_FRAME;
 
+	/* An older release passes over what it does not know. */
+	if (ok && options->readers.trace && !probes_are_known_to(remote->schema))
+		ok = FAIL(error, _("the drilltop there has no --trace"));
 	remote_command_free(argv);
 	if (ok)
 		return remote;

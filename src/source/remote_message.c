@@ -5,8 +5,16 @@
 
 #define PATIENCE_LIMIT (60 * NS_PER_SEC)
 
-enum { SETUP_READERS = 1, SETUP_SCRAPE, SETUP_SYSROOT, SETUP_EXTRAS, SETUP_LAST_ID, SETUP_NO_BPF };
-enum { DEMAND_MANNER = 1, DEMAND_PIDS, DEMAND_TABLE, DEMAND_SHOWN };
+enum {
+	SETUP_READERS = 1,
+	SETUP_SCRAPE,
+	SETUP_SYSROOT,
+	SETUP_EXTRAS,
+	SETUP_LAST_ID,
+	SETUP_NO_BPF,
+	SETUP_TRACE
+};
+enum { DEMAND_MANNER = 1, DEMAND_PIDS, DEMAND_TABLE, DEMAND_SHOWN, DEMAND_TRACE };
 
 static void put_text(struct buf *out, uint64_t type, const char *text)
 {
@@ -18,6 +26,14 @@ static void put_text(struct buf *out, uint64_t type, const char *text)
 	wire_end(out, mark);
 }
 
+static void put_number(struct buf *out, uint64_t type, uint64_t number)
+{
+	size_t mark = wire_begin(out, type);
+
+	wire_put_uint(out, number);
+	wire_end(out, mark);
+}
+
 void message_put_choices(struct buf *out, const struct live_options *options)
 {
 	put_text(out, SETUP_READERS, options->readers.list);
@@ -26,18 +42,18 @@ void message_put_choices(struct buf *out, const struct live_options *options)
 		put_text(out, SETUP_SYSROOT, options->sysroots[i]);
 	if (options->readers.no_bpf)
 		wire_end(out, wire_begin(out, SETUP_NO_BPF));
+	if (options->readers.trace)
+		put_number(out, SETUP_TRACE, options->readers.trace);
 }
 
 void message_put_progress(struct buf *out, const struct schema *known, uint64_t last_id)
 {
-	size_t mark = wire_begin(out, SETUP_LAST_ID);
-
-	wire_put_uint(out, last_id);
-	wire_end(out, mark);
+	put_number(out, SETUP_LAST_ID, last_id);
 	for (uint32_t i = 0; known && i < known->table_count; i++) {
 		if (!known->tables[i].open)
 			continue;
-		mark = wire_begin(out, SETUP_EXTRAS);
+		size_t mark = wire_begin(out, SETUP_EXTRAS);
+
 		wire_put_string(out, known->tables[i].spec.name);
 		codec_put_extras(out, &known->tables[i], 0);
 		wire_end(out, mark);
@@ -87,6 +103,8 @@ static void read_setup_part(struct wire *in, uint64_t type, struct setup *setup)
 		in->bad |= options->last_id > ROW_ID_LIMIT;
 	} else if (type == SETUP_NO_BPF) {
 		options->readers.no_bpf = true;
+	} else if (type == SETUP_TRACE) {
+		options->readers.trace = (uint32_t)wire_uint(in);
 	}
 }
 
@@ -160,6 +178,8 @@ void message_put_demand(struct buf *out, const struct demand *demand)
 	mark = wire_begin(out, DEMAND_PIDS);
 	put_numbers(out, demand->pids.at, demand->pids.count);
 	wire_end(out, mark);
+	if (demand->trace_chosen)
+		put_number(out, DEMAND_TRACE, demand->trace);
 	for (uint32_t i = 0; i < TABLE_LIMIT; i++)
 		if (demand_groups(&demand->tables[i]) || demand->tables[i].shown.count)
 			put_table(out, i, &demand->tables[i]);
@@ -199,6 +219,9 @@ bool message_read_demand(struct wire in, const struct schema *schema, struct dem
 			demand->patience = (int64_t)MIN(patience, (uint64_t)PATIENCE_LIMIT);
 		} else if (type == DEMAND_TABLE || type == DEMAND_SHOWN) {
 			read_table(&part, type, schema, demand);
+		} else if (type == DEMAND_TRACE) {
+			demand->trace = (uint32_t)wire_uint(&part);
+			demand->trace_chosen = true;
 		}
 		while (type == DEMAND_PIDS && wire_more(&part))
 			ARRAY_PUSH(demand->pids, wire_uint(&part));

@@ -86,6 +86,7 @@ const struct action actions[] = {
 	{ NULL, "- +", N_("fold or unfold"), act_fold, true, { '-', '+', '=' } },
 	{ NULL, "H", N_("threads"), act_threads, false, { 'H' } },
 	{ NULL, "g", N_("graph and histogram"), act_overlay, false, { 'g' } },
+	{ NULL, "x", N_("trace latency and sleep"), act_trace, false, { 'x' } },
 	{ NULL, "f F2", N_("choose columns"), act_overlay, true, { 'f', F(2) } },
 	{ NULL, "d s", N_("set the interval"), act_interval, false, { 'd', 's' } },
 	{ NULL, "W", N_("save settings"), act_save, false, { 'W' } },

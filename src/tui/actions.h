@@ -53,6 +53,9 @@ void act_go_to(struct ui *ui, int key);
 /* findings.c */
 void act_findings(struct ui *ui, int key);
 
+/* tracing.c */
+void act_trace(struct ui *ui, int key);
+
 /* act_save.c */
 void act_save_past(struct ui *ui, int key);
 

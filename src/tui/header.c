@@ -367,6 +367,7 @@ static void draw_title(struct ui *ui, struct pen *pen)
 		&left, MIN(text_width(ui->store->host.name), MAX(pen_room(&left) - 52, 8)));
 
 	pen_text(&host, INK_LABEL, ui->store->host.name);
+	tracing_draw(ui, &left);
 	put_figure(ui, &left, _("  up "), "uptime", 0);
 	put_figure(ui, &left, _("  load "), "load.1m", 0);
 	put_figure(ui, &left, " ", "load.5m", 0);

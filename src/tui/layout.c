@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "output/cell.h"
 #include "output/units.h"
+#include "query/traced.h"
 #include "tui/ui.h"
 
 enum {
@@ -44,6 +45,7 @@ void layout_candidates(const struct ui *ui, const struct pane *pane, struct colu
 	for (size_t i = columns->count; i-- > 1;)
 		if (is_blank(pane, &columns->at[i]))
 			columns_remove(columns, i);
+	traced_add_columns(columns, pane->table->def, probes_attached(ui->store));
 	if (ui->settings->full_command)
 		columns_use_command(columns, pane->table->def);
 	bool ends_in_text = columns->count > 1 && is_text(&columns->at[columns->count - 1]);

@@ -17,7 +17,7 @@ struct placed_column {
 	int content; /* its widest cell so far */
 };
 
-enum { NEST_LIMIT = 2, NEST_INDENT = 2, STRIP_CELLS = 64 };
+enum { NEST_LIMIT = 3, NEST_INDENT = 2, STRIP_CELLS = 64 };
 
 /* One line of a list. Only rows can be selected. */
 struct line {

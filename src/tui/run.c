@@ -64,6 +64,7 @@ static void take_frames(struct loop *loop)
 	       (result = source_receive(ui->source, loop->error)) == LIVE_FRAME) {
 		if (!source_is_rewound(ui->source))
 			series_advance(&ui->series, ui->store);
+		tracing_heed(ui);
 		ui->frames_shown++;
 		ui->sampled_at = clock_boot();
 	}

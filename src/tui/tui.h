@@ -12,6 +12,7 @@ struct tui_options {
 	const char *user;                 /* the one in the scope, as it was typed */
 	const char *filters[TABLE_LIMIT]; /* by table; checked too */
 	uint64_t refreshes;               /* after which it quits; 0 for no limit */
+	uint32_t probes;                  /* of --trace */
 	bool readonly;
 	bool sysroot;
 	bool cores;         /* open with the CPUs above the first pane */

@@ -47,6 +47,7 @@ void ui_init(struct ui *ui, struct source *source, const struct tui_options *opt
 			   .store = source->store,
 			   .options = options,
 			   .settings = options->settings,
+			   .probes = options->probes,
 			   .scope = options->scope };
 	for (uint32_t i = 0; i < source->schema->table_count; i++) {
 		const struct table *table = &ui->store->tables[i];

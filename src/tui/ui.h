@@ -68,7 +68,9 @@ struct ui {
 	int64_t clicked_at, sampled_at;
 	int64_t play_at; /* when a replay shows its next frame; 0 while it stands still */
 	uint64_t frames_shown;
-	bool ended; /* no more frames will come */
+	uint32_t probes;  /* that are wanted */
+	bool probes_told; /* of why some are not attached */
+	bool ended;       /* no more frames will come */
 	bool quit;
 	struct buf scratch;
 };
@@ -129,6 +131,10 @@ bool findings_in_header(const struct ui *ui);
 void findings_draw_worst(struct ui *ui, struct pen pen);
 /* Shows the row that a row of `finding` is about; if that is over, as it was at the worst. */
 void findings_go_to(struct ui *ui, uint64_t id);
+
+/* tracing.c */
+void tracing_heed(struct ui *ui); /* after each frame */
+void tracing_draw(struct ui *ui, struct pen *pen);
 
 /* timeline.c */
 void timeline_draw(struct ui *ui, struct pen pen);

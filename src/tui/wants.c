@@ -75,6 +75,8 @@ void ui_demand(const struct ui *ui, struct demand *demand)
 	for (uint32_t i = 0; ui->options->refreshes && i < schema->table_count; i++)
 		demand->tables[i].groups[REACH_ALL] |= demand->tables[i].groups[REACH_LATER];
 	demand->freshness = ui->settings->exact ? FRESH_EXACT : FRESH_SHOWN;
+	demand->trace = ui->probes;
+	demand->trace_chosen = true;
 	/* A series of trees is read once, before anyone can ask for more. */
 	if (source_is_finite(ui->source)) {
 		for (uint32_t i = 0; i < schema->table_count; i++)

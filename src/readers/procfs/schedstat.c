@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/scan.h"
+#include "model/probes.h"
 #include "readers/procfs/procfs.h"
 
 #define PATH "proc/schedstat"
@@ -57,6 +58,9 @@ static int parse_counts(char *text, struct map *slot_of, uint64_t *counts, size_
 static void schedstat_sample(void *state, const struct sample *sample, const struct group *group,
 			     struct buf *text)
 {
+	/* The trace reader then fills this group. */
+	if (sample->demand->trace & PROBE_SWITCHES)
+		return;
 	const struct table *cpus = group->table;
 	uint64_t *counts = mem_resize(NULL, cpus->slot_count + 1, sizeof(*counts));
 	int problem = read_counts(sample->root, text);

@@ -19,7 +19,7 @@ static const struct table_spec origin_table = {
 	.columns = "source comm rings@2 workers@2 submissions:rate submissions:rate:history@3 "
 		   "completions:rate@1 problem",
 	.opens = "task",
-	.unfolds = "ring worker",
+	.unfolds = "ring opcode worker",
 	.pane = 7,
 	.flags = TABLE_UNFOLDED,
 };

@@ -11,7 +11,9 @@ const struct table_spec ring_table = {
 	.columns = "inode pid@7 submissions:rate submissions:rate:history@8 completions:rate "
 		   "sq.size@9 sq.pct@5 cq.size@9 cq.pct@3 overflow workers@4 workers.cpu.pct@2 "
 		   "sqpoll.busy.pct@2 stale@1 comm@6",
-	.opens = "task",
+	.opens = "task opcode",
+	.unfolds = "opcode",
+	.flags = TABLE_UNFOLDED,
 };
 
 static const struct field_spec id_fields[] = {

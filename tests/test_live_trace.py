@@ -1,0 +1,265 @@
+"""--trace on this kernel, from inside a PID namespace."""
+
+import contextlib
+import ctypes
+import errno
+import json
+import os
+import re
+import shlex
+import signal
+import struct
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from cgroups import cgroups_fixture  # noqa: F401
+from program import DRILLTOP, reports, run
+from sandbox import NOBODY, Sandbox, child_of, sandbox_fixture, wait_until  # noqa: F401
+from tracing import MS, SLEEP, Cases, Scene, gained, row, traced
+
+SYS_BPF = 321
+TRACED = {"system": f"trace,trace.lost,runq.latency,{SLEEP}", "task": f"runq.latency,{SLEEP}",
+          "thread": SLEEP, "disk": "latency", "ring": "latency,punts,enobufs,enters"}
+EVERYTHING = [word for table, fields in TRACED.items() for word in ("-T", table, "-f", fields)]
+
+
+class Job:
+    def __init__(self, sandbox, command):
+        self._file = tempfile.TemporaryFile()
+        self._process = subprocess.Popen(
+            [*sandbox.prefix(), "env", f"PATH={traced().parent}", *shlex.split(command)],
+            stdin=subprocess.DEVNULL, stdout=self._file)
+
+    def output(self):
+        return os.pread(self._file.fileno(), 1 << 16, 0)
+
+    def stop(self):
+        os.kill(child_of(self._process.pid), signal.SIGKILL)
+        # nsenter stops when its child does.
+        self._process.send_signal(signal.SIGCONT)
+        self._process.wait(10)
+        self._file.close()
+
+
+class Place:
+    def __init__(self, sandbox, disk=None):
+        self.sandbox, self.disk = sandbox, disk
+
+    def run(self, script):
+        return self.sandbox.run("sh", "-ec", script)
+
+    def start(self, command):
+        return Job(self.sandbox, command)
+
+    def monitor(self, *args, **how):
+        return contextlib.closing(self.sandbox.monitor(*args, **how))
+
+
+@contextlib.contextmanager
+def loop_device(directory):
+    """It is held open and detached at once, so it goes when the test run does."""
+    (directory / "disk").write_bytes(bytes(16 << 20))
+    path = subprocess.check_output(["losetup", "--find", "--show", directory / "disk"], text=True)
+    with open(path.strip(), "rb"):
+        subprocess.run(["losetup", "--detach", path.strip()], check=True)
+        yield Path(path.strip()).name
+
+
+@pytest.fixture(name="place", scope="class")
+def place_fixture():
+    with Sandbox() as sandbox, loop_device(sandbox.dir) as disk:
+        yield Place(sandbox, disk)
+
+
+class TestKnownWork(Cases):
+    pass
+
+
+def traced_values(report):
+    return {(table, field): each[field] for table, fields in TRACED.items()
+            for each in report[table] for field in fields.split(",")}
+
+
+def test_untraced_fields_are_missing(sandbox):
+    with Scene(Place(sandbox), "timeouts"):
+        [report] = sandbox.reports("-n", 1, "-d", 0.05, *EVERYTHING, "-T", "opcode")
+    assert all(report[table] for table in TRACED) and report["opcode"] == []
+    assert set(traced_values(report).values()) == {None}
+
+
+@pytest.mark.parametrize("probes, attached, fields", [
+    ("runq", "runq", "runq.latency"), ("sleep", "sleep", SLEEP), ("enters", "enters", "enters"),
+    ("io_uring,conswitches", "conswitches,ring", "latency,punts,enobufs"),
+    ("-sleep,-runq,-disk", "conswitches,ring", "latency,punts,enobufs"),
+    (None, "runq,sleep,conswitches,disk,ring", f"runq.latency,{SLEEP},latency,punts,enobufs")])
+def test_a_list_chooses(sandbox, probes, attached, fields):
+    with Scene(Place(sandbox), "timeouts"):
+        [report] = sandbox.reports("-n", 1, "-d", 0.05, *EVERYTHING,
+                                   f"--trace={probes}" if probes else "--trace")
+    assert report["system"][0]["trace"] == attached
+    assert {field for (_, field), value in traced_values(report).items() if value is not None} == {
+        "trace", "trace.lost", *fields.split(",")}
+
+
+def test_reports_gain_columns_only_with_the_flag(sandbox):
+    plain, with_trace = (set(sandbox.reports("-n", 1, "-d", 0.05, *flag)[0]["task"][0])
+                         for flag in ([], ["--trace=runq"]))
+    assert with_trace - plain == {"runq.latency:p99"}
+
+
+def test_a_device_without_requests_has_no_latency(sandbox):
+    [report] = sandbox.reports("-n", 1, "-d", 0.05, "--trace=disk", "-T", "disk", "-f", "latency")
+    assert report["disk"]
+    for disk in report["disk"]:
+        device = Path("/sys/class/block", disk["name"])
+        queued = (device / ("../mq" if (device / "partition").exists() else "mq")).exists()
+        assert (disk["latency"] is not None) == queued
+
+
+def test_a_cgroup_has_the_waits_of_those_below_it(cgroups):
+    for name in ("above", "above/below", "idle"):
+        cgroups.create(name)
+    cgroups.create("unified", ["unified"])
+    place = Place(cgroups.sandbox)
+    with Scene(place, "rivals", 50) as scene, place.monitor(
+            "--trace=runq", "-T", "task", "-f", "runq.latency", "-T", "cgroup", "-f",
+            "runq.latency", "-F", f"path ~ {cgroups.parent}") as monitor:
+        cgroups.move(scene, "above/below", ["cpuacct"])
+        cgroups.move(scene, "unified", ["unified"])
+        monitor.next()
+        scene.work()
+        seen = [*monitor.catch_up(), monitor.next()]
+    own = gained(seen, "task", "runq.latency", pid=scene.pid)
+    assert own["sum"] > 50 * MS
+    for name in ("above/below", "above", "", "unified"):
+        assert gained(seen, "cgroup", "runq.latency", path=cgroups.path(name)) == own
+    assert gained(seen, "cgroup", "runq.latency", path=cgroups.path("idle"))["count"] == 0
+
+
+def with_capabilities(*names):
+    listed = ",".join(f"+{name}" for name in names)
+    return ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups",
+            f"--inh-caps={listed}", f"--ambient-caps={listed}", "env", "HOME=/nonexistent"]
+
+
+def test_two_capabilities_are_enough(sandbox):
+    with Scene(Place(sandbox), "sleepers", 1) as scene:
+        report = sandbox.reports("-n", 2, "-d", 0.1, "--trace=default,enters", *EVERYTHING,
+                                 wrapper=with_capabilities("bpf", "perfmon"))[-1]
+    assert report["system"][0]["trace"] == "runq,sleep,conswitches,disk,ring,enters"
+    assert row(report, "task", pid=scene.pid)["sleep.futex.pct"] == pytest.approx(100, abs=0.1)
+
+
+def test_sleep_is_right_in_a_time_namespace(sandbox):
+    with Scene(Place(sandbox), "sleepers", 1) as scene:
+        [report] = sandbox.reports("-n", 1, "-d", 0.1, "--trace=sleep", "-f", SLEEP,
+                                   wrapper=["unshare", "--time", "--fork", "--monotonic=86400"])
+    assert 90 * MS < row(report, "task", pid=scene.pid)["time.sleep.futex"] < 60_000 * MS
+
+
+@pytest.mark.parametrize("how", [{"uid": NOBODY}, {"wrapper": with_capabilities("bpf")}])
+def test_without_privilege_it_says_so(sandbox, how):
+    reason = "BPF needs root, or CAP_BPF and CAP_PERFMON"
+    for command in (["-b"], ["record", sandbox.dir / "file"], ["get", "runq.latency"]):
+        done = sandbox.run_drilltop(*command, "--trace", status=1, **how)
+        assert (done.stdout, done.stderr.decode()) == (b"", f"drilltop: --trace: {reason}\n")
+    assert not (sandbox.dir / "file").exists()
+    assert re.search(f"^trace +off +{reason}$", sandbox.run_drilltop("list", **how).stdout.decode(),
+                     re.MULTILINE)
+
+
+def test_list_says_how_to_turn_it_on(sandbox):
+    for flags, said in (([], "off +until --trace"), (["--trace"], "on "),
+                        (["--no-bpf"], "off .*no-bpf")):
+        assert re.search(f"^trace +{said}", sandbox.run_drilltop("list", *flags).stdout.decode(),
+                         re.MULTILINE)
+
+
+@pytest.mark.parametrize("args, status, said", [
+    (["--trace=runqq"], 2, "--trace: unknown probe 'runqq'; did you mean 'runq'?"),
+    (["--trace=everything"], 2, "there are runq,sleep,conswitches,disk,ring,enters and default"),
+    (["--trace="], 2, "the list of probes is empty"),
+    (["--trace=disk,-disk"], 2, "the list of probes is empty"),
+    (["--trace", "disk"], 2, "as in --trace=disk"),
+    (["--trace", "--no-bpf"], 2, "--trace does not go with --no-bpf"),
+    (["--trace", "--sysroot", "/"], 2, "--trace does not go with --sysroot"),
+    (["--trace", "-r", "file"], 2, "--trace is for sampling"),
+    (["--trace", "--readers", "procfs"], 1, "reader 'trace' is left out by --readers")])
+def test_wrong_usage(args, status, said):
+    assert said in run(*args, status=status).stderr.decode()
+
+
+def test_a_full_map_is_counted(sandbox):
+    place = Place(sandbox)
+    with Scene(place, "crowd", 600) as scene, place.monitor(
+            "--trace=sleep", "-T", "system", "-f", "trace.lost", "-T", "thread", "-f", SLEEP,
+            wrapper=["env", "DRILLTOP_TRACE_ROOM=500"]) as monitor:
+        before = monitor.next()["system"][0]["trace.lost"]
+        scene.work()
+        report = monitor.next()
+    untraced = [each for each in report["thread"] if each["time.sleep.futex"] is None]
+    assert report["system"][0]["trace.lost"] - before >= len(untraced) >= 100
+
+
+def test_ended_threads_and_processes_give_their_room_back(sandbox):
+    worker = sandbox.spawn()
+    with Place(sandbox).monitor("--trace=runq,sleep", "-T", "system", "-f", "trace.lost",
+                                wrapper=["env", "DRILLTOP_TRACE_ROOM=2000"]) as monitor:
+        worker.do("storm", 2500)
+        assert monitor.next()["system"][0]["trace.lost"] == 0
+
+
+def is_loaded(program):
+    """By bpf(BPF_PROG_GET_FD_BY_ID)."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    fd = libc.syscall(SYS_BPF, 13, struct.pack("3I", program, 0, 0), 12)
+    if fd >= 0:
+        os.close(fd)
+    assert fd >= 0 or ctypes.get_errno() == errno.ENOENT
+    return fd >= 0
+
+
+def program_ids(pid):
+    return {int(found) for info in Path(f"/proc/{pid}/fdinfo").iterdir()
+            for found in re.findall(r"^prog_id:\s*(\d+)", info.read_text(), re.MULTILINE)}
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+def test_nothing_stays_attached(sandbox, ending):
+    with subprocess.Popen(sandbox.command("--format", "json", "-T", "system", "-d", 0.05,
+                                          "--trace=default,enters"),
+                          stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        pid = child_of(process.pid)
+        programs = program_ids(pid)
+        assert len(programs) >= 13 and all(map(is_loaded, programs))
+        os.kill(pid, ending)
+    wait_until(lambda: not any(map(is_loaded, programs)), "the programs to be freed")
+
+
+def test_a_recording_replays_and_exports(sandbox):
+    file = sandbox.dir / "traced.dtr"
+    with Scene(Place(sandbox), "timeouts", 20) as scene:
+        with subprocess.Popen(sandbox.command("record", file, "--trace", "-d", 0.05)) as recorder:
+            def replay():
+                done = subprocess.run([DRILLTOP, "-r", file, "--format", "json", "-T", "ring",
+                                       "-T", "opcode"], capture_output=True)
+                return [json.loads(line) for line in done.stdout.splitlines()]
+
+            wait_until(lambda: len([each for each in replay() if each["ring"]]) > 1, "the ring")
+            scene.work()
+            wait_until(lambda: gained(replay(), "opcode", "latency")["count"] == 20, "the timeouts")
+            os.kill(child_of(recorder.pid), signal.SIGTERM)
+        page = sandbox.run_drilltop("--format", "prometheus", "--trace", "-T", "default", "-T",
+                                    "ring").stdout.decode()
+    seen = reports("-r", file, *EVERYTHING)
+    assert gained(seen, "ring", "latency", inode=seen[-1]["ring"][0]["inode"])["count"] == 20
+    assert gained(seen, "task", "runq.latency", pid=scene.pid)["count"] >= 20
+    assert row(seen[-1], "task", pid=scene.pid)["time.sleep.ipc"] >= 80 * MS
+    for name in ("system_runq_latency_seconds", "ring_latency_seconds", "disk_latency_seconds"):
+        assert f"# TYPE drilltop_{name} histogram" in page
+    assert re.search(r'^drilltop_system_runq_latency_seconds_bucket\{le="0.005"\} \d+$', page, re.M)
+    assert re.search(r"^drilltop_system_time_sleep_futex_seconds_total \d", page, re.MULTILINE)

@@ -12,8 +12,8 @@ import pytest
 from cgtrees import V2, id_of
 from incidents import (listed, throttling, usual_thresholds_fixture, why,  # noqa: F401
                        working)
-from program import DRILLTOP, ROOT, reports, run
-from sandbox import TIMEOUT, wait_until
+from program import BUILD, DRILLTOP, ROOT, reports, run
+from sandbox import TIMEOUT, sandbox_fixture, wait_until  # noqa: F401
 from sshd import HOST, far_fixture  # noqa: F401
 from trees import FIRST_UPTIME, series, uptime
 
@@ -198,3 +198,44 @@ def test_names_cannot_reach_the_terminal_raw(tmp_path):
     trees = series(tmp_path, *working(**{"a\x1b[2J%s\udcff": [0, 90, 0]}))
     assert b"a?[2J%s? (100) spiked" in run("why", *trees).stdout
     assert why(*trees)["finding"][0]["summary"].startswith("a\x1b[2J%s\ufffd (100)")
+
+
+def test_only_sentences_for_people_are_translated(sandbox, monkeypatch):
+    prefix = re.search(r"^prefix = (.*)", (BUILD / "Makefile").read_text(), re.M)[1]
+    messages = sandbox.dir / "prefix/share/locale/xx/LC_MESSAGES"
+    messages.mkdir(parents=True)
+    subprocess.run(["msgfmt", "-o", messages / "drilltop.mo", "-"], check=True, text=True, input="""
+        msgid ""
+        msgstr "Content-Type: text/plain; charset=UTF-8\\n"
+        msgid "%s is throttled in %.0f%% of periods"
+        msgstr "%2$.0f%% HELD: %1$s"
+        msgid "critical"
+        msgstr "GRAVE"
+        msgid "switched off"
+        msgstr "OFF"
+        """)
+    subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", sandbox.dir / "de_DE"], check=True)
+    sandbox.run("mount", "--bind", sandbox.dir / "prefix", prefix)
+    common = [*series(sandbox.dir, *throttling([94])), "--threshold", "cpu-spike=off"]
+
+    def for_programs():
+        return [sandbox.run_drilltop(*common, *args).stdout for args in (
+            ["why", "--format=json"], ["why", "--format=csv"], ["-T", "finding", "--format=json"],
+            ["get", "finding.*.summary"])]
+
+    before = for_programs()
+    for name, value in ("LOCPATH", sandbox.dir), ("LANG", "de_DE"), ("LANGUAGE", "xx"):
+        monkeypatch.setenv(name, str(value))
+    assert for_programs() == before and all(SENTENCE.encode() in each for each in before)
+    text = sandbox.run_drilltop("why", *common).stdout
+    assert text.startswith(b"GRAVE: 94% HELD: checkout") and b"cpu-spike (OFF)" in text
+
+
+def test_a_gap_between_two_runs_is_not_claimed(tmp_path):
+    later = [files | uptime(FIRST_UPTIME + 3600 + n)
+             for n, files in enumerate(throttling([50, 50]))]
+    for samples in throttling([94, 94]), later:
+        run("record", *series(tmp_path, *samples), tmp_path / "file")
+    assert [(row["state"], row["duration"], row["until"])
+            for row in why("-r", tmp_path / "file")["finding"]] == [
+        ("ongoing", 2 * 10**9, None), ("unknown", 2 * 10**9, None)]

@@ -74,6 +74,16 @@ def test_a_rewind_shows_what_was_shown_then(tmp_path):
         term.see(r"cpu-throttled .* since 00:16:41")
         term.keys("Escape", *"]" * 9)
         term.see(r"! 00:21:48 checkout was throttled")
+        term.keys("S")
+        term.keys("C-u")
+        term.type(f"{tmp_path}/saved\r")
+        term.see("Saved")
+    # With no earlier reading to go on from, a jump has to look back.
+    with running([DRILLTOP, "-r", tmp_path / "saved"], "REPLAY", env=UTC) as term:
+        term.enter("J", "00:21:52")
+        term.see(r"! 00:21:48 checkout was throttled")
+        term.enter("J", "00:17:00")
+        term.see(THROTTLED)
 
 
 def test_in_a_replay(tmp_path):

@@ -77,6 +77,19 @@ bool source_is_here_and_now(const struct source *source, struct error *why_not)
 	return !source->newest || FAIL(why_not, _("this is the past; Z goes back to the present"));
 }
 
+/* Brings all that is made from the frames up to a new one. */
+static void follow(struct source *source, const struct store *store, uint64_t at, bool baseline)
+{
+	if (source->follower && !source->unfollowed)
+		source->follower->take(source->follower, store, at);
+	if (store != source->store)
+		return;
+	source->past.at = at;
+	source->at_baseline = baseline;
+	source_show_computed(source, true);
+	windows_advance(source->windows);
+}
+
 /* The bytes are a frame, after a keyframe if it does not continue the one before. */
 static bool absorb(struct source *source, const struct buf *bytes, struct error *error)
 {
@@ -97,14 +110,7 @@ static bool absorb(struct source *source, const struct buf *bytes, struct error 
 
 	if (!codec_apply(frame, store, NULL))
 		return FAIL(error, _("a sample is damaged"));
-	if (source->follower && !source->unfollowed)
-		source->follower->take(source->follower, store, at);
-	if (store == source->store) {
-		source->past.at = at;
-		source->at_baseline = baseline;
-		source_show_computed(source, true);
-		windows_advance(source->windows);
-	}
+	follow(source, store, at, baseline);
 	return true;
 }
 
@@ -112,12 +118,10 @@ static bool absorb(struct source *source, const struct buf *bytes, struct error 
 static enum live_result take(struct source *source, enum live_result result, struct buf *bytes,
 			     struct error *error)
 {
-	if (result == LIVE_FRAME && is_direct(source)) {
-		source->at_baseline = source->store->frame == 1;
-		windows_advance(source->windows);
-	} else if (result == LIVE_FRAME && !absorb(source, bytes, error)) {
+	if (result == LIVE_FRAME && is_direct(source))
+		follow(source, source->store, NOWHERE, source->store->frame == 1);
+	else if (result == LIVE_FRAME && !absorb(source, bytes, error))
 		result = LIVE_FAILED;
-	}
 	buf_free(bytes);
 	return result;
 }

@@ -36,7 +36,10 @@ def gather(monitor, wanted, count):
                     for row in report["exited"] if wanted(row))
         return total(rows, "count") >= count
 
-    wait_until(read, f"{count} processes to end")
+    try:
+        wait_until(read, f"{count} processes to end")
+    except AssertionError as error:
+        raise AssertionError(f"{error}, and got {rows}") from None
     read()
     read()
     return rows

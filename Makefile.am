@@ -217,6 +217,7 @@ drilltop_SOURCES = \
 	src/tui/chooser.c \
 	src/tui/details.c \
 	src/tui/draw.c \
+	src/tui/ended.c src/tui/ended.h src/tui/ended_draw.c \
 	src/tui/graph.c src/tui/graph.h \
 	src/tui/graph_rows.c \
 	src/tui/graph_summary.c \

@@ -6,6 +6,7 @@ import pytest
 
 import iterator
 import tracing
+from exits import TRUE_500, cpu_time, gather, named, total
 from guest import KERNELS
 from guest_bpf import boot, libbpf
 
@@ -39,3 +40,15 @@ class TestTrace(tracing.Cases):
     @pytest.fixture(name="place", scope="class")
     def place_fixture(self, guest):
         return SimpleNamespace(run=guest.run, start=guest.start, monitor=guest.monitor, disk="vda")
+
+
+def test_500_runs_of_true_are_counted(guest):
+    guest.write("/tmp/true500", TRUE_500.replace("/bin/true", "/tmp/true"))
+    guest.run("ln -sf $(which busybox) /tmp/true")
+    with guest.monitor("-T", "exited", "-T", "system", "-f", "exits.lost", delay=0.5) as monitor:
+        shell = int(guest.run("sh /tmp/true500"))
+        rows = gather(monitor, named("true"), 500)
+        assert monitor.next()["system"] == [{"exits.lost": 0}]
+    assert total(rows, "count") == 500
+    assert {row["exited"] for row in rows} == {f"{shell}/true"}
+    assert cpu_time(rows) > 500 * 100_000

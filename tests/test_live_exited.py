@@ -10,39 +10,18 @@ from pathlib import Path
 
 import pytest
 
+from exits import TRUE_500, cpu_time, gather, named, total
+from exits import needs_bpf  # noqa: F401
 from program import by_key, reports, run
 from sandbox import NOBODY, child_of, programs, wait_until
 from sandbox import sandbox_fixture  # noqa: F401
 
 MS = 10**6
-TRUE_500 = "echo $$; i=0; while [ $i -lt 500 ]; do /bin/true; i=$((i + 1)); done"
+FLOOD = """#include <sys/wait.h>
+#include <unistd.h>
+int main(void) { for (int n = 0; n < %d; n += wait(0) > 0) if (!vfork()) _exit(0); }"""
 FIELDS = ("-T", "exited", "-f", "all", "-T", "task", "-f", "cpu.time", "-T", "system", "-f",
           "exits,exits.lost")
-
-
-@pytest.fixture(autouse=True)
-def needs_bpf():
-    state = re.search(r"^exited +(on|off) +(.*)", run("list").stdout.decode(), re.M)
-    if state[1] == "off" and "refused" not in state[2]:
-        pytest.skip(state[2])
-
-
-def gather(monitor, wanted, count):
-    """Reads reports until `count` of the rows that are `wanted` have ended, and two more."""
-    rows = []
-
-    def read():
-        rows.extend(dict(row, interval=report["interval"]) for report in monitor.catch_up()
-                    for row in report["exited"] if wanted(row))
-        return total(rows, "count") >= count
-
-    try:
-        wait_until(read, f"{count} processes to end")
-    except AssertionError as error:
-        raise AssertionError(f"{error}, and got {rows}") from None
-    read()
-    read()
-    return rows
 
 
 def tracepoints(pid):
@@ -51,18 +30,6 @@ def tracepoints(pid):
         with contextlib.suppress(FileNotFoundError):
             found += bool(re.search(r"link_type:\s*(raw_tracepoint|tracing)", path.read_text()))
     return found
-
-
-def named(comm):
-    return lambda row: row["comm"] == comm
-
-
-def total(rows, *fields):
-    return sum(row[field] for row in rows for field in fields)
-
-
-def cpu_time(rows):
-    return total(rows, "time.user", "time.kernel")
 
 
 def test_500_short_processes_are_counted_by_parent_and_name_with_their_cpu(sandbox):
@@ -206,14 +173,13 @@ def test_rows_are_bounded_and_the_count_is_kept(sandbox):
     assert total([row for row in rows if row["comm"] == "true"], "count") == 300
 
 
-def test_what_does_not_fit_the_ring_is_counted_as_lost(sandbox, tmp_path):
+def test_what_does_not_fit_the_ring_is_counted_as_lost(sandbox):
     ring = 1 << 20
     while ring < min(os.cpu_count() << 18, 16 << 20):
         ring *= 2
     count = ring // 80 + 500
-    source = "int main(void) { for (int i = 0; i < %d; i++) if (vfork()) wait(0); else _exit(0); }"
-    subprocess.run(["cc", "-w", "-x", "c", "-o", programs() / "flood", "-"], check=True,
-                   input=(source % count).encode())
+    subprocess.run(["cc", "-x", "c", "-o", programs() / "flood", "-"], check=True,
+                   input=(FLOOD % count).encode())
     monitor = sandbox.monitor(*FIELDS)
     with monitor.paused():
         sandbox.run("sh", "-c", f"{programs() / 'flood'}; exec sleep 0.5")

@@ -30,8 +30,8 @@ void act_sideways(struct ui *ui, int key)
 
 	if (pane->pages > 1) {
 		pane->page = CLAMP(pane->page + step, 0, pane->pages - 1);
-	} else if (step > 0 ? pane->part->can_shift : pane->part->shift > 0) {
-		pane->part->shift += step;
+	} else if (step > 0 ? ui_part(ui)->can_shift : ui_part(ui)->shift > 0) {
+		ui_part(ui)->shift += step;
 		/* The next key of a burst must know whether there is more to see. */
 		list_arrange(ui, pane, COLS);
 	}

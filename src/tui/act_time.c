@@ -98,7 +98,7 @@ void act_step(struct ui *ui, int key)
 /* Of the row that has been selected; or if none has, of whichever row had the most. */
 void act_peak(struct ui *ui, int key)
 {
-	struct pane *pane = ui_pane(ui), *part = pane->part;
+	struct pane *pane = ui_pane(ui), *part = pane->following ? pane->part : ui_part(ui);
 	struct peak peak = { part->table,
 			     &part->view,
 			     part->view.sort.by,
@@ -125,6 +125,7 @@ void act_peak(struct ui *ui, int key)
 		return;
 	}
 	ui_seek(ui, peak.at);
+	pane->part = part;
 	pane->selected = peak.holder;
 	pane->following = true;
 

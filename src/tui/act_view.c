@@ -248,6 +248,8 @@ void act_fold(struct ui *ui, int key)
 		ui_say(ui, true, _("Only a tree folds; t shows one."));
 		return;
 	}
+	if (pane->part != pane)
+		return;
 	if (key == '-')
 		map_put(&pane->view.folded, pane->selected, 0);
 	else

@@ -304,7 +304,7 @@ void graph_open(struct ui *ui)
 	graph->row = table->rows[slot].id;
 	graph->name = name.data;
 	list_figures(ui, graph);
-	graph->has_peers = ui_part(ui)->table == table;
+	graph->has_peers = ui_pane(ui)->part->table == table;
 	ui_pane(ui)->following |= graph->has_peers;
 	ui_set_overlay(ui, &graph->overlay);
 	if (!graph->figures.count) {

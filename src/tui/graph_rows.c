@@ -23,7 +23,7 @@ static void find_peers(struct ui *ui, struct graph *graph)
 	graph->peers.count = 0;
 	if (!pane->table || pane->part->table != graph->table || !pane_rows(pane))
 		return;
-	bool nested = pane->part != pane;
+	bool nested = ui_part(ui) != pane;
 
 	while (at > 0 && (!nested || pane_line(pane, at - 1).kind == LINE_ROW))
 		at--;

@@ -3,7 +3,7 @@
 #include "output/cell.h"
 #include "output/units.h"
 #include "query/traced.h"
-#include "tui/ui.h"
+#include "tui/ended.h"
 
 enum {
 	HISTORY_MIN = 8,
@@ -46,6 +46,7 @@ void layout_candidates(const struct ui *ui, const struct pane *pane, struct colu
 		if (is_blank(pane, &columns->at[i]))
 			columns_remove(columns, i);
 	traced_add_columns(columns, pane->table->def, probes_attached(ui->store));
+	ended_add_columns(pane, columns);
 	if (ui->settings->full_command)
 		columns_use_command(columns, pane->table->def);
 	bool ends_in_text = columns->count > 1 && is_text(&columns->at[columns->count - 1]);

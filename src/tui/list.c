@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "output/cell.h"
 #include "tui/chart.h"
-#include "tui/ui.h"
+#include "tui/ended.h"
 
 static enum ink state_ink(char state)
 {
@@ -162,6 +162,7 @@ static double scale_of(struct ui *ui, const struct pane *pane, const struct plac
 
 	for (size_t i = 0; !bar && i < pane->sight.count; i++)
 		series_of(ui, pane, pane->sight.at[i].position, column);
+	peak = fmax(peak, ended_peak(ui, pane, column));
 	series_fill(&ui->series, &ui->source->past, ui->store);
 	for (size_t i = 0; i < pane->sight.count; i++) {
 		uint32_t row = pane->sight.at[i].position;
@@ -191,6 +192,7 @@ static void draw_column(struct ui *ui, const struct pane *pane, struct rect area
 		else
 			chart_gauge(&pen, number_at(pane, row, column) / scale);
 	}
+	ended_draw_chart(ui, pane, area, column, scale, highlighted);
 }
 
 bool list_draw_fault(struct ui *ui, const struct table *table, struct pen pen)
@@ -275,6 +277,10 @@ void list_draw(struct ui *ui, int half, struct rect area)
 			strip_draw(ui, pane, &line, pen);
 		else
 			draw_margin(pane, &line, pen);
+		if (line.part == pane->ended) {
+			ended_draw(ui, pane, pane->top + i, pen);
+			continue;
+		}
 		/* Nested rows whose own heading has scrolled away get the one at the top. */
 		first = !i && line.kind == LINE_ROW ? line.part : first;
 	}

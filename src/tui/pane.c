@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "output/cell.h"
+#include "tui/ended.h"
 #include "tui/settings.h"
 
 enum { LONGEST_KEY = 24 };
@@ -95,6 +96,9 @@ void pane_free(struct pane *pane)
 {
 	if (!pane)
 		return;
+	pane_free(pane->ended);
+	filter_free(pane->parent_scope);
+	free(pane->parents.at);
 	view_free(&pane->view);
 	map_free(&pane->tags);
 	free(pane->columns.at);
@@ -113,6 +117,8 @@ void pane_set_scope(struct pane *pane, const struct scope *scope, bool tree)
 		return;
 	filter_free(pane->view.scope);
 	pane->view.scope = scope_filter(scope, pane->table->def);
+	if (pane->ended)
+		ended_set_scope(pane, scope);
 	pane->view.tree = pane->table->def->spec.flags & TABLE_TREE ? !pane->flat : tree;
 	view_invalidate(&pane->view);
 }
@@ -151,16 +157,23 @@ void pane_set_sort(struct pane *pane, struct sort sort)
 	pane->top = 0;
 }
 
+static bool has_lines(const struct pane *pane)
+{
+	return pane->nest_count || pane->lines.count;
+}
+
 int pane_rows(const struct pane *pane)
 {
-	return (int)(pane->nest_count ? pane->lines.count : pane->view.slots.count);
+	return (int)(has_lines(pane) ? pane->lines.count : pane->view.slots.count);
 }
 
 struct line pane_line(const struct pane *pane, int index)
 {
-	if (pane->nest_count)
+	if (has_lines(pane))
 		return pane->lines.at[index];
-	return (struct line){ .kind = LINE_ROW, .part = pane->part, .position = (uint32_t)index };
+	return (struct line){ .kind = LINE_ROW,
+			      .part = (struct pane *)pane,
+			      .position = (uint32_t)index };
 }
 
 int pane_rows_in_sight(const struct pane *pane)
@@ -171,6 +184,8 @@ int pane_rows_in_sight(const struct pane *pane)
 void pane_look(struct pane *pane)
 {
 	pane->sight.count = 0;
+	if (pane->ended)
+		pane->ended->sight.count = 0;
 	for (size_t i = 0; i < pane->nest_count; i++)
 		pane->nests[i]->sight.count = 0;
 	for (int i = 0; i < pane_rows_in_sight(pane); i++) {
@@ -255,6 +270,8 @@ void pane_refresh(struct pane *pane)
 		pane->view.slots.count = pane->view.branches.count = 0;
 	if (pane->nest_count)
 		nest_make_lines(pane);
+	else
+		ended_refresh(pane);
 
 	uint32_t slot = pane->following ? pane_selected_slot(pane) : NONE;
 	int position = 0;

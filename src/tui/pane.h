@@ -26,6 +26,7 @@ struct line {
 	uint32_t position; /* in that part's view; for a strip, in `strips` */
 	enum { FOLD_NONE, FOLD_SHUT, FOLD_OPEN } fold;
 	uint32_t first, end; /* the part of `strips` that a strip shares its scale with */
+	uint32_t under;      /* of exited processes in a tree: their parent's position, or NONE */
 };
 
 /* A row that is on the screen. */
@@ -56,6 +57,13 @@ struct pane {
 	size_t nest_count;
 	ARRAY(struct line) lines;
 	ARRAY(uint32_t) strips; /* slots */
+
+	/* Processes that have exited: see ended.h. While any is listed, there are `lines`. */
+	struct pane *ended;
+	ARRAY(uint32_t) parents; /* beside its view: slots of this table, or NONE */
+	struct filter *parent_scope;
+	bool needs_parent;
+	uint32_t children_until; /* a frame */
 
 	/* The details. */
 	const struct table *subject_table; /* NULL if there are none */

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "tui/ended.h"
+
 static struct pane *own_pane(const struct ui *ui, const struct table_def *table)
 {
 	/* Threads take the place of processes under the same tab. */
@@ -62,6 +64,7 @@ void ui_init(struct ui *ui, struct source *source, const struct tui_options *opt
 		const struct table_def *table = &source->schema->tables[i];
 
 		pane_add_nests(ui->panes[i], table, table->spec.unfolds, ui->panes);
+		ended_add(ui->panes[i]);
 	}
 	columns_demand_base(source->schema, &ui->base_demand);
 	settings_set_text(&ui->user, options->user);

@@ -5,6 +5,7 @@
  *	ui.c		panes, the split and messages
  *	wants.c		what to ask the readers for
  *	draw.c		divides the screen among header.c, list.c (with strip.c) and details.c
+ *	ended.c		lists the processes that have exited among the tasks
  *	actions.c	the one list behind keys and help; the handlers are in act_*.c
  *	menu.c, prompt.c, chooser.c, graph.c, help.c	overlays
  */
@@ -109,7 +110,9 @@ static inline struct pane *ui_pane(const struct ui *ui)
 /* The pane, or the nest in it that has the cursor: what is sorted, and has its columns chosen. */
 static inline struct pane *ui_part(const struct ui *ui)
 {
-	return ui_pane(ui)->part;
+	struct pane *pane = ui_pane(ui);
+
+	return pane->part == pane->ended ? pane : pane->part;
 }
 
 /* wants.c: replaces `demand`. */

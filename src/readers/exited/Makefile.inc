@@ -2,7 +2,7 @@ if READER_PROCFS
 libcore_a_SOURCES += \
 	src/readers/exited/exited.c src/readers/exited/exited.h \
 	src/readers/exited/feed.c src/readers/exited/feed.h \
-	src/readers/exited/ledger.c src/readers/exited/ledger.h \
+	src/readers/exited/departed.c src/readers/exited/departed.h \
 	src/readers/exited/tally.c src/readers/exited/tally.h
 endif
 BPF_PROGRAMS_C += src/readers/bpf/exits.bpf.c

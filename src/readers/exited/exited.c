@@ -66,7 +66,7 @@ struct exited {
 	struct fault fault; /* why there is no feed, once that has been tried */
 	int64_t since;      /* the time up to which events have been taken */
 	uint64_t taken, lost;
-	struct ledger ledger;
+	struct departed departed;
 	struct roster roster;
 };
 
@@ -91,17 +91,17 @@ static void take_events(struct exited *exited, const struct sample *sample, stru
 	int64_t began = sample->store->now.boot;
 	uint64_t lost = exit_feed_lost(exited->feed);
 
-	ledger_note_departures(&exited->ledger, store_table(sample->store, "task"));
+	departed_note(&exited->departed, store_table(sample->store, "task"));
 	/* What was freed after this sample began may still have its row in `task`. */
 	for (struct exit_event event; exit_feed_next(exited->feed, began, &event);) {
 		struct tally tally = { .key = { TALLY_PARENT, event.ppid }, .count = 1 };
 
 		memcpy(tally.key.comm, event.comm, strnlen(event.comm, sizeof(event.comm) - 1));
-		tally.untimed = !ledger_unshown(&exited->ledger, &event, &tally.times);
+		tally.untimed = !departed_unshown(&exited->departed, &event, &tally.times);
 		tallies_add(tallies, &tally);
 		exited->taken++;
 	}
-	ledger_end_sample(&exited->ledger, began, clock_boot());
+	departed_end_sample(&exited->departed, began, clock_boot());
 	tallies_bound(tallies);
 	if (lost != exited->lost)
 		tallies_add(tallies, &(struct tally){ .key.kind = TALLY_LOST,
@@ -173,7 +173,7 @@ static void stop(struct exited *exited)
 {
 	exit_feed_close(exited->feed);
 	exited->feed = NULL;
-	ledger_free(&exited->ledger);
+	departed_free(&exited->departed);
 	exited->taken = exited->lost = 0;
 }
 

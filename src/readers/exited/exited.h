@@ -2,7 +2,7 @@
  * The processes that ended between two samples: see docs/exited.md.
  *
  *	feed.c		an event for each, from the kernel
- *	ledger.c	takes off the CPU time that `task` has shown already
+ *	departed.c	takes off the CPU time that `task` has shown already
  *	tally.c		adds them up, in a bounded number of rows
  */
 #ifndef DRILLTOP_READERS_EXITED_EXITED_H

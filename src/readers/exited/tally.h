@@ -2,7 +2,7 @@
 #ifndef DRILLTOP_READERS_EXITED_TALLY_H
 #define DRILLTOP_READERS_EXITED_TALLY_H
 
-#include "readers/exited/ledger.h"
+#include "readers/exited/departed.h"
 
 /* The most rows that name a parent, and the most that give only a name. One more has the rest. */
 enum { TALLIES_BY_PARENT = 200, TALLIES_BY_NAME = 50 };

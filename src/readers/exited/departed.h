@@ -1,9 +1,9 @@
 /*
  * How much CPU time the `task` table had shown of each process that has left it, so that none is
- * counted twice. A zeroed ledger is empty; its owner frees it.
+ * counted twice. A zeroed one is empty; its owner frees it.
  */
-#ifndef DRILLTOP_READERS_EXITED_LEDGER_H
-#define DRILLTOP_READERS_EXITED_LEDGER_H
+#ifndef DRILLTOP_READERS_EXITED_DEPARTED_H
+#define DRILLTOP_READERS_EXITED_DEPARTED_H
 
 #include "model/reader.h"
 #include "readers/bpf/exits.h"
@@ -13,13 +13,13 @@ struct cpu_times {
 };
 
 /* The event comes a moment after the row has gone, so entries are kept for two spells. */
-struct ledger_spell {
+struct departed_spell {
 	struct map index_of;
 	ARRAY(struct cpu_times) shown;
 };
 
-struct ledger {
-	struct ledger_spell spells[2]; /* the current one first */
+struct departed {
+	struct departed_spell spells[2]; /* the current one first */
 	int64_t turned_at;
 	struct {
 		int64_t from, to;
@@ -27,11 +27,11 @@ struct ledger {
 };
 
 /* Call these once in each sample, before and after its events. */
-void ledger_note_departures(struct ledger *ledger, const struct table *tasks);
-void ledger_end_sample(struct ledger *ledger, int64_t began, int64_t now);
+void departed_note(struct departed *departed, const struct table *tasks);
+void departed_end_sample(struct departed *departed, int64_t began, int64_t now);
 /* What a process used after it was last shown. False if it was hidden, so that nobody knows. */
-bool ledger_unshown(const struct ledger *ledger, const struct exit_event *event,
-		    struct cpu_times *times);
-void ledger_free(struct ledger *ledger);
+bool departed_unshown(const struct departed *departed, const struct exit_event *event,
+		      struct cpu_times *times);
+void departed_free(struct departed *departed);
 
 #endif

@@ -1,4 +1,4 @@
-#include "readers/exited/ledger.h"
+#include "readers/exited/departed.h"
 
 #include "os/taskstat.h"
 
@@ -20,11 +20,11 @@ static uint64_t last_value(const struct table *tasks, uint32_t slot, const struc
 }
 
 /* A slot that was freed in this frame still holds its numbers. */
-void ledger_note_departures(struct ledger *ledger, const struct table *tasks)
+void departed_note(struct departed *departed, const struct table *tasks)
 {
 	if (!tasks->deaths.count)
 		return;
-	struct ledger_spell *spell = ledger->spells;
+	struct departed_spell *spell = departed->spells;
 	const struct table_def *def = tasks->def;
 	const struct field *start = schema_field(def, "start"),
 			   *all = schema_field(def, "cpu.time");
@@ -45,23 +45,23 @@ void ledger_note_departures(struct ledger *ledger, const struct table *tasks)
 	}
 }
 
-static void free_spell(struct ledger_spell *spell)
+static void free_spell(struct departed_spell *spell)
 {
 	map_free(&spell->index_of);
 	free(spell->shown.at);
 }
 
-void ledger_end_sample(struct ledger *ledger, int64_t began, int64_t now)
+void departed_end_sample(struct departed *departed, int64_t began, int64_t now)
 {
-	ledger->scans[1] = ledger->scans[0];
-	ledger->scans[0].from = began;
-	ledger->scans[0].to = now;
-	if (now - ledger->turned_at < SPELL)
+	departed->scans[1] = departed->scans[0];
+	departed->scans[0].from = began;
+	departed->scans[0].to = now;
+	if (now - departed->turned_at < SPELL)
 		return;
-	free_spell(&ledger->spells[1]);
-	ledger->spells[1] = ledger->spells[0];
-	ledger->spells[0] = (struct ledger_spell){ 0 };
-	ledger->turned_at = now;
+	free_spell(&departed->spells[1]);
+	departed->spells[1] = departed->spells[0];
+	departed->spells[0] = (struct departed_spell){ 0 };
+	departed->turned_at = now;
 }
 
 static uint64_t beyond(uint64_t total, uint64_t shown)
@@ -69,12 +69,12 @@ static uint64_t beyond(uint64_t total, uint64_t shown)
 	return total > shown ? total - shown : 0;
 }
 
-bool ledger_unshown(const struct ledger *ledger, const struct exit_event *event,
-		    struct cpu_times *times)
+bool departed_unshown(const struct departed *departed, const struct exit_event *event,
+		      struct cpu_times *times)
 {
 	*times = (struct cpu_times){ event->time, event->user, event->kernel };
-	for (size_t i = 0; i < COUNT_OF(ledger->spells); i++) {
-		const struct ledger_spell *spell = &ledger->spells[i];
+	for (size_t i = 0; i < COUNT_OF(departed->spells); i++) {
+		const struct departed_spell *spell = &departed->spells[i];
 		uint32_t index = map_get(&spell->index_of, identity(event->pid, event->started));
 
 		if (index == NONE)
@@ -85,16 +85,16 @@ bool ledger_unshown(const struct ledger *ledger, const struct exit_event *event,
 		return true;
 	}
 	/* A process gets its start time while it is being forked, before it can be found. */
-	for (size_t i = 0; i < COUNT_OF(ledger->scans); i++)
-		if ((int64_t)event->started < ledger->scans[i].from - NS_PER_SEC &&
-		    (int64_t)event->ended > ledger->scans[i].to)
+	for (size_t i = 0; i < COUNT_OF(departed->scans); i++)
+		if ((int64_t)event->started < departed->scans[i].from - NS_PER_SEC &&
+		    (int64_t)event->ended > departed->scans[i].to)
 			return false;
 	return true;
 }
 
-void ledger_free(struct ledger *ledger)
+void departed_free(struct departed *departed)
 {
-	for (size_t i = 0; i < COUNT_OF(ledger->spells); i++)
-		free_spell(&ledger->spells[i]);
-	*ledger = (struct ledger){ 0 };
+	for (size_t i = 0; i < COUNT_OF(departed->spells); i++)
+		free_spell(&departed->spells[i]);
+	*departed = (struct departed){ 0 };
 }

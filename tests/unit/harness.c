@@ -127,8 +127,9 @@ struct reader_set reader_set_of(const struct reader *const *readers)
 	struct reader_set set = { 0 };
 
 	for (; *readers; readers++)
-		set.choices[set.count++] =
-			(struct reader_choice){ (*readers)->name, *readers, true };
+		set.choices[set.count++] = (struct reader_choice){ .name = (*readers)->name,
+								   .reader = *readers,
+								   .on = true };
 	return set;
 }
 

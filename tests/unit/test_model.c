@@ -32,8 +32,10 @@ static struct schema *schema_with(const struct field_spec *extra)
 	schema_add_group(schema, "test", &sum_group);
 	schema_add_group(schema, "test", &row_group);
 	if (extra)
-		schema_add_group(schema, "test",
-				 &(struct group_spec){ "row", "x", NULL, extra, 1, false });
+		schema_add_group(
+			schema, "test",
+			&(struct group_spec){
+				.table = "row", .name = "x", .fields = extra, .field_count = 1 });
 	return schema;
 }
 

@@ -110,13 +110,18 @@ static void close_reader(void *roster)
 	free(roster);
 }
 
+#define READER(word) \
+	(&(const struct reader){ .name = #word, \
+				 .help = "", \
+				 .declare = declare_##word, \
+				 .open = open_reader, \
+				 .sample = sample_##word, \
+				 .close = close_reader })
+
 static const struct reader *const readers[] = {
-	&(const struct reader){ "clock", "", declare_clock, open_reader, sample_clock, close_reader,
-				NULL, NULL },
-	&(const struct reader){ "owner", "", declare_owner, open_reader, sample_owner, close_reader,
-				NULL, NULL },
-	&(const struct reader){ "guest", "", declare_guest, open_reader, sample_guest, close_reader,
-				NULL, NULL },
+	READER(clock),
+	READER(owner),
+	READER(guest),
 	NULL,
 };
 

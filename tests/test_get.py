@@ -1,11 +1,13 @@
 """`drilltop get` on trees and recordings: names, formats, times and failures."""
 
+import json
 import os
 
 import pytest
 
 from cgtrees import V2, id_of
-from program import ROOT, run
+from plugins import probe, things
+from program import ROOT, reports, run
 from test_get_names import values
 from test_record_files import counting, recorded
 from trees import KIB, TICK, interface, interrupts, machine, netdev, process, series
@@ -44,6 +46,7 @@ def get(*args, status=0):
     (["irq.24.cpu.*:rate:max"], "irq.24.cpu.0:rate:max 40\nirq.24.cpu.1:rate:max 60\n"),
     (["load.*"], "load.1m 3.1\nload.5m 2.85\nload.15m 0.07\n"),
     (["task.812.faults.*:rate"], "task.812.faults.minor:rate 700\ntask.812.faults.major:rate 2\n"),
+    (["net.*:delta"], "net.rx:delta 25000000\nnet.tx:delta 5000\n"),
     (["ring.*.pid"], ""),
 ])
 def test_text(trees, args, text):
@@ -133,6 +136,11 @@ def test_a_still_tree_has_no_rates(trees):
         "forks:rate": None, "forks": 1200, "errors": {"forks:rate": "needs-interval"}}
 
 
+def test_findings_are_of_an_interval(trees):
+    report = json.loads(get(*trees, "--format", "json", "-n", 1, "finding.*.kind"))
+    assert report["interval"] == 1
+
+
 def test_only_what_covers_an_interval_waits_for_one(trees):
     """Waiting for this one would outlast the test."""
     assert get(*trees[:2], "-d", 3600, "mem.pct", "task.812.cpu.time", "irq.24.cpu.0")
@@ -164,6 +172,13 @@ def test_a_series_or_recording_answers_from_its_end(tmp_path, args, lines):
 ])
 def test_part_of_a_recording(tmp_path, args, value):
     assert get("-r", recorded(tmp_path, counting(80)), *args) == f"{value}\n"
+
+
+def test_the_tables_of_a_plugin(tmp_path):
+    flags = ["--plugin", probe(), *series(tmp_path, things(0), things(1))]
+    [report] = reports(*flags, "-T", "thing", "-f", "hits:rate")
+    assert get(*flags, "thing.*.hits:rate") == "thing.alpha.hits:rate 100\nthing.beta.hits:rate 7\n"
+    assert {row["hits:rate"] for row in report["thing"]} == {100, 7}
 
 
 def test_a_released_recording():

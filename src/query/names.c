@@ -162,6 +162,17 @@ bool names_selector(const struct table_def *table, const char *name, bool whole_
 	return true;
 }
 
+bool names_has_field(const struct table_def *table, const char *name)
+{
+	char copy[NAME_SIZE];
+	uint32_t element;
+
+	snprintf(copy, sizeof(copy), "%.*s", (int)MIN(strcspn(name, ":"), sizeof(copy)), name);
+	char *field_name = scan_trim(copy);
+
+	return find_field(table, field_name) || find_element(table, field_name, &element);
+}
+
 struct sort names_natural_sort(const struct selector *by)
 {
 	return (struct sort){ *by, by->field->spec.kind != KIND_TEXT };

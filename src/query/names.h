@@ -12,6 +12,9 @@ const struct table_def *names_table(const struct schema *schema, const char *nam
 bool names_selector(const struct table_def *table, const char *name, bool whole_vector,
 		    struct selector *selector, struct error *error);
 
+/* Whether the name starts with one of the table's fields, whatever suffixes follow. */
+bool names_has_field(const struct table_def *table, const char *name);
+
 struct sort {
 	struct selector by; /* with no field, the table's own order */
 	bool descending;

@@ -49,16 +49,6 @@ static const struct table_def *table_at(const struct schema *schema, const char 
 	return table;
 }
 
-/* Whether `text` is one of the table's fields, whatever is wrong with its suffixes. */
-static bool has_field(const struct table_def *table, const char *text)
-{
-	struct selector selector;
-	struct error ignored;
-
-	names_selector(table, text, true, &selector, &ignored);
-	return selector.field;
-}
-
 static const char *nearest_to_foreign(const struct table_def *table, const char *text)
 {
 	size_t len = strcspn(text, ":");
@@ -135,9 +125,9 @@ static void suggest_whole(const struct parser *parser)
 		suggestion_offer(&near, system->fields.at[i].spec.name);
 	if (system && is_table(table, "cpu") && !strcasecmp(rest, "pct"))
 		suggest(parser, "", "busy.pct");
-	else if (system && is_table(table, "cpu") && has_field(system, rest))
+	else if (system && is_table(table, "cpu") && names_has_field(system, rest))
 		suggest(parser, "", rest);
-	else if (table->key && has_field(table, rest))
+	else if (table->key && names_has_field(table, rest))
 		suggest(parser, every.data, rest);
 	else if (near.best && near.distance <= 1)
 		suggest(parser, "", near.best);
@@ -211,7 +201,7 @@ static enum path_status parse_rows(struct parser *parser)
 	enum path_status status = parse_step(parser, table);
 	const struct table_def *inner = table_at(parser->schema, parser->at);
 
-	if (status || !table->key || !inner || !inner->key || has_field(table, parser->at))
+	if (status || !table->key || !inner || !inner->key || names_has_field(table, parser->at))
 		return status;
 	const struct field *link = names_reference(inner, table);
 
@@ -232,7 +222,7 @@ static bool suggest_brackets(const struct parser *parser)
 	const char *key = parser->at - 1 - strlen(row->key);
 
 	for (const char *dot = parser->at; (dot = strchr(dot, '.')); dot++) {
-		if (!has_field(row->table, dot + 1))
+		if (!names_has_field(row->table, dot + 1))
 			continue;
 		error_set(parser->error,
 			  _("a key that holds a dot goes in brackets, as in '%.*s[%.*s]%s'"),
@@ -297,7 +287,8 @@ enum path_status path_parse(struct path *path, const struct schema *schema, cons
 	path_join(&whole, prefix, name);
 	struct parser parser = { schema, path, buf_text(&whole), buf_text(&whole), error };
 
-	if (system && (has_field(system, parser.name) || nearest_to_foreign(system, parser.name)))
+	if (system &&
+	    (names_has_field(system, parser.name) || nearest_to_foreign(system, parser.name)))
 		path->row.table = system;
 	else
 		status = parse_rows(&parser);
@@ -346,6 +337,9 @@ static bool covers_interval(const struct field *field)
 
 bool path_needs_interval(const struct path *path)
 {
+	/* Until a second sample, these have no rows, which would pass for "none". */
+	if (is_table(path->row.table, "exited") || is_table(path->row.table, "finding"))
+		return true;
 	return path->selector.op != OP_VALUE || path->selector.over != OVER_NOW ||
 	       path->row.table->computed || covers_interval(path->selector.field) ||
 	       covers_interval(path->row.table->key);

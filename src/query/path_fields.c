@@ -57,12 +57,16 @@ size_t path_each_field(const struct schema *schema, const char *name, path_visit
 	enum path_status status = path_parse(&path, schema, NULL, name, &ignored);
 	const struct table_def *table = path.row.table;
 	size_t stem = (size_t)(star - name), count = 0;
+	/* "net.*" is for the host's net.rx and net.tx, but "net.lo.*" is for a row. */
+	bool keyed = table && table->key && strchr(name, '.') != star - 1;
 
 	path_free(&path);
-	if (status == PATH_UNKNOWN)
+	if (status != PATH_UNKNOWN)
+		return 0;
+	if (!keyed)
 		count = visit_table(schema, schema_table(schema, "system"), name, stem, visit,
 				    context);
-	if (status == PATH_UNKNOWN && !count)
+	if (!count)
 		count = visit_table(schema, table, name, stem, visit, context);
 	return count;
 }

@@ -74,8 +74,10 @@ static int prepare(struct drilltop *context, bool well_asked)
 {
 	if (!context)
 		return DRILLTOP_BAD_ARGUMENT;
-	if (!well_asked)
-		return asker_refuse(&context->asker, DRILLTOP_BAD_ARGUMENT);
+	if (!well_asked) {
+		asker_refuse(&context->asker, DRILLTOP_BAD_ARGUMENT);
+		return DRILLTOP_BAD_ARGUMENT;
+	}
 	context->asker.message.text[0] = '\0';
 	if (!context->catalogue && !ledger_run(&context->catalogue_ledger, compile, context))
 		return asker_refuse(&context->asker, DRILLTOP_NO_MEMORY);

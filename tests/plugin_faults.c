@@ -1,5 +1,6 @@
 /* A sound plugin, until the statement in FAULTS that $FAULT numbers is run at its entry. */
 #include <drilltop/reader.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static struct field_spec fields[] = {
@@ -13,12 +14,17 @@ static struct table_spec table = {
 static struct group_spec group = GROUP("widget", "all", fields, NULL);
 static const char *owner = "faulty", *opened = "all";
 static int tables = 1, groups = 1;
-static bool opens = true, samples = true;
+static bool opens = true, samples = true, numbered;
 
 static void declare(struct schema *schema)
 {
-	for (int i = 0; i < tables; i++)
+	static char name[16];
+
+	for (int i = 0; i < tables; i++) {
+		snprintf(name, sizeof(name), "widget%d", i);
+		table.name = numbered ? name : table.name;
 		schema_add_table(schema, &table);
+	}
 	for (int i = 0; i < groups; i++)
 		schema_add_group(schema, owner, &group);
 }

@@ -10,7 +10,9 @@
 /* A reader's name has to fit in a fault. */
 enum { WORD_LIMIT = 31 };
 
-/* Keys of a JSON report, and sections of the settings file. */
+/* The findings come after every reader, so their names are not yet taken. */
+static const char *const not_readers[] = { "findings", NULL };
+/* Those, the keys of a JSON report, and the sections of the settings file. */
 static const char *const not_tables[] = { "time",   "host",       "interval", "general",
 					  "screen", "thresholds", "finding",  NULL };
 /* Words of -f and -F, and the first column of CSV. */
@@ -71,7 +73,7 @@ static bool check_reader(const struct reader *reader, struct error *error)
 			      : !reader->close  ? "close"
 						: NULL;
 
-	return check_name(reader->name, false, NULL, error) &&
+	return check_name(reader->name, false, not_readers, error) &&
 	       check_text("help", reader->help, error) &&
 	       (!lacking || FAIL(error, _("it has no '%s'"), lacking)) &&
 	       (IS_UNUSED(reader->reserved) || is_newer(error));
@@ -97,7 +99,8 @@ static bool check_table(const struct schema *schema, const struct table_spec *sp
 			    other->groups.at[0].reader);
 	if (other)
 		return FAIL(error, _("it is declared twice"));
-	if (schema->table_count == TABLE_LIMIT)
+	/* The last is for the findings. */
+	if (schema->table_count >= TABLE_LIMIT - 1)
 		return FAIL(error, _("there can be %d tables in all"), TABLE_LIMIT);
 	if (!IS_UNUSED(spec->reserved) || spec->flags >= 2 * (TABLE_FLAGS_END - 1))
 		return is_newer(error);

@@ -21,9 +21,9 @@ def build(directory, source):
     return "--plugin", directory / "plugin.so"
 
 
-def why_off(reader):
+def why_off(reader, *args):
     """Unless the kernel refused its programs, which is a failure."""
-    state = re.search(rf"^{reader} +(on|off) +(.*)", run("list").stdout.decode(), re.M)
+    state = re.search(rf"^{reader} +(on|off) +(.*)", run("list", *args).stdout.decode(), re.M)
     return state[1] == "off" and "refused" not in state[2] and state[2]
 
 
@@ -63,3 +63,24 @@ def test_processes_that_ended_between_two_scrapes(sandbox, start_server):
     assert count() == 500 <= pages[-1]("system_exits_total")
     assert pages[0].lint()("exited_cpu_time_seconds_total", exited=key) > 0
     assert not [name for name in usual.page(port=9100).types if "exit" in name]
+
+
+def test_traced_latency_is_a_histogram_that_grows(sandbox, start_server):
+    if reason := why_off("trace", "--trace"):
+        pytest.skip(reason)
+    napper = sandbox.spawn()
+    server = start_server("--trace", "-T", "default", "-T", "task", "-F", f"pid == {napper.pid}")
+    # The first sample attaches the probes.
+    server.page()
+    napper.do("nap", 1)
+    before = server.page()
+    napper.do("nap", 20)
+    after = server.page().lint()
+    metric, row = "task_runq_latency_seconds", {"pid": napper.pid}
+    assert after.types[metric] == after.types["system_runq_latency_seconds"] == "histogram"
+    assert after(f"{metric}_count", **row) - before(f"{metric}_count", **row) >= 20
+    bounds = [labels["le"] for labels in after.labels(f"{metric}_bucket")]
+    counts = [after(f"{metric}_bucket", le=bound, **row) for bound in bounds]
+    assert (bounds[0], bounds[-1]) == ("0.000001", "+Inf")
+    assert counts == sorted(counts) and counts[-1] == after(f"{metric}_count", **row)
+    assert after("task_time_sleep_voluntary_seconds_total", **row) > 0

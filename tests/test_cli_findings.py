@@ -36,6 +36,11 @@ def test_a_blip_raises_nothing(tmp_path):
     assert states(tmp_path, throttling([0, 90, 0, 0, 90, 0])) == "......"
 
 
+def test_bursts_that_keep_coming_add_up(tmp_path):
+    assert states(tmp_path, throttling([0, *[90, 0, 0] * 3])) == ".......ooo"
+    assert states(tmp_path, throttling([0, *[90, 0, 0, 0, 0] * 3])) == "." * 16
+
+
 def test_held_then_ended_then_dropped(tmp_path):
     samples = throttling([0, 50, 94, 60, *[0] * 6])
     assert states(tmp_path, samples, "--threshold", "fade=5") == "..ooooee.."

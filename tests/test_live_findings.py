@@ -86,6 +86,19 @@ def test_fork_storm(sandbox):
     assert re.match(rf"short-lived children of sh \({pid}\) use \d+% CPU.*forks/s", row["summary"])
 
 
+def test_with_privilege_the_children_are_named_even_if_no_one_reaps_them(sandbox):
+    monitor = watch(sandbox, uid=0)
+    with inside(sandbox, "/usr/bin/python3", "-Sc", """if True:
+            import os, signal, time
+            signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+            while True:
+                os.posix_spawn("/bin/true", ["true"], {})
+                time.sleep(0.002)""") as pid:
+        row = await_finding(monitor, "fork-storm")
+    assert (row["subject"], row["culprit"]) == (f"task.{pid}", f"exited.{pid}/true")
+    assert ", mostly true;" in row["summary"]
+
+
 def test_a_spike_is_listed_after_its_process_has_gone(sandbox):
     culprit = sandbox.spawn("cruncher")
     with on_sandbox(sandbox, "-d", 0.3, "--threshold", f"all=off,{SLOW},fork-storm=off",
@@ -99,11 +112,14 @@ def test_a_spike_is_listed_after_its_process_has_gone(sandbox):
         term.see("PAUSED")
 
 
-@pytest.mark.parametrize("punting", [True, False])
-def test_punting(sandbox, punting):
+@pytest.mark.parametrize("punting, args, words", [
+    (True, [], "punts io_uring work to"), (False, [], None),
+    (True, ["--trace", "--threshold=uring-punting=9999,uring-punting.workers=9999"],
+     r"punts \S+ io_uring requests/s to")], ids=["workers", "inline", "traced"])
+def test_punting(sandbox, punting, args, words):
     (sandbox.dir / "data").write_bytes(bytes(1 << 20))
     (sandbox.dir / "data").chmod(0o666)
-    monitor = watch(sandbox, "-T", "ring", "-f", "submissions:rate", uid=0)
+    monitor = watch(sandbox, "-T", "ring", "-f", "submissions:rate", *args, uid=0)
     with inside(sandbox, "/usr/bin/fio", "--name=job", "--thread", f"--filename={sandbox.dir}/data",
                 "--ioengine=io_uring", "--iodepth=8", "--rw=randread", "--invalidate=0",
                 "--time_based", f"--runtime={TIMEOUT}", "--rate_iops=20000", "--output=/dev/null",
@@ -113,7 +129,7 @@ def test_punting(sandbox, punting):
         if punting:
             row = await_finding(monitor, "uring-punting")
             assert (row["subject"], row["culprit"]) == (f"ring.{ring['inode']}", f"task.{pid}")
-            assert row["summary"].startswith(f"fio ({pid}) punts io_uring work to kernel workers")
+            assert re.match(rf"fio \({pid}\) {words} kernel workers", row["summary"])
         else:
             assert not [row for _ in range(6) for row in monitor.next()["finding"]
                         if row["kind"].startswith("uring")]
@@ -133,19 +149,21 @@ def test_completions_overflow(sandbox):
     await_finding(monitor, "uring-backpressure", state="ended")
 
 
-def test_buffers_run_out(sandbox):
+@pytest.mark.parametrize("args, subject, words", [
+    ([], "worker.", r"runs out of buffers: [\d.k]+ rx_enobufs/s"),
+    (["--trace"], "ring.", r"runs out of buffers: [\d.k]+ ENOBUFS/s")], ids=["counted", "traced"])
+def test_buffers_run_out(sandbox, args, subject, words):
     server = Server(sandbox, "--workers", 1, "--buffers", 2)
-    monitor = watch(sandbox, uid=0)
+    monitor = watch(sandbox, *args, uid=0)
 
     def overload():
         subprocess.run([*sandbox.prefix(), ECHO_LOAD, "--datagrams", "640", "--burst", "32"],
                        stdout=subprocess.DEVNULL, timeout=TIMEOUT)
-        return [row for each in monitor.catch_up() for row in of_kind(each, "uring-backpressure")]
+        return [row for each in monitor.catch_up() for row in of_kind(each, "uring-backpressure")
+                if row["subject"].startswith(subject)]
 
     row = wait_until(overload, "backpressure")[0]
-    assert row["subject"].startswith("worker.")
-    assert re.search(r"of echo-server \(\d+\) runs out of buffers: [\d.k]+ rx_enobufs/s",
-                     row["summary"])
+    assert re.search(rf"of echo-server \(\d+\) {words}", row["summary"])
     server.stop()
 
 

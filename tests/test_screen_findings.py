@@ -8,7 +8,10 @@ from cgtrees import V2
 from incidents import throttling, usual_thresholds_fixture, working  # noqa: F401
 from program import DRILLTOP, run
 from screens import cell, footer, headings, on_trees, running, selected
-from trees import MIB, series
+from test_tree_findings import disk
+from test_tree_nic import counted
+from test_tree_uring import fdinfo, holder
+from trees import MIB, netdev, series
 
 THROTTLED = r"(?m)^ ! checkout is throttled in 94% of periods \(limit 0\.5 CPU\) +w: "
 UTC = {"TZ": "UTC"}
@@ -43,6 +46,24 @@ def test_enter_goes_to_that_row_at_that_time(tmp_path, args, keys):
         assert "!" not in term.see("00:16:43  PAUSED") and "PID" in headings(term.screen())
         term.keys("Z")
         term.see(THROTTLED)
+
+
+@pytest.mark.parametrize("make, tab, row", [
+    (lambda n: counted([0, 5000 * n]) | netdev({"eth0": {}}), "5 Net", "eth0/rx1"),
+    (lambda n: holder(fdinfo("7.3-overflow")), "7 io_uring", "335915"),
+    (disk(32), "6 Disks", "sda")], ids=["queue", "ring", "disk"])
+def test_enter_opens_the_pane_that_has_the_row(tmp_path, make, tab, row):
+    with on_trees(tmp_path, [make(1), make(2)]) as term:
+        term.keys("w", "Enter")
+        term.expect(selected, row)
+        term.see(rf"\[{tab}\]")
+
+
+def test_a_long_sentence_takes_two_lines_if_there_is_room(tmp_path):
+    with on_trees(tmp_path, [disk(32)(n) for n in (1, 2)]) as term:
+        term.see(r"! sda is saturated: .* writes +w: why\n   7\.0M/s\n")
+        term.resize(80, 19)
+        term.see(r"! sda is saturated: .* writes… +w: why\n.*Tasks")
 
 
 def test_a_time_that_is_not_kept(tmp_path):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cgtrees import LAYOUTS, V2
+from cgtrees import LAYOUTS, V2, id_of
 from incidents import listed, throttling, totals, usual_thresholds_fixture, working  # noqa: F401
 from test_tree_nic import classes, counted
 from test_tree_uring import captured_threads, fdinfo, holder, moved
@@ -19,7 +19,7 @@ def test_throttling(tmp_path):
     assert listed(tmp_path, throttling([24] * 3)) == [{}] * 3
     assert listed(tmp_path, throttling([25]))[0].popitem()[1]["severity"] == "warning"
     [row] = listed(tmp_path, throttling([94] * 3))[-1].values()
-    assert row.pop("finding").startswith("cpu-throttled/")
+    assert row.pop("finding") == f"cpu-throttled/{id_of('checkout')[:12]}"
     assert row == {
         "kind": "cpu-throttled", "severity": "critical", "state": "ongoing", "rank": 1,
         "subject": "container.checkout", "culprit": None, "since": "2026-01-01T00:16:40.000Z",

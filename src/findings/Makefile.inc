@@ -13,6 +13,6 @@ libcore_a_SOURCES += \
 	src/findings/unseen.c \
 	src/history/follower.h
 
-drilltop_SOURCES += src/cli/why.c src/tui/findings.c
+drilltop_SOURCES += src/cli/why.c src/tui/findings.c src/tui/findings_jump.c
 
 dist_man_MANS += man/drilltop-why.1

@@ -53,6 +53,7 @@ struct rule {
 	/* In place of `judge`: runs once in each frame, and calls tracker_add_event() itself. */
 	void (*watch)(struct look *look);
 	bool event;         /* it is over once it is seen, so it needs no holding, and lingers */
+	bool bursty;        /* it counts as lasting if it keeps coming back */
 	bool optional;      /* without its figure, the kind is still looked for */
 	const char *inputs; /* what else it reads: "TABLE/FIELD TABLE/FIELD" */
 };

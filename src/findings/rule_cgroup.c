@@ -145,7 +145,8 @@ static enum verdict judge_earlier_kills(struct look *look)
 
 const struct rule cgroup_rules[] = {
 	{ FINDING_THROTTLED, .table = "cgroup", .figure = "cpu.throttled.pct",
-	  .judge = judge_throttling, .inputs = NAMES "cgroup/cpu.pct cgroup/cpu.limit" },
+	  .judge = judge_throttling, .bursty = true,
+	  .inputs = NAMES "cgroup/cpu.pct cgroup/cpu.limit" },
 	{ FINDING_THRASHING, .table = "cgroup", .figure = "mem.refaults:rate",
 	  .judge = judge_thrashing,
 	  .inputs = NAMES "cgroup/mem.usage cgroup/mem.limit cgroup/psi.mem.pct" },

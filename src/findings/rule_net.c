@@ -131,11 +131,13 @@ static enum verdict judge_backlog(struct look *look)
 const struct rule net_rules[] = {
 	{ FINDING_SKEW, .table = "queue", .figure = "share.pct", .judge = judge_skew,
 	  .inputs = "queue/irq net/rx.queues irq/busiest cpu/busy.pct" },
-	{ FINDING_DROPS, .table = "net", .figure = "rx.drops:rate", .judge = judge_rx_drops },
-	{ FINDING_DROPS, .table = "net", .figure = "tx.drops:rate", .judge = judge_tx_drops },
+	{ FINDING_DROPS, .table = "net", .figure = "rx.drops:rate", .judge = judge_rx_drops,
+	  .bursty = true },
+	{ FINDING_DROPS, .table = "net", .figure = "tx.drops:rate", .judge = judge_tx_drops,
+	  .bursty = true },
 	{ FINDING_DROPS, .table = "queue", .figure = "drops:rate", .judge = judge_queue_drops,
-	  .optional = true, .inputs = "queue/packets" },
+	  .bursty = true, .optional = true, .inputs = "queue/packets" },
 	{ FINDING_DROPS, .table = "cpu", .figure = "softnet.dropped:rate", .judge = judge_backlog,
-	  .optional = true },
+	  .bursty = true, .optional = true },
 	{ 0 },
 };

@@ -145,8 +145,8 @@ static enum verdict judge_worker_buffers(struct look *look)
 #define WORKER_RULE(counter) \
 	{ \
 		FINDING_BACKPRESSURE, .table = "worker", .figure = counter ":rate", \
-				      .judge = judge_worker_buffers, .optional = true, \
-				      .inputs = "uring/comm" \
+				      .judge = judge_worker_buffers, .bursty = true, \
+				      .optional = true, .inputs = "uring/comm" \
 	}
 
 const struct rule uring_rules[] = {
@@ -156,9 +156,9 @@ const struct rule uring_rules[] = {
 	{ FINDING_PUNTING, THRESHOLD_WORKERS, "ring", "workers", judge_worker_count,
 	  .optional = true },
 	{ FINDING_BACKPRESSURE, .table = "ring", .figure = "overflow", .judge = judge_overflow,
-	  .inputs = "ring/cq.size" },
+	  .bursty = true, .inputs = "ring/cq.size" },
 	{ FINDING_BACKPRESSURE, .table = "ring", .figure = "enobufs:rate",
-	  .judge = judge_ring_buffers, .optional = true },
+	  .judge = judge_ring_buffers, .bursty = true, .optional = true },
 	WORKER_RULE("rx_enobufs"),
 	WORKER_RULE("rx_exhausted"),
 	WORKER_RULE("tx_stalls"),

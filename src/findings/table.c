@@ -46,12 +46,15 @@ static const struct field_spec fields[] = {
 			 N_("Another row that has a part in it, such as a disk's top writer")),
 	[SINCE] = TEXT("since", "SINCE", 24,
 		       N_("The start of the first interval that showed it, in RFC 3339")),
-	[UNTIL] = TEXT("until", "UNTIL", 24, N_("The end of the last one, once it has ended")),
-	[DURATION] = GAUGE("duration", "FOR", UNIT_NS, N_("The time between those two")),
+	[UNTIL] = TEXT("until", "UNTIL", 24,
+		       N_("The end of the last interval that showed it, once it has ended")),
+	[DURATION] = GAUGE("duration", "FOR", UNIT_NS,
+			   N_("The time from the first interval that showed it to the last")),
 	[FIGURE] = TEXT("figure", "FIGURE", 17, N_("The field that reached its threshold")),
-	[VALUE] = GAUGE("value", "VALUE", UNIT_MEAN,
-			N_("That figure now; at its worst, unless the finding is ongoing"),
-			.flags = FIELD_REAL),
+	[VALUE] = GAUGE(
+		"value", "VALUE", UNIT_MEAN,
+		N_("The value of its figure: the latest while it is ongoing, and then the worst"),
+		.flags = FIELD_REAL),
 	[SUMMARY] =
 		TEXT("summary", "SUMMARY", 40, N_("The subject and the evidence, in a sentence")),
 };

@@ -15,6 +15,10 @@
 /* Bounds a step of the clock, whatever a recording claims. */
 #define LONGEST_STEP (2 * 86400 * NS_PER_SEC)
 
+/* Bursts add up while the pauses between them are less than this many times as long. */
+enum { BURST_SPACING = 4 };
+enum { WHOLE_ID = 64, SHORT_ID = 12 }; /* of a container */
+
 static char *copy_text(const char *text)
 {
 	return text ? mem_string(text) : NULL;
@@ -89,6 +93,11 @@ void tracker_add_event(struct tracker *tracker, const struct finding *finding)
 	add(tracker, episode);
 }
 
+static bool is_container(const struct table *table)
+{
+	return !strcmp(table->def->spec.name, "container");
+}
+
 /* People know a container by its name, but every pod may have one of the same name. */
 static char *dotted_name(struct place place)
 {
@@ -98,7 +107,7 @@ static char *dotted_name(struct place place)
 		return NULL;
 	const char *label = place_text(place, "name"), *pod = place_text(place, "pod");
 
-	if (label && !(pod && *pod) && !strcmp(place.table->def->spec.name, "container")) {
+	if (label && !(pod && *pod) && is_container(place.table)) {
 		buf_puts(&name, "container.");
 		path_put_key(&name, label);
 	} else {
@@ -115,7 +124,9 @@ static char *key_of(const struct look *look)
 	struct buf key = { 0 };
 
 	buf_printf(&key, "%s/", thresholds_name(look->tracker->rule->rule->kind));
-	if (value.type == VALUE_TEXT)
+	if (is_container(table) && value.type == VALUE_TEXT && strlen(value.text) == WHOLE_ID)
+		buf_add(&key, value.text, SHORT_ID);
+	else if (value.type == VALUE_TEXT)
 		buf_puts(&key, value.text + (value.text[0] == '/' && value.text[1]));
 	else if (value.type == VALUE_UINT)
 		buf_uint(&key, value.unsigned_number);
@@ -171,7 +182,6 @@ static struct episode *episode_for(const struct look *look)
 	}
 	struct finding finding = { .kind = rule->kind, .key = key };
 
-	finding.subject = dotted_name(look->subject);
 	finding.since =
 		look->undated || tracker->wall < interval ? TIME_UNKNOWN : tracker->wall - interval;
 	return add(tracker, (struct episode){ finding, .began = tracker->clock - interval,
@@ -213,6 +223,9 @@ static void record(const struct look *look)
 	episode->seen = tracker->clock;
 	episode->heat += MIN(look->store->interval, LONGEST_STEP);
 	episode->calm = episode->blind = 0;
+	/* A container's name may be learnt late. */
+	free(finding->subject);
+	finding->subject = dotted_name(look->subject);
 	finding->severity = MAX(finding->severity, look->severity);
 	finding->state = rule->event ? STATE_ENDED : STATE_ONGOING;
 	finding->until = look->undated ? TIME_UNKNOWN : tracker->wall;
@@ -318,7 +331,7 @@ static void cool(struct look *look, uint32_t index, int64_t step)
 		episode->blind += step;
 	} else {
 		episode->calm += step;
-		episode->heat -= step;
+		episode->heat -= episode->rule->rule->bursty ? step / BURST_SPACING : step;
 	}
 	if (episode->calm >= SETTLE)
 		episode->finding.state = STATE_ENDED;

@@ -267,6 +267,7 @@ void draw_screen(struct ui *ui)
 	bool footed = LINES >= 5 || ui->overlay || *ui->message.text;
 	struct pen footer = pen_at(screen, footed ? LINES - 1 : -1);
 
+	findings_measure(ui, screen);
 	body.y = header_height(ui, screen);
 	body.height -= body.y + footed;
 	ui->hotspots.count = 0;

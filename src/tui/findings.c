@@ -1,4 +1,4 @@
-/* The worst finding in the header, the list of all, and the way from one to its row. */
+/* The worst finding in the header, and the list of all. */
 #include <string.h>
 
 #include "base/text.h"
@@ -7,7 +7,7 @@
 #include "tui/actions.h"
 #include "tui/overlays.h"
 
-enum { LIST_WIDTH = 116, INDENT = 2, SENTENCE_LINES = 3 };
+enum { LIST_WIDTH = 116, INDENT = 2, SENTENCE_LINES = 3, HINT_FROM = 50, TALL_SCREEN = 20 };
 
 struct listing_overlay {
 	struct overlay overlay;
@@ -24,130 +24,101 @@ static enum ink ink_of(const struct finding *finding)
 	return finding->severity == SEVERITY_CRITICAL ? INK_BAD : INK_WARN;
 }
 
-bool findings_in_header(const struct ui *ui)
+/* Puts in `line` the whole words of a sanitised text that fit, and returns the rest. */
+static const char *take_line(struct buf *line, const char *text, int width, bool last)
 {
-	return ui_is_ready(ui) && findings_list(ui->source->follower).count;
+	buf_truncate(line, 0);
+	buf_add(line, "", 0);
+	text_append(line, text, MAX(width, 2));
+	char *blank = text[line->len] && text[line->len] != ' ' ? strrchr(line->data, ' ') : NULL;
+	size_t kept = blank ? (size_t)(blank - line->data) : 0;
+
+	/* Part of a long name is better than none of it. */
+	if (kept &&
+	    ((int)kept > width / 2 || (!last && (int)strcspn(text + kept + 1, " ") <= width)))
+		buf_truncate(line, kept);
+	return text + line->len + strspn(text + line->len, " ");
 }
 
-void findings_draw_worst(struct ui *ui, struct pen pen)
+/* Part of a figure is another figure, so a sentence that is too long is cut between words too. */
+static void draw_sentence(struct ui *ui, struct rect area, enum ink ink, const char *sentence)
 {
-	struct finding_list list = findings_list(ui->source->follower);
-	const struct finding *worst = list.at[0];
-	struct buf *text = ui_scratch(ui);
+	struct buf *safe = ui_scratch(ui), line = { 0 };
 
-	ARRAY_PUSH(ui->hotspots,
-		   (struct hotspot){
-			   { pen.x, pen.y, pen_room(&pen), 1 }, SPOT_KEY, ui->focus, 'w', NULL });
-	if (list.count > 1)
-		buf_printf(text, _("w: %zu more"), list.count - 1);
-	else
-		buf_puts(text, _("w: why"));
-	int hint = pen_room(&pen) >= 50 ? text_width(text->data) + 1 : 0;
-	struct pen left = pen_take(&pen, pen_room(&pen) - hint);
+	text_append(safe, sentence, -1);
+	const char *rest = safe->data;
 
-	pen_right(&pen, INK_LABEL, text->data, hint);
-	buf_puts(text = ui_scratch(ui), "! ");
-	if (worst->state != STATE_ONGOING && worst->until != TIME_UNKNOWN) {
-		units_put_local_time(text, worst->until, false);
-		buf_putc(text, ' ');
+	for (int i = 0; *rest && i < area.height; i++) {
+		struct pen pen = pen_at(area, i);
+		bool cut = i + 1 == area.height && text_width(rest) > area.width;
+
+		rest = take_line(&line, rest, area.width - cut, cut);
+		buf_puts(&line, cut ? canvas_glyph("…", "+") : "");
+		pen_text(&pen, ink, line.data);
 	}
-	pen_whole(&left, ink_of(worst) == INK_PLAIN ? INK_WARN : ink_of(worst), text->data);
-	/* Part of a figure is another figure, so a sentence is cut between words. */
-	const char *sentence = finding_evidence(worst)->sentence;
-	int room = pen_room(&left);
-
-	if (text_width(sentence) > room) {
-		text_append(text = ui_scratch(ui), sentence, MAX(room, 0));
-		char *end = strrchr(text->data, ' ');
-
-		if (end && end - text->data > room / 2) {
-			buf_truncate(text, (size_t)(end - text->data));
-			buf_puts(text, canvas_glyph("…", "+"));
-			sentence = text->data;
-		}
-	}
-	pen_text(&left, ink_of(worst), sentence);
+	buf_free(&line);
 }
 
-static void select_row(struct ui *ui, const struct table *table, uint64_t row)
-{
-	struct error ignored;
-
-	if (table == store_table(ui->store, "task"))
-		ui->settings->threads = false;
-	/* Even a half that has this tab may be showing threads, or another row's details. */
-	for (int half = 0; half < 2; half++)
-		ui_show(ui, table->def);
-	struct pane *pane = ui_pane(ui);
-
-	for (int attempt = 0; pane->table == table && attempt < 2; attempt++) {
-		pane->part = pane;
-		pane->selected = row;
-		pane->following = true;
-		pane_refresh(pane);
-		if (pane->following && pane->selected == row)
-			return;
-		pane_set_filter(pane, NULL, &ignored);
-		map_clear(&pane->view.folded);
-		view_invalidate(&pane->view);
-	}
-	if (table->def->key)
-		ui_say(ui, true,
-		       table_find(table, row) == NONE ? _("That row is gone.")
-						      : _("That row is hidden by u, i, K or -p."));
-}
-
-void findings_go_to(struct ui *ui, uint64_t id)
-{
-	struct finding_list list = findings_list(ui->source->follower);
-	uint64_t first = source_first(ui->source);
-
-	for (size_t i = 0; i < list.count; i++) {
-		if (list.at[i]->id != id)
-			continue;
-		/* A move through time ends the life of the list. */
-		struct evidence evidence = *finding_evidence(list.at[i]);
-		bool now = list.at[i]->state == STATE_ONGOING || list.at[i]->until == TIME_UNKNOWN;
-		bool kept = evidence.at != NOWHERE && first != NOWHERE && evidence.at >= first;
-
-		ui_say(ui, false, "%s", evidence.sentence);
-		if (!now && kept)
-			ui_seek(ui, evidence.at);
-		ui->play_at = 0;
-		select_row(ui, &ui->store->tables[evidence.table], evidence.row);
-		if (!now && !kept)
-			ui_say(ui, true,
-			       _("That time is no longer kept; --history gives it more room."));
-		return;
-	}
-}
-
-/* Breaks it between words. Returns the lines that it takes, or would if it were drawn. */
-static int draw_sentence(struct ui *ui, struct rect area, const char *sentence, bool draw)
+static int lines_for(struct ui *ui, const char *sentence, int width)
 {
 	struct buf *safe = ui_scratch(ui), line = { 0 };
 	int lines = 0;
 
 	text_append(safe, sentence, -1);
-	for (const char *rest = safe->data; *rest && lines < SENTENCE_LINES; lines++) {
-		struct pen pen = pen_at(area, lines);
-
-		buf_truncate(&line, 0);
-		text_append(&line, rest, MAX(area.width, 2));
-		char *blank = line.len < strlen(rest) && rest[line.len] != ' '
-				      ? strrchr(line.data, ' ')
-				      : NULL;
-
-		if (blank)
-			buf_truncate(&line, (size_t)(blank - line.data));
-		if (draw)
-			pen_text(&pen, INK_PLAIN,
-				 lines + 1 < SENTENCE_LINES ? buf_text(&line) : rest);
-		rest += line.len;
-		rest += strspn(rest, " ");
-	}
+	for (const char *rest = safe->data; *rest && lines < SENTENCE_LINES; lines++)
+		rest = take_line(&line, rest, width, false);
 	buf_free(&line);
 	return lines;
+}
+
+/* Draws what stands on either side of the worst sentence, and returns the room between. */
+static struct rect draw_margins(struct ui *ui, struct rect area, struct finding_list list)
+{
+	const struct finding *worst = list.at[0];
+	struct pen pen = pen_at(area, 0);
+	struct buf *text = ui_scratch(ui);
+
+	buf_puts(text, "! ");
+	if (worst->state != STATE_ONGOING && worst->until != TIME_UNKNOWN) {
+		units_put_local_time(text, worst->until, false);
+		buf_putc(text, ' ');
+	}
+	int left = text_width(text->data);
+
+	pen_whole(&pen, ink_of(worst) == INK_PLAIN ? INK_WARN : ink_of(worst), text->data);
+	if (list.count > 1)
+		buf_printf(text = ui_scratch(ui), _("w: %zu more"), list.count - 1);
+	else
+		buf_puts(text = ui_scratch(ui), _("w: why"));
+	int right = area.width >= HINT_FROM ? text_width(text->data) + 1 : 0;
+
+	if (right)
+		pen_right(&pen, INK_LABEL, text->data, pen_room(&pen));
+	return (struct rect){ area.x + left, area.y, area.width - left - right, area.height };
+}
+
+void findings_measure(struct ui *ui, struct rect screen)
+{
+	struct finding_list list = findings_list(ui->source->follower);
+
+	ui->finding_lines = ui_is_ready(ui) && list.count;
+	if (!ui->finding_lines || screen.height < TALL_SCREEN)
+		return;
+	struct rect room = draw_margins(ui, (struct rect){ .width = screen.width - 2 }, list);
+
+	/* It keeps its second line, or the panes would jump as its figures gain and lose digits. */
+	if (lines_for(ui, finding_evidence(list.at[0])->sentence, room.width) > 1)
+		ui->wrapped_finding = list.at[0]->id;
+	ui->finding_lines += ui->wrapped_finding == list.at[0]->id;
+}
+
+void findings_draw_worst(struct ui *ui, struct rect area)
+{
+	struct finding_list list = findings_list(ui->source->follower);
+
+	ARRAY_PUSH(ui->hotspots, (struct hotspot){ area, SPOT_KEY, ui->focus, 'w', NULL });
+	draw_sentence(ui, draw_margins(ui, area, list), ink_of(list.at[0]),
+		      finding_evidence(list.at[0])->sentence);
 }
 
 static void draw_heading(struct ui *ui, struct pen pen, const struct finding *finding)
@@ -178,8 +149,7 @@ static void draw_heading(struct ui *ui, struct pen pen, const struct finding *fi
 
 static int height_of(struct ui *ui, const struct finding *finding, int width)
 {
-	return 1 + draw_sentence(ui, (struct rect){ .width = width - INDENT },
-				 finding_evidence(finding)->sentence, false);
+	return 1 + lines_for(ui, finding_evidence(finding)->sentence, width - INDENT);
 }
 
 static void follow_selection(struct listing_overlay *state, struct finding_list list)
@@ -206,10 +176,14 @@ static void draw_items(struct ui *ui, struct listing_overlay *state, struct find
 
 		pen.selected = i == state->cursor;
 		draw_heading(ui, pen, list.at[i]);
-		line += draw_sentence(ui,
-				      (struct rect){ inside.x + INDENT, inside.y + line,
-						     inside.width - INDENT, inside.height - line },
-				      finding_evidence(list.at[i])->sentence, true);
+		int lines = height_of(ui, list.at[i], inside.width) - 1;
+
+		draw_sentence(ui,
+			      (struct rect){ inside.x + INDENT, inside.y + line,
+					     inside.width - INDENT,
+					     MIN(lines, inside.height - line) },
+			      INK_PLAIN, finding_evidence(list.at[i])->sentence);
+		line += lines;
 		state->shown++;
 	}
 }

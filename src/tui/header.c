@@ -43,7 +43,7 @@ int header_height(const struct ui *ui, struct rect screen)
 	if (screen.height < 12)
 		return screen.height >= 6;
 	return (screen.height >= 18 ? 1 + METER_ROWS : 2) + (confinement(ui) != NULL) +
-	       findings_in_header(ui) + source_is_rewound(ui->source);
+	       ui->finding_lines + source_is_rewound(ui->source);
 }
 
 /* A figure of `system`, in the scratch buffer; NAN if it is missing. */
@@ -397,9 +397,10 @@ void header_draw(struct ui *ui, struct rect area)
 		timeline_draw(ui, pen_at(area, area.height - 1));
 		area.height--;
 	}
-	if (area.height > 2 && findings_in_header(ui)) {
-		findings_draw_worst(ui, pen_at(area, area.height - 1));
-		area.height--;
+	if (area.height > 2 && ui->finding_lines) {
+		area.height -= ui->finding_lines;
+		findings_draw_worst(ui, (struct rect){ area.x, area.y + area.height, area.width,
+						       ui->finding_lines });
 	}
 	if (area.height > 2 && confinement(ui) && ui_is_ready(ui)) {
 		draw_limits(ui, pen_at(area, area.height - 1));

@@ -69,9 +69,11 @@ struct ui {
 	int64_t clicked_at, sampled_at;
 	int64_t play_at; /* when a replay shows its next frame; 0 while it stands still */
 	uint64_t frames_shown;
-	uint32_t probes;  /* that are wanted */
-	bool probes_told; /* of why some are not attached */
-	bool ended;       /* no more frames will come */
+	int finding_lines;        /* in the header */
+	uint64_t wrapped_finding; /* the last that needed two of them */
+	uint32_t probes;          /* that are wanted */
+	bool probes_told;         /* of why some are not attached */
+	bool ended;               /* no more frames will come */
 	bool quit;
 	struct buf scratch;
 };
@@ -130,8 +132,11 @@ void header_draw(struct ui *ui, struct rect area);
 int64_t header_late_at(const struct ui *ui);
 
 /* findings.c */
-bool findings_in_header(const struct ui *ui);
-void findings_draw_worst(struct ui *ui, struct pen pen);
+/* Sets `finding_lines`. */
+void findings_measure(struct ui *ui, struct rect screen);
+void findings_draw_worst(struct ui *ui, struct rect area);
+
+/* findings_jump.c */
 /* Shows the row that a row of `finding` is about; if that is over, as it was at the worst. */
 void findings_go_to(struct ui *ui, uint64_t id);
 

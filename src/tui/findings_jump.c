@@ -1,0 +1,92 @@
+/* From a finding to its row, at its time. */
+#include "findings/findings.h"
+#include "tui/ui.h"
+
+/* Queues, rings and workers are seen under the rows of another table's pane. */
+static struct pane *home_of(const struct ui *ui, const struct table *table)
+{
+	for (uint32_t i = 0; i < ui->store->schema->table_count; i++)
+		for (size_t n = 0; n < ui->panes[i]->nest_count; n++)
+			if (ui->panes[i]->nests[n]->table == table)
+				return ui->panes[i];
+	return ui->panes[table->def->index];
+}
+
+static void unfold_parent(struct pane *pane, const struct table *nested, uint32_t slot)
+{
+	const struct table *parents = pane->table;
+	struct link link;
+
+	if (!link_find(&link, parents->def, nested->def))
+		return;
+	table_for_each(parent, parents) {
+		if (link_key(parents, parent, link.subject_fields[0]) !=
+		    link_key(nested, slot, link.field))
+			continue;
+		if (parents->def->spec.flags & TABLE_UNFOLDED)
+			map_remove(&pane->view.folded, parents->rows[parent].id);
+		else
+			map_put(&pane->view.folded, parents->rows[parent].id, 0);
+	}
+}
+
+static bool try_select(struct pane *pane, struct pane *part, uint32_t slot)
+{
+	if (part != pane)
+		unfold_parent(pane, part->table, slot);
+	pane->part = part;
+	pane->selected = part->table->rows[slot].id;
+	pane->following = true;
+	pane_refresh(pane);
+	return pane->following;
+}
+
+static void select_row(struct ui *ui, const struct table *table, uint64_t row)
+{
+	struct pane *part = ui->panes[table->def->index], *pane = home_of(ui, table);
+	uint32_t slot = table_find(table, row);
+	struct error ignored;
+
+	if (table == store_table(ui->store, "task"))
+		ui->settings->threads = false;
+	/* The first may only move to the half that has this tab, with threads or details in it. */
+	for (int pass = 0; pass < 2; pass++)
+		ui_show(ui, (pane->table ? pane->table : table)->def);
+	if (!table->def->key || (slot != NONE && try_select(pane, part, slot)))
+		return;
+	if (slot == NONE) {
+		ui_say(ui, true, _("That row is gone."));
+		return;
+	}
+	pane_set_filter(pane, NULL, &ignored);
+	pane_set_filter(part, NULL, &ignored);
+	map_clear(&pane->view.folded);
+	view_invalidate(&pane->view);
+	if (!try_select(pane, part, slot))
+		ui_say(ui, true, _("That row is hidden by u, i, K or -p."));
+}
+
+void findings_go_to(struct ui *ui, uint64_t id)
+{
+	struct finding_list list = findings_list(ui->source->follower);
+	uint64_t first = source_first(ui->source);
+
+	for (size_t i = 0; i < list.count; i++) {
+		if (list.at[i]->id != id)
+			continue;
+		/* A move through time ends the life of the list. */
+		struct evidence evidence = *finding_evidence(list.at[i]);
+		bool now = list.at[i]->state == STATE_ONGOING || list.at[i]->until == TIME_UNKNOWN;
+		bool kept = evidence.at != NOWHERE && first != NOWHERE && evidence.at >= first;
+
+		ui_say(ui, false, "%s", evidence.sentence);
+		if (!now && kept)
+			ui_seek(ui, evidence.at);
+		ui->play_at = 0;
+		select_row(ui, &ui->store->tables[evidence.table], evidence.row);
+		if (!now && !kept)
+			ui_say(ui, true,
+			       _("That time is no longer kept; --history gives it more room."));
+		return;
+	}
+}

@@ -333,7 +333,9 @@ def test_handles_in_a_tree(start, tmp_path, change, left):
 
 # The walk and the snapshot.
 
-def test_tables_and_fields_are_those_of_drilltop_list(start):
+def test_tables_and_fields_are_those_of_drilltop_list(start, tmp_path):
+    """In a tree, since `list` adds the counters of any program that is running."""
+    tree = trees.series(tmp_path, machine(0))
     user, listing = start(), run("list").stdout.decode()
     tables = user.do("tables")["tables"]
     assert user.status == "END"
@@ -342,7 +344,7 @@ def test_tables_and_fields_are_those_of_drilltop_list(start):
     for table in tables:
         assert re.search(rf"^{table['name']} ", listing, re.M) and table["help"]
         listed = re.findall(r"^(\S+?)(?:\.N)? +(counter|gauge|text|reference|vector|histogram) ",
-                            run("list", table["name"]).stdout.decode(), re.M)
+                            run("list", table["name"], *tree).stdout.decode(), re.M)
         kinds = "counter gauge text reference vector histogram".split()
         assert sorted(listed) == sorted((field["name"], kinds[field["kind"]])
                                         for field in user.do("fields", table["name"])["fields"])
@@ -449,6 +451,7 @@ def test_it_prints_nothing_and_starts_and_loads_nothing(sandbox, start):
         env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0", "DRILLTOP_BPF_LOG": "1"})
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert len(answers.read_text().splitlines()) == len(orders)
+    assert "the library loads no BPF" in answers.read_text()
     calls = log.read_text().partition("read(0,")[2]
     assert "mountinfo" in calls
     forbidden = r"^\d+ +(?:writev?\([12],|clone|v?fork|bpf|rt_sigaction|inotify).*"

@@ -15,6 +15,7 @@
 #endif
 
 #include "lib/ledger.h"
+#include "os/bpf.h"
 #include "os/descriptor.h"
 
 /* NOLINTBEGIN(performance-no-int-to-ptr): a handle is a descriptor or a pointer. */
@@ -166,6 +167,14 @@ void *WRAP(dlopen)(const char *file, int flags)
 {
 	(void)file, (void)flags;
 	return NULL;
+}
+
+/* The program's reason would name an option that the caller does not have. */
+INTERCEPTED(ebpf_possible);
+bool WRAP(ebpf_possible)(const struct root *root, bool forbidden, struct error *why)
+{
+	(void)root, (void)forbidden;
+	return FAIL(why, _("the library loads no BPF"));
 }
 
 #if HAVE_READER_NIC

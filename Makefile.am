@@ -277,7 +277,7 @@ man/drilltop-fields.7: fieldref$(EXEEXT)
 
 EXTRA_PROGRAMS = bench/crowd bench/stretch
 bench_crowd_LDADD =
-BENCH = monitors cgroups nic uring history remote get scrape
+BENCH = monitors cgroups nic uring history remote trace get scrape
 .PHONY: bench
 bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT) bench/stretch$(EXEEXT)
 	@failed=; for name in $(BENCH); do \
@@ -303,6 +303,7 @@ EXTRA_DIST = README.md contrib docs scripts tests $(BPF_PROGRAMS_C) $(BPF_INCLUD
 	bench/history.py \
 	bench/get.py \
 	bench/remote.py \
+	bench/trace.py bench/trace_load.c \
 	bench/scrape.py \
 	bench/ptyrun.py bench/report.py bench/sandbox.py
 

@@ -222,8 +222,8 @@ def is_loaded(program):
     return fd >= 0
 
 
-def program_ids(pid):
-    return {int(found) for info in Path(f"/proc/{pid}/fdinfo").iterdir()
+def program_ids(proc):
+    return {int(found) for info in (proc / "fdinfo").iterdir()
             for found in re.findall(r"^prog_id:\s*(\d+)", info.read_text(), re.MULTILINE)}
 
 
@@ -234,7 +234,7 @@ def test_nothing_stays_attached(sandbox, ending):
                           stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         pid = child_of(process.pid)
-        programs = program_ids(pid)
+        programs = program_ids(Path(f"/proc/{pid}"))
         assert len(programs) >= 13 and all(map(is_loaded, programs))
         os.kill(pid, ending)
     wait_until(lambda: not any(map(is_loaded, programs)), "the programs to be freed")

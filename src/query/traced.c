@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define SLEEP_COLUMNS "sleep.futex.pct@1 sleep.voluntary.pct@1 sleep.ipc.pct@1 sleep.other.pct@1"
+#define SLEEP_COLUMNS "sleep.futex.pct sleep.voluntary.pct sleep.ipc.pct sleep.other.pct"
 
 static const struct {
 	const char *table;

@@ -10,7 +10,7 @@ static const struct field_spec state_fields[] = {
 };
 
 static const struct field_spec runq_fields[] = {
-	HISTOGRAM("runq.latency", "RUNQLAT", UNIT_NS,
+	HISTOGRAM("runq.latency", "RUNQ", UNIT_NS,
 		  N_("Each wait for a CPU, after waking or being preempted (--trace)")),
 };
 

@@ -85,7 +85,8 @@ static void start_partner(void)
 
 static int compare(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
 }
 
 int main(int argc, char **argv)
@@ -105,7 +106,8 @@ int main(int argc, char **argv)
 		device = (int)check(open(argc > 3 ? argv[3] : "", O_RDONLY | O_DIRECT));
 		step = read_block;
 	}
-	for (double end = now() + 1e6 * strtod(argv[2], NULL); now() < end && count < STRETCH_LIMIT;) {
+	for (double end = now() + 1e6 * strtod(argv[2], NULL);
+	     now() < end && count < STRETCH_LIMIT;) {
 		double start = now(), took;
 		long done = 0;
 

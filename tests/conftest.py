@@ -7,6 +7,8 @@ import pytest
 
 import guest
 
+pytest.register_assert_rewrite("tracing")
+
 
 @pytest.fixture(autouse=True)
 def own_home(tmp_path_factory, monkeypatch):

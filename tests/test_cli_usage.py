@@ -38,7 +38,8 @@ def test_the_help_of_a_command_has_only_its_flags(command, taken, refused):
 def test_each_flag_in_the_help_is_accepted():
     values = {"TIME": "1s", "N": "1", "LIST": "procfs", "SIZE": "1M", "FORMAT": "csv",
               "PID,PID": "1", "[N]": "80", "WHEN": "10:42", "NAME=N": "hold=1"}
-    lines = re.findall(r"^  (?:(-.), |    )(--\S+)(?: (\S+))?  ", run("-h").stdout.decode(), re.M)
+    lines = re.findall(r"^  (?:(-.), |    )(--[\w-]+)(?:\[=\S+| (\S+))?  ",
+                       run("-h").stdout.decode(), re.M)
     args = [word for short, long, value in lines if long not in ("--help", "--version")
             for flag in filter(None, (short, long))
             for word in ([flag, values.get(value, "x")] if value else [flag])]

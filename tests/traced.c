@@ -106,14 +106,23 @@ static void set_one_cpu(long count)
 	check(sched_setaffinity(0, sizeof(cpus), &cpus));
 }
 
+/* It stays, so that the scheduler's count of its waits can be read. */
+static void *spin_and_stay(void *milliseconds)
+{
+	spin(milliseconds);
+	check(write(pipe_ends[1], "", 1));
+	for (;;)
+		pause();
+}
+
 /* Two threads, each of which waits while the other runs. */
 static void do_rivals(long milliseconds)
 {
 	pthread_t thread;
 
-	check(-pthread_create(&thread, NULL, spin, &milliseconds));
+	check(-pthread_create(&thread, NULL, spin_and_stay, &milliseconds));
 	spin(&milliseconds);
-	pthread_join(thread, NULL);
+	check(read(pipe_ends[0], &(char){ 0 }, 1));
 }
 
 static void set_ring(long count)

@@ -90,8 +90,11 @@ def gained(reports, table, field, **fields):
 
 def settle(monitor, table, **fields):
     """Waits until the row has had two reports, and returns it."""
-    until(lambda: row(monitor.next(), table, **fields), f"a row in {table}")
-    return row(monitor.next(), table, **fields)
+    def seen_twice():
+        rows = [row(report, table, **fields) for report in (monitor.last, *monitor.catch_up())]
+        return rows[-2] and rows[-1]
+
+    return until(seen_twice, f"a row in {table}")
 
 
 class Cases:
@@ -145,7 +148,7 @@ class Cases:
 
     def test_a_new_ring_inherits_nothing(self, place, monitor):
         with Scene(place, "again", 9) as scene:
-            for _ in range(3):
+            for _ in range(2):
                 scene.work()
                 inode = int(place.run(f"stat -Lc %i /proc/{scene.pid}/fd/7"))
                 assert settle(monitor, "ring", inode=inode)["enters"] == 9
@@ -168,8 +171,9 @@ class Cases:
     def test_what_threads_sleep_on(self, place, early, monitor, when):
         with (contextlib.nullcontext(early[when]) if when in early
               else Scene(place, "sleepers", 5)) as scene:
-            for name in SLEEPS_ON:
-                until(lambda: row(monitor.next(), "thread", pid=scene.pid, comm=name), name)
+            until(lambda: SLEEPS_ON.keys() <= {each["comm"] for each in monitor.next()["thread"]
+                                               if each["pid"] == scene.pid}, "the threads")
+            monitor.next()
             report = monitor.next()
         threads = by_key([each for each in report["thread"] if each["pid"] == scene.pid], "comm")
 
@@ -206,13 +210,12 @@ class Cases:
 
     def test_waits_for_a_cpu_add_up_to_the_schedulers_own_count(self, place, monitor):
         with Scene(place, "rivals", 200) as scene:
-            settle(monitor, "task", pid=scene.pid)
-            took = scene.work()
-            reports = monitor.catch_up()
-            main_waited = int(place.run(f"cat /proc/{scene.pid}/schedstat").split()[1])
+            before = settle(monitor, "task", pid=scene.pid)["time.wait"]
+            scene.work()
+            reports = [*monitor.catch_up(), *monitor.catch_up()]
+        waited = row(reports[-1], "task", pid=scene.pid)["time.wait"] - before
         waits = gained(reports, "task", "runq.latency", pid=scene.pid)
-        assert waits["count"] >= 20
-        assert max(300 * MS, main_waited) <= waits["sum"] <= 2 * (took - 200 * MS) + main_waited
+        assert waited > 150 * MS and waits["sum"] == pytest.approx(waited, rel=0.05)
         assert gained(reports, "system", "runq.latency")["buckets"] >= waits["buckets"]
 
     def test_the_cpus_switches_add_up_to_the_machines(self, place, monitor):

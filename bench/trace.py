@@ -88,7 +88,8 @@ def own_cost(flags: list[str], samples: int) -> tuple[float, float]:
                   for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
         return cpu / 1e6, file.stat().st_size, time.monotonic()
 
-    with subprocess.Popen([DRILLTOP, "record", file, "-d", str(DELAY), *flags], env=ENV) as drilltop:
+    argv = [DRILLTOP, "record", str(file), "-d", str(DELAY), *flags]
+    with subprocess.Popen(argv, env=ENV) as drilltop:
         time.sleep(8 * DELAY)
         before = state(drilltop.pid)
         time.sleep(samples * DELAY)
@@ -105,7 +106,7 @@ def own_costs(processes: int, samples: int) -> list[list[str]]:
     """The sleepers end with the PID namespace."""
     report.progress(f"drilltop among {processes:,} processes")
     for _ in range(processes):
-        os.posix_spawn("/bin/sleep", ["sleep", "900"], {})
+        os.posix_spawn("/bin/sleep", ["sleep", "900"], ENV)
     costs = {flag: own_cost([flag] if flag else [], samples)
              for flag in ("", "--trace=-sleep", "--trace")}
     return [[flag or "untraced", f"{cpu:.2f}", f"{cpu / costs[''][0]:.2f}", f"{size:.0f}"]

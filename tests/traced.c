@@ -113,6 +113,7 @@ static void *spin_and_stay(void *milliseconds)
 	check(write(pipe_ends[1], "", 1));
 	for (;;)
 		pause();
+	return NULL;
 }
 
 /* Two threads, each of which waits while the other runs. */

@@ -232,6 +232,7 @@ drilltop_SOURCES = \
 	src/tui/prompt.c \
 	src/tui/run.c \
 	src/tui/settings.c src/tui/settings.h \
+	src/tui/sheet.c src/tui/sheet.h \
 	src/tui/strip.c \
 	src/tui/terminal.c src/tui/terminal.h \
 	src/tui/timeline.c \

@@ -36,15 +36,30 @@ bool text_is_safe(uint32_t code)
 	return code != TEXT_INVALID && !control && !reorders;
 }
 
+static bool is_plain(char c)
+{
+	return c >= ' ' && c <= '~';
+}
+
+/* How many bytes at the start are each a safe character of one cell. */
+static size_t count_plain(const char *text)
+{
+	size_t len = 0;
+
+	while (is_plain(text[len]))
+		len++;
+	return len;
+}
+
 wchar_t text_next(const char **cursor, int *width)
 {
+	*width = 1;
+	if (is_plain(**cursor))
+		return (unsigned char)*(*cursor)++;
 	uint32_t code = text_decode(cursor);
 
-	*width = 1;
 	if (!text_is_safe(code))
 		return L'?';
-	if (code < 0x80)
-		return (wchar_t)code;
 	int cells = wcwidth((wchar_t)code);
 
 	if (cells < 0)
@@ -55,9 +70,9 @@ wchar_t text_next(const char **cursor, int *width)
 
 int text_width(const char *text)
 {
-	int total = 0, width;
+	int total = (int)count_plain(text), width;
 
-	while (*text) {
+	for (text += total; *text;) {
 		text_next(&text, &width);
 		total += width;
 	}
@@ -77,9 +92,11 @@ static void append_char(struct buf *out, wchar_t c)
 
 int text_append(struct buf *out, const char *text, int limit)
 {
-	int used = 0, width;
+	int used = (int)count_plain(text), width;
 
-	while (*text) {
+	used = limit < 0 ? used : MIN(used, limit);
+	buf_add(out, text, (size_t)used);
+	for (text += used; *text;) {
 		wchar_t c = text_next(&text, &width);
 
 		if (limit >= 0 && used + width > limit)

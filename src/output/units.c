@@ -107,7 +107,9 @@ static void put_clock(struct buf *out, double ns)
 	}
 	unsigned hundredths = (unsigned)MAX(ns / (10 * NS_PER_MS), 0);
 
-	buf_printf(out, "%u:%02u.%02u", hundredths / 6000, hundredths / 100 % 60, hundredths % 100);
+	buf_uint(out, hundredths / 6000);
+	buf_puts(out, hundredths % 6000 < 1000 ? ":0" : ":");
+	put_fixed(out, hundredths % 6000 / 100.0, 2);
 }
 
 static bool is_running_time(const struct selector *selector)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "tui/sheet.h"
 
 enum { DEFAULT = -1 };
 
@@ -68,6 +69,11 @@ void canvas_init(bool color)
 	canvas.unicode = text_locale_is_utf8() && !plain;
 }
 
+void canvas_show(void)
+{
+	sheet_show(canvas.attributes);
+}
+
 bool canvas_is_unicode(void)
 {
 	return canvas.unicode;
@@ -102,18 +108,11 @@ void pen_skip(struct pen *pen, int cells)
 	pen->x += CLAMP(cells, 0, pen_room(pen));
 }
 
-static void aim(const struct pen *pen, enum ink ink)
-{
-	attrset(canvas.attributes[pen->selected ? INK_SELECTED : ink]);
-	move(pen->y, pen->x);
-}
-
 /* Draws as much as ends by `end`, and returns the rest. */
 static const char *draw(struct pen *pen, enum ink ink, const char *text, int end)
 {
 	if (pen->x >= end)
 		return text;
-	aim(pen, ink);
 	for (bool first = true; *text; first = false) {
 		const char *next = text;
 		int width;
@@ -122,8 +121,8 @@ static const char *draw(struct pen *pen, enum ink ink, const char *text, int end
 		if (pen->x + width > end)
 			break;
 		/* A combining mark with no letter before it would land on the neighbouring cell. */
-		if (width || (!first && pen->x < COLS))
-			addnwstr(&c, 1);
+		if (width || !first)
+			sheet_put(pen->x, pen->y, c, width, pen->selected ? INK_SELECTED : ink);
 		pen->x += width;
 		text = next;
 	}

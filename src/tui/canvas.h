@@ -32,6 +32,8 @@ struct pen {
 };
 
 void canvas_init(bool color);
+/* Sends what has been drawn since sheet_begin() to the terminal. */
+void canvas_show(void);
 bool canvas_is_unicode(void);
 /* The first where the terminal can show it, else the second. */
 const char *canvas_glyph(const char *unicode, const char *ascii);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "tui/actions.h"
+#include "tui/sheet.h"
 
 enum { HALF_MIN = 3, MESSAGE_LINES = 3 };
 
@@ -254,8 +255,7 @@ static void draw_message(const struct ui *ui)
 	int width = MAX(COLS - 1, 1), needed = (text_width(ui->message.text) + width - 1) / width;
 	int lines = CLAMP(needed, 1, MIN(MESSAGE_LINES, LINES / 4));
 
-	move(LINES - lines, 0);
-	clrtobot();
+	sheet_clear_from(LINES - lines);
 	canvas_wrap((struct rect){ 1, LINES - lines, width, lines },
 		    ui->message_is_bad ? INK_BAD : INK_GOOD, ui->message.text);
 }
@@ -274,7 +274,7 @@ void draw_screen(struct ui *ui)
 	for (int half = 0; half < 2 && ui_is_ready(ui); half++)
 		if (ui->halves[half])
 			pane_refresh(ui->halves[half]);
-	erase();
+	sheet_begin();
 	header_draw(ui, (struct rect){ 0, 0, COLS, body.y });
 	if (!ui->overlay || !ui->overlay->covers)
 		draw_halves(ui, body);
@@ -285,7 +285,5 @@ void draw_screen(struct ui *ui)
 	} else {
 		actions_draw_hints(ui, &footer);
 	}
-	/* Where the cursor cannot be hidden, it rests in one place. */
-	move(LINES - 1, 0);
-	refresh();
+	canvas_show();
 }

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "os/signals.h"
+#include "tui/sheet.h"
 
 /* Long enough for an escape sequence that a slow link has split. */
 enum { ESCAPE_MS = 50 };
@@ -153,6 +154,9 @@ int terminal_open(bool mouse, struct error *error)
 		terminal_close();
 		return -1;
 	}
+	/* Until it has been ended once, ncurses makes a system call of every move of the cursor. */
+	endwin();
+	refresh();
 	cbreak();
 	noecho();
 	keypad(stdscr, TRUE);
@@ -178,6 +182,7 @@ void terminal_close(void)
 		refresh();
 		endwin();
 	}
+	sheet_forget();
 	if (terminal.screen)
 		delscreen(terminal.screen);
 	if (terminal.keys && terminal.keys != stdin)
@@ -271,6 +276,7 @@ void terminal_resize(void)
 
 	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_row && size.ws_col)
 		resize_term(size.ws_row, size.ws_col);
+	sheet_forget();
 	clearok(curscr, TRUE);
 }
 

@@ -1,0 +1,21 @@
+/*
+ * The cells of the screen that is being drawn. Only the lines that differ from the last screen's
+ * go on to ncurses, whose cells are seven times as large, and which hashes every line it is given.
+ */
+#ifndef DRILLTOP_TUI_SHEET_H
+#define DRILLTOP_TUI_SHEET_H
+
+#include "tui/terminal.h"
+
+/* Starts a blank sheet of the terminal's size. */
+void sheet_begin(void);
+/* Blanks the lines from `y` down. */
+void sheet_clear_from(int y);
+/* The character must fit on the line. One of no width joins the one that ends at `x`. */
+void sheet_put(int x, int y, wchar_t c, int width, unsigned ink);
+/* Brings the terminal up to date. `attributes` is by ink; a blank cell's is 0. */
+void sheet_show(const attr_t *attributes);
+/* Frees it, so that the next is shown whole. */
+void sheet_forget(void);
+
+#endif

@@ -257,9 +257,10 @@ int main(int argc, char **argv)
 #ifdef M_MMAP_THRESHOLD
 	/*
 	 * Columns double as a table grows. Mapped on their own, they grow in place and leave no
-	 * holes; glibc would stop mapping them once the first large frame had been freed.
+	 * holes; glibc would stop mapping them once the first large frame had been freed. The
+	 * limit is above the 32 KiB that listing a directory takes.
 	 */
-	mallopt(M_MMAP_THRESHOLD, 32 << 10);
+	mallopt(M_MMAP_THRESHOLD, 36 << 10);
 #endif
 	/* Both come back as errors from write(). */
 	signal(SIGPIPE, SIG_IGN);

@@ -20,6 +20,7 @@ void store_free(struct store *store)
 	for (uint32_t i = 0; i < store->schema->table_count; i++)
 		table_free(&store->tables[i]);
 	free(store->faults.at);
+	free(store->task_signs.at);
 	free(store);
 }
 

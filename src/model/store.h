@@ -12,6 +12,12 @@ struct fault {
 	bool harmless; /* nothing failed: the machine lacks what it reads */
 };
 
+/* What the BPF iterator says of a process, which spares other readers a look. 0 is unknown. */
+struct task_signs {
+	uint32_t cgroups;     /* the same for as long as it is in the same cgroups */
+	uint32_t descriptors; /* how many are open, plus one */
+};
+
 struct selector;
 
 struct store {
@@ -26,6 +32,8 @@ struct store {
 	bool provisional;      /* writer only: a reader put off work, so sample again soon */
 	bool frugal; /* writer only: descriptors are another program's, so keep none for speed */
 	ARRAY(struct fault) faults;
+	/* Writer only: by slot of `task`, and empty unless the iterator ran in this frame. */
+	ARRAY(struct task_signs) task_signs;
 
 	/* Gives the figures that need a past. NULL in a store that has none. */
 	struct value (*over_window)(void *windows, const struct table *table, uint32_t slot,
@@ -38,6 +46,12 @@ void store_free(struct store *store);
 /* Drops every row. The tables stay where they are, and `frame` goes on counting. */
 void store_clear(struct store *store);
 void store_begin_frame(struct store *store, struct moment now, int64_t interval);
+
+static inline struct task_signs store_task_signs(const struct store *store, uint32_t slot)
+{
+	return slot < store->task_signs.count ? store->task_signs.at[slot]
+					      : (struct task_signs){ 0 };
+}
 
 /* NULL if the schema has no such table. */
 const struct table *store_table(const struct store *store, const char *name);

@@ -21,7 +21,15 @@
 #include "os/descriptor.h"
 
 /* Far above any kernel file; it stops a sysroot's link to an endless device. */
-enum { FILE_LIMIT = 64 << 20, READ_SIZE = 4096 };
+enum { FILE_LIMIT = 64 << 20, READ_SIZE = 4096, KEPT_LIMIT = 16 };
+
+struct kept_reads {
+	size_t count;
+	struct {
+		const char *path;
+		int fd;
+	} files[KEPT_LIMIT];
+};
 
 static const char proc_prefix[] = "proc/";
 
@@ -73,6 +81,9 @@ void root_close(struct root *root)
 		close(root->fd);
 	if (root->proc_fd >= 0)
 		close(root->proc_fd);
+	for (size_t i = 0; root->kept && i < root->kept->count; i++)
+		close(root->kept->files[i].fd);
+	free(root->kept);
 	free(root->path);
 	*root = (struct root){ .fd = -1, .proc_fd = -1 };
 }
@@ -145,6 +156,35 @@ int root_read(const struct root *root, const char *path, struct buf *out)
 
 	close(fd);
 	return problem ? problem : out->len < FILE_LIMIT ? 0 : EFBIG;
+}
+
+void root_keep_files(struct root *root)
+{
+	if (!root->path && root->real_proc && !root->kept)
+		root->kept = mem_zero(1, sizeof(*root->kept));
+}
+
+int root_read_often(const struct root *root, const char *path, struct buf *out)
+{
+	struct kept_reads *kept = root->kept;
+	size_t i = 0;
+
+	while (kept && i < kept->count && kept->files[i].path != path)
+		i++;
+	if (!kept || i == KEPT_LIMIT)
+		return root_read(root, path, out);
+	if (i == kept->count) {
+		kept->files[i].path = path;
+		kept->files[i].fd = root_open_file(root, path, O_RDONLY);
+		if (kept->files[i].fd < 0)
+			return root_read(root, path, out);
+		kept->count++;
+	}
+	if (!root_read_fd(kept->files[i].fd, out, FILE_LIMIT, false) && out->len < FILE_LIMIT)
+		return 0;
+	close(kept->files[i].fd);
+	kept->files[i] = kept->files[--kept->count];
+	return root_read(root, path, out);
 }
 
 bool root_read_uint(const struct root *root, const char *path, uint64_t *value)

@@ -14,13 +14,19 @@ struct root {
 	char *path; /* NULL on the live system */
 	int fd;
 	int proc_fd;
-	bool real_proc; /* proc/ is a mounted procfs, so it runs on our clock */
-	bool own_pids;  /* live, and its PIDs are those of our system calls */
+	bool real_proc;          /* proc/ is a mounted procfs, so it runs on our clock */
+	bool own_pids;           /* live, and its PIDs are those of our system calls */
+	struct kept_reads *kept; /* or NULL */
 };
 
 /* Opens the tree at `path`, or the live system if that is NULL. */
 bool root_open(struct root *root, const char *path, struct error *error);
 void root_close(struct root *root);
+
+/* From now on root_read_often() keeps files open, if this is the live system. */
+void root_keep_files(struct root *root);
+/* As root_read(), for the few files that every sample reads. `path` must be a constant. */
+int root_read_often(const struct root *root, const char *path, struct buf *out);
 
 /*
  * As root_read(), from the start of an open file, up to `limit` bytes. With `at_once`, a short read

@@ -100,6 +100,7 @@ static bool open_here(struct live *live, struct error *error)
 			return false;
 	}
 	live->local = live->root.own_pids;
+	root_keep_files(&live->root);
 	live->sampler = options->direct ? sampler_with_schema(&options->readers, options->direct)
 					: sampler_new(&options->readers, error);
 	if (!live->sampler)

@@ -98,6 +98,7 @@ static void cgroup_close(void *state)
 	membership_free(&cgroups->membership);
 	mounts_free(&cgroups->mounts);
 	free(cgroups->newborn.at);
+	free(cgroups->task_signs.at);
 	free(cgroups);
 }
 

@@ -47,7 +47,8 @@ struct cgroups {
 
 	/* tasks.c */
 	struct group task_cgroup, task_container;
-	ARRAY(uint64_t) newborn; /* row IDs */
+	ARRAY(uint64_t) newborn;    /* row IDs */
+	ARRAY(uint32_t) task_signs; /* by slot: the sign of its cgroups when they were read */
 	uint32_t task_cursor;
 	double task_credit;
 	bool tasks_sought;

@@ -77,7 +77,8 @@ bool hierarchy_path(const struct hierarchy *hierarchy, const char *cgroup, const
 	return true;
 }
 
-uint64_t hierarchy_count(const struct hierarchy *hierarchy, const struct root *root)
+uint64_t hierarchy_count(const struct hierarchy *hierarchy, const struct root *root,
+			 struct buf *counts)
 {
 	bool v2 = hierarchy->controllers >> CONTROLLER_V2 & 1;
 	const char *name = controller_names[__builtin_ctz(hierarchy->controllers)];
@@ -88,8 +89,10 @@ uint64_t hierarchy_count(const struct hierarchy *hierarchy, const struct root *r
 	    scan_labelled(text.data, "nr_descendants ", numbers, 1))
 		count = numbers[0] + 1;
 	/* "NAME HIERARCHY CGROUPS ENABLED" */
-	if (!v2 && root->real_proc && !root_read(root, "proc/cgroups", &text) &&
-	    scan_labelled(text.data, PATH_OF("\n%s\t", name), numbers, 2) == 2)
+	if (!v2 && root->real_proc &&
+	    (counts->len || !root_read_often(root, "proc/cgroups", counts)))
+		buf_puts(&text, counts->data);
+	if (!v2 && text.len && scan_labelled(text.data, PATH_OF("\n%s\t", name), numbers, 2) == 2)
 		count = numbers[1];
 	buf_free(&text);
 	return count;

@@ -36,6 +36,7 @@ struct hierarchy {
 	uint64_t newest_inode;
 	uint64_t surplus; /* how many more cgroups the kernel counted than were found */
 	uint64_t watched; /* the kernel's count, if inotify has watched since it was taken */
+	bool uncounted;
 };
 
 /* A zeroed one has none; its owner frees it. */
@@ -62,7 +63,11 @@ unsigned mounts_parse_controllers(const char *list);
 bool hierarchy_path(const struct hierarchy *hierarchy, const char *cgroup, const char *file,
 		    struct buf *out);
 
-/* How many cgroups the kernel says that it has, or 0. On v1 that includes dying and hidden ones. */
-uint64_t hierarchy_count(const struct hierarchy *hierarchy, const struct root *root);
+/*
+ * How many cgroups the kernel says that it has, or 0. On v1 that includes dying and hidden ones,
+ * and one file has it for all hierarchies: that is kept in `counts`, and read if that is empty.
+ */
+uint64_t hierarchy_count(const struct hierarchy *hierarchy, const struct root *root,
+			 struct buf *counts);
 
 #endif

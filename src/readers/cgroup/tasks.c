@@ -22,7 +22,8 @@ static const struct group_spec container_group = GROUP("task", "container", cont
 enum {
 	/* A task that changes is asked in one sample of this many. */
 	ACTIVE_SAMPLES = 8,
-	/* The sweep's pace while nothing is sorted or filtered by these fields. */
+	/* While nothing is sorted or filtered by these fields, the sweep is this much slower. */
+	IDLE_SWEEP_FACTOR = 10,
 	TASKS_PER_SECOND = 32,
 	/* A crowd is first asked over several samples, after its other files have been read. */
 	NEWCOMERS_PER_SAMPLE = 2500,
@@ -95,6 +96,34 @@ static void read_task(struct cgroups *cgroups, uint32_t slot)
 	put(cgroups, &cgroups->task_cgroup, slot, path ? 0 : problem ? problem : EINVAL, path);
 }
 
+static void copy_group(struct cgroups *cgroups, const struct group *group, uint32_t from,
+		       uint32_t to)
+{
+	put(cgroups, group, to, 0, blob_text(table_blob(group->table, from, group->first_field)));
+}
+
+/*
+ * The iterator tells which tasks have moved, and which are in the same cgroups as one that this
+ * sample has read. `known` has the slots of those.
+ */
+static void follow_sign(struct cgroups *cgroups, uint32_t slot, uint32_t sign, struct map *known)
+{
+	const struct group *group = group_wanted(&cgroups->task_cgroup, cgroups->sample)
+					    ? &cgroups->task_cgroup
+					    : &cgroups->task_container;
+	uint32_t twin = map_get(known, sign);
+
+	cgroups->task_signs.at[slot] = sign;
+	if (twin != NONE) {
+		copy_group(cgroups, &cgroups->task_cgroup, twin, slot);
+		copy_group(cgroups, &cgroups->task_container, twin, slot);
+		return;
+	}
+	read_task(cgroups, slot);
+	if (table_status(group->table, slot, group->index) == STATUS_OK)
+		map_put(known, sign, slot);
+}
+
 static void follow_renames(struct cgroups *cgroups)
 {
 	const struct group *group = &cgroups->task_cgroup;
@@ -122,7 +151,7 @@ static void sweep(struct cgroups *cgroups, bool sought)
 	const struct table *table = cgroups->task_cgroup.table;
 	double pace = (double)table->slot_count * NS_PER_SEC / SWEEP_INTERVAL;
 
-	cgroups->task_credit += (sought ? pace : MIN(pace, TASKS_PER_SECOND)) *
+	cgroups->task_credit += (sought ? pace : MIN(pace / IDLE_SWEEP_FACTOR, TASKS_PER_SECOND)) *
 				(double)MIN(table->store->interval, SWEEP_INTERVAL) / NS_PER_SEC;
 	while (cgroups->task_credit >= 1 && table->slot_count) {
 		cgroups->task_credit--;
@@ -138,13 +167,42 @@ static bool is_lacking(const struct cgroups *cgroups, const struct group *group,
 	       group_wanted(group, cgroups->sample);
 }
 
+static void read_due(struct cgroups *cgroups, bool all)
+{
+	struct store *store = cgroups->sample->store;
+	const struct table *table = cgroups->task_cgroup.table;
+	struct map known = { 0 };
+	uint32_t first_reads = 0;
+
+	while (cgroups->task_signs.count < store->task_signs.count)
+		ARRAY_PUSH(cgroups->task_signs, 0);
+	table_for_each(slot, table) {
+		bool changed = table->stamps[slot] == store->frame;
+		bool lacking = is_lacking(cgroups, &cgroups->task_cgroup, slot) ||
+			       is_lacking(cgroups, &cgroups->task_container, slot);
+		uint32_t sign = store_task_signs(store, slot).cgroups;
+
+		if (sign && cgroups->sample->demand->freshness != FRESH_EXACT) {
+			if (all || lacking || sign != cgroups->task_signs.at[slot])
+				follow_sign(cgroups, slot, sign, &known);
+			continue;
+		}
+		if (table->rows[slot].birth == BORN_FROM_ZERO)
+			ARRAY_PUSH(cgroups->newborn, table->rows[slot].id);
+		if (all || (lacking && first_reads++ < NEWCOMERS_PER_SAMPLE) ||
+		    (changed && (store->frame + slot) % ACTIVE_SAMPLES == 0))
+			read_task(cgroups, slot);
+	}
+	store->provisional |= first_reads > NEWCOMERS_PER_SAMPLE;
+	map_free(&known);
+}
+
 void tasks_sample(struct cgroups *cgroups)
 {
 	const struct sample *sample = cgroups->sample;
 	const struct group *group = &cgroups->task_cgroup;
 	const struct table *table = group->table;
 	const struct table_demand *demand = &sample->demand->tables[table->def->index];
-	uint32_t frame = sample->store->frame;
 	bool sought = demand->groups[REACH_ALL] &
 		      (1U << group->index | 1U << cgroups->task_container.index);
 	bool all = sample->demand->freshness != FRESH_SHOWN || !sample->root->real_proc ||
@@ -160,19 +218,7 @@ void tasks_sample(struct cgroups *cgroups)
 	cgroups->newborn.count = 0;
 	if (!all && sample->store->provisional)
 		return;
-	uint32_t first_reads = 0;
-
-	table_for_each(slot, table) {
-		bool lacking = is_lacking(cgroups, group, slot) ||
-			       is_lacking(cgroups, &cgroups->task_container, slot);
-
-		if (table->rows[slot].birth == BORN_FROM_ZERO)
-			ARRAY_PUSH(cgroups->newborn, table->rows[slot].id);
-		if (all || (lacking && first_reads++ < NEWCOMERS_PER_SAMPLE) ||
-		    (table->stamps[slot] == frame && (frame + slot) % ACTIVE_SAMPLES == 0))
-			read_task(cgroups, slot);
-	}
-	sample->store->provisional |= first_reads > NEWCOMERS_PER_SAMPLE;
+	read_due(cgroups, all);
 	if (!all)
 		sweep(cgroups, sought);
 	if (cgroups->containers.renamed)

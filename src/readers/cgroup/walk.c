@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 /*
- * Above this many cgroups, inotify says whether a walk is needed. Fewer are quickly walked, and a
- * user has only 128 instances of it, which hosts of containers run out of.
+ * inotify says whether a walk is needed, for the screen and for more cgroups than this. Where a
+ * user's instances of it have run out, every sample walks.
  */
 enum { WATCH_ABOVE = 2000 };
 
@@ -206,10 +206,12 @@ static void walk_hierarchy(struct pass *pass, const struct root *root, enum walk
 {
 	struct hierarchy *hierarchy = pass->hierarchy;
 
+	pass->thorough |= hierarchy->uncounted;
 	run_pass(pass);
 	if (!hierarchy->in_kernel)
 		return;
-	uint64_t count = hierarchy_count(hierarchy, root);
+	buf_truncate(&pass->walk->counts, 0);
+	uint64_t count = hierarchy_count(hierarchy, root, &pass->walk->counts);
 	bool as_before = manner == WALK_LAX && count && count - pass->found == hierarchy->surplus;
 
 	if (!pass->thorough && count != pass->found && !as_before) {
@@ -217,16 +219,19 @@ static void walk_hierarchy(struct pass *pass, const struct root *root, enum walk
 		run_pass(pass);
 	}
 	hierarchy->surplus = count - pass->found;
-	hierarchy->watched = pass->watched ? count : 0;
+	hierarchy->uncounted = !count;
+	/* With no count to go by, only a top that has nothing below it is wholly watched. */
+	hierarchy->watched = !pass->watched ? 0 : count ? count : pass->found == 1;
 }
 
 /* Whether no directory that is watched has changed since the last call. */
-static bool is_calm(struct walk *walk)
+static bool is_calm(struct walk *walk, enum walk_manner manner)
 {
 	char events[4096];
 	bool calm = walk->inotify;
 
-	if (!walk->inotify && !walk->unwatched && walk->nodes.count > WATCH_ABOVE)
+	if (!walk->inotify && !walk->unwatched &&
+	    (manner == WALK_LAX || walk->nodes.count > WATCH_ABOVE))
 		walk->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC) + 1;
 	while (walk->inotify && read(walk->inotify - 1, events, sizeof(events)) > 0)
 		calm = false;
@@ -234,19 +239,22 @@ static bool is_calm(struct walk *walk)
 }
 
 /* Leaves are not watched, but the kernel's count would show a child of theirs. */
-static bool stands_still(const struct hierarchy *hierarchy, const struct root *root,
-			 enum walk_manner manner)
+static bool stands_still(struct walk *walk, const struct hierarchy *hierarchy,
+			 const struct root *root, enum walk_manner manner)
 {
+	if (hierarchy->uncounted)
+		return hierarchy->watched;
 	return hierarchy->watched && (manner == WALK_LAX || !hierarchy->surplus) &&
-	       hierarchy_count(hierarchy, root) == hierarchy->watched;
+	       hierarchy_count(hierarchy, root, &walk->counts) == hierarchy->watched;
 }
 
 void walk_update(struct walk *walk, struct mounts *mounts, const struct root *root,
 		 enum walk_manner manner)
 {
-	bool calm = is_calm(walk);
+	bool calm = is_calm(walk, manner);
 	uint8_t still = 0;
 
+	buf_truncate(&walk->counts, 0);
 	for (uint32_t i = 0; i < mounts->count; i++) {
 		struct hierarchy *hierarchy = &mounts->at[i];
 		bool known =
@@ -258,7 +266,7 @@ void walk_update(struct walk *walk, struct mounts *mounts, const struct root *ro
 				     .thorough = !known,
 				     .watched = walk->inotify && hierarchy->in_kernel };
 
-		if (calm && known && stands_still(hierarchy, root, manner))
+		if (calm && known && stands_still(walk, hierarchy, root, manner))
 			still |= (uint8_t)(1U << i);
 		else
 			walk_hierarchy(&pass, root, manner);
@@ -311,6 +319,7 @@ void walk_free(struct walk *walk)
 	buf_free(&walk->path);
 	buf_free(&walk->below);
 	buf_free(&walk->watch_path);
+	buf_free(&walk->counts);
 	if (walk->inotify)
 		close(walk->inotify - 1);
 }

@@ -54,8 +54,9 @@ struct walk {
 	ARRAY(struct node *) nodes; /* parents come before their children */
 	struct map position_of;
 	struct buf path, below, watch_path;
-	int inotify;    /* a descriptor, plus one */
-	bool unwatched; /* a user has few inotify instances, so do without */
+	struct buf counts; /* for hierarchy_count() */
+	int inotify;       /* a descriptor, plus one */
+	bool unwatched;    /* a user has few inotify instances, so do without */
 };
 
 enum walk_manner {

@@ -205,7 +205,7 @@ static void cpu_sample(void *state, const struct sample *sample, const struct gr
 {
 	struct cpus *cpus = state;
 	uint32_t host_slot = row_only(handles[HOST_TIMES].table);
-	int problem = root_read(sample->root, "proc/stat", text);
+	int problem = root_read_often(sample->root, "proc/stat", text);
 	int64_t time = sample_time(sample);
 	uint64_t host[TIME_COUNT], sched[SCHED_COUNT], number, online = 0;
 	bool have_host = false, cut = procfs_is_cut(text);

@@ -210,7 +210,7 @@ static void disk_sample(void *state, const struct sample *sample, const struct g
 	struct disks *disks = state;
 	const struct group *group = &handles[DISKS];
 	struct total totals[COUNT_OF(host_fields)] = { 0 };
-	int problem = root_read(sample->root, "proc/diskstats", text);
+	int problem = root_read_often(sample->root, "proc/diskstats", text);
 	int64_t time = sample_time(sample);
 	bool cut = procfs_is_cut(text), complete = true;
 

@@ -320,7 +320,7 @@ static void irq_sample(void *state, const struct sample *sample, const struct gr
 {
 	struct irqs *irqs = state;
 	struct table *table = handles[IRQS].table;
-	int problem = root_read(sample->root, "proc/interrupts", text);
+	int problem = root_read_often(sample->root, "proc/interrupts", text);
 	int64_t time = sample_time(sample);
 	char *cursor = text->data;
 	uint64_t numbered = 0;

@@ -82,7 +82,7 @@ static void softnet_sample(void *state, const struct sample *sample, const struc
 			   struct buf *text)
 {
 	struct softnet *softnet = state;
-	int problem = root_read(sample->root, path_in(sample->root), text);
+	int problem = root_read_often(sample->root, path_in(sample->root), text);
 	int64_t time = sample_time(sample);
 
 	softnet->lines.count = 0;

@@ -157,7 +157,7 @@ static void system_sample(void *state, const struct sample *sample, const struct
 		if (!group_wanted(&handles[i], sample))
 			continue;
 		values_clear(values, COUNT_OF(values));
-		int problem = root_read(sample->root, files[i].path, text);
+		int problem = root_read_often(sample->root, files[i].path, text);
 
 		if (!problem && files[i].parse(text->data, values))
 			group_put(&handles[i], slot, sample_time(sample), values);

@@ -230,8 +230,10 @@ void scan_find(struct scan *scan)
 	scan->candidates.count = 0;
 	scan->iterating = scan->probing && !scan->only_pids && iterate(scan);
 	scan->must_list |= scan->iterating;
-	if (!scan->iterating)
+	if (!scan->iterating) {
+		scan->table->store->task_signs.count = 0;
 		discover(scan);
+	}
 	if (scan->probing)
 		probe_all(scan);
 }
@@ -240,6 +242,7 @@ void scan_free(struct scan *scan)
 {
 	for (size_t slot = 0; slot < scan->processes.count; slot++)
 		scan_release(scan, &scan->processes.at[slot]);
+	scan->table->store->task_signs.count = 0;
 	task_iterator_close(scan->iterator);
 	buf_free(&scan->entries);
 	free(scan->processes.at);
@@ -247,7 +250,6 @@ void scan_free(struct scan *scan)
 	free(scan->context.tids.at);
 	map_free(&scan->slot_of);
 	map_free(&scan->bereaved);
-	map_free(&scan->shown);
 	users_forget(&scan->context.users);
 	free(scan);
 }

@@ -10,11 +10,13 @@ uint64_t newcomers_count(struct newcomers *newcomers, const struct root *root, s
 {
 	uint64_t numbers[3] = { 0 };
 
-	root_read(root, "proc/loadavg", text);
+	root_read_often(root, "proc/loadavg", text);
 	char *at = strchr(text->data, '/');
 
 	/* lxcfs lays a made-up loadavg over the real one. */
-	if (at && root_is_procfs(root, "proc/loadavg")) {
+	if (!newcomers->threads)
+		at = root_is_procfs(root, "proc/loadavg") ? at : NULL;
+	if (at) {
 		*at = ' ';
 		while (at > text->data && at[-1] != ' ')
 			at--;

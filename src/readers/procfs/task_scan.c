@@ -55,12 +55,30 @@ static bool read_stat(struct scan *scan, struct process *process, uint32_t slot,
 	return !task_is_gone(&scan->context, reading->problem);
 }
 
+/* An exiting process is shown in other cgroups than those that it points to. */
+static void put_signs(const struct scan *scan, uint32_t slot)
+{
+	enum { EXITING = 4 };
+	const struct task_record *record = scan_record(scan, &scan->processes.at[slot]);
+	struct store *store = scan->table->store;
+	struct task_signs signs = { 0 };
+
+	if (record && !(record->flags & EXITING))
+		signs = (struct task_signs){ (uint32_t)(record->cgroups >> 3),
+					     record->descriptors };
+	while (store->task_signs.count <= slot)
+		ARRAY_PUSH(store->task_signs, (struct task_signs){ 0 });
+	store->task_signs.at[slot] = signs;
+}
+
 static void put_stat(struct scan *scan, uint32_t slot, const struct reading *reading)
 {
 	struct process *process = &scan->processes.at[slot];
 	const struct group *groups = scan->context.task;
 	int64_t time = process->probed_at;
 
+	if (scan->iterating)
+		put_signs(scan, slot);
 	if (reading->parsed) {
 		task_put_stat(&scan->context, process, slot, &reading->stat);
 	} else {
@@ -130,13 +148,18 @@ static uint32_t threads_wanted(struct scan *scan, const struct process *process)
 	return scan->thread_groups[REACH_BUSY];
 }
 
+static bool is_shown(const struct scan *scan, uint32_t slot)
+{
+	return scan->processes.at[slot].shown_in == scan_frame(scan);
+}
+
 /* Reads the groups after stat: those in `stale`, and any that the row does not have yet. */
 static void update_rest(struct scan *scan, uint32_t slot, uint32_t stale)
 {
 	const uint32_t always = BIT(TASK_ID) | BIT(TASK_STAT) | BIT(TASK_CPU);
 	const uint32_t summed = BIT(TASK_WAIT) | BIT(TASK_SWITCHES);
 	struct process *process = &scan->processes.at[slot];
-	bool shown = scan->shown.count && map_get(&scan->shown, slot) != NONE;
+	bool shown = is_shown(scan, slot);
 	uint32_t wanted = always | scan->task_groups[REACH_ALL];
 	uint32_t later = scan->task_groups[REACH_LATER] | scan->task_groups[REACH_BUSY];
 	uint32_t threads = threads_wanted(scan, process);
@@ -168,6 +191,18 @@ static void update_rest(struct scan *scan, uint32_t slot, uint32_t stale)
 		scan_release(scan, process);
 }
 
+/*
+ * Whether the rough RSS in stat is taken to show if an idle process has lost memory; it can hide a
+ * few pages. The sweep always does so, and a row on the screen between sweeps, but for reclaim.
+ */
+static bool trusts_stat(const struct scan *scan, uint32_t slot, bool look)
+{
+	if (!look)
+		return true;
+	return scan->context.sample->demand->freshness == FRESH_SHOWN && !scan->iterating &&
+	       !scan->sweep.reclaiming && !sweep_covers(&scan->sweep, slot);
+}
+
 static void update(struct scan *scan, uint32_t slot)
 {
 	enum freshness freshness = scan->context.sample->demand->freshness;
@@ -175,13 +210,15 @@ static void update(struct scan *scan, uint32_t slot)
 	bool ran =
 		process->ran_in == scan_frame(scan) || !scan->probing || freshness == FRESH_EXACT;
 	bool look = process->look || process->record;
+	bool shown = look && is_shown(scan, slot);
 	uint32_t rough_rss = process->rough_rss;
 
 	process->look = false;
-	if (process->keep_open && process->ran_in != scan_frame(scan)) {
+	if (process->keep_open && process->ran_in != scan_frame(scan) && !shown) {
 		process->keep_open = false;
 		task_files_close(&scan->context, process);
 	}
+	process->keep_open |= shown && scan->probing;
 	/* The iterator has just compared all that it would have described. */
 	if (!ran && !look && scan->iterating && freshness == FRESH_REPORT) {
 		row_confirm(scan->table, slot, process->probed_before);
@@ -199,8 +236,8 @@ static void update(struct scan *scan, uint32_t slot)
 		return;
 	uint32_t stale = ran ? ~0U : ~TASK_OWN;
 
-	/* The sweep is the larger part of the work, so it trusts stat to show any reclaim. */
-	if (!ran && !look && scan->processes.at[slot].rough_rss == rough_rss)
+	if (!ran && trusts_stat(scan, slot, look) &&
+	    scan->processes.at[slot].rough_rss == rough_rss)
 		stale &= ~BIT(TASK_MEMORY);
 	update_rest(scan, slot, stale);
 	scan->processes.at[slot].record = 0;
@@ -317,12 +354,11 @@ static void read_demand(struct scan *scan)
 		scan->must_list = true;
 	scan->only_pids = only_pids;
 	scan->busy_threads = 0;
-	map_clear(&scan->shown);
 	for (size_t i = 0; i < tasks->shown.count; i++) {
 		uint32_t slot = table_find(scan->table, tasks->shown.at[i]);
 
 		if (slot != NONE) {
-			map_put(&scan->shown, slot, 0);
+			scan->processes.at[slot].shown_in = scan_frame(scan);
 			scan->processes.at[slot].look = true;
 		}
 	}

@@ -22,7 +22,6 @@ struct scan {
 	struct map slot_of;
 	ARRAY(struct candidate) candidates;
 	struct map bereaved; /* PIDs whose children have just got a new parent */
-	struct map shown;    /* slots */
 	struct sweep sweep;
 
 	bool probing; /* the CPU clocks can be used, or the iterator */

@@ -17,7 +17,7 @@ static uint64_t count_reclaimed(const struct root *root, struct buf *text)
 {
 	uint64_t total = 0, pages;
 
-	root_read(root, "proc/vmstat", text);
+	root_read_often(root, "proc/vmstat", text);
 	for (char *cursor = text->data, *line; (line = scan_line(&cursor));)
 		if ((!strncmp(line, "pgsteal_", 8) || !strncmp(line, "pswpout ", 8)) &&
 		    scan_word(&line) && scan_uint(&line, &pages))
@@ -32,7 +32,8 @@ void sweep_plan(struct sweep *sweep, const struct sample *sample, uint32_t slot_
 	uint64_t reclaimed = text ? count_reclaimed(sample->root, text) : sweep->reclaimed;
 	double share = MIN(1, (double)store->interval / LAP_TIME);
 
-	sweep->reclaim_seen |= store->interval && reclaimed != sweep->reclaimed;
+	sweep->reclaiming = store->interval && reclaimed != sweep->reclaimed;
+	sweep->reclaim_seen |= sweep->reclaiming;
 	sweep->reclaimed = reclaimed;
 	if (!store->interval)
 		sweep->full_at = store->now.boot;

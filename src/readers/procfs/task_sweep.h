@@ -13,7 +13,8 @@ struct sweep {
 	uint32_t first, count, slot_count;
 	int64_t full_at;
 	uint64_t reclaimed;
-	bool reclaim_seen;
+	bool reclaiming;   /* since the last sample */
+	bool reclaim_seen; /* since the last full sweep */
 	int starved_samples;
 };
 

@@ -1,6 +1,7 @@
 #include "readers/uring/search.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "os/clock.h"
 #include "readers/uring/census.h"
@@ -42,7 +43,7 @@ static const int64_t budgets[URGENCIES] = {
 #define OPENING_BUDGET NS_PER_MS
 #define COSTLY_MAPPINGS (2 * NS_PER_MS)
 
-enum { OPENING_SAMPLES = 2, HURRIED_SAMPLES = 10, HIGHEST_DESCRIPTORS = 32 };
+enum { OPENING_SAMPLES = 2, HURRIED_SAMPLES = 10, HIGHEST_DESCRIPTORS = 32, ROUTINE_SAMPLES = 16 };
 
 /* Small, since there is one for every process. */
 struct subject {
@@ -59,6 +60,7 @@ struct subject {
 };
 
 struct search {
+	const struct store *store;
 	struct group progress;
 	struct census census;
 	struct finder finder;
@@ -66,6 +68,7 @@ struct search {
 	ARRAY(struct subject) subjects; /* by slot */
 	uint32_t turn[URGENCIES];       /* the slot to go on from */
 	int64_t debt[URGENCIES];
+	pid_t own_pid;    /* 0 if it is to be searched like any other */
 	bool thorough;    /* this sample has no budgets */
 	uint32_t current; /* the slot that the finder is looking in */
 };
@@ -100,6 +103,7 @@ struct search *search_open(struct store *store)
 
 	if (store_table(store, progress_group.table))
 		search->progress = group_of(store, &progress_group);
+	search->store = store;
 	search->finder = (struct finder){ .found = note_found, .context = search };
 	return search;
 }
@@ -113,9 +117,11 @@ void search_close(struct search *search)
 }
 
 /* A new ring takes a descriptor and is mapped. Either shows at far less cost than a walk has. */
-static bool shows_signs(struct search *search, struct subject *subject, unsigned news)
+static bool shows_signs(struct search *search, struct subject *subject, uint32_t told,
+			unsigned news)
 {
-	uint32_t before = subject->count, count = finder_count(search->finder.root, subject->pid);
+	uint32_t before = subject->count;
+	uint32_t count = told ? told - 1 : finder_count(search->finder.root, subject->pid);
 
 	if (count)
 		subject->count = count;
@@ -127,7 +133,8 @@ static void note_run(struct search *search, uint32_t slot, unsigned news)
 	struct subject *subject = &search->subjects.at[slot];
 	struct holder *holder = holders_find(&search->holders, slot);
 	bool lost = holder && holder_refresh(&search->holders, holder, &search->finder);
-	bool likely = search->thorough || shows_signs(search, subject, news) || lost;
+	uint32_t told = store_task_signs(search->store, slot).descriptors;
+	bool likely = search->thorough || shows_signs(search, subject, told, news) || lost;
 
 	subject->large |= subject->count > FINDER_SLICE;
 	subject->again = subject->next_fd;
@@ -152,7 +159,8 @@ static void note_news(void *context, uint32_t slot, pid_t pid, unsigned news)
 
 	if (holder && news & (CENSUS_GONE | CENSUS_NEW))
 		holder->holdings.count = 0;
-	if (news & CENSUS_GONE)
+	/* This program has no rings, and many descriptors that come and go. */
+	if (news & CENSUS_GONE || pid == search->own_pid)
 		*subject = (struct subject){ 0 };
 	else if (news & CENSUS_NEW || !subject->pid)
 		*subject = (struct subject){ .pid = pid,
@@ -237,7 +245,7 @@ static void take_turn(struct search *search, uint32_t slot, enum urgency urgency
 static int64_t serve(struct search *search, enum urgency urgency, int64_t budget)
 {
 	uint32_t *slot = &search->turn[urgency], count = (uint32_t)search->subjects.count;
-	int64_t began = clock_thread(), spent = 0;
+	int64_t began = 0, spent = 0;
 
 	for (uint32_t passed = 0; passed < count && spent < budget; passed++, ++*slot) {
 		if (*slot >= count)
@@ -248,6 +256,9 @@ static int64_t serve(struct search *search, enum urgency urgency, int64_t budget
 		if (search->thorough ? due == URGENCY_NONE
 				     : subject->walk != urgency && subject->glance != urgency)
 			continue;
+		if (urgency == URGENCY_ROUTINE && (search->store->frame + *slot) % ROUTINE_SAMPLES)
+			continue;
+		began = began ? began : clock_thread();
 		take_turn(search, *slot, urgency);
 		spent = search->thorough ? 0 : clock_thread() - began;
 		passed = UINT32_MAX;
@@ -318,6 +329,7 @@ static void put_progress(const struct search *search, const struct sample *sampl
 struct holders *search_sample(struct search *search, const struct sample *sample)
 {
 	search->finder.root = sample->root;
+	search->own_pid = sample->root->own_pids && !sample->store->frugal ? getpid() : 0;
 	search->thorough = sample->demand->freshness != FRESH_SHOWN || !sample->root->real_proc;
 	for (size_t i = 0; i < search->holders.all.count; i++)
 		search->holders.all.at[i]->ran = false;

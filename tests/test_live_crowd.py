@@ -114,7 +114,8 @@ def test_more_forks_than_processes(crowded, watch):
 
 def test_idle_processes_are_not_read_again(crowded):
     opened = traced(crowded, "-f", "cmdline,io.read,nice")
-    expected = [1, 0, 0] if crowded.method == "bpf" else [1, 1, 5]
+    # From the third sample on, stat stays open.
+    expected = [1, 0, 0] if crowded.method == "bpf" else [1, 1, 3]
     for pid in pids(crowded) & set(crowded.sleepers):
         assert [opened[f"{pid}/{name}"] for name in ("cmdline", "io", "stat")] == expected
 
@@ -122,5 +123,5 @@ def test_idle_processes_are_not_read_again(crowded):
 def test_exact_reads_everything_again(crowded):
     pid = crowded.sleepers[-1]
     opened = traced(crowded, "--exact", "-p", pid, "-f", "cmdline,io.read")
-    assert [opened[f"{pid}/{name}"] for name in ("cmdline", "io", "stat")] == [5, 5, 5]
+    assert [opened[f"{pid}/{name}"] for name in ("cmdline", "io", "stat")] == [5, 5, 3]
     assert f"{pid - 1}/stat" not in opened

@@ -125,17 +125,22 @@ static __always_inline __u64 mix(__u64 hash, __u64 value)
 	return hash ^ hash >> 32;
 }
 
+/* The verifier allows no arithmetic on most pointers, but forgets what was stored in a map. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	static volatile __u64 number;
+
+	number = (__u64)pointer;
+	return number;
+}
+
 static __always_inline void begin_pass(void)
 {
 	const struct task_struct *reader = (const void *)bpf_get_current_task();
-	const char *array = (const char *)&landmark;
 
 	pass.level = BPF_CORE_READ(reader, thread_pid, level);
-	/* The verifier allows no arithmetic on a map's address, so it is copied into a number. */
-	bpf_probe_read_kernel(&pass.landmark, sizeof(pass.landmark), &array);
-	bpf_probe_read_kernel(&pass.landmark, sizeof(pass.landmark),
-			      (const char *)pass.landmark +
-				      bpf_core_field_offset(struct bpf_array___tasks, pptrs));
+	pass.landmark =
+		(__u64)BPF_CORE_READ((struct bpf_array___tasks *)address_of(&landmark), pptrs[0]);
 }
 
 /* The iterator shows only the tasks of the reader's namespace, so each has a number at its level.
@@ -144,7 +149,7 @@ static __always_inline __u32 pid_of(const struct task_struct *task)
 {
 	if (!pass.level)
 		return task->tgid;
-	const char *pid = (const char *)BPF_CORE_READ(task, thread_pid);
+	const char *pid = (const char *)address_of(task->thread_pid);
 	const struct upid *number =
 		(const void *)(pid + bpf_core_field_offset(struct pid, numbers) +
 			       (__u64)pass.level * bpf_core_type_size(struct upid));
@@ -252,11 +257,11 @@ static long add_cpu_pages(__u32 cpu, struct pages *pages)
 {
 	__u32 key = 0;
 	const void *copy = bpf_map_lookup_percpu_elem(&landmark, &key, cpu);
-	__u64 address = 0;
 
 	if (!copy)
 		return 1;
-	bpf_probe_read_kernel(&address, sizeof(address), &copy);
+	__u64 address = address_of(copy);
+
 	for (int i = 0; i < 3; i++) {
 		__s32 count = 0;
 
@@ -349,7 +354,7 @@ static __always_inline bool add_up(const struct task_struct *task, struct task_r
 
 static __always_inline __u64 cgroups_of(const struct task_struct___tasks *task)
 {
-	return bpf_core_field_exists(task->cgroups) ? (__u64)BPF_CORE_READ(task, cgroups) : 0;
+	return bpf_core_field_exists(task->cgroups) ? address_of(task->cgroups) : 0;
 }
 
 static __always_inline bool describe(const struct task_struct *task, __u32 namespace,
@@ -362,6 +367,7 @@ static __always_inline bool describe(const struct task_struct *task, __u32 names
 	record->ppid = pid_seen(BPF_CORE_READ(task, real_parent, group_leader), namespace);
 	record->uid = more->real_cred->euid.val;
 	record->flags = task->flags;
+	record->state = more->__state | more->exit_state;
 	record->cpu = more->thread_info.cpu;
 	record->prio = more->prio;
 	record->static_prio = more->static_prio;
@@ -369,6 +375,36 @@ static __always_inline bool describe(const struct task_struct *task, __u32 names
 	record->cgroups = cgroups_of(more);
 	bpf_core_read_str(record->comm, sizeof(record->comm), &task->comm);
 	return add_up(task, record);
+}
+
+static __always_inline __u64 hash_life(const struct task_struct *task, __u64 round)
+{
+	const struct task_struct___tasks *more = MORE(task);
+	/* With no call between them, these loads wait for memory together. */
+	__u64 hash = mix(round << 32 | task->tgid, (__u64)more->__state << 32 | more->exit_state);
+
+	hash = mix(hash, (__u64)more->prio << 32 ^ more->static_prio);
+	hash = mix(mix(hash, cgroups_of(more)), task->real_parent->tgid);
+	return mix(hash, sign_of_life(task));
+}
+
+/* Fills in the memory of `described`, and its hashes. */
+static __always_inline void weigh(const struct task_struct *task, __u32 scrutiny, __u32 cpus,
+				  struct task_mark *mark)
+{
+	const struct mm_struct___tasks *mm = MORE(task)->mm;
+	__s64 rough[3];
+
+	described.rss_pages = described.vm_pages = 0;
+	if (task->flags & KERNEL_THREAD || !mm)
+		return;
+	rough_pages(mm, rough);
+	mark->rough = mix(mix(rough[0], rough[1] << 32), rough[2]);
+	if (scrutiny != SCRUTINY_EXACT)
+		return;
+	described.vm_pages = mm->total_vm;
+	described.rss_pages = exact_pages(mm, cpus);
+	mark->exact = mix(described.rss_pages, described.vm_pages << 32);
 }
 
 SEC("iter/task")
@@ -388,39 +424,27 @@ int list_tasks(struct bpf_iter__task *context)
 	if (task->pid != task->tgid)
 		return 0;
 
-	const struct task_struct___tasks *more = MORE(task);
-	const struct mm_struct___tasks *mm = more->mm;
+	struct task_mark now = { hash_life(task, settings->round) };
 	struct task_entry entry = { pid_of(task), NEWS_NONE, pass.time };
-	__u64 *mark = &settings->marks[entry.pid % TASKS_MARKS];
-	__u32 state = more->__state | more->exit_state;
-	__s64 rough[3], pages = 0;
-	bool has_memory = !(task->flags & KERNEL_THREAD) && mm, thorough = settings->thorough;
+	struct task_mark *mark = &settings->marks[entry.pid % TASKS_MARKS];
+	__u32 scrutiny = settings->scrutiny;
 
-	rough_pages(mm, rough);
-	if (has_memory && thorough)
-		pages = exact_pages(mm, settings->cpus);
-	__u64 hash = mix((__u64)settings->round << 32 | entry.pid, sign_of_life(task));
-
-	hash = mix(hash, (__u64)state << 32 | (__u32)(more->prio << 16 ^ more->static_prio));
-	hash = mix(mix(hash, task->real_parent->tgid), cgroups_of(more));
-	hash = mix(mix(hash, thorough ? pages ^ mm->total_vm << 32 : 0),
-		   rough[0] ^ rough[1] << 21 ^ rough[2] << 42);
-	if (hash == *mark) {
+	if (now.life == mark->life && scrutiny != SCRUTINY_NONE)
+		weigh(task, scrutiny, settings->cpus, &now);
+	if (now.life == mark->life && (scrutiny < SCRUTINY_ROUGH || now.rough == mark->rough) &&
+	    (scrutiny < SCRUTINY_EXACT || now.exact == mark->exact)) {
 		bpf_seq_write(out, &entry, sizeof(entry));
 		return 0;
 	}
-	described = (struct task_record){ .entry = { entry.pid, NEWS_RECORD }, .state = state };
-	if (has_memory && !thorough)
-		pages = exact_pages(mm, settings->cpus);
-	described.rss_pages = pages;
-	described.vm_pages = has_memory ? mm->total_vm : 0;
-	if (!describe(task, settings->namespace, &described) || pages < 0) {
+	described = (struct task_record){ .entry = { entry.pid, NEWS_RECORD } };
+	weigh(task, SCRUTINY_EXACT, settings->cpus, &now);
+	if (!describe(task, settings->namespace, &described) || (__s64)described.rss_pages < 0) {
 		entry.news = NEWS_UNSURE;
-		*mark = 0;
+		mark->life = 0;
 		bpf_seq_write(out, &entry, sizeof(entry));
 	} else if (!bpf_seq_write(out, &described, sizeof(described))) {
 		/* Had the buffer been full, the kernel would come back to this task. */
-		*mark = hash;
+		*mark = now;
 	}
 	return 0;
 }

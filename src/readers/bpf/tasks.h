@@ -7,16 +7,26 @@
 
 enum { TASKS_MARKS = 1 << 15 };
 
+/* How closely the memory of a process that has not run is looked at. Reclaim can shrink it. */
+enum task_scrutiny {
+	SCRUTINY_NONE,
+	SCRUTINY_ROUGH, /* without what each CPU has yet to add to the count */
+	SCRUTINY_EXACT,
+};
+
+/* Hashes of what a process was last described as. */
+struct task_mark {
+	__u64 life; /* clear it to have the process described */
+	__u32 rough, exact;
+};
+
 /* In the memory of both. */
 struct tasks_shared {
 	__u32 namespace, cpus;
-	__u32 round;    /* changing it has every process described again */
-	__u32 thorough; /* add up every process's RSS, to see whether that has changed */
-	/*
-	 * By PID modulo their number: a hash of what the process was last described as. Processes
-	 * that share a mark are described every time. Clear one to have its process described.
-	 */
-	__u64 marks[TASKS_MARKS];
+	__u32 round; /* changing it has every process described again */
+	__u32 scrutiny;
+	/* By PID modulo their number. Processes that share one are described every time. */
+	struct task_mark marks[TASKS_MARKS];
 };
 
 enum task_news {

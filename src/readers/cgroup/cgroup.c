@@ -1,5 +1,6 @@
 #include "readers/cgroup/cgroup.h"
 
+#include <limits.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -34,6 +35,8 @@ static void *cgroup_open(struct store *store)
 			MIN(SPARE_MOST, SPARE_LEAST + (files.rlim_cur - SPARE_LEAST) / 8 * 5);
 
 		cgroups->figures.files.limit = MIN(KEPT_FILES_LIMIT, files.rlim_cur - spare);
+		cgroups->figures.files.ceiling =
+			(int)MIN(files.rlim_cur, INT_MAX) - SPARE_LEAST / 2;
 	}
 	rows_bind(cgroups, store);
 	tasks_bind(cgroups, store);

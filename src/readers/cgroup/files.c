@@ -97,7 +97,8 @@ static int read_anew(struct files *files, struct node *node, enum cgroup_file fi
 		return -fd;
 	int problem = root_read_fd(fd, &files->text, FILE_LIMIT, true);
 
-	if (problem || !hierarchy->in_kernel || files->kept >= files->limit) {
+	if (problem || !hierarchy->in_kernel || files->kept >= files->limit ||
+	    fd >= files->ceiling) {
 		close(fd);
 		return problem;
 	}

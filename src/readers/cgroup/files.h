@@ -48,6 +48,7 @@ struct files {
 	const struct mounts *mounts;
 	uint32_t frame;
 	size_t kept, limit;
+	int ceiling;     /* a descriptor with a higher number is among the last, and is not kept */
 	struct buf text; /* the file that was read last; readers of it must leave it as it is */
 	struct buf path;
 	const struct node *text_of;

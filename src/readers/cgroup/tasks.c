@@ -146,7 +146,7 @@ static void read_by_id(struct cgroups *cgroups, const uint64_t *ids, size_t coun
 	}
 }
 
-static void sweep(struct cgroups *cgroups, bool sought)
+static void sweep(struct cgroups *cgroups, bool sought, struct map *known)
 {
 	const struct table *table = cgroups->task_cgroup.table;
 	double pace = (double)table->slot_count * NS_PER_SEC / SWEEP_INTERVAL;
@@ -156,7 +156,12 @@ static void sweep(struct cgroups *cgroups, bool sought)
 	while (cgroups->task_credit >= 1 && table->slot_count) {
 		cgroups->task_credit--;
 		cgroups->task_cursor = (cgroups->task_cursor + 1) % table->slot_count;
-		if (table->rows[cgroups->task_cursor].id)
+		uint32_t sign = store_task_signs(table->store, cgroups->task_cursor).cgroups;
+
+		/* A sign does not show that a cgroup was renamed. */
+		if (table->rows[cgroups->task_cursor].id && sign)
+			follow_sign(cgroups, cgroups->task_cursor, sign, known);
+		else if (table->rows[cgroups->task_cursor].id)
 			read_task(cgroups, cgroups->task_cursor);
 	}
 }
@@ -167,11 +172,10 @@ static bool is_lacking(const struct cgroups *cgroups, const struct group *group,
 	       group_wanted(group, cgroups->sample);
 }
 
-static void read_due(struct cgroups *cgroups, bool all)
+static void read_due(struct cgroups *cgroups, bool all, struct map *known)
 {
 	struct store *store = cgroups->sample->store;
 	const struct table *table = cgroups->task_cgroup.table;
-	struct map known = { 0 };
 	uint32_t first_reads = 0;
 
 	while (cgroups->task_signs.count < store->task_signs.count)
@@ -184,7 +188,7 @@ static void read_due(struct cgroups *cgroups, bool all)
 
 		if (sign && cgroups->sample->demand->freshness != FRESH_EXACT) {
 			if (all || lacking || sign != cgroups->task_signs.at[slot])
-				follow_sign(cgroups, slot, sign, &known);
+				follow_sign(cgroups, slot, sign, known);
 			continue;
 		}
 		if (table->rows[slot].birth == BORN_FROM_ZERO)
@@ -194,7 +198,6 @@ static void read_due(struct cgroups *cgroups, bool all)
 			read_task(cgroups, slot);
 	}
 	store->provisional |= first_reads > NEWCOMERS_PER_SAMPLE;
-	map_free(&known);
 }
 
 void tasks_sample(struct cgroups *cgroups)
@@ -218,9 +221,12 @@ void tasks_sample(struct cgroups *cgroups)
 	cgroups->newborn.count = 0;
 	if (!all && sample->store->provisional)
 		return;
-	read_due(cgroups, all);
+	struct map known = { 0 };
+
+	read_due(cgroups, all, &known);
 	if (!all)
-		sweep(cgroups, sought);
+		sweep(cgroups, sought, &known);
+	map_free(&known);
 	if (cgroups->containers.renamed)
 		follow_renames(cgroups);
 }

@@ -113,7 +113,10 @@ struct task_context {
 	struct users users;
 	uint64_t page_kib;
 	size_t fds_kept, fd_limit;
-	bool has_schedstat; /* some thread's has held more than zeros */
+	int fd_ceiling; /* other readers keep files too, and a high number shows that few are left
+			 */
+	bool keep_every_stat; /* each takes 5 kB of the kernel's memory, and saves half of a read */
+	bool has_schedstat;   /* some thread's has held more than zeros */
 	ARRAY(uint64_t) tids;
 };
 

@@ -77,7 +77,10 @@ int task_file_read(struct task_context *context, struct process *process, pid_t 
 	int problem = root_read_fd(fd, context->text, limit, true);
 
 	/* Opening costs more than reading, and what ran twice in a row is likely to run again. */
-	if (!problem && keepable && process->keep_open && context->fds_kept < context->fd_limit) {
+	bool keep = process->keep_open || (file == FILE_STAT && context->keep_every_stat);
+
+	if (!problem && keepable && keep && context->fds_kept < context->fd_limit &&
+	    fd < context->fd_ceiling) {
 		task_extra(process)->fds[file] = fd + 1;
 		context->fds_kept++;
 	} else {

@@ -216,9 +216,13 @@ static bool iterate(struct scan *scan)
 	for (uint32_t slot = 0; slot < scan->processes.count; slot++)
 		if (scan->processes.at[slot].look || sweep_covers(&scan->sweep, slot))
 			task_iterator_doubt(scan->iterator, scan->processes.at[slot].pid);
-	if (!scan->iterating)
+	if (!scan->iterating || sample->demand->freshness == FRESH_EXACT)
 		task_iterator_doubt_all(scan->iterator);
-	if (!task_iterator_run(scan->iterator, sample->demand->freshness, &scan->entries))
+	enum task_scrutiny scrutiny = sample->demand->freshness != FRESH_SHOWN ? SCRUTINY_EXACT
+				      : scan->sweep.reclaiming                 ? SCRUTINY_ROUGH
+									       : SCRUTINY_NONE;
+
+	if (!task_iterator_run(scan->iterator, scrutiny, &scan->entries))
 		return false;
 	for (size_t at = 0; (entry = task_iterator_next(&scan->entries, &at));)
 		take_entry(scan, entry);

@@ -97,7 +97,7 @@ struct task_iterator {
 
 void task_iterator_doubt(struct task_iterator *iterator, pid_t pid)
 {
-	iterator->shared->marks[pid % TASKS_MARKS] = 0;
+	iterator->shared->marks[pid % TASKS_MARKS].life = 0;
 }
 
 void task_iterator_doubt_all(struct task_iterator *iterator)
@@ -105,14 +105,13 @@ void task_iterator_doubt_all(struct task_iterator *iterator)
 	iterator->shared->round++;
 }
 
-bool task_iterator_run(struct task_iterator *iterator, enum freshness freshness,
+bool task_iterator_run(struct task_iterator *iterator, enum task_scrutiny scrutiny,
 		       struct buf *entries)
 {
 	int fd = iterator->ebpf->bpf_iter_create(iterator->link);
 	ssize_t got = -1;
 
-	iterator->shared->thorough = freshness == FRESH_REPORT;
-	iterator->shared->round += freshness == FRESH_EXACT;
+	iterator->shared->scrutiny = scrutiny;
 	buf_truncate(entries, 0);
 	/* EAGAIN: a million threads went by without a process among them. */
 	while (fd >= 0 && ((got = read(fd, buf_room(entries, READ_SIZE), READ_SIZE)) > 0 ||
@@ -158,7 +157,7 @@ static bool passes_trial(struct task_iterator *iterator, const struct root *root
 
 	/* Our process may change between the two readings. */
 	for (int tries = 0; tries < 3 && !passed; tries++) {
-		passed = task_iterator_run(iterator, FRESH_SHOWN, &entries) &&
+		passed = task_iterator_run(iterator, SCRUTINY_NONE, &entries) &&
 			 !root_read(root, "proc/self/stat", &text) &&
 			 agrees(own_record(&entries), text.data);
 		task_iterator_doubt_all(iterator);
@@ -225,7 +224,7 @@ void task_iterator_doubt_all(struct task_iterator *iterator)
 {
 }
 
-bool task_iterator_run(struct task_iterator *iterator, enum freshness freshness,
+bool task_iterator_run(struct task_iterator *iterator, enum task_scrutiny scrutiny,
 		       struct buf *entries)
 {
 	return false;

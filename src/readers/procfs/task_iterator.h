@@ -7,7 +7,6 @@
 
 #include <sys/types.h>
 
-#include "model/demand.h"
 #include "os/root.h"
 #include "os/taskstat.h"
 #include "readers/bpf/tasks.h"
@@ -24,7 +23,7 @@ void task_iterator_doubt(struct task_iterator *iterator, pid_t pid);
 void task_iterator_doubt_all(struct task_iterator *iterator);
 
 /* Replaces the contents of `entries` with one for each process. */
-bool task_iterator_run(struct task_iterator *iterator, enum freshness freshness,
+bool task_iterator_run(struct task_iterator *iterator, enum task_scrutiny scrutiny,
 		       struct buf *entries);
 /* The entry at offset `*at`, which moves to the next; NULL at the end. */
 const struct task_entry *task_iterator_next(const struct buf *entries, size_t *at);

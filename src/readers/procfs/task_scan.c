@@ -1,5 +1,6 @@
 #include "readers/procfs/task_scan.h"
 
+#include <limits.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -12,7 +13,8 @@ enum {
 	/* The rest is then read in steps, since all at once would set the peak of our memory. */
 	CATCH_UP_STEP = 2500,
 	BUSY_THREAD_LIMIT = 1000,
-	FD_LIMIT = 1024,
+	FD_LIMIT = 12288,
+	FD_SPARE = 64,
 	/* Bytes. The first pass describes every process, and needs far more than later ones. */
 	ENTRIES_KEPT = 128 << 10,
 };
@@ -187,20 +189,18 @@ static void update_rest(struct scan *scan, uint32_t slot, uint32_t stale)
 		thread_drop_rows(&scan->context, process);
 	if (threads || due & summed)
 		thread_read_all(&scan->context, process, slot, threads, due & summed);
-	if (!threads && !(wanted & summed) && !process->keep_open)
+	if (!threads && !(wanted & summed) && !process->keep_open && !scan->context.keep_every_stat)
 		scan_release(scan, process);
 }
 
 /*
- * Whether the rough RSS in stat is taken to show if an idle process has lost memory; it can hide a
- * few pages. The sweep always does so, and a row on the screen between sweeps, but for reclaim.
+ * Whether the rough RSS in stat is taken to show if an idle process has lost memory. It can hide a
+ * few pages, so statm is read as well while the kernel reclaims any, and once in each sweep.
  */
 static bool trusts_stat(const struct scan *scan, uint32_t slot, bool look)
 {
-	if (!look)
-		return true;
-	return scan->context.sample->demand->freshness == FRESH_SHOWN && !scan->iterating &&
-	       !scan->sweep.reclaiming && !sweep_covers(&scan->sweep, slot);
+	return !scan->iterating && scan->sweeping &&
+	       (!look || (!scan->sweep.reclaiming && !sweep_covers(&scan->sweep, slot)));
 }
 
 static void update(struct scan *scan, uint32_t slot)
@@ -383,8 +383,14 @@ static struct scan *scan_new(const struct sample *sample, const struct group *gr
 	scan->context.task = groups;
 	scan->context.page_kib =
 		sample->root->real_proc ? (uint64_t)sysconf(_SC_PAGESIZE) / 1024 : 4;
-	if (!sample->store->frugal && !getrlimit(RLIMIT_NOFILE, &files) && files.rlim_cur > 64)
-		scan->context.fd_limit = MIN(FD_LIMIT, (files.rlim_cur - 64) / 2);
+	if (!sample->store->frugal && !getrlimit(RLIMIT_NOFILE, &files) &&
+	    files.rlim_cur > FD_SPARE) {
+		rlim_t usable = MIN(files.rlim_cur, INT_MAX) - FD_SPARE;
+
+		scan->context.fd_limit =
+			MIN(FD_LIMIT, usable > FD_LIMIT ? usable / 4 * 3 : usable / 2);
+		scan->context.fd_ceiling = (int)usable + FD_SPARE / 2;
+	}
 	scan->table = groups->table;
 	thread_bind(&scan->context);
 	return scan;
@@ -404,12 +410,15 @@ void task_scan_sample(void *state, const struct sample *sample, const struct gro
 	if (sample->root->path)
 		users_forget(&scan->context.users);
 	read_demand(scan);
-	if (scan->probing && sample->demand->freshness == FRESH_SHOWN)
-		sweep_plan(&scan->sweep, sample, (uint32_t)scan->processes.count,
-			   scan->iterating && !(scan->task_groups[REACH_ALL] & TASK_RECLAIMED)
-				   ? NULL
-				   : text);
+	scan->sweeping = scan->probing && (sample->demand->freshness == FRESH_SHOWN ||
+					   (scan->table->row_count > CROWD && !scan->iterating));
+	scan->sweep.count = 0;
+	scan->sweep.unhurried = scan->iterating && !(scan->task_groups[REACH_ALL] & TASK_RECLAIMED);
+	if (scan->sweeping)
+		sweep_plan(&scan->sweep, sample, (uint32_t)scan->processes.count, text);
 	scan_find(scan);
+	scan->context.keep_every_stat = scan->probing && !scan->iterating && scan->samples > 2 &&
+					sample->demand->freshness != FRESH_SHOWN;
 	size_t count = scan->table->row_count + scan->candidates.count;
 
 	scan->caught_up += scan->quick && scan->samples > QUICK_SAMPLES ? CATCH_UP_STEP : 0;

@@ -23,6 +23,7 @@ struct scan {
 	ARRAY(struct candidate) candidates;
 	struct map bereaved; /* PIDs whose children have just got a new parent */
 	struct sweep sweep;
+	bool sweeping; /* on the screen, and in reports of a crowd */
 
 	bool probing; /* the CPU clocks can be used, or the iterator */
 	uint32_t samples;

@@ -29,11 +29,11 @@ void sweep_plan(struct sweep *sweep, const struct sample *sample, uint32_t slot_
 		struct buf *text)
 {
 	const struct store *store = sample->store;
-	uint64_t reclaimed = text ? count_reclaimed(sample->root, text) : sweep->reclaimed;
+	uint64_t reclaimed = count_reclaimed(sample->root, text);
 	double share = MIN(1, (double)store->interval / LAP_TIME);
 
 	sweep->reclaiming = store->interval && reclaimed != sweep->reclaimed;
-	sweep->reclaim_seen |= sweep->reclaiming;
+	sweep->reclaim_seen |= sweep->reclaiming && !sweep->unhurried;
 	sweep->reclaimed = reclaimed;
 	if (!store->interval)
 		sweep->full_at = store->now.boot;

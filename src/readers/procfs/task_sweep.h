@@ -15,10 +15,11 @@ struct sweep {
 	uint64_t reclaimed;
 	bool reclaiming;   /* since the last sample */
 	bool reclaim_seen; /* since the last full sweep */
+	bool unhurried;    /* set by its owner: reclaim is seen in another way */
 	int starved_samples;
 };
 
-/* Chooses this sample's slots. With no `text` to read into, it does not look for reclaim. */
+/* Chooses this sample's slots. */
 void sweep_plan(struct sweep *sweep, const struct sample *sample, uint32_t slot_count,
 		struct buf *text);
 /* Tells it how many threads are runnable: by the kernel's count, and among the rows. */

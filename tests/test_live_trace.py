@@ -18,6 +18,7 @@ import pytest
 from cgroups import cgroups_fixture  # noqa: F401
 from program import DRILLTOP, reports, run
 from sandbox import NOBODY, Sandbox, child_of, sandbox_fixture, wait_until  # noqa: F401
+from streams import DEMAND, SETUP, TAKE, record, records_of, stream, string, uint
 from tracing import MS, SLEEP, Cases, Scene, gained, row, traced
 
 SYS_BPF = 321
@@ -107,7 +108,7 @@ def test_a_list_chooses(sandbox, probes, attached, fields):
 def test_reports_gain_columns_only_with_the_flag(sandbox):
     plain, with_trace = (set(sandbox.reports("-n", 1, "-d", 0.05, *flag)[0]["task"][0])
                          for flag in ([], ["--trace=runq"]))
-    assert with_trace - plain == {"runq.latency:p99"}
+    assert with_trace - plain == {"runq.latency"}
 
 
 def test_a_device_without_requests_has_no_latency(sandbox):
@@ -117,6 +118,15 @@ def test_a_device_without_requests_has_no_latency(sandbox):
         device = Path("/sys/class/block", disk["name"])
         queued = (device / ("../mq" if (device / "partition").exists() else "mq")).exists()
         assert (disk["latency"] is not None) == queued
+
+
+def test_a_thread_that_falls_asleep_while_the_probes_attach(sandbox):
+    """Each thread wakes once, at its own moment, while drilltop starts."""
+    with Scene(Place(sandbox), "stagger", 400) as scene:
+        Place(sandbox).run(f"kill -USR1 {scene.pid}")
+        with Place(sandbox).monitor("--trace=sleep", "-f", SLEEP, "-p", scene.pid) as monitor:
+            wait_until(lambda: monitor.next()["task"][0]["sleep.voluntary.pct"] == 0, "their naps")
+            assert monitor.next()["task"][0]["sleep.futex.pct"] == pytest.approx(40000, abs=50)
 
 
 def test_a_cgroup_has_the_waits_of_those_below_it(cgroups):
@@ -238,6 +248,26 @@ def test_nothing_stays_attached(sandbox, ending):
         assert len(programs) >= 13 and all(map(is_loaded, programs))
         os.kill(pid, ending)
     wait_until(lambda: not any(map(is_loaded, programs)), "the programs to be freed")
+
+
+def test_the_streams_numbers_for_probes(sandbox):
+    masks = {2 | 4: "runq,sleep", 8 | 64: "conswitches,enters", 32 | 1 << 20: "ring"}
+    requests = [(SETUP, record(7, uint(16))), (TAKE,)]
+    for mask in masks:
+        requests += [(DEMAND, record(5, uint(mask))), (TAKE,)]
+    with subprocess.Popen(sandbox.command("stream"), stdin=subprocess.PIPE,
+                          stdout=(output := tempfile.TemporaryFile())) as process, output:
+        process.stdin.write(stream(*requests))
+        process.stdin.flush()
+
+        def samples():
+            with contextlib.suppress(AssertionError, StopIteration):
+                found = records_of(os.pread(output.fileno(), 1 << 22, 0))[1:]
+                return len(found) == 4 and found
+
+        answers = wait_until(samples, "the samples")
+    for (_, sample), names in zip(answers, ["disk", *masks.values()]):
+        assert string(names) in sample
 
 
 def test_a_recording_replays_and_exports(sandbox):

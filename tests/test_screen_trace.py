@@ -64,7 +64,8 @@ def test_the_reason_is_given(sandbox, tmp_path):
             assert "TRACE" not in screen.text
             term.keys("Down")
             term.see_no("Cannot trace")
-    with on_office(tmp_path) as term:
+    with on_office(tmp_path, "-T", "opcode") as term:
+        term.see("No rows: rings are not being traced")
         term.keys("x")
         term.see("Cannot trace: these samples have been taken already")
 

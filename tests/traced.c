@@ -88,6 +88,21 @@ static void do_naps(long count)
 	}
 }
 
+static void *nap_and_block(void *milliseconds)
+{
+	usleep(1000 * (unsigned)(intptr_t)milliseconds);
+	return sleep_on("futex");
+}
+
+/* Threads that wake a millisecond apart, and then sleep on a futex for good. */
+static void do_stagger(long count)
+{
+	pthread_t thread;
+
+	for (long i = 0; i < count; i++) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+		check(-pthread_create(&thread, NULL, nap_and_block, (void *)i));
+}
+
 static void *spin(void *milliseconds)
 {
 	for (long end = now(CLOCK_THREAD_CPUTIME_ID) + *(long *)milliseconds * MS;
@@ -216,10 +231,15 @@ static const struct scene {
 	const char *name;
 	void (*set)(long count), (*work)(long count);
 } scenes[] = {
-	{ "sleepers", set_sleepers, nothing }, { "crowd", nothing, set_sleepers },
-	{ "naps", nothing, do_naps },          { "rivals", set_one_cpu, do_rivals },
-	{ "timeouts", set_ring, do_timeouts }, { "hidden", set_hidden_ring, do_timeouts },
-	{ "mixture", set_ring, do_mixture },   { "flood", set_ring, do_flood },
+	{ "sleepers", set_sleepers, nothing },
+	{ "crowd", nothing, set_sleepers },
+	{ "naps", nothing, do_naps },
+	{ "stagger", nothing, do_stagger },
+	{ "rivals", set_one_cpu, do_rivals },
+	{ "timeouts", set_ring, do_timeouts },
+	{ "hidden", set_hidden_ring, do_timeouts },
+	{ "mixture", set_ring, do_mixture },
+	{ "flood", set_ring, do_flood },
 	{ "again", set_ring, do_again },
 };
 

@@ -24,7 +24,8 @@ SLEEPS_ON = {"futex": "futex", "timer": "voluntary", "pipe": "ipc", "socket": "i
 WATCHED = ("-T", "system", "-f", f"trace,trace.lost,conswitches,runq.latency,{SLEEP}",
            "-T", "cpu", "-f", "conswitches",
            "-T", "task", "-F", "comm ~ traced", "-f", f"time.wait,runq.latency,{SLEEP}",
-           "-T", "thread", "-F", "kthread = 0", "-f", f"pid,comm,{SLEEP}",
+           "-T", "thread", "-F", " or ".join(f"comm = {name}" for name in SLEEPS_ON),
+           "-f", f"pid,comm,{SLEEP}",
            "-T", "disk", "-f", "latency,ops,read.time",
            "-T", "ring", "-f", "pid,latency,punts,enobufs,enters",
            "-T", "opcode", "-f", "all")

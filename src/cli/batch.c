@@ -74,7 +74,8 @@ static int add_listing(struct batch *batch, const struct table_request *request,
 	bool only_figures = columns_keep_reported(&resolved.columns);
 
 	if (!request->fields.data)
-		traced_add_columns(&resolved.columns, table, batch->invocation->options.trace);
+		traced_add_columns(&resolved.columns, table, batch->invocation->options.trace,
+				   true);
 	if (settings->full_command && !request->fields.data && table->command) {
 		columns_use_command(&resolved.columns, table);
 		if (resolved.sort.by.field == table->label)
@@ -167,6 +168,18 @@ static void tell_faults(struct batch *batch)
 	}
 }
 
+/* --trace goes on without the probes that this kernel refuses. */
+static void tell_refused_probes(const struct batch *batch)
+{
+	const struct fault *fault = store_fault(batch->source.store, PROBES_READER);
+	struct error error;
+
+	if (!fault || !batch->report.first || !batch->invocation->options.trace)
+		return;
+	error_set(&error, "--trace: %s", fault->reason.text);
+	cli_report(EXIT_SUCCESS, &error);
+}
+
 /* A source that cannot be read has no workers to say so in, and `uring` may not be listed. */
 static void tell_problems(struct batch *batch)
 {
@@ -224,6 +237,7 @@ static void put_report(void *context, struct buf *out)
 	enum format format = batch->invocation->options.format;
 
 	tell_faults(batch);
+	tell_refused_probes(batch);
 	tell_problems(batch);
 	for (size_t i = 0; i < batch->report.listing_count; i++) {
 		struct listing *listing = &batch->listings[i];

@@ -22,7 +22,8 @@ static const struct {
 	{ "ring", PROBE_ENTERS, "enters:rate" },
 };
 
-void traced_add_columns(struct columns *columns, const struct table_def *table, uint32_t probes)
+void traced_add_columns(struct columns *columns, const struct table_def *table, uint32_t probes,
+			bool whole)
 {
 	struct columns more = { 0 };
 	struct error ignored;
@@ -34,8 +35,11 @@ void traced_add_columns(struct columns *columns, const struct table_def *table, 
 		    strcmp(additions[i].table, table->spec.name) != 0 ||
 		    !columns_parse(&more, table, additions[i].columns, &ignored))
 			continue;
-		for (size_t j = table->key != NULL; j < more.count; j++)
+		for (size_t j = table->key != NULL; j < more.count; j++) {
+			if (whole)
+				more.at[j].selector.over = OVER_NOW;
 			columns_insert(columns, columns->count - ends_in_text, more.at[j]);
+		}
 	}
 	free(more.at);
 }

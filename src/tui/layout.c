@@ -45,7 +45,7 @@ void layout_candidates(const struct ui *ui, const struct pane *pane, struct colu
 	for (size_t i = columns->count; i-- > 1;)
 		if (is_blank(pane, &columns->at[i]))
 			columns_remove(columns, i);
-	traced_add_columns(columns, pane->table->def, probes_attached(ui->store));
+	traced_add_columns(columns, pane->table->def, probes_attached(ui->store), false);
 	ended_add_columns(pane, columns);
 	if (ui->settings->full_command)
 		columns_use_command(columns, pane->table->def);

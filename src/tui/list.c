@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "model/probes.h"
 #include "output/cell.h"
 #include "tui/chart.h"
 #include "tui/ended.h"
@@ -218,6 +219,9 @@ static void draw_emptiness(struct ui *ui, const struct pane *pane, struct pen pe
 		return;
 	if (pane->filter)
 		pen_text(&pen, INK_DIM, _("No row passes the filter; Esc clears it."));
+	else if (!strcmp(pane->table->def->groups.at[0].reader, PROBES_READER) &&
+		 !(probes_attached(ui->store) & PROBE_RING))
+		pen_text(&pen, INK_DIM, _("No rows: rings are not being traced."));
 	else
 		pen_text(&pen, INK_DIM,
 			 pane->view.scope && !pane->subject_table && pane->table->row_count

@@ -34,6 +34,7 @@ struct trace_settings {
 /* And one of these, as its ".bss". */
 struct trace_shared {
 	__u64 lost;
+	__u64 armed;              /* set by the reader once every program is attached */
 	__u64 sampled_at;         /* written by the reader */
 	__u64 slept[SLEEP_KINDS]; /* by the threads that came and went between two samples */
 };
@@ -65,6 +66,7 @@ struct trace_thread {
 struct trace_process {
 	struct trace_histogram runq;
 	__u64 slept[SLEEP_KINDS]; /* as in trace_shared */
+	__u64 met_at;
 	__u32 pid;
 };
 

@@ -65,14 +65,16 @@ static __noinline int id_seen(struct task_struct *task)
 	return pid_seen(task, settings.namespace);
 }
 
-static __always_inline __u64 meet_process(struct task_struct *task)
+static __always_inline __u64 meet_process(struct task_struct *task, __u64 now)
 {
 	static const struct trace_process blank;
 	__u64 key = process_key(task);
 	struct trace_process *process = bpf_map_lookup_elem(&processes, &key);
 
-	if (!process && (process = add_entry(&processes, key, &blank)))
+	if (!process && (process = add_entry(&processes, key, &blank))) {
+		process->met_at = now;
 		process->pid = id_seen(task->group_leader);
+	}
 	return process ? key : 0;
 }
 
@@ -80,7 +82,7 @@ static __noinline struct trace_thread *meet_thread(struct task_struct *task, __u
 						   struct trace_thread *first)
 {
 	first->tid = id_seen(task);
-	first->process = first->tid ? meet_process(task) : 0;
+	first->process = first->tid ? meet_process(task, first->met_at) : 0;
 	return add_entry(&threads, key, first);
 }
 
@@ -250,7 +252,7 @@ int sched_switched(const __u64 *args)
 		return 0;
 	}
 	cpu->switches++;
-	if (!settings.runq && !settings.sleep)
+	if (!shared.armed)
 		return 0;
 	/* One that was preempted on its way to sleep, or found a signal there, is still queued. */
 	unsigned state = (bool)args[0] || !SCHED(from)->__state ? 0 : args[3];
@@ -269,7 +271,7 @@ int sched_switched(const __u64 *args)
 static __always_inline int wake(struct task_struct *task)
 {
 	__u64 now = bpf_ktime_get_ns();
-	struct trace_thread *thread = task->pid ? thread_of(task, now) : NULL;
+	struct trace_thread *thread = task->pid && shared.armed ? thread_of(task, now) : NULL;
 
 	if (!thread)
 		return 0;

@@ -96,7 +96,6 @@ static bool sched_open(struct tracer *tracer, struct error *error)
 		{ "cgroups", settings.runq * room / 4 },
 		{ 0 },
 	};
-	/* Wake-ups come first, or a sleep could begin whose end is not seen. */
 	const struct trace_program programs[] = {
 		{ "sched_woken", followed },
 		{ "sched_born", followed },
@@ -110,6 +109,8 @@ static bool sched_open(struct tracer *tracer, struct error *error)
 	sched->cpus = ebpf_share(tracer->ebpf, "cpus", sched->cpu_count * sizeof(*sched->cpus));
 	if (!sched->cpus)
 		return FAIL(error, _("cannot read a BPF map: %s"), strerror(errno));
+	/* Until now, a thread could have been seen to wake but not to sleep again. */
+	tracer->shared->armed = followed;
 	return !followed || tracer_iterate(tracer, 1, error);
 }
 
@@ -138,8 +139,12 @@ static bool read_processes(struct tracer *tracer, struct error *error)
 	const struct trace_process *each = sched->processes.values;
 
 	map_clear(&sched->process_of_pid);
-	for (uint32_t i = 0; i < sched->processes.count; i++)
-		map_put(&sched->process_of_pid, each[i].pid, i);
+	for (uint32_t i = 0; i < sched->processes.count; i++) {
+		uint32_t namesake = map_get(&sched->process_of_pid, each[i].pid);
+
+		if (namesake == NONE || each[namesake].met_at < each[i].met_at)
+			map_put(&sched->process_of_pid, each[i].pid, i);
+	}
 	return true;
 }
 

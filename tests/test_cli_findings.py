@@ -9,13 +9,14 @@ import subprocess
 
 import pytest
 
-from cgtrees import V2, id_of
+from cgtrees import V1, V2, id_of
 from incidents import (listed, throttling, usual_thresholds_fixture, why,  # noqa: F401
                        working)
+from nic_drivers import ethtool
 from program import BUILD, DRILLTOP, ROOT, reports, run
 from sandbox import TIMEOUT, sandbox_fixture, wait_until  # noqa: F401
 from sshd import HOST, far_fixture  # noqa: F401
-from trees import FIRST_UPTIME, series, uptime
+from trees import FIRST_UPTIME, machine, series, uptime
 
 SENTENCE = "checkout is throttled in 94% of periods (limit 0.5 CPU)"
 KINDS = ("oom-kill memory-thrashing cpu-throttled disk-saturated packet-drops uring-backpressure "
@@ -151,6 +152,18 @@ def test_why_says_that_nothing_is_wrong_and_what_it_could_not_see(tmp_path):
     assert (answer["finding"], answer["watched"]) == ([], 3)
     assert {"kind": "queue-skew", "reason": "reader 'nic' gave nothing"} in answer["unseen"]
     assert "cpu-throttled" not in {each["kind"] for each in answer["unseen"]}
+
+
+def test_why_names_the_figure_that_a_machine_lacks(tmp_path):
+    def sample(n):
+        return (machine(n) | V1.host() | V1.cgroup("/web", only=["cpu,cpuacct"])
+                | ethtool({}, "e1000"))
+
+    answer = why(*series(tmp_path, sample(1), sample(2)))
+    assert {each["kind"]: each["reason"] for each in answer["unseen"]} == {
+        "oom-kill": "this machine does not give cgroup.mem.oom_kills",
+        "memory-thrashing": "this machine does not give cgroup.mem.refaults",
+        "queue-skew": "eth0 has no counters for its receive queues"}
 
 
 def test_why_claims_nothing_of_samples_that_span_no_time(tmp_path):

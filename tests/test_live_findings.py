@@ -112,18 +112,28 @@ def test_a_spike_is_listed_after_its_process_has_gone(sandbox):
         term.see("PAUSED")
 
 
+def fio(sandbox, punting):
+    (sandbox.dir / "data").write_bytes(bytes(1 << 20))
+    return inside(sandbox, "/usr/bin/fio", "--name=job", "--thread",
+                  f"--filename={sandbox.dir}/data", "--ioengine=io_uring", "--iodepth=8",
+                  "--rw=randread", "--invalidate=0", "--time_based", f"--runtime={TIMEOUT}",
+                  "--rate_iops=20000", "--output=/dev/null", f"--force_async={int(punting)}")
+
+
+def test_punting_by_another_user(sandbox):
+    monitor = watch(sandbox)
+    with fio(sandbox, True) as pid:
+        row = await_finding(monitor, "uring-punting")
+    assert row["subject"] == f"task.{pid}" and row["summary"].startswith(f"fio ({pid}) punts")
+
+
 @pytest.mark.parametrize("punting, args, words", [
     (True, [], "punts io_uring work to"), (False, [], None),
     (True, ["--trace", "--threshold=uring-punting=9999,uring-punting.workers=9999"],
      r"punts \S+ io_uring requests/s to")], ids=["workers", "inline", "traced"])
 def test_punting(sandbox, punting, args, words):
-    (sandbox.dir / "data").write_bytes(bytes(1 << 20))
-    (sandbox.dir / "data").chmod(0o666)
     monitor = watch(sandbox, "-T", "ring", "-f", "submissions:rate", *args, uid=0)
-    with inside(sandbox, "/usr/bin/fio", "--name=job", "--thread", f"--filename={sandbox.dir}/data",
-                "--ioengine=io_uring", "--iodepth=8", "--rw=randread", "--invalidate=0",
-                "--time_based", f"--runtime={TIMEOUT}", "--rate_iops=20000", "--output=/dev/null",
-                f"--force_async={int(punting)}") as pid:
+    with fio(sandbox, punting) as pid:
         [ring] = wait_until(lambda: [row for row in monitor.next()["ring"]
                                      if row["submissions:rate"]], "fio to run")
         if punting:
@@ -191,3 +201,10 @@ def test_drops_in_a_qdisc(sandbox):
     assert row["subject"] == "queue.eth0/tx2"
     assert re.fullmatch(r"eth0/tx2 drops \d+ packets/s in its qdisc \(\d+% of its packets\)",
                         row["summary"])
+
+
+def test_why_says_that_processes_are_hidden(sandbox):
+    sandbox.hide_pids(2)
+    for uid in NOBODY, 0:
+        text = sandbox.run_drilltop("why", "-n", 1, "-d", 0.05, uid=uid).stdout
+        assert (b"fork-storm, cpu-spike (some processes are hidden" in text) == (uid == NOBODY)

@@ -50,10 +50,13 @@ struct rule {
 	int threshold; /* 0 for the kind's own */
 	const char *table, *figure;
 	enum verdict (*judge)(struct look *look);
+	/* May be NULL. False spares the rows a look in this frame. */
+	bool (*applies)(const struct look *look);
 	/* In place of `judge`: runs once in each frame, and calls tracker_add_event() itself. */
 	void (*watch)(struct look *look);
 	bool event;         /* it is over once it is seen, so it needs no holding, and lingers */
 	bool bursty;        /* it counts as lasting if it keeps coming back */
+	bool partial;       /* the figure is part of a sum, so any amount of it goes to the judge */
 	bool optional;      /* without its figure, the kind is still looked for */
 	const char *inputs; /* what else it reads: "TABLE/FIELD TABLE/FIELD" */
 };

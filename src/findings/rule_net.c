@@ -38,7 +38,7 @@ static enum verdict judge_skew(struct look *look)
 	struct place net = look_find(look, "net", place_text(look->row, "net"), NAN);
 	double queues = place_number(net, receives(look->row) ? "rx.queues" : "tx.queues");
 
-	if (isnan(packets) || isnan(queues))
+	if (isnan(packets) || isnan(queues) || !place_text(look->row, "queue"))
 		return VERDICT_UNKNOWN;
 	if (queues < 2)
 		return VERDICT_CLEAR;
@@ -130,7 +130,7 @@ static enum verdict judge_backlog(struct look *look)
 
 const struct rule net_rules[] = {
 	{ FINDING_SKEW, .table = "queue", .figure = "share.pct", .judge = judge_skew,
-	  .inputs = "queue/irq net/rx.queues irq/busiest cpu/busy.pct" },
+	  .inputs = "queue/irq net/kind net/rx.queues irq/busiest cpu/busy.pct" },
 	{ FINDING_DROPS, .table = "net", .figure = "rx.drops:rate", .judge = judge_rx_drops,
 	  .bursty = true },
 	{ FINDING_DROPS, .table = "net", .figure = "tx.drops:rate", .judge = judge_tx_drops,

@@ -1,4 +1,6 @@
 /* uring-punting and uring-backpressure. */
+#include <string.h>
+
 #include "findings/rule.h"
 
 /* Kernel threads belong to a process, so each of its rings shows the same figures for them. */
@@ -35,6 +37,13 @@ static struct rings rings_of_process(struct place ring)
 	return rings;
 }
 
+static void say_workers(struct look *look, struct place holder, double workers, double pct)
+{
+	look_say(look, N_("%s punts io_uring work to kernel workers: %.0f of them, %.0f%% CPU"),
+		 N_("%s punted io_uring work to kernel workers: %.0f of them, %.0f%% CPU"),
+		 look_name(look, holder), workers, pct);
+}
+
 /* Without tracing, punts show only in the workers: by their CPU, or if they block by their number.
  */
 static enum verdict judge_workers(struct look *look, bool by_number)
@@ -58,9 +67,7 @@ static enum verdict judge_workers(struct look *look, bool by_number)
 		look->subject = source;
 	look->culprit = look_find(look, "task", NULL, place_number(look->row, "pid"));
 	look->value = by_number ? workers : pct;
-	look_say(look, N_("%s punts io_uring work to kernel workers: %.0f of them, %.0f%% CPU"),
-		 N_("%s punted io_uring work to kernel workers: %.0f of them, %.0f%% CPU"),
-		 look_name(look, look->row), workers, pct);
+	say_workers(look, look->row, workers, pct);
 	if (rings.submissions > 0)
 		look_say(look, N_(", for %s requests/s"), NULL,
 			 look_count(look, rings.submissions));
@@ -75,6 +82,61 @@ static enum verdict judge_worker_cpu(struct look *look)
 static enum verdict judge_worker_count(struct look *look)
 {
 	return judge_workers(look, true);
+}
+
+static bool has_hidden_rings(const struct look *look)
+{
+	return place_number(look_system(look), "uring.denied") > 0;
+}
+
+static bool is_worker(struct place thread)
+{
+	const char *comm = place_text(thread, "comm");
+
+	return comm && !strncmp(comm, "iou-wrk-", strlen("iou-wrk-"));
+}
+
+static bool holds_ring(const struct look *look, double pid)
+{
+	const struct table *rings = store_table(look->store, "ring");
+
+	if (rings)
+		table_for_each(slot, rings)
+			if (place_number((struct place){ rings, slot }, "pid") == pid)
+				return true;
+	return false;
+}
+
+/* Another user's rings cannot be seen, but anyone can see the threads that work for them. */
+static enum verdict judge_threads(struct look *look)
+{
+	if (!is_worker(look->row))
+		return VERDICT_CLEAR;
+	const struct table *threads = look->row.table;
+	double pid = place_number(look->row, "pid"), workers = 0, pct = 0;
+
+	for (size_t i = 0; i < threads->touched.count; i++) {
+		struct place other = { threads, threads->touched.at[i] };
+
+		if (!threads->rows[other.slot].id || place_number(other, "pid") != pid ||
+		    !is_worker(other) || !(place_number(other, "cpu.pct") > 0))
+			continue;
+		/* The others leave the judging to the first. */
+		if (!workers && other.slot != look->row.slot)
+			return VERDICT_CLEAR;
+		workers++;
+		pct += place_number(other, "cpu.pct");
+	}
+	if (pct < look->thresholds[FINDING_PUNTING] || holds_ring(look, pid))
+		return VERDICT_CLEAR;
+	struct place task = look_find(look, "task", NULL, pid);
+
+	if (task.slot == NONE)
+		return VERDICT_UNKNOWN;
+	look->subject = task;
+	look->value = pct;
+	say_workers(look, task, workers, pct);
+	return VERDICT_FOUND;
 }
 
 static enum verdict judge_punts(struct look *look)
@@ -155,6 +217,9 @@ const struct rule uring_rules[] = {
 	  .inputs = "ring/submissions ring/sqpoll.time uring/comm system/uring.denied" },
 	{ FINDING_PUNTING, THRESHOLD_WORKERS, "ring", "workers", judge_worker_count,
 	  .optional = true },
+	{ FINDING_PUNTING, .table = "thread", .figure = "cpu.pct", .judge = judge_threads,
+	  .applies = has_hidden_rings, .partial = true, .optional = true,
+	  .inputs = "thread/comm task/comm task/cpu.pct" },
 	{ FINDING_BACKPRESSURE, .table = "ring", .figure = "overflow", .judge = judge_overflow,
 	  .bursty = true, .inputs = "ring/cq.size" },
 	{ FINDING_BACKPRESSURE, .table = "ring", .figure = "enobufs:rate",

@@ -91,8 +91,11 @@ void findings_declare(struct schema *schema)
 		return;
 	for (size_t i = 0; rule_at(i); i++)
 		want_inputs(&demand, schema, rule_at(i));
-	for (uint32_t i = 0; i < table->index; i++)
+	for (uint32_t i = 0; i < table->index; i++) {
 		table->inputs[i] = demand.tables[i].groups[REACH_ALL];
+		if (!strcmp(schema->tables[i].spec.name, "thread"))
+			table->busy_inputs |= 1U << i;
+	}
 }
 
 static void put_text(struct table *table, uint32_t slot, uint32_t field, const char *text)

@@ -221,7 +221,7 @@ static void record(const struct look *look)
 	episode->rule = tracker->rule;
 	episode->judged = look->row.table->rows[look->row.slot].id;
 	episode->seen = tracker->clock;
-	episode->heat += MIN(look->store->interval, LONGEST_STEP);
+	episode->heat = MIN(MAX(episode->heat, 0) + look->store->interval, LONGEST_STEP);
 	episode->calm = episode->blind = 0;
 	/* A container's name may be learnt late. */
 	free(finding->subject);
@@ -257,7 +257,8 @@ static enum verdict try_row(struct look *look, const struct bound_rule *bound, u
 	if (value.type == VALUE_MISSING)
 		return VERDICT_UNKNOWN;
 	look->value = value_number(&value);
-	if (look->value <= 0 || look->value < threshold_of(look, bound->rule))
+	if (look->value <= 0 ||
+	    (!bound->rule->partial && look->value < threshold_of(look, bound->rule)))
 		return VERDICT_CLEAR;
 	begin_look(look, bound, (struct place){ table, slot });
 	enum verdict verdict = bound->rule->judge(look);
@@ -271,6 +272,8 @@ static void apply_rule(struct look *look, const struct bound_rule *bound)
 {
 	const struct table *table = &look->store->tables[bound->table];
 
+	if (bound->rule->applies && !bound->rule->applies(look))
+		return;
 	if (bound->rule->watch) {
 		begin_look(look, bound, (struct place){ table, NONE });
 		bound->rule->watch(look);

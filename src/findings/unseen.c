@@ -1,18 +1,19 @@
 /* What the rules could not look at, so that "nothing is wrong" claims no more than was seen. */
+#include <string.h>
+
 #include "findings/rule.h"
 
-static void put_reason(struct look *look, const struct table *table, enum status status)
+static void put_reason(struct look *look, const struct rule *rule, enum status status)
 {
-	const char *name = table->def->spec.name;
+	const char *format = N_("%s.%.*s could not be read");
 
 	if (status == STATUS_DENIED)
-		look_say(look, N_("the figures of '%s' may not be read"), NULL, name);
+		format = N_("%s.%.*s may not be read");
 	else if (status == STATUS_UNASKED)
-		look_say(look, N_("the samples lack the figures of '%s'"), NULL, name);
+		format = N_("the samples lack %s.%.*s");
 	else if (status == STATUS_UNSUPPORTED)
-		look_say(look, N_("this machine does not give the figures of '%s'"), NULL, name);
-	else
-		look_say(look, N_("the figures of '%s' could not be read"), NULL, name);
+		format = N_("this machine does not give %s.%.*s");
+	look_say(look, format, NULL, rule->table, (int)strcspn(rule->figure, ":"), rule->figure);
 }
 
 /* Why no row has the figure; STATUS_OK if any has, or if there are no rows. */
@@ -36,7 +37,7 @@ static void check_rule(struct look *look, const struct rule *rule)
 	uint32_t index;
 
 	if (!rule_bind(rule, look->store->schema, &index, &figure)) {
-		look_say(look, N_("the samples lack the figures of '%s'"), NULL, rule->table);
+		put_reason(look, rule, STATUS_UNASKED);
 		return;
 	}
 	const struct table *table = &look->store->tables[index];
@@ -51,7 +52,7 @@ static void check_rule(struct look *look, const struct rule *rule)
 	else if (fault)
 		look_say(look, N_("reader '%s' gave nothing"), NULL, reader);
 	else if (status != STATUS_OK)
-		put_reason(look, table, status);
+		put_reason(look, rule, status);
 }
 
 static void check_rings(struct look *look)
@@ -66,6 +67,31 @@ static void check_rings(struct look *look)
 		look_say(look, N_("processes not yet searched for rings: %.0f"), NULL, unsearched);
 }
 
+/* As under hidepid. */
+static void check_processes(struct look *look)
+{
+	if (look_find(look, "task", NULL, 1).slot == NONE)
+		look_say(look, N_("some processes are hidden, PID 1 among them"), NULL);
+}
+
+/* The note also says why a card with counters has gaps in them, which hides nothing. */
+static void check_cards(struct look *look)
+{
+	const struct table *links = store_table(look->store, "net");
+
+	for (uint32_t slot = 0; links && (slot = table_next(links, slot)) != NONE; slot++) {
+		struct place link = { links, slot };
+		const char *kind = place_text(link, "kind");
+
+		if (kind && !strcmp(kind, "hardware") && place_text(link, "queues.note") &&
+		    !(place_number(link, "rx.queues") > 0)) {
+			look_say(look, N_("%s has no counters for its receive queues"), NULL,
+				 look_name(look, link));
+			return;
+		}
+	}
+}
+
 bool findings_put_unseen(struct buf *out, const struct store *store, enum finding_kind kind,
 			 const struct findings_options *options)
 {
@@ -78,6 +104,10 @@ bool findings_put_unseen(struct buf *out, const struct store *store, enum findin
 			check_rule(&look, rule_at(i));
 	if (!look.now.len && (kind == FINDING_PUNTING || kind == FINDING_BACKPRESSURE))
 		check_rings(&look);
+	if (!look.now.len && (kind == FINDING_FORK_STORM || kind == FINDING_SPIKE))
+		check_processes(&look);
+	if (!look.now.len && kind == FINDING_SKEW)
+		check_cards(&look);
 	bool unseen = look.now.len;
 
 	buf_puts(out, buf_text(&look.now));

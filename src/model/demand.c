@@ -8,9 +8,13 @@
 void demand_field(struct demand *demand, const struct table_def *table, const struct field *field,
 		  enum reach reach)
 {
-	for (uint32_t i = 0; table->computed && i < table->index; i++)
-		demand->tables[i].groups[reach == REACH_ALL ? reach : REACH_LATER] |=
-			table->inputs[i];
+	for (uint32_t i = 0; table->computed && i < table->index; i++) {
+		enum reach theirs = table->busy_inputs >> i & 1 ? REACH_BUSY
+				    : reach == REACH_ALL        ? REACH_ALL
+								: REACH_LATER;
+
+		demand->tables[i].groups[theirs] |= table->inputs[i];
+	}
 	if (!field->formula) {
 		demand->tables[table->index].groups[reach] |= 1U << field->group;
 		return;

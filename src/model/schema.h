@@ -56,6 +56,7 @@ struct table_def {
 	/* Its rows are worked out by whoever reads the frames, so it is in none of them. */
 	bool computed;
 	uint32_t inputs[TABLE_LIMIT]; /* of such a table: the groups of the others that it needs */
+	uint32_t busy_inputs;         /* a bit for each table that it needs only at REACH_BUSY */
 };
 
 struct schema {

@@ -1,9 +1,9 @@
 """Measures what each probe of --trace costs the workload, and what tracing costs drilltop.
 
 Each probe is set against the tightest loop that it can slow, on one CPU: two processes that wake
-each other through pipes, io_uring no-ops in batches of 32, getppid(), and direct reads of a loop
-device in memory. Runs with and without the probe take turns, and the ratio is the median of those
-pairs. Real work does more between two events, so it loses the same time and a smaller share.
+each other through pipes, io_uring no-ops and direct reads of a loop device in memory, both in
+batches of 32, and getppid(). Runs with and without the probe take turns, and the ratio is the
+median of those pairs. Real work does more between two events, so it loses a smaller share.
 
 drilltop's own CPU is that of `drilltop record` among sleeping processes, with and without --trace.
 
@@ -65,7 +65,7 @@ def overhead(probes: str, load: str, device: str, rounds: int) -> list[str]:
         cpu = str(max(os.sched_getaffinity(0)))
         return float(subprocess.check_output(["taskset", "-c", cpu, LOAD, load, "300", device]))
 
-    report.progress(f"{probes}, against a {OPERATIONS[load]}")
+    report.progress(f"{probes}: {OPERATIONS[load]}")
     pairs = []
     for _ in range(rounds):
         plain = run()

@@ -61,12 +61,19 @@ static int call_kernel(void)
 	return BATCH;
 }
 
-static int read_block(void)
+/* With gaps, so that none are merged. In a batch, they share the waking of the worker. */
+static int read_blocks(void)
 {
 	static _Alignas(BLOCK) char block[BLOCK];
+	struct io_uring_cqe *cqe;
 
-	check(pread(device, block, BLOCK, 0));
-	return 1;
+	for (unsigned long i = 0; i < BATCH; i++)
+		io_uring_prep_read(io_uring_get_sqe(&ring), device, block, BLOCK, 2 * i * BLOCK);
+	check(io_uring_submit_and_wait(&ring, BATCH));
+	check(io_uring_peek_cqe(&ring, &cqe));
+	check(cqe->res);
+	io_uring_cq_advance(&ring, BATCH);
+	return BATCH;
 }
 
 static void start_partner(void)
@@ -104,7 +111,8 @@ int main(int argc, char **argv)
 		step = submit_nops;
 	} else if (!strcmp(argv[1], "read")) {
 		device = (int)check(open(argc > 3 ? argv[3] : "", O_RDONLY | O_DIRECT));
-		step = read_block;
+		check(io_uring_queue_init(BATCH, &ring, 0));
+		step = read_blocks;
 	}
 	for (double end = now() + 1e6 * strtod(argv[2], NULL);
 	     now() < end && count < STRETCH_LIMIT;) {

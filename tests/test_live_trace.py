@@ -19,7 +19,7 @@ from cgroups import cgroups_fixture  # noqa: F401
 from program import DRILLTOP, reports, run
 from sandbox import NOBODY, Sandbox, child_of, sandbox_fixture, wait_until  # noqa: F401
 from streams import DEMAND, SETUP, TAKE, record, records_of, stream, string, uint
-from tracing import MS, SLEEP, Cases, Scene, gained, row, traced
+from tracing import MS, SLEEP, Cases, Scene, gained, row, settle, traced, until
 
 SYS_BPF = 321
 TRACED = {"system": f"trace,trace.lost,runq.latency,{SLEEP}", "task": f"runq.latency,{SLEEP}",
@@ -76,7 +76,47 @@ def place_fixture():
 
 
 class TestKnownWork(Cases):
-    pass
+    """And those that do not depend on the kernel's release."""
+
+    def test_a_new_ring_inherits_nothing(self, place, monitor):
+        with Scene(place, "again", 9) as scene:
+            for _ in range(2):
+                scene.work()
+                inode = int(place.run(f"stat -Lc %i /proc/{scene.pid}/fd/7"))
+                assert settle(monitor, "ring", inode=inode)["enters"] == 9
+                assert row(monitor.last, "opcode", ring=inode)["completions"] == 9
+
+    def test_a_stopped_sleep_goes_on_as_what_it_was(self, place, monitor):
+        with Scene(place, "sleepers", 2) as scene:
+            settle(monitor, "thread", pid=scene.pid, comm="timer")
+            for signal, kind in ("STOP", "other"), ("CONT", "voluntary"):
+                place.run(f"kill -{signal} {scene.pid}")
+                until(lambda: row(monitor.next(), "thread", pid=scene.pid,
+                                  comm="timer")[f"sleep.{kind}.pct"] > 99.9, kind)
+
+    def test_threads_that_end_leave_their_sleep_to_the_process(self, place, monitor):
+        with Scene(place, "naps", 25) as scene:
+            settle(monitor, "task", pid=scene.pid)
+            before = monitor.last["system"][0]["time.sleep.voluntary"]
+            took = scene.work()
+            monitor.next()
+            report = monitor.next()
+        slept = row(report, "task", pid=scene.pid)["time.sleep.voluntary"]
+        # One that is preempted on its way to sleep spends some of its 20 ms in the run queue.
+        assert 25 * 20 * MS * 0.8 <= slept <= took
+        assert report["system"][0]["time.sleep.voluntary"] - before >= slept
+
+    def test_the_cpus_switches_add_up_to_the_machines(self, place, monitor):
+        def totals(report):
+            return (report["system"][0]["conswitches"],
+                    sum(cpu["conswitches"] for cpu in report["cpu"]))
+
+        # /proc/stat is read before the probe's counts, so the samples around them bound those.
+        first, second = totals(monitor.next()), totals(monitor.next())
+        with Scene(place, "naps", 10) as scene:
+            scene.work()
+        third, fourth = totals(monitor.next()), totals(monitor.next())
+        assert 20 <= third[0] - second[0] <= third[1] - first[1] <= fourth[0] - first[0]
 
 
 def traced_values(report):

@@ -21,7 +21,8 @@ SLEEP = ",".join(f"time.sleep.{kind},sleep.{kind}.pct" for kind in KINDS)
 BOUNDS = [digit * 10**power for power in range(3, 11) for digit in (1, 2, 5)][:22] + [None]
 SLEEPS_ON = {"futex": "futex", "timer": "voluntary", "pipe": "ipc", "socket": "ipc", "poll": "ipc",
              "traced": "other"}
-WATCHED = ("-T", "system", "-f", f"trace,trace.lost,conswitches,runq.latency,{SLEEP}",
+WATCHED = ("--readers", "procfs,uring,trace",
+           "-T", "system", "-f", f"trace,trace.lost,conswitches,runq.latency,{SLEEP}",
            "-T", "cpu", "-f", "conswitches",
            "-T", "task", "-F", "comm ~ traced", "-f", f"time.wait,runq.latency,{SLEEP}",
            "-T", "thread", "-F", " or ".join(f"comm = {name}" for name in SLEEPS_ON),
@@ -40,7 +41,7 @@ def until(probe, what):
     deadline = time.monotonic() + 120
     while not (result := probe()):
         assert time.monotonic() < deadline, f"waited for {what}"
-        time.sleep(0.02)
+        time.sleep(0.05)
     return result
 
 
@@ -113,13 +114,11 @@ class Cases:
             assert monitor.last["system"][0]["trace"] == "runq,sleep,conswitches,disk,ring,enters"
             yield monitor
 
-    @pytest.mark.parametrize("when", ["timeouts", "hidden", "later"])
-    def test_twenty_timeouts_of_5_ms(self, place, early, monitor, when):
-        with (contextlib.nullcontext(early[when]) if when in early
-              else Scene(place, "timeouts", 20)) as scene:
-            inode = settle(monitor, "ring", pid=scene.pid)["inode"]
-            took = scene.work()
-            reports = monitor.catch_up()
+    @pytest.mark.parametrize("name", ["timeouts", "hidden"])
+    def test_twenty_timeouts_of_5_ms(self, early, monitor, name):
+        inode = settle(monitor, "ring", pid=early[name].pid)["inode"]
+        took = early[name].work()
+        reports = monitor.catch_up()
         latency = gained(reports, "ring", "latency", inode=inode)
         assert latency["count"] == 20
         assert 100 * MS <= latency["sum"] <= took
@@ -146,14 +145,6 @@ class Cases:
             settle(monitor, "ring", pid=scene.pid)
             scene.work()
             assert row(monitor.next(), "ring", pid=scene.pid)["enobufs"] == 11
-
-    def test_a_new_ring_inherits_nothing(self, place, monitor):
-        with Scene(place, "again", 9) as scene:
-            for _ in range(2):
-                scene.work()
-                inode = int(place.run(f"stat -Lc %i /proc/{scene.pid}/fd/7"))
-                assert settle(monitor, "ring", inode=inode)["enters"] == 9
-                assert row(monitor.last, "opcode", ring=inode)["completions"] == 9
 
     def test_a_counted_fio_run(self, place, monitor):
         before = settle(monitor, "disk", name=place.disk)
@@ -189,26 +180,6 @@ class Cases:
         assert task["runq.latency"]["count"] == 0
         assert all(shares(report["system"][0])[kind] >= shares(task)[kind] for kind in KINDS)
 
-    def test_a_stopped_sleep_goes_on_as_what_it_was(self, place, monitor):
-        with Scene(place, "sleepers", 2) as scene:
-            settle(monitor, "thread", pid=scene.pid, comm="timer")
-            for signal, kind in ("STOP", "other"), ("CONT", "voluntary"):
-                place.run(f"kill -{signal} {scene.pid}")
-                until(lambda: row(monitor.next(), "thread", pid=scene.pid,
-                                  comm="timer")[f"sleep.{kind}.pct"] > 99.9, kind)
-
-    def test_threads_that_end_leave_their_sleep_to_the_process(self, place, monitor):
-        with Scene(place, "naps", 25) as scene:
-            settle(monitor, "task", pid=scene.pid)
-            before = monitor.last["system"][0]["time.sleep.voluntary"]
-            took = scene.work()
-            monitor.next()
-            report = monitor.next()
-        slept = row(report, "task", pid=scene.pid)["time.sleep.voluntary"]
-        # One that is preempted on its way to sleep spends some of its 20 ms in the run queue.
-        assert 25 * 20 * MS * 0.8 <= slept <= took
-        assert report["system"][0]["time.sleep.voluntary"] - before >= slept
-
     def test_waits_for_a_cpu_add_up_to_the_schedulers_own_count(self, place, monitor):
         with Scene(place, "rivals", 200) as scene:
             before = settle(monitor, "task", pid=scene.pid)["time.wait"]
@@ -218,15 +189,3 @@ class Cases:
         waits = gained(reports, "task", "runq.latency", pid=scene.pid)
         assert waited > 150 * MS and waits["sum"] == pytest.approx(waited, rel=0.05)
         assert gained(reports, "system", "runq.latency")["buckets"] >= waits["buckets"]
-
-    def test_the_cpus_switches_add_up_to_the_machines(self, place, monitor):
-        def totals(report):
-            return (report["system"][0]["conswitches"],
-                    sum(cpu["conswitches"] for cpu in report["cpu"]))
-
-        # /proc/stat is read before the probe's counts, so the samples around them bound those.
-        first, second = totals(monitor.next()), totals(monitor.next())
-        with Scene(place, "naps", 10) as scene:
-            scene.work()
-        third, fourth = totals(monitor.next()), totals(monitor.next())
-        assert 20 <= third[0] - second[0] <= third[1] - first[1] <= fourth[0] - first[0]

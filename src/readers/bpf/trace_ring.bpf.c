@@ -183,7 +183,7 @@ SEC("tp_btf/io_uring_complete")
 int ring_done(const __u64 *args)
 {
 	const struct io_kiocb *done = (void *)args[1];
-	__u64 request = address_of(done), since = 0;
+	__u64 request = args[1], since = 0;
 	/* A multishot request is named by its last completion alone. */
 	struct trace_flight *flight = request ? flight_of(request) : NULL;
 

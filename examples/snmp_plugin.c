@@ -69,7 +69,7 @@ static const struct table_spec table = {
 static const struct group_spec counters = GROUP("snmp", "counters", fields, NULL);
 
 struct state {
-	struct group group;
+	struct group_ref group;
 	struct buf text;
 };
 

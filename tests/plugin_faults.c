@@ -31,7 +31,7 @@ static void declare(struct schema *schema)
 
 static void *open_state(struct store *store)
 {
-	struct group *state = opens ? malloc(sizeof(*state)) : NULL;
+	struct group_ref *state = opens ? malloc(sizeof(*state)) : NULL;
 
 	if (state)
 		*state = group_of(store,
@@ -41,7 +41,7 @@ static void *open_state(struct store *store)
 
 static bool take_sample(void *state, const struct sample *sample, struct error *error)
 {
-	const struct group *all = state;
+	const struct group_ref *all = state;
 
 	(void)error;
 	group_put(all, row_only(all->table), sample_time(sample), (uint64_t[]){ 1, 2, 0 });

@@ -50,7 +50,7 @@ static const struct group_spec groups[] = {
 };
 
 struct state {
-	struct group groups[GROUPS];
+	struct group_ref groups[GROUPS];
 	struct roster *roster;
 	const struct sample *sample;
 	struct buf text;
@@ -91,7 +91,7 @@ static void *open_state(struct store *store)
 
 static void put_thing(struct state *state, uint32_t slot, const char *name)
 {
-	const struct group *group = &state->groups[THINGS];
+	const struct group_ref *group = &state->groups[THINGS];
 	uint64_t values[FIELDS], read[NUMBERS];
 	char *at = state->text.data;
 
@@ -127,7 +127,7 @@ static void visit_thing(void *context, const char *name)
 		put_thing(state, slot, name);
 }
 
-static void put_total(const struct group *group, const struct sample *sample)
+static void put_total(const struct group_ref *group, const struct sample *sample)
 {
 	uint64_t values[COUNT_OF(total_fields)] = { MISSING, sample_is_live(sample) };
 	uint32_t slot = row_only(group->table);
@@ -144,7 +144,7 @@ static void put_total(const struct group *group, const struct sample *sample)
 	group_put_text(group, slot, 2, root_net_directory(sample->root));
 }
 
-static void put_by_key(const struct group *group, const struct sample *sample)
+static void put_by_key(const struct group_ref *group, const struct sample *sample)
 {
 	for (uint32_t slot = 0; (slot = table_next(group->table, slot)) != NONE; slot++) {
 		const char *text = row_key_text(group->table, slot);

@@ -45,7 +45,8 @@ def build(name, source, *flags, include=None, compiler="gcc"):
     text = source.read_text() if isinstance(source, Path) else source
     path = workshop() / name
     subprocess.run([compiler, "-shared", "-fPIC", f"-I{include or installed()}", *flags,
-                    "-o", path, "-xc", "-"], input=text.encode(), cwd=workshop(), check=True)
+                    "-o", path, "-xc++" if "++" in compiler else "-xc", "-"],
+                   input=text.encode(), cwd=workshop(), check=True)
     path.chmod(0o755)
     return path
 

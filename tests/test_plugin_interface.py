@@ -192,10 +192,27 @@ def test_the_example_counts_known_traffic(sandbox, start_server):
     assert start_server("--plugin", snmp()).page()("snmp_udp_rx_datagrams_total") == 40
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang-14"])
-def test_the_guide_builds_and_runs(tmp_path, compiler):
+SYSTEM_HEADERS = """arpa/inet dirent dlfcn err errno error fcntl grp ifaddrs limits math mntent
+net/if netdb netinet/tcp netinet/udp poll pthread pwd regex sched signal stdio string sys/epoll
+sys/ioctl sys/mman sys/quota sys/resource sys/socket sys/stat sys/statvfs sys/sysinfo sys/timex
+sys/un syslog time unistd utmpx linux/bpf linux/ethtool linux/inet_diag linux/io_uring
+linux/perf_event linux/rtnetlink""".split()
+EVERY_MACRO = """
+__attribute__((used)) static const struct field_spec others[] = {
+    COUNTER("a", "A", UNIT_NS, "A", .flags = FIELD_32BIT | FIELD_ALARM, .scale = 1000),
+    TEXT("b", "B", 4, "B", .flags = FIELD_ALARM, .target = "cpu"), NUMBER("c", "C", 4, "C"),
+    REFERENCE("d", "D", "task", "D", .flags = FIELD_INTERVAL), VECTOR("e", "E", UNIT_NS, "E"),
+    HISTOGRAM("f", "F", UNIT_NS, "F"), SUM("g", "G", UNIT_NS, "a + a", "G", .flags = FIELD_ALARM),
+};
+"""
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-14", "g++", "clang++-14"])
+def test_the_guide_builds_and_runs_beside_the_headers_of_the_system(tmp_path, compiler):
     source, = re.findall(r"```c\n(#include.*?)```", (ROOT / "docs/plugins.md").read_text(), re.S)
-    plugin = build(f"guide-{compiler}.so", source, *WARNINGS, compiler=compiler)
+    source = "".join(f"#include <{name}.h>\n" for name in SYSTEM_HEADERS) + source + EVERY_MACRO
+    flags = ["-std=c++20", "-Wall", "-pedantic", "-Werror"] if "++" in compiler else WARNINGS
+    plugin = build(f"guide-{compiler}.so", source, "-D_GNU_SOURCE=1", *flags, compiler=compiler)
     tree = write(tmp_path, {"proc/stat": "", "proc/sys/fs/aio-nr": "256\n",
                             "proc/sys/fs/aio-max-nr": "1024\n"})
     assert run("get", "--plugin", plugin, "--sysroot", tree, "aio.used.pct").stdout == b"25\n"

@@ -49,7 +49,8 @@ struct reader {
 /* A plugin's entry point, whose name holds the version: `DRILLTOP_PLUGIN(my_reader);` */
 #define DRILLTOP_PLUGIN_VERSION 1
 #define DRILLTOP_PLUGIN(reader_) \
-	__attribute__((visibility("default"))) const struct reader *drilltop_plugin_v1(void); \
+	const struct reader *drilltop_plugin_v1(void) __asm__("drilltop_plugin_v1") \
+		__attribute__((visibility("default"))); \
 	const struct reader *drilltop_plugin_v1(void) \
 	{ \
 		return &(reader_); \
@@ -63,14 +64,15 @@ void schema_add_group(struct schema *schema, const char *reader, const struct gr
 	DRILLTOP_V1(schema_add_group);
 
 /* A handle for storing one group. Fields are numbered as in its declaration. */
-struct group {
+struct group_ref {
 	struct table *table;
 	uint32_t index, first_field, field_count;
 };
 
 /* For `open`, which fails if the group was not declared. */
-struct group group_of(struct store *store, const struct group_spec *spec) DRILLTOP_V1(group_of);
-bool group_wanted(const struct group *group, const struct sample *sample) DRILLTOP_V1(group_wanted);
+struct group_ref group_of(struct store *store, const struct group_spec *spec) DRILLTOP_V1(group_of);
+bool group_wanted(const struct group_ref *group, const struct sample *sample)
+	DRILLTOP_V1(group_wanted);
 
 /* The time to give group_put() for something read just now. */
 int64_t sample_time(const struct sample *sample) DRILLTOP_V1(sample_time);
@@ -108,17 +110,17 @@ void values_clear(uint64_t *values, size_t count) DRILLTOP_V1(values_clear);
  * Stores a successful read, once in a sample at most: rates divide by the time since the last call.
  * `values` is indexed by field; only the stored numbers are used.
  */
-void group_put(const struct group *group, uint32_t slot, int64_t time, const uint64_t *values)
+void group_put(const struct group_ref *group, uint32_t slot, int64_t time, const uint64_t *values)
 	DRILLTOP_V1(group_put);
 /* These follow group_put(). A NULL text is missing. The elements of a vector may be changed. */
-void group_put_text(const struct group *group, uint32_t slot, uint32_t field, const char *text)
+void group_put_text(const struct group_ref *group, uint32_t slot, uint32_t field, const char *text)
 	DRILLTOP_V1(group_put_text);
-void group_put_vector(const struct group *group, uint32_t slot, uint32_t field, uint64_t *values,
-		      size_t count) DRILLTOP_V1(group_put_vector);
+void group_put_vector(const struct group_ref *group, uint32_t slot, uint32_t field,
+		      uint64_t *values, size_t count) DRILLTOP_V1(group_put_vector);
 /* Says that the counters just stored do not continue the ones before. */
-void group_restart(const struct group *group, uint32_t slot) DRILLTOP_V1(group_restart);
+void group_restart(const struct group_ref *group, uint32_t slot) DRILLTOP_V1(group_restart);
 /* Stores a failed read, from its errno value. */
-void group_fail(const struct group *group, uint32_t slot, int problem) DRILLTOP_V1(group_fail);
+void group_fail(const struct group_ref *group, uint32_t slot, int problem) DRILLTOP_V1(group_fail);
 
 enum { BUCKET_LIMIT = 128 };
 
@@ -135,7 +137,7 @@ struct histogram {
 };
 
 /* Stores running totals, after group_put(). NULL, or no buckets, is missing. */
-void group_put_histogram(const struct group *group, uint32_t slot, uint32_t field,
+void group_put_histogram(const struct group_ref *group, uint32_t slot, uint32_t field,
 			 const struct histogram *totals) DRILLTOP_V1(group_put_histogram);
 
 #endif

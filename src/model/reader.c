@@ -6,7 +6,7 @@
 #include "model/value.h"
 #include "os/clock.h"
 
-struct group group_of(struct store *store, const struct group_spec *spec)
+struct group_ref group_of(struct store *store, const struct group_spec *spec)
 {
 	const struct table_def *table = schema_table(store->schema, spec->table);
 	uint32_t index = table ? schema_group(table, spec->name) : NONE;
@@ -16,22 +16,22 @@ struct group group_of(struct store *store, const struct group_spec *spec)
 		store->schema->broken = true;
 		error_set(&store->schema->problem, _("the group '%s/%s' was not declared"),
 			  spec->table, spec->name);
-		return (struct group){ 0 };
+		return (struct group_ref){ 0 };
 	}
 	const struct group_def *def = &table->groups.at[index];
 
-	return (struct group){ &store->tables[table->index], index, def->first_field,
-			       def->field_count };
+	return (struct group_ref){ &store->tables[table->index], index, def->first_field,
+				   def->field_count };
 }
 
-uint32_t group_add_field(struct group *group, const struct field_spec *spec)
+uint32_t group_add_field(struct group_ref *group, const struct field_spec *spec)
 {
 	if (!schema_add_extra(group->table->store->schema, group->table->def->index, spec))
 		return NONE;
 	return group->field_count++;
 }
 
-bool group_wanted(const struct group *group, const struct sample *sample)
+bool group_wanted(const struct group_ref *group, const struct sample *sample)
 {
 	return demand_groups(&sample->demand->tables[group->table->def->index]) >> group->index & 1;
 }
@@ -86,7 +86,7 @@ const char *row_key_text(const struct table *table, uint32_t slot)
 	return value_text(table, slot, table->def->key);
 }
 
-void group_confirm(const struct group *group, uint32_t slot, int64_t time)
+void group_confirm(const struct group_ref *group, uint32_t slot, int64_t time)
 {
 	int64_t *read_at = group->table->groups[group->index].read_at;
 
@@ -97,7 +97,7 @@ void group_confirm(const struct group *group, uint32_t slot, int64_t time)
 void row_confirm(struct table *table, uint32_t slot, int64_t time)
 {
 	for (uint32_t i = 0; i < table->def->groups.count; i++)
-		group_confirm(&(struct group){ .table = table, .index = i }, slot, time);
+		group_confirm(&(struct group_ref){ .table = table, .index = i }, slot, time);
 }
 
 void values_clear(uint64_t *values, size_t count)
@@ -158,7 +158,7 @@ static void put_number(struct table *table, uint32_t slot, const struct field *f
 	table_set_number(table, slot, field->index, now, continues);
 }
 
-static void note_time(const struct group *group, uint32_t slot, int64_t time)
+static void note_time(const struct group_ref *group, uint32_t slot, int64_t time)
 {
 	struct table *table = group->table;
 	struct group_column *column = &table->groups[group->index];
@@ -173,7 +173,7 @@ static void note_time(const struct group *group, uint32_t slot, int64_t time)
 	column->read_at[slot] = time;
 }
 
-void group_put(const struct group *group, uint32_t slot, int64_t time, const uint64_t *values)
+void group_put(const struct group_ref *group, uint32_t slot, int64_t time, const uint64_t *values)
 {
 	const struct field *fields = &group->table->def->fields.at[group->first_field];
 
@@ -185,14 +185,14 @@ void group_put(const struct group *group, uint32_t slot, int64_t time, const uin
 		note_time(group, slot, time);
 }
 
-void group_put_text(const struct group *group, uint32_t slot, uint32_t field, const char *text)
+void group_put_text(const struct group_ref *group, uint32_t slot, uint32_t field, const char *text)
 {
 	table_set_blob(group->table, slot, group->first_field + field, text,
 		       text ? strlen(text) : 0, true);
 }
 
-void group_put_vector(const struct group *group, uint32_t slot, uint32_t field, uint64_t *values,
-		      size_t count)
+void group_put_vector(const struct group_ref *group, uint32_t slot, uint32_t field,
+		      uint64_t *values, size_t count)
 {
 	uint32_t index = group->first_field + field;
 	const struct blob *old = table_blob(group->table, slot, index);
@@ -204,7 +204,7 @@ void group_put_vector(const struct group *group, uint32_t slot, uint32_t field, 
 		       true);
 }
 
-void group_put_histogram(const struct group *group, uint32_t slot, uint32_t field,
+void group_put_histogram(const struct group_ref *group, uint32_t slot, uint32_t field,
 			 const struct histogram *totals)
 {
 	if (totals && totals->length > BUCKET_LIMIT)
@@ -212,7 +212,7 @@ void group_put_histogram(const struct group *group, uint32_t slot, uint32_t fiel
 	histogram_put(group->table, slot, group->first_field + field, totals);
 }
 
-void group_restart(const struct group *group, uint32_t slot)
+void group_restart(const struct group_ref *group, uint32_t slot)
 {
 	struct table *table = group->table;
 
@@ -228,7 +228,7 @@ void group_restart(const struct group *group, uint32_t slot)
 	}
 }
 
-void group_fail(const struct group *group, uint32_t slot, int problem)
+void group_fail(const struct group_ref *group, uint32_t slot, int problem)
 {
 	enum status status = STATUS_FAILED;
 
@@ -239,7 +239,7 @@ void group_fail(const struct group *group, uint32_t slot, int problem)
 	table_set_status(group->table, slot, group->index, status);
 }
 
-uint64_t group_number(const struct group *group, uint32_t slot, uint32_t field)
+uint64_t group_number(const struct group_ref *group, uint32_t slot, uint32_t field)
 {
 	return table_number(group->table, slot, group->first_field + field);
 }

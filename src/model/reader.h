@@ -10,7 +10,7 @@
 #include "os/capture.h"
 
 /* Adds a field to an open group, and gives its number there. NONE if the schema refuses it. */
-uint32_t group_add_field(struct group *group, const struct field_spec *spec);
+uint32_t group_add_field(struct group_ref *group, const struct field_spec *spec);
 
 /* Whether the row is on the screen, and so has to be read at every sample. */
 bool row_is_shown(const struct sample *sample, const struct table *table, uint32_t slot);
@@ -23,8 +23,8 @@ uint32_t row_add(struct table *table, enum birth birth);
 /* Says that a row which was skipped is known not to have changed up to `time`. */
 void row_confirm(struct table *table, uint32_t slot, int64_t time);
 /* The same for one group of a row. */
-void group_confirm(const struct group *group, uint32_t slot, int64_t time);
+void group_confirm(const struct group_ref *group, uint32_t slot, int64_t time);
 
-uint64_t group_number(const struct group *group, uint32_t slot, uint32_t field);
+uint64_t group_number(const struct group_ref *group, uint32_t slot, uint32_t field);
 
 #endif

@@ -1,7 +1,7 @@
 #include "model/total.h"
 
-uint64_t total_add(struct total *total, const struct group *group, uint32_t slot, uint32_t field,
-		   uint32_t element)
+uint64_t total_add(struct total *total, const struct group_ref *group, uint32_t slot,
+		   uint32_t field, uint32_t element)
 {
 	uint32_t index = group->first_field + field;
 	uint64_t now = table_counter(group->table, slot, index, element), delta;
@@ -32,7 +32,8 @@ uint64_t total_next(const struct total *total, uint64_t old)
 	return old == MISSING ? total->sum : old + total->gained;
 }
 
-void total_put(const struct group *group, uint32_t slot, int64_t time, const struct total *totals)
+void total_put(const struct group_ref *group, uint32_t slot, int64_t time,
+	       const struct total *totals)
 {
 	uint64_t *values = mem_zero(group->field_count, sizeof(*values));
 

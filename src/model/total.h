@@ -13,12 +13,13 @@ struct total {
 };
 
 /* Adds a counter that was just stored, or one element of a vector. Returns what it gained. */
-uint64_t total_add(struct total *total, const struct group *group, uint32_t slot, uint32_t field,
-		   uint32_t element);
+uint64_t total_add(struct total *total, const struct group_ref *group, uint32_t slot,
+		   uint32_t field, uint32_t element);
 void total_merge(struct total *total, const struct total *more);
 /* The value that follows `old`. A total starts at the plain sum. */
 uint64_t total_next(const struct total *total, uint64_t old);
 /* Stores a group whose every field is a total. */
-void total_put(const struct group *group, uint32_t slot, int64_t time, const struct total *totals);
+void total_put(const struct group_ref *group, uint32_t slot, int64_t time,
+	       const struct total *totals);
 
 #endif

@@ -42,7 +42,7 @@ static struct schema *schema_with(const struct field_spec *extra)
 struct bench {
 	struct schema *schema;
 	struct store *store;
-	struct group sum, row;
+	struct group_ref sum, row;
 };
 
 static struct bench bench_open(const struct field_spec *extra)

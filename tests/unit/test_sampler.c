@@ -33,7 +33,7 @@ static int open_readers;
 
 static void put_counters(const struct sample *sample, const struct group_spec *spec)
 {
-	struct group group = group_of(sample->store, spec);
+	struct group_ref group = group_of(sample->store, spec);
 	int64_t time = sample_time(sample);
 
 	if (group_wanted(&group, sample))
@@ -58,7 +58,7 @@ static bool sample_clock(void *state, const struct sample *sample, struct error 
 
 static bool sample_owner(void *roster, const struct sample *sample, struct error *error)
 {
-	struct group key = group_of(sample->store, &key_group);
+	struct group_ref key = group_of(sample->store, &key_group);
 
 	for (uint64_t port = 0; port < PORTS; port++)
 		group_put(&key, roster_claim(roster, key.table, port), 0, &port);

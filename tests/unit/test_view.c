@@ -186,7 +186,7 @@ static uint32_t add_member(struct family *family, uint64_t key, uint64_t parent,
 	uint32_t slot = table_insert(family->table, key, BORN_UNSEEN);
 	uint64_t values[] = { key, parent, share };
 
-	group_put(&(struct group){ family->table, 0, 0, COUNT_OF(values) }, slot, 0, values);
+	group_put(&(struct group_ref){ family->table, 0, 0, COUNT_OF(values) }, slot, 0, values);
 	return slot;
 }
 
@@ -301,7 +301,7 @@ static void equals_go_by_a_text_key(void **state)
 	(void)state;
 	family_open(&family, &(struct field_spec)TEXT("key", "", 5, ""));
 	for (uint64_t id = COUNT_OF(names) - 1; id > 0; id--)
-		group_put_text(&(struct group){ .table = family.table },
+		group_put_text(&(struct group_ref){ .table = family.table },
 			       add_member(&family, id, MISSING, id == 2), 0, names[id]);
 	assert_drawn(&family, "3 5 4 1 2");
 	family.view.sort = (struct sort){ selector_named(family.table, "share"), true };

@@ -126,7 +126,7 @@ static void forget(struct counter *counter)
 	counter->value = counter->gain = MISSING;
 }
 
-static bool fails(struct reading *reading, const struct group *group, uint32_t slot)
+static bool fails(struct reading *reading, const struct group_ref *group, uint32_t slot)
 {
 	static const struct {
 		int problem;
@@ -166,7 +166,7 @@ static uint64_t report(struct counter *counter)
 	return MISSING;
 }
 
-static void read_flow(struct reading *flow, const struct group *group, uint32_t slot)
+static void read_flow(struct reading *flow, const struct group_ref *group, uint32_t slot)
 {
 	uint64_t values[FLOW_COUNTERS];
 
@@ -180,7 +180,7 @@ static void read_flow(struct reading *flow, const struct group *group, uint32_t 
 	group_put(group, slot, read_now(flow), values);
 }
 
-static void read_lanes(struct reading *lanes, const struct group *group, uint32_t slot)
+static void read_lanes(struct reading *lanes, const struct group_ref *group, uint32_t slot)
 {
 	size_t count = random_chance(80) ? LANE_LIMIT - 2 : random_below(LANE_LIMIT + 1);
 	uint64_t values[LANE_LIMIT];
@@ -208,7 +208,7 @@ static void rename_item(struct item *item)
 	item->name[len] = '\0';
 }
 
-static void read_about(struct item *item, const struct group *group, uint32_t slot)
+static void read_about(struct item *item, const struct group_ref *group, uint32_t slot)
 {
 	if (random_chance(30))
 		rename_item(item);
@@ -240,7 +240,7 @@ static void skip_reading(struct reading *reading)
 	}
 }
 
-static void read_item(struct item *item, const struct group *groups, bool born)
+static void read_item(struct item *item, const struct group_ref *groups, bool born)
 {
 	uint32_t slot = table_find(groups->table, item->row);
 
@@ -263,7 +263,7 @@ static void read_item(struct item *item, const struct group *groups, bool born)
 		skip_reading(&item->lanes);
 }
 
-static void live_and_die(struct item *item, const struct group *groups)
+static void live_and_die(struct item *item, const struct group_ref *groups)
 {
 	struct table *table = groups->table;
 	bool allowed = item - world.items < world_options.items;
@@ -293,7 +293,7 @@ static void live_and_die(struct item *item, const struct group *groups)
 
 static bool sample_world(void *state, const struct sample *sample, struct error *error)
 {
-	struct group host = group_of(sample->store, &host_group), groups[COUNT_OF(item_groups)];
+	struct group_ref host = group_of(sample->store, &host_group), groups[COUNT_OF(item_groups)];
 
 	(void)state, (void)error;
 	for (size_t i = 0; i < COUNT_OF(groups); i++)

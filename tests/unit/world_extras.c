@@ -64,7 +64,7 @@ static void move_histogram(struct extras *extras, bool from_zero)
 	extras->gain.length *= known;
 }
 
-static void read_row(const struct group *group, uint32_t slot)
+static void read_row(const struct group_ref *group, uint32_t slot)
 {
 	const struct row *row = &group->table->rows[slot];
 	struct extras *extras = &all[slot];
@@ -92,7 +92,7 @@ static void read_row(const struct group *group, uint32_t slot)
 
 void world_extras_sample(struct store *store)
 {
-	struct group group = group_of(store, &world_extra_group);
+	struct group_ref group = group_of(store, &world_extra_group);
 
 	added = group.field_count;
 	if (added < EXTRAS && store->frame % 2 == 0) {

@@ -13,6 +13,7 @@
 /*
  * The linker knows each function by a longer name, with the version that brought it. These are all
  * that drilltop exports, so they cannot take the place of a symbol of a plugin or of a library.
+ * The name is the same in C++.
  */
 #define DRILLTOP_V1(name) __asm__("drilltop1_" #name) __attribute__((visibility("default")))
 
@@ -32,7 +33,9 @@ union real_bits {
 /* Adding zero turns -0.0, whose bits are those of MISSING, into 0.0. */
 static inline uint64_t real_to_bits(double real)
 {
-	return (union real_bits){ .real = real + 0.0 }.bits;
+	union real_bits both = { real + 0.0 };
+
+	return both.bits;
 }
 
 /* A message for the user. */

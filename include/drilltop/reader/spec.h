@@ -46,22 +46,23 @@ enum field_flag {
 	FIELD_FLAGS_END,
 };
 
+/* C++ takes members only in order, so these are in that of the macros below. */
 struct field_spec {
 	const char *name;
 	const char *heading; /* on a column, where the name would be too wide */
-	const char *help;
 	enum field_kind kind;
 	enum unit unit;
+	const char *help;
 	unsigned flags;
-	unsigned cells;      /* the width of a text or UNIT_NONE column on the screen */
-	uint64_t scale;      /* units in one of what the reader stores; 0 means 1 */
 	unsigned decimals;   /* the reader stores the value times 10^decimals */
+	uint64_t scale;      /* units in one of what the reader stores; 0 means 1 */
 	const char *formula; /* for a derived field, which stores nothing */
 	/*
 	 * The table that it refers to; a text may have one too. Where that table's keys are
 	 * numbers, the text is a list of them, such as "0-3,8".
 	 */
 	const char *target;
+	unsigned cells;        /* the width of a text or UNIT_NONE column on the screen */
 	uintptr_t reserved[2]; /* zero; a later version may give these a meaning */
 };
 

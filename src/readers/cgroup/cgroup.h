@@ -21,7 +21,7 @@ extern const struct reader cgroup_reader;
 
 /* One of the two tables. The masks have a bit for each of enum figure_group. */
 struct side {
-	struct group id, figures[FIGURE_GROUPS];
+	struct group_ref id, figures[FIGURE_GROUPS];
 	uint32_t everywhere, where_shown;
 	struct map shown; /* slots */
 };
@@ -42,11 +42,11 @@ struct cgroups {
 	struct walk walk;
 	uint32_t walked_in;
 	struct side sides[SIDES];
-	struct group network;
+	struct group_ref network;
 	struct map ids; /* of the containers that have rows */
 
 	/* tasks.c */
-	struct group task_cgroup, task_container;
+	struct group_ref task_cgroup, task_container;
 	ARRAY(uint64_t) newborn;    /* row IDs */
 	ARRAY(uint32_t) task_signs; /* by slot: the sign of its cgroups when they were read */
 	uint32_t task_cursor;
@@ -54,7 +54,7 @@ struct cgroups {
 	bool tasks_sought;
 
 	/* own.c */
-	struct group own;
+	struct group_ref own;
 	uint64_t own_holder;
 };
 

@@ -114,7 +114,7 @@ static uint64_t online_cpus(const struct table *system)
 static void put_limits(struct cgroups *cgroups, uint32_t slot, const struct limit *cpu,
 		       const struct limit *memory)
 {
-	const struct group *group = &cgroups->own;
+	const struct group_ref *group = &cgroups->own;
 	uint64_t values[OWN_STORED], figures[FIGURES_MOST];
 	uint64_t holder = cpu->holder ? map_text_key(cpu->holder) : 0;
 	bool contained =

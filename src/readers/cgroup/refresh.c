@@ -55,7 +55,7 @@ static bool is_lacking(const struct turn *turn, int group)
 	bool lacking = false;
 
 	for (int side = 0; side < SIDES; side++) {
-		const struct group *handle = &turn->cgroups->sides[side].figures[group];
+		const struct group_ref *handle = &turn->cgroups->sides[side].figures[group];
 		uint32_t slot = turn->node->slots[side];
 
 		if (slot == NONE)
@@ -74,7 +74,7 @@ static void put_side(const struct turn *turn, int side, int group, int problem,
 		     const uint64_t *values)
 {
 	const struct sample *sample = turn->cgroups->sample;
-	const struct group *handle = &turn->cgroups->sides[side].figures[group];
+	const struct group_ref *handle = &turn->cgroups->sides[side].figures[group];
 	uint32_t slot = turn->node->slots[side];
 
 	if (!(turn->wanted[side] & BIT(group)))

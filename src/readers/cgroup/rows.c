@@ -172,7 +172,7 @@ static void add_container(struct cgroups *cgroups, struct node *node)
 	node->slots[OF_CONTAINER] = row_add(cgroups->sides[OF_CONTAINER].id.table, birth_of(node));
 }
 
-static void put_cgroup(const struct group *group, const struct node *node, struct buf *text)
+static void put_cgroup(const struct group_ref *group, const struct node *node, struct buf *text)
 {
 	uint32_t slot = node->slots[OF_CGROUP];
 	const char *name = strrchr(node->path, '/') + 1;
@@ -191,7 +191,7 @@ static void put_cgroup(const struct group *group, const struct node *node, struc
 		group_put_text(group, slot, CGROUP_NAME, node->container->names.parts[NAME_OWN]);
 }
 
-static void put_container(const struct group *group, const struct node *node)
+static void put_container(const struct group_ref *group, const struct node *node)
 {
 	const struct container *container = node->container;
 	uint32_t slot = node->slots[OF_CONTAINER];
@@ -207,7 +207,7 @@ static void put_container(const struct group *group, const struct node *node)
 
 static void put_network(struct cgroups *cgroups, const struct node *node)
 {
-	const struct group *group = &cgroups->network;
+	const struct group_ref *group = &cgroups->network;
 	uint32_t slot = node->slots[OF_CONTAINER];
 	struct network network;
 	int problem = network_read(&cgroups->containers, node->container, &network);

@@ -47,7 +47,7 @@ bool tasks_wanted(const struct cgroups *cgroups)
 	       group_wanted(&cgroups->task_container, cgroups->sample);
 }
 
-static void put(const struct cgroups *cgroups, const struct group *group, uint32_t slot,
+static void put(const struct cgroups *cgroups, const struct group_ref *group, uint32_t slot,
 		int problem, const char *text)
 {
 	if (!group_wanted(group, cgroups->sample))
@@ -96,7 +96,7 @@ static void read_task(struct cgroups *cgroups, uint32_t slot)
 	put(cgroups, &cgroups->task_cgroup, slot, path ? 0 : problem ? problem : EINVAL, path);
 }
 
-static void copy_group(struct cgroups *cgroups, const struct group *group, uint32_t from,
+static void copy_group(struct cgroups *cgroups, const struct group_ref *group, uint32_t from,
 		       uint32_t to)
 {
 	put(cgroups, group, to, 0, blob_text(table_blob(group->table, from, group->first_field)));
@@ -108,9 +108,9 @@ static void copy_group(struct cgroups *cgroups, const struct group *group, uint3
  */
 static void follow_sign(struct cgroups *cgroups, uint32_t slot, uint32_t sign, struct map *known)
 {
-	const struct group *group = group_wanted(&cgroups->task_cgroup, cgroups->sample)
-					    ? &cgroups->task_cgroup
-					    : &cgroups->task_container;
+	const struct group_ref *group = group_wanted(&cgroups->task_cgroup, cgroups->sample)
+						? &cgroups->task_cgroup
+						: &cgroups->task_container;
 	uint32_t twin = map_get(known, sign);
 
 	cgroups->task_signs.at[slot] = sign;
@@ -126,7 +126,7 @@ static void follow_sign(struct cgroups *cgroups, uint32_t slot, uint32_t sign, s
 
 static void follow_renames(struct cgroups *cgroups)
 {
-	const struct group *group = &cgroups->task_cgroup;
+	const struct group_ref *group = &cgroups->task_cgroup;
 
 	table_for_each(slot, group->table) {
 		const char *path = blob_text(table_blob(group->table, slot, group->first_field));
@@ -166,7 +166,7 @@ static void sweep(struct cgroups *cgroups, bool sought, struct map *known)
 	}
 }
 
-static bool is_lacking(const struct cgroups *cgroups, const struct group *group, uint32_t slot)
+static bool is_lacking(const struct cgroups *cgroups, const struct group_ref *group, uint32_t slot)
 {
 	return table_status(group->table, slot, group->index) == STATUS_UNASKED &&
 	       group_wanted(group, cgroups->sample);
@@ -203,7 +203,7 @@ static void read_due(struct cgroups *cgroups, bool all, struct map *known)
 void tasks_sample(struct cgroups *cgroups)
 {
 	const struct sample *sample = cgroups->sample;
-	const struct group *group = &cgroups->task_cgroup;
+	const struct group_ref *group = &cgroups->task_cgroup;
 	const struct table *table = group->table;
 	const struct table_demand *demand = &sample->demand->tables[table->def->index];
 	bool sought = demand->groups[REACH_ALL] &

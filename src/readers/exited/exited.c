@@ -61,7 +61,7 @@ static const struct group_spec groups[] = {
 };
 
 struct exited {
-	struct group groups[GROUP_COUNT];
+	struct group_ref groups[GROUP_COUNT];
 	struct exit_feed *feed;
 	struct fault fault; /* why there is no feed, once that has been tried */
 	int64_t since;      /* the time up to which events have been taken */
@@ -110,7 +110,7 @@ static void take_events(struct exited *exited, const struct sample *sample, stru
 	exited->lost = lost;
 }
 
-static void put_id(const struct group *group, uint32_t slot, const struct tally *tally)
+static void put_id(const struct group_ref *group, uint32_t slot, const struct tally *tally)
 {
 	uint64_t values[ID_STORED] = { [PPID] = MISSING, [COUNT] = tally->count };
 	const char *comm = tally->key.comm;
@@ -134,7 +134,7 @@ static void put_id(const struct group *group, uint32_t slot, const struct tally 
 static void put_times(const struct exited *exited, uint32_t slot, const struct tally *tally,
 		      int64_t now)
 {
-	const struct group *group = &exited->groups[GROUP_CPU];
+	const struct group_ref *group = &exited->groups[GROUP_CPU];
 	const struct cpu_times *times = &tally->times;
 	uint64_t before = group_number(group, slot, CPU_TIME), values[CPU_STORED];
 	double ticks = (double)times->user + (double)times->kernel;
@@ -195,7 +195,7 @@ static bool start(struct exited *exited, const struct sample *sample)
 static bool exited_sample(void *state, const struct sample *sample, struct error *error)
 {
 	struct exited *exited = state;
-	const struct group *totals = &exited->groups[GROUP_TOTALS];
+	const struct group_ref *totals = &exited->groups[GROUP_TOTALS];
 	bool rows = group_wanted(&exited->groups[GROUP_ID], sample);
 	struct tallies tallies = { 0 };
 

@@ -23,7 +23,7 @@ struct interface {
 };
 
 struct nic {
-	struct group driver, nicstat;
+	struct group_ref driver, nicstat;
 	struct queue_table queues;
 	uint32_t name_field, ifindex_field;
 	/* Both by slot of `net`. */

@@ -49,13 +49,13 @@ void nicstat_declare(struct schema *schema, const char *reader)
 	schema_add_group(schema, reader, &stat_group);
 }
 
-struct group nicstat_open(struct store *store)
+struct group_ref nicstat_open(struct store *store)
 {
 	return group_of(store, &stat_group);
 }
 
-bool nicstat_wanted(const struct group *group, const struct sample *sample, const struct table *net,
-		    uint32_t net_slot)
+bool nicstat_wanted(const struct group_ref *group, const struct sample *sample,
+		    const struct table *net, uint32_t net_slot)
 {
 	const uint32_t *groups = sample->demand->tables[group->table->def->index].groups;
 
@@ -109,7 +109,8 @@ static const char *next_label(struct labeller *labeller, const char *name, uint6
 	return buf_text(label);
 }
 
-static void put_names(const struct group *group, uint32_t slot, const char *net, const char *label)
+static void put_names(const struct group_ref *group, uint32_t slot, const char *net,
+		      const char *label)
 {
 	struct buf key = { 0 };
 
@@ -121,7 +122,8 @@ static void put_names(const struct group *group, uint32_t slot, const char *net,
 }
 
 /* Lines the rows up with the list. One whose label is still there stays the same row. */
-static void relabel(const struct group *group, struct nicstat_rows *rows, const struct card *card)
+static void relabel(const struct group_ref *group, struct nicstat_rows *rows,
+		    const struct card *card)
 {
 	const struct statistics *list = &card->list;
 	struct labeller labeller = { .list = list };
@@ -159,7 +161,7 @@ static void relabel(const struct group *group, struct nicstat_rows *rows, const 
 	buf_free(&labeller.label);
 }
 
-void nicstat_put(const struct group *group, struct nicstat_rows *rows, const struct card *card,
+void nicstat_put(const struct group_ref *group, struct nicstat_rows *rows, const struct card *card,
 		 bool renamed)
 {
 	const struct counts *source = &card->sources[SOURCE_ETHTOOL];
@@ -180,7 +182,7 @@ void nicstat_put(const struct group *group, struct nicstat_rows *rows, const str
 	}
 }
 
-void nicstat_drop(const struct group *group, struct nicstat_rows *rows)
+void nicstat_drop(const struct group_ref *group, struct nicstat_rows *rows)
 {
 	for (size_t i = 0; group && i < rows->rows.count; i++)
 		if (rows->rows.at[i].slot != NONE)

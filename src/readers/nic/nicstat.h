@@ -13,14 +13,14 @@ struct nicstat_rows {
 };
 
 void nicstat_declare(struct schema *schema, const char *reader);
-struct group nicstat_open(struct store *store);
+struct group_ref nicstat_open(struct store *store);
 
 /* Whether the rows of the interface in that slot of `net` are asked for. */
-bool nicstat_wanted(const struct group *group, const struct sample *sample, const struct table *net,
-		    uint32_t net_slot);
-void nicstat_put(const struct group *group, struct nicstat_rows *rows, const struct card *card,
+bool nicstat_wanted(const struct group_ref *group, const struct sample *sample,
+		    const struct table *net, uint32_t net_slot);
+void nicstat_put(const struct group_ref *group, struct nicstat_rows *rows, const struct card *card,
 		 bool renamed);
 /* Frees the rows, and with `group` takes them out of the table. */
-void nicstat_drop(const struct group *group, struct nicstat_rows *rows);
+void nicstat_drop(const struct group_ref *group, struct nicstat_rows *rows);
 
 #endif

@@ -22,13 +22,13 @@ struct sums {
 	bool lost; /* some of what was carried since the last sample is in no row */
 };
 
-static void restart_field(const struct group *group, uint32_t slot, uint32_t field)
+static void restart_field(const struct group_ref *group, uint32_t slot, uint32_t field)
 {
 	table_set_number(group->table, slot, group->first_field + field,
 			 group_number(group, slot, field), false);
 }
 
-static void restart_figures(const struct group *groups, uint32_t slot, unsigned breaks)
+static void restart_figures(const struct group_ref *groups, uint32_t slot, unsigned breaks)
 {
 	static const struct {
 		uint8_t figure, group, field;
@@ -47,7 +47,7 @@ static void restart_figures(const struct group *groups, uint32_t slot, unsigned 
 			restart_field(&groups[counters[i].group], slot, counters[i].field);
 }
 
-static void put_trouble(const struct group *group, uint32_t slot, int64_t time,
+static void put_trouble(const struct group_ref *group, uint32_t slot, int64_t time,
 			const struct merged *now)
 {
 	const uint64_t values[TROUBLE_FIELDS] = {
@@ -66,7 +66,7 @@ static void put_trouble(const struct group *group, uint32_t slot, int64_t time,
 static int64_t put_figures(const struct queue_pass *pass, const struct queue_row *row,
 			   const struct merged *now, bool refresh)
 {
-	const struct group *groups = pass->queues->groups;
+	const struct group_ref *groups = pass->queues->groups;
 	unsigned breaks = merge_breaks(&row->last, now);
 	unsigned changes = refresh ? ~0U : breaks | merge_changes(&row->last, now);
 	int64_t time = merge_time(pass->card, now, NETQUEUE_PACKETS, NETQUEUE_BYTES,
@@ -89,7 +89,7 @@ static int64_t put_figures(const struct queue_pass *pass, const struct queue_row
 static void put_identity(const struct queue_pass *pass, uint32_t slot, enum netif_dir dir,
 			 size_t index)
 {
-	const struct group *id = &pass->queues->groups[QUEUE_ID];
+	const struct group_ref *id = &pass->queues->groups[QUEUE_ID];
 	struct buf *key = &pass->queues->text;
 
 	buf_truncate(key, 0);
@@ -112,7 +112,7 @@ static void remove_row(struct table *table, struct queue_row *row, struct sums *
 static void put_row(const struct queue_pass *pass, enum netif_dir dir, size_t index,
 		    struct sums *sums)
 {
-	const struct group *groups = pass->queues->groups, *traffic = &groups[QUEUE_TRAFFIC];
+	const struct group_ref *groups = pass->queues->groups, *traffic = &groups[QUEUE_TRAFFIC];
 	struct queue_row *row = &pass->rows->ways[dir].rows.at[index];
 	bool born = row->slot == NONE, refresh = born || pass->refresh;
 	struct merged now;
@@ -191,7 +191,7 @@ static bool is_whole(const struct sums *sums, const struct total *total)
 static void put_shares(const struct queue_pass *pass, const struct queue_way *way,
 		       const struct sums *sums, enum queue_group which)
 {
-	const struct group *group = &pass->queues->groups[which];
+	const struct group_ref *group = &pass->queues->groups[which];
 	bool of_packets = which == QUEUE_SHARE;
 	bool whole = is_whole(sums, of_packets ? &sums->packets : &sums->bytes);
 
@@ -211,7 +211,7 @@ static void put_shares(const struct queue_pass *pass, const struct queue_way *wa
 /* `twin` is a row that has just been given the same interrupt, or NONE. */
 static void put_irq(const struct queue_pass *pass, const struct queue_row *row, uint32_t twin)
 {
-	const struct group *group = &pass->queues->groups[QUEUE_IRQ];
+	const struct group_ref *group = &pass->queues->groups[QUEUE_IRQ];
 	struct buf *text = &pass->queues->text;
 	const char *cpus = NULL;
 
@@ -231,7 +231,7 @@ static void put_irq(const struct queue_pass *pass, const struct queue_row *row, 
 /* An affinity takes a file to read, so the screen leaves those out of sight for a while. */
 static void put_irqs(const struct queue_pass *pass, enum netif_dir dir)
 {
-	const struct group *group = &pass->queues->groups[QUEUE_IRQ];
+	const struct group_ref *group = &pass->queues->groups[QUEUE_IRQ];
 	const struct queue_way *way = &pass->rows->ways[dir], *rx = &pass->rows->ways[NETIF_RX];
 	bool all = pass->card->examined || pass->sample->demand->freshness != FRESH_SHOWN;
 
@@ -277,7 +277,7 @@ static const char *note_for(const struct queue_pass *pass, bool has_rows)
 
 static void put_net(const struct queue_pass *pass, const struct sums *sums)
 {
-	const struct group *group = &pass->queues->groups[QUEUE_NET];
+	const struct group_ref *group = &pass->queues->groups[QUEUE_NET];
 	uint64_t values[NET_NOTE];
 
 	if (!group_wanted(group, pass->sample))
@@ -320,7 +320,7 @@ void queue_put(const struct queue_pass *pass)
 
 void queue_confirm(const struct queue_pass *pass)
 {
-	const struct group *groups = pass->queues->groups;
+	const struct group_ref *groups = pass->queues->groups;
 	int64_t time = pass->sample->store->now.boot;
 
 	for (int dir = 0; dir < NETIF_DIRS; dir++) {

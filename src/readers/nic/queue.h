@@ -16,7 +16,7 @@ enum queue_group {
 };
 
 struct queue_table {
-	struct group groups[QUEUE_GROUPS];
+	struct group_ref groups[QUEUE_GROUPS];
 	uint32_t net_received; /* the field of `net` */
 	struct buf text;
 };

@@ -141,7 +141,8 @@ static bool parse_times(char *line, bool cut, uint64_t *times)
 }
 
 /* Stores one line. Time that falls, as idle time can across a suspend, makes a gap. */
-static void put_times(const struct group *group, uint32_t slot, int64_t time, const uint64_t *times)
+static void put_times(const struct group_ref *group, uint32_t slot, int64_t time,
+		      const uint64_t *times)
 {
 	uint64_t busy = group_number(group, slot, TIME_BUSY);
 	uint64_t rest = group_number(group, slot, TIME_TOTAL) - busy;
@@ -157,9 +158,10 @@ static void put_times(const struct group *group, uint32_t slot, int64_t time, co
  * CPU's idle time from another source. In such an interval the host follows the CPUs that
  * stayed, and an offset keeps its counters continuous from there on.
  */
-static void put_host(struct cpus *cpus, const struct group *handles, int64_t time, uint64_t *times)
+static void put_host(struct cpus *cpus, const struct group_ref *handles, int64_t time,
+		     uint64_t *times)
 {
-	const struct group *host = &handles[HOST_TIMES], *each = &handles[CPU_TIMES];
+	const struct group_ref *host = &handles[HOST_TIMES], *each = &handles[CPU_TIMES];
 	uint32_t host_slot = row_only(host->table);
 	bool hotplug = each->table->deaths.count;
 
@@ -185,8 +187,8 @@ static void put_host(struct cpus *cpus, const struct group *handles, int64_t tim
 	put_times(host, host_slot, time, times);
 }
 
-static void put_cpu(struct cpus *cpus, const struct group *handles, int64_t time, uint64_t number,
-		    char *line, bool cut)
+static void put_cpu(struct cpus *cpus, const struct group_ref *handles, int64_t time,
+		    uint64_t number, char *line, bool cut)
 {
 	uint32_t slot = roster_claim(&cpus->roster, handles[CPU_ID].table, number);
 	uint64_t times[TIME_COUNT];
@@ -200,7 +202,7 @@ static void put_cpu(struct cpus *cpus, const struct group *handles, int64_t time
 		group_fail(&handles[CPU_TIMES], slot, 0);
 }
 
-static void cpu_sample(void *state, const struct sample *sample, const struct group *handles,
+static void cpu_sample(void *state, const struct sample *sample, const struct group_ref *handles,
 		       struct buf *text)
 {
 	struct cpus *cpus = state;

@@ -170,7 +170,8 @@ static const char *parse_name(char **line, uint64_t *device)
 	return name;
 }
 
-static bool fell(const struct group *group, uint32_t slot, const uint64_t *values, uint32_t field)
+static bool fell(const struct group_ref *group, uint32_t slot, const uint64_t *values,
+		 uint32_t field)
 {
 	uint64_t old = group_number(group, slot, field);
 
@@ -178,7 +179,7 @@ static bool fell(const struct group *group, uint32_t slot, const uint64_t *value
 }
 
 /* Returns whether the line had every counter. */
-static bool put_disk(struct disks *disks, const struct group *group, int64_t time, char *line)
+static bool put_disk(struct disks *disks, const struct group_ref *group, int64_t time, char *line)
 {
 	uint64_t values[COLUMN_COUNT], device;
 	const char *name = parse_name(&line, &device);
@@ -204,11 +205,11 @@ static bool put_disk(struct disks *disks, const struct group *group, int64_t tim
 	return values[COLUMN_COUNT - 1] != MISSING;
 }
 
-static void disk_sample(void *state, const struct sample *sample, const struct group *handles,
+static void disk_sample(void *state, const struct sample *sample, const struct group_ref *handles,
 			struct buf *text)
 {
 	struct disks *disks = state;
-	const struct group *group = &handles[DISKS];
+	const struct group_ref *group = &handles[DISKS];
 	struct total totals[COUNT_OF(host_fields)] = { 0 };
 	int problem = root_read_often(sample->root, "proc/diskstats", text);
 	int64_t time = sample_time(sample);

@@ -172,7 +172,7 @@ static bool is_timer(const char *key, const char *name)
 }
 
 /* Adds a line's counts to each CPU's totals and to `all`. Returns the CPU that gained most. */
-static uint64_t add_up(struct irqs *irqs, const struct group *group, uint32_t slot,
+static uint64_t add_up(struct irqs *irqs, const struct group_ref *group, uint32_t slot,
 		       const bool *counts_toward, struct total *all)
 {
 	uint64_t busiest = MISSING, most = 0;
@@ -194,7 +194,7 @@ static uint64_t add_up(struct irqs *irqs, const struct group *group, uint32_t sl
 }
 
 /* A fall on any CPU means that the interrupt was freed and requested again. */
-static bool was_reset(const struct group *group, uint32_t slot)
+static bool was_reset(const struct group_ref *group, uint32_t slot)
 {
 	const struct change *change =
 		table_change(group->table, slot, group->first_field + IRQ_CPUS);
@@ -221,7 +221,7 @@ static size_t parse_counts(struct irqs *irqs, char **line, uint64_t *first)
 }
 
 /* Returns whether the line had its counts. */
-static bool put_irq(struct irqs *irqs, const struct group *group, uint32_t slot, int64_t time,
+static bool put_irq(struct irqs *irqs, const struct group_ref *group, uint32_t slot, int64_t time,
 		    const char *key, char *line, bool cut)
 {
 	uint64_t values[IRQ_FIELDS], first;
@@ -277,7 +277,8 @@ static const char *parse_key(char **line)
 
 #define AFFINITY_PATH(key) PATH_OF("proc/irq/%s/smp_affinity_list", key)
 
-static bool affinity_is_due(const struct sample *sample, const struct group *group, uint32_t slot)
+static bool affinity_is_due(const struct sample *sample, const struct group_ref *group,
+			    uint32_t slot)
 {
 	const struct table *table = group->table;
 
@@ -287,8 +288,8 @@ static bool affinity_is_due(const struct sample *sample, const struct group *gro
 	       (table->store->frame + slot) % AFFINITY_SWEEP == 0;
 }
 
-static void put_affinity(struct irqs *irqs, const struct sample *sample, const struct group *group,
-			 uint32_t slot, const char *key)
+static void put_affinity(struct irqs *irqs, const struct sample *sample,
+			 const struct group_ref *group, uint32_t slot, const char *key)
 {
 	int problem = root_read(sample->root, AFFINITY_PATH(key), &irqs->affinity);
 	const char *list = scan_trim(irqs->affinity.data);
@@ -302,7 +303,7 @@ static void put_affinity(struct irqs *irqs, const struct sample *sample, const s
 }
 
 /* A total that lacks one of its parts would be wrong, which is worse than missing. */
-static void put_cpus(const struct irqs *irqs, const struct group *group, int64_t time,
+static void put_cpus(const struct irqs *irqs, const struct group_ref *group, int64_t time,
 		     bool complete, int problem)
 {
 	table_for_each(slot, group->table) {
@@ -315,7 +316,7 @@ static void put_cpus(const struct irqs *irqs, const struct group *group, int64_t
 	}
 }
 
-static void irq_sample(void *state, const struct sample *sample, const struct group *handles,
+static void irq_sample(void *state, const struct sample *sample, const struct group_ref *handles,
 		       struct buf *text)
 {
 	struct irqs *irqs = state;

@@ -195,7 +195,7 @@ static uint64_t index_of(struct interfaces *all, const struct root *root, const 
 struct pass {
 	struct interfaces *all;
 	const struct sample *sample;
-	const struct group *handles;
+	const struct group_ref *handles;
 	int64_t time;
 };
 
@@ -207,7 +207,7 @@ static bool put_interface(const struct pass *pass, const char *name, char *line)
 {
 	struct interfaces *all = pass->all;
 	const struct root *root = pass->sample->root;
-	const struct group *counters = &pass->handles[COUNTERS];
+	const struct group_ref *counters = &pass->handles[COUNTERS];
 	uint64_t values[NET_KIND], index = index_of(all, root, name);
 	uint32_t slot =
 		roster_claim(&all->roster, counters->table, index ? index : map_text_key(name));
@@ -247,9 +247,9 @@ static void put_unlisted(void *context, const char *name)
 }
 
 /* A total that lacks one of its parts would be wrong, which is worse than missing. */
-static void put_host(const struct interfaces *all, const struct group *handles, int64_t time)
+static void put_host(const struct interfaces *all, const struct group_ref *handles, int64_t time)
 {
-	const struct group *counters = &handles[COUNTERS];
+	const struct group_ref *counters = &handles[COUNTERS];
 	struct total totals[COUNT_OF(host_fields)] = { 0 };
 	enum net_kind outermost = NET_STACKED;
 
@@ -281,7 +281,7 @@ static int read_counters(struct interfaces *all, const struct root *root, struct
 			 : root_read(root, counters_path(root), text);
 }
 
-static void net_sample(void *state, const struct sample *sample, const struct group *handles,
+static void net_sample(void *state, const struct sample *sample, const struct group_ref *handles,
 		       struct buf *text)
 {
 	struct interfaces *all = state;

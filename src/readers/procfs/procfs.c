@@ -15,7 +15,7 @@ static const struct procfs_part *const parts[] = {
 struct procfs {
 	struct {
 		void *state;
-		struct group groups[GROUP_LIMIT];
+		struct group_ref groups[GROUP_LIMIT];
 	} parts[COUNT_OF(parts)];
 	struct buf text;
 };

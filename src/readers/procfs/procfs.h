@@ -13,7 +13,7 @@ struct procfs_part {
 	size_t group_count;
 	size_t state_size;
 	/* Runs if any group is wanted. `groups` are the handles, in order; `text` is scratch. */
-	void (*sample)(void *state, const struct sample *sample, const struct group *groups,
+	void (*sample)(void *state, const struct sample *sample, const struct group_ref *groups,
 		       struct buf *text);
 	void (*rest)(void *state); /* between samples */
 	void (*close)(void *state);

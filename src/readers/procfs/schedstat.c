@@ -55,8 +55,8 @@ static int parse_counts(char *text, struct map *slot_of, uint64_t *counts, size_
 	return 0;
 }
 
-static void schedstat_sample(void *state, const struct sample *sample, const struct group *group,
-			     struct buf *text)
+static void schedstat_sample(void *state, const struct sample *sample,
+			     const struct group_ref *group, struct buf *text)
 {
 	/* The trace reader then fills this group. */
 	if (sample->demand->trace & PROBE_SWITCHES)

@@ -62,7 +62,7 @@ static bool parse_caches(char *text, uint64_t *sums)
 	return sums[ALL_OBJECTS];
 }
 
-static void slab_sample(void *state, const struct sample *sample, const struct group *group,
+static void slab_sample(void *state, const struct sample *sample, const struct group_ref *group,
 			struct buf *text)
 {
 	uint64_t sums[SLAB_FIELDS] = { 0 };

@@ -78,7 +78,7 @@ static void assign_lines(struct softnet *softnet, const struct table *cpus)
 			i);
 }
 
-static void softnet_sample(void *state, const struct sample *sample, const struct group *group,
+static void softnet_sample(void *state, const struct sample *sample, const struct group_ref *group,
 			   struct buf *text)
 {
 	struct softnet *softnet = state;

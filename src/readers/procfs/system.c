@@ -145,7 +145,7 @@ static const struct {
 	{ "proc/pressure/io", parse_pressure },
 };
 
-static void system_sample(void *state, const struct sample *sample, const struct group *handles,
+static void system_sample(void *state, const struct sample *sample, const struct group_ref *handles,
 			  struct buf *text)
 {
 	uint32_t slot = row_only(handles->table);

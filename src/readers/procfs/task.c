@@ -186,7 +186,7 @@ static bool is_headless(const struct process *process)
 void task_put_stat(struct task_context *context, struct process *process, uint32_t slot,
 		   const struct taskstat *stat)
 {
-	const struct group *group = &context->task[TASK_STAT];
+	const struct group_ref *group = &context->task[TASK_STAT];
 	const int64_t *column = stat->column;
 	uint64_t values[STAT_STORED] = {
 		[PPID] = column[STAT_PPID],
@@ -219,7 +219,7 @@ void task_put_stat(struct task_context *context, struct process *process, uint32
 void task_stat_from_record(const struct task_context *context, const struct task_record *record,
 			   uint32_t slot, struct taskstat *stat)
 {
-	const struct group *group = &context->task[TASK_STAT];
+	const struct group_ref *group = &context->task[TASK_STAT];
 
 	task_record_to_stat(record, context->page_kib,
 			    slot == NONE ? MISSING : group_number(group, slot, TIME_USER),
@@ -229,7 +229,7 @@ void task_stat_from_record(const struct task_context *context, const struct task
 void task_put_parent(struct task_context *context, struct process *process, uint32_t slot,
 		     const struct taskstat *stat)
 {
-	const struct group *group = &context->task[TASK_STAT];
+	const struct group_ref *group = &context->task[TASK_STAT];
 
 	process->ppid = (pid_t)stat->column[STAT_PPID];
 	table_set_number(group->table, slot, group->first_field + PPID,
@@ -249,7 +249,7 @@ static int read_status_number(struct task_context *context, struct process *proc
 	return 0;
 }
 
-static void put_owner(struct task_context *context, const struct group *group, uint32_t slot,
+static void put_owner(struct task_context *context, const struct group_ref *group, uint32_t slot,
 		      uint64_t uid)
 {
 	group_put(group, slot, 0, &uid);
@@ -258,7 +258,7 @@ static void put_owner(struct task_context *context, const struct group *group, u
 }
 
 void task_read_owner(struct task_context *context, struct process *process, pid_t tid,
-		     const struct group *group, uint32_t slot)
+		     const struct group_ref *group, uint32_t slot)
 {
 	const struct root *root = context->sample->root;
 	uint64_t uid;
@@ -276,7 +276,7 @@ void task_read_owner(struct task_context *context, struct process *process, pid_
 
 static void read_cmdline(struct task_context *context, struct process *process, uint32_t slot)
 {
-	const struct group *group = &context->task[TASK_CMDLINE];
+	const struct group_ref *group = &context->task[TASK_CMDLINE];
 	struct buf *text = context->text;
 	bool has_none = context->sample->root->real_proc &&
 			group_number(&context->task[TASK_STAT], slot, KTHREAD) == 1;
@@ -309,7 +309,7 @@ static void learn_page_size(struct task_context *context, uint64_t bytes, uint64
 /* stat has an rss too, but since Linux 6.2 it leaves out what each CPU has yet to add to it. */
 static void read_memory(struct task_context *context, struct process *process, uint32_t slot)
 {
-	const struct group *group = &context->task[TASK_MEMORY];
+	const struct group_ref *group = &context->task[TASK_MEMORY];
 	bool tree = !context->sample->root->real_proc;
 	int problem = task_file_read(context, process, 0, FILE_STATM);
 	char *cursor = context->text->data, *line = problem ? NULL : scan_line(&cursor);
@@ -337,7 +337,7 @@ static void read_labelled(struct task_context *context, struct process *process,
 			  enum task_group which, enum task_file file,
 			  const struct procfs_label *labels, size_t count)
 {
-	const struct group *group = &context->task[which];
+	const struct group_ref *group = &context->task[which];
 	int problem = task_file_read(context, process, 0, file);
 	uint64_t values[STATUS_STORED];
 
@@ -350,7 +350,7 @@ static void read_labelled(struct task_context *context, struct process *process,
 
 static void read_handles(struct task_context *context, const struct process *process, uint32_t slot)
 {
-	const struct group *group = &context->task[TASK_HANDLES];
+	const struct group_ref *group = &context->task[TASK_HANDLES];
 	uint64_t count;
 	int problem = task_count_handles(context->sample->root, process->pid, &count);
 
@@ -363,7 +363,7 @@ static void read_handles(struct task_context *context, const struct process *pro
 static void put_recorded(struct task_context *context, uint32_t slot, uint32_t wanted,
 			 const struct task_record *record)
 {
-	const struct group *task = context->task;
+	const struct group_ref *task = context->task;
 
 	if (wanted & BIT(TASK_OWNER))
 		put_owner(context, &task[TASK_OWNER], slot, record->uid);
@@ -412,7 +412,7 @@ void task_read_groups(struct task_context *context, struct process *process, uin
 void task_put_census(const struct task_context *context, uint64_t tasks, uint64_t threads,
 		     uint64_t running)
 {
-	const struct group *group = &context->task[TASK_CENSUS];
+	const struct group_ref *group = &context->task[TASK_CENSUS];
 
 	if (tasks)
 		group_put(group, row_only(group->table), 0,
@@ -423,7 +423,7 @@ void task_put_census(const struct task_context *context, uint64_t tasks, uint64_
 
 void task_put_method(const struct task_context *context, const char *method)
 {
-	const struct group *group = &context->task[TASK_METHOD];
+	const struct group_ref *group = &context->task[TASK_METHOD];
 	uint32_t slot = row_only(group->table);
 
 	group_put(group, slot, 0, NULL);

@@ -107,8 +107,8 @@ struct process {
 /* What the parts above work with. All but the caches are set at each sample. */
 struct task_context {
 	const struct sample *sample;
-	const struct group *task; /* by enum task_group */
-	struct group thread[THREAD_GROUPS];
+	const struct group_ref *task; /* by enum task_group */
+	struct group_ref thread[THREAD_GROUPS];
 	struct buf *text;
 	struct users users;
 	uint64_t page_kib;
@@ -121,7 +121,7 @@ struct task_context {
 };
 
 /* task_scan.c */
-void task_scan_sample(void *state, const struct sample *sample, const struct group *groups,
+void task_scan_sample(void *state, const struct sample *sample, const struct group_ref *groups,
 		      struct buf *text);
 void task_scan_rest(void *state);
 void task_scan_close(void *state);
@@ -139,7 +139,7 @@ void task_read_groups(struct task_context *context, struct process *process, uin
 		      uint32_t wanted, const struct task_record *record);
 /* Stores `uid` and `user`, for a process or, if `tid` is not 0, a thread. */
 void task_read_owner(struct task_context *context, struct process *process, pid_t tid,
-		     const struct group *group, uint32_t slot);
+		     const struct group_ref *group, uint32_t slot);
 void task_put_census(const struct task_context *context, uint64_t tasks, uint64_t threads,
 		     uint64_t running);
 void task_put_method(const struct task_context *context, const char *method);

@@ -76,7 +76,7 @@ static void put_signs(const struct scan *scan, uint32_t slot)
 static void put_stat(struct scan *scan, uint32_t slot, const struct reading *reading)
 {
 	struct process *process = &scan->processes.at[slot];
-	const struct group *groups = scan->context.task;
+	const struct group_ref *groups = scan->context.task;
 	int64_t time = process->probed_at;
 
 	if (scan->iterating)
@@ -325,7 +325,7 @@ static void finish(struct scan *scan)
 	sweep_note_runnable(&scan->sweep, all_visible ? scan->newcomers.runnable : 0, runnable + 1);
 }
 
-static uint32_t local_mask(const struct group *groups, int count, uint32_t mask)
+static uint32_t local_mask(const struct group_ref *groups, int count, uint32_t mask)
 {
 	uint32_t local = 0;
 
@@ -374,7 +374,7 @@ static void read_demand(struct scan *scan)
 	}
 }
 
-static struct scan *scan_new(const struct sample *sample, const struct group *groups)
+static struct scan *scan_new(const struct sample *sample, const struct group_ref *groups)
 {
 	struct scan *scan = mem_zero(1, sizeof(*scan));
 	struct rlimit files;
@@ -396,7 +396,7 @@ static struct scan *scan_new(const struct sample *sample, const struct group *gr
 	return scan;
 }
 
-void task_scan_sample(void *state, const struct sample *sample, const struct group *groups,
+void task_scan_sample(void *state, const struct sample *sample, const struct group_ref *groups,
 		      struct buf *text)
 {
 	struct scan **held = state, *scan = *held ? *held : (*held = scan_new(sample, groups));

@@ -150,7 +150,7 @@ void thread_drop_rows(struct task_context *context, struct process *process)
 
 uint32_t thread_count_runnable(const struct task_context *context, const struct process *process)
 {
-	const struct group *group = &context->thread[THREAD_STAT];
+	const struct group_ref *group = &context->thread[THREAD_STAT];
 	uint32_t count = 0;
 
 	for (size_t i = 0; i < process->extra->threads.count; i++) {
@@ -250,7 +250,7 @@ static int list_threads(struct task_context *context, struct process *process)
 	return problem;
 }
 
-static void put_stat(const struct group *group, uint32_t slot, int64_t time,
+static void put_stat(const struct group_ref *group, uint32_t slot, int64_t time,
 		     const struct taskstat *stat)
 {
 	static const char *const policies[] = { "other", "fifo", "rr",       "batch",
@@ -340,7 +340,7 @@ static void read_schedstat(struct visit *visit, struct thread *thread, uint64_t 
 static void read_switches(struct visit *visit, struct thread *thread)
 {
 	struct task_context *context = visit->context;
-	const struct group *group = &context->thread[THREAD_SWITCHES];
+	const struct group_ref *group = &context->thread[THREAD_SWITCHES];
 	int problem = task_file_read(context, visit->process, thread->tid, FILE_STATUS);
 	uint64_t values[] = { MISSING, MISSING };
 	bool found = !problem && procfs_parse_labels(context->text->data, switch_labels,
@@ -362,8 +362,8 @@ static void read_switches(struct visit *visit, struct thread *thread)
 static void inherit(const struct visit *visit, uint32_t slot, enum thread_group to,
 		    enum task_group from)
 {
-	const struct group *own = &visit->context->thread[to],
-			   *source = &visit->context->task[from];
+	const struct group_ref *own = &visit->context->thread[to],
+			       *source = &visit->context->task[from];
 
 	if (!(visit->groups & BIT(to)))
 		return;
@@ -402,7 +402,7 @@ static void read_thread(struct visit *visit, struct thread *thread)
 }
 
 /* A sum with no value to go on from starts afresh, from all that each thread has. */
-static void prepare_sum(struct visit *visit, const struct group *group, uint32_t slot,
+static void prepare_sum(struct visit *visit, const struct group_ref *group, uint32_t slot,
 			enum thread_counter first, int problem)
 {
 	struct process_extra *extra = visit->process->extra;
@@ -417,7 +417,7 @@ static void prepare_sum(struct visit *visit, const struct group *group, uint32_t
 	}
 }
 
-static void put_sum(const struct visit *visit, const struct group *group, uint32_t slot,
+static void put_sum(const struct visit *visit, const struct group_ref *group, uint32_t slot,
 		    enum thread_counter first)
 {
 	int problem = 0;

@@ -99,7 +99,7 @@ static bool add_gain(struct traced_cgroups *cgroups, uint64_t key, const struct 
 bool traced_cgroups_sample(struct traced_cgroups *cgroups, const struct tracer *tracer,
 			   struct error *error)
 {
-	const struct group *group = &tracer->groups[TRACE_CGROUP_RUNQ];
+	const struct group_ref *group = &tracer->groups[TRACE_CGROUP_RUNQ];
 	struct dump now = cgroups->before;
 	struct map kept = { 0 };
 

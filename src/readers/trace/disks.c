@@ -48,7 +48,7 @@ static uint64_t device_of(const struct root *root, const char *name)
 static bool disks_sample(struct tracer *tracer, struct error *error)
 {
 	static const struct trace_histogram none;
-	const struct group *group = &tracer->groups[TRACE_DISK];
+	const struct group_ref *group = &tracer->groups[TRACE_DISK];
 	const struct table *table = group->table;
 	struct disks *disks = tracer->state;
 

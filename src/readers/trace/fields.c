@@ -100,7 +100,7 @@ void trace_declare(struct schema *schema)
 			schema_add_group(schema, PROBES_READER, &specs[i]);
 }
 
-void trace_bind(struct group *groups, struct store *store)
+void trace_bind(struct group_ref *groups, struct store *store)
 {
 	for (int i = 0; i < TRACE_GROUPS; i++)
 		if (schema_table(store->schema, specs[i].table))

@@ -34,6 +34,6 @@ enum {
 
 void trace_declare(struct schema *schema);
 /* Fills TRACE_GROUPS handles. That of a table which was left out of the build has no `table`. */
-void trace_bind(struct group *groups, struct store *store);
+void trace_bind(struct group_ref *groups, struct store *store);
 
 #endif

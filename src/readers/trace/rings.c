@@ -140,8 +140,8 @@ static void name_opcode(char *name, size_t size, uint64_t opcode)
 
 static void put_opcode(struct tracer *tracer, const struct trace_opcode *entry, uint32_t ring_slot)
 {
-	const struct group *group = &tracer->groups[TRACE_OPCODE],
-			   *ring = &tracer->groups[TRACE_RING];
+	const struct group_ref *group = &tracer->groups[TRACE_OPCODE],
+			       *ring = &tracer->groups[TRACE_RING];
 	uint32_t slot = roster_claim(&((struct rings *)tracer->state)->roster, group->table,
 				     entry->inode * TRACE_OPCODES + entry->opcode);
 	uint64_t values[OPCODE_FIELDS] = {
@@ -195,8 +195,8 @@ static void add_opcodes(struct tracer *tracer)
 
 static void put_rings(struct tracer *tracer)
 {
-	const struct group *timed = &tracer->groups[TRACE_RING];
-	const struct group *entered = &tracer->groups[TRACE_RING_ENTERS];
+	const struct group_ref *timed = &tracer->groups[TRACE_RING];
+	const struct group_ref *entered = &tracer->groups[TRACE_RING_ENTERS];
 	struct rings *rings = tracer->state;
 	const struct trace_ring *each = rings->rings.values;
 

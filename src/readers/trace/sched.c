@@ -117,7 +117,7 @@ static bool sched_open(struct tracer *tracer, struct error *error)
 static void put_switches(const struct tracer *tracer)
 {
 	const struct sched *sched = tracer->state;
-	const struct group *group = &tracer->groups[TRACE_CPU];
+	const struct group_ref *group = &tracer->groups[TRACE_CPU];
 
 	table_for_each(slot, group->table) {
 		uint64_t cpu = row_key_number(group->table, slot);
@@ -153,8 +153,8 @@ static void put_waits(const struct tracer *tracer)
 {
 	const struct sched *sched = tracer->state;
 	const struct trace_process *each = sched->processes.values;
-	const struct group *system = &tracer->groups[TRACE_SYSTEM_RUNQ];
-	const struct group *tasks = &tracer->groups[TRACE_TASK_RUNQ];
+	const struct group_ref *system = &tracer->groups[TRACE_SYSTEM_RUNQ];
+	const struct group_ref *tasks = &tracer->groups[TRACE_TASK_RUNQ];
 	struct trace_histogram all = { 0 };
 
 	for (size_t cpu = 0; cpu < sched->cpu_count; cpu++) {
@@ -194,7 +194,7 @@ static void add_slept(struct slept *sum, const struct slept *more)
 static void put_slept(const struct tracer *tracer, enum trace_group which, uint32_t slot,
 		      const struct slept *slept)
 {
-	const struct group *group = &tracer->groups[which];
+	const struct group_ref *group = &tracer->groups[which];
 	uint64_t values[2 * SLEEP_KINDS]; /* each is followed by its share */
 
 	for (uint32_t kind = 0; kind < SLEEP_KINDS; kind++) {

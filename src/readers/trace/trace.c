@@ -10,7 +10,7 @@ static const struct trace_part *const parts[] = { &trace_sched, &trace_disks, &t
 #endif
 
 struct trace {
-	struct group groups[TRACE_GROUPS];
+	struct group_ref groups[TRACE_GROUPS];
 	uint32_t asked, attached;
 	struct fault fault; /* why those differ; it is kept, since loading is slow */
 #if HAVE_BPF
@@ -66,7 +66,7 @@ static void attach(struct trace *trace, const struct sample *sample)
 
 static bool read_parts(struct trace *trace, const struct sample *sample, struct error *error)
 {
-	const struct group *group = &trace->groups[TRACE_STATE];
+	const struct group_ref *group = &trace->groups[TRACE_STATE];
 	uint64_t values[STATE_FIELDS] = { 0 };
 	struct buf names = { 0 };
 
@@ -96,7 +96,7 @@ static bool read_parts(struct trace *trace, const struct sample *sample, struct 
 static void clear_rows(const struct trace *trace)
 {
 	for (int i = 0; i < TRACE_GROUPS; i++) {
-		const struct group *group = &trace->groups[i];
+		const struct group_ref *group = &trace->groups[i];
 
 		for (uint32_t slot = 0;
 		     group->table && (slot = table_next(group->table, slot)) != NONE; slot++) {

@@ -162,14 +162,14 @@ void dump_free(struct dump *dump)
 }
 
 /* The row's own reader may have confirmed it as unchanged, which does not hold for this group. */
-void tracer_put(const struct tracer *tracer, const struct group *group, uint32_t slot,
+void tracer_put(const struct tracer *tracer, const struct group_ref *group, uint32_t slot,
 		const uint64_t *values)
 {
 	group_put(group, slot, tracer->sample->store->now.boot, values);
 	table_set_elapsed(group->table, slot, group->index, tracer->now - tracer->before);
 }
 
-void tracer_put_histogram(const struct group *group, uint32_t slot,
+void tracer_put_histogram(const struct group_ref *group, uint32_t slot,
 			  const struct trace_histogram *totals, bool brief)
 {
 #define BOUND(ns) (double)(ns),

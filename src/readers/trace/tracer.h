@@ -16,7 +16,7 @@
 
 struct tracer {
 	const struct sample *sample;
-	const struct group *groups;
+	const struct group_ref *groups;
 	uint32_t probes;
 	struct ebpf *ebpf;
 	volatile struct trace_shared *shared;
@@ -73,10 +73,10 @@ void tracer_delete(const struct tracer *tracer, const char *map, uint64_t key);
 void dump_free(struct dump *dump);
 
 /* As group_put(), over the time from `before` to `now`. */
-void tracer_put(const struct tracer *tracer, const struct group *group, uint32_t slot,
+void tracer_put(const struct tracer *tracer, const struct group_ref *group, uint32_t slot,
 		const uint64_t *values);
 /* Stores the first field of a group. With `brief`, one that is still empty has just one bucket. */
-void tracer_put_histogram(const struct group *group, uint32_t slot,
+void tracer_put_histogram(const struct group_ref *group, uint32_t slot,
 			  const struct trace_histogram *totals, bool brief);
 uint64_t trace_histogram_count(const struct trace_histogram *histogram);
 void trace_histogram_add(struct trace_histogram *sum, const struct trace_histogram *more);

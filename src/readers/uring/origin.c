@@ -71,7 +71,7 @@ struct origin {
 };
 
 struct origins {
-	struct group id, sums[SUMS];
+	struct group_ref id, sums[SUMS];
 	struct roster roster;
 	ARRAY(struct origin) all; /* by slot */
 };
@@ -161,7 +161,8 @@ void origin_problem(struct origins *origins, uint32_t origin, const char *format
 	va_end(arguments);
 }
 
-static void add_to_sum(struct sum *sum, const struct group *group, uint32_t slot, uint32_t field)
+static void add_to_sum(struct sum *sum, const struct group_ref *group, uint32_t slot,
+		       uint32_t field)
 {
 	const struct table *table = group->table;
 	struct selector selector = { &table->def->fields.at[group->first_field + field], OP_RATE, 0,
@@ -175,7 +176,7 @@ static void add_to_sum(struct sum *sum, const struct group *group, uint32_t slot
 }
 
 void origin_add(struct origins *origins, uint32_t origin, enum origin_part part,
-		const struct group *group, uint32_t slot, uint32_t submissions,
+		const struct group_ref *group, uint32_t slot, uint32_t submissions,
 		uint32_t completions)
 {
 	struct origin *state = &origins->all.at[origin];
@@ -189,7 +190,7 @@ void origin_add(struct origins *origins, uint32_t origin, enum origin_part part,
  * The parts are read at different times, and one that was stale catches up over several frames.
  * So the sum is given the interval that makes its rate the sum of theirs.
  */
-static void put_sum(const struct group *group, uint32_t slot, const struct sum *sum)
+static void put_sum(const struct group_ref *group, uint32_t slot, const struct sum *sum)
 {
 	total_put(group, slot, group->table->store->now.boot, &sum->total);
 	if (isnan(sum->rate))

@@ -43,7 +43,7 @@ enum origin_part { ORIGIN_RING, ORIGIN_WORKER, ORIGIN_PARTS };
  * in which one of its parts has none.
  */
 void origin_add(struct origins *origins, uint32_t origin, enum origin_part part,
-		const struct group *group, uint32_t slot, uint32_t submissions,
+		const struct group_ref *group, uint32_t slot, uint32_t submissions,
 		uint32_t completions);
 
 /* Stores the sums and the problems, and drops the origins that were not claimed. */

@@ -28,7 +28,7 @@ struct ring {
 };
 
 struct rings {
-	struct group groups[RING_GROUPS];
+	struct group_ref groups[RING_GROUPS];
 	struct origins *origins;
 	struct roster roster;
 	ARRAY(struct ring) all; /* by slot */
@@ -244,7 +244,7 @@ static uint64_t others_polled(const struct rings *rings, const uint32_t *slots, 
 
 static void put_workers(struct rings *rings, uint32_t slot, uint32_t origin)
 {
-	const struct group *group = &rings->groups[RING_WORKERS];
+	const struct group_ref *group = &rings->groups[RING_WORKERS];
 	struct ring *ring = &rings->all.at[slot];
 	const struct iothreads *threads = &ring->owner->iothreads;
 
@@ -260,7 +260,7 @@ static void put_workers(struct rings *rings, uint32_t slot, uint32_t origin)
 
 static void put_identity(struct rings *rings, uint32_t slot, uint32_t origin, uint64_t polled)
 {
-	const struct group *group = &rings->groups[RING_ID];
+	const struct group_ref *group = &rings->groups[RING_ID];
 	const struct ring *ring = &rings->all.at[slot];
 	uint64_t values[RING_IDS] = {
 		[RING_INODE] = ring->key,

@@ -61,7 +61,7 @@ struct subject {
 
 struct search {
 	const struct store *store;
-	struct group progress;
+	struct group_ref progress;
 	struct census census;
 	struct finder finder;
 	struct holders holders;

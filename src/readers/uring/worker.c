@@ -98,7 +98,7 @@ struct worker {
 
 struct workers {
 	struct origins *origins;
-	struct group groups[GROUPS];
+	struct group_ref groups[GROUPS];
 	struct roster roster;
 	ARRAY(struct worker) all; /* by slot */
 	struct map keys;          /* those claimed in this frame */
@@ -134,7 +134,7 @@ void worker_close(struct workers *workers)
 uint32_t worker_claim(struct workers *workers, uint32_t origin, const char *name,
 		      uint64_t incarnation)
 {
-	const struct group *id = &workers->groups[GROUP_ID];
+	const struct group_ref *id = &workers->groups[GROUP_ID];
 	const char *source = origin_source(workers->origins, origin);
 
 	buf_truncate(&workers->text, 0);
@@ -182,7 +182,7 @@ static void restart(const struct workers *workers, uint32_t slot)
 
 void worker_put(struct workers *workers, uint32_t slot, const struct worker_reading *reading)
 {
-	const struct group *counters = &workers->groups[GROUP_COUNTERS];
+	const struct group_ref *counters = &workers->groups[GROUP_COUNTERS];
 	struct worker *worker = &workers->all.at[slot];
 	uint64_t before[WORKER_COUNTERS];
 	struct error error;
@@ -211,7 +211,7 @@ void worker_fail(struct workers *workers, uint32_t slot)
 /* A thread is looked for once. When it ends it is forgotten, since its TID may be used again. */
 static void read_thread(struct workers *workers, uint32_t slot, const struct sample *sample)
 {
-	const struct group *cpu = &workers->groups[GROUP_CPU];
+	const struct group_ref *cpu = &workers->groups[GROUP_CPU];
 	struct worker *worker = &workers->all.at[slot];
 	pid_t pid = worker->pid ? worker->pid : origin_pid(workers->origins, worker->origin);
 	bool moved = worker->stated != worker->resolved;
@@ -239,7 +239,7 @@ static void read_thread(struct workers *workers, uint32_t slot, const struct sam
 
 void worker_finish(struct workers *workers, const struct sample *sample)
 {
-	const struct group *counters = &workers->groups[GROUP_COUNTERS];
+	const struct group_ref *counters = &workers->groups[GROUP_COUNTERS];
 
 	roster_drop_unclaimed(&workers->roster, counters->table);
 	map_clear(&workers->keys);

@@ -9,7 +9,7 @@
 enum { DECIMALS = 6, DECIMAL_SCALE = 1000000 };
 
 /* Whether the name has a meaning already: in a list of columns, a filter or a CSV heading. */
-static bool is_taken(const struct group *group, const char *name)
+static bool is_taken(const struct group_ref *group, const char *name)
 {
 	static const char *const words[] = { "all", "and", "not", "or", "time" };
 	const struct field *field = schema_field(group->table->def, name);
@@ -21,7 +21,7 @@ static bool is_taken(const struct group *group, const char *name)
 }
 
 /* `name` has room for EXTRA_NAME_LIMIT bytes and a NUL. */
-static bool make_name(const struct group *group, const char *given, char *name)
+static bool make_name(const struct group_ref *group, const char *given, char *name)
 {
 	size_t len = strlen(given);
 
@@ -39,7 +39,8 @@ static bool make_name(const struct group *group, const char *given, char *name)
 	return true;
 }
 
-static uint32_t add_field(struct group *group, const char *name, const struct worker_extra *extra)
+static uint32_t add_field(struct group_ref *group, const char *name,
+			  const struct worker_extra *extra)
 {
 	char heading[EXTRA_NAME_LIMIT + 1] = "";
 	struct field_spec spec = FIELD_SPEC(name, heading, extra->kind, UNIT_COUNT,
@@ -60,7 +61,7 @@ static uint32_t add_field(struct group *group, const char *name, const struct wo
 }
 
 /* Its number in the group, or NONE. */
-static uint32_t find_field(struct group *group, const struct worker_extra *extra,
+static uint32_t find_field(struct group_ref *group, const struct worker_extra *extra,
 			   struct error *error)
 {
 	char name[EXTRA_NAME_LIMIT + 1] = "";
@@ -95,7 +96,7 @@ static uint64_t stored_number(const struct field *field, const struct worker_ext
 	return extra->count * DECIMAL_SCALE + (uint64_t)llround(extra->fraction * DECIMAL_SCALE);
 }
 
-bool worker_extra_put(struct group *group, uint32_t slot, const struct worker_reading *reading,
+bool worker_extra_put(struct group_ref *group, uint32_t slot, const struct worker_reading *reading,
 		      struct error *error)
 {
 	const struct worker_extra *given[EXTRA_LIMIT] = { 0 };

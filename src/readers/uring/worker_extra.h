@@ -5,7 +5,7 @@
 #include "readers/uring/worker.h"
 
 /* Stores a reading's extras in the open group. False, with the reason, if any was left out. */
-bool worker_extra_put(struct group *group, uint32_t slot, const struct worker_reading *reading,
+bool worker_extra_put(struct group_ref *group, uint32_t slot, const struct worker_reading *reading,
 		      struct error *error);
 
 #endif

@@ -61,6 +61,15 @@ def test_it_reads_no_other_process(sandbox, name, needed):
     assert ("/proc/meminfo" in calls) == (name == "mem.free")
 
 
+def test_only_numbered_interrupts_are_asked_for_an_affinity(sandbox):
+    log = sandbox.dir / "calls"
+    found = get(sandbox, "irq.*.affinity",
+                wrapper=["env", "ASAN_OPTIONS=detect_leaks=0", "strace", "-o", log])
+    asked = re.findall(r"irq/(\w+)/smp_affinity", log.read_text())
+    assert asked and all(map(str.isdigit, asked))
+    assert len(found.splitlines()) > len(asked)
+
+
 def test_slab_objects_fill_most_of_the_slabs(sandbox):
     found = json.loads(get(sandbox, "--format", "json", "mem.kmalloc.*", "objects.total"))
     objects = found["mem.kmalloc.size"] + found["mem.kmalloc.free"]

@@ -26,6 +26,12 @@ VIEWS = {"list": "", "tree": "t", "split": "|", "details": "\r", "system": "0", 
          "graph": "g", "chooser": "f", "menu": "u", "prompt": "\\rss > 日本\r", "message": "x"}
 
 
+@pytest.fixture(autouse=True)
+def own_directory(tmp_path, monkeypatch):
+    """Random keys come upon S, which saves a file."""
+    monkeypatch.chdir(tmp_path)
+
+
 class Pty:
     def __init__(self, master, slave, child):
         self.master, self.slave, self.child = master, slave, child

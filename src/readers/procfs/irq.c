@@ -1,5 +1,6 @@
 /* /proc/interrupts: each interrupt, and how many each CPU has taken. */
 #include <ctype.h>
+#include <errno.h>
 #include <string.h>
 #include <strings.h>
 
@@ -291,6 +292,11 @@ static bool affinity_is_due(const struct sample *sample, const struct group_ref 
 static void put_affinity(struct irqs *irqs, const struct sample *sample,
 			 const struct group_ref *group, uint32_t slot, const char *key)
 {
+	/* LOC and its like have no directory in /proc/irq. */
+	if (!isdigit((unsigned char)*key)) {
+		group_fail(group, slot, ENOENT);
+		return;
+	}
 	int problem = root_read(sample->root, AFFINITY_PATH(key), &irqs->affinity);
 	const char *list = scan_trim(irqs->affinity.data);
 

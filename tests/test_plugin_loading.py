@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -233,7 +234,7 @@ def test_a_plugin_that_the_settings_cannot_load(tmp_path):
 ], ids=["owner", "group", "others"])
 @pytest.mark.parametrize("what", ["plugin", "its directory", "a link's directory", "settings",
                                   "home"])
-def test_root_loads_nothing_that_others_can_change(tmp_path, what, change, said):
+def test_the_settings_of_root_load_nothing_that_others_can_change(tmp_path, what, change, said):
     for name in "lib", "links":
         (tmp_path / name).mkdir(0o755)
     plugin, link = tmp_path / "lib/snmp.so", tmp_path / "links/snmp.so"
@@ -246,10 +247,18 @@ def test_root_loads_nothing_that_others_can_change(tmp_path, what, change, said)
     change(changed)
     loaded, warning = readers()
     assert not loaded and said.format(changed) in warning
-    if what in ("settings", "home"):
-        assert readers("--plugin", link)[0] == ["snmp"]
-    else:
-        assert said.format(changed) in refusal(link)
+    assert readers("--plugin", link)[0] == ["snmp"]
+
+
+@as_root
+def test_privilege_that_is_lent_is_not_for_the_plugins_of_others(tmp_path):
+    plugin = shutil.copy(snmp(), tmp_path)
+    # The kernel marks this run as it marks that of a file with capabilities.
+    argv = ["setpriv", f"--egid={NOBODY}", "--keep-groups", DRILLTOP, "list", "--plugin", plugin]
+    assert b"\nsnmp " in subprocess.run(argv, capture_output=True).stdout
+    os.chown(plugin, NOBODY, 0)
+    done = subprocess.run(argv, capture_output=True, text=True)
+    assert not done.stdout and "file capabilities" in done.stderr and "user 65534" in done.stderr
 
 
 def test_the_other_machine_loads_it(tmp_path):
@@ -269,6 +278,14 @@ def test_the_other_machine_loads_it(tmp_path):
     assert (there / "requests").stat().st_size < 1000
     assert b"far: plugin 'snmp.so': No such file" in run(*ssh, "--plugin", "snmp.so", status=1,
                                                          cwd=snmp().parent).stderr
+
+
+def test_a_forced_command_that_lacks_the_plugin(tmp_path):
+    trees = series(tmp_path, *map(snmp_file, range(2)))
+    forced = in_place_of_ssh(f"{DRILLTOP} stream --plugin {snmp()}")
+    assert reports(*forced, *trees, "--plugin", "~/snmp.so", "-T", "snmp")[0]["snmp"]
+    done = run(*forced, *trees, "--plugin", "snmp.so", "--plugin", "lib/probe.so", status=1)
+    assert b"far: plugin 'probe.so' was not loaded" in done.stderr and not done.stdout
 
 
 def test_through_ssh(far):

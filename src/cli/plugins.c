@@ -55,7 +55,7 @@ bool plugins_load_flags(struct invocation *invocation, struct error *error)
 
 	invocation->live.readers.more_elsewhere = options->host && options->plugins.count;
 	for (size_t i = 0; !options->host && i < options->plugins.count; i++) {
-		const struct reader *reader = plugin_open(options->plugins.at[i], error);
+		const struct reader *reader = plugin_open(options->plugins.at[i], true, error);
 
 		if (reader && add(invocation, reader, error))
 			continue;
@@ -86,7 +86,7 @@ static bool load_setting(struct invocation *invocation, const char *value,
 {
 	const struct reader_set *set = &invocation->live.readers;
 	char *path = locate(value, invocation->config_path);
-	const struct reader *reader = distrust ? NULL : plugin_open(path, error);
+	const struct reader *reader = distrust ? NULL : plugin_open(path, false, error);
 	uint32_t position = position_of(set, reader);
 	/* A flag may name what the settings name too. */
 	bool by_flag = position != NONE && !(invocation->lasting_plugins >> position & 1);

@@ -1,5 +1,6 @@
 /* drilltop stream: the end of --host that samples. All but its plugins come on standard input. */
 #include <poll.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@ enum { REST_LIMIT_MS = 24 * 3600 * 1000 };
 
 struct stream {
 	struct channel channel;
+	const struct options *options;
 	const struct reader_set *readers;
 	struct setup setup;
 	struct live *live; /* NULL until it is set up */
@@ -41,12 +43,26 @@ static void answer(struct stream *stream, enum message_type type, struct buf *co
 	flush(stream);
 }
 
+/* sshd runs a key's forced command in place of the one that was sent, and tells nobody. */
+static bool has_plugin(struct stream *stream, const char *name)
+{
+	for (size_t i = 0; i < stream->options->plugins.count; i++)
+		if (!strcmp(basename(stream->options->plugins.at[i]), name))
+			return true;
+	return FAIL(&stream->error,
+		    _("plugin '%.200s' was not loaded; a forced command must name it itself"),
+		    name);
+}
+
 static bool set_up(struct stream *stream, struct wire request)
 {
 	struct buf schema = { 0 };
 
 	if (!message_read_setup(request, stream->readers, &stream->setup, &stream->error))
 		return false;
+	for (size_t i = 0; i < stream->setup.plugins.count; i++)
+		if (!has_plugin(stream, stream->setup.plugins.at[i]))
+			return false;
 	stream->live = live_open(&stream->setup.options, &stream->error);
 	if (!stream->live)
 		return false;
@@ -134,7 +150,8 @@ static int watch_hangup(void)
 
 int stream_run(struct invocation *invocation)
 {
-	struct stream stream = { .readers = &invocation->live.readers };
+	struct stream stream = { .options = &invocation->options,
+				 .readers = &invocation->live.readers };
 	struct buf failure = { 0 };
 
 	if (isatty(STDOUT_FILENO)) {

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <link.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -140,7 +141,21 @@ static const struct reader *enter(const char *path, struct error *error)
 	return reader && vet_reader(reader, error) ? reader : NULL;
 }
 
-const struct reader *plugin_open(const char *path, struct error *error)
+static bool may_load(const char *path, bool typed, struct error *error)
+{
+	/* Set-ID bits or file capabilities: the program has privilege that its user lacks. */
+	bool lent = getauxval(AT_SECURE);
+
+	if ((!lent && (typed || geteuid())) || trust_path(path, error))
+		return true;
+	error_within(error, "%s",
+		     lent ? _("a drilltop with set-ID bits or file capabilities loads only what "
+			      "root alone can change")
+			  : _("root's settings load only what no other user can change"));
+	return false;
+}
+
+const struct reader *plugin_open(const char *path, bool typed, struct error *error)
 {
 	const struct reader *reader = NULL;
 
@@ -149,10 +164,8 @@ const struct reader *plugin_open(const char *path, struct error *error)
 		return NULL;
 	}
 	/* Before the path is resolved, so that nobody else can change where it leads. */
-	if (!geteuid() && !trust_path(path, error)) {
-		error_within(error, _("root loads only what no other user can change"));
+	if (!may_load(path, typed, error))
 		return NULL;
-	}
 	/* Without a slash, dlopen() would search. */
 	char *real = realpath(path, NULL);
 

@@ -7,7 +7,8 @@
 /*
  * `path` is never searched for. The same file gives the same reader again. Nothing is unloaded,
  * since a thread that is stuck in a read may be running its code. Returns NULL on error.
+ * A file that was `typed` as a flag is the user's own choice, whoever owns it.
  */
-const struct reader *plugin_open(const char *path, struct error *error);
+const struct reader *plugin_open(const char *path, bool typed, struct error *error);
 
 #endif

@@ -1,5 +1,7 @@
 #include "source/remote_message.h"
 
+#include <string.h>
+
 #include "base/url.h"
 #include "history/codec.h"
 
@@ -12,7 +14,8 @@ enum {
 	SETUP_EXTRAS,
 	SETUP_LAST_ID,
 	SETUP_NO_BPF,
-	SETUP_TRACE
+	SETUP_TRACE,
+	SETUP_PLUGIN,
 };
 enum { DEMAND_MANNER = 1, DEMAND_PIDS, DEMAND_TABLE, DEMAND_SHOWN, DEMAND_TRACE };
 
@@ -44,6 +47,8 @@ void message_put_choices(struct buf *out, const struct live_options *options)
 		wire_end(out, wire_begin(out, SETUP_NO_BPF));
 	if (options->readers.trace)
 		put_number(out, SETUP_TRACE, options->readers.trace);
+	for (size_t i = 0; i < options->remote.plugin_count; i++)
+		put_text(out, SETUP_PLUGIN, basename(options->remote.plugins[i]));
 }
 
 void message_put_progress(struct buf *out, const struct schema *known, uint64_t last_id)
@@ -105,6 +110,11 @@ static void read_setup_part(struct wire *in, uint64_t type, struct setup *setup)
 		options->readers.no_bpf = true;
 	} else if (type == SETUP_TRACE) {
 		options->readers.trace = (uint32_t)wire_uint(in);
+	} else if (type == SETUP_PLUGIN) {
+		const char *name = wire_string(in);
+
+		in->bad |= !name;
+		ARRAY_PUSH(setup->plugins, name);
 	}
 }
 
@@ -140,6 +150,7 @@ void message_free_setup(struct setup *setup)
 {
 	free(setup->bytes);
 	free(setup->sysroots.at);
+	free(setup->plugins.at);
 	schema_free(setup->known);
 }
 

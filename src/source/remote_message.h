@@ -34,6 +34,8 @@ struct setup {
 	struct live_options options;
 	char *bytes;
 	ARRAY(const char *) sysroots;
+	ARRAY(const char *)
+	plugins; /* the files that the command should have named, by last part */
 	struct schema *known;
 };
 

@@ -4,7 +4,8 @@ Both read the same subsystems: CPU times, the scheduler's counters, memory, load
 pressure, interfaces, softnet, disks and interrupts. They run unprivileged in a private network
 namespace, first with a loopback alone and then with 100 interfaces more. One client scrapes them in
 turn, over connections that stay open and with no compression. The figure is all the CPU time of
-the server's threads, between scrapes too, over the number of scrapes.
+the server's threads, between scrapes too, over the number of scrapes. drilltop's default page,
+which also has NIC queues, cgroups, rings and counts of tasks, is measured beside them.
 
 Exit status: 0, 1 if a target is missed, 2 if the benchmark could not run or is not valid.
 """
@@ -24,6 +25,14 @@ import sandbox
 
 ROOT = Path(__file__).resolve().parent.parent
 COLLECTORS = "cpu stat meminfo loadavg filefd pressure netdev softnet diskstats interrupts".split()
+# All that the default page has of `system` from those files. Counting tasks reads every process.
+SYSTEM = """uptime load.1m load.5m load.15m mem.total mem.free mem.available mem.cached mem.buffers
+mem.shmem mem.dirty mem.kmalloc.total mem.used mem.pct swap.total swap.free swap.used handles.total
+psi.cpu.time psi.mem.time psi.io.time time.user time.nice time.kernel time.idle time.iowait time.irq
+time.softirq time.steal time.guest time.busy time.total cpus forks conswitches irqs irqs.count
+threads.runnable threads.blocked net.rx net.tx io.read io.write""".split()
+SAME = ["--readers", "procfs", "-T", "system", "-f", ",".join(SYSTEM),
+        *"-T cpu -T net -T disk -T irq".split()]
 DRILLTOP = [str(sandbox.SCRATCH / "drilltop"), "serve"]
 OURS, THEIRS = "drilltop", "node_exporter"
 # Each is followed by its address.
@@ -33,8 +42,8 @@ COMMANDS = {
              # Debian's build leaves out some by default, and drilltop leaves out none.
              "--collector.netdev.device-exclude=^$", "--collector.diskstats.device-exclude=^$",
              "--web.listen-address"],
-    OURS: [*DRILLTOP, "--readers", "procfs", "--listen"],
-    "drilltop, with NIC queues too": [*DRILLTOP, "--listen"],
+    OURS: [*DRILLTOP, *SAME, "--listen"],
+    "drilltop's default page": [*DRILLTOP, "--listen"],
 }
 INTERFACE_METRIC = re.compile(rb"^(node_network_receive|drilltop_net_rx)_bytes_total", re.MULTILINE)
 WARM_UP, PAUSE, MORE_INTERFACES, SHARE = 5, 0.1, 100, 0.2

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <jansson.h>
+#include <locale.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -188,6 +189,7 @@ static int converse(struct drilltop **context, uint64_t digests[2])
 
 	for (int i = 0; i < 2 && !status; i++)
 		status = ask(*context, &digests[i]);
+	CHECK(uselocale((locale_t)0) == LC_GLOBAL_LOCALE);
 	return status;
 }
 

@@ -11,6 +11,7 @@ from program import DRILLTOP, ROOT, reports, run
 from sandbox import sandbox_fixture  # noqa: F401
 from streams import in_place_of_ssh
 from trees import KIB, machine, process, series
+from uring_users import new_ring, spawn_user
 
 DATA = ROOT / "tests/data"
 
@@ -53,11 +54,10 @@ def test_what_is_missing_is_left_out(tmp_path, tree):
     assert not [name for name in page.types if "mem" in name]
 
 
-def test_processes_are_read_only_on_request(tree):
+def test_processes_have_series_only_on_request(tree):
     usual = export(*tree)
     assert usual.tables() == {"system", "cpu", "net", "disk", "irq"}
-    assert usual("system_tasks") is None
-    assert export(*tree, "-T", "system", "-f", "all")("system_tasks") == 2
+    assert usual("system_tasks") == 2
     assert export(*tree, "-T", "default", "-T", "task").tables() == usual.tables() | {"task"}
     assert export(*tree, "-H").tables() == {"thread"}
 
@@ -68,6 +68,28 @@ def test_processes_are_read_only_on_request(tree):
     assert info.items() >= {"comm": "nginx", "ppid": "1", "user": "www-data"}.items()
     assert b"daemon off" not in page.data and "task_pss_bytes" not in page.types
     assert b'cmdline="nginx -g daemon off;"' in export(*tree, "-c").data
+
+
+def test_rings_and_workers_are_on_the_default_page(sandbox):
+    user = spawn_user(sandbox)
+    inode = new_ring(user, 16)
+    user.do("counters", 1)
+    user.do("join", "w")
+    page = Page(sandbox.run_drilltop(*FORMAT).stdout).lint()
+    assert page("ring_sq_size", inode=inode) == 16
+    assert page("worker_parks_total", worker=f"{user.pid}/w") == 0
+    assert page("uring_rings", source=user.pid) == 1
+    assert not page.tables() & {"task", "thread", "exited", "finding"}
+
+
+def test_a_problem_is_a_label_only_on_request(sandbox, serve):
+    args = (*FORMAT, "--scrape", serve(lambda n: "<html>\n").url)
+    page = Page(sandbox.run_drilltop(*args).stdout)
+    [row] = page.labels("uring_info")
+    assert "problem" not in row and not page.labels("uring_workers")
+    page = Page(sandbox.run_drilltop(*args, "-T", "uring", "-f", "all").stdout)
+    [row] = page.labels("uring_info")
+    assert "not metrics" in row["problem"]
 
 
 def test_flags_choose_rows_and_fields(tree):

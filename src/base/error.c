@@ -28,6 +28,17 @@ void error_within(struct error *error, const char *format, ...)
 	error_set(error, "%s: %s", context, inner.text);
 }
 
+/* Neither glibc nor musl allocates for the C locale, so this cannot fail. */
+locale_t untranslated_begin(void)
+{
+	return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+}
+
+void untranslated_end(locale_t before)
+{
+	freelocale(uselocale(before));
+}
+
 static bool same_letter(char a, char b)
 {
 	return tolower((unsigned char)a) == tolower((unsigned char)b);

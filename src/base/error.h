@@ -2,10 +2,19 @@
 #ifndef DRILLTOP_BASE_ERROR_H
 #define DRILLTOP_BASE_ERROR_H
 
+#include <locale.h>
+
 #include "base/util.h"
 
 /* Puts "CONTEXT: " before the message. */
 PRINTF_LIKE(2) void error_within(struct error *error, const char *format, ...);
+
+/*
+ * Between these two, this thread's messages and those of libc are not translated. That is for the
+ * ones that are stored as values, which must not change with the locale.
+ */
+locale_t untranslated_begin(void);
+void untranslated_end(locale_t before);
 
 /* Finds the right name nearest to a misspelt one: offer each candidate, then add the hint. */
 struct suggestion {

@@ -206,7 +206,7 @@ static void tell_problems(struct batch *batch)
 			map_put(&batch->troubled, sources->rows[slot].id, 0);
 			const char *name = value_text(sources, slot, sources->def->key);
 
-			error_set(&error, "%s: %s", name ? name : "-", problem);
+			error_set(&error, "%s: %s", name ? name : "-", *problem ? _(problem) : "");
 			cli_report(EXIT_SUCCESS, &error);
 		}
 	}

@@ -115,10 +115,8 @@ static void add_usual(struct export *export, const struct scope *scope)
 
 	for (uint32_t t = 0; t < schema->table_count; t++) {
 		const struct table_def *table = &schema->tables[t];
-		bool scraped = invocation->options.scrape && (!strcmp(table->spec.name, "worker") ||
-							      !strcmp(table->spec.name, "uring"));
 
-		if ((scraped || export_table_is_usual(export->declared, table)) &&
+		if (export_table_is_usual(table) &&
 		    (invocation->recording || !is_turned_off(&invocation->live.readers, table)))
 			add_table(export, table, scope);
 	}
@@ -156,12 +154,12 @@ static int choose_tables(struct export *export, const struct scope *scope)
 	return status;
 }
 
-static void add_new_fields(struct export *export, struct exported *exported)
+static void add_new_fields(struct exported *exported)
 {
 	const struct table_def *table = exported->listing.table->def;
 
-	export_add_fields(&exported->listing.columns, export->declared, table,
-			  exported->fields_seen, exported->breadth);
+	export_add_fields(&exported->listing.columns, table, exported->fields_seen,
+			  exported->breadth);
 	exported->fields_seen = table->fields.count;
 }
 
@@ -173,16 +171,13 @@ int export_open(struct export *export, struct invocation *invocation)
 	*export = (struct export){ .invocation = invocation };
 	if (!cli_scope(invocation, &scope, &error))
 		return cli_report(EXIT_USAGE, &error);
-	export->declared = registry_schema(&invocation->live.readers, &error);
-	if (!export->declared)
-		return cli_report(EXIT_FAILURE, &error);
 	int status = cli_open_source(invocation, &export->source, 0);
 
 	status = status ? status : choose_tables(export, &scope);
 	if (status)
 		return status;
 	for (size_t i = 0; i < export->table_count; i++) {
-		add_new_fields(export, &export->tables[i]);
+		add_new_fields(&export->tables[i]);
 		demand_table(export, &export->tables[i].listing);
 	}
 	export->demand.freshness = invocation->settings.exact ? FRESH_EXACT : FRESH_REPORT;
@@ -198,7 +193,6 @@ void export_close(struct export *export)
 		free(export->tables[i].listing.columns.at);
 	}
 	prom_writer_free(export->writer);
-	schema_free(export->declared);
 	demand_free(&export->demand);
 	source_close(&export->source);
 }
@@ -241,7 +235,7 @@ void export_put(struct export *export, struct buf *out)
 		struct exported *exported = &export->tables[i];
 
 		tell_fault(export, exported);
-		add_new_fields(export, exported);
+		add_new_fields(exported);
 		view_update(&exported->listing.view, exported->listing.table);
 		prom_put_listing(export->writer, out, &exported->listing);
 	}

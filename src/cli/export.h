@@ -20,7 +20,6 @@ struct export
 {
 	struct invocation *invocation;
 	struct source source;
-	struct schema *declared; /* see export_fields.h */
 	struct demand demand;
 	struct exported tables[TABLE_LIMIT];
 	size_t table_count;

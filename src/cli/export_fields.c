@@ -14,39 +14,22 @@ static bool is_among(const char *name, const char *const *names)
 	return false;
 }
 
-/* Whether reading it takes a look at every process, at a cost that has no bound. */
-static bool needs_processes(const struct schema *declared, const struct table_def *table,
-			    const struct field *field)
+static bool is_of_tasks(const char *table)
 {
-	const struct table_def *tasks = schema_table(declared, "task");
-	const struct table_def *ours = schema_table(declared, table->spec.name);
-	const struct field *same = ours ? schema_field(ours, field->spec.name) : NULL;
-	struct demand demand = { 0 };
-
-	if (!tasks || !same)
-		return false;
-	demand_field(&demand, ours, same, REACH_ALL);
-	demand_complete(&demand, declared);
-	return demand_groups(&demand.tables[tasks->index]) != 0;
-}
-
-static bool is_of_processes(const struct schema *declared, const struct table_def *table)
-{
-	return table->key &&
-	       (schema_field(table, "pid") || needs_processes(declared, table, table->key));
+	return table && is_among(table, (const char *const[]){ "task", "thread", NULL });
 }
 
 bool export_table_needs_interval(const struct table_def *table)
 {
-	return table->computed || !strcmp(table->spec.name, "exited") ||
-	       (table->key && table->key->spec.flags & FIELD_INTERVAL);
+	return table->key && table->key->spec.flags & FIELD_INTERVAL;
 }
 
-/* A large card has thousands of statistics. */
-bool export_table_is_usual(const struct schema *declared, const struct table_def *table)
+/* Tasks come and go without bound, and a large card has thousands of statistics. */
+bool export_table_is_usual(const struct table_def *table)
 {
 	return strcmp(table->spec.name, "nicstat") != 0 && !export_table_needs_interval(table) &&
-	       !is_of_processes(declared, table);
+	       !is_of_tasks(table->spec.name) &&
+	       !(table->key && is_of_tasks(table->key->spec.target));
 }
 
 bool export_needs_interval(const struct selector *selector)
@@ -58,26 +41,24 @@ bool export_needs_interval(const struct selector *selector)
 			 (field->formula && field->formula->over_interval));
 }
 
-static bool is_usual(const struct schema *declared, const struct table_def *table,
-		     const struct field *field)
+static bool is_usual(const struct table_def *table, const struct field *field)
 {
-	/* A file to read for each row, or prose that would keep starting new series. */
-	static const char *const rare[] = { "task.pss", "irq.affinity", "net.queues.note",
-					    "finding.summary", NULL };
+	/* A file to read for each row, or a probe that counts only from when it is attached. */
+	static const char *const rare[] = { "task.pss", "irq.affinity", "system.exits",
+					    "system.exits.lost", NULL };
 	char name[128];
 
 	snprintf(name, sizeof(name), "%s.%s", table->spec.name, field->spec.name);
-	if (is_among(name, rare) || field->spec.flags & FIELD_COSTLY)
+	/* Prose would keep starting new series. */
+	if (is_among(name, rare) || field->spec.flags & (FIELD_COSTLY | FIELD_PROSE))
 		return false;
 
 	/* A command line may hold secrets, and sum() would count a sum of counters twice. */
-	if (field == table->command || (field->formula && field_counts(field)))
-		return false;
-	return !export_table_is_usual(declared, table) || !needs_processes(declared, table, field);
+	return field != table->command && !(field->formula && field_counts(field));
 }
 
-void export_add_fields(struct columns *columns, const struct schema *declared,
-		       const struct table_def *table, size_t first, enum export_breadth breadth)
+void export_add_fields(struct columns *columns, const struct table_def *table, size_t first,
+		       enum export_breadth breadth)
 {
 	for (size_t i = first; breadth != EXPORT_NAMED && i < table->fields.count; i++) {
 		const struct field *field = &table->fields.at[i];
@@ -87,7 +68,7 @@ void export_add_fields(struct columns *columns, const struct schema *declared,
 
 		if ((!export_needs_interval(&selector) || export_table_needs_interval(table)) &&
 		    !(field->spec.flags & FIELD_ALIAS) &&
-		    (breadth == EXPORT_ALL || is_usual(declared, table, field)))
+		    (breadth == EXPORT_ALL || is_usual(table, field)))
 			columns_insert(columns, columns->count,
 				       (struct column_choice){ .selector = selector });
 	}

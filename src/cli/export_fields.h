@@ -1,7 +1,4 @@
-/*
- * Which tables and fields are exported to Prometheus. `declared` is the schema of this build's
- * readers: one that came in a stream or a recording does not say which groups need which.
- */
+/* Which tables and fields are exported to Prometheus. */
 #ifndef DRILLTOP_CLI_EXPORT_FIELDS_H
 #define DRILLTOP_CLI_EXPORT_FIELDS_H
 
@@ -14,10 +11,10 @@ enum export_breadth {
 };
 
 /* Whether it is exported without being named. */
-bool export_table_is_usual(const struct schema *declared, const struct table_def *table);
+bool export_table_is_usual(const struct table_def *table);
 /* Adds those fields from `first` on that the breadth takes in. */
-void export_add_fields(struct columns *columns, const struct schema *declared,
-		       const struct table_def *table, size_t first, enum export_breadth breadth);
+void export_add_fields(struct columns *columns, const struct table_def *table, size_t first,
+		       enum export_breadth breadth);
 /* Adds the fields that -f names, and widens the breadth if it says "all". */
 bool export_parse_fields(struct columns *columns, const struct table_def *table, const char *text,
 			 enum export_breadth *breadth, struct error *error);

@@ -33,7 +33,8 @@ enum {
 };
 
 static const struct field_spec fields[] = {
-	[KEY] = TEXT("finding", "FINDING", 20, N_("Its kind and its subject's key: KIND/KEY")),
+	[KEY] = TEXT("finding", "FINDING", 20, N_("Its kind and its subject's key: KIND/KEY"),
+		     .flags = FIELD_INTERVAL),
 	[KIND] = TEXT("kind", "KIND", 18,
 		      N_("The incident, such as cpu-throttled; drilltop-why(1) lists them")),
 	[SEVERITY] = TEXT("severity", "SEVERITY", 8, N_("notice, warning or critical")),
@@ -55,8 +56,8 @@ static const struct field_spec fields[] = {
 		"value", "VALUE", UNIT_MEAN,
 		N_("The value of its figure: the latest while it is ongoing, and then the worst"),
 		.flags = FIELD_REAL),
-	[SUMMARY] =
-		TEXT("summary", "SUMMARY", 40, N_("The subject and the evidence, in a sentence")),
+	[SUMMARY] = TEXT("summary", "SUMMARY", 40,
+			 N_("The subject and the evidence, in a sentence"), .flags = FIELD_PROSE),
 };
 
 static const struct group_spec finding_group = GROUP(FINDING_TABLE, "finding", fields, NULL);

@@ -1,5 +1,6 @@
 #include "lib/ledger.h"
 
+#include <locale.h>
 #include <pthread.h>
 #include <setjmp.h>
 
@@ -133,6 +134,7 @@ static bool attempt(struct run *run, void (*work)(void *), void *argument)
 bool ledger_run(struct ledger *ledger, void (*work)(void *), void *argument)
 {
 	struct run run = { .ledger = ledger };
+	locale_t locale = uselocale((locale_t)0);
 	int cancellation;
 
 	/* Every read is a cancellation point, and would leave the work half done. */
@@ -141,8 +143,11 @@ bool ledger_run(struct ledger *ledger, void (*work)(void *), void *argument)
 	bool finished = attempt(&run, work, argument);
 
 	running = NULL;
-	if (!finished)
+	if (!finished) {
 		ledger_clear(ledger);
+		/* It may have been cut off after untranslated_begin(). */
+		uselocale(locale);
+	}
 	pthread_setcancelstate(cancellation, NULL);
 	return finished;
 }

@@ -141,7 +141,7 @@ static bool check_shape(const struct field_spec *spec, struct error *error)
 			    _("a reference needs a target, and only a text may have one too"));
 	if ((spec->flags & FIELD_REAL && spec->kind != KIND_GAUGE) ||
 	    (spec->flags & FIELD_32BIT && !counts) ||
-	    (spec->flags & FIELD_PATH && spec->kind != KIND_TEXT))
+	    (spec->flags & (FIELD_PATH | FIELD_PROSE) && spec->kind != KIND_TEXT))
 		return FAIL(error, _("it has a flag that is not for its kind"));
 	if (spec->cells > UINT8_MAX || spec->decimals > 9)
 		return FAIL(error, _("it can have up to 255 cells and 9 decimals"));

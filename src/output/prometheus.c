@@ -226,7 +226,7 @@ static void put_field(struct family *family, const struct field *field,
 	}
 }
 
-/* A row with no text has no such series, unless its key is all that was asked for. */
+/* A row whose texts are all missing has one too, or a join would lose it. */
 static void put_info(struct family *family, const struct columns *columns)
 {
 	struct prom_writer *writer = family->writer;
@@ -235,6 +235,7 @@ static void put_info(struct family *family, const struct columns *columns)
 
 	for (size_t i = 0; i < writer->rows.count; i++) {
 		const struct labelled_row *row = &writer->rows.at[i];
+		bool asked = columns->count == 1;
 
 		for (size_t c = 0; c < columns->count; c++) {
 			const struct field *field = columns->at[c].selector.field;
@@ -243,10 +244,11 @@ static void put_info(struct family *family, const struct columns *columns)
 				continue;
 			struct value value = value_of_field(table, row->slot, field);
 
+			asked = true;
 			if (value.type != VALUE_MISSING)
 				add_label(writer, row, names[field->index].label, value);
 		}
-		if (writer->more_labels.len || (row->len && columns->count == 1))
+		if (writer->more_labels.len || (row->len && asked))
 			put_series(family, NULL, row, whole(1), 1);
 	}
 }

@@ -337,12 +337,8 @@ static bool covers_interval(const struct field *field)
 
 bool path_needs_interval(const struct path *path)
 {
-	/* Until a second sample, these have no rows, which would pass for "none". */
-	if (is_table(path->row.table, "exited") || is_table(path->row.table, "finding"))
-		return true;
 	return path->selector.op != OP_VALUE || path->selector.over != OVER_NOW ||
-	       path->row.table->computed || covers_interval(path->selector.field) ||
-	       covers_interval(path->row.table->key);
+	       covers_interval(path->selector.field) || covers_interval(path->row.table->key);
 }
 
 static void demand_step(const struct path_step *step, struct demand *demand)

@@ -225,6 +225,7 @@ static void fold_nest(struct ui *ui, int parent, bool shut)
 	struct line line = pane_line(pane, parent);
 	const char *note = note_of(pane->table, pane->view.slots.at[line.position]);
 
+	note = note && *note ? _(note) : NULL;
 	if (line.fold == (shut ? FOLD_OPEN : FOLD_SHUT))
 		nest_toggle(pane, parent);
 	if (line.fold == FOLD_NONE && note)

@@ -39,6 +39,9 @@ enum ink list_cell(struct ui *ui, const struct table *table, uint32_t slot,
 
 	if (value.type == VALUE_MISSING && value.why == STATUS_DENIED && *text == '-')
 		buf_puts(ui_scratch(ui), _("denied"));
+	/* The catalogue has those sentences that hold no figure or name. */
+	if (value.type == VALUE_TEXT && *value.text && selector->field->spec.flags & FIELD_PROSE)
+		buf_puts(ui_scratch(ui), _(value.text));
 	enum ink alarm = list_alarm(table, slot, selector->field);
 
 	if (alarm == INK_BAD || (alarm == INK_WARN && selector->op == OP_VALUE))

@@ -43,6 +43,8 @@ enum field_flag {
 	/* It is stored, but covers the last interval. On a table's key: its rows do. */
 	FIELD_INTERVAL = 1 << 7,
 	FIELD_COSTLY = 1 << 8, /* slow to read, so a recording has it only if it is named */
+	/* A text that is a sentence. It is the same in any locale, and no label unless named. */
+	FIELD_PROSE = 1 << 9,
 	FIELD_FLAGS_END,
 };
 

@@ -24,7 +24,8 @@ enum { KEY, PPID, COMM, COUNT, ID_STORED };
 
 static const struct field_spec id_fields[] = {
 	[KEY] = TEXT("exited", "EXITED", 16,
-		     N_("PPID/COMM; other/COMM and other for what has no row of its own; lost")),
+		     N_("PPID/COMM; other/COMM and other for what has no row of its own; lost"),
+		     .flags = FIELD_INTERVAL),
 	[PPID] = REFERENCE("ppid", "PPID", "task", N_("Their parent's PID")),
 	[COMM] = TEXT("comm", "COMMAND", 16, N_("The program's short name, as it was at the end")),
 	[COUNT] = GAUGE("count", "COUNT", UNIT_COUNT, N_("Processes that ended in this interval")),

@@ -261,18 +261,21 @@ static const char *note_for(const struct queue_pass *pass, bool has_rows)
 	struct buf *text = &pass->queues->text;
 
 	if (pass->card->problem) {
+		locale_t locale = untranslated_begin();
+
 		buf_truncate(text, 0);
-		buf_printf(text, _("cannot read the driver's statistics: %s"),
+		buf_printf(text, "cannot read the driver's statistics: %s",
 			   strerror(pass->card->problem));
+		untranslated_end(locale);
 		return text->data;
 	}
 	if (!has_rows && root->path && root->real_proc)
-		return _("no queue counters: a mounted host's are out of reach");
+		return N_("no queue counters: a mounted host's are out of reach");
 	if (!has_rows)
-		return _("no queue counters from its driver, and no mq qdisc");
+		return N_("no queue counters from its driver, and no mq qdisc");
 	if (pass->slow)
-		return _("the driver is slow to answer, so it is read only now and then");
-	return pass->rows->bypassed ? _("receive queues count only with GRO or XDP on") : NULL;
+		return N_("the driver is slow to answer, so it is read only now and then");
+	return pass->rows->bypassed ? N_("receive queues count only with GRO or XDP on") : NULL;
 }
 
 static void put_net(const struct queue_pass *pass, const struct sums *sums)

@@ -83,7 +83,8 @@ static const struct field_spec net_fields[] = {
 	COUNTER("tx.queues.peak", "TXQPEAK", UNIT_COUNT,
 		N_("Packets of whichever transmit queue was busiest in each interval")),
 	[NET_NOTE] = TEXT("queues.note", "QUEUES", 40,
-			  N_("Why it has no queue counters, or why they have gaps")),
+			  N_("Why it has no queue counters, or why they have gaps"),
+			  .flags = FIELD_PROSE),
 	SKEW("rx", "RXSKEW", N_("The busiest receive queue's packet rate over the mean")),
 	SKEW("tx", "TXSKEW", N_("The busiest transmit queue's packet rate over the mean")),
 };

@@ -35,7 +35,7 @@ static const struct field_spec id_fields[] = {
 	[WORKERS] = GAUGE("workers", "WORKERS", UNIT_COUNT, N_("Its workers that keep counters")),
 	[PROBLEM] = TEXT("problem", "PROBLEM", 8,
 			 N_("Why some of it cannot be read; missing while all is well"),
-			 .flags = FIELD_ALARM),
+			 .flags = FIELD_ALARM | FIELD_PROSE),
 };
 
 static const struct field_spec submission_fields[] = {

@@ -64,11 +64,15 @@ static bool uring_sample(void *state, const struct sample *sample, struct error 
 	(void)error;
 	if (!is_wanted(sample))
 		return true;
+	/* Whatever goes wrong in here ends up in the `problem` field. */
+	locale_t locale = untranslated_begin();
+
 	kernel_sample(uring->kernel, sample);
 	if (HAVE_LIBCURL)
 		scrape_sample(uring->scrape, sample);
 	worker_finish(uring->workers, sample);
 	origin_finish(uring->origins);
+	untranslated_end(locale);
 	explain_absence(uring, sample);
 	return true;
 }
@@ -92,8 +96,11 @@ static void uring_capture(struct capture *capture)
 
 static void uring_rest(void *state, int64_t due, int wake_fd)
 {
+	locale_t locale = untranslated_begin();
+
 	if (HAVE_LIBCURL)
 		scrape_rest(((struct uring *)state)->scrape, due, wake_fd);
+	untranslated_end(locale);
 }
 
 const struct reader uring_reader = {

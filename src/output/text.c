@@ -56,21 +56,29 @@ static void put_title(struct buf *out, const struct report *report)
 	buf_free(&name);
 }
 
-/* Sanitised cells, each ending in a NUL, row after row. */
+struct grid_cell {
+	uint32_t bytes, width;
+};
+
+/* Sanitised cells, row after row. */
 struct grid {
-	struct buf cells;
-	size_t columns, count;
+	struct buf text;
+	ARRAY(struct grid_cell) cells;
+	size_t columns, next_column;
 	int *widths;
 	bool *left;
 };
 
 static void add_cell(struct grid *grid, struct buf *raw)
 {
-	int *width = &grid->widths[grid->count++ % grid->columns];
-	int used = text_append(&grid->cells, buf_text(raw), -1);
+	int *width = &grid->widths[grid->next_column];
+	size_t start = grid->text.len;
+	int used = text_append(&grid->text, buf_text(raw), -1);
 
 	*width = MAX(*width, used);
-	buf_putc(&grid->cells, '\0');
+	grid->next_column = grid->next_column + 1 < grid->columns ? grid->next_column + 1 : 0;
+	ARRAY_PUSH(grid->cells,
+		   (struct grid_cell){ (uint32_t)(grid->text.len - start), (uint32_t)used });
 	buf_truncate(raw, 0);
 }
 
@@ -111,17 +119,19 @@ static void fill_pairs(struct grid *grid, const struct listing *listing, struct 
 
 static void put_grid(struct buf *out, const struct grid *grid)
 {
-	const char *cell = grid->cells.data;
+	const char *text = grid->text.data;
 
-	for (size_t i = 0; i < grid->count; i++, cell += strlen(cell) + 1) {
-		size_t c = i % grid->columns;
+	for (size_t i = 0, c = 0; i < grid->cells.count; text += grid->cells.at[i++].bytes) {
+		struct grid_cell cell = grid->cells.at[i];
 		bool last = c + 1 == grid->columns;
-		int padding = last && grid->left[c] ? 0 : grid->widths[c] - text_width(cell);
+		size_t padding = last && grid->left[c] ? 0 : (size_t)grid->widths[c] - cell.width;
+		char *at = buf_room(out, padding + cell.bytes + 1);
 
-		buf_pad(out, ' ', grid->left[c] ? 0 : padding);
-		buf_puts(out, cell);
-		buf_pad(out, ' ', grid->left[c] ? padding : 0);
-		buf_putc(out, last ? '\n' : ' ');
+		memset(at, ' ', padding + cell.bytes);
+		memcpy(grid->left[c] ? at : at + padding, text, cell.bytes);
+		at[padding + cell.bytes] = last ? '\n' : ' ';
+		buf_commit(out, padding + cell.bytes + 1);
+		c = last ? 0 : c + 1;
 	}
 }
 
@@ -137,7 +147,8 @@ static void put_listing(struct buf *out, const struct listing *listing)
 	put_grid(out, &grid);
 	free(grid.widths);
 	free(grid.left);
-	buf_free(&grid.cells);
+	free(grid.cells.at);
+	buf_free(&grid.text);
 	buf_free(&raw);
 }
 

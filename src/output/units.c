@@ -8,6 +8,12 @@
 static void put_fixed(struct buf *out, double number, int decimals)
 {
 	static const uint64_t powers[] = { 1, 10, 100, 1000, 10000, 100000, 1000000 };
+
+	/* Most of a crowd's figures are zero. */
+	if (number == 0) {
+		buf_add(out, "0.000000", decimals ? (size_t)decimals + 2 : 1);
+		return;
+	}
 	double whole = floor(fabs(number));
 	uint64_t part = (uint64_t)round((fabs(number) - whole) * (double)powers[decimals]);
 

@@ -248,12 +248,24 @@ int figures_read(struct figures *figures, struct node *node, enum figure_group g
 	}
 }
 
+/* 0 if this sample has not read it. */
+static uint64_t stored_host_memory(const struct store *store)
+{
+	const struct table *system = store_table(store, "system");
+	uint32_t slot = table_next(system, 0);
+	uint64_t kib = slot == NONE ? MISSING
+				    : table_number(system, slot,
+						   schema_field(system->def, "mem.total")->index);
+
+	return kib < MISSING / 1024 ? kib * 1024 : 0;
+}
+
 void figures_begin(struct figures *figures, const struct sample *sample)
 {
 	figures->root = sample->root;
 	figures->files.frame = sample->store->frame;
 	figures->blockio.kernel = sample->store->host.kernel;
-	figures->host_memory = 0;
+	figures->host_memory = stored_host_memory(sample->store);
 }
 
 void figures_leave_node(struct figures *figures)

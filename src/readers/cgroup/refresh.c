@@ -109,8 +109,28 @@ static void read_group(const struct turn *turn, enum figure_group group)
 		payload && !figures_read(figures, payload, group, inner) &&
 		(group == FIGURES_THROTTLE ? inner[THROTTLE_PERIODS] > 0 : inner[0] < values[0]);
 
+	if (group == FIGURES_MEM_LIMIT)
+		turn->node->past.mem_ceiling = problem ? 0 : values[1];
 	put_side(turn, OF_CGROUP, group, problem, values);
 	put_side(turn, OF_CONTAINER, group, tighter ? 0 : problem, tighter ? inner : values);
+}
+
+/*
+ * A v1 cgroup that is in no hierarchy but memory's has no CPU time, so its usage stands in for
+ * that. Near its limit, much can happen while the usage stays the same.
+ */
+static bool memory_stands_still(struct turn *turn)
+{
+	struct figures *figures = &turn->cgroups->figures;
+	struct node *node = turn->node;
+	uint64_t values[FIGURES_MOST], before = node->past.mem_usage;
+
+	if (__builtin_popcount(node->present) != 1 ||
+	    !files_node_has(&figures->files, node, V1_MEM_USAGE) ||
+	    figures_read(figures, node, FIGURES_MEM_USAGE, values))
+		return false;
+	node->past.mem_usage = values[0];
+	return values[0] == before && before < node->past.mem_ceiling / 2;
 }
 
 static void probe(struct turn *turn, int group, bool lacking)
@@ -138,7 +158,8 @@ static void probe(struct turn *turn, int group, bool lacking)
 	if (now == *before && now != MISSING)
 		past->quiet |= BIT(group);
 	else
-		turn->stirred |= now != *before || group == FIGURES_CPU;
+		turn->stirred |=
+			now != *before || (group == FIGURES_CPU && !memory_stands_still(turn));
 	*before = now;
 	put(turn, group, problem, values);
 }

@@ -18,7 +18,7 @@ enum node_fate {
 
 /* What refresh.c knows from earlier reads. */
 struct node_past {
-	uint64_t cpu_time, io_bytes;
+	uint64_t cpu_time, io_bytes, mem_usage, mem_ceiling;
 	int64_t swept_at;
 	uint32_t read_in; /* the last frame in which more than its probes was read */
 	uint32_t quiet;   /* groups that are known not to have changed in this sample */

@@ -70,6 +70,13 @@ def test_only_numbered_interrupts_are_asked_for_an_affinity(sandbox):
     assert len(found.splitlines()) > len(asked)
 
 
+@pytest.mark.parametrize("name", ["runq.latency:p99", "task.1.sleep.futex.pct"])
+def test_a_traced_field_says_what_it_takes(sandbox, name):
+    done = sandbox.run_drilltop("get", "-d", 0.05, name, status=1)
+    assert done.stderr.decode() == (
+        f"drilltop: {name}: it is collected only with its probe of --trace\n")
+
+
 def test_slab_objects_fill_most_of_the_slabs(sandbox):
     found = json.loads(get(sandbox, "--format", "json", "mem.kmalloc.*", "objects.total"))
     objects = found["mem.kmalloc.size"] + found["mem.kmalloc.free"]

@@ -38,6 +38,8 @@ FAULTS = {
     'table.name = "a.b"': "table 'a.b': a name starts with a letter",
     'table.name = "time"': "that name is reserved",
     'table.name = "finding"': "that name is reserved",
+    'table.name = "default"': "that name is reserved",
+    'tables = 0, group.table = "system", fields[0].name = "errors"': "that name is reserved",
     "tables = 40, numbered = true": "there can be 32 tables in all",
     "table.name = NULL": "it has no name",
     "table.title = NULL": "it has no 'title'",

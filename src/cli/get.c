@@ -200,7 +200,8 @@ static void answer_once(struct get *get)
 	if (get->status || !get->samples)
 		return;
 	answer(get);
-	if (get->window && !get->options->window_given && !source_is_finite(&get->source)) {
+	if (!get->status && get->window && !get->options->window_given &&
+	    !source_is_finite(&get->source)) {
 		error_set(&note, _("':max' and its kin looked back over one interval; "
 				   "--window TIME watches for longer"));
 		cli_report(EXIT_SUCCESS, &note);

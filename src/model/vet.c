@@ -12,11 +12,13 @@ enum { WORD_LIMIT = 31 };
 
 /* The findings come after every reader, so their names are not yet taken. */
 static const char *const not_readers[] = { "findings", NULL };
-/* Those, the keys of a JSON report, and the sections of the settings file. */
-static const char *const not_tables[] = { "time",   "host",       "interval", "general",
-					  "screen", "thresholds", "finding",  NULL };
+/* Those, the keys of a JSON report, the sections of the settings file, and a word of -T. */
+static const char *const not_tables[] = { "time",       "host",    "interval", "general", "screen",
+					  "thresholds", "finding", "default",  NULL };
 /* Words of -f and -F, and the first column of CSV. */
 static const char *const not_fields[] = { "all", "and", "or", "not", "time", NULL };
+/* The fields of `system` stand beside these in the JSON of `get`. */
+static const char *const not_of_system[] = { "host", "interval", "errors", NULL };
 
 static bool is_zero(const uintptr_t *words, size_t count)
 {
@@ -152,7 +154,9 @@ static bool check_field(const struct table_def *table, const struct group_spec *
 			struct error *error)
 {
 	const struct field_spec *spec = &group->fields[index];
+	bool of_system = !strcmp(table->spec.name, "system");
 	bool ok = check_name(spec->name, true, not_fields, error) &&
+		  (!of_system || check_name(spec->name, true, not_of_system, error)) &&
 		  check_text("heading", spec->heading, error) &&
 		  check_text("help", spec->help, error) && check_shape(spec, error);
 

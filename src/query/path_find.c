@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "model/formula.h"
+#include "model/probes.h"
 #include "query/link.h"
 #include "query/path.h"
 
@@ -181,6 +182,11 @@ static bool explain_field_fault(const struct table *table, const struct field *f
 	return false;
 }
 
+static bool is_traced(const struct table_def *table, const struct field *field)
+{
+	return !strcmp(table->groups.at[field->group].reader, PROBES_READER);
+}
+
 static enum path_status explain_missing(const struct path_match *match, enum status why,
 					struct error *error)
 {
@@ -201,7 +207,10 @@ static enum path_status explain_missing(const struct path_match *match, enum sta
 		return PATH_FAILED;
 	}
 	if (why == STATUS_UNASKED) {
-		error_set(error, _("it was not collected"));
+		error_set(error, "%s",
+			  is_traced(match->table->def, match->selector.field)
+				  ? _("it is collected only with its probe of --trace")
+				  : _("it was not collected"));
 		return PATH_UNREAD;
 	}
 	const struct field *field = match->selector.field;

@@ -69,12 +69,12 @@ static uint64_t beyond(uint64_t total, uint64_t shown)
 	return total > shown ? total - shown : 0;
 }
 
-bool departed_unshown(const struct departed *departed, const struct exit_event *event,
+bool departed_unshown(struct departed *departed, const struct exit_event *event,
 		      struct cpu_times *times)
 {
 	*times = (struct cpu_times){ event->time, event->user, event->kernel };
 	for (size_t i = 0; i < COUNT_OF(departed->spells); i++) {
-		const struct departed_spell *spell = &departed->spells[i];
+		struct departed_spell *spell = &departed->spells[i];
 		uint32_t index = map_get(&spell->index_of, identity(event->pid, event->started));
 
 		if (index == NONE)
@@ -82,6 +82,9 @@ bool departed_unshown(const struct departed *departed, const struct exit_event *
 		times->all = beyond(times->all, spell->shown.at[index].all);
 		times->user = beyond(times->user, spell->shown.at[index].user);
 		times->kernel = beyond(times->kernel, spell->shown.at[index].kernel);
+		map_remove(&spell->index_of, identity(event->pid, event->started));
+		if (!spell->index_of.count)
+			spell->shown.count = 0;
 		return true;
 	}
 	/* A process gets its start time while it is being forked, before it can be found. */

@@ -12,7 +12,7 @@ struct cpu_times {
 	uint64_t all, user, kernel;
 };
 
-/* The event comes a moment after the row has gone, so entries are kept for two spells. */
+/* The event comes a moment after the row has gone, or is lost: an entry waits two spells. */
 struct departed_spell {
 	struct map index_of;
 	ARRAY(struct cpu_times) shown;
@@ -30,7 +30,7 @@ struct departed {
 void departed_note(struct departed *departed, const struct table *tasks);
 void departed_end_sample(struct departed *departed, int64_t began, int64_t now);
 /* What a process used after it was last shown. False if it was hidden, so that nobody knows. */
-bool departed_unshown(const struct departed *departed, const struct exit_event *event,
+bool departed_unshown(struct departed *departed, const struct exit_event *event,
 		      struct cpu_times *times);
 void departed_free(struct departed *departed);
 

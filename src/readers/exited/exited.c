@@ -95,7 +95,7 @@ static void take_events(struct exited *exited, const struct sample *sample, stru
 	departed_note(&exited->departed, store_table(sample->store, "task"));
 	/* What was freed after this sample began may still have its row in `task`. */
 	for (struct exit_event event; exit_feed_next(exited->feed, began, &event);) {
-		struct tally tally = { .key = { TALLY_PARENT, event.ppid }, .count = 1 };
+		struct tally tally = { .key = { TALLY_PARENT, .ppid = event.ppid }, .count = 1 };
 
 		memcpy(tally.key.comm, event.comm, strnlen(event.comm, sizeof(event.comm) - 1));
 		tally.untimed = !departed_unshown(&exited->departed, &event, &tally.times);

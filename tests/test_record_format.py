@@ -1,6 +1,7 @@
 """The format as it is documented: read by another program, and written by one that means harm."""
 
 import copy
+import os
 import random
 import subprocess
 
@@ -140,6 +141,24 @@ def test_sizes_are_bounded_before_allocating(tmp_path):
         assert done.stdout.count(b"\n") == 1 and b"damaged" in done.stderr
     (tmp_path / "a").write_bytes(pack([[SCHEMA, 1, 0, record(1, uint(2))]]))
     assert "needs a newer drilltop" in complaint("-r", tmp_path / "a")
+
+
+@pytest.mark.parametrize("tables, rows", [(32, 1), (1, 32)],
+                         ids=["across tables", "across rows"])
+def test_sizes_are_bounded_in_all(tmp_path, tables, rows):
+    """Each row is within the limit by itself, and its vectors are as long as they may then be."""
+    def vectors(length):
+        return b"".join(uint(4 * n + 5) + uint(length) + uint(0) for n in range(1000))
+
+    fields = [field("id"), *(field(f"v{n}", VECTOR) for n in range(1000))]
+    parts = [record(11, uint(index), *(record(5, vectors(65536 // (n + 1))) for n in range(rows)))
+             for index in range(tables)]
+    schema = [table(f"t{index}", fields, columns="id") for index in range(tables)]
+    (tmp_path / "a").write_bytes(pack(forged_run(1, schema, [], [], parts)))
+    # ASan cannot start under a limit on address space.
+    limit = () if os.environ.get("DRILLTOP_SANITIZED") else ("prlimit", f"--as={3 << 29}")
+    done = run("-r", tmp_path / "a", "-T", "t0", "--format", "json", status=1, prefix=limit)
+    assert b"damaged" in done.stderr
 
 
 @pytest.fixture(scope="module", name="packets")

@@ -6,28 +6,47 @@
 /* Far beyond any real interval, and small enough to add and multiply. */
 #define SPAN_LIMIT (INT64_MAX / 4)
 
-/* A few bytes can ask for a row or a long vector. No table is given more numbers than this. */
+/*
+ * A few bytes can ask for a row or a long vector. No store is given more numbers than this, in all
+ * its tables together. A fuzzer gets to the limit sooner, and sees by its memory if it is passed.
+ */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+#define CELL_LIMIT (UINT64_C(1) << 18)
+#else
 #define CELL_LIMIT (UINT64_C(1) << 26)
+#endif
 
-static bool vector_fits(const struct table *table, uint64_t length)
+/* In cells, what a row takes besides its values, and each of its groups. */
+enum { ROW_CELLS = 8, GROUP_CELLS = 1 };
+
+/* A slot keeps its cells when its row has gone, and gains one for each extra field. */
+static uint64_t cells_of_slot(const struct table_def *def)
 {
-	uint64_t cells = length * table->row_count, vectors = 0;
+	return schema_first_extra(def) + (def->open ? EXTRA_LIMIT : 0) +
+	       def->groups.count * GROUP_CELLS + ROW_CELLS;
+}
 
-	if (length > VECTOR_LIMIT)
-		return false;
-	if (cells * table->def->fields.count <= CELL_LIMIT)
-		return true;
-	for (size_t i = 0; i < table->def->fields.count; i++)
-		vectors += field_has_numbers(&table->def->fields.at[i]);
-	return cells * vectors <= CELL_LIMIT;
+static bool has_room(const struct store *store, uint64_t cells)
+{
+	for (uint32_t i = 0; i < store->schema->table_count; i++) {
+		const struct table *table = &store->tables[i];
+
+		cells += table->elements + table->slot_count * cells_of_slot(table->def);
+	}
+	return cells <= CELL_LIMIT;
+}
+
+static bool vector_fits(const struct table *table, uint64_t length, uint64_t length_before)
+{
+	return length <= VECTOR_LIMIT &&
+	       (length <= length_before || has_room(table->store, length - length_before));
 }
 
 static bool row_fits(const struct table *table)
 {
-	const struct table_def *def = table->def;
-
-	return def->key ? (uint64_t)table->row_count * (def->fields.count + 8) < CELL_LIMIT
-			: !table->row_count;
+	if (!table->def->key && table->row_count)
+		return false;
+	return table->free_slots.count || has_room(table->store, cells_of_slot(table->def));
 }
 
 static bool read_vector(struct wire *in, struct table *table, uint32_t slot, uint32_t field,
@@ -36,7 +55,7 @@ static bool read_vector(struct wire *in, struct table *table, uint32_t slot, uin
 	const struct blob *old = continues ? table_blob(table, slot, field) : NULL;
 	uint64_t length = wire_uint(in), at = 0, step;
 
-	if (!vector_fits(table, length))
+	if (!vector_fits(table, length, blob_length(table_blob(table, slot, field))))
 		return false;
 	uint64_t *values = mem_resize(NULL, length, sizeof(*values));
 

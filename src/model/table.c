@@ -29,9 +29,13 @@ void table_init(struct table *table, const struct table_def *def, struct store *
 
 static void release_blobs(struct table *table, uint32_t slot)
 {
-	for (size_t i = 0; i < table->def->fields.count; i++)
-		if (table->columns[i].cells && field_is_blob(field_at(table, i)))
-			blob_release(table->columns[i].cells[slot].blob);
+	for (size_t i = 0; i < table->def->fields.count; i++) {
+		if (!table->columns[i].cells || !field_is_blob(field_at(table, i)))
+			continue;
+		if (field_has_numbers(field_at(table, i)))
+			table->elements -= blob_length(table->columns[i].cells[slot].blob);
+		blob_release(table->columns[i].cells[slot].blob);
+	}
 }
 
 void table_free(struct table *table)
@@ -213,6 +217,8 @@ static void set_cell(struct table *table, uint32_t slot, uint32_t index, union c
 		for (uint32_t i = 0; i < table->slot_count; i++)
 			column->cells[i] = empty_cell(field);
 	}
+	if (field_has_numbers(field))
+		table->elements += blob_length(value.blob) - blob_length(column->cells[slot].blob);
 	if (!note_change(table, slot, index, false, column->cells[slot]) && is_blob)
 		blob_release(column->cells[slot].blob);
 	column->cells[slot] = value;

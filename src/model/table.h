@@ -65,6 +65,7 @@ struct table {
 	struct store *store;
 	uint32_t slot_count, slot_cap, row_count;
 	uint64_t last_id;
+	uint64_t elements; /* of all its vectors and histograms */
 	struct row *rows;
 	uint32_t *stamps; /* the frame in which each slot last changed */
 	struct column *columns;

@@ -294,6 +294,7 @@ include src/cli/export.inc
 include src/findings/Makefile.inc
 include examples/Makefile.inc
 include tests/Makefile.inc
+include tests/fuzz/Makefile.inc
 
 CLEANFILES = $(nodist_man_MANS) $(EXTRA_PROGRAMS) bpf_images.c
 # bench/ goes file by file: as a prerequisite, its name would run the benchmark.

@@ -32,7 +32,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 	# For the sshd that scripts/package-fetch unpacks.
 	SSH_PACKAGES=(openssh-client libwrap0 libpam0g libsystemd0 openssl iproute2)
 	SCREENSHOT_PACKAGES=(python3 python3-pil fonts-dejavu-core tmux procps util-linux)
-	FUZZ_PACKAGES=(libclang-rt-14-dev llvm-14 python3-pytest python3-xxhash python3-zstandard)
+	FUZZ_PACKAGES=(g++ libclang-rt-14-dev llvm-14 python3-pytest python3-xxhash python3-zstandard)
 
 	# Debian's python3-* packages are invisible to any other Python on PATH.
 	PYTHON=/usr/bin/python3

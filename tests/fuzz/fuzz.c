@@ -1,0 +1,161 @@
+#include "fuzz.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <locale.h>
+#include <sanitizer/common_interface_defs.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "os/file.h"
+
+int LLVMFuzzerRunDriver(int *argc, char ***argv, int (*run)(const uint8_t *, size_t));
+int fuzz_main(int argc, char **argv) WRAPS(main);
+int drilltop_main(int argc, char **argv) REAL(main);
+
+static const struct fuzzer targets[] = {
+	{ "procfs", fuzz_tree, "procfs", "system cpu task thread net disk irq" },
+	{ "cgroup", fuzz_tree, "procfs,cgroup", "cgroup system" },
+	{ "engines", fuzz_tree, "procfs,cgroup", "container" },
+	{ "drivers", fuzz_tree, "procfs,nic", "queue nicstat net" },
+	{ "fdinfo", fuzz_tree, "procfs,uring", "ring uring" },
+	{ "blocks", fuzz_tree, "procfs,uring", "worker uring" },
+	{ .name = "metrics", .run = fuzz_metrics },
+	{ .name = "filter", .run = fuzz_filter },
+	{ .name = "names", .run = fuzz_names },
+	{ .name = "template", .run = fuzz_template },
+	{ .name = "quantities", .run = fuzz_quantities },
+	{ .name = "addresses", .run = fuzz_addresses },
+	{ .name = "options", .run = fuzz_options },
+	{ .name = "settings", .run = fuzz_settings },
+	{ .name = "recording", .run = fuzz_recording },
+	{ .name = "packets", .run = fuzz_packets },
+	{ .name = "frames", .run = fuzz_frames },
+	{ .name = "channel", .run = fuzz_channel },
+	{ .name = "requests", .run = fuzz_requests },
+	{ .name = "answers", .run = fuzz_answers },
+};
+
+static const struct fuzzer *chosen;
+static struct buf seeds, scratch;
+
+/* Standard error is closed, but the sanitizers have a copy. */
+void fuzz_fail(const char *file, int line, const char *condition)
+{
+	struct error error;
+
+	error_set(&error, "%s:%d: %s does not hold", file, line, condition);
+	__sanitizer_report_error_summary(error.text);
+	abort();
+}
+
+const char *fuzz_seeds(void)
+{
+	return seeds.data;
+}
+
+void fuzz_write(int directory, const char *name, struct wire bytes)
+{
+	unlinkat(directory, name, 0);
+	int fd = openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	REQUIRE(fd >= 0 && !file_write_all(fd, (const char *)bytes.at, wire_size(bytes)));
+	close(fd);
+}
+
+static int lowest_free_descriptor(void)
+{
+	int fd = open("/", O_PATH | O_CLOEXEC);
+
+	close(fd);
+	return fd;
+}
+
+int fuzz_drilltop(const char *format, ...)
+{
+	ARRAY(char *) argv = { 0 };
+	int free_before = lowest_free_descriptor();
+	sigset_t mask;
+	va_list args;
+	char name[] = PACKAGE, *line;
+
+	va_start(args, format);
+	REQUIRE(vasprintf(&line, format, args) >= 0);
+	va_end(args);
+	ARRAY_PUSH(argv, name);
+	for (char *rest = line; rest;)
+		ARRAY_PUSH(argv, strsep(&rest, " "));
+	ARRAY_PUSH(argv, NULL);
+	sigprocmask(SIG_BLOCK, NULL, &mask);
+	int status = drilltop_main((int)argv.count - 1, argv.at);
+
+	sigprocmask(SIG_SETMASK, &mask, NULL);
+	REQUIRE(status >= 0 && status <= 2);
+	REQUIRE(lowest_free_descriptor() == free_before);
+	free(argv.at);
+	free(line);
+	return status;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+	(void)status;
+	(void)kind;
+	(void)place;
+	return remove(path);
+}
+
+static void remove_scratch(void)
+{
+	nftw(scratch.data, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+/* libFuzzer's own paths may be relative. */
+static int run_one(const uint8_t *bytes, size_t size)
+{
+	int home = open(".", O_PATH | O_CLOEXEC);
+
+	REQUIRE(!chdir(scratch.data));
+	chosen->run(chosen, wire_of(bytes, size));
+	REQUIRE(!fchdir(home));
+	close(home);
+	return 0;
+}
+
+static void prepare(void)
+{
+	char *self = realpath("/proc/self/exe", NULL);
+
+	*strrchr(self, '/') = '\0';
+	buf_printf(&seeds, "%s/../../seeds", self);
+	free(self);
+	buf_printf(&scratch, "%s/fuzz-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+	REQUIRE(mkdtemp(scratch.data));
+	atexit(remove_scratch);
+	setenv("HOME", scratch.data, 1);
+	setenv("LC_ALL", "C.UTF-8", 1);
+	unsetenv("XDG_CONFIG_HOME");
+	setlocale(LC_CTYPE, "");
+}
+
+/* DRILLTOP_FUZZ names a target; or is "list"; or is "drilltop", to be the program itself. */
+int fuzz_main(int argc, char **argv)
+{
+	const char *name = getenv("DRILLTOP_FUZZ") ? getenv("DRILLTOP_FUZZ") : "";
+
+	if (!strcmp(name, PACKAGE))
+		return drilltop_main(argc, argv);
+	for (size_t i = 0; i < COUNT_OF(targets); i++)
+		if (!strcmp(name, targets[i].name))
+			chosen = &targets[i];
+	if (chosen) {
+		prepare();
+		return LLVMFuzzerRunDriver(&argc, &argv, run_one);
+	}
+	for (size_t i = 0; i < COUNT_OF(targets); i++)
+		puts(targets[i].name);
+	return strcmp(name, "list") ? 2 : 0;
+}

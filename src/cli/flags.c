@@ -136,7 +136,7 @@ static const struct {
 
 enum { HELP_COLUMN = 26 };
 
-static const char *help_of(const struct flag *flag, enum command command)
+const char *flags_help(const struct flag *flag, enum command command)
 {
 	for (size_t i = 0; i < COUNT_OF(own_helps); i++)
 		if (own_helps[i].command == command && own_helps[i].code == flag->code)
@@ -155,7 +155,7 @@ static void put_flag(struct buf *out, const struct flag *flag, enum command comm
 	if (flag->argument)
 		buf_printf(out, flag->argument[1] == '=' ? "%s" : " %s", _(flag->argument));
 	buf_pad(out, ' ', HELP_COLUMN - text_width(out->data + start));
-	buf_printf(out, " %s\n", _(help_of(flag, command)));
+	buf_printf(out, " %s\n", _(flags_help(flag, command)));
 }
 
 static void put_command_help(struct buf *out, enum command command, const char *usage)

@@ -1,4 +1,4 @@
-/* The table of flags, behind both the parser and --help. */
+/* The table of flags, behind the parser, --help and completion. */
 #ifndef DRILLTOP_CLI_FLAGS_H
 #define DRILLTOP_CLI_FLAGS_H
 
@@ -46,5 +46,8 @@ struct flag {
 
 /* Ends with a zeroed entry. */
 extern const struct flag flags[];
+
+/* What a flag means to a command, untranslated. */
+const char *flags_help(const struct flag *flag, enum command command);
 
 #endif

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/url.h"
+#include "cli/complete.h"
 #include "cli/config.h"
 #include "cli/lookahead.h"
 #include "cli/plugins.h"
@@ -266,6 +267,8 @@ int main(int argc, char **argv)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	raise_file_limit();
+	if (argc > 1 && !strcmp(argv[1], COMPLETE_COMMAND))
+		return complete_run(argv + 2);
 
 	settings_init(&invocation.settings);
 	if (options_parse(&invocation.options, argc, argv, &error))

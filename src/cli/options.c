@@ -10,11 +10,13 @@
 #include "findings/thresholds.h"
 #include "model/probes.h"
 
-static const char *const command_names[] = {
+const char *const options_command_names[] = {
 	[COMMAND_LIST] = "list",   [COMMAND_RECORD] = "record", [COMMAND_CAPTURE] = "capture",
 	[COMMAND_STATS] = "stats", [COMMAND_STREAM] = "stream", [COMMAND_GET] = "get",
 	[COMMAND_SERVE] = "serve", [COMMAND_WHY] = "why",       [COMMAND_HELP] = "help",
 };
+
+const char *const options_format_names[] = { "text", "json", "csv", "prometheus" };
 
 /*
  * Not getopt_long(), which accepts any unambiguous start of a long flag: a script that relied on
@@ -40,16 +42,16 @@ struct table_request *options_table(struct options *options, const char *table)
 /* What it means depends on the command, which may come after it. */
 static bool parse_format(struct options *options, struct error *error)
 {
-	static const char *const names[] = { "text", "json", "csv", "prometheus" };
+	const char *const *names = options_format_names;
 	const char *name = options->format_name;
 
 	if (!name || options->command == COMMAND_STATS)
 		return true;
 	if (options->command != COMMAND_MONITOR && !strcasecmp(name, names[FORMAT_PROMETHEUS]))
 		return FAIL(error, _("--format %s does not go with '%s'"), name,
-			    command_names[options->command]);
+			    options_command_names[options->command]);
 	options->batch = true;
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
+	for (size_t i = 0; i < COUNT_OF(options_format_names); i++) {
 		options->format = (enum format)i;
 		if (!strcasecmp(name, names[i]))
 			return true;
@@ -316,12 +318,12 @@ static bool find_command(const char *word, enum command *command, struct error *
 {
 	struct suggestion suggestion = { .typed = word };
 
-	for (size_t i = COMMAND_LIST; i < COUNT_OF(command_names); i++) {
-		if (!strcmp(word, command_names[i])) {
+	for (size_t i = COMMAND_LIST; i < COUNT_OF(options_command_names); i++) {
+		if (!strcmp(word, options_command_names[i])) {
 			*command = (enum command)i;
 			return true;
 		}
-		suggestion_offer(&suggestion, command_names[i]);
+		suggestion_offer(&suggestion, options_command_names[i]);
 	}
 	error_set(error, _("unknown command '%s'"), word);
 	suggestion_append(&suggestion, "", error);
@@ -387,9 +389,10 @@ static bool check_combination(const struct parser *parser)
 			continue;
 		if (options->command == COMMAND_MONITOR)
 			return FAIL(parser->error, _("--%s needs a command, such as '%s'"),
-				    flag->name, command_names[__builtin_ctz(flag->commands)]);
+				    flag->name,
+				    options_command_names[__builtin_ctz(flag->commands)]);
 		return FAIL(parser->error, _("--%s does not go with '%s'"), flag->name,
-			    command_names[options->command]);
+			    options_command_names[options->command]);
 	}
 	if (!options->host && (options->ssh_command || options->remote_path))
 		return FAIL(parser->error, _("--ssh-command and --remote-path go with --host"));

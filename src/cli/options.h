@@ -20,6 +20,10 @@ enum command {
 };
 enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_PROMETHEUS };
 
+/* The monitor has no name. */
+extern const char *const options_command_names[COMMAND_HELP + 1];
+extern const char *const options_format_names[FORMAT_PROMETHEUS + 1];
+
 /* A -T, and the flags that followed it. */
 struct table_request {
 	const char *table;

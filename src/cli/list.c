@@ -95,6 +95,17 @@ static void put_iterator(struct buf *out, const struct live_options *live)
 #endif
 }
 
+/* These are no readers, so they have a line only where they are missing. */
+static void put_unbuilt(struct buf *out)
+{
+	if (!HAVE_LIBCURL)
+		buf_printf(out, "%-10s %-6s %s\n", "scrape", _("off"),
+			   _("this build has no libcurl"));
+	if (!HAVE_LIBMICROHTTPD)
+		buf_printf(out, "%-10s %-6s %s\n", "serve", _("off"),
+			   _("this build has no libmicrohttpd"));
+}
+
 static void put_fields(struct buf *out, const struct table_def *table)
 {
 	int width = 8;
@@ -126,6 +137,8 @@ int list_run(struct invocation *invocation)
 	const struct schema *schema = invocation->schema;
 	const struct table_def *table = name ? names_table(schema, name, &error) : NULL;
 
+	if (name && !table && !invocation->recording)
+		registry_check_built(name, &error);
 	if (table)
 		put_fields(&out, table);
 	else
@@ -133,6 +146,7 @@ int list_run(struct invocation *invocation)
 	if (!name && !invocation->recording) {
 		put_readers(&out, &invocation->live);
 		put_iterator(&out, &invocation->live);
+		put_unbuilt(&out);
 	}
 	int status = name && !table ? cli_report(EXIT_USAGE, &error) : cli_print(&out);
 

@@ -2,11 +2,27 @@
 
 #include <string.h>
 
+#include "sampler/registry.h"
+
+/* Whether the name is unknown for want of a reader. If so, says which. */
+static bool is_unbuilt(const struct schema *schema, const char *name, struct error *why)
+{
+	char *table = mem_copy(name, strcspn(name, "."));
+	bool unbuilt = !schema_table(schema, table) &&
+		       (!registry_check_built(table, why) ||
+			(!schema_table(schema, "system") && !registry_check_built("system", why)));
+
+	free(table);
+	return unbuilt;
+}
+
 static void add_one(struct questions *questions, const char *name, bool among_many)
 {
 	struct question question = { .name = mem_string(name), .among_many = among_many };
 
 	question.status = path_parse(&question.path, questions->schema, NULL, name, &question.why);
+	if (question.status == PATH_UNKNOWN && is_unbuilt(questions->schema, name, &question.why))
+		question.status = PATH_UNSUPPORTED;
 	ARRAY_PUSH(*questions, question);
 }
 

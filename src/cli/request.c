@@ -2,15 +2,14 @@
 
 #include <strings.h>
 
-/* Why no reader fills the table, or NULL if one does. With no table, why any reader is off. */
+/* Why no reader fills the table, or NULL if one does. */
 static const struct reader_choice *reader_off(const struct reader_set *readers,
 					      const struct table_def *table)
 {
 	for (size_t i = 0; i < readers->count; i++) {
 		const struct reader_choice *choice = &readers->choices[i];
 
-		if (table ? !choice->on && !strcasecmp(choice->name, table->groups.at[0].reader)
-			  : !choice->reader)
+		if (!choice->on && !strcasecmp(choice->name, table->groups.at[0].reader))
 			return choice;
 	}
 	return NULL;
@@ -28,8 +27,10 @@ static int find_table(const struct invocation *invocation, const struct schema *
 	bool foreign =
 		invocation->recording || (invocation->options.host && !invocation->options.readers);
 	const struct reader_choice *off =
-		foreign ? NULL : reader_off(&invocation->live.readers, *table);
+		foreign || !*table ? NULL : reader_off(&invocation->live.readers, *table);
 
+	if (!foreign && !*table && !registry_check_built(name, &error))
+		return cli_report(EXIT_FAILURE, &error);
 	if (off) {
 		error_set(&error, _("no table '%s': reader '%s' is %s"), name, off->name,
 			  registry_reason_off(off));

@@ -137,6 +137,25 @@ bool registry_is_built_in(const char *name)
 	return false;
 }
 
+bool registry_check_built(const char *table, struct error *why)
+{
+	/* A reader that was not built cannot declare its tables. */
+	static const char *const owners[][2] = {
+		{ "system", "procfs" }, { "cpu", "procfs" },    { "task", "procfs" },
+		{ "thread", "procfs" }, { "net", "procfs" },    { "disk", "procfs" },
+		{ "irq", "procfs" },    { "cgroup", "cgroup" }, { "container", "cgroup" },
+		{ "queue", "nic" },     { "nicstat", "nic" },   { "uring", "uring" },
+		{ "ring", "uring" },    { "worker", "uring" },  { "exited", "exited" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(owners); i++)
+		for (size_t k = 0; !strcasecmp(table, owners[i][0]) && k < COUNT_OF(known); k++)
+			if (!known[k].reader && !strcmp(known[k].name, owners[i][1]))
+				return FAIL(why, _("no table '%s': reader '%s' is %s"), table,
+					    known[k].name, registry_reason_off(&known[k]));
+	return true;
+}
+
 const char *registry_reason_off(const struct reader_choice *choice)
 {
 	if (!choice->reader)

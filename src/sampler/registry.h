@@ -37,6 +37,8 @@ bool registry_choose(struct reader_set *set, const char *list, struct error *err
 struct schema *registry_schema(const struct reader_set *set, struct error *error);
 /* Whether it is the name of one of our own, in this build or not. */
 bool registry_is_built_in(const char *name);
+/* Fails, and says why, if the reader of a table of this name was left out of the build. */
+bool registry_check_built(const char *table, struct error *why);
 /* Why a reader is off, or NULL if it is on. */
 const char *registry_reason_off(const struct reader_choice *choice);
 /* Whether --trace is worth a try on the live system, and if not, why. */

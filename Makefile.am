@@ -292,6 +292,7 @@ bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT) bench/stretch$(EXEEXT)
 
 include src/cli/export.inc
 include src/findings/Makefile.inc
+include completion/Makefile.inc
 include examples/Makefile.inc
 include tests/Makefile.inc
 include tests/fuzz/Makefile.inc
@@ -310,6 +311,16 @@ EXTRA_DIST = README.md contrib docs scripts tests $(BPF_PROGRAMS_C) $(BPF_INCLUD
 	bench/ptyrun.py bench/report.py bench/sandbox.py
 
 include src/lib/Makefile.inc
+
+EXTRA_DIST += debian/changelog debian/control debian/copyright debian/rules \
+	debian/drilltop.docs debian/drilltop.install \
+	debian/libdrilltop-dev.examples debian/libdrilltop-dev.install \
+	debian/libdrilltop1.install debian/libdrilltop1.symbols \
+	debian/source/format debian/source/options
+
+# PARTS_OFF names what configure was told to leave out, which the program must then refuse.
+installcheck-local:
+	$(srcdir)/scripts/check-installed '$(DESTDIR)$(bindir)/drilltop' $(PARTS_OFF)
 
 # Those folders are copied whole, so leave out what a build or a test run put there.
 dist-hook:

@@ -19,6 +19,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 		libcmocka-dev python3-pytest python3-pyte tmux procps iproute2 util-linux
 		python3-pytest-xdist python3-xxhash python3-zstandard
 		ncurses-term locales mandoc strace openssl ca-certificates ethtool
+		zsh fish bash-completion
 		cgroup-tools # It has no service.
 		fio g++ # fio's service is installed disabled, and is not started.
 	)
@@ -26,6 +27,8 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 	# Unpacked by scripts/guest-fetch, not installed: kernel series, and packages.
 	GUEST_PARTS=(6.1 6.12 busybox runc)
 	LINT_PACKAGES=(clang-format-14 clang-tidy-14 shellcheck flake8 mypy python3-typeshed)
+	PACKAGING_PACKAGES=(build-essential debhelper lintian git libcmocka-dev util-linux iproute2
+		man-db locales zsh fish bash-completion)
 	BENCH_PACKAGES=(python3 python3-pyte util-linux procps htop btop ethtool iproute2
 		fio liburing-dev)
 	CGTOP_PACKAGES=(libsystemd-shared) # For the systemd-cgtop that scripts/package-fetch unpacks.

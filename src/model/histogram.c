@@ -1,5 +1,7 @@
 #include "model/histogram.h"
 
+#include <math.h>
+
 #include "model/store.h"
 
 /*
@@ -45,6 +47,13 @@ bool histogram_totals(const struct table *table, uint32_t slot, uint32_t field,
 	return true;
 }
 
+/* One empty bucket without a bound, and no sum. Other small totals are a source's real ones. */
+static bool is_blank(const struct blob *stored)
+{
+	return blob_length(stored) == BOUND_AT(1) && !stored->data[0] &&
+	       !stored->data[COUNT_AT(0)] && stored->data[BOUND_AT(0)] == real_to_bits(INFINITY);
+}
+
 bool histogram_gain(const struct table *table, uint32_t slot, uint32_t field,
 		    struct histogram *gain)
 {
@@ -57,8 +66,7 @@ bool histogram_gain(const struct table *table, uint32_t slot, uint32_t field,
 	if (!table->store->interval || table->rows[slot].birth == BORN_UNSEEN ||
 	    words < BOUND_AT(1) || words > BOUND_AT(BUCKET_LIMIT))
 		return false;
-	bool from_zero = table->rows[slot].birth == BORN_FROM_ZERO ||
-			 (blob_length(old) == BOUND_AT(1) && !old->data[COUNT_AT(0)]);
+	bool from_zero = table->rows[slot].birth == BORN_FROM_ZERO || is_blank(old);
 
 	if (!from_zero && blob_length(old) != words)
 		return false;

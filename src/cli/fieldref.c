@@ -28,7 +28,7 @@ static void put_field(const struct field *field)
 	if (field->spec.target)
 		printf("A key of \\fB%s\\fR.\n", field->spec.target);
 	if (field->spec.formula) {
-		fputs(".br\n= ", stdout);
+		fputs(".br\n\\&= ", stdout);
 		put_escaped(field->spec.formula);
 		putchar('\n');
 	}

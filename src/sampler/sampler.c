@@ -22,13 +22,14 @@ struct sampler {
 bool sampler_attach(struct sampler *sampler, struct error *error)
 {
 	const struct reader_set *readers = &sampler->readers;
-	struct demand demand = { .trace = readers->trace, .list_cgroups = readers->list_cgroups };
 	bool ok = registry_can_trace(readers, error);
 	struct root root;
 
 	if (!ok || !root_open(&root, NULL, error))
 		return false;
 #if HAVE_READER_PROCFS
+	struct demand demand = { .trace = readers->trace, .list_cgroups = readers->list_cgroups };
+
 	for (size_t i = 0; i < readers->count; i++) {
 		if (readers->choices[i].reader != &trace_reader)
 			continue;

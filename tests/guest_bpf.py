@@ -3,9 +3,8 @@
 import functools
 import re
 import subprocess
-import time
 
-from guest import Guest, Monitor
+from guest import Guest
 from guest_image import compiled, find_program
 from sandbox import programs
 from tracing import traced
@@ -19,18 +18,6 @@ def libbpf():
     """drilltop loads it on demand, so ldd does not list it."""
     listing = subprocess.check_output([find_program("ldconfig"), "-p"], text=True)
     return re.search(r"libbpf\.so\.1 .*x86-64.* => (.*)", listing)[1]
-
-
-class LongMonitor(Monitor):
-    """For one that runs through many tests: only its new output crosses the emulated port."""
-
-    _so_far = b""
-
-    def output(self):
-        time.sleep(0.1)
-        self._so_far += self._guest.execute(
-            f"dd if={self._files}.out bs=1M skip={len(self._so_far)} iflag=skip_bytes").stdout
-        return self._so_far
 
 
 def boot(kernel):

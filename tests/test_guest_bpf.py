@@ -8,7 +8,7 @@ import iterator
 import tracing
 from exits import TRUE_500, cpu_time, gather, named, total
 from guest import KERNELS
-from guest_bpf import LongMonitor, boot, libbpf
+from guest_bpf import boot, libbpf
 
 
 @pytest.fixture(name="guest", scope="module", params=KERNELS)
@@ -39,8 +39,7 @@ def test_the_iterator_agrees_with_proc(guest):
 class TestTrace(tracing.Cases):
     @pytest.fixture(name="place", scope="class")
     def place_fixture(self, guest):
-        return SimpleNamespace(run=guest.run, start=guest.start, disk="vda",
-                               monitor=lambda *args: LongMonitor(guest, ("-d", 0.25, *args), 0))
+        return SimpleNamespace(run=guest.run, start=guest.start, monitor=guest.monitor, disk="vda")
 
 
 def test_500_runs_of_true_are_counted(guest):

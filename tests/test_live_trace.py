@@ -89,8 +89,8 @@ class TestKnownWork(Cases):
     def test_a_stopped_sleep_goes_on_as_what_it_was(self, place, monitor):
         with Scene(place, "sleepers", 2) as scene:
             settle(monitor, "thread", pid=scene.pid, comm="timer")
-            for signal, kind in ("STOP", "other"), ("CONT", "voluntary"):
-                place.run(f"kill -{signal} {scene.pid}")
+            for name, kind in ("STOP", "other"), ("CONT", "voluntary"):
+                place.run(f"kill -{name} {scene.pid}")
                 until(lambda: row(monitor.next(), "thread", pid=scene.pid,
                                   comm="timer")[f"sleep.{kind}.pct"] > 99.9, kind)
 

@@ -98,11 +98,11 @@ static bool read_maps(struct tracer *tracer, struct error *error)
 	const struct trace_ring *each = rings->rings.values;
 
 	map_clear(&rings->index_of);
-	rings->sums.count = 0;
+	ARRAY_RESERVE(rings->sums, rings->rings.count + 1);
 	for (uint32_t i = 0; i < rings->rings.count; i++) {
 		map_put(&rings->index_of, each[i].inode, i);
-		ARRAY_PUSH(rings->sums,
-			   (struct ring_sum){ .all.enobufs = each[i].enobufs, .slot = NONE });
+		rings->sums.at[i] =
+			(struct ring_sum){ .all.enobufs = each[i].enobufs, .slot = NONE };
 	}
 	return true;
 }

@@ -82,6 +82,14 @@ def test_rings_and_workers_are_on_the_default_page(sandbox):
     assert not page.tables() & {"task", "thread", "exited", "finding"}
 
 
+def test_one_default_page_of_a_small_machine_loads_no_bpf(sandbox):
+    log = sandbox.dir / "calls"
+    page = Page(sandbox.run_drilltop(*FORMAT, wrapper=[
+        "env", "ASAN_OPTIONS=detect_leaks=0", "strace", "-fo", log]).stdout)
+    assert page("system_tasks") >= 2
+    assert "meminfo" in log.read_text() and "bpf(" not in log.read_text()
+
+
 def test_a_problem_is_a_label_only_on_request(sandbox, serve):
     args = (*FORMAT, "--scrape", serve(lambda n: "<html>\n").url)
     page = Page(sandbox.run_drilltop(*args).stdout)

@@ -43,9 +43,11 @@ bool export_needs_interval(const struct selector *selector)
 
 static bool is_usual(const struct table_def *table, const struct field *field)
 {
-	/* A file to read for each row, or a probe that counts only from when it is attached. */
-	static const char *const rare[] = { "task.pss", "irq.affinity", "system.exits",
-					    "system.exits.lost", NULL };
+	/* A file to read for each row, or what would make even a single page load BPF. */
+	static const char *const rare[] = {
+		"task.pss",          "irq.affinity",        "system.exits",
+		"system.exits.lost", "system.tasks.method", NULL
+	};
 	char name[128];
 
 	snprintf(name, sizeof(name), "%s.%s", table->spec.name, field->spec.name);

@@ -10,6 +10,7 @@ libcore_a_SOURCES += \
 	src/findings/table.c src/findings/table.h \
 	src/findings/thresholds.c src/findings/thresholds.h \
 	src/findings/tracker.c src/findings/tracker.h \
+	src/findings/tracker_list.c \
 	src/findings/unseen.c \
 	src/history/follower.h
 

@@ -76,7 +76,11 @@ bool rule_bind(const struct rule *rule, const struct schema *schema, uint32_t *t
 double place_number(struct place place, const char *name);
 /* NULL if it or the row is missing. */
 const char *place_text(struct place place, const char *name);
-/* The same row of the same frame; no row if `table` is NULL. */
+/* The caller frees these. The first is NULL for no row. */
+char *place_dotted_name(struct place place);
+char *place_finding_key(struct place subject, enum finding_kind kind);
+
+/* The one row of `system`. Like those below, it gives no row if there is none. */
 struct place look_system(const struct look *look);
 /* The row that has this text, or with NULL this number, as its key. */
 struct place look_find(const struct look *look, const char *table, const char *text, double number);

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "model/formula.h"
-#include "query/path.h"
 
 /* After this long without being found, a finding is no longer said to go on. */
 #define SETTLE (3 * NS_PER_SEC)
@@ -17,7 +16,6 @@
 
 /* Bursts add up while the pauses between them are less than this many times as long. */
 enum { BURST_SPACING = 4 };
-enum { WHOLE_ID = 64, SHORT_ID = 12 }; /* of a container */
 
 static char *copy_text(const char *text)
 {
@@ -93,51 +91,9 @@ void tracker_add_event(struct tracker *tracker, const struct finding *finding)
 	add(tracker, episode);
 }
 
-static bool is_container(const struct table *table)
-{
-	return !strcmp(table->def->spec.name, "container");
-}
-
-/* People know a container by its name, but every pod may have one of the same name. */
-static char *dotted_name(struct place place)
-{
-	struct buf name = { 0 };
-
-	if (place.slot == NONE)
-		return NULL;
-	const char *label = place_text(place, "name"), *pod = place_text(place, "pod");
-
-	if (label && !(pod && *pod) && is_container(place.table)) {
-		buf_puts(&name, "container.");
-		path_put_key(&name, label);
-	} else {
-		path_put_row(&name, place.table, place.slot);
-	}
-	buf_add(&name, "", 0);
-	return name.data;
-}
-
-static char *key_of(const struct look *look)
-{
-	const struct table *table = look->subject.table;
-	struct value value = value_of_field(table, look->subject.slot, table->def->key);
-	struct buf key = { 0 };
-
-	buf_printf(&key, "%s/", thresholds_name(look->tracker->rule->rule->kind));
-	if (is_container(table) && value.type == VALUE_TEXT && strlen(value.text) == WHOLE_ID)
-		buf_add(&key, value.text, SHORT_ID);
-	else if (value.type == VALUE_TEXT)
-		buf_puts(&key, value.text + (value.text[0] == '/' && value.text[1]));
-	else if (value.type == VALUE_UINT)
-		buf_uint(&key, value.unsigned_number);
-	else
-		buf_puts(&key, table->def->spec.name);
-	return key.data;
-}
-
 const struct finding *tracker_find(const struct look *look)
 {
-	char *key = key_of(look);
+	char *key = place_finding_key(look->subject, look->tracker->rule->rule->kind);
 	uint32_t index = map_get(&look->tracker->index_of, map_text_key(key));
 
 	free(key);
@@ -168,7 +124,7 @@ static struct episode *episode_for(const struct look *look)
 {
 	struct tracker *tracker = look->tracker;
 	const struct rule *rule = tracker->rule->rule;
-	char *key = key_of(look);
+	char *key = place_finding_key(look->subject, look->tracker->rule->rule->kind);
 	uint32_t index = map_get(&tracker->index_of, map_text_key(key));
 	int64_t interval = MIN(look->store->interval, LONGEST_STEP);
 
@@ -196,7 +152,7 @@ static void set_evidence(struct evidence *evidence, const struct look *look,
 	free_evidence(evidence);
 	*evidence = (struct evidence){
 		.sentence = mem_string(buf_text(sentence)),
-		.culprit = dotted_name(look->culprit),
+		.culprit = place_dotted_name(look->culprit),
 		.figure = look->tracker->rule->rule->figure,
 		.value = look->value,
 		.weight = weight,
@@ -225,7 +181,7 @@ static void record(const struct look *look)
 	episode->calm = episode->blind = 0;
 	/* A container's name may be learnt late. */
 	free(finding->subject);
-	finding->subject = dotted_name(look->subject);
+	finding->subject = place_dotted_name(look->subject);
 	finding->severity = MAX(finding->severity, look->severity);
 	finding->state = rule->event ? STATE_ENDED : STATE_ONGOING;
 	finding->until = look->undated ? TIME_UNKNOWN : tracker->wall;
@@ -408,39 +364,6 @@ void tracker_step(struct tracker *tracker, const struct rulebook *book, const st
 		if (!settle(tracker, &tracker->open.at[i]))
 			drop(tracker, i);
 	look_free(&look);
-}
-
-/* A kill is not less bad for being over; throttling is. */
-static int urgency(const struct finding *finding)
-{
-	bool past = finding->state != STATE_ONGOING &&
-		    (finding->kind != FINDING_OOM_KILL || finding->severity == SEVERITY_NOTICE);
-
-	return (int)finding->severity + (past ? 0 : SEVERITY_CRITICAL + 1);
-}
-
-static int compare_findings(const void *first, const void *second)
-{
-	const struct finding *a = *(const struct finding *const *)first;
-	const struct finding *b = *(const struct finding *const *)second;
-	int order = COMPARE(urgency(b), urgency(a));
-
-	order = order ? order : COMPARE(a->kind, b->kind);
-	order = order ? order : COMPARE(b->worst.weight, a->worst.weight);
-	order = order ? order : COMPARE(b->since, a->since);
-	return order ? order : strcmp(a->key, b->key);
-}
-
-void tracker_list(const struct tracker *tracker, struct finding_list *list)
-{
-	list->count = 0;
-	for (size_t i = 0; i < tracker->open.count; i++)
-		if (tracker->open.at[i].listed)
-			ARRAY_PUSH(*list, &tracker->open.at[i].finding);
-	for (size_t i = 0; i < tracker->closed.count; i++)
-		ARRAY_PUSH(*list, &tracker->closed.at[i].finding);
-	if (list->count)
-		qsort((void *)list->at, list->count, sizeof(*list->at), compare_findings);
 }
 
 void tracker_copy(struct tracker *to, const struct tracker *from)

@@ -17,7 +17,7 @@ static void unfold_parent(struct pane *pane, const struct table *nested, uint32_
 	const struct table *parents = pane->table;
 	struct link link;
 
-	if (!link_find(&link, parents->def, nested->def))
+	if (!parents || !link_find(&link, parents->def, nested->def))
 		return;
 	table_for_each(parent, parents) {
 		if (link_key(parents, parent, link.subject_fields[0]) !=

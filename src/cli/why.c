@@ -117,7 +117,8 @@ static void put_text(struct buf *out, const struct why *why)
 	for (int kind = 0; kind < FINDING_KINDS; kind++)
 		partly |= why->unseen[kind].len > 0;
 	if (why->watched < 120 * NS_PER_SEC)
-		buf_printf(&span, "%.3g s", (double)(why->watched / (10 * NS_PER_MS)) / 100);
+		buf_printf(&span, why->watched < 10 * NS_PER_SEC ? "%.2g s" : "%.0f s",
+			   (double)why->watched / NS_PER_SEC);
 	else
 		units_put_duration(&span, (double)why->watched);
 	if (!why->watched)

@@ -90,7 +90,7 @@ static double unseen_use(const struct look *look, const struct census *census)
 static void suspect(struct look *look, struct spike_suspect *known, struct place task, double rise,
 		    const char *figure)
 {
-	if (rise <= known->rise)
+	if (!task.table || rise <= known->rise)
 		return;
 	const char *children = place_text(look_exited(look, task), "comm");
 

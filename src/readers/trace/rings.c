@@ -202,13 +202,14 @@ static void put_rings(struct tracer *tracer)
 
 	table_for_each(slot, timed->table) {
 		uint32_t index = map_get(&rings->index_of, row_key_number(timed->table, slot));
-		const struct trace_opcode *all = index == NONE ? NULL : &rings->sums.at[index].all;
 
-		if (tracer->probes & PROBE_ENTERS && all)
+		if (tracer->probes & PROBE_ENTERS && index != NONE)
 			tracer_put(tracer, entered, slot, &(uint64_t){ each[index].enters });
 		else if (tracer->probes & PROBE_ENTERS)
 			group_fail(entered, slot, EIO);
-		if (tracer->probes & PROBE_RING && all) {
+		if (tracer->probes & PROBE_RING && index != NONE) {
+			const struct trace_opcode *all = &rings->sums.at[index].all;
+
 			tracer_put(tracer, timed, slot,
 				   (uint64_t[]){ 0, all->punts, all->enobufs });
 			tracer_put_histogram(timed, slot, &all->latency, false);

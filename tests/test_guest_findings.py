@@ -27,9 +27,13 @@ def why(guest, *args, uid=NOBODY):
     return answer["finding"]
 
 
-def await_finding(guest, kind, **how):
-    return guest.wait_until(lambda: [row for row in why(guest, "-n", 2, "-d", 0.5, **how)
-                                     if row["kind"] == kind], kind)[0]
+def await_finding(guest, kind, words="", **how):
+    def look():
+        rows = why(guest, "-n", 2, "-d", 0.5, **how)
+        print([row["summary"] for row in rows])
+        return [row for row in rows if row["kind"] == kind and re.match(words, row["summary"])]
+
+    return guest.wait_until(look, kind)[0]
 
 
 def sending(guest, rate):
@@ -62,11 +66,11 @@ def test_a_healthy_busy_machine(guest):
 
 
 def test_skew_with_its_irq_and_cpu(guest):
+    words = r"eth0/rx(\d) takes \d+% of the packets of 4 queues \(.*\); IRQ (\d+) on CPU (\d), "
+    # A driver that polls for a whole interval takes no interrupt, and then the CPU is not known.
     with sending(guest, 5000):
-        row = await_finding(guest, "queue-skew")
-    index, irq, cpu = re.fullmatch(
-        r"eth0/rx(\d) takes \d+% of the packets of 4 queues \(\d+/s\); IRQ (\d+) on CPU (\d), .*",
-        row["summary"]).groups()
+        row = await_finding(guest, "queue-skew", words)
+    index, irq, cpu = re.match(words, row["summary"]).groups()
     [line] = re.findall(rf"(?m)^ *{irq}:.*-input\.{index}$", guest.run("cat /proc/interrupts"))
     counts = list(map(int, line.split()[1:1 + guest.cpus]))
     assert row["culprit"] == f"irq.{irq}" and counts.index(max(counts)) == int(cpu)

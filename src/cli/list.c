@@ -26,7 +26,10 @@ static void put_help(struct buf *out, const char *help)
 
 static void put_tables(struct buf *out, const struct schema *schema)
 {
-	buf_printf(out, "%-10s %-6s %-8s %s\n", _("TABLE"), _("KEY"), _("READER"), _("HOLDS"));
+	put_cell(out, _("TABLE"), 10);
+	put_cell(out, _("KEY"), 6);
+	put_cell(out, _("READER"), 8);
+	put_cell(out, _("HOLDS"), 0);
 	for (uint32_t i = 0; i < schema->table_count; i++) {
 		const struct table_def *table = &schema->tables[i];
 
@@ -57,17 +60,25 @@ static bool works(const struct reader_choice *choice, const struct live_options 
 	return ok;
 }
 
+static void put_reader(struct buf *out, const char *name, const char *state, const char *about)
+{
+	put_cell(out, name, 10);
+	put_cell(out, state, 6);
+	put_cell(out, about, 0);
+}
+
 static void put_readers(struct buf *out, const struct live_options *live)
 {
 	const struct reader_set *readers = &live->readers;
 
-	buf_printf(out, "\n%-10s %-6s %s\n", _("READER"), _("STATE"), _("ABOUT"));
+	buf_putc(out, '\n');
+	put_reader(out, _("READER"), _("STATE"), _("ABOUT"));
 	for (size_t i = 0; i < readers->count; i++) {
 		const struct reader_choice *choice = &readers->choices[i];
 		struct error why;
 		bool on = works(choice, live, &why);
 
-		buf_printf(out, "%-10s %-6s %s\n", choice->name, on ? _("on") : _("off"),
+		put_reader(out, choice->name, on ? _("on") : _("off"),
 			   on ? _(choice->reader->help) : why.text);
 	}
 }
@@ -82,10 +93,8 @@ static void put_iterator(struct buf *out, const struct live_options *live)
 	struct task_iterator *iterator =
 		opened ? task_iterator_open(&root, live->readers.no_bpf, &why) : NULL;
 
-	buf_printf(out, "%-10s %-6s ", "iterator", iterator ? _("on") : _("off"));
-	put_cell(out,
-		 iterator ? _("Has procfs get every process from the kernel at once") : why.text,
-		 0);
+	put_reader(out, "iterator", iterator ? _("on") : _("off"),
+		   iterator ? _("Has procfs get every process from the kernel at once") : why.text);
 	task_iterator_close(iterator);
 	if (opened)
 		root_close(&root);
@@ -99,11 +108,9 @@ static void put_iterator(struct buf *out, const struct live_options *live)
 static void put_unbuilt(struct buf *out)
 {
 	if (!HAVE_LIBCURL)
-		buf_printf(out, "%-10s %-6s %s\n", "scrape", _("off"),
-			   _("this build has no libcurl"));
+		put_reader(out, "scrape", _("off"), _("this build has no libcurl"));
 	if (!HAVE_LIBMICROHTTPD)
-		buf_printf(out, "%-10s %-6s %s\n", "serve", _("off"),
-			   _("this build has no libmicrohttpd"));
+		put_reader(out, "serve", _("off"), _("this build has no libmicrohttpd"));
 }
 
 static void put_fields(struct buf *out, const struct table_def *table)
@@ -112,8 +119,10 @@ static void put_fields(struct buf *out, const struct table_def *table)
 
 	for (size_t i = 0; i < table->fields.count; i++)
 		width = MAX(width, (int)strlen(table->fields.at[i].spec.name));
-	buf_printf(out, "%-*s %-9s %-7s %s\n", width, _("FIELD"), _("KIND"), _("UNIT"),
-		   _("MEANING"));
+	put_cell(out, _("FIELD"), width);
+	put_cell(out, _("KIND"), 9);
+	put_cell(out, _("UNIT"), 7);
+	put_cell(out, _("MEANING"), 0);
 	for (size_t i = 0; i < table->fields.count; i++) {
 		const struct field *field = &table->fields.at[i];
 		struct buf name = { 0 };

@@ -137,17 +137,18 @@ static const char *target_names(struct ui *ui, bool for_signal)
 {
 	struct buf *text = ui_scratch(ui);
 	size_t count = ui->targets.count, hidden = hidden_targets(ui);
+	bool of_threads = ui->targets.at[0].process.thread;
 
 	if (hidden)
 		buf_printf(text, _("(%zu tagged but hidden) "), hidden);
-	if (ui->targets.at[0].process.thread)
-		buf_puts(text, for_signal ? P_("the process of thread ", "the processes of ", count)
-					  : P_("thread ", "", count));
-	if (count > 1)
+	if (of_threads && count == 1)
+		buf_puts(text, for_signal ? _("the process of thread ") : _("thread "));
+	else if (of_threads)
 		buf_printf(text,
-			   ui->targets.at[0].process.thread ? _("%zu threads: ")
-							    : _("%zu processes: "),
+			   for_signal ? _("the processes of %zu threads: ") : _("%zu threads: "),
 			   count);
+	else if (count > 1)
+		buf_printf(text, _("%zu processes: "), count);
 	for (size_t i = 0; i < MIN(count, NAMES_LISTED); i++)
 		buf_printf(text, "%s%s", i ? ", " : "", ui->targets.at[i].name);
 	if (count > NAMES_LISTED)

@@ -163,10 +163,24 @@ void prompt_open(struct ui *ui, const char *label, const char *text, const char 
 	ui_set_overlay(ui, &prompt->overlay);
 }
 
+static const char *confirm_answers(void)
+{
+	/* TRANSLATORS: the ASCII letter after the bracket is the key for yes. So is y, always. */
+	return _(" [y/N]");
+}
+
+static bool is_yes(int key)
+{
+	const char *bracket = strchr(confirm_answers(), '[');
+	int letter = key >= 'A' && key <= 'Z' ? key - 'A' + 'a' : key;
+
+	return letter == 'y' || (bracket && letter == bracket[1]);
+}
+
 static void confirm_draw(struct ui *ui, struct overlay *overlay, struct rect body,
 			 struct pen *footer)
 {
-	const char *answers = _(" [y/N]");
+	const char *answers = confirm_answers();
 
 	(void)ui;
 	(void)body;
@@ -182,7 +196,7 @@ static void confirm_draw(struct ui *ui, struct overlay *overlay, struct rect bod
 static void confirm_key(struct ui *ui, struct overlay *overlay, struct input input)
 {
 	ui_set_overlay(ui, NULL);
-	if (input.key == 'y' || input.key == 'Y')
+	if (is_yes(input.key))
 		((struct prompt *)overlay)->yes(ui);
 	else
 		ui_say(ui, false, _("Nothing was done."));

@@ -67,7 +67,6 @@ def test_a_healthy_busy_machine(guest):
 
 def test_skew_with_its_irq_and_cpu(guest):
     words = r"eth0/rx(\d) takes \d+% of the packets of 4 queues \(.*\); IRQ (\d+) on CPU (\d), "
-    # A driver that polls for a whole interval takes no interrupt, and then the CPU is not known.
     with sending(guest, 5000):
         row = await_finding(guest, "queue-skew", words)
     index, irq, cpu = re.match(words, row["summary"]).groups()

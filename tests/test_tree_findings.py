@@ -128,6 +128,15 @@ def test_skew(tmp_path, rates, found):
         "IRQ 41 on CPU 1, 90% busy"} if found else {})
 
 
+def test_skew_while_the_driver_polls(tmp_path):
+    def make(n):
+        return (counted([9000 * n, 0]) | stat({0: dict(idle=100 * n), 1: dict(softirq=100 * n)})
+                | interrupts([0, 1], {41: (1, 700, "PCI-MSI 1-edge      eth0-TxRx-0")})
+                | {"proc/irq/41/smp_affinity_list": "1\n"})
+
+    assert summaries(tmp_path, make)["queue.eth0/rx0"].endswith("IRQ 41 on CPU 1, 100% busy")
+
+
 def link(n, **rates):
     return netdev({"eth0": {name: rate * n for name, rate in rates.items()}}) | interface("eth0", 2)
 

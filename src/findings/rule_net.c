@@ -1,6 +1,7 @@
 /* queue-skew and packet-drops. */
 #include <string.h>
 
+#include "base/scan.h"
 #include "findings/rule.h"
 
 static bool receives(struct place queue)
@@ -19,6 +20,11 @@ static void say_irq(struct look *look)
 		return;
 	look->culprit = look_find(look, "irq", number, NAN);
 	double cpu = place_number(look->culprit, "busiest");
+	uint64_t only;
+
+	/* Under a flood the driver polls, and may take no interrupt for a whole interval. */
+	if (isnan(cpu) && cpus && scan_is_uint(cpus, &only))
+		cpu = (double)only;
 	double busy = place_number(look_find(look, "cpu", NULL, cpu), "busy.pct");
 
 	if (!isnan(busy))

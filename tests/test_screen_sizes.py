@@ -145,7 +145,9 @@ def test_monkey_on_trees(tmp_path, seed):
 @pytest.mark.parametrize("seed", range(2))
 def test_monkey_on_a_live_kernel(sandbox, seed):
     sandbox.crowd(50)
-    with on_pty(sandbox.command("--readonly", "-d", 0.05), b"COMMAND") as pty:
+    # Entering a mount namespace leads to its root directory.
+    argv = sandbox.command("--readonly", "-d", 0.05, wrapper=["env", "-C", sandbox.dir])
+    with on_pty(argv, b"COMMAND") as pty:
         play(pty, seed)
 
 

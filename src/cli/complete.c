@@ -38,6 +38,11 @@ void complete_skip(struct completion *completion, const char *separators)
 	}
 }
 
+static bool is_named(const struct flag *flag, const char *name, size_t len)
+{
+	return !strncmp(flag->name, name, len) && !flag->name[len];
+}
+
 /* The flag in a word that takes a value, or NULL. `value` is what is attached to it, or NULL. */
 static const struct flag *flag_with_value(struct line *line, const char *word, const char **value)
 {
@@ -48,8 +53,7 @@ static const struct flag *flag_with_value(struct line *line, const char *word, c
 		const struct flag *flag = flags;
 
 		while (flag->code &&
-		       (is_long ? strncmp(flag->name, word + 2, len - 2) || flag->name[len - 2]
-				: flag->code != *letter))
+		       !(is_long ? is_named(flag, word + 2, len - 2) : flag->code == *letter))
 			flag++;
 		const char *rest = is_long ? word + len : letter + 1;
 

@@ -159,6 +159,21 @@ def test_completions_overflow(sandbox):
     await_finding(monitor, "uring-backpressure", state="ended")
 
 
+def test_a_finding_ends_with_the_only_ring_that_a_user_can_see(sandbox):
+    user = spawn_user(sandbox, "/usr/bin/setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}",
+                      "--clear-groups")
+    new_ring(user, entries=4)
+    user.do("flood", 20)
+    with on_sandbox(sandbox, "--threshold", "all=off,uring-backpressure=on,hold=0",
+                    uid=NOBODY) as term:
+        term.see("! a ring of .* overflows")
+        user.kill()
+        term.keys("w")
+        term.see(r"uring-backpressure .* [\d:]+ to [\d:]+ ")
+        term.keys("Escape")
+        term.see_no("Findings")
+
+
 @pytest.mark.parametrize("args, subject, words", [
     ([], "worker.", r"runs out of buffers: [\d.k]+ rx_enobufs/s"),
     (["--trace"], "ring.", r"runs out of buffers: [\d.k]+ ENOBUFS/s")], ids=["counted", "traced"])

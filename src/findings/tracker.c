@@ -269,9 +269,13 @@ static enum verdict try_again(struct look *look, uint32_t index)
 
 	if (!look->store->interval)
 		return VERDICT_UNKNOWN;
-	if (slot == NONE)
-		return store_fault(look->store, table->def->groups.at[0].reader) ? VERDICT_UNKNOWN
-										 : VERDICT_CLEAR;
+	if (slot == NONE) {
+		const struct fault *fault =
+			store_fault(look->store, table->def->groups.at[0].reader);
+
+		/* A harmless one only explains an empty table, as when the last ring is closed. */
+		return fault && !fault->harmless ? VERDICT_UNKNOWN : VERDICT_CLEAR;
+	}
 	if (is_share_of_nothing(table, slot, &episode->rule->figure))
 		return look->tracker->clock - episode->seen < GRACE ? VERDICT_UNKNOWN
 								    : VERDICT_CLEAR;

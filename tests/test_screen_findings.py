@@ -61,7 +61,9 @@ def test_enter_opens_the_pane_that_has_the_row(tmp_path, make, tab, row):
 
 def test_a_long_sentence_takes_two_lines_if_there_is_room(tmp_path):
     with on_trees(tmp_path, [disk(32)(n) for n in (1, 2)]) as term:
-        term.see(r"! sda is saturated: .* writes +w: why\n   7\.0M/s\n")
+        term.see(r"! sda is saturated: .* writes 7\.0M/s\n +w: why\n")
+        term.resize(70, 24)
+        term.see(r"! sda is saturated: [^:\n]*\n   .*7\.0M/s +w: why\n")
         term.resize(80, 19)
         term.see(r"! sda is saturated: .* writes… +w: why\n.*Tasks")
 

@@ -40,8 +40,12 @@ static const char *take_line(struct buf *line, const char *text, int width, bool
 	return text + line->len + strspn(text + line->len, " ");
 }
 
-/* Part of a figure is another figure, so a sentence that is too long is cut between words too. */
-static void draw_sentence(struct ui *ui, struct rect area, enum ink ink, const char *sentence)
+/*
+ * Part of a figure is another figure, so a sentence that is too long is cut between words too.
+ * The last line ends `margin` cells early.
+ */
+static void draw_sentence(struct ui *ui, struct rect area, int margin, enum ink ink,
+			  const char *sentence)
 {
 	struct buf *safe = ui_scratch(ui), line = { 0 };
 
@@ -50,9 +54,11 @@ static void draw_sentence(struct ui *ui, struct rect area, enum ink ink, const c
 
 	for (int i = 0; *rest && i < area.height; i++) {
 		struct pen pen = pen_at(area, i);
-		bool cut = i + 1 == area.height && text_width(rest) > area.width;
+		bool last = i + 1 == area.height;
+		int width = area.width - (last ? margin : 0);
+		bool cut = last && text_width(rest) > width;
 
-		rest = take_line(&line, rest, area.width - cut, cut);
+		rest = take_line(&line, rest, width - cut, cut);
 		buf_puts(&line, cut ? canvas_glyph("…", "+") : "");
 		pen_text(&pen, ink, line.data);
 	}
@@ -71,8 +77,12 @@ static int lines_for(struct ui *ui, const char *sentence, int width)
 	return lines;
 }
 
-/* Draws what stands on either side of the worst sentence, and returns the room between. */
-static struct rect draw_margins(struct ui *ui, struct rect area, struct finding_list list)
+/*
+ * Draws what stands before the worst sentence and after it, and returns the room to the right of
+ * the first. `right` is what the second takes from the last line.
+ */
+static struct rect draw_margins(struct ui *ui, struct rect area, struct finding_list list,
+				int *right)
 {
 	const struct finding *worst = list.at[0];
 	struct pen pen = pen_at(area, 0);
@@ -90,11 +100,11 @@ static struct rect draw_margins(struct ui *ui, struct rect area, struct finding_
 		buf_printf(text = ui_scratch(ui), _("w: %zu more"), list.count - 1);
 	else
 		buf_puts(text = ui_scratch(ui), _("w: why"));
-	int right = area.width >= HINT_FROM ? text_width(text->data) + 1 : 0;
-
-	if (right)
+	*right = area.width >= HINT_FROM ? text_width(text->data) + 1 : 0;
+	pen = pen_at(area, MAX(area.height - 1, 0));
+	if (*right)
 		pen_right(&pen, INK_LABEL, text->data, pen_room(&pen));
-	return (struct rect){ area.x + left, area.y, area.width - left - right, area.height };
+	return (struct rect){ area.x + left, area.y, area.width - left, area.height };
 }
 
 void findings_measure(struct ui *ui, struct rect screen)
@@ -104,10 +114,12 @@ void findings_measure(struct ui *ui, struct rect screen)
 	ui->finding_lines = ui_is_ready(ui) && list.count;
 	if (!ui->finding_lines || screen.height < TALL_SCREEN)
 		return;
-	struct rect room = draw_margins(ui, (struct rect){ .width = screen.width - 2 }, list);
+	int right;
+	struct rect room =
+		draw_margins(ui, (struct rect){ .width = screen.width - 2 }, list, &right);
 
 	/* It keeps its second line, or the panes would jump as its figures gain and lose digits. */
-	if (lines_for(ui, finding_evidence(list.at[0])->sentence, room.width) > 1)
+	if (lines_for(ui, finding_evidence(list.at[0])->sentence, room.width - right) > 1)
 		ui->wrapped_finding = list.at[0]->id;
 	ui->finding_lines += ui->wrapped_finding == list.at[0]->id;
 }
@@ -115,10 +127,11 @@ void findings_measure(struct ui *ui, struct rect screen)
 void findings_draw_worst(struct ui *ui, struct rect area)
 {
 	struct finding_list list = findings_list(ui->source->follower);
+	int right;
+	struct rect room = draw_margins(ui, area, list, &right);
 
 	ARRAY_PUSH(ui->hotspots, (struct hotspot){ area, SPOT_KEY, ui->focus, 'w', NULL });
-	draw_sentence(ui, draw_margins(ui, area, list), ink_of(list.at[0]),
-		      finding_evidence(list.at[0])->sentence);
+	draw_sentence(ui, room, right, ink_of(list.at[0]), finding_evidence(list.at[0])->sentence);
 }
 
 static void draw_heading(struct ui *ui, struct pen pen, const struct finding *finding)
@@ -182,7 +195,7 @@ static void draw_items(struct ui *ui, struct listing_overlay *state, struct find
 			      (struct rect){ inside.x + INDENT, inside.y + line,
 					     inside.width - INDENT,
 					     MIN(lines, inside.height - line) },
-			      INK_PLAIN, finding_evidence(list.at[i])->sentence);
+			      0, INK_PLAIN, finding_evidence(list.at[i])->sentence);
 		line += lines;
 		state->shown++;
 	}

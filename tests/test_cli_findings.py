@@ -16,6 +16,7 @@ from nic_drivers import ethtool
 from program import BUILD, DRILLTOP, ROOT, reports, run
 from sandbox import TIMEOUT, sandbox_fixture, wait_until  # noqa: F401
 from sshd import HOST, far_fixture  # noqa: F401
+from terminal import Terminal
 from trees import FIRST_UPTIME, machine, series, uptime
 
 SENTENCE = "checkout is throttled in 94% of periods (limit 0.5 CPU)"
@@ -257,3 +258,21 @@ def test_a_gap_between_two_runs_is_not_claimed(tmp_path):
     assert [(row["state"], row["duration"], row["until"])
             for row in why("-r", tmp_path / "file")["finding"]] == [
         ("ongoing", 2 * 10**9, None), ("unknown", 2 * 10**9, None)]
+
+
+def test_why_breaks_its_lines_between_words_on_a_terminal_alone(tmp_path):
+    args = [str(word) for word in ("why", *series(tmp_path, *throttling([94] * 3)))]
+    piped = run(*args).stdout.decode()
+    assert f"critical: {SENTENCE}.\n" in piped
+    with Terminal([str(DRILLTOP), *args], size=(42, 50), env={"TZ": "UTC"}) as term:
+        assert term.wait_exit() == 0
+        assert term.screen().lines[:2] == ["critical: checkout is throttled in 94% of",
+                                           "  periods (limit 0.5 CPU)."]
+        assert len(term.screen().text.split()) == len(piped.split())
+
+
+def test_a_recording_without_its_flag_gets_a_hint(tmp_path):
+    (file := tmp_path / "night.dtr").touch()
+    for args, hint in ([file], file), (["why", file], file), (["replay", file], "FILE"):
+        assert f"; did you mean '-r {hint}'?" in run(*args, status=2).stderr.decode()
+    assert b"-r " not in run("why", tmp_path / "absent", status=2).stderr

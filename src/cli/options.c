@@ -1,6 +1,7 @@
 #include <limits.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/scan.h"
 #include "base/text.h"
@@ -314,6 +315,15 @@ static bool parse_short(struct parser *parser, const char *letters)
 	return true;
 }
 
+/* For a word that is out of place: a recording needs its flag. */
+static void suggest_replay(const char *word, struct error *error)
+{
+	if (!strcmp(word, "replay"))
+		suggestion_append(&(struct suggestion){ .best = "FILE" }, "-r ", error);
+	else if (!access(word, F_OK))
+		suggestion_append(&(struct suggestion){ .best = word }, "-r ", error);
+}
+
 static bool find_command(const char *word, enum command *command, struct error *error)
 {
 	struct suggestion suggestion = { .typed = word };
@@ -326,7 +336,8 @@ static bool find_command(const char *word, enum command *command, struct error *
 		suggestion_offer(&suggestion, options_command_names[i]);
 	}
 	error_set(error, _("unknown command '%s'"), word);
-	suggestion_append(&suggestion, "", error);
+	if (!suggestion_append(&suggestion, "", error))
+		suggest_replay(word, error);
 	return false;
 }
 
@@ -400,8 +411,12 @@ static bool check_combination(const struct parser *parser)
 		return FAIL(parser->error, _("--trace does not go with --%s"),
 			    options->no_bpf ? "no-bpf" : "sysroot");
 	if ((options->command == COMMAND_STREAM || options->command == COMMAND_WHY) &&
-	    options->operands.count)
-		return FAIL(parser->error, _("unexpected argument '%s'"), options->operands.at[0]);
+	    options->operands.count) {
+		error_set(parser->error, _("unexpected argument '%s'"), options->operands.at[0]);
+		if (options->command == COMMAND_WHY)
+			suggest_replay(options->operands.at[0], parser->error);
+		return false;
+	}
 	if (options->command == COMMAND_GET && !options->operands.count)
 		return FAIL(parser->error, _("'get' needs a name, such as mem.free"));
 	if (options->command == COMMAND_CAPTURE && !options->operands.count)

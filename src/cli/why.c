@@ -1,5 +1,7 @@
 /* drilltop why */
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "cli/reports.h"
@@ -132,6 +134,37 @@ static void put_text(struct buf *out, const struct why *why)
 	buf_free(&span);
 }
 
+/* A terminal would break a long line in the middle of a word or a figure. */
+static void fold_for_terminal(struct buf *text)
+{
+	struct buf folded = { 0 }, word = { 0 };
+	struct winsize size;
+	int column = 0;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) || !size.ws_col)
+		return;
+	for (const char *rest = buf_text(text); *rest;) {
+		size_t blanks = strspn(rest, " "), len = blanks + strcspn(rest + blanks, " \n");
+
+		buf_truncate(&word, 0);
+		buf_add(&word, rest, len);
+		int width = text_width(buf_text(&word));
+
+		if (column && column + width > size.ws_col) {
+			buf_printf(&folded, "\n  %s", word.data + blanks);
+			column = 2 + width - (int)blanks;
+		} else {
+			buf_puts(&folded, buf_text(&word));
+			column += width;
+		}
+		for (rest += len; *rest == '\n'; rest++, column = 0)
+			buf_putc(&folded, '\n');
+	}
+	buf_free(&word);
+	buf_free(text);
+	*text = folded;
+}
+
 /* A report of the table, and in JSON two more members. */
 static void put_report(struct buf *out, const struct why *why, enum format format)
 {
@@ -173,10 +206,12 @@ static int answer(struct why *why, enum format format)
 	for (int kind = 0; kind < FINDING_KINDS; kind++)
 		findings_put_unseen(&why->unseen[kind], why->source.store, (enum finding_kind)kind,
 				    &why->options);
-	if (format == FORMAT_TEXT)
+	if (format == FORMAT_TEXT) {
 		put_text(&out, why);
-	else
+		fold_for_terminal(&out);
+	} else {
 		put_report(&out, why, format);
+	}
 	int status = cli_print(&out);
 
 	for (int kind = 0; kind < FINDING_KINDS; kind++)

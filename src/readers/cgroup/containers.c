@@ -106,6 +106,11 @@ bool containers_confirm(struct containers *containers, struct container *contain
 	return container->names.runtime != RUNTIME_UNKNOWN;
 }
 
+void containers_retire(const struct containers *containers, struct container *container)
+{
+	container->used_at = containers->now - UNUSED_LIMIT;
+}
+
 struct container *containers_around(struct containers *containers, const char *path)
 {
 	struct container *found = NULL;

@@ -46,6 +46,8 @@ void containers_free(struct containers *containers);
 struct container *containers_at(struct containers *containers, const char *path);
 /* Whether it is one. This keeps its names fresh. */
 bool containers_confirm(struct containers *containers, struct container *container);
+/* Its cgroup has gone, so it is freed after this sample unless it is used again. */
+void containers_retire(const struct containers *containers, struct container *container);
 /* The innermost container that a cgroup is in or is, or NULL. */
 struct container *containers_around(struct containers *containers, const char *path);
 /* When to try again for something that a container lacks: soon while it is young. */

@@ -127,6 +127,8 @@ static void drop_rows(struct cgroups *cgroups, struct node *node)
 	files_close(&cgroups->figures.files, node, true);
 	if (node->container)
 		node->container->holders--;
+	if (node->container && node->fate == NODE_GONE)
+		containers_retire(&cgroups->containers, node->container);
 	if (node->slots[OF_CONTAINER] != NONE)
 		map_remove(&cgroups->ids, node->id_key);
 	for (int side = 0; side < SIDES; side++) {

@@ -158,6 +158,10 @@ class Worker:
         self._sandbox.init.do("kill", self.pid, int(signal.SIGKILL))
         self.wait_state(None if reaped else "Z")
 
+    def hang_up(self):
+        """For one that has ended, in a test that makes more than there are descriptors for."""
+        self._channel.close()
+
     def _meet(self, name):
         worker = Worker(self._sandbox)
         if name is not None:

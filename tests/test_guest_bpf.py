@@ -6,9 +6,10 @@ import pytest
 
 import iterator
 import tracing
-from exits import TRUE_500, cpu_time, gather, named, total
+from exits import cpu_time, gather, total
 from guest import KERNELS
 from guest_bpf import boot, libbpf
+from guest_image import compiled
 
 
 @pytest.fixture(name="guest", scope="module", params=KERNELS)
@@ -43,12 +44,11 @@ class TestTrace(tracing.Cases):
 
 
 def test_500_runs_of_true_are_counted(guest):
-    guest.write("/tmp/true500", TRUE_500.replace("/bin/true", "/tmp/true"))
-    guest.run("ln -sf $(which busybox) /tmp/true")
-    with guest.monitor("-T", "exited", "-T", "system", "-f", "exits.lost", delay=0.5) as monitor:
-        shell = int(guest.run("sh /tmp/true500"))
-        rows = gather(monitor, named("true"), 500)
+    guest.write("/tmp/true", compiled("true.c", "-static", "-s").read_bytes(), 0o755)
+    with guest.monitor("-T", "exited", "-T", "system", "-f", "exits.lost", delay=1) as monitor:
+        parent = int(guest.run("/tmp/true 500"))
+        rows = gather(monitor, lambda row: row["ppid"] == parent, 500)
         assert monitor.next()["system"] == [{"exits.lost": 0}]
     assert total(rows, "count") == 500
-    assert {row["exited"] for row in rows} == {f"{shell}/true"}
+    assert {row["exited"] for row in rows} == {f"{parent}/true"}
     assert cpu_time(rows) > 500 * 100_000

@@ -209,3 +209,13 @@ def test_a_spike_between_two_samples_is_not_an_old_child_being_reaped(tmp_path, 
                for n, (user, reaped) in enumerate(zip(totals([0, 0, busy, 0]),
                                                       totals([0, 0, 90, 0])))]
     assert list(listed(tmp_path, samples)[-1]) == expected
+
+
+@pytest.mark.parametrize("more, expected", [(0, []), (90, ["cpu-spike/50"])])
+def test_a_child_that_was_seen_is_no_spike_when_it_is_reaped(tmp_path, more, expected):
+    """As in a container, the CPUs are kept busy by processes that cannot be seen."""
+    samples = [stat({cpu: dict(user=100 * n) for cpu in range(2)})
+               | process(50, "sh", cutime=0 if n < 5 else 120 + more)
+               | (process(51, "job", ppid=50, utime=20 * n, cutime=10 * n) if n < 5 else {})
+               for n in range(8)]
+    assert list(listed(tmp_path, samples)[-1]) == expected

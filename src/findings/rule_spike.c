@@ -13,6 +13,7 @@
 
 struct census {
 	double own, reaped; /* of all processes */
+	double counted;     /* the part of `reaped` that earlier frames showed */
 	struct spike_user busiest[SPIKE_REGULARS];
 	struct place process, parent; /* that rose the most */
 	double process_rise, parent_rise;
@@ -45,6 +46,15 @@ static double usual_of(const struct spike *spike, uint64_t row)
 	return 0;
 }
 
+/* All that a process which has just gone was seen to use, spread over this interval. */
+static double past_use(const struct look *look, struct place gone)
+{
+	double time = fmax(place_number(gone, "cpu.time"), 0) +
+		      fmax(place_number(gone, "time.children"), 0);
+
+	return 100 * time / (double)look->store->interval;
+}
+
 static void take_census(const struct look *look, struct census *census)
 {
 	const struct table *tasks = look->row.table;
@@ -59,6 +69,7 @@ static void take_census(const struct look *look, struct census *census)
 
 		census->own += pct;
 		census->reaped += reaped;
+		census->counted += row ? 0 : past_use(look, task);
 		rank(census->busiest, (struct spike_user){ row, pct + reaped });
 		if (pct <= census->process_rise && reaped <= census->parent_rise)
 			continue;
@@ -77,14 +88,16 @@ static void take_census(const struct look *look, struct census *census)
 
 /*
  * What began and ended between two samples shows only in its parent, along with the whole past of
- * any other child that was reaped. The machine's own count says how much can have been of late.
+ * any other child that was reaped. That past is taken off. The machine's own count also bounds what
+ * can have been of late, but says little in a PID namespace, since it includes the others' work.
  */
 static double unseen_use(const struct look *look, const struct census *census)
 {
 	struct place system = look_system(look);
 	double busy = place_number(system, "busy.pct") - fmax(place_number(system, "steal.pct"), 0);
 
-	return fmin(census->reaped, fmax(busy * place_number(system, "cpus") - census->own, 0));
+	return fmin(fmax(census->reaped - census->counted, 0),
+		    fmax(busy * place_number(system, "cpus") - census->own, 0));
 }
 
 static void suspect(struct look *look, struct spike_suspect *known, struct place task, double rise,

@@ -26,15 +26,17 @@ static void put_help(struct buf *out, const char *help)
 
 static void put_tables(struct buf *out, const struct schema *schema)
 {
+	int key_width = MAX(7, text_width(_("KEY")));
+
 	put_cell(out, _("TABLE"), 10);
-	put_cell(out, _("KEY"), 6);
+	put_cell(out, _("KEY"), key_width);
 	put_cell(out, _("READER"), 8);
 	put_cell(out, _("HOLDS"), 0);
 	for (uint32_t i = 0; i < schema->table_count; i++) {
 		const struct table_def *table = &schema->tables[i];
 
 		put_cell(out, table->spec.name, 10);
-		put_cell(out, table->key ? table->spec.key : "-", 6);
+		put_cell(out, table->key ? table->spec.key : "-", key_width);
 		put_cell(out, table->groups.at[0].reader, 8);
 		put_help(out, table->spec.help);
 	}

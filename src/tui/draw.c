@@ -151,7 +151,8 @@ static void put_position(const struct pane *pane, struct buf *out, bool terse)
 			   pane->pages);
 	if (!pane->table)
 		return;
-	if (!scrolls)
+	/* A longer word for "rows" must not cost the panes their names. */
+	if (!scrolls && (!terse || rows < 10))
 		buf_printf(out, P_("%d row", "%d rows", rows), rows);
 	else if (!terse)
 		buf_printf(out, _("%d-%d of %d"), pane->top + 1, pane->top + pane->rows_shown,

@@ -193,6 +193,9 @@ def test_recordings_do_not_change(germany):
              for file in files)
     assert c == de and len(c) > 4
     assert GERMAN_SENTENCE in germany.says("why", "-r", files[0])
+    assert any(b"BPF cannot read a sysroot" in payload for *_, payload in de)
+    told = germany.says("-r", files[0], "-b", "-T", "exited", status=1)
+    assert "BPF kann weder ein Sysroot" in told
 
 
 def test_the_stream_does_not_change(germany):

@@ -161,8 +161,10 @@ static void tell_faults(struct batch *batch)
 
 		if (!fault)
 			continue;
-		error_set(&error, _("reader '%s' failed: %s"), fault->reader, fault->reason.text);
-		cli_report(EXIT_FAILURE, fault->harmless ? &fault->reason : &error);
+		error_set(&error, _("reader '%s' failed: %s"), fault->reader, fault_reason(fault));
+		if (fault->harmless)
+			error_set(&error, "%s", fault_reason(fault));
+		cli_report(EXIT_FAILURE, &error);
 		batch->fault_told = true;
 		batch->failed = !fault->harmless;
 	}
@@ -176,7 +178,7 @@ static void tell_refused_probes(const struct batch *batch)
 
 	if (!fault || !batch->report.first || !batch->invocation->options.trace)
 		return;
-	error_set(&error, "--trace: %s", fault->reason.text);
+	error_set(&error, "--trace: %s", fault_reason(fault));
 	cli_report(EXIT_SUCCESS, &error);
 }
 

@@ -224,8 +224,10 @@ static void tell_fault(struct export *export, struct exported *exported)
 	for (size_t i = 0; i < export->table_count; i++)
 		export->tables[i].fault_told |=
 			!strcmp(export->tables[i].listing.table->def->groups.at[0].reader, reader);
-	error_set(&error, _("reader '%s' failed: %s"), reader, fault->reason.text);
-	cli_report(EXIT_FAILURE, fault->harmless ? &fault->reason : &error);
+	error_set(&error, _("reader '%s' failed: %s"), reader, fault_reason(fault));
+	if (fault->harmless)
+		error_set(&error, "%s", fault_reason(fault));
+	cli_report(EXIT_FAILURE, &error);
 	export->failed |= exported->named && !fault->harmless;
 }
 

@@ -106,11 +106,15 @@ static bool check_asked(void *context, struct error *error)
 		error_set(error, _("no such container is running: %s"), asked);
 		suggestion_append(&suggestion, "", error);
 		if (fault)
-			error_within(error, "%s", fault->reason.text);
+			error_within(error, "%s", fault_reason(fault));
 		return false;
 	}
-	if (fault)
-		cli_report(EXIT_SUCCESS, &fault->reason);
+	if (fault) {
+		struct error notice;
+
+		error_set(&notice, "%s", fault_reason(fault));
+		cli_report(EXIT_SUCCESS, &notice);
+	}
 	return true;
 }
 

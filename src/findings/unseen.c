@@ -45,10 +45,10 @@ static void check_rule(struct look *look, const struct rule *rule)
 	const struct fault *fault = store_fault(look->store, reader);
 	enum status status = status_of(table, &figure);
 
-	/* A fault's own text is in the language of whoever took the sample. */
+	/* In older recordings, a fault's text is in the language of whoever took the sample. */
 	if (fault && look->translate)
 		look_say(look, N_("reader '%s' gave nothing: %s"), NULL, reader,
-			 fault->reason.text);
+			 fault_reason(fault));
 	else if (fault)
 		look_say(look, N_("reader '%s' gave nothing"), NULL, reader);
 	else if (status != STATUS_OK)

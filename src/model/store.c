@@ -53,6 +53,11 @@ const struct table *store_table(const struct store *store, const char *name)
 	return def ? &store->tables[def->index] : NULL;
 }
 
+const char *fault_reason(const struct fault *fault)
+{
+	return *fault->reason.text ? _(fault->reason.text) : "";
+}
+
 const struct fault *store_fault(const struct store *store, const char *reader)
 {
 	for (size_t i = 0; i < store->faults.count; i++)

@@ -58,4 +58,7 @@ const struct table *store_table(const struct store *store, const char *name);
 /* Why `reader` gave nothing in this frame, or NULL. */
 const struct fault *store_fault(const struct store *store, const char *reader);
 
+/* For people. It is stored untranslated, and the catalogue has it unless it holds a name. */
+const char *fault_reason(const struct fault *fault);
+
 #endif

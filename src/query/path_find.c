@@ -46,9 +46,9 @@ static bool explain_fault(const struct table *table, uint32_t group, struct erro
 	const struct fault *fault = store_fault(table->store, reader);
 
 	if (fault && fault->harmless)
-		*error = fault->reason;
+		error_set(error, "%s", fault_reason(fault));
 	else if (fault)
-		error_set(error, _("reader '%s': %s"), reader, fault->reason.text);
+		error_set(error, _("reader '%s': %s"), reader, fault_reason(fault));
 	return fault;
 }
 

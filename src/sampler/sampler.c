@@ -214,8 +214,12 @@ void sampler_take(struct sampler *sampler, const struct root *root, const struct
 	demand_complete(&sampler->demand, sampler->schema);
 	begin_frame(sampler, root);
 	clear_unwanted(sampler);
+	/* Whatever a reader says goes into recordings and the stream. */
+	locale_t locale = untranslated_begin();
+
 	for (size_t i = 0; i < sampler->readers.count; i++)
 		run_reader(sampler, i, &sample);
+	untranslated_end(locale);
 }
 
 void sampler_rest(struct sampler *sampler, int64_t due, int wake_fd)

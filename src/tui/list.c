@@ -208,9 +208,9 @@ bool list_draw_fault(struct ui *ui, const struct table *table, struct pen pen)
 	if (!fault)
 		return false;
 	if (fault->harmless)
-		buf_printf(text, _("No rows: %s."), fault->reason.text);
+		buf_printf(text, _("No rows: %s."), fault_reason(fault));
 	else
-		buf_printf(text, _("No rows: reader '%s': %s"), reader, fault->reason.text);
+		buf_printf(text, _("No rows: reader '%s': %s"), reader, fault_reason(fault));
 	pen_text(&pen, INK_BAD, text->data);
 	return true;
 }

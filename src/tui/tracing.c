@@ -34,7 +34,7 @@ void tracing_heed(struct ui *ui)
 	if (!fault || !ui->probes || ui->probes_told)
 		return;
 	ui->probes_told = true;
-	ui_say(ui, true, _("Cannot trace: %s."), fault->reason.text);
+	ui_say(ui, true, _("Cannot trace: %s."), fault_reason(fault));
 	if (!fault->harmless)
 		ui->probes = 0;
 }

@@ -3,6 +3,7 @@
  * to ask costs as much as all its other files; so on the screen most are asked only now and then.
  */
 #include <errno.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "readers/cgroup/cgroup.h"
@@ -102,16 +103,31 @@ static void copy_group(struct cgroups *cgroups, const struct group_ref *group, u
 	put(cgroups, group, to, 0, blob_text(table_blob(group->table, from, group->first_field)));
 }
 
+/* By sign, the slots of tasks that this sample has read. */
+struct witnesses {
+	struct map single, confirmed;
+};
+
+static bool same_text(const struct group_ref *group, uint32_t a, uint32_t b)
+{
+	const char *one = blob_text(table_blob(group->table, a, group->first_field));
+	const char *other = blob_text(table_blob(group->table, b, group->first_field));
+
+	return one && other ? !strcmp(one, other) : one == other;
+}
+
 /*
- * The iterator tells which tasks have moved, and which are in the same cgroups as one that this
- * sample has read. `known` has the slots of those.
+ * The iterator tells which tasks have moved, and which are in the same cgroups. But a task may move
+ * or exit between that and the reading of its file, as new ones often do. So it takes two older
+ * ones that agree to speak for the rest.
  */
-static void follow_sign(struct cgroups *cgroups, uint32_t slot, uint32_t sign, struct map *known)
+static void follow_sign(struct cgroups *cgroups, uint32_t slot, uint32_t sign,
+			struct witnesses *known)
 {
 	const struct group_ref *group = group_wanted(&cgroups->task_cgroup, cgroups->sample)
 						? &cgroups->task_cgroup
 						: &cgroups->task_container;
-	uint32_t twin = map_get(known, sign);
+	uint32_t twin = map_get(&known->confirmed, sign);
 
 	cgroups->task_signs.at[slot] = sign;
 	if (twin != NONE) {
@@ -120,8 +136,13 @@ static void follow_sign(struct cgroups *cgroups, uint32_t slot, uint32_t sign, s
 		return;
 	}
 	read_task(cgroups, slot);
-	if (table_status(group->table, slot, group->index) == STATUS_OK)
-		map_put(known, sign, slot);
+	if (table_status(group->table, slot, group->index) != STATUS_OK ||
+	    group->table->rows[slot].birth == BORN_FROM_ZERO)
+		return;
+	twin = map_get(&known->single, sign);
+	bool agreed = twin != NONE && twin != slot && same_text(group, twin, slot);
+
+	map_put(agreed ? &known->confirmed : &known->single, sign, slot);
 }
 
 static void follow_renames(struct cgroups *cgroups)
@@ -146,7 +167,7 @@ static void read_by_id(struct cgroups *cgroups, const uint64_t *ids, size_t coun
 	}
 }
 
-static void sweep(struct cgroups *cgroups, bool sought, struct map *known)
+static void sweep(struct cgroups *cgroups, bool sought, struct witnesses *known)
 {
 	const struct table *table = cgroups->task_cgroup.table;
 	double pace = (double)table->slot_count * NS_PER_SEC / SWEEP_INTERVAL;
@@ -172,7 +193,7 @@ static bool is_lacking(const struct cgroups *cgroups, const struct group_ref *gr
 	       group_wanted(group, cgroups->sample);
 }
 
-static void read_due(struct cgroups *cgroups, bool all, struct map *known)
+static void read_due(struct cgroups *cgroups, bool all, struct witnesses *known)
 {
 	struct store *store = cgroups->sample->store;
 	const struct table *table = cgroups->task_cgroup.table;
@@ -191,6 +212,8 @@ static void read_due(struct cgroups *cgroups, bool all, struct map *known)
 				follow_sign(cgroups, slot, sign, known);
 			continue;
 		}
+		if (slot < cgroups->task_signs.count)
+			cgroups->task_signs.at[slot] = 0;
 		if (table->rows[slot].birth == BORN_FROM_ZERO)
 			ARRAY_PUSH(cgroups->newborn, table->rows[slot].id);
 		if (all || (lacking && first_reads++ < NEWCOMERS_PER_SAMPLE) ||
@@ -221,12 +244,13 @@ void tasks_sample(struct cgroups *cgroups)
 	cgroups->newborn.count = 0;
 	if (!all && sample->store->provisional)
 		return;
-	struct map known = { 0 };
+	struct witnesses known = { 0 };
 
 	read_due(cgroups, all, &known);
 	if (!all)
 		sweep(cgroups, sought, &known);
-	map_free(&known);
+	map_free(&known.single);
+	map_free(&known.confirmed);
 	if (cgroups->containers.renamed)
 		follow_renames(cgroups);
 }

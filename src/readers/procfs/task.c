@@ -226,6 +226,22 @@ void task_stat_from_record(const struct task_context *context, const struct task
 			    slot == NONE ? MISSING : group_number(group, slot, TIME_KERNEL), stat);
 }
 
+void task_keep_times(const struct task_context *context, uint32_t slot, struct taskstat *stat)
+{
+	const struct group_ref *group = &context->task[TASK_STAT];
+	uint64_t user = group_number(group, slot, TIME_USER);
+	uint64_t kernel = group_number(group, slot, TIME_KERNEL);
+	int64_t *column = stat->column;
+
+	if (user == MISSING || kernel == MISSING || column[STAT_UTIME] == STAT_ABSENT ||
+	    column[STAT_STIME] == STAT_ABSENT)
+		return;
+	int64_t all = MAX(column[STAT_UTIME] + column[STAT_STIME], (int64_t)(user + kernel));
+
+	column[STAT_STIME] = CLAMP(column[STAT_STIME], (int64_t)kernel, all - (int64_t)user);
+	column[STAT_UTIME] = all - column[STAT_STIME];
+}
+
 void task_put_parent(struct task_context *context, struct process *process, uint32_t slot,
 		     const struct taskstat *stat)
 {

@@ -134,6 +134,8 @@ void task_put_parent(struct task_context *context, struct process *process, uint
 /* `slot` is the row that the process has had so far, or NONE. */
 void task_stat_from_record(const struct task_context *context, const struct task_record *record,
 			   uint32_t slot, struct taskstat *stat);
+/* The kernel does not know how the iterator divided the CPU time. Lets neither part fall. */
+void task_keep_times(const struct task_context *context, uint32_t slot, struct taskstat *stat);
 /* Reads any of the groups after TASK_CPU. `record` may be NULL. */
 void task_read_groups(struct task_context *context, struct process *process, uint32_t slot,
 		      uint32_t wanted, const struct task_record *record);

@@ -199,6 +199,9 @@ static bool is_worth_waiting_for(struct scan *scan)
 
 	if (scan->samples > 2 || group_wanted(&context->task[TASK_METHOD], context->sample))
 		return true;
+	/* Only root can read everyone's io file. */
+	if (group_wanted(&context->task[TASK_IO], context->sample) && geteuid())
+		return true;
 	newcomers_count(&scan->newcomers, context->sample->root, context->text);
 	return scan->newcomers.threads > CROWD;
 }

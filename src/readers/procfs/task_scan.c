@@ -52,6 +52,9 @@ static bool read_stat(struct scan *scan, struct process *process, uint32_t slot,
 		reading->problem = task_file_read(&scan->context, process, 0, FILE_STAT);
 		reading->parsed = !reading->problem &&
 				  taskstat_parse(scan->context.text->data, &reading->stat);
+		if (reading->parsed && scan->iterator && slot != NONE &&
+		    reading->stat.column[STAT_START] == process->start)
+			task_keep_times(&scan->context, slot, &reading->stat);
 	}
 	reading->start = reading->parsed ? reading->stat.column[STAT_START] : STAT_ABSENT;
 	return !task_is_gone(&scan->context, reading->problem);
@@ -60,13 +63,14 @@ static bool read_stat(struct scan *scan, struct process *process, uint32_t slot,
 /* An exiting process is shown in other cgroups than those that it points to. */
 static void put_signs(const struct scan *scan, uint32_t slot)
 {
-	enum { EXITING = 4 };
+	/* No two css_sets start within 256 bytes, and the 32 bits above those span a terabyte. */
+	enum { EXITING = 4, SAME_SET_BITS = 8 };
 	const struct task_record *record = scan_record(scan, &scan->processes.at[slot]);
 	struct store *store = scan->table->store;
 	struct task_signs signs = { 0 };
 
 	if (record && !(record->flags & EXITING))
-		signs = (struct task_signs){ (uint32_t)(record->cgroups >> 3),
+		signs = (struct task_signs){ (uint32_t)(record->cgroups >> SAME_SET_BITS),
 					     record->descriptors };
 	while (store->task_signs.count <= slot)
 		ARRAY_PUSH(store->task_signs, (struct task_signs){ 0 });
@@ -234,7 +238,10 @@ static void update(struct scan *scan, uint32_t slot)
 	slot = update_stat(scan, slot);
 	if (slot == NONE)
 		return;
-	uint32_t stale = ran ? ~0U : ~TASK_OWN;
+	/* The io file may have been denied, where the iterator is not. */
+	uint32_t stale = ran                               ? ~0U
+			 : scan->processes.at[slot].record ? ~TASK_OWN | BIT(TASK_IO)
+							   : ~TASK_OWN;
 
 	if (!ran && trusts_stat(scan, slot, look) &&
 	    scan->processes.at[slot].rough_rss == rough_rss)
@@ -251,6 +258,9 @@ static void welcome(struct scan *scan, struct candidate candidate)
 	const struct task_record *record = scan_record(scan, &process);
 	struct reading reading;
 
+	/* A thread that calls exec takes its process's PID, so the iterator can meet that twice. */
+	if (map_get(&scan->slot_of, (uint64_t)candidate.pid) != NONE)
+		return;
 	if (record) {
 		process.clock = record->sums.runtime;
 		process.probed_at = (int64_t)record->entry.time;
@@ -342,8 +352,14 @@ static void read_demand(struct scan *scan)
 	const struct table_demand *threads = &demand->tables[context->thread->table->def->index];
 
 	for (int reach = 0; reach < REACH_COUNT; reach++) {
+		uint32_t before = scan->task_groups[reach];
+
 		scan->task_groups[reach] =
 			local_mask(context->task, TASK_CENSUS, tasks->groups[reach]);
+		/* Or what is newly wanted of idle processes would come from their files. */
+		if (scan->iterator && reach != REACH_SHOWN &&
+		    scan->task_groups[reach] & ~before & TASK_RECORDED)
+			task_iterator_doubt_all(scan->iterator);
 		scan->thread_groups[reach] =
 			local_mask(context->thread, THREAD_GROUPS, threads->groups[reach]);
 	}

@@ -1,13 +1,15 @@
 """The BPF task iterator on this kernel. test_live_tasks.py runs with it and without, too."""
 
+import re
 import subprocess
 
 import pytest
 
 import iterator
+from guest_bpf import libbpf
 from guest_image import compiled
 from program import by_key
-from sandbox import NOBODY, Sandbox, wait_until
+from sandbox import METHODS, NOBODY, Sandbox, wait_until
 from terminal import Terminal
 
 WITH_CAPABILITIES = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups",
@@ -86,3 +88,56 @@ def test_the_screen_sees_a_change_to_an_idle_process_out_of_sight(sandbox):
         screen.wait_for("NI")
         sandbox.run("renice", "-n", 13, "-p", hidden)
         screen.wait_for(rf"{hidden} +13 ")
+
+
+def test_two_capabilities_give_the_io_of_other_users_idle_processes(sandbox):
+    worker = sandbox.spawn()
+    for report in sandbox.reports("-n", 3, "-d", 0.05, "-f", "io.write,io.write:rate",
+                                  wrapper=WITH_CAPABILITIES):
+        assert by_key(report["task"], "pid")[worker.pid] == {
+            "pid": worker.pid, "io.write": 0, "io.write:rate": 0}
+
+
+def test_a_task_that_has_just_left_a_cgroup_takes_no_others_along(sandbox):
+    """A file mounted over PID 1's stands for a move after the iterator has passed."""
+    crowd = sandbox.crowd(5)
+    before = sandbox.tasks("cgroup")
+    (sandbox.dir / "moved").write_text(
+        re.sub(r":/.*", ":/moved", (sandbox.proc / "1/cgroup").read_text()))
+    sandbox.run("mount", "--bind", sandbox.dir / "moved", "/proc/1/cgroup")
+    after = sandbox.tasks("cgroup")
+    assert after[1]["cgroup"] == "/moved"
+    assert [after[pid] for pid in crowd] == [before[pid] for pid in crowd]
+
+
+def test_without_libbpf_it_goes_on_and_list_says_why(sandbox):
+    sandbox.run("mount", "--bind", "/dev/null", libbpf())
+    done = sandbox.run_drilltop("get", "tasks.method")
+    assert (done.stdout, done.stderr) == (b"clocks\n", b"")
+    listing = sandbox.run_drilltop("list").stdout.decode()
+    for part in ("iterator", "exited", "trace"):
+        assert re.search(rf"^{part} +off +BPF needs libbpf 1", listing, re.MULTILINE), listing
+
+
+@pytest.mark.parametrize("how", METHODS)
+def test_the_next_sample_shows_a_process_that_starts_to_run(how):
+    """It was idle and out of sight. Each frame is looked at, and the sweep takes 29 of them."""
+    with Sandbox(how) as sandbox:
+        sandbox.crowd(300)
+        hidden = sandbox.spawn()
+        with Terminal(sandbox.command("-d", 1, "-f", "faults.minor:delta,comm", "-o",
+                                      "faults.minor:delta", "-F", "comm != drilltop")) as term:
+            def clock(screen):
+                return screen.search(r"\d\d:\d\d:\d\d")[0]
+
+            def next_frame(screen):
+                return term.wait_for(lambda now: clock(now) != clock(screen))
+
+            screen = next_frame(next_frame(term.wait_for(r"\d\d:\d\d:\d\d[\s\S]*workload")))
+            assert not screen.search(rf"^ *{hidden.pid} ")
+            hidden.do("touch", 8)
+            # A sample that was under way may have come too early.
+            frames = [term.screen()]
+            frames += [next_frame(frames[0])]
+            frames += [next_frame(frames[1])] if not frames[1].search(f" {hidden.pid} ") else []
+            assert any(frame.search(rf"^ *{hidden.pid} +[1-9]") for frame in frames), frames

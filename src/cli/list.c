@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "model/probes.h"
+#include "os/bpf.h"
 #include "output/units.h"
 #include "query/names.h"
 #include "readers/procfs/task_iterator.h"
@@ -50,7 +51,7 @@ static bool works(const struct reader_choice *choice, const struct live_options 
 	if (!choice->on)
 		return FAIL(why, "%s", registry_reason_off(choice));
 	if (!strcmp(choice->name, PROBES_READER))
-		return registry_can_trace(&live->readers, why) &&
+		return registry_can_trace(&live->readers, why) && ebpf_has_library(why) &&
 		       (live->readers.trace || FAIL(why, _("until --trace, or x on the screen")));
 	if (!choice->works)
 		return true;

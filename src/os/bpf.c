@@ -7,6 +7,11 @@ bool ebpf_possible(const struct root *root, bool forbidden, struct error *why)
 	(void)forbidden;
 	return FAIL(why, _("this build has no BPF"));
 }
+
+bool ebpf_has_library(struct error *why)
+{
+	return ebpf_possible(NULL, false, why);
+}
 #else
 #include <dlfcn.h>
 #include <errno.h>
@@ -68,6 +73,11 @@ static bool find_functions(struct ebpf *ebpf, struct error *error)
 #define FIND(name) whole = whole && (ebpf->name = dlsym(library, #name))
 	EBPF_FUNCTIONS(FIND);
 	return whole || FAIL(error, _("BPF needs libbpf 1: %s"), dlerror());
+}
+
+bool ebpf_has_library(struct error *why)
+{
+	return find_functions(&(struct ebpf){ 0 }, why);
 }
 
 static bool refused(struct error *error, int problem)

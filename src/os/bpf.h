@@ -13,6 +13,8 @@
  * system, and `forbidden` is --no-bpf.
  */
 bool ebpf_possible(const struct root *root, bool forbidden, struct error *why);
+/* Whether libbpf can be loaded, which this does. */
+bool ebpf_has_library(struct error *why);
 
 #if HAVE_BPF
 #include <bpf/bpf.h>

@@ -38,6 +38,18 @@ def test_x_attaches_and_detaches(sandbox):
         term.see(r"x +trace latency")
 
 
+def test_a_traced_column_can_be_removed_and_brought_back(sandbox):
+    with on_sandbox(sandbox, "--trace=sleep", "-f", "cpu.pct,comm") as term:
+        term.expect(headings, ["PID", "CPU%▼", "FUTEX%", "TIMED%", "IPC%", "OTHER%", "COMMAND"])
+        term.enter("f", "sleep.futex.pct ")
+        term.expect(headings, ["PID", "CPU%▼", "TIMED%", "IPC%", "OTHER%", "COMMAND"])
+        term.enter("f", "sleep.futex.pct ")
+        term.expect(headings, ["PID", "CPU%▼", "FUTEX%", "TIMED%", "IPC%", "OTHER%", "COMMAND"])
+        # Only one that was moved outlasts the tracing.
+        term.keys("f", "Down", "Down", "<", "Escape", "x")
+        term.expect(headings, ["PID", "FUTEX%", "CPU%▼", "COMMAND"])
+
+
 def test_opcodes_nest_and_their_latency_draws(sandbox):
     with Scene(Place(sandbox), "timeouts", 20) as scene, on_sandbox(
             sandbox, "--trace=ring,enters", "-T", "uring", "-T", "opcode", "-o", "latency") as term:

@@ -1,9 +1,15 @@
 /* Choosing a pane's columns. Each change shows at once, behind the list. */
+#include "query/traced.h"
 #include "tui/overlays.h"
 
-static void offer(struct menu *menu, const struct pane *pane, struct column_choice column)
+static bool has(const struct columns *columns, const struct column_choice *column)
 {
-	if (columns_find(&pane->columns, &column.selector, column.style) == NONE)
+	return columns_find(columns, &column->selector, column->style) != NONE;
+}
+
+static void offer(struct menu *menu, const struct columns *listed, struct column_choice column)
+{
+	if (!has(listed, &column))
 		menu_add_column(menu, column);
 }
 
@@ -12,16 +18,30 @@ static bool is_amount(const struct selector *selector)
 	return selector->field->spec.unit != UNIT_NONE && selector->element != NONE;
 }
 
-static void apply(struct ui *ui, const struct menu *menu)
+/* A column that tracing added goes when that ends, unless it has been `placed` by hand. */
+static void apply(struct ui *ui, const struct menu *menu, const struct menu_item *placed)
 {
 	struct pane *pane = ui_part(ui);
+	struct columns before = pane->columns, traced = { 0 };
 
-	pane->columns.count = 0;
+	traced_add_columns(&traced, pane->table->def, probes_attached(ui->store), false);
+	pane->columns = (struct columns){ 0 };
 	pane->shift = 0;
-	for (size_t i = 0; i < menu->items.count; i++)
-		if (menu->items.at[i].checked)
-			columns_insert(&pane->columns, pane->columns.count,
-				       menu->items.at[i].column);
+	for (size_t i = 0; i < menu->items.count; i++) {
+		const struct menu_item *item = &menu->items.at[i];
+		const struct column_choice *column = &item->column;
+		uint32_t declined = columns_find(&pane->declined, &column->selector, column->style);
+
+		if (item->checked && declined != NONE)
+			columns_remove(&pane->declined, declined);
+		if (!item->checked && has(&traced, column))
+			columns_insert(&pane->declined, 0, *column);
+		if (item->checked &&
+		    (!has(&traced, column) || has(&before, column) || item == placed))
+			columns_insert(&pane->columns, pane->columns.count, *column);
+	}
+	free(before.at);
+	free(traced.at);
 }
 
 static void move_item(struct menu *menu, int from, int to)
@@ -97,9 +117,11 @@ static bool chooser_edit(struct ui *ui, struct menu *menu, int key)
 {
 	struct pane *pane = ui_part(ui);
 	struct menu_item *item = &menu->items.at[menu->cursor];
+	const struct menu_item *placed = NULL;
 	struct error ignored;
 
 	if (key == ' ') {
+		placed = is_waiting(ui, item) ? item : NULL;
 		item->checked = !item->checked || is_waiting(ui, item) ||
 				item->column.selector.field == pane->table->def->key;
 		/* A column that was asked for by name must not be dropped for want of room. */
@@ -107,6 +129,7 @@ static bool chooser_edit(struct ui *ui, struct menu *menu, int key)
 	} else if (key == '<' || key == '>' || key == SPECIAL(KEY_LEFT) ||
 		   key == SPECIAL(KEY_RIGHT)) {
 		reorder(menu, key == '<' || key == SPECIAL(KEY_LEFT) ? -1 : 1);
+		placed = &menu->items.at[menu->cursor];
 	} else if (key == 'H' && is_amount(&item->column.selector)) {
 		toggle_history(menu);
 	} else if (key == 'W' && is_amount(&item->column.selector)) {
@@ -115,12 +138,13 @@ static bool chooser_edit(struct ui *ui, struct menu *menu, int key)
 		pane_set_sort(pane, names_natural_sort(&item->column.selector));
 	} else if (key == 'D') {
 		columns_parse(&pane->columns, pane->table->def, NULL, &ignored);
+		pane->declined.count = 0;
 		chooser_open(ui);
 		return true;
 	} else {
 		return false;
 	}
-	apply(ui, menu);
+	apply(ui, menu, placed);
 	return true;
 }
 
@@ -140,12 +164,16 @@ void chooser_open(struct ui *ui)
 	const struct column_choice *last = &pane->columns.at[pane->columns.count - 1];
 	/* A last column of text takes the spare room, so new columns go before it. */
 	bool text_last = pane->columns.count > 1 && last->selector.field->spec.kind == KIND_TEXT;
+	struct columns listed = { 0 };
 
+	for (size_t i = 0; i < pane->columns.count; i++)
+		columns_insert(&listed, i, pane->columns.at[i]);
+	traced_add_columns(&listed, table, probes_attached(ui->store), false);
 	menu->edit = chooser_edit;
 	menu->mark = chooser_mark;
 	menu->hints = chooser_hints;
-	for (size_t i = 0; i + text_last < pane->columns.count; i++)
-		menu_add_column(menu, pane->columns.at[i])->checked = true;
+	for (size_t i = 0; i + text_last < listed.count; i++)
+		menu_add_column(menu, listed.at[i])->checked = !has(&pane->declined, &listed.at[i]);
 	for (size_t i = 0; i < table->fields.count; i++) {
 		const struct field *field = &table->fields.at[i];
 		struct selector selector = { field, OP_VALUE,
@@ -153,11 +181,12 @@ void chooser_open(struct ui *ui)
 
 		if (field->spec.flags & FIELD_ALIAS)
 			continue;
-		offer(menu, pane, (struct column_choice){ .selector = selector });
+		offer(menu, &listed, (struct column_choice){ .selector = selector });
 		selector.op = OP_RATE;
 		if (field_counts(field))
-			offer(menu, pane, (struct column_choice){ .selector = selector });
+			offer(menu, &listed, (struct column_choice){ .selector = selector });
 	}
 	if (text_last)
 		menu_add_column(menu, *last)->checked = true;
+	free(listed.at);
 }

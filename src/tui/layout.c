@@ -46,6 +46,13 @@ void layout_candidates(const struct ui *ui, const struct pane *pane, struct colu
 		if (is_blank(pane, &columns->at[i]))
 			columns_remove(columns, i);
 	traced_add_columns(columns, pane->table->def, probes_attached(ui->store), false);
+	for (size_t i = 0; i < pane->declined.count; i++) {
+		const struct column_choice *column = &pane->declined.at[i];
+		uint32_t at = columns_find(columns, &column->selector, column->style);
+
+		if (at != NONE)
+			columns_remove(columns, at);
+	}
 	ended_add_columns(pane, columns);
 	if (ui->settings->full_command)
 		columns_use_command(columns, pane->table->def);

@@ -102,6 +102,7 @@ void pane_free(struct pane *pane)
 	view_free(&pane->view);
 	map_free(&pane->tags);
 	free(pane->columns.at);
+	free(pane->declined.at);
 	free(pane->lines.at);
 	free(pane->strips.at);
 	free(pane->sight.at);

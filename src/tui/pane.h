@@ -39,6 +39,7 @@ struct pane {
 	/* The list. */
 	const struct table *table; /* NULL if there is none */
 	struct columns columns;
+	struct columns declined; /* of those that tracing adds */
 	struct view view;
 	char *filter;      /* as typed, or NULL */
 	struct map tags;   /* row IDs */

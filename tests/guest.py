@@ -245,6 +245,20 @@ class Guest:
         """Starts a Monitor. Use it in a `with` block."""
         return Monitor(self, ("-d", delay, *args), uid)
 
+    @contextlib.contextmanager
+    def recording(self, path, *args):
+        """Gives a function that replays, with `args`, a sample that began after its call."""
+        def replay():
+            return parse_reports(self.run_drilltop("-r", path, "--format", "json", *args,
+                                                   status=None).stdout)
+
+        def next_report():
+            count = len(replay())
+            return self.wait_until(lambda: replay()[count + 1:], "two more samples")[0]
+
+        with self.start(drilltop_command("record", path, "-d", 0.2)):
+            yield next_report
+
     def outside(self, *argv):
         """Runs one of the host's programs on the taps' side, and returns its output."""
         done = subprocess.run([*self.outside_prefix(), *map(str, argv)], timeout=TIMEOUT,

@@ -311,3 +311,17 @@ def test_a_container_is_made_again_while_watched(guest):
             assert (row["name"], row["mem.limit"], row["net.tx"]) == ("phoenix", None, 0)
             assert row["cpu.time"] == second.cpu_time()
         assert second.id not in by_key(monitor.next()["container"], "id")
+
+
+def test_a_recording_follows_a_cgroup_that_is_only_in_memorys_hierarchy(guest):
+    """On v1 it has no CPU time by which to tell that it did something."""
+    top = "/sys/fs/cgroup" if guest.cgroups == "v2" else "/sys/fs/cgroup/memory"
+    guest.run(f"mkdir {top}/alone; cd {top}; [ ! -e cgroup.controllers ] || "
+              "echo +memory >cgroup.subtree_control")
+    with guest.recording("/tmp/alone.dtr", "-T", "cgroup", "-f", "mem.used", "-F",
+                         "name == alone") as next_report:
+        next_report()
+        assert next_report()["cgroup"][0]["mem.used"] == 0
+        guest.run(f"echo $$ >{top}/alone/cgroup.procs; dd if=/dev/zero of=/tmp/alone bs=1M count=8")
+        assert next_report()["cgroup"][0]["mem.used"] >= 8 * MIB
+    guest.run(f"rm /tmp/alone; rmdir {top}/alone")

@@ -145,6 +145,23 @@ def test_a_list_chooses(sandbox, probes, attached, fields):
         "trace", "trace.lost", *fields.split(",")}
 
 
+def test_only_the_bare_flag_goes_on_without_a_probe(sandbox):
+    """To libbpf, this kernel then has no such tracepoint."""
+    types = Path("/sys/kernel/btf/vmlinux")
+    (sandbox.dir / "types").write_bytes(
+        types.read_bytes().replace(b"btf_trace_block_rq_complete", b"btf_trace_block_rq_finished"))
+    sandbox.run("mount", "--bind", sandbox.dir / "types", types)
+    args = ("--format", "json", "-n", 1, "-d", 0.05, "-T", "system", "-f", "trace", "-T", "disk",
+            "-f", "latency")
+    done = sandbox.run_drilltop(*args, "--trace")
+    report = json.loads(done.stdout)
+    assert report["system"] == [{"trace": "runq,sleep,conswitches,ring"}]
+    assert [disk["latency"] for disk in report["disk"]] == [None] * len(report["disk"])
+    assert b"disk: the kernel refused" in done.stderr
+    done = sandbox.run_drilltop(*args, "--trace=runq,disk", status=1)
+    assert done.stdout == b"" and b"disk: the kernel refused" in done.stderr
+
+
 def test_reports_gain_columns_only_with_the_flag(sandbox):
     plain, with_trace = (set(sandbox.reports("-n", 1, "-d", 0.05, *flag)[0]["task"][0])
                          for flag in ([], ["--trace=runq"]))

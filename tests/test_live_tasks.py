@@ -505,8 +505,9 @@ def test_owner_is_the_effective_user(sandbox, real, effective, dumpable):
 
 
 def missing(row):
-    """The tests may or may not be run in a container."""
-    return {name for name, value in row.items() if value is None} - {"container"}
+    """The tests may or may not be run in a container, and nothing is traced."""
+    return {name for name, value in row.items() if value is None
+            and not name.startswith(("runq.", "time.sleep.", "sleep."))} - {"container"}
 
 
 def test_unprivileged_lacks_only_what_is_private(sandbox):

@@ -226,7 +226,7 @@ static void update(struct scan *scan, uint32_t slot)
 	/* The iterator has just compared all that it would have described. */
 	if (!ran && !look && scan->iterating && freshness == FRESH_REPORT) {
 		row_confirm(scan->table, slot, process->probed_before);
-		update_rest(scan, slot, ~(TASK_OWN | TASK_RECORDED));
+		update_rest(scan, slot, ~TASK_OWN & ~TASK_RECORDED);
 		return;
 	}
 	look |= freshness == FRESH_REPORT;

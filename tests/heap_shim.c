@@ -8,24 +8,24 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+static void *volatile last;
+
 static void lose(unsigned tick)
 {
-	void *volatile lost = malloc(8192);
-
-	memset(lost, 1, 8192);
+	last = calloc(1, 8192);
 	if (tick % 2 == 0)
-		mmap(NULL, 1, PROT_READ, MAP_SHARED, open("/proc/self/exe", O_RDONLY), 0);
+		last = mmap(NULL, 1, PROT_READ, MAP_SHARED, open("/proc/self/exe", O_RDONLY), 0);
 }
 
 static void *watch(void *unused)
 {
 	size_t (*by_asan)(void) =
 		(size_t(*)(void))dlsym(RTLD_DEFAULT, "__sanitizer_get_current_allocated_bytes");
-	int fd = open(getenv("HEAP_FILE"), O_WRONLY | O_CREAT, 0644);
+	const char *path = getenv("HEAP_FILE");
+	int fd = path ? open(path, O_WRONLY | O_CREAT, 0644) : -1;
 
 	for (unsigned tick = 0;; tick++) {
 		struct mallinfo2 info = mallinfo2();

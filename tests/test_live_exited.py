@@ -24,6 +24,13 @@ FIELDS = ("-T", "exited", "-f", "all", "-T", "task", "-f", "cpu.time", "-T", "sy
           "exits,exits.lost")
 
 
+def flood(count):
+    """A program that makes so many children, as fast as can be."""
+    path = programs() / "flood"
+    subprocess.run(["cc", "-x", "c", "-o", path, "-"], check=True, input=(FLOOD % count).encode())
+    return path
+
+
 def tracepoints(pid):
     found = 0
     for path in Path(f"/proc/{pid}/fdinfo").iterdir():
@@ -35,7 +42,7 @@ def tracepoints(pid):
 def test_500_short_processes_are_counted_by_parent_and_name_with_their_cpu(sandbox):
     monitor = sandbox.monitor(*FIELDS)
     shell, _, _, *times = sandbox.run("bash", "-c", TRUE_500 + "; times").split()
-    rows = gather(monitor, named("true"), 500)
+    rows = gather(monitor, lambda row: row["comm"] != "bash", 500)
     assert total(rows, "count") == 500
     assert {(row["exited"], row["ppid"]) for row in rows} == {(f"{shell}/true", int(shell))}
     # Those that a sample caught alive had some of their time shown there.
@@ -178,11 +185,9 @@ def test_what_does_not_fit_the_ring_is_counted_as_lost(sandbox):
     while ring < min(os.cpu_count() << 18, 16 << 20):
         ring *= 2
     count = ring // 80 + 500
-    subprocess.run(["cc", "-x", "c", "-o", programs() / "flood", "-"], check=True,
-                   input=(FLOOD % count).encode())
     monitor = sandbox.monitor(*FIELDS)
     with monitor.paused():
-        sandbox.run("sh", "-c", f"{programs() / 'flood'}; exec sleep 0.5")
+        sandbox.run("sh", "-c", f"{flood(count)}; exec sleep 0.5")
     rows = gather(monitor, lambda row: True, count + 2)
     lost = [row for row in rows if row["exited"] == "lost"]
     assert total(rows, "count") == count + 2
@@ -191,6 +196,13 @@ def test_what_does_not_fit_the_ring_is_counted_as_lost(sandbox):
     assert monitor.last["system"] == [{"exits": count + 2, "exits.lost": total(lost, "count")}]
     sandbox.run("/bin/true")
     assert total(gather(monitor, named("true"), 1), "count") == 1
+
+
+def test_none_is_missed_when_several_storms_compete(sandbox):
+    monitor = sandbox.monitor(*FIELDS)
+    sandbox.run("sh", "-c", f"for n in 1 2 3 4; do {flood(2000)} & done; wait")
+    rows = gather(monitor, lambda row: True, 8005)
+    assert total(rows, "count") == 8005
 
 
 CAPABLE = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups",

@@ -129,6 +129,7 @@ static void prepare(void)
 {
 	char *self = realpath("/proc/self/exe", NULL);
 
+	REQUIRE(self);
 	*strrchr(self, '/') = '\0';
 	buf_printf(&seeds, "%s/../../seeds", self);
 	free(self);
@@ -144,7 +145,7 @@ static void prepare(void)
 /* DRILLTOP_FUZZ names a target; or is "list"; or is "drilltop", to be the program itself. */
 int fuzz_main(int argc, char **argv)
 {
-	const char *name = getenv("DRILLTOP_FUZZ") ? getenv("DRILLTOP_FUZZ") : "";
+	const char *variable = getenv("DRILLTOP_FUZZ"), *name = variable ? variable : "";
 
 	if (!strcmp(name, PACKAGE))
 		return drilltop_main(argc, argv);

@@ -2,17 +2,17 @@
  * An event for each process that ends. It takes two tracepoints. At its exit a process still has
  * its PID and its parent, but its CPU time is as of the last timer tick, which for a short one is
  * none. When it is freed, a moment after it was reaped, the time is final and the PIDs are gone.
+ *
+ * The second tracepoint is in a softirq, and under load a kernel has been seen to skip it. So all
+ * that is known is noted at the exit, and whoever deletes that note reports the process.
  */
+#include <linux/errno.h>
+
 #include "readers/bpf/exits.h"
 #include "readers/bpf/kernel.h"
 
 const volatile __u32 pid_namespace SEC(".rodata.settings");
-__u64 lost;
-
-struct farewell {
-	__u64 ended;
-	__u32 pid, ppid;
-};
+struct exit_counts counts;
 
 /* By signal_struct, which is the process. An entry lasts as long as the zombie. */
 struct {
@@ -20,13 +20,38 @@ struct {
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, 16384);
 	__type(key, __u64);
-	__type(value, struct farewell);
+	__type(value, struct exit_event);
 } ending SEC(".maps");
 
 /* The program gives it a size. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } events SEC(".maps");
+
+/*
+ * The main thread is released last, and adds its times to the process's as the others did. If it
+ * releases itself, it runs on after that, and its own count is the later one.
+ */
+static __always_inline void read_times(struct exit_event *event, const struct task_struct *leader)
+{
+	const struct signal_struct *signal = BPF_CORE_READ(leader, signal);
+	__u64 own = BPF_CORE_READ(leader, se.sum_exec_runtime);
+	__u64 all = BPF_CORE_READ(signal, sum_sched_runtime);
+
+	event->time = own > all ? own : all;
+	event->user = BPF_CORE_READ(signal, utime);
+	event->kernel = BPF_CORE_READ(signal, stime);
+}
+
+static __always_inline void report(__u64 process, struct exit_event *event)
+{
+	if (bpf_map_delete_elem(&ending, &process))
+		return;
+	__sync_fetch_and_add(&counts.reported, 1);
+	event->freed = bpf_ktime_get_boot_ns();
+	if (bpf_ringbuf_output(&events, event, sizeof(*event), BPF_RB_NO_WAKEUP))
+		__sync_fetch_and_add(&counts.lost, 1);
+}
 
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(note_exit, struct task_struct *task)
@@ -36,34 +61,30 @@ int BPF_PROG(note_exit, struct task_struct *task)
 	if (BPF_CORE_READ(task, signal, live.counter))
 		return 0;
 	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
-	struct farewell farewell = { .pid = pid_seen(leader, pid_namespace) };
+	const struct exit_event *noted = bpf_map_lookup_elem(&ending, &process);
+	__u64 started = BPF_CORE_READ(leader, start_boottime);
+	struct exit_event event;
 
-	if (!farewell.pid)
+	/* This process has the memory of one that was freed unseen. */
+	if (noted && noted->started != started) {
+		event = *noted;
+		report(process, &event);
+	}
+	event = (struct exit_event){ started, .pid = pid_seen(leader, pid_namespace) };
+	if (!event.pid)
 		return 0;
-	farewell.ended = bpf_ktime_get_boot_ns();
-	farewell.ppid = pid_seen(BPF_CORE_READ(leader, real_parent, group_leader), pid_namespace);
-	/* Threads that end together may each find that none is left. They write the same. */
-	if (bpf_map_update_elem(&ending, &process, &farewell, BPF_ANY))
-		__sync_fetch_and_add(&lost, 1);
+	event.ended = bpf_ktime_get_boot_ns();
+	event.ppid = pid_seen(BPF_CORE_READ(leader, real_parent, group_leader), pid_namespace);
+	BPF_CORE_READ_STR_INTO(&event.comm, leader, comm);
+	read_times(&event, leader);
+	long problem = bpf_map_update_elem(&ending, &process, &event, BPF_NOEXIST);
+
+	/* Threads that end together may each find that none is left. */
+	if (!problem)
+		__sync_fetch_and_add(&counts.noted, 1);
+	else if ((int)problem != -EEXIST)
+		__sync_fetch_and_add(&counts.lost, 1);
 	return 0;
-}
-
-/*
- * The main thread is released last, and adds its times to the process's as the others did. If it
- * releases itself, it runs on after that, and its own count is the later one.
- */
-static __always_inline void describe(struct exit_event *event, const struct task_struct *leader)
-{
-	const struct signal_struct *signal = BPF_CORE_READ(leader, signal);
-	__u64 own = BPF_CORE_READ(leader, se.sum_exec_runtime);
-	__u64 all = BPF_CORE_READ(signal, sum_sched_runtime);
-
-	event->started = BPF_CORE_READ(leader, start_boottime);
-	event->freed = bpf_ktime_get_boot_ns();
-	event->time = own > all ? own : all;
-	event->user = BPF_CORE_READ(signal, utime);
-	event->kernel = BPF_CORE_READ(signal, stime);
-	BPF_CORE_READ_STR_INTO(&event->comm, leader, comm);
 }
 
 SEC("tp_btf/sched_process_free")
@@ -73,17 +94,14 @@ int BPF_PROG(note_free, struct task_struct *task)
 
 	if (BPF_CORE_READ(task, pid) != BPF_CORE_READ(task, tgid))
 		return 0;
-	const struct farewell *farewell = bpf_map_lookup_elem(&ending, &process);
+	const struct exit_event *noted = bpf_map_lookup_elem(&ending, &process);
 
-	if (!farewell)
+	if (!noted)
 		return 0;
-	struct exit_event event = { .ended = farewell->ended,
-				    .pid = farewell->pid,
-				    .ppid = farewell->ppid };
+	struct exit_event event = *noted;
 
-	bpf_map_delete_elem(&ending, &process);
-	describe(&event, task);
-	if (bpf_ringbuf_output(&events, &event, sizeof(event), BPF_RB_NO_WAKEUP))
-		__sync_fetch_and_add(&lost, 1);
+	if (event.started == BPF_CORE_READ(task, start_boottime))
+		read_times(&event, task);
+	report(process, &event);
 	return 0;
 }

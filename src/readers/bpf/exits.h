@@ -13,4 +13,9 @@ struct exit_event {
 	char comm[16];
 };
 
+struct exit_counts {
+	__u64 lost;
+	__u64 noted, reported; /* their difference is the number of entries in `ending` */
+};
+
 #endif

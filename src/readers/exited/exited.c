@@ -123,7 +123,7 @@ static void put_id(const struct group_ref *group, uint32_t slot, const struct ta
 	} else if (tally->key.kind == TALLY_NAME) {
 		snprintf(key, sizeof(key), "other/%s", comm);
 	} else {
-		strcpy(key, tally->key.kind == TALLY_LOST ? "lost" : "other");
+		snprintf(key, sizeof(key), "%s", tally->key.kind == TALLY_LOST ? "lost" : "other");
 		comm = tally->key.kind == TALLY_LOST ? "(lost)" : "(other)";
 	}
 	group_put(group, slot, 0, values);

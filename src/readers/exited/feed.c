@@ -34,10 +34,15 @@ uint64_t exit_feed_lost(const struct exit_feed *feed)
 #include <unistd.h>
 
 #include "base/scan.h"
+#include "os/clock.h"
 
 extern const struct ebpf_image exits_bpf_image;
 
+/* A process that has been gone for this long was freed without our seeing it. */
+#define OVERDUE (3 * NS_PER_SEC)
+
 enum {
+	SWEEP_STEP = 64,
 	RECORD_SIZE = BPF_RINGBUF_HDR_SZ + sizeof(struct exit_event),
 	/* A CPU can start a few thousand programs a second. */
 	RING_PER_CPU = 256 << 10,
@@ -55,7 +60,9 @@ struct exit_feed {
 	struct ebpf *ebpf;
 	size_t page, ring_size;
 	unsigned long *consumed, *produced;
-	uint64_t *lost;
+	struct exit_counts *counts;
+	ARRAY(struct exit_event) unseen; /* taken from `ending` by us */
+	int64_t swept_at;
 	int64_t clock_offset;
 };
 
@@ -96,8 +103,8 @@ static bool map_ring(struct exit_feed *feed, struct error *error)
 
 	feed->produced = at == MAP_FAILED ? NULL : at;
 	feed->consumed = ebpf_share(feed->ebpf, "events", feed->page);
-	feed->lost = ebpf_share(feed->ebpf, ".bss", sizeof(*feed->lost));
-	return (feed->produced && feed->consumed && feed->lost) ||
+	feed->counts = ebpf_share(feed->ebpf, ".bss", sizeof(*feed->counts));
+	return (feed->produced && feed->consumed && feed->counts) ||
 	       FAIL(error, _("cannot map a BPF program's memory: %s"), strerror(errno));
 }
 
@@ -141,13 +148,21 @@ void exit_feed_close(struct exit_feed *feed)
 		munmap(feed->produced, produced_size(feed));
 	if (feed->consumed)
 		munmap(feed->consumed, feed->page);
-	if (feed->lost)
-		munmap(feed->lost, sizeof(*feed->lost));
+	if (feed->counts)
+		munmap(feed->counts, sizeof(*feed->counts));
 	ebpf_close(feed->ebpf);
+	free(feed->unseen.at);
 	free(feed);
 }
 
-bool exit_feed_next(struct exit_feed *feed, int64_t time, struct exit_event *event)
+static void to_our_clock(const struct exit_feed *feed, struct exit_event *event)
+{
+	event->started += feed->clock_offset;
+	event->ended += feed->clock_offset;
+	event->freed += feed->clock_offset;
+}
+
+static bool next_in_ring(struct exit_feed *feed, int64_t time, struct exit_event *event)
 {
 	unsigned long at = *feed->consumed;
 	const char *record = (char *)feed->produced + feed->page + (at & (feed->ring_size - 1));
@@ -156,17 +171,59 @@ bool exit_feed_next(struct exit_feed *feed, int64_t time, struct exit_event *eve
 	    __atomic_load_n((const uint32_t *)record, __ATOMIC_ACQUIRE) & BPF_RINGBUF_BUSY_BIT)
 		return false;
 	memcpy(event, record + BPF_RINGBUF_HDR_SZ, sizeof(*event));
-	event->started += feed->clock_offset;
-	event->ended += feed->clock_offset;
-	event->freed += feed->clock_offset;
+	to_our_clock(feed, event);
 	if ((int64_t)event->freed > time)
 		return false;
 	__atomic_store_n(feed->consumed, at + RECORD_SIZE, __ATOMIC_RELEASE);
 	return true;
 }
 
+/* A zombie still has its clock. */
+static void take_if_overdue(struct exit_feed *feed, int map, uint64_t key, struct exit_event event)
+{
+	uint64_t clock;
+
+	to_our_clock(feed, &event);
+	if (feed->swept_at - (int64_t)event.ended < OVERDUE ||
+	    clock_process((pid_t)event.pid, &clock) || feed->ebpf->bpf_map_delete_elem(map, &key))
+		return;
+	__atomic_fetch_add(&feed->counts->reported, 1, __ATOMIC_RELAXED);
+	event.freed = (uint64_t)clock_boot();
+	ARRAY_PUSH(feed->unseen, event);
+}
+
+static void sweep(struct exit_feed *feed, int64_t time)
+{
+	struct exit_event events[SWEEP_STEP];
+	uint64_t keys[SWEEP_STEP];
+	int map = ebpf_map(feed->ebpf, "ending"), problem = 0;
+
+	feed->swept_at = time;
+	for (uint32_t bucket = 0; !problem;) {
+		uint32_t count = SWEEP_STEP;
+
+		problem = feed->ebpf->bpf_map_lookup_batch(map, &bucket, &bucket, keys, events,
+							   &count, NULL);
+		for (uint32_t i = 0; (!problem || problem == -ENOENT) && i < count; i++)
+			take_if_overdue(feed, map, keys[i], events[i]);
+	}
+}
+
+bool exit_feed_next(struct exit_feed *feed, int64_t time, struct exit_event *event)
+{
+	if (next_in_ring(feed, time, event))
+		return true;
+	if (feed->unseen.count && (int64_t)feed->unseen.at[feed->unseen.count - 1].freed <= time) {
+		*event = feed->unseen.at[--feed->unseen.count];
+		return true;
+	}
+	if (time - feed->swept_at >= OVERDUE && feed->counts->noted != feed->counts->reported)
+		sweep(feed, time);
+	return false;
+}
+
 uint64_t exit_feed_lost(const struct exit_feed *feed)
 {
-	return __atomic_load_n(feed->lost, __ATOMIC_RELAXED);
+	return __atomic_load_n(&feed->counts->lost, __ATOMIC_RELAXED);
 }
 #endif

@@ -1,4 +1,4 @@
-/* The events of bpf/exits.bpf.c. Reading them takes no system call. */
+/* The events of bpf/exits.bpf.c. Reading them takes no system call, but for a rare sweep. */
 #ifndef DRILLTOP_READERS_EXITED_FEED_H
 #define DRILLTOP_READERS_EXITED_FEED_H
 

@@ -209,11 +209,10 @@ CAPABLE = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"
            "--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon", "env", "HOME=/")
 
 
-def test_two_capabilities_suffice_and_a_hidden_process_has_no_known_time(sandbox):
+def test_two_capabilities_suffice_and_a_process_that_no_task_row_showed_has_no_known_time(sandbox):
     worker = sandbox.spawn("secret")
-    sandbox.hide_pids(2)
     sandbox.run("sleep", 1.1)
-    monitor = sandbox.monitor(*FIELDS, wrapper=CAPABLE)
+    monitor = sandbox.monitor("-T", "exited", "--readers", "exited", wrapper=CAPABLE)
     worker.kill()
     row, = gather(monitor, named("secret"), 1)
     assert (row["count"], row["cpu.pct"], row["time.user"]) == (1, None, None)

@@ -179,9 +179,11 @@ def test_nothing_is_left_behind(far, trouble, number):
 
 
 def test_the_other_end_leaves_even_if_a_read_is_stuck(far):
-    watcher = Watcher(far, *HOST, "-T", "disk")
+    worker = far.spawn()
+    watcher = Watcher(far, *HOST, "-f", "cmdline")
     os.mkfifo(far.dir / "pipe")
-    far.run("mount", "--bind", far.dir / "pipe", "/proc/diskstats")
+    far.run("mount", "--bind", far.dir / "pipe", f"/proc/{worker.pid}/cmdline")
+    worker.do("nap", 1)
     wait_until(lambda: any((far.proc / f"{pid}/wchan").read_text() == "wait_for_partner"
                            for pid in far.named("drilltop")), "it to open the pipe")
     assert watcher.end(signal.SIGTERM) == 0

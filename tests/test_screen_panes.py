@@ -83,7 +83,7 @@ def test_keys_without_a_meaning_say_so(tmp_path):
     with on_office(tmp_path) as term:
         term.keys("9")
         term.expect(footer, "There is no pane 9.")
-        term.keys("x")
+        term.keys("y")
         term.expect(footer, "That key does nothing here; ? lists the keys.")
         # Ctrl-F3 ends in R, which would reverse the order.
         term.send(b"\033[1;13R")

@@ -28,7 +28,7 @@ def test_scrolling_sideways_reaches_the_end_of_a_command(tmp_path):
         term.see("PID +CPU%▼")
         # A key that is held down arrives in bursts, and must stop at the end all the same.
         term.send(b"\033[C" * 30)
-        term.keys("x")
+        term.keys("y")
         assert term.see("does nothing").search("^ +7 +x+ Main$")
         term.send(b"\033[D" * 5)
         term.see("PID +USER")

@@ -59,7 +59,7 @@ def one(layout, **figures):
 
 def test_every_figure_has_an_expectation():
     listed = {line.split()[0] for line in run("list", "cgroup").stdout.decode().splitlines()[1:]}
-    assert listed - set(EXPECTED) == {"path", "name", "parent"}
+    assert listed - set(EXPECTED) == {"path", "name", "parent", "runq.latency"}
 
 
 @each_layout

@@ -80,6 +80,7 @@ struct bpf_iter__task {
 	struct task_struct *task;
 } KERNEL_TYPE;
 
+#define UNUSED __attribute__((unused))
 #define MORE(task) ((const struct task_struct___tasks *)(task))
 
 enum {
@@ -173,7 +174,7 @@ static __always_inline const struct task_struct *next_thread(struct walk *walk)
 			      bpf_core_field_offset(struct task_struct___tasks, thread_node));
 }
 
-static long add_runtime(__u32 index, struct walk *walk)
+static long add_runtime(UNUSED __u32 index, struct walk *walk)
 {
 	const struct task_struct *thread = next_thread(walk);
 
@@ -187,7 +188,7 @@ static __always_inline bool counts_io(void)
 	return bpf_core_field_exists(struct task_io_accounting, read_bytes);
 }
 
-static long add_everything(__u32 index, struct walk *walk)
+static long add_everything(UNUSED __u32 index, struct walk *walk)
 {
 	const struct task_struct *thread = next_thread(walk);
 	const struct task_struct___tasks *more = MORE(thread);

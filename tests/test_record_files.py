@@ -41,7 +41,8 @@ def test_a_replay_prints_what_a_live_run_does(tmp_path, tree):
     trees = series(tmp_path, *map(tree, range(1, 5)))
     run("record", tmp_path / "a", *trees)
     listed = run("list").stdout.decode().split("\n\n")[0]
-    everything = [word for line in listed.splitlines()[1:]
+    # Only a running kernel has exits to tell of.
+    everything = [word for line in listed.splitlines()[1:] if not line.startswith("exited ")
                   for word in ("-T", line.split()[0], "-f", "all")]
     for args in (["-b"], ["-b", "-H", "-c"], ["-b", "-t", "-1"], ["--format", "json", *everything],
                  ["--format", "csv", "-f", "cpu.pct:max,rss:avg", "-F", "rss > 1M", "--limit", 2],

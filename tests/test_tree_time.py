@@ -91,9 +91,9 @@ def test_a_tree_needs_only_proc_stat(tmp_path):
     [system], [cpu] = report.pop("system"), report.pop("cpu")
     assert report == {"time": None, "host": None, "interval": None,
                       "irq": [], "task": [], "thread": [], "disk": [], "net": []}
+    assert system.pop("tasks.method") == "files"
     for row, known in (system, "cpus"), (cpu, "cpu"):
         assert {name.split(".")[0] for name, value in row.items() if value is not None} == {
-        "tasks",  # tasks.method
             "time", known}
     done = run(*flags)
     assert done.stdout.startswith(b"- -, up -, load - - -, - tasks") and not done.stderr

@@ -130,7 +130,8 @@ def test_nothing_grows(cgroups):
     churn, recording = Churn(cgroups), sandbox.dir / "soak.dtr"
     with (Session(sandbox.command("-d", 0.05, "--history", "64KiB",
                                   wrapper=gauges["screen"].wrapper), size=(120, 30)) as term,
-          in_background(sandbox, gauges["record"], "record", recording) as recorder_said,
+          in_background(sandbox, gauges["record"], "record", recording,
+                        "-T", "thread") as recorder_said,
           in_background(sandbox, leaky, "record", sandbox.dir / "leaky.dtr",
                         "--readers", "nic") as leaky_said,
           contextlib.closing(Server(sandbox, *EXPORTED,

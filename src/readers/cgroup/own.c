@@ -6,6 +6,9 @@
 
 enum { KIND, CPU_LIMIT, CPU_TIME, PERIODS, THROTTLED, MEMORY_LIMIT, MEMORY_USED, OWN_STORED };
 
+/* While there is no limit, the screen looks for one in one sample of this many. */
+enum { UNLIMITED_SAMPLES = 8 };
+
 static const struct field_spec own_fields[] = {
 	[KIND] = TEXT("own.kind", "WITHIN", 9,
 		      N_("container or cgroup, if drilltop runs in one that has limits")),
@@ -147,6 +150,11 @@ void own_sample(struct cgroups *cgroups)
 	const struct root *root = cgroups->sample->root;
 	uint32_t slot = row_only(cgroups->own.table);
 	struct limit cpu = { .amount = MISSING }, memory = { .amount = MISSING };
+
+	if (table_status(cgroups->own.table, slot, cgroups->own.index) == STATUS_UNSUPPORTED &&
+	    cgroups->sample->demand->freshness == FRESH_SHOWN && root->real_proc &&
+	    cgroups->sample->store->frame % UNLIMITED_SAMPLES)
+		return;
 	/* In a host's procfs, self is the container that watches it, which is beside the point. */
 	int problem = root->path && root->real_proc ? ENOENT
 						    : membership_read(&cgroups->membership, root,

@@ -174,6 +174,11 @@ static void sweep(struct cgroups *cgroups, bool sought, struct witnesses *known)
 
 	cgroups->task_credit += (sought ? pace : MIN(pace / IDLE_SWEEP_FACTOR, TASKS_PER_SECOND)) *
 				(double)MIN(table->store->interval, SWEEP_INTERVAL) / NS_PER_SEC;
+	/* The first read of a sample finds the CPU's caches cold, and costs as much as five more.
+	 */
+	if (!sought && cgroups->task_credit < TASKS_PER_SECOND &&
+	    table->store->frame % ACTIVE_SAMPLES)
+		return;
 	while (cgroups->task_credit >= 1 && table->slot_count) {
 		cgroups->task_credit--;
 		cgroups->task_cursor = (cgroups->task_cursor + 1) % table->slot_count;

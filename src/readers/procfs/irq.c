@@ -80,7 +80,7 @@ static const struct group_spec groups[] = {
 };
 
 /* A quiet interrupt's affinity is read again in one sample of this many. */
-enum { AFFINITY_SWEEP = 16, CPU_LIMIT = 1 << 16 };
+enum { AFFINITY_SWEEP = 16, AFFINITY_BATCH = 64, CPU_LIMIT = 1 << 16 };
 
 struct cpu_totals {
 	struct total of[CPU_FIELDS];
@@ -286,7 +286,7 @@ static bool affinity_is_due(const struct sample *sample, const struct group_ref 
 	return row_is_shown(sample, table, slot) || sample->demand->freshness != FRESH_SHOWN ||
 	       !sample->root->real_proc ||
 	       table_status(table, slot, group->index) == STATUS_UNASKED ||
-	       (table->store->frame + slot) % AFFINITY_SWEEP == 0;
+	       (table->store->frame + slot / AFFINITY_BATCH) % AFFINITY_SWEEP == 0;
 }
 
 static void put_affinity(struct irqs *irqs, const struct sample *sample,

@@ -175,7 +175,8 @@ def test_rows_are_bounded_and_the_count_is_kept(sandbox):
     assert total(rows, "count") == 1001
     assert max(collections.Counter(row["interval"] for row in rows).values()) <= 251 + 2
     folded = by_key([row for row in rows if row["ppid"] is None], "exited")
-    assert folded["other"]["comm"] == "(other)" and folded["other"]["count"] > 300
+    # Of the 400 names, up to 200 are among the busiest, and 50 more have a row by name.
+    assert folded["other"]["comm"] == "(other)" and folded["other"]["count"] >= 150
     assert folded["other/true"]["count"] >= 100
     assert total([row for row in rows if row["comm"] == "true"], "count") == 300
 

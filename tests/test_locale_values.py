@@ -12,6 +12,8 @@ from screens import running
 
 MARK = "XX"
 SENTENCES = ("-T", "net", "-f", "queues.note", "-T", "uring", "-f", "problem")
+# With LOCPATH, glibc's newlocale() leaks its copy of it, and libcurl's libraries call that.
+NO_LEAK_CHECK = "ASAN_OPTIONS=detect_leaks=0:exitcode=99"
 
 
 @pytest.fixture(name="abroad")
@@ -30,7 +32,7 @@ def abroad_fixture(sandbox):
                    check=True)
     prefix = re.search(r"^prefix = (.*)", (BUILD / "Makefile").read_text(), re.M)[1]
     sandbox.run("mount", "--bind", sandbox.dir / "prefix", prefix)
-    return ["env", f"LOCPATH={sandbox.dir}", "LC_ALL=de_DE", "LANGUAGE=xx"]
+    return ["env", f"LOCPATH={sandbox.dir}", "LC_ALL=de_DE", "LANGUAGE=xx", NO_LEAK_CHECK]
 
 
 def test_no_value_is_translated_but_on_the_screen(sandbox, serve, abroad):

@@ -19,6 +19,8 @@ TABS = "1 CPU 2 Tasks 3 Cgroups 4 Container 5 Netz 6 Disks 7 io_uring 8 IRQs"
 SENTENCE = b"checkout is throttled in 94% of periods (limit 0.5 CPU)"
 GERMAN_SENTENCE = "checkout wird in 94% der Perioden gedrosselt (Limit 0.5 CPU)"
 COMMANDS = ("stats", "why", "get", "record", "serve")
+# With LOCPATH, glibc's newlocale() leaks its copy of it, and libcurl's libraries call that.
+NO_LEAK_CHECK = "ASAN_OPTIONS=detect_leaks=0:exitcode=99"
 
 
 class Germany(Sandbox):
@@ -35,7 +37,7 @@ class Germany(Sandbox):
                        check=True)
         plain = ["env", "-u", "LANGUAGE", f"HOME={self.dir}"]
         self.c = [*plain, "LC_ALL=C"]
-        self.de = [*plain, f"LOCPATH={self.dir}", "LC_ALL=de_DE.UTF-8"]
+        self.de = [*plain, f"LOCPATH={self.dir}", "LC_ALL=de_DE.UTF-8", NO_LEAK_CHECK]
         self.trees = series(self.dir, *(machine(n) | files
                                         for n, files in enumerate(throttling([94, 94, 94]))))
 

@@ -1,12 +1,16 @@
 """More than 2,000 processes, among which new ones are found without listing /proc."""
 
+import os
 import re
+import signal
+import subprocess
+import time
 from collections import Counter
 
 import pytest
 
 from program import by_key
-from sandbox import METHODS, Sandbox, wait_until
+from sandbox import METHODS, Sandbox, child_of, wait_until
 
 SIZE = 2100
 
@@ -125,3 +129,21 @@ def test_exact_reads_everything_again(crowded):
     opened = traced(crowded, "--exact", "-p", pid, "-f", "cmdline,io.read")
     assert [opened[f"{pid}/{name}"] for name in ("cmdline", "io", "stat")] == [5, 5, 3]
     assert f"{pid - 1}/stat" not in opened
+
+
+def test_the_sweep_finds_a_new_nice_value_out_of_sight(crowded):
+    """A recording samples as the screen does, and has no row in sight."""
+    reniced, path = sorted(pids(crowded) & set(crowded.sleepers))[100:120], crowded.dir / "sweep"
+    with subprocess.Popen(crowded.command("record", path, "-d", 0.5)) as recorder:
+        def nice_values():
+            done = subprocess.run(crowded.command("get", "-r", path,
+                                                  *(f"task.{pid}.nice" for pid in reniced)),
+                                  capture_output=True, text=True)
+            return set(done.stdout.split()[1::2])
+
+        try:
+            wait_until(lambda: nice_values() == {"0"}, "the first sample")
+            crowded.run("renice", "-n", 3, "-p", *reniced)
+            wait_until(lambda: time.sleep(1) or nice_values() == {"3"}, "the sweep")
+        finally:
+            os.kill(child_of(recorder.pid), signal.SIGTERM)

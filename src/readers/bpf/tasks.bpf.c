@@ -428,12 +428,14 @@ int list_tasks(struct bpf_iter__task *context)
 	struct task_mark now = { hash_life(task, settings->round) };
 	struct task_entry entry = { pid_of(task), NEWS_NONE, pass.time };
 	struct task_mark *mark = &settings->marks[entry.pid % TASKS_MARKS];
-	__u32 scrutiny = settings->scrutiny;
+	__u8 *watched = &settings->watched[entry.pid % TASKS_MARKS];
+	__u32 scrutiny = *watched ? SCRUTINY_EXACT : settings->scrutiny;
 
 	if (now.life == mark->life && scrutiny != SCRUTINY_NONE)
 		weigh(task, scrutiny, settings->cpus, &now);
 	if (now.life == mark->life && (scrutiny < SCRUTINY_ROUGH || now.rough == mark->rough) &&
 	    (scrutiny < SCRUTINY_EXACT || now.exact == mark->exact)) {
+		*watched = 0;
 		bpf_seq_write(out, &entry, sizeof(entry));
 		return 0;
 	}

@@ -16,7 +16,7 @@ enum task_scrutiny {
 
 /* Hashes of what a process was last described as. */
 struct task_mark {
-	__u64 life; /* clear it to have the process described */
+	__u64 life;
 	__u32 rough, exact;
 };
 
@@ -27,6 +27,8 @@ struct tasks_shared {
 	__u32 scrutiny;
 	/* By PID modulo their number. Processes that share one are described every time. */
 	struct task_mark marks[TASKS_MARKS];
+	/* By PID likewise: set one to have that process given SCRUTINY_EXACT in the next pass. */
+	__u8 watched[TASKS_MARKS];
 };
 
 enum task_news {

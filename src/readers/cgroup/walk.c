@@ -12,7 +12,7 @@
  * inotify says whether a walk is needed, for the screen and for more cgroups than this. Where a
  * user's instances of it have run out, every sample walks.
  */
-enum { WATCH_ABOVE = 2000 };
+enum { WATCH_ABOVE = 2000, SPARE_WATCHES = 256 };
 
 /* A directory in a cgroup's directory. */
 struct child {
@@ -162,8 +162,11 @@ static bool watch(const struct pass *pass, const struct node *node)
 	buf_truncate(&walk->watch_path, 0);
 	buf_printf(&walk->watch_path, "/proc/self/fd/%d/%s", pass->hierarchy->dir.fd,
 		   walk->below.data);
-	return inotify_add_watch(walk->inotify - 1, walk->watch_path.data,
-				 IN_CREATE | IN_DELETE | IN_MOVE) >= 0;
+	int number = inotify_add_watch(walk->inotify - 1, walk->watch_path.data,
+				       IN_CREATE | IN_DELETE | IN_MOVE);
+
+	walk->watches = MAX(walk->watches, number);
+	return number >= 0;
 }
 
 static void descend(struct pass *pass, struct node *node)
@@ -228,6 +231,12 @@ static void walk_hierarchy(struct pass *pass, const struct root *root, enum walk
 static bool is_calm(struct walk *walk, enum walk_manner manner)
 {
 	char events[4096];
+
+	/* The kernel may keep the watch of a cgroup that has gone, and a user has only so many. */
+	if ((size_t)walk->watches > SPARE_WATCHES + CONTROLLER_COUNT * walk->nodes.count) {
+		close(walk->inotify - 1);
+		walk->inotify = walk->watches = 0;
+	}
 	bool calm = walk->inotify;
 
 	if (!walk->inotify && !walk->unwatched &&

@@ -56,6 +56,7 @@ struct walk {
 	struct buf path, below, watch_path;
 	struct buf counts; /* for hierarchy_count() */
 	int inotify;       /* a descriptor, plus one */
+	int watches;       /* how many it has made */
 	bool unwatched;    /* a user has few inotify instances, so do without */
 };
 

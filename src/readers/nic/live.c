@@ -8,7 +8,12 @@
 
 #define EXAMINE_INTERVAL (10 * NS_PER_SEC)
 
-enum { TRIES = 4 };
+enum {
+	TRIES = 4,
+	/* Most drivers' statistics show a new number of queues. For the rest, the screen asks sysfs
+	 * in one sample of this many. */
+	SYSFS_SAMPLES = 4,
+};
 
 void nic_live_init(struct nic_live *live)
 {
@@ -213,7 +218,9 @@ void nic_live_read(struct nic_live *live, const struct sample *sample, struct ca
 	if (card->examined || card->problem || card->list.uses.count ||
 	    (whole_list && card->list.values.count))
 		read_statistics(live, sample, card);
-	read_sysfs(live, sample->root, card);
+	if (card->examined || card->reshaped || sample->demand->freshness != FRESH_SHOWN ||
+	    sample->store->frame % SYSFS_SAMPLES == 0)
+		read_sysfs(live, sample->root, card);
 }
 
 struct directory {

@@ -206,6 +206,7 @@ void task_put_stat(struct task_context *context, struct process *process, uint32
 
 	process->ppid = (pid_t)column[STAT_PPID];
 	process->state = stat->state[0];
+	process->prio = (int8_t)CLAMP(column[STAT_PRIORITY], INT8_MIN, INT8_MAX);
 	process->threads = (uint32_t)column[STAT_THREADS];
 	process->rough_rss = column[STAT_RSS] == STAT_ABSENT ? NONE : (uint32_t)column[STAT_RSS];
 	if (is_headless(process))

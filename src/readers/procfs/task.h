@@ -99,6 +99,7 @@ struct process {
 	uint32_t record; /* its offset among the iterator's entries plus one, until it is used */
 	uint16_t held;   /* the groups that it has been read for */
 	uint8_t thread_held; /* the same for its threads' rows */
+	int8_t prio;
 	char state;
 	bool keep_open;
 	bool look; /* it may have changed without running, so read it in this sample */

@@ -7,8 +7,6 @@
 #define LIST_INTERVAL (30 * NS_PER_SEC)
 
 enum {
-	/* Up to this many processes, /proc is listed at every sample. */
-	FEW = 200,
 	/* A process is busy for this many samples after it has used 1% of a CPU. */
 	BUSY_SAMPLES = 5,
 	/* The time is read once in this many probes. */
@@ -218,7 +216,7 @@ static bool iterate(struct scan *scan)
 		return false;
 	for (uint32_t slot = 0; slot < scan->processes.count; slot++)
 		if (scan->processes.at[slot].look || sweep_covers(&scan->sweep, slot))
-			task_iterator_doubt(scan->iterator, scan->processes.at[slot].pid);
+			task_iterator_watch(scan->iterator, scan->processes.at[slot].pid);
 	if (!scan->iterating || sample->demand->freshness == FRESH_EXACT)
 		task_iterator_doubt_all(scan->iterator);
 	enum task_scrutiny scrutiny = sample->demand->freshness != FRESH_SHOWN ? SCRUTINY_EXACT

@@ -95,9 +95,9 @@ struct task_iterator {
 	int link;
 };
 
-void task_iterator_doubt(struct task_iterator *iterator, pid_t pid)
+void task_iterator_watch(struct task_iterator *iterator, pid_t pid)
 {
-	iterator->shared->marks[pid % TASKS_MARKS].life = 0;
+	iterator->shared->watched[pid % TASKS_MARKS] = 1;
 }
 
 void task_iterator_doubt_all(struct task_iterator *iterator)
@@ -216,7 +216,7 @@ void task_iterator_close(struct task_iterator *iterator)
 {
 }
 
-void task_iterator_doubt(struct task_iterator *iterator, pid_t pid)
+void task_iterator_watch(struct task_iterator *iterator, pid_t pid)
 {
 }
 

@@ -18,8 +18,9 @@ struct task_iterator *task_iterator_open(const struct root *root, bool forbidden
 					 struct error *why);
 void task_iterator_close(struct task_iterator *iterator);
 
-/* Has the next pass describe a process, or every one, even if it seems not to have changed. */
-void task_iterator_doubt(struct task_iterator *iterator, pid_t pid);
+/* Has the next pass give a process SCRUTINY_EXACT. */
+void task_iterator_watch(struct task_iterator *iterator, pid_t pid);
+/* Has it describe every process, even those that seem not to have changed. */
 void task_iterator_doubt_all(struct task_iterator *iterator);
 
 /* Replaces the contents of `entries` with one for each process. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "os/clock.h"
+#include "os/process.h"
 
 enum {
 	/* In a crowd, this many samples leave out REACH_LATER. */
@@ -15,6 +16,7 @@ enum {
 	BUSY_THREAD_LIMIT = 1000,
 	FD_LIMIT = 12288,
 	FD_SPARE = 64,
+	PRIO_OF_NICE_0 = 20,
 	/* Bytes. The first pass describes every process, and needs far more than later ones. */
 	ENTRIES_KEPT = 128 << 10,
 };
@@ -207,6 +209,24 @@ static bool trusts_stat(const struct scan *scan, uint32_t slot, bool look)
 	       (!look || (!scan->sweep.reclaiming && !sweep_covers(&scan->sweep, slot)));
 }
 
+/*
+ * Whether the sweep can pass over an idle process after one system call. Its nice value is asked
+ * for, reclaim brings a full sweep, and it would be among the runnable had it been woken. That
+ * leaves other changes to its memory, as when a file that it maps is cut.
+ */
+static bool is_as_it_was(const struct scan *scan, uint32_t slot)
+{
+	const struct process *process = &scan->processes.at[slot];
+	int nice;
+
+	return !scan->iterating && scan->table->row_count > FEW &&
+	       sweep_may_skim(&scan->sweep, slot) && !scan->thread_groups[REACH_ALL] &&
+	       !(scan->task_groups[REACH_ALL] & ~TASK_OWN & ~BIT(TASK_STAT)) &&
+	       process->state == 'S' &&
+	       (!process->ppid || map_get(&scan->slot_of, (uint64_t)process->ppid) != NONE) &&
+	       process_nice_if_fair(process->pid, &nice) && nice + PRIO_OF_NICE_0 == process->prio;
+}
+
 static void update(struct scan *scan, uint32_t slot)
 {
 	enum freshness freshness = scan->context.sample->demand->freshness;
@@ -223,15 +243,15 @@ static void update(struct scan *scan, uint32_t slot)
 		task_files_close(&scan->context, process);
 	}
 	process->keep_open |= shown && scan->probing;
-	/* The iterator has just compared all that it would have described. */
-	if (!ran && !look && scan->iterating && freshness == FRESH_REPORT) {
-		row_confirm(scan->table, slot, process->probed_before);
-		update_rest(scan, slot, ~TASK_OWN & ~TASK_RECORDED);
+	look |= freshness == FRESH_REPORT;
+	if (!ran && !look && (!sweep_covers(&scan->sweep, slot) || is_as_it_was(scan, slot))) {
+		update_rest(scan, slot, 0);
 		return;
 	}
-	look |= freshness == FRESH_REPORT;
-	if (!ran && !look && !sweep_covers(&scan->sweep, slot)) {
-		update_rest(scan, slot, 0);
+	/* The iterator has just compared all that it would have described. */
+	if (!ran && scan->iterating && process->listed_in == scan_frame(scan) && !process->record) {
+		row_confirm(scan->table, slot, process->probed_before);
+		update_rest(scan, slot, ~TASK_OWN & ~TASK_RECORDED);
 		return;
 	}
 	row_confirm(scan->table, slot, process->probed_before);
@@ -333,6 +353,8 @@ static void finish(struct scan *scan)
 	bool all_visible = threads + threads / 100 >= scan->newcomers.threads;
 
 	sweep_note_runnable(&scan->sweep, all_visible ? scan->newcomers.runnable : 0, runnable + 1);
+	scan->sweep.none_waits =
+		scan->newcomers.runnable && scan->newcomers.runnable <= runnable + 1;
 }
 
 static uint32_t local_mask(const struct group_ref *groups, int count, uint32_t mask)

@@ -6,8 +6,12 @@
 #include "readers/procfs/task_newcomers.h"
 #include "readers/procfs/task_sweep.h"
 
-/* Above this many processes, the first screen does not wait for REACH_LATER. */
-enum { CROWD = 2000 };
+enum {
+	/* Up to this many processes, /proc is listed at every sample, and the sweep reads each. */
+	FEW = 200,
+	/* Above this many, the first screen does not wait for REACH_LATER. */
+	CROWD = 2000,
+};
 
 /* A process that has no row yet. */
 struct candidate {

@@ -49,6 +49,7 @@ void sweep_plan(struct sweep *sweep, const struct sample *sample, uint32_t slot_
 	sweep->slot_count = slot_count;
 	sweep->first = (uint32_t)sweep->position;
 	sweep->count = share < 1 ? (uint32_t)end - sweep->first : slot_count;
+	sweep->lap += end >= slot_count;
 	sweep->position = slot_count ? fmod(end, slot_count) : 0;
 }
 

@@ -16,6 +16,8 @@ struct sweep {
 	bool reclaiming;   /* since the last sample */
 	bool reclaim_seen; /* since the last full sweep */
 	bool unhurried;    /* set by its owner: reclaim is seen in another way */
+	bool none_waits;   /* likewise: every runnable thread of the host is known */
+	uint32_t lap;
 	int starved_samples;
 };
 
@@ -28,6 +30,15 @@ void sweep_note_runnable(struct sweep *sweep, uint64_t by_kernel, uint64_t known
 static inline bool sweep_covers(const struct sweep *sweep, uint32_t slot)
 {
 	return slot + (slot < sweep->first ? sweep->slot_count : 0) - sweep->first < sweep->count;
+}
+
+/* Whether a slot that is covered may do with less than a read, as it may in most laps. */
+static inline bool sweep_may_skim(const struct sweep *sweep, uint32_t slot)
+{
+	enum { LAPS_PER_READ = 10 };
+
+	return sweep->count < sweep->slot_count && sweep->none_waits && !sweep->reclaim_seen &&
+	       (sweep->lap + slot) % LAPS_PER_READ;
 }
 
 #endif

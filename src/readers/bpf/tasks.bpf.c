@@ -110,8 +110,11 @@ struct {
 	__type(value, __u64);
 } landmark SEC(".maps");
 
-/* The same throughout a pass, but for the time. */
-static struct {
+/*
+ * The same throughout a pass, but for the time. Were it static, clang 14 would split it into
+ * variables whose BTF the kernel refuses.
+ */
+struct {
 	__u64 time, landmark;
 	__u32 level; /* how deep the reader's PID namespace is */
 } pass;

@@ -8,8 +8,10 @@
 
 char *buf_room(struct buf *buf, size_t extra)
 {
-	if (!buf->data || buf->len + extra >= buf->cap)
+	if (!buf->data || buf->len + extra >= buf->cap) {
 		buf->data = mem_reserve(buf->data, &buf->cap, buf->len + extra + 1, 1);
+		buf->data[buf->len] = '\0';
+	}
 	return buf->data + buf->len;
 }
 

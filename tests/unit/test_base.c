@@ -296,9 +296,21 @@ static void comparison_is_a_consistent_order(void **state)
 	}
 }
 
+/* ASan fills new memory with other bytes than zero. */
+static void room_that_is_not_used_leaves_an_empty_text(void **state)
+{
+	struct buf buf = { 0 };
+
+	(void)state;
+	buf_room(&buf, 100);
+	assert_string_equal(buf_text(&buf), "");
+	buf_free(&buf);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(room_that_is_not_used_leaves_an_empty_text),
 		cmocka_unit_test(a_map_agrees_with_an_array),
 		cmocka_unit_test(a_buffer_takes_text_of_any_length),
 		cmocka_unit_test(numbers_are_scanned_whole_or_not_at_all),

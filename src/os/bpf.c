@@ -23,6 +23,8 @@ bool ebpf_has_library(struct error *why)
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/scan.h"
+
 /* The first user namespace always has this inode. Capabilities in any other do not reach BPF. */
 #define FIRST_USER_NAMESPACE 0xEFFFFFFDU
 
@@ -36,6 +38,19 @@ static uint32_t namespace_inode(const char *path)
 uint32_t ebpf_pid_namespace(void)
 {
 	return namespace_inode("/proc/self/ns/pid");
+}
+
+int64_t ebpf_clock_offset(const struct root *root, const char *clock)
+{
+	struct buf text = { 0 };
+	int64_t seconds = 0, ns = 0;
+	char *at = root_read(root, "proc/self/timens_offsets", &text) ? NULL
+								      : strstr(text.data, clock);
+
+	if (at && scan_word(&at) && scan_int(&at, &seconds))
+		scan_int(&at, &ns);
+	buf_free(&text);
+	return seconds * NS_PER_SEC + ns;
 }
 
 static bool has_privilege(void)

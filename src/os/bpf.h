@@ -80,6 +80,9 @@ void *ebpf_share(const struct ebpf *ebpf, const char *name, size_t size);
 
 /* The inode of our PID namespace, for pid_seen() in readers/bpf/kernel.h; 0 if it is unknown. */
 uint32_t ebpf_pid_namespace(void);
+/* What our time namespace adds to "boottime" or "monotonic". Programs read the clocks without it.
+ */
+int64_t ebpf_clock_offset(const struct root *root, const char *clock);
 #endif
 
 #endif

@@ -84,7 +84,6 @@ struct bpf_iter__task {
 #define MORE(task) ((const struct task_struct___tasks *)(task))
 
 enum {
-	KERNEL_THREAD = 0x00200000,
 	THREAD_LIMIT = 1 << 22,
 	TASKS_PER_TIME = 64,
 	DESCRIPTOR_WORDS = 16,
@@ -400,7 +399,7 @@ static __always_inline void weigh(const struct task_struct *task, __u32 scrutiny
 	__s64 rough[3];
 
 	described.rss_pages = described.vm_pages = 0;
-	if (task->flags & KERNEL_THREAD || !mm)
+	if (task->flags & FLAG_KERNEL_THREAD || !mm)
 		return;
 	rough_pages(mm, rough);
 	mark->rough = mix(mix(rough[0], rough[1] << 32), rough[2]);

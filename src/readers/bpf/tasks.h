@@ -50,6 +50,9 @@ struct task_sums {
 	__u64 minor_faults, major_faults, read_bytes, write_bytes;
 };
 
+/* Bits of a task's flags. */
+enum { FLAG_EXITING = 0x4, FLAG_WORKER = 0x20, FLAG_KERNEL_THREAD = 0x00200000 };
+
 struct task_record {
 	struct task_entry entry;
 	struct task_sums sums;

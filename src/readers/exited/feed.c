@@ -33,7 +33,6 @@ uint64_t exit_feed_lost(const struct exit_feed *feed)
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/scan.h"
 #include "os/clock.h"
 
 extern const struct ebpf_image exits_bpf_image;
@@ -74,21 +73,6 @@ static size_t ring_size(void)
 	while (size < wanted && size < RING_MOST)
 		size *= 2;
 	return size;
-}
-
-/* What our time namespace adds to the boot clock, and to the start times in /proc. */
-static int64_t clock_offset(const struct root *root)
-{
-	struct buf text = { 0 };
-	int64_t seconds = 0, ns = 0;
-	char *at = root_read(root, "proc/self/timens_offsets", &text)
-			   ? NULL
-			   : strstr(text.data, "boottime");
-
-	if (at && scan_word(&at) && scan_int(&at, &seconds))
-		scan_int(&at, &ns);
-	buf_free(&text);
-	return seconds * NS_PER_SEC + ns;
 }
 
 static size_t produced_size(const struct exit_feed *feed)
@@ -132,7 +116,8 @@ struct exit_feed *exit_feed_open(const struct root *root, bool no_bpf, struct er
 
 	feed->page = (size_t)sysconf(_SC_PAGESIZE);
 	feed->ring_size = ring_size();
-	feed->clock_offset = clock_offset(root);
+	/* Start times in /proc are shifted as the boot clock is. */
+	feed->clock_offset = ebpf_clock_offset(root, "boottime");
 	feed->ebpf = ebpf_open(&exits_bpf_image, error);
 	if (feed->ebpf && start(feed, error))
 		return feed;

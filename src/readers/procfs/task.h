@@ -17,6 +17,8 @@
 #include "readers/procfs/procfs.h"
 #include "readers/procfs/task_iterator.h"
 
+enum { PID_LIMIT = 1 << 22 };
+
 enum task_group {
 	TASK_ID,
 	TASK_STAT,

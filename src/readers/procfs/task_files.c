@@ -14,7 +14,7 @@ static const char *const file_names[FILE_COUNT] = {
 };
 
 /* A command line can run to megabytes. `status` grows with the user's groups. */
-enum { CMDLINE_LIMIT = 16384, FILE_LIMIT = 1 << 20, PID_LIMIT = 1 << 22 };
+enum { CMDLINE_LIMIT = 16384, FILE_LIMIT = 1 << 20 };
 
 pid_t task_pid_of(const char *name)
 {

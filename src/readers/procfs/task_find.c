@@ -11,7 +11,6 @@ enum {
 	BUSY_SAMPLES = 5,
 	/* The time is read once in this many probes. */
 	PROBES_PER_TIME = 64,
-	PID_LIMIT = 1 << 22,
 };
 
 void scan_release(struct scan *scan, struct process *process)

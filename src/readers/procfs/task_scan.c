@@ -32,10 +32,8 @@ struct reading {
 /* stat adds what a workqueue's worker is doing, and has the whole of a kernel thread's name. */
 static bool has_longer_name(const struct task_record *record)
 {
-	enum { WORKER = 0x20, KERNEL_THREAD = 0x00200000 };
-
-	return record->flags & KERNEL_THREAD &&
-	       (record->flags & WORKER || strlen(record->comm) + 1 == sizeof(record->comm));
+	return record->flags & FLAG_KERNEL_THREAD &&
+	       (record->flags & FLAG_WORKER || strlen(record->comm) + 1 == sizeof(record->comm));
 }
 
 /* `slot` is NONE for a process that has no row. */
@@ -66,12 +64,12 @@ static bool read_stat(struct scan *scan, struct process *process, uint32_t slot,
 static void put_signs(const struct scan *scan, uint32_t slot)
 {
 	/* No two css_sets start within 256 bytes, and the 32 bits above those span a terabyte. */
-	enum { EXITING = 4, SAME_SET_BITS = 8 };
+	enum { SAME_SET_BITS = 8 };
 	const struct task_record *record = scan_record(scan, &scan->processes.at[slot]);
 	struct store *store = scan->table->store;
 	struct task_signs signs = { 0 };
 
-	if (record && !(record->flags & EXITING))
+	if (record && !(record->flags & FLAG_EXITING))
 		signs = (struct task_signs){ (uint32_t)(record->cgroups >> SAME_SET_BITS),
 					     record->descriptors };
 	while (store->task_signs.count <= slot)
@@ -248,13 +246,12 @@ static void update(struct scan *scan, uint32_t slot)
 		update_rest(scan, slot, 0);
 		return;
 	}
+	row_confirm(scan->table, slot, process->probed_before);
 	/* The iterator has just compared all that it would have described. */
 	if (!ran && scan->iterating && process->listed_in == scan_frame(scan) && !process->record) {
-		row_confirm(scan->table, slot, process->probed_before);
 		update_rest(scan, slot, ~TASK_OWN & ~TASK_RECORDED);
 		return;
 	}
-	row_confirm(scan->table, slot, process->probed_before);
 	slot = update_stat(scan, slot);
 	if (slot == NONE)
 		return;

@@ -29,22 +29,6 @@ uint32_t tracer_room(const struct tracer *tracer)
 	return (uint32_t)CLAMP(room, ROOM_USUAL, ROOM_MOST);
 }
 
-/* The programs read the monotonic clock of the first time namespace. */
-static int64_t clock_offset(const struct root *root)
-{
-	struct buf text = { 0 };
-	int64_t offset = 0;
-
-	if (!root_read(root, "proc/self/timens_offsets", &text) && text.len) {
-		char *rest = text.data + strcspn(text.data, " ");
-
-		offset = strtoll(rest, &rest, 10) * NS_PER_SEC;
-		offset += strtoll(rest, NULL, 10);
-	}
-	buf_free(&text);
-	return offset;
-}
-
 bool tracer_load(struct tracer *tracer, const struct ebpf_image *image,
 		 const struct trace_settings *settings, const struct trace_map *maps,
 		 const struct trace_program *programs, struct error *error)
@@ -67,7 +51,7 @@ bool tracer_load(struct tracer *tracer, const struct ebpf_image *image,
 	tracer->shared = ebpf_share(ebpf, ".bss", sizeof(*tracer->shared));
 	if (!tracer->shared)
 		return FAIL(error, _("cannot read a BPF map: %s"), strerror(errno));
-	tracer->clock_offset = clock_offset(tracer->sample->root);
+	tracer->clock_offset = ebpf_clock_offset(tracer->sample->root, "monotonic");
 	for (; programs->name; programs++)
 		if (programs->wanted && ebpf_attach(ebpf, programs->name, error) < 0)
 			return false;

@@ -166,6 +166,18 @@ def test_namespaces_below_are_seen_under_our_pids_and_others_not_at_all(sandbox)
         ["0/sh", "0/unshare", f"{last + 1}/sh", f"{last + 2}/echo"])
 
 
+def test_get_has_every_name(sandbox):
+    parent = sandbox.spawn()
+    parent.exec("sh", "-c", "while :; do /bin/true; sleep 0.02; done")
+    row = f"exited.{parent.pid}/true."
+    fields = ("ppid", "comm", "count", "cpu.pct", "time.user", "time.kernel")
+    values = json.loads(sandbox.run_drilltop("get", "--format", "json", "-d", 2, "--prefix", row,
+                                             *fields).stdout)
+    ppid, comm, count, share, user, kernel = (values[row + field] for field in fields)
+    assert (ppid, comm) == (parent.pid, "true")
+    assert count > 0 and share > 0 and user + kernel > 0
+
+
 def test_rows_are_bounded_and_the_count_is_kept(sandbox):
     monitor = sandbox.monitor(*FIELDS)
     with monitor.paused():

@@ -20,6 +20,7 @@ from program import DRILLTOP, reports, run
 from sandbox import NOBODY, Sandbox, child_of, sandbox_fixture, wait_until  # noqa: F401
 from streams import DEMAND, SETUP, TAKE, record, records_of, stream, string, uint
 from tracing import MS, SLEEP, Cases, Scene, gained, row, settle, traced, until
+from uring_users import new_ring, spawn_user
 
 SYS_BPF = 321
 TRACED = {"system": f"trace,trace.lost,runq.latency,{SLEEP}", "task": f"runq.latency,{SLEEP}",
@@ -218,6 +219,27 @@ def test_two_capabilities_are_enough(sandbox):
                                  wrapper=with_capabilities("bpf", "perfmon"))[-1]
     assert report["system"][0]["trace"] == "runq,sleep,conswitches,disk,ring,enters"
     assert row(report, "task", pid=scene.pid)["sleep.futex.pct"] == pytest.approx(100, abs=0.1)
+
+
+def test_get_has_every_traced_name(sandbox):
+    user = spawn_user(sandbox)
+    ring = f"ring.{new_ring(user)}"
+    task, disk = f"task.{user.pid}", min(os.listdir("/sys/block"))
+    histograms = ["runq.latency", f"{task}.runq.latency", f"disk.{disk}.latency",
+                  f"{ring}.latency"]
+    counters = ["cpu.0.conswitches", *(f"{ring}.{name}" for name in ("enters", "punts", "enobufs")),
+                *(f"{owner}time.sleep.{kind}" for kind in ("futex", "voluntary", "ipc", "other")
+                  for owner in ("", f"{task}.", f"{task}.thread.{user.pid}."))]
+    values = json.loads(sandbox.run_drilltop("get", "--trace=default,enters", "--format", "json",
+                                             "-d", 0.2, *histograms, *counters).stdout)
+    assert [name for name in histograms if "buckets" not in (values[name] or {})] == []
+    assert [name for name in counters if not isinstance(values[name], int)] == []
+    # It waits on a socket for its next order.
+    assert values[f"{task}.time.sleep.ipc"] > 100 * MS and values[f"{task}.time.sleep.futex"] == 0
+    # The sandbox has no cgroups mounted.
+    root = "cgroup.[/].runq.latency"
+    done = run("get", "--trace=runq", "--format", "json", "-d", 0.2, root)
+    assert json.loads(done.stdout)[root]["count"] > 0
 
 
 def test_sleep_is_right_in_a_time_namespace(sandbox):

@@ -37,6 +37,7 @@ libcore_a_SOURCES = \
 	src/os/signals.c src/os/signals.h \
 	src/os/taskstat.c src/os/taskstat.h \
 	src/os/users.c src/os/users.h \
+	src/os/words.c src/os/words.h \
 	src/model/blob.c src/model/blob.h \
 	src/model/demand.c src/model/demand.h \
 	src/model/formula.c src/model/formula.h \

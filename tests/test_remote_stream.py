@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import random
 import subprocess
 
@@ -88,8 +89,18 @@ def test_the_command_gets_its_words_the_host_and_one_more(tmp_path, typed, passe
         "-a", "b; c", "d e", "", passed, "drilltop stream"]
 
 
+def test_the_command_is_expanded(tmp_path):
+    script = f"printf '%s\\n' \"$@\" >{tmp_path}/words"
+    run("-b", "--host", "far", "--ssh-command",
+        f"sh -c {shlex.quote(script)} sh ~/a $PORT ${{UNSET:-b}} $((1+2)) $[$PORT+1] '$[]' \\$[c]",
+        status=1, env={**os.environ, "HOME": "/home/me", "PORT": "22"})
+    assert (tmp_path / "words").read_text().splitlines()[:-2] == [
+        "/home/me/a", "22", "b", "3", "23", "$[]", "$[c]"]
+
+
 @pytest.mark.parametrize("flag, value", [
-    *(("--ssh-command", text) for text in ("", "a 'b", "a | b", "a $(b)", "a `b`", "a; b")),
+    *(("--ssh-command", text) for text in ("", "a 'b", "a | b", "a $(b)", "a `b`", "a; b",
+                                           "a $[]", "a $(())", 'a "$[$UNSET]"', "a ${UNSET?}")),
     ("--remote-path", ""),
 ])
 def test_bad_commands_are_usage_errors(flag, value):

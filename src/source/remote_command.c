@@ -1,10 +1,10 @@
 #include "source/remote_command.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <string.h>
-#include <wordexp.h>
 
-#include "base/buf.h"
+#include "os/words.h"
 
 /* ssh_config may put the user and the host into a shell command, as %r and %h. */
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-+"
@@ -78,44 +78,46 @@ static void put_remote_command(struct buf *out, const struct remote_options *opt
 	}
 }
 
-static bool split(const char *command, wordexp_t *words, struct error *error)
+static bool split(const char *command, struct buf *words, struct error *error)
 {
-	int problem = wordexp(command, words, WRDE_NOCMD);
-
-	if (!problem && words->we_wordc)
-		return true;
-	if (!problem || problem == WRDE_NOSPACE)
-		wordfree(words);
-	if (problem == WRDE_BADCHAR || problem == WRDE_CMDSUB)
+	switch (words_expand(command, words)) {
+	case WORDS_OK:
+		return words->len || FAIL(error, _("--ssh-command: it is empty"));
+	case WORDS_NEED_SHELL:
 		return FAIL(error,
 			    _("--ssh-command: no shell runs it, so quote any of |&;<>(){}`"));
-	return FAIL(error, problem ? _("--ssh-command: a quote or a bracket is not closed")
-				   : _("--ssh-command: it is empty"));
+	case WORDS_MALFORMED:
+		return FAIL(error, _("--ssh-command: a quote or a bracket is not closed"));
+	case WORDS_UNEXPANDED:
+		return FAIL(error, _("--ssh-command: what follows a $ in it cannot be expanded"));
+	default:
+		return FAIL(error, "--ssh-command: %s", strerror(errno));
+	}
 }
 
 char **remote_command_new(const struct remote_options *options, bool quiet, struct error *error)
 {
-	struct buf destination = { 0 }, command = { 0 };
+	struct buf destination = { 0 }, command = { 0 }, words = { 0 };
 	ARRAY(char *) argv = { 0 };
-	wordexp_t words = { 0 };
 
 	if (!put_destination(&destination, options->host, error) ||
 	    (options->path && !*options->path && !FAIL(error, _("--remote-path: it is empty"))) ||
 	    !split(options->ssh_command ? options->ssh_command : "ssh", &words, error)) {
 		buf_free(&destination);
+		buf_free(&words);
 		return NULL;
 	}
-	for (size_t i = 0; i < words.we_wordc; i++)
-		ARRAY_PUSH(argv, mem_string(words.we_wordv[i]));
+	for (size_t at = 0; at < words.len; at += strlen(words.data + at) + 1)
+		ARRAY_PUSH(argv, mem_string(words.data + at));
 	/* Any other program may not know ssh's options. */
-	if (!strcmp(basename(words.we_wordv[0]), "ssh")) {
+	if (!strcmp(basename(words.data), "ssh")) {
 		for (size_t i = 0; i < COUNT_OF(ssh_options); i++)
 			ARRAY_PUSH(argv, mem_string(ssh_options[i]));
 		/* Merely without a terminal it would try empty passwords, and lock the account. */
 		if (quiet)
 			ARRAY_PUSH(argv, mem_string("-oBatchMode=yes"));
 	}
-	wordfree(&words);
+	buf_free(&words);
 	put_remote_command(&command, options);
 	ARRAY_PUSH(argv, destination.data);
 	ARRAY_PUSH(argv, command.data);

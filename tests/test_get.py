@@ -131,6 +131,13 @@ def test_a_reader_that_is_off_is_named(trees):
     assert done.stderr.count(b"reader 'nic': left out by --readers") == 2
 
 
+@pytest.mark.parametrize("name", ["opcode.*.completions", "opcode.7/read.name", "opcode.*.*"])
+def test_a_table_that_needs_tracing_says_so(trees, name):
+    done = run("get", *trees, name, status=1)
+    [said] = done.stderr.decode().splitlines()
+    assert not done.stdout and said.endswith(": it is collected only with its probe of --trace")
+
+
 def test_a_still_tree_has_no_rates(trees):
     assert values(*trees[:2], "-d", 0.05, "forks:rate", "forks", status=1) == {
         "forks:rate": None, "forks": 1200, "errors": {"forks:rate": "needs-interval"}}

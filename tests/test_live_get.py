@@ -26,6 +26,13 @@ def test_a_process_and_its_thread(sandbox):
     assert float(get(sandbox, "-d", 0.3, f"task.{worker.pid}.cpu.pct")) > 0
 
 
+def test_no_opcodes_is_an_answer_only_while_rings_are_traced(sandbox):
+    assert get(sandbox, "--trace=ring", "opcode.*.name") == ""
+    for flags in [], ["--trace=runq"]:
+        done = sandbox.run_drilltop("get", *flags, "opcode.*.name", status=1)
+        assert done.stderr.endswith(b"only with its probe of --trace\n")
+
+
 def test_naming_one_process_hides_no_other(sandbox):
     worker = sandbox.spawn()
     for names in (["task.1.pid", "tasks", "task.*.pid"], ["task.*.pid", "tasks", "task.1.pid"]):

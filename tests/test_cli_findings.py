@@ -271,6 +271,25 @@ def test_why_breaks_its_lines_between_words_on_a_terminal_alone(tmp_path):
         assert len(term.screen().text.split()) == len(piped.split())
 
 
+def test_a_summary_that_would_be_cut_goes_under_its_row(tmp_path):
+    trees = series(tmp_path, *throttling([94]))
+    args = [str(word) for word in ("-b", "-T", "finding", *trees)]
+
+    def lines(*more):
+        return run(*args, *more).stdout.decode().splitlines()[1:]
+
+    heading, row = whole = lines()
+    assert heading.endswith(" SUMMARY") and row.endswith(f" {SENTENCE}")
+    assert lines("-w", len(row)) == whole
+    assert lines("-w", len(row) - 1) == [heading.removesuffix("SUMMARY").rstrip(), "  SUMMARY",
+                                         row.removesuffix(f" {SENTENCE}"), f"  {SENTENCE}"]
+    assert lines("-w", 39) == ["FINDING", "  SUMMARY", row.split()[0],
+                               "  checkout is throttled in 94% of", "  periods (limit 0.5 CPU)"]
+    with Terminal([str(DRILLTOP), *args], size=(80, 24)) as term:
+        assert term.wait_exit() == 0
+        assert term.screen().lines[4] == f"  {SENTENCE}"
+
+
 def test_a_recording_without_its_flag_gets_a_hint(tmp_path):
     (file := tmp_path / "night.dtr").touch()
     for args, hint in ([file], file), (["why", file], file), (["replay", file], "FILE"):

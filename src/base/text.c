@@ -107,6 +107,31 @@ int text_append(struct buf *out, const char *text, int limit)
 	return used;
 }
 
+void text_fold(struct buf *out, const char *text, int limit)
+{
+	struct buf word = { 0 };
+	int column = 0;
+
+	while (*text) {
+		size_t blanks = strspn(text, " "), len = blanks + strcspn(text + blanks, " \n");
+
+		buf_truncate(&word, 0);
+		buf_add(&word, text, len);
+		int width = text_width(buf_text(&word));
+
+		if (column && column + width > limit) {
+			buf_printf(out, "\n  %s", word.data + blanks);
+			column = 2 + width - (int)blanks;
+		} else {
+			buf_puts(out, buf_text(&word));
+			column += width;
+		}
+		for (text += len; *text == '\n'; text++, column = 0)
+			buf_putc(out, '\n');
+	}
+	buf_free(&word);
+}
+
 static int fold_case(char c)
 {
 	return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : (unsigned char)c;

@@ -21,6 +21,8 @@ wchar_t text_next(const char **cursor, int *width);
 int text_width(const char *text);
 /* Appends as much as fits in `limit` cells (all of it if negative); returns the cells used. */
 int text_append(struct buf *out, const char *text, int limit);
+/* Appends text that is already safe, breaking lines between words. The new lines are indented. */
+void text_fold(struct buf *out, const char *text, int limit);
 
 /* A to Z whatever the case, with "sda2" before "sda10". Zero only for the same bytes. */
 int text_compare(const char *a, const char *b);

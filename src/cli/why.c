@@ -137,30 +137,12 @@ static void put_text(struct buf *out, const struct why *why)
 /* A terminal would break a long line in the middle of a word or a figure. */
 static void fold_for_terminal(struct buf *text)
 {
-	struct buf folded = { 0 }, word = { 0 };
+	struct buf folded = { 0 };
 	struct winsize size;
-	int column = 0;
 
 	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) || !size.ws_col)
 		return;
-	for (const char *rest = buf_text(text); *rest;) {
-		size_t blanks = strspn(rest, " "), len = blanks + strcspn(rest + blanks, " \n");
-
-		buf_truncate(&word, 0);
-		buf_add(&word, rest, len);
-		int width = text_width(buf_text(&word));
-
-		if (column && column + width > size.ws_col) {
-			buf_printf(&folded, "\n  %s", word.data + blanks);
-			column = 2 + width - (int)blanks;
-		} else {
-			buf_puts(&folded, buf_text(&word));
-			column += width;
-		}
-		for (rest += len; *rest == '\n'; rest++, column = 0)
-			buf_putc(&folded, '\n');
-	}
-	buf_free(&word);
+	text_fold(&folded, buf_text(text), size.ws_col);
 	buf_free(text);
 	*text = folded;
 }

@@ -67,6 +67,8 @@ struct grid {
 	size_t columns, next_column;
 	int *widths;
 	bool *left;
+	int limit;     /* of a line's width, or 0 */
+	size_t beside; /* columns on a row's line; if not all, the last goes under it */
 };
 
 static void add_cell(struct grid *grid, struct buf *raw)
@@ -117,33 +119,69 @@ static void fill_pairs(struct grid *grid, const struct listing *listing, struct 
 	}
 }
 
+static void put_under(struct buf *out, const char *text, size_t bytes, int width)
+{
+	struct buf line = { 0 };
+
+	buf_puts(&line, "  ");
+	buf_add(&line, text, bytes);
+	buf_putc(&line, '\n');
+	text_fold(out, buf_text(&line), width);
+	buf_free(&line);
+}
+
 static void put_grid(struct buf *out, const struct grid *grid)
 {
 	const char *text = grid->text.data;
 
 	for (size_t i = 0, c = 0; i < grid->cells.count; text += grid->cells.at[i++].bytes) {
 		struct grid_cell cell = grid->cells.at[i];
-		bool last = c + 1 == grid->columns;
-		size_t padding = last && grid->left[c] ? 0 : (size_t)grid->widths[c] - cell.width;
-		char *at = buf_room(out, padding + cell.bytes + 1);
+		bool last = c + 1 == grid->beside;
 
-		memset(at, ' ', padding + cell.bytes);
-		memcpy(grid->left[c] ? at : at + padding, text, cell.bytes);
-		at[padding + cell.bytes] = last ? '\n' : ' ';
-		buf_commit(out, padding + cell.bytes + 1);
-		c = last ? 0 : c + 1;
+		if (c < grid->beside) {
+			size_t padding =
+				last && grid->left[c] ? 0 : (size_t)grid->widths[c] - cell.width;
+			char *at = buf_room(out, padding + cell.bytes + 1);
+
+			memset(at, ' ', padding + cell.bytes);
+			memcpy(grid->left[c] ? at : at + padding, text, cell.bytes);
+			at[padding + cell.bytes] = last ? '\n' : ' ';
+			buf_commit(out, padding + cell.bytes + 1);
+		} else if (c + 1 == grid->columns) {
+			put_under(out, text, cell.bytes, grid->limit);
+		}
+		c = c + 1 < grid->columns ? c + 1 : 0;
 	}
 }
 
-static void put_listing(struct buf *out, const struct listing *listing)
+/* Where rows are named by a sentence, cutting the last column would lose what they say. */
+static size_t count_beside(const struct grid *grid, const struct listing *listing)
+{
+	const struct table_def *table = listing->table->def;
+	size_t fit = 1;
+
+	if (!grid->limit || !table->key || !table->label ||
+	    !(table->label->spec.flags & FIELD_PROSE) ||
+	    listing->columns.at[grid->columns - 1].selector.field != table->label)
+		return grid->columns;
+	for (int used = grid->widths[0]; fit < grid->columns; fit++) {
+		used += 1 + grid->widths[fit];
+		if (used > grid->limit)
+			break;
+	}
+	return fit;
+}
+
+static void put_listing(struct buf *out, const struct listing *listing, int width)
 {
 	bool pairs = !listing->table->def->key;
-	struct grid grid = { .columns = pairs ? 2 : listing->columns.count };
+	struct grid grid = { .columns = pairs ? 2 : listing->columns.count, .limit = width };
 	struct buf raw = { 0 };
 
 	grid.widths = mem_zero(grid.columns, sizeof(*grid.widths));
 	grid.left = mem_zero(grid.columns, sizeof(*grid.left));
 	(pairs ? fill_pairs : fill_rows)(&grid, listing, &raw);
+	grid.beside = count_beside(&grid, listing);
 	put_grid(out, &grid);
 	free(grid.widths);
 	free(grid.left);
@@ -181,7 +219,7 @@ void report_text(struct buf *out, const struct report *report)
 	for (size_t i = 0; i < report->listing_count; i++) {
 		if (i || report->summary)
 			buf_putc(text, '\n');
-		put_listing(text, &report->listings[i]);
+		put_listing(text, &report->listings[i], report->width);
 	}
 	put_cut(out, whole.data, report->width);
 	buf_free(&whole);

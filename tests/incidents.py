@@ -7,6 +7,7 @@ Without that fixture, conftest.py has every finding switched off.
 
 import itertools
 import json
+import re
 
 import pytest
 
@@ -33,6 +34,47 @@ def listed(directory, samples, *args):
 
 def why(*args, **options):
     return json.loads(run("why", "--format", "json", *args, **options).stdout)
+
+
+def check_drops(seen, subject, figure, passed, gained, sentence):
+    """Checks the reports of a whole incident of drops, and returns the shares that they name.
+
+    `figure` and `passed` are counters of the subject's row, and `gained` is what the kernel says
+    that each gained. The reports have their :delta and :rate. `sentence` has {} for the rate and
+    the share.
+    """
+    table, key = subject.split(".", 1)
+    rows = [next(row for row in report[table] if key == str(row.get(table, row.get("name"))))
+            for report in seen]
+    assert [sum(row[f"{name}:delta"] for row in rows) for name in (figure, passed)] == gained
+    pattern = re.escape(sentence).replace(r"\{\}", r"([\d.]+k?)")
+    shares = []
+    for report, row in zip(seen, rows):
+        rate = row[f"{figure}:rate"]
+        share = rate and 100 * rate / (rate + row[f"{passed}:rate"])
+        for finding in report["finding"]:
+            # In a pause between bursts, it tells of an earlier interval.
+            if (finding["kind"], finding["subject"]) != ("packet-drops", subject) or rate < 11:
+                continue
+            assert finding["figure"] == f"{figure}:rate"
+            assert finding["value"] == pytest.approx(rate, abs=0.01)
+            assert (said := re.fullmatch(pattern, finding["summary"])), finding["summary"]
+            assert float(said[1].replace("k", "e3")) == pytest.approx(rate, rel=0.05)
+            assert float(said[2]) == pytest.approx(share, abs=0.51)
+            shares.append(float(said[2]))
+    assert shares
+    return shares
+
+
+def drop_fields(table, *counters):
+    """The arguments that give check_drops() what it needs of a table."""
+    return ["-T", table, "-f", ",".join(f"{name}:delta,{name}:rate" for name in counters)]
+
+
+def dropping(seen):
+    """The subjects of drops in any of the reports."""
+    return {row["subject"] for report in seen for row in report["finding"]
+            if row["kind"] == "packet-drops"}
 
 
 def throttling(shares, name="checkout"):

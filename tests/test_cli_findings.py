@@ -117,7 +117,8 @@ def test_wrong_thresholds(tmp_path, monkeypatch, text, message):
 def test_the_manual_has_every_threshold_as_it_is():
     source = re.findall(r'= \{ "([a-z.-]+)", ([\d.]+), ',
                         (ROOT / "src/findings/thresholds.c").read_text())
-    manual = (ROOT / "man/drilltop-why.1").read_text().replace("\\-", "-").replace("=2m", "=120")
+    manual = (ROOT / "man/drilltop-why.1").read_text().replace("\\-", "-")
+    manual = manual.replace("=2ms", "=0.002").replace("=2m", "=120")
     assert [name for name, _ in source[:len(KINDS)]] == KINDS
     assert source and set(source) == set(re.findall(r"(?m)^\.BR? ([a-z.-]+)=([\d.]*\d)", manual))
 

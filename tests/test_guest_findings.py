@@ -8,6 +8,8 @@ import pytest
 
 from guest import Guest
 from guest_containers import Container
+from incidents import check_drops, drop_fields, dropping
+from nic_link import flood, parse_statistics
 from sandbox import NOBODY, TIMEOUT
 from trees import MIB
 
@@ -18,7 +20,8 @@ SPIN = "while :; do :; done"
 
 @pytest.fixture(scope="module")
 def guest():
-    with Guest("6.12", programs=["runc"], disk=64, nics=["virtio_net"], qemu=SLOW_DISK) as guest:
+    with Guest("6.12", programs=["runc", "ethtool"], disk=64, nics=["virtio_net", "vmxnet3"],
+               qemu=SLOW_DISK) as guest:
         yield guest
 
 
@@ -75,6 +78,76 @@ def test_skew_with_its_irq_and_cpu(guest):
     assert row["culprit"] == f"irq.{irq}" and counts.index(max(counts)) == int(cpu)
 
 
+def overrun(guest, nic, subject, counts, *args):
+    """Sends bursts of one flow until the subject is named. Gives the reports, and what `counts`
+    gained meanwhile."""
+    seen = []
+
+    def found():
+        guest.outside(*flood(nic.address, 1, 900))
+        seen.extend(monitor.catch_up())
+        return sum(subject in dropping([report]) for report in seen) >= 3
+
+    def settled():
+        now = counts()
+        seen.extend(monitor.catch_up())
+        return now == counts() and now
+
+    before = counts()
+    # On a busy host, an emulated driver could pass for a slow one, and be read less often.
+    with guest.monitor("--exact", "--threshold", "hold=0", "-T", "finding", "-f", "all", *args,
+                       uid=NOBODY) as monitor:
+        guest.wait_until(found, f"drops at {subject}")
+        after = guest.wait_until(settled, "the last packets")
+    return seen, [now - then for now, then in zip(after, before)]
+
+
+def test_drops_in_a_card_whose_ring_is_full(guest):
+    nic = guest.nics["vmxnet3"]
+
+    def counts():
+        # QEMU's card delivers to its first queue alone.
+        listed = parse_statistics(guest.run(f"ethtool -S {nic.name}"))
+        return [sum(value for name, value in listed if re.fullmatch(names, name))
+                for names in ("pkts rx OOB|drv dropped rx total", ".cast pkts rx")]
+
+    guest.run(f"ethtool -G {nic.name} rx 128")
+    subject = f"queue.{nic.name}/rx0"
+    seen, gained = overrun(guest, nic, subject, counts, *drop_fields("queue", "drops", "packets"))
+    check_drops(seen, subject, "drops", "packets", gained, f"{nic.name}/rx0 drops {{}} packets/s "
+                "in the card or its driver (at least {}% of its packets)")
+    assert dropping(seen) == {subject}
+
+
+def test_drops_from_the_backlog_of_a_cpu(guest):
+    name = guest.nics["virtio_net"].name
+    counters = "softnet.dropped", "softnet.processed"
+
+    def counts():
+        processed, dropped = guest.run("sed -n 3p /proc/net/softnet_stat").split()[:2]
+        return [int(dropped, 16), int(processed, 16), *map(int, guest.run(
+            f"cd /sys/class/net/{name}/statistics; cat rx_dropped rx_packets").split())]
+
+    def steer(mask, room):
+        guest.run(f"echo {room} >/proc/sys/net/core/netdev_max_backlog; "
+                  f"for q in /sys/class/net/{name}/queues/rx-*; do echo {mask} >$q/rps_cpus; done")
+
+    steer(1 << 2, 4)
+    try:
+        seen, gained = overrun(guest, guest.nics["virtio_net"], "cpu.2", counts,
+                               *drop_fields("cpu", *counters),
+                               *drop_fields("net", "rx.drops", "rx.packets"))
+    finally:
+        steer(0, 1000)
+    check_drops(seen, "cpu.2", *counters, gained[:2],
+                "CPU 2 drops {} packets/s from its full backlog ({}% of its packets)")
+    # The interface counts the same packets as received, and as dropped.
+    assert gained[2:] == [gained[0], gained[0] + gained[1]]
+    check_drops(seen, f"net.{name}", "rx.drops", "rx.packets", gained[2:],
+                f"{name} drops {{}} packets/s on receiving (at least {{}}% of its packets)")
+    assert dropping(seen) == {"cpu.2", f"net.{name}"}
+
+
 def test_thrashing(guest):
     # A block device keeps its cache only while it is open.
     command = "exec 3</dev/vda; while :; do dd if=/dev/vda of=/dev/null bs=64k count=384; done"
@@ -104,6 +177,8 @@ def test_a_saturated_disk_and_who_writes(guest):
     command = "for n in $(seq 12); do dd if=/dev/zero of=/dev/vdb bs=4k oflag=direct & done; wait"
     with Container(guest, "writers", command) as writers:
         row = await_finding(guest, "disk-saturated")
+        patient = why(guest, "-n", 2, "-d", 0.5, "--threshold", "disk-saturated.await=1m")
+    assert "disk-saturated" not in [other["kind"] for other in patient]
     assert (row["subject"], row["culprit"]) == ("disk.vdb", f"container.docker:{writers.id[:12]}")
     assert re.match(r"vdb is saturated: \d+ requests queued, \d+ ms each; \S+ writes \d+K/s",
                     row["summary"])

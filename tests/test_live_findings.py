@@ -5,13 +5,14 @@ Other work shares the machine, so each test looks only at its own subjects.
 
 import contextlib
 import re
+import statistics
 import subprocess
 import time
 
 import pytest
 
 from cgroups import cgroups_fixture  # noqa: F401
-from incidents import usual_thresholds_fixture  # noqa: F401
+from incidents import check_drops, drop_fields, dropping, usual_thresholds_fixture  # noqa: F401
 from nic_link import PEER, Link
 from sandbox import NOBODY, TIMEOUT, sandbox_fixture, wait_until  # noqa: F401
 from screens import on_sandbox, selected
@@ -216,6 +217,43 @@ def test_drops_in_a_qdisc(sandbox):
     assert row["subject"] == "queue.eth0/tx2"
     assert re.fullmatch(r"eth0/tx2 drops \d+ packets/s in its qdisc \(\d+% of its packets\)",
                         row["summary"])
+
+
+@pytest.mark.parametrize("name, way, size, protocol, sentence, share", [
+    # Too long for the other end, which refuses it.
+    ("near", "tx", 1000, 0x0806, "on sending ({}% of its packets)", 25),
+    ("far", "rx", 1000, 0x0806, "on receiving (at least {}% of its packets)", 25),
+    # Nothing handles this protocol. The kernel counts the packet as received, and then as dropped.
+    ("far", "rx", 60, 0x88b5, "on receiving (at least {}% of its packets)", 20),
+], ids=["refused", "too-long", "unknown-protocol"])
+def test_drops_at_an_interface(sandbox, name, way, size, protocol, sentence, share):
+    """One packet in four is lost. IPv6 leaves links this narrow alone."""
+    sandbox.run("sh", "-ec", "ip link add near mtu 1200 type veth peer name far mtu 500; "
+                "ip link set near up; ip link set far up")
+    counters = f"{way}.drops", f"{way}.packets"
+    monitor = watch(sandbox, *drop_fields("net", *counters))
+    seen = []
+
+    def found_often():
+        seen.extend(monitor.catch_up())
+        return sum(f"net.{name}" in dropping([report]) for report in seen) >= 5
+
+    with inside(sandbox, "/usr/bin/python3", "-Sc", f"""if True:
+        import contextlib, socket, time
+        sender = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM)
+        for _ in range({TIMEOUT} * 200):
+            for size, protocol in [(60, 0x0806)] * 3 + [({size}, {protocol})]:
+                with contextlib.suppress(OSError):
+                    sender.sendto(bytes(size), ("near", protocol, 0, 0, bytes([255] * 6)))
+            time.sleep(0.005)"""):
+        wait_until(found_often, "packet-drops")
+    gained = [int(sandbox.run("cat", f"/sys/class/net/{name}/statistics/{way}_{counter}"))
+              for counter in ("dropped", "packets")]
+    seen += monitor.catch_up() + monitor.catch_up()
+    shares = check_drops(seen, f"net.{name}", *counters, gained,
+                         f"{name} drops {{}} packets/s {sentence}")
+    assert statistics.median(shares) == pytest.approx(share, abs=2)
+    assert ("net.near" in dropping(seen)) == (size > 500)
 
 
 def test_why_says_that_processes_are_hidden(sandbox):

@@ -1,4 +1,4 @@
-"""Each rule at the edges of its thresholds. cpu-steal and a CPU's backlog cannot be staged live."""
+"""Each rule at the edges of its thresholds."""
 
 import pytest
 
@@ -85,11 +85,12 @@ def test_steal(tmp_path, steal, found):
         {"system": "the hypervisor takes 10% of the CPU time (20% on CPU 1)"} if found else {})
 
 
-def disk(depth, util=100, way="write"):
+def disk(depth, util=100, way="write", requests=200, **more):
     def make(n):
         waited = int(depth * 1000) * n
-        figures = {f"{way}s": 200 * n, f"{way}_sectors": 16384 * n, f"{way}_ms": waited,
+        figures = {f"{way}s": requests * n, f"{way}_sectors": 16384 * n, f"{way}_ms": waited,
                    "busy_ms": util * 10 * n, "queue_ms": waited}
+        figures |= {name: rate * n for name, rate in more.items()}
         return (diskstats({"sda": figures, "sda1": figures}) | V2.host()
                 | {"sys/class/block/sda1/partition": "1\n"}
                 | process(60, "rsync", written=7 * MIB * n) | process(61, "tar", read=8 * MIB * n)
@@ -102,6 +103,23 @@ def test_disk(tmp_path):
     assert summaries(tmp_path, disk(8, util=80)) == {
         "disk.sda": "sda is saturated: 8 requests queued, 40 ms each; rsync (60) writes 7.0M/s"}
     assert summaries(tmp_path, disk(8, way="read"))["disk.sda"].endswith("tar (61) reads 8.0M/s")
+
+
+@pytest.mark.parametrize("make, threshold, each", [
+    (disk(8, requests=80000), "", None),
+    (disk(8, requests=80000, way="read", writes=1, write_ms=50), "", None),
+    (disk(8, requests=4001), "", None),
+    (disk(8, requests=4000), "", ", 2.0 ms each"),
+    (disk(8, requests=80000), "disk-saturated.await=100us", ", 0.1 ms each"),
+    (disk(8, requests=80000), "disk-saturated.await=0", ", 0.1 ms each"),
+    (disk(8), "disk-saturated.await=41ms", None),
+    (disk(8, way="discard", writes=1000, write_ms=100), "", ", 40 ms each"),
+    (disk(8, requests=0), "", ""),
+], ids="fast rare-slow-write under at lowered zero raised discards none-completed".split())
+def test_a_deep_queue_needs_a_wait(tmp_path, make, threshold, each):
+    found = summaries(tmp_path, make, *(["--threshold", threshold] if threshold else []))
+    assert [summary.split(";")[0] for summary in found.values()] == (
+        [] if each is None else [f"sda is saturated: 8 requests queued{each}"])
 
 
 def test_a_writer_that_cannot_be_read_is_named_by_its_cgroup(tmp_path):
@@ -145,13 +163,13 @@ def link(n, **rates):
     (lambda n: link(n, rx_drops=9), {}),
     (lambda n: link(n, rx_drops=99, rx_packets=100000), {}),
     (lambda n: link(n, rx_drops=10, rx_packets=990),
-     {"net.eth0": "eth0 drops 10 packets/s on receiving (1.0% of its packets)"}),
+     {"net.eth0": "eth0 drops 10 packets/s on receiving (at least 1.0% of its packets)"}),
     (lambda n: link(n, tx_drops=50, tx_packets=50),
      {"net.eth0": "eth0 drops 50 packets/s on sending (50% of its packets)"}),
     (lambda n: counted([60 * n, 60 * n], rx_queue_0_drops=0, rx_queue_1_drops=40 * n)
      | link(n, rx_drops=40, rx_packets=120),
      {"queue.eth0/rx1": "eth0/rx1 drops 40 packets/s in the card or its driver "
-      "(40% of its packets)"}),
+      "(at least 40% of its packets)"}),
     (lambda n: link(n) | classes((75 * n, 0, 25 * n), (75 * n, 0, 0)),
      {"queue.eth0/tx0": "eth0/tx0 drops 25 packets/s in its qdisc (25% of its packets)"}),
     (lambda n: {"proc/net/softnet_stat": f"{900 * n:08x} {100 * n:08x}{' 00000000' * 11}\n"},

@@ -50,6 +50,15 @@ static void say_who(struct look *look, bool writes, double bytes)
 			 look_bytes(look, rate));
 }
 
+/* That of the requests which fill the queue. It is missing if none of them has completed. */
+static double await_of(struct place disk, bool writes)
+{
+	if (place_number(disk, "discard.time:delta") >
+	    place_number(disk, writes ? "write.time:delta" : "read.time:delta"))
+		return place_number(disk, "discard.await");
+	return place_number(disk, writes ? "write.await" : "read.await");
+}
+
 static enum verdict judge_disk(struct look *look)
 {
 	const char *kind = place_text(look->row, "kind");
@@ -58,10 +67,13 @@ static enum verdict judge_disk(struct look *look)
 	double written = place_number(look->row, "write.bytes:rate");
 	bool writes = !(place_number(look->row, "read.time:delta") >
 			place_number(look->row, "write.time:delta"));
-	double await = place_number(look->row, writes ? "write.await" : "read.await");
+	double await = await_of(look->row, writes);
 
 	/* Its disk has the same requests. */
 	if ((kind && !strcmp(kind, "part")) || util < look->thresholds[THRESHOLD_DISK_UTIL])
+		return VERDICT_CLEAR;
+	/* A fast disk works best with a deep queue. A missing time clears nothing. */
+	if (await < look->thresholds[THRESHOLD_DISK_AWAIT] * NS_PER_SEC)
 		return VERDICT_CLEAR;
 	if (isnan(util))
 		return VERDICT_UNKNOWN;

@@ -55,15 +55,21 @@ static enum verdict judge_skew(struct look *look)
 	return VERDICT_FOUND;
 }
 
-/* A fast link under a working AQM loses a few all the time. `passed` may be missing. */
-static enum verdict weigh_drops(struct look *look, double passed)
+/*
+ * A fast link under a working AQM loses a few all the time. `passed` may be missing. If it is a
+ * count of packets `received`, it includes those that the host then dropped but not those that
+ * the card did, and one counter has both kinds of drops.
+ */
+static enum verdict weigh_drops(struct look *look, double passed, bool received)
 {
 	double share = 100 * look->value / (look->value + passed);
 
 	if (share < look->thresholds[THRESHOLD_DROPS_SHARE])
 		return VERDICT_CLEAR;
 	look->severity = share >= 10 ? SEVERITY_CRITICAL : SEVERITY_WARNING;
-	if (!isnan(share))
+	if (!isnan(share) && received)
+		look_say(look, N_(" (at least %.*f%% of its packets)"), NULL, share < 10, share);
+	else if (!isnan(share))
 		look_say(look, N_(" (%.*f%% of its packets)"), NULL, share < 10, share);
 	return VERDICT_FOUND;
 }
@@ -80,7 +86,7 @@ static enum verdict judge_queue_drops(struct look *look)
 	else
 		look_say(look, N_("%s drops %s packets/s in the card or its driver"),
 			 N_("%s dropped %s packets/s in the card or its driver"), name, count);
-	return weigh_drops(look, place_number(look->row, "packets:rate"));
+	return weigh_drops(look, place_number(look->row, "packets:rate"), receives(look->row));
 }
 
 struct side {
@@ -113,7 +119,7 @@ static enum verdict judge_side(struct look *look, bool rx)
 		look_say(look, N_("%s drops %s packets/s on sending"),
 			 N_("%s dropped %s packets/s on sending"), name, count);
 	return weigh_drops(look,
-			   place_number(look->row, rx ? "rx.packets:rate" : "tx.packets:rate"));
+			   place_number(look->row, rx ? "rx.packets:rate" : "tx.packets:rate"), rx);
 }
 
 static enum verdict judge_rx_drops(struct look *look)
@@ -131,7 +137,7 @@ static enum verdict judge_backlog(struct look *look)
 	look_say(look, N_("CPU %.0f drops %s packets/s from its full backlog"),
 		 N_("CPU %.0f dropped %s packets/s from its full backlog"),
 		 place_number(look->row, "cpu"), look_count(look, look->value));
-	return weigh_drops(look, place_number(look->row, "softnet.processed:rate"));
+	return weigh_drops(look, place_number(look->row, "softnet.processed:rate"), false);
 }
 
 const struct rule net_rules[] = {

@@ -28,6 +28,7 @@ static const struct {
 	[FINDING_SPIKE] = { "cpu-spike", 50, AMOUNT },
 	[THRESHOLD_MEMORY_FULL] = { "memory-thrashing.full", 80, SHARE },
 	[THRESHOLD_DISK_UTIL] = { "disk-saturated.util", 80, SHARE },
+	[THRESHOLD_DISK_AWAIT] = { "disk-saturated.await", 0.002, SECONDS },
 	[THRESHOLD_DROPS_SHARE] = { "packet-drops.share", 0.1, SHARE },
 	[THRESHOLD_FORKS] = { "fork-storm.forks", 20, AMOUNT },
 	[THRESHOLD_SKEW_PACKETS] = { "queue-skew.packets", 1000, AMOUNT },

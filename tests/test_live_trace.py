@@ -19,7 +19,8 @@ from cgroups import cgroups_fixture  # noqa: F401
 from program import DRILLTOP, reports, run
 from sandbox import NOBODY, Sandbox, child_of, sandbox_fixture, wait_until  # noqa: F401
 from streams import DEMAND, SETUP, TAKE, record, records_of, stream, string, uint
-from tracing import MS, SLEEP, Cases, Scene, gained, row, settle, traced, until
+from tracing import (MS, SLEEP, Cases, Scene, gained, hide_disk_tracepoint, row, settle, traced,
+                     until)
 from uring_users import new_ring, spawn_user
 
 SYS_BPF = 321
@@ -107,6 +108,16 @@ class TestKnownWork(Cases):
         assert 25 * 20 * MS * 0.8 <= slept <= took
         assert report["system"][0]["time.sleep.voluntary"] - before >= slept
 
+    def test_a_thread_that_takes_the_main_ones_id_starts_afresh(self, place, monitor):
+        def main_thread():
+            return row(monitor.next(), "thread", tid=scene.pid) or {}
+
+        with Scene(place, "usurp") as scene:
+            until(lambda: (main_thread().get("time.sleep.other") or 0) > 2000 * MS, "a long sleep")
+            scene.work()
+            shares = [main_thread().get("sleep.other.pct") for _ in range(4)]
+        assert shares[-1] == pytest.approx(100, abs=1)
+
     def test_the_cpus_switches_add_up_to_the_machines(self, place, monitor):
         def totals(report):
             return (report["system"][0]["conswitches"],
@@ -147,11 +158,7 @@ def test_a_list_chooses(sandbox, probes, attached, fields):
 
 
 def test_only_the_bare_flag_goes_on_without_a_probe(sandbox):
-    """To libbpf, this kernel then has no such tracepoint."""
-    types = Path("/sys/kernel/btf/vmlinux")
-    (sandbox.dir / "types").write_bytes(
-        types.read_bytes().replace(b"btf_trace_block_rq_complete", b"btf_trace_block_rq_finished"))
-    sandbox.run("mount", "--bind", sandbox.dir / "types", types)
+    hide_disk_tracepoint(sandbox)
     args = ("--format", "json", "-n", 1, "-d", 0.05, "-T", "system", "-f", "trace", "-T", "disk",
             "-f", "latency")
     done = sandbox.run_drilltop(*args, "--trace")
@@ -291,6 +298,16 @@ def test_a_full_map_is_counted(sandbox):
         report = monitor.next()
     untraced = [each for each in report["thread"] if each["time.sleep.futex"] is None]
     assert report["system"][0]["trace.lost"] - before >= len(untraced) >= 100
+
+
+def test_a_process_with_a_thread_that_had_no_room_has_no_figures(sandbox):
+    place = Place(sandbox)
+    with Scene(place, "sleepers", 100) as scene:
+        report = sandbox.reports("-n", 2, "-d", 0.05, "--trace=runq,sleep", "-f", TRACED["task"],
+                                 wrapper=["env", "DRILLTOP_TRACE_ROOM=64"])[-1]
+    task = row(report, "task", pid=scene.pid)
+    assert {field: task[field] for field in TRACED["task"].split(",")
+            if task[field] is not None} == {}
 
 
 def test_ended_threads_and_processes_give_their_room_back(sandbox):

@@ -7,6 +7,7 @@
  * and the nanoseconds that the work took.
  */
 #include <liburing.h>
+#include <limits.h>
 #include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
@@ -222,6 +223,75 @@ static void do_again(long count)
 	}
 }
 
+/* Ten starved receives in pairs, the last of which overflows. Then the queue is emptied. */
+static void overflow(void)
+{
+	struct io_uring_cqe *cqe;
+
+	for (int i = 0; i < 5; i++) {
+		prepare_starved();
+		prepare_starved();
+		check(io_uring_submit(&ring));
+	}
+	for (int i = 0; i < 10; i++) {
+		check(io_uring_wait_cqe(&ring, &cqe));
+		io_uring_cqe_seen(&ring, cqe);
+	}
+}
+
+/* Two completions that follow no submission, in the memory of requests that overflowed. */
+static void do_strays(long count)
+{
+	struct io_uring_sqe *sqe;
+
+	(void)count;
+	check(write(socket_ends[1], "", 1));
+	overflow();
+	io_uring_prep_nop(sqe = io_uring_get_sqe(&ring));
+	sqe->opcode = UINT8_MAX;
+	finish(-EINVAL);
+	overflow();
+	/* Even one that fails is followed by the notice that its buffer is free. */
+	io_uring_prep_send_zc(io_uring_get_sqe(&ring), socket_ends[1], "", 1, 0, 0);
+	check(io_uring_submit_and_wait(&ring, 2));
+}
+
+/* Calls of io_uring_enter as a 32-bit program makes them. */
+static void do_narrow(long count)
+{
+	for (long i = 0; i < count; i++) {
+		long result = -ENOSYS;
+
+#ifdef __x86_64__
+		__asm__ volatile("int $0x80"
+				 : "=a"(result)
+				 : "a"(SYS_io_uring_enter), "b"(ring.ring_fd), "c"(0), "d"(0),
+				   "S"(0), "D"(0)
+				 : "r8", "r9", "r10", "r11", "memory");
+#endif
+		check(result);
+	}
+}
+
+static void *exec_sleepers(void *unused)
+{
+	char path[PATH_MAX] = "";
+
+	check(readlink("/proc/self/exe", path, sizeof(path) - 1));
+	check(execl(path, "traced", "sleepers", NULL));
+	return unused;
+}
+
+/* A thread that is not the main one calls exec(), and so takes the main one's ID. */
+static void do_usurp(long count)
+{
+	pthread_t thread;
+
+	(void)count;
+	check(-pthread_create(&thread, NULL, exec_sleepers, NULL));
+	pthread_join(thread, NULL);
+}
+
 static void nothing(long count)
 {
 	(void)count;
@@ -241,6 +311,9 @@ static const struct scene {
 	{ "mixture", set_ring, do_mixture },
 	{ "flood", set_ring, do_flood },
 	{ "again", set_ring, do_again },
+	{ "strays", set_ring, do_strays },
+	{ "narrow", set_ring, do_narrow },
+	{ "usurp", nothing, do_usurp },
 };
 
 int main(int argc, char **argv)

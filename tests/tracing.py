@@ -7,8 +7,10 @@ A place has `run(script)`, `start(command)`, whose result has `output()` and `st
 import contextlib
 import functools
 import json
+import platform
 import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -43,6 +45,14 @@ def until(probe, what):
         assert time.monotonic() < deadline, f"waited for {what}"
         time.sleep(0.05)
     return result
+
+
+def hide_disk_tracepoint(sandbox):
+    """To libbpf in the sandbox, this kernel then has no such tracepoint."""
+    types = Path("/sys/kernel/btf/vmlinux")
+    (sandbox.dir / "types").write_bytes(
+        types.read_bytes().replace(b"btf_trace_block_rq_complete", b"btf_trace_block_rq_finished"))
+    sandbox.run("mount", "--bind", sandbox.dir / "types", types)
 
 
 class Scene:
@@ -145,6 +155,22 @@ class Cases:
             settle(monitor, "ring", pid=scene.pid)
             scene.work()
             assert row(monitor.next(), "ring", pid=scene.pid)["enobufs"] == 11
+
+    def test_what_was_never_submitted_is_not_timed(self, place, monitor):
+        """The kernel calls both a refused request and a zero-copy notice a no-op."""
+        with Scene(place, "strays") as scene:
+            inode = settle(monitor, "ring", pid=scene.pid)["inode"]
+            scene.work()
+            report = monitor.next()
+        assert {each["name"]: each["completions"] for each in report["opcode"]
+                if each["ring"] == inode} == {"recv": 16, "send_zc": 1}
+
+    @pytest.mark.skipif(platform.machine() != "x86_64", reason="it makes i386 system calls")
+    def test_a_32_bit_programs_enters(self, place, monitor):
+        with Scene(place, "narrow", 9) as scene:
+            settle(monitor, "ring", pid=scene.pid)
+            scene.work()
+            assert row(monitor.next(), "ring", pid=scene.pid)["enters"] == 9
 
     def test_a_counted_fio_run(self, place, monitor):
         before = settle(monitor, "disk", name=place.disk)

@@ -68,6 +68,7 @@ struct trace_process {
 	__u64 slept[SLEEP_KINDS]; /* as in trace_shared */
 	__u64 met_at;
 	__u32 pid;
+	__u8 partial; /* there was no room for one of its threads */
 };
 
 /* Each hierarchy numbers its own cgroups. The number is the inode of the directory. */

@@ -26,7 +26,7 @@ struct task_struct___x86 {
 } KERNEL_TYPE;
 
 struct pt_regs___x86 {
-	unsigned long r10, di, orig_ax;
+	unsigned long bx, r10, si, di, orig_ax;
 } KERNEL_TYPE;
 
 struct pt_regs___arm64 {
@@ -41,6 +41,14 @@ struct bpf_iter__task {
 static __always_inline bool is_x86(void)
 {
 	return bpf_core_field_exists(((struct pt_regs___x86 *)0)->orig_ax);
+}
+
+/* Only where is_x86(). */
+static __always_inline bool in_i386_call(const struct task_struct *task)
+{
+	enum { X86_COMPAT = 0x2 };
+
+	return ((const struct task_struct___x86 *)task)->thread_info.status & X86_COMPAT;
 }
 
 static __always_inline void lose(void)

@@ -6,6 +6,7 @@
 
 enum { NO_BUFFERS = -105, ANON_INODE_MAGIC = 0x09041934, REGISTERED_RINGS = 16, WAYS = 4 };
 enum { REQUEST_SKIPS_CQE = 1 << 6, ENTER_REGISTERED = 1 << 4, SETUP_REGISTERED = 1 << 15 };
+enum { CQE_IS_NOTICE = 1 << 3 };
 
 struct super_block {
 	unsigned long s_magic;
@@ -54,6 +55,7 @@ struct task_struct___ring {
 
 struct io_cqe {
 	__s32 res;
+	__u32 flags;
 } KERNEL_TYPE;
 
 struct io_kiocb {
@@ -143,6 +145,14 @@ static __always_inline struct trace_flight *flight_of(__u64 request)
 	return bpf_map_lookup_elem(&flights, &index);
 }
 
+/* An earlier request at this address, whose completion no tracepoint told of. */
+static __always_inline void forget_request(struct trace_flight *flight, __u64 request)
+{
+	for (int i = 0; i < WAYS; i++)
+		if (flight->requests[i] == request)
+			flight->requests[i] = 0;
+}
+
 /* It takes the place that this address had, or a free one, or else that of the oldest request. */
 static __always_inline int submit(const struct io_kiocb *submitted)
 {
@@ -151,9 +161,7 @@ static __always_inline int submit(const struct io_kiocb *submitted)
 
 	if (!flight)
 		return 0;
-	for (int i = 0; i < WAYS; i++)
-		if (flight->requests[i] == request)
-			flight->requests[i] = 0;
+	forget_request(flight, request);
 	if (submitted->flags & REQUEST_SKIPS_CQE)
 		return 0;
 	for (int i = 1; i < WAYS && flight->requests[way]; i++)
@@ -178,6 +186,18 @@ int ring_submit_old(const __u64 *args)
 	return submit((void *)args[0]);
 }
 
+/* A malformed request completes without having been submitted. */
+SEC("tp_btf/io_uring_req_failed")
+int ring_refused(const __u64 *args)
+{
+	__u64 request = address_of((void *)args[1]);
+	struct trace_flight *flight = flight_of(request);
+
+	if (flight)
+		forget_request(flight, request);
+	return 0;
+}
+
 /* Only the first two arguments are the same in every kernel. */
 SEC("tp_btf/io_uring_complete")
 int ring_done(const __u64 *args)
@@ -196,10 +216,15 @@ int ring_done(const __u64 *args)
 			break;
 		}
 	}
-	struct trace_opcode *entry =
-		opcode_of((__u64)BPF_CORE_READ(done, ctx), BPF_CORE_READ(done, opcode));
+	__u8 opcode = BPF_CORE_READ(done, opcode);
+	bool starved = BPF_CORE_READ(done, cqe.res) == NO_BUFFERS;
 
-	if (entry && BPF_CORE_READ(done, cqe.res) == NO_BUFFERS)
+	/* A zero-copy send's second completion is of a no-op that the kernel made for itself. */
+	if ((!since && !starved) || (!opcode && BPF_CORE_READ(done, cqe.flags) & CQE_IS_NOTICE))
+		return 0;
+	struct trace_opcode *entry = opcode_of((__u64)BPF_CORE_READ(done, ctx), opcode);
+
+	if (entry && starved)
 		__sync_fetch_and_add(&entry->enobufs, 1);
 	if (entry && since) {
 		__u64 now = bpf_ktime_get_ns(), ns = now > since ? now - since : 0;
@@ -237,9 +262,21 @@ int ring_enter(const __u64 *args)
 		return 0;
 	const struct pt_regs___x86 *x86 = (void *)args[0];
 	const struct pt_regs___arm64 *arm64 = (void *)x86;
-	__u32 fd = is_x86() ? BPF_CORE_READ(x86, di) : BPF_CORE_READ(arm64, regs[0]);
-	__u32 flags = is_x86() ? BPF_CORE_READ(x86, r10) : BPF_CORE_READ(arm64, regs[3]);
-	const struct file *file = file_of(bpf_get_current_task_btf(), fd, flags & ENTER_REGISTERED);
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 fd, flags;
+
+	/* The call has the same number in 32-bit programs. */
+	if (!is_x86()) {
+		fd = BPF_CORE_READ(arm64, regs[0]);
+		flags = BPF_CORE_READ(arm64, regs[3]);
+	} else if (in_i386_call(task)) {
+		fd = BPF_CORE_READ(x86, bx);
+		flags = BPF_CORE_READ(x86, si);
+	} else {
+		fd = BPF_CORE_READ(x86, di);
+		flags = BPF_CORE_READ(x86, r10);
+	}
+	const struct file *file = file_of(task, fd, flags & ENTER_REGISTERED);
 	__u64 context = (__u64)BPF_CORE_READ(file, private_data);
 	struct trace_ring *ring = bpf_map_lookup_elem(&rings, &context);
 

@@ -5,7 +5,7 @@
 #include "readers/bpf/trace_common.h"
 
 enum { TASK_INTERRUPTIBLE = 0x1, TASK_DEAD = 0x80 };
-enum { PF_IO_WORKER = 0x10, PF_KTHREAD = 0x200000, X86_COMPAT = 0x2, ARM64_COMPAT = 0x10 };
+enum { PF_IO_WORKER = 0x10, PF_KTHREAD = 0x200000, ARM64_COMPAT = 0x10 };
 
 enum cgroup_subsys_id { cpuacct_cgrp_id };
 
@@ -83,7 +83,13 @@ static __noinline struct trace_thread *meet_thread(struct task_struct *task, __u
 {
 	first->tid = id_seen(task);
 	first->process = first->tid ? meet_process(task, first->met_at) : 0;
-	return add_entry(&threads, key, first);
+	struct trace_thread *thread = add_entry(&threads, key, first);
+	struct trace_process *process =
+		thread ? NULL : bpf_map_lookup_elem(&processes, &first->process);
+
+	if (process)
+		process->partial = true;
+	return thread;
 }
 
 static __always_inline struct trace_thread *thread_of(struct task_struct *task, __u64 now)
@@ -102,9 +108,7 @@ static __always_inline __u32 call_of(struct task_struct *task)
 
 	/* 32-bit programs number their calls in another way. */
 	if (is_x86())
-		return ((struct task_struct___x86 *)task)->thread_info.status & X86_COMPAT
-			       ? -1
-			       : BPF_CORE_READ(x86, orig_ax);
+		return in_i386_call(task) ? -1 : BPF_CORE_READ(x86, orig_ax);
 	return BPF_CORE_READ(arm64, pstate) & ARM64_COMPAT ? -1 : BPF_CORE_READ(arm64, syscallno);
 }
 

@@ -60,6 +60,7 @@ static bool load(struct tracer *tracer, bool old, struct error *error)
 	const struct trace_program programs[] = {
 		{ "ring_made", true },
 		{ "ring_done", timed },
+		{ "ring_refused", timed },
 		{ "ring_submit", timed && !old },
 		{ "ring_submit_old", timed && old },
 		{ "ring_overflow", timed },

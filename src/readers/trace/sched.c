@@ -167,7 +167,9 @@ static void put_waits(const struct tracer *tracer)
 		uint32_t index =
 			map_get(&sched->process_of_pid, row_key_number(tasks->table, slot));
 
-		if (index != NONE)
+		if (index != NONE && each[index].partial)
+			group_fail(tasks, slot, ENOSPC);
+		else if (index != NONE)
 			tracer_put_histogram(tasks, slot, &each[index].runq, true);
 	}
 }
@@ -267,12 +269,14 @@ static bool put_sleeps(const struct tracer *tracer, struct error *error)
 {
 	struct sched *sched = tracer->state;
 	const struct table *tasks = tracer->groups[TRACE_TASK_SLEEP].table;
-	const struct table *threads = tracer->groups[TRACE_THREAD_SLEEP].table;
+	const struct group_ref *group = &tracer->groups[TRACE_THREAD_SLEEP];
+	const struct table *threads = group->table;
 	struct slept all = sched->all_legacies;
 
 	if (!tracer_dump(tracer, "threads", sizeof(struct trace_thread), &sched->threads, error))
 		return false;
 	const struct trace_thread *each = sched->threads.values;
+	const struct trace_process *processes = sched->processes.values;
 
 	map_clear(&sched->process_of_key);
 	for (uint32_t i = 0; i < sched->processes.count; i++)
@@ -286,7 +290,9 @@ static bool put_sleeps(const struct tracer *tracer, struct error *error)
 	table_for_each(slot, tasks) {
 		uint32_t index = map_get(&sched->process_of_pid, row_key_number(tasks, slot));
 
-		if (index != NONE)
+		if (index != NONE && processes[index].partial)
+			group_fail(&tracer->groups[TRACE_TASK_SLEEP], slot, ENOSPC);
+		else if (index != NONE)
 			put_slept(tracer, TRACE_TASK_SLEEP, slot, &sched->sums.at[index]);
 	}
 	table_for_each(slot, threads) {
@@ -296,6 +302,9 @@ static bool put_sleeps(const struct tracer *tracer, struct error *error)
 			continue;
 		struct slept slept = slept_by(&each[index], tracer->now);
 
+		/* One that calls exec() in place of its leader takes over the leader's row. */
+		if ((int64_t)each[index].met_at > tracer->before)
+			table_set_status(group->table, slot, group->index, STATUS_UNASKED);
 		put_slept(tracer, TRACE_THREAD_SLEEP, slot, &slept);
 	}
 	return true;

@@ -9,9 +9,10 @@ import pytest
 from incidents import throttling, usual_thresholds_fixture  # noqa: F401
 from program import BUILD, ROOT
 from recordings import unpack
-from sandbox import Sandbox
+from sandbox import NOBODY, Sandbox
 from screens import running
 from streams import SETUP, TAKE, in_place_of_ssh, records_of, stream
+from tracing import hide_disk_tracepoint
 from trees import machine, series
 
 HINTS = r"\? Hilfe  q Ende$"
@@ -235,3 +236,13 @@ def test_input_takes_a_comma_or_a_point(germany, args, sign):
     comma, point = (germany.both("--format", "json", *germany.trees,
                                  *(word.format(mark) for word in args)) for mark in ",.")
     assert comma == point and sign in comma
+
+
+def test_why_a_probe_is_left_out_is_recorded_untranslated(germany):
+    hide_disk_tracepoint(germany)
+    file = germany.dir / "partial.dtr"
+    germany.says("record", file, "--trace", "-n", 2, "-d", 0.05)
+    assert any(b"disk: the kernel refused a BPF program: No such" in payload
+               for *_, payload in unpack(file.read_bytes()))
+    assert "--trace: BPF braucht" in germany.run_drilltop(
+        "-b", "--trace", status=1, uid=NOBODY, wrapper=germany.de).stderr.decode()

@@ -29,14 +29,21 @@ bool sampler_attach(struct sampler *sampler, struct error *error)
 		return false;
 #if HAVE_READER_PROCFS
 	struct demand demand = { .trace = readers->trace, .list_cgroups = readers->list_cgroups };
+	/* If some probes attach, every sample carries the reason why the others did not. */
+	locale_t locale = untranslated_begin();
+	struct fault fault = { 0 };
 
 	for (size_t i = 0; i < readers->count; i++) {
 		if (readers->choices[i].reader != &trace_reader)
 			continue;
 		sampler->states[i] = trace_reader.open(sampler->store);
 		ok = trace_attach(sampler->states[i],
-				  &(struct sample){ &root, sampler->store, &demand }, error);
+				  &(struct sample){ &root, sampler->store, &demand },
+				  &fault.reason);
 	}
+	untranslated_end(locale);
+	if (!ok)
+		error_set(error, "%s", fault_reason(&fault));
 #endif
 	root_close(&root);
 	return ok;

@@ -2,9 +2,11 @@
 
 import collections
 import contextlib
+import ctypes
 import json
 import os
 import re
+import struct
 import subprocess
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from sandbox import NOBODY, child_of, programs, wait_until
 from sandbox import sandbox_fixture  # noqa: F401
 
 MS = 10**6
+SYS_BPF = 321
 FLOOD = """#include <sys/wait.h>
 #include <unistd.h>
 int main(void) { for (int n = 0; n < %d; n += wait(0) > 0) if (!vfork()) _exit(0); }"""
@@ -37,6 +40,30 @@ def tracepoints(pid):
         with contextlib.suppress(FileNotFoundError):
             found += bool(re.search(r"link_type:\s*(raw_tracepoint|tracing)", path.read_text()))
     return found
+
+
+def misplace_note(pid):
+    """Moves the one entry of that drilltop's `ending` map to a key that no freed process has."""
+    def bpf(command, layout, *members):
+        result = ctypes.CDLL(None).syscall(SYS_BPF, command, struct.pack(layout, *members),
+                                           struct.calcsize(layout))
+        assert result >= 0
+        return result
+
+    lookup, update, delete, next_key, open_by_id = 1, 2, 3, 4, 14
+    infos = []
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            infos.append(dict(re.findall(r"^(\w+):\s*(\w+)", path.read_text(), re.M)))
+    number, = {info["map_id"] for info in infos
+               if (info.get("map_type"), info.get("max_entries")) == ("1", "16384")}
+    buffers = [ctypes.create_string_buffer(256) for _ in range(3)]
+    key, other, value = map(ctypes.addressof, buffers)
+    fd = bpf(open_by_id, "3I", int(number), 0, 0)
+    for command, *pointers in ((next_key, 0, key), (lookup, key, value), (update, other, value),
+                               (delete, key, 0)):
+        bpf(command, "4Q", fd, *pointers, 0)
+    os.close(fd)
 
 
 def test_500_short_processes_are_counted_by_parent_and_name_with_their_cpu(sandbox):
@@ -123,6 +150,23 @@ def test_threads_end_as_one_process_under_its_name(sandbox, main_leaves_first):
     row, = gather(monitor, lambda row: True, 1)
     assert (row["exited"], row["count"]) == ("1/crew", 1)
     assert 160 * MS < used <= cpu_time([row]) < used + 20 * MS
+
+
+def test_a_process_that_is_freed_unseen_has_the_time_of_all_its_threads(sandbox):
+    parent = sandbox.spawn()
+    # On another CPU, a thread could be released just while the times are added up.
+    sandbox.run("taskset", "-pc", min(os.sched_getaffinity(0)), parent.pid)
+    monitor = sandbox.monitor(*FIELDS)
+    with monitor.paused():
+        child = parent.fork("crew")
+        for thread in (child, child.thread(), child.thread()):
+            thread.do("burn", 100)
+        used = child.do("clock")
+        child.kill()
+        misplace_note(child_of(monitor._process.pid))
+        parent.do("reap", child.pid)
+    row, = gather(monitor, named("crew"), 1)
+    assert 300 * MS < used <= cpu_time([row]) < used + 20 * MS
 
 
 def test_the_parent_is_a_process_even_if_a_thread_forked(sandbox):

@@ -3,13 +3,28 @@
  * its PID and its parent, but its CPU time is as of the last timer tick, which for a short one is
  * none. When it is freed, a moment after it was reaped, the time is final and the PIDs are gone.
  *
- * The second tracepoint is in a softirq, and under load a kernel has been seen to skip it. So all
- * that is known is noted at the exit, and whoever deletes that note reports the process.
+ * The second tracepoint is in a softirq, on top of any task, and a kernel has been seen to run no
+ * program on top of certain tasks, and to count no miss. So all that is known is noted at the
+ * exit, and whoever deletes that note reports the process.
  */
 #include <linux/errno.h>
 
 #include "readers/bpf/exits.h"
 #include "readers/bpf/kernel.h"
+
+enum { LAST_THREADS = 64 };
+
+struct list_head {
+	struct list_head *next;
+} KERNEL_TYPE;
+
+struct signal_struct___exit {
+	struct list_head thread_head;
+} KERNEL_TYPE;
+
+struct task_struct___exit {
+	struct list_head thread_node;
+} KERNEL_TYPE;
 
 const volatile __u32 pid_namespace SEC(".rodata.settings");
 struct exit_counts counts;
@@ -41,6 +56,28 @@ static __always_inline void read_times(struct exit_event *event, const struct ta
 	event->time = own > all ? own : all;
 	event->user = BPF_CORE_READ(signal, utime);
 	event->kernel = BPF_CORE_READ(signal, stime);
+}
+
+/* Before then, the process has the times of the released threads, and a list of the others. */
+static __always_inline void add_up_times(struct exit_event *event,
+					 const struct signal_struct *signal)
+{
+	const struct list_head *head = &((const struct signal_struct___exit *)signal)->thread_head;
+	const struct list_head *node = head;
+
+	event->time = BPF_CORE_READ(signal, sum_sched_runtime);
+	event->user = BPF_CORE_READ(signal, utime);
+	event->kernel = BPF_CORE_READ(signal, stime);
+	for (int i = 0; i < LAST_THREADS && (node = BPF_CORE_READ(node, next)) != head; i++) {
+		const struct task_struct *thread =
+			(const void *)((const char *)node -
+				       bpf_core_field_offset(struct task_struct___exit,
+							     thread_node));
+
+		event->time += BPF_CORE_READ(thread, se.sum_exec_runtime);
+		event->user += BPF_CORE_READ(thread, utime);
+		event->kernel += BPF_CORE_READ(thread, stime);
+	}
 }
 
 static __always_inline void report(__u64 process, struct exit_event *event)
@@ -76,7 +113,7 @@ int BPF_PROG(note_exit, struct task_struct *task)
 	event.ended = bpf_ktime_get_boot_ns();
 	event.ppid = pid_seen(BPF_CORE_READ(leader, real_parent, group_leader), pid_namespace);
 	BPF_CORE_READ_STR_INTO(&event.comm, leader, comm);
-	read_times(&event, leader);
+	add_up_times(&event, BPF_CORE_READ(task, signal));
 	long problem = bpf_map_update_elem(&ending, &process, &event, BPF_NOEXIST);
 
 	/* Threads that end together may each find that none is left. */

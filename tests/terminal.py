@@ -248,6 +248,11 @@ class Terminal:
 
     # Output
 
+    def copy_output(self, path: Path) -> None:
+        """From now on, the bytes that the program writes also go to this file."""
+        path.touch()
+        self._tmux("pipe-pane", f"cat >>{shlex.quote(str(path))}")
+
     def screen(self) -> Screen:
         columns, capture = self._tmux("display-message", "-p", "#{pane_width}", ";",
                                       "capture-pane", "-p", "-e", "-N").split("\n", 1)

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import select
 import signal
 import struct
@@ -80,6 +81,21 @@ def test_redrawing(tmp_path):
         term.see("Broadcast")
         term.keys("C-l")
         term.expect(lambda screen: screen.lines, before)
+
+
+@pytest.mark.parametrize("alike", [True, False])
+def test_rows_are_scrolled_only_if_that_is_less_to_send(tmp_path, alike):
+    sample, sent = {}, tmp_path / "sent"
+    for pid in range(100, 160):
+        sample |= process(pid, "x", ["same" * 9 if alike else chr(97 + pid % 26) * 36])
+    with on_trees(tmp_path, [sample] * 2, "-f", "cmdline", "-o", "-pid") as term:
+        shown = pids(term.see(HINTS))
+        term.select(shown[-1])
+        term.copy_output(sent)
+        term.keys("Down")
+        term.expect(pids, [pid + 1 for pid in shown])
+        wait_until(lambda: str(shown[-1] + 1)[-1].encode() in sent.read_bytes(), "the output")
+        assert bool(re.search(rb"\033\[\d+;\d+r", sent.read_bytes())) != alike
 
 
 def test_the_terminal_closes_with_sighup_ignored(argv):

@@ -116,24 +116,85 @@ static void show_line(const uint32_t *line, int y, const attr_t *attributes)
 	}
 }
 
+/* What becomes of each line in one call of sheet_show(). */
+struct line_plan {
+	bool due;
+	int source;    /* the line that now shows what this one is to, or -1 */
+	int barred_in; /* a round */
+	int sent_in;
+};
+
+static bool same_line(int y, int shown_y)
+{
+	return !memcmp(line_of(sheet.cells, y), line_of(sheet.shown, shown_y),
+		       (size_t)sheet.columns * sizeof(uint32_t));
+}
+
+/* Finds the lines that have moved. Returns how many cells scrolling them there would save. */
+static int find_moves(struct line_plan *plan)
+{
+	int saved = 0;
+
+	for (int y = 0; y < sheet.lines; y++) {
+		const uint32_t *line = line_of(sheet.cells, y), *before = line_of(sheet.shown, y);
+
+		for (int from = 0; plan[y].due && plan[y].source < 0 && from < sheet.lines; from++)
+			if (plan[from].due && same_line(y, from))
+				plan[y].source = from;
+		/* A line that has not moved may be scrolled away, and then has to be sent whole. */
+		for (int x = 0; plan[y].due && x < sheet.columns; x++)
+			saved += (line[x] != before[x]) - (plan[y].source < 0 && line[x]);
+	}
+	return saved;
+}
+
+/*
+ * ncurses scrolls wherever it finds moved lines, whatever that costs: among rows that are alike but
+ * for a PID, several times as much as writing over them. It finds none if a line and its source
+ * are sent in different rounds. Returns whether any are left for the next.
+ */
+static bool show_round(struct line_plan *plan, int round, bool scroll, const attr_t *attributes)
+{
+	bool left = false;
+
+	for (int y = 0; y < sheet.lines; y++) {
+		struct line_plan *source =
+			scroll || plan[y].source < 0 ? NULL : &plan[plan[y].source];
+
+		if (!plan[y].due || plan[y].sent_in)
+			continue;
+		if (plan[y].barred_in == round || (source && source->sent_in == round)) {
+			left = true;
+			continue;
+		}
+		if (source)
+			source->barred_in = round;
+		plan[y].sent_in = round;
+		show_line(line_of(sheet.cells, y), y, attributes);
+		memcpy(line_of(sheet.shown, y), line_of(sheet.cells, y),
+		       (size_t)sheet.columns * sizeof(uint32_t));
+	}
+	/* Where the cursor cannot be hidden, it rests in one place. */
+	move(LINES - 1, 0);
+	refresh();
+	return left;
+}
+
 void sheet_show(const attr_t *attributes)
 {
-	size_t size = (size_t)sheet.columns * sizeof(uint32_t);
+	struct line_plan *plan = mem_zero((size_t)sheet.lines, sizeof(*plan));
 
 	/* Two cells that are both marked may differ in their marks. */
 	for (size_t i = 0; i < sheet.marks.count; i++)
 		if (sheet.marks.at[i].y >= 0)
 			*line_of(sheet.shown, sheet.marks.at[i].y) = UINT32_MAX;
-	for (int y = 0; y < sheet.lines; y++) {
-		const uint32_t *line = line_of(sheet.cells, y);
+	for (int y = 0; y < sheet.lines; y++)
+		plan[y] = (struct line_plan){ .due = !sheet.shown_is_known || !same_line(y, y),
+					      .source = -1 };
+	bool scroll = !sheet.shown_is_known || find_moves(plan) > 0;
 
-		if (sheet.shown_is_known && !memcmp(line, line_of(sheet.shown, y), size))
-			continue;
-		show_line(line, y, attributes);
-		memcpy(line_of(sheet.shown, y), line, size);
-	}
+	for (int round = 1; show_round(plan, round, scroll, attributes);)
+		round++;
 	sheet.shown_is_known = true;
-	/* Where the cursor cannot be hidden, it rests in one place. */
-	move(LINES - 1, 0);
-	refresh();
+	free(plan);
 }

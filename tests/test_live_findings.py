@@ -79,6 +79,31 @@ def test_throttled_on_the_first_screen(cgroups):
     assert " was throttled" in await_finding(monitor, "cpu-throttled", "tight", "ended")["summary"]
 
 
+def test_steal_is_found_when_this_machines_hypervisor_takes_any(sandbox):
+    """An emulated guest has no clock for steal, so it cannot be staged. Here any counts."""
+    def stolen():
+        return int((sandbox.proc / "stat").read_text().split()[8])
+
+    before, deadline = stolen(), time.monotonic() + 10
+    monitor = sandbox.monitor("-T", "finding", "-f", "all", "-T", "system", "-f", "steal.pct",
+                              "--threshold", "all=off,cpu-steal=0.001,hold=0", delay=0.2)
+    reports, inner = [monitor.last], stolen()
+    # A CPU waits for the hypervisor most when it wakes.
+    with inside(sandbox, "/usr/bin/python3", "-Sc", "import time\nwhile 1: time.sleep(0.0005)"):
+        while stolen() == inner and time.monotonic() < deadline:
+            reports += monitor.catch_up()
+        certain = stolen() > inner
+        reports += monitor.catch_up()
+    shares = [report["system"][0]["steal.pct"] for report in reports]
+    assert certain <= any(shares) <= (stolen() > before)
+    for share, report in zip(shares, reports):
+        assert [row["kind"] for row in report["finding"]] == ["cpu-steal"] * (share > 0)
+        if share:
+            assert report["finding"][0]["value"] == pytest.approx(share, abs=0.01)
+            assert report["finding"][0]["summary"].startswith("the hypervisor takes ")
+            break
+
+
 def test_fork_storm(sandbox):
     monitor = watch(sandbox)
     with inside(sandbox, "/bin/sh", "-c", "while :; do /bin/true; done") as pid:

@@ -45,6 +45,12 @@ struct nlmsghdr *netlink_command(struct netlink *netlink, uint16_t family, uint8
 	return request;
 }
 
+/* libmnl 1.0.4 takes a length of 2 GiB or more for a negative one, and lets it pass. */
+static bool is_whole(const struct nlmsghdr *message, int left)
+{
+	return mnl_nlmsg_ok(message, left) && message->nlmsg_len <= (uint32_t)left;
+}
+
 /* A dump that fails half way says so in its last message, which mnl_cb_run() does not read. */
 static int ending(const struct nlmsghdr *message)
 {
@@ -78,7 +84,7 @@ int netlink_dump(struct netlink *netlink, void (*visit)(void *, const struct nlm
 
 		if (left < 0 && errno != EINTR)
 			return abandon(netlink);
-		for (const struct nlmsghdr *message = request; mnl_nlmsg_ok(message, left);
+		for (const struct nlmsghdr *message = request; is_whole(message, left);
 		     message = mnl_nlmsg_next(message, &left)) {
 			if (message->nlmsg_seq != netlink->sequence)
 				continue;
@@ -109,7 +115,7 @@ int netlink_listen(struct netlink *netlink, unsigned groups,
 			break;
 		if (left < 0)
 			problem = ENOBUFS;
-		for (; mnl_nlmsg_ok(message, left); message = mnl_nlmsg_next(message, &left))
+		for (; is_whole(message, left); message = mnl_nlmsg_next(message, &left))
 			visit(context, message);
 	}
 	return problem;

@@ -83,6 +83,13 @@ static bool check_version(const char *bytes, size_t size, struct error *error)
 	return no_entry(error);
 }
 
+bool plugin_check_image(const char *bytes, size_t size, struct error *error)
+{
+	if (size < sizeof(ElfW(Ehdr)))
+		return not_shared(error);
+	return check_layout(bytes, size, error) && check_version(bytes, size, error);
+}
+
 static bool check_contents(int fd, struct error *error)
 {
 	struct stat status;
@@ -93,13 +100,13 @@ static bool check_contents(int fd, struct error *error)
 		return FAIL(error, _("it is not a regular file"));
 	size_t size = (size_t)status.st_size;
 
-	if (size < sizeof(ElfW(Ehdr)))
+	if (!size)
 		return not_shared(error);
 	char *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
 
 	if (bytes == MAP_FAILED)
 		return FAIL(error, "%s", strerror(errno));
-	bool ok = check_layout(bytes, size, error) && check_version(bytes, size, error);
+	bool ok = plugin_check_image(bytes, size, error);
 
 	munmap(bytes, size);
 	return ok;

@@ -10,5 +10,7 @@
  * A file that was `typed` as a flag is the user's own choice, whoever owns it.
  */
 const struct reader *plugin_open(const char *path, bool typed, struct error *error);
+/* What it checks of the file's bytes first. This loads nothing. */
+bool plugin_check_image(const char *bytes, size_t size, struct error *error);
 
 #endif

@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "os/file.h"
@@ -17,12 +18,15 @@ int fuzz_main(int argc, char **argv) WRAPS(main);
 int drilltop_main(int argc, char **argv) REAL(main);
 
 static const struct fuzzer targets[] = {
-	{ "procfs", fuzz_tree, "procfs", "system cpu task thread net disk irq" },
-	{ "cgroup", fuzz_tree, "procfs,cgroup", "cgroup system" },
-	{ "engines", fuzz_tree, "procfs,cgroup", "container" },
-	{ "drivers", fuzz_tree, "procfs,nic", "queue nicstat net" },
-	{ "fdinfo", fuzz_tree, "procfs,uring", "ring uring" },
-	{ "blocks", fuzz_tree, "procfs,uring", "worker uring" },
+	{ "procfs", fuzz_tree, "procfs", "system cpu task thread net disk irq", NULL },
+	{ "cgroup", fuzz_tree, "procfs,cgroup", "cgroup system task", NULL },
+	{ "engines", fuzz_tree, "procfs,cgroup", "container", NULL },
+	{ "drivers", fuzz_tree, "procfs,nic", "queue nicstat net", NULL },
+	{ "fdinfo", fuzz_tree, "procfs,uring", "ring uring", NULL },
+	{ "blocks", fuzz_tree, "procfs,uring", "worker uring", NULL },
+	{ "lookups", fuzz_tree, "procfs,uring", "uring", fuzz_lookups },
+	{ "netlink", fuzz_kernel, "procfs,nic", "queue net", NULL },
+	{ "ethtool", fuzz_kernel, "procfs,nic", "queue nicstat", NULL },
 	{ .name = "metrics", .run = fuzz_metrics },
 	{ .name = "filter", .run = fuzz_filter },
 	{ .name = "names", .run = fuzz_names },
@@ -30,11 +34,14 @@ static const struct fuzzer targets[] = {
 	{ .name = "quantities", .run = fuzz_quantities },
 	{ .name = "addresses", .run = fuzz_addresses },
 	{ .name = "options", .run = fuzz_options },
+	{ .name = "completion", .run = fuzz_completion },
 	{ .name = "settings", .run = fuzz_settings },
+	{ .name = "plugin", .run = fuzz_plugin },
 	{ .name = "recording", .run = fuzz_recording },
 	{ .name = "packets", .run = fuzz_packets },
 	{ .name = "frames", .run = fuzz_frames },
 	{ .name = "channel", .run = fuzz_channel },
+	{ .name = "login", .run = fuzz_login },
 	{ .name = "requests", .run = fuzz_requests },
 	{ .name = "answers", .run = fuzz_answers },
 };
@@ -64,6 +71,19 @@ void fuzz_write(int directory, const char *name, struct wire bytes)
 
 	REQUIRE(fd >= 0 && !file_write_all(fd, (const char *)bytes.at, wire_size(bytes)));
 	close(fd);
+}
+
+uint8_t fuzz_take_byte(struct wire *input)
+{
+	return wire_more(input) ? *input->at++ : 0;
+}
+
+int fuzz_descriptor(struct wire bytes)
+{
+	int fd = memfd_create("input", MFD_CLOEXEC);
+
+	REQUIRE(pwrite(fd, bytes.at, wire_size(bytes), 0) == (ssize_t)wire_size(bytes));
+	return fd;
 }
 
 static int lowest_free_descriptor(void)
@@ -119,6 +139,7 @@ static int run_one(const uint8_t *bytes, size_t size)
 	int home = open(".", O_PATH | O_CLOEXEC);
 
 	REQUIRE(!chdir(scratch.data));
+	fuzz_reset_clocks();
 	chosen->run(chosen, wire_of(bytes, size));
 	REQUIRE(!fchdir(home));
 	close(home);
@@ -142,6 +163,14 @@ static void prepare(void)
 	setlocale(LC_CTYPE, "");
 }
 
+/* libFuzzer counts the stack's depth, which would vary with the alignment that it began with. */
+static int drive(int argc, char **argv)
+{
+	_Alignas(256) int count = argc;
+
+	return LLVMFuzzerRunDriver(&count, &argv, run_one);
+}
+
 /* DRILLTOP_FUZZ names a target; or is "list"; or is "drilltop", to be the program itself. */
 int fuzz_main(int argc, char **argv)
 {
@@ -154,7 +183,7 @@ int fuzz_main(int argc, char **argv)
 			chosen = &targets[i];
 	if (chosen) {
 		prepare();
-		return LLVMFuzzerRunDriver(&argc, &argv, run_one);
+		return drive(argc, argv);
 	}
 	for (size_t i = 0; i < COUNT_OF(targets); i++)
 		puts(targets[i].name);

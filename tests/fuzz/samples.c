@@ -1,7 +1,6 @@
 /* Recordings and the stream: as they lie, and from behind their checksums and compression. */
 #include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -18,11 +17,6 @@ void fuzz_link_close(struct link *link) WRAPS(link_close);
 void fuzz_link_send(struct link *link, uint64_t type, const struct buf *contents) WRAPS(link_send);
 enum link_result fuzz_link_receive(struct link *link, int64_t extra, int stop_fd, uint64_t *type,
 				   struct wire *contents, struct error *error) WRAPS(link_receive);
-
-static uint8_t take_byte(struct wire *input)
-{
-	return wire_more(input) ? *input->at++ : 0;
-}
 
 /* The flags for a table, or for all. Nothing if there is no recording to speak of. */
 static void put_tables(struct buf *flags, size_t choice, bool all)
@@ -88,7 +82,7 @@ static void add_packet(struct buf *out, struct packet packet)
 /* A byte for replay(), then a record for each packet: its run, its number and its plain payload. */
 void fuzz_packets(const struct fuzzer *target, struct wire input)
 {
-	uint8_t mode = take_byte(&input);
+	uint8_t mode = fuzz_take_byte(&input);
 	struct buf out = { 0 };
 	struct wire contents;
 
@@ -159,7 +153,7 @@ void fuzz_frames(const struct fuzzer *target, struct wire input)
 
 void fuzz_channel(const struct fuzzer *target, struct wire input)
 {
-	int fd = memfd_create("stream", MFD_CLOEXEC);
+	int fd = fuzz_descriptor(input);
 	enum channel_result result;
 	struct channel channel;
 	struct wire contents;
@@ -167,7 +161,6 @@ void fuzz_channel(const struct fuzzer *target, struct wire input)
 	uint64_t type;
 
 	(void)target;
-	REQUIRE(pwrite(fd, input.at, wire_size(input), 0) == (ssize_t)wire_size(input));
 	channel_open(&channel, REQUEST_LIMIT);
 	do {
 		result = channel_next(&channel, &type, &contents, &error);
@@ -238,7 +231,7 @@ enum link_result fuzz_link_receive(struct link *link, int64_t extra, int stop_fd
 /* With two sysroots it is a series, which is read without waiting. */
 void fuzz_answers(const struct fuzzer *target, struct wire input)
 {
-	bool record = take_byte(&input) % 2;
+	bool record = fuzz_take_byte(&input) % 2;
 
 	(void)target;
 	answers = input;

@@ -1,6 +1,9 @@
-/* What people type, and pages of metrics. These only parse: nothing that an input names is opened.
+/*
+ * What people type, pages of metrics, and plugins' files. These only parse: nothing that an input
+ * names is opened, and no input is loaded.
  */
 #include <fcntl.h>
+#include <link.h>
 #include <math.h>
 #include <string.h>
 
@@ -9,7 +12,9 @@
 #include "base/url.h"
 #include "base/when.h"
 #include "cli/cli.h"
+#include "cli/complete.h"
 #include "cli/config.h"
+#include "cli/export_fields.h"
 #include "fuzz.h"
 #include "model/probes.h"
 #include "os/listener.h"
@@ -17,6 +22,7 @@
 #include "output/template.h"
 #include "query/path.h"
 #include "readers/uring/metrics.h"
+#include "sampler/plugin.h"
 #include "source/remote_command.h"
 
 static struct reader_set readers;
@@ -129,12 +135,14 @@ static void ask(void *prefix, const char *name)
 /* A list of columns that is written out is read back the same. */
 static void check_columns(const struct table_def *table, const char *text)
 {
-	struct columns columns = { 0 };
+	struct columns columns = { 0 }, exported = { 0 };
 	struct buf first = { 0 }, second = { 0 };
 	struct error error;
 	struct sort sort;
 
 	names_sort(table, text, &sort, &error);
+	export_parse_fields(&exported, table, text, &(enum export_breadth){ 0 }, &error);
+	free(exported.at);
 	if (columns_parse(&columns, table, text, &error)) {
 		columns_put(&first, &columns);
 		REQUIRE(columns_parse(&columns, table, first.data, &error));
@@ -254,22 +262,46 @@ void fuzz_addresses(const struct fuzzer *target, struct wire input)
 	free(copy);
 }
 
-/* An argument a line. */
-void fuzz_options(const struct fuzzer *target, struct wire input)
+/* After `first`, an argument a line. */
+static void with_arguments(const char *first, struct wire input, void (*use)(int, char **))
 {
-	char *text = text_of(input), *rest = text, *argv[64] = { mem_string(PACKAGE) };
-	struct options options = { 0 };
-	struct error error;
+	char *text = text_of(input), *rest = text, *argv[64] = { mem_string(first) };
 	int argc = 1;
 
-	(void)target;
 	while (rest && argc + 1 < (int)COUNT_OF(argv))
 		argv[argc++] = mem_string(strsep(&rest, "\n"));
-	options_parse(&options, argc, argv, &error);
-	options_free(&options);
+	use(argc, argv);
 	while (argc)
 		free(argv[--argc]);
 	free(text);
+}
+
+static void parse_options(int argc, char **argv)
+{
+	struct options options = { 0 };
+	struct error error;
+
+	options_parse(&options, argc, argv, &error);
+	options_free(&options);
+}
+
+void fuzz_options(const struct fuzzer *target, struct wire input)
+{
+	(void)target;
+	with_arguments(PACKAGE, input, parse_options);
+}
+
+static void complete(int argc, char **argv)
+{
+	(void)argc;
+	REQUIRE(!complete_run(argv));
+}
+
+/* The flag keeps it from sampling this machine for the names of rows. */
+void fuzz_completion(const struct fuzzer *target, struct wire input)
+{
+	(void)target;
+	with_arguments("--sysroot=a", input, complete);
 }
 
 /* Returns how many lines were bad. */
@@ -304,4 +336,23 @@ void fuzz_settings(const struct fuzzer *target, struct wire input)
 		settings_free(&second);
 	}
 	settings_free(&first);
+}
+
+/* In a file that passes, every segment can be read to its end. */
+void fuzz_plugin(const struct fuzzer *target, struct wire input)
+{
+	struct error error;
+	ElfW(Ehdr) header;
+	ElfW(Phdr) segment;
+	size_t end;
+
+	(void)target;
+	if (!plugin_check_image((const char *)input.at, wire_size(input), &error))
+		return;
+	memcpy(&header, input.at, sizeof(header));
+	for (size_t i = 0; i < header.e_phnum; i++) {
+		memcpy(&segment, input.at + header.e_phoff + i * sizeof(segment), sizeof(segment));
+		REQUIRE(!__builtin_add_overflow(segment.p_offset, segment.p_filesz, &end) &&
+			end <= wire_size(input));
+	}
 }

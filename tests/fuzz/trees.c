@@ -118,6 +118,8 @@ static void take_back(struct steps *steps)
 	free(steps->at);
 }
 
+static bool as_live;
+
 void fuzz_sample(struct sampler *sampler, const struct demand *demand, struct store *copy)
 {
 	struct buf frame = { 0 };
@@ -125,6 +127,10 @@ void fuzz_sample(struct sampler *sampler, const struct demand *demand, struct st
 	struct root root;
 
 	for (int i = 0; i < 2 && root_open(&root, i ? "b" : "a", &error); i++) {
+		if (as_live) {
+			free(root.path);
+			root.path = NULL;
+		}
 		sampler_take(sampler, &root, demand);
 		root_close(&root);
 		buf_truncate(&frame, 0);
@@ -170,6 +176,7 @@ static bool read_trees(const struct fuzzer *target, bool json)
 	struct demand demand = { 0 };
 	const struct table_def *table;
 	struct error error;
+	struct root root;
 	bool filled = true;
 
 	REQUIRE(registry_choose(&readers, target->readers, &error));
@@ -184,6 +191,10 @@ static bool read_trees(const struct fuzzer *target, bool json)
 		for (size_t i = 0; i < table->fields.count; i++)
 			demand_field(&demand, table, &table->fields.at[i], REACH_ALL);
 	fuzz_sample(sampler, &demand, copy);
+	if (target->also && root_open(&root, "b", &error)) {
+		target->also(&root, schema);
+		root_close(&root);
+	}
 	for (const char *names = target->tables; (table = link_next_table(schema, &names));)
 		filled &= print_table(&copy->tables[table->index], json) > 0;
 	store_free(copy);
@@ -216,4 +227,14 @@ void fuzz_tree(const struct fuzzer *target, struct wire input)
 	put_files(input, &steps);
 	read_trees(target, wire_size(input) % 2);
 	take_back(&steps);
+}
+
+void fuzz_tree_as_live(const struct fuzzer *target)
+{
+	as_live = true;
+	if (access("a", F_OK)) {
+		fuzz_lay_base(target->name);
+		REQUIRE(!access("a/proc/net/dev", F_OK));
+	}
+	read_trees(target, true);
 }

@@ -50,7 +50,10 @@ int64_t ebpf_clock_offset(const struct root *root, const char *clock)
 	if (at && scan_word(&at) && scan_int(&at, &seconds))
 		scan_int(&at, &ns);
 	buf_free(&text);
-	return seconds * NS_PER_SEC + ns;
+	if (__builtin_mul_overflow(seconds, NS_PER_SEC, &seconds) ||
+	    __builtin_add_overflow(seconds, ns, &ns))
+		return 0;
+	return ns;
 }
 
 static bool has_privilege(void)

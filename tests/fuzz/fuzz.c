@@ -136,8 +136,13 @@ static void remove_scratch(void)
 /* libFuzzer's own paths may be relative. */
 static int run_one(const uint8_t *bytes, size_t size)
 {
+	static bool begun;
 	int home = open(".", O_PATH | O_CLOEXEC);
 
+	/* As its thread starts, libFuzzer may take that for a leak and spend a run on checking. */
+	if (!begun)
+		usleep(100000);
+	begun = true;
 	REQUIRE(!chdir(scratch.data));
 	fuzz_reset_clocks();
 	chosen->run(chosen, wire_of(bytes, size));

@@ -55,7 +55,11 @@ ssize_t fuzz_getrandom(void *to, size_t size, unsigned flags)
 /* What could expand to this machine's files, or to our arguments or variables, stays one word. */
 enum words_result fuzz_words_expand(const char *command, struct buf *words)
 {
-	if (!strpbrk(command, "/~*@0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") && !strstr(command, "$$"))
+	bool varies = strpbrk(command, "/~*@0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") ||
+		      strstr(command, "$$");
+
+	/* Under ASan, a fork for the default command would take most of a run's time. */
+	if (!varies && strcmp(command, "ssh") != 0)
 		return real_words_expand(command, words);
 	buf_add(words, command, strlen(command) + 1);
 	return WORDS_OK;

@@ -80,13 +80,27 @@ struct bpf_iter__task {
 	struct task_struct *task;
 } KERNEL_TYPE;
 
+/* Since Linux 6.2, an address can be given a type, and is then read with no call for each member.
+ */
+enum special_kfunc_type { KF_bpf_rdonly_cast };
+extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym __weak;
+
+#define CAN_CAST bpf_core_enum_value_exists(enum special_kfunc_type, KF_bpf_rdonly_cast)
+#define CAST(type, address) \
+	((const type *)bpf_rdonly_cast((const void *)(address), bpf_core_type_id_kernel(type)))
+/* For a pointer that was cast if it could be. */
+#define MEMBER(pointer, name) (CAN_CAST ? (pointer)->name : BPF_CORE_READ(pointer, name))
+
 #define UNUSED __attribute__((unused))
+#define TOUCH(member) ((void)*(const volatile __typeof__(member) *)&(member))
 #define MORE(task) ((const struct task_struct___tasks *)(task))
 
 enum {
 	THREAD_LIMIT = 1 << 22,
 	TASKS_PER_TIME = 64,
 	DESCRIPTOR_WORDS = 16,
+	TRAIL_STEPS = 1 << 15,
+	TRAIL_BATCH = 8,
 	/* Of rss_stat. The one between them counts swap. */
 	PAGES_FILE = 0,
 	PAGES_ANON = 1,
@@ -108,6 +122,22 @@ struct {
 	__type(key, __u32);
 	__type(value, __u64);
 } landmark SEC(".maps");
+
+#define NOT_LEADER 1ULL
+
+/* Where the tasks of the last pass were, in its order. */
+struct trail {
+	struct step {
+		__u64 task, pid;
+	} steps[TRAIL_STEPS];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct trail);
+} trail SEC(".maps");
 
 /*
  * The same throughout a pass, but for the time. Were it static, clang 14 would split it into
@@ -152,12 +182,11 @@ static __always_inline __u32 pid_of(const struct task_struct *task)
 {
 	if (!pass.level)
 		return task->tgid;
-	const char *pid = (const char *)address_of(task->thread_pid);
-	const struct upid *number =
-		(const void *)(pid + bpf_core_field_offset(struct pid, numbers) +
-			       (__u64)pass.level * bpf_core_type_size(struct upid));
+	__u64 address = address_of(task->thread_pid) + bpf_core_field_offset(struct pid, numbers) +
+			(__u64)pass.level * bpf_core_type_size(struct upid);
 
-	return BPF_CORE_READ(number, nr);
+	return CAN_CAST ? CAST(struct upid, address)->nr
+			: BPF_CORE_READ((const struct upid *)address, nr);
 }
 
 struct walk {
@@ -169,11 +198,15 @@ static __always_inline const struct task_struct *next_thread(struct walk *walk)
 {
 	const struct list_head___tasks *at = walk->at;
 
-	walk->at = at = BPF_CORE_READ(at, next);
+	walk->at = at = CAN_CAST
+				? (const void *)address_of(CAST(struct list_head___tasks, at)->next)
+				: BPF_CORE_READ(at, next);
 	if (!at || at == walk->head)
 		return NULL;
-	return (const void *)((const char *)at -
-			      bpf_core_field_offset(struct task_struct___tasks, thread_node));
+	const void *thread =
+		(const char *)at - bpf_core_field_offset(struct task_struct___tasks, thread_node);
+
+	return CAN_CAST ? CAST(struct task_struct, thread) : thread;
 }
 
 static long add_runtime(UNUSED __u32 index, struct walk *walk)
@@ -181,7 +214,7 @@ static long add_runtime(UNUSED __u32 index, struct walk *walk)
 	const struct task_struct *thread = next_thread(walk);
 
 	if (thread)
-		walk->sums.runtime += BPF_CORE_READ(thread, se.sum_exec_runtime);
+		walk->sums.runtime += MEMBER(thread, se.sum_exec_runtime);
 	return !thread;
 }
 
@@ -197,14 +230,14 @@ static long add_everything(UNUSED __u32 index, struct walk *walk)
 
 	if (!thread)
 		return 1;
-	walk->sums.runtime += BPF_CORE_READ(thread, se.sum_exec_runtime);
-	walk->sums.user += BPF_CORE_READ(thread, utime);
-	walk->sums.kernel += BPF_CORE_READ(thread, stime);
-	walk->sums.minor_faults += BPF_CORE_READ(more, min_flt);
-	walk->sums.major_faults += BPF_CORE_READ(more, maj_flt);
+	walk->sums.runtime += MEMBER(thread, se.sum_exec_runtime);
+	walk->sums.user += MEMBER(thread, utime);
+	walk->sums.kernel += MEMBER(thread, stime);
+	walk->sums.minor_faults += MEMBER(more, min_flt);
+	walk->sums.major_faults += MEMBER(more, maj_flt);
 	if (counts_io()) {
-		walk->sums.read_bytes += BPF_CORE_READ(more, ioac.read_bytes);
-		walk->sums.write_bytes += BPF_CORE_READ(more, ioac.write_bytes);
+		walk->sums.read_bytes += MEMBER(more, ioac.read_bytes);
+		walk->sums.write_bytes += MEMBER(more, ioac.write_bytes);
 	}
 	return 0;
 }
@@ -410,6 +443,49 @@ static __always_inline void weigh(const struct task_struct *task, __u32 scrutiny
 	mark->exact = mix(described.rss_pages, described.vm_pages << 32);
 }
 
+/* Loads a word from each cache line that the kernel and this program are about to need. */
+static __always_inline void touch(struct step step)
+{
+	const struct task_struct *task = CAST(struct task_struct, step.task & ~NOT_LEADER);
+	const struct pid *pid = CAST(struct pid, step.pid);
+	const struct task_struct___tasks *more = MORE(task);
+
+	TOUCH(pid->level);
+	TOUCH(pid->numbers[0].nr);
+	TOUCH(more->__state);
+	TOUCH(task->tgid);
+	if (step.task & NOT_LEADER)
+		return;
+	TOUCH(more->prio);
+	TOUCH(task->se.sum_exec_runtime);
+	TOUCH(more->exit_state);
+	TOUCH(more->thread_node.next);
+	if (bpf_core_field_exists(more->cgroups))
+		TOUCH(more->cgroups);
+}
+
+/*
+ * Most of a pass is spent waiting for memory, since the kernel finds each task by a chain of three
+ * pointers. Tasks come in much the same order each time, so the next few are fetched together.
+ * Nothing depends on what is loaded, and a load from a task that has been freed does no harm.
+ */
+static __always_inline void fetch_ahead(const struct task_struct *task, __u64 position)
+{
+	__u32 key = 0;
+	struct trail *last = bpf_map_lookup_elem(&trail, &key);
+
+	if (!last || !CAN_CAST || position >= TRAIL_STEPS - TRAIL_BATCH)
+		return;
+	last->steps[position] =
+		(struct step){ address_of(task) | (task->pid != task->tgid ? NOT_LEADER : 0),
+			       address_of(task->thread_pid) };
+	if (position % TRAIL_BATCH)
+		return;
+#pragma unroll
+	for (int i = 1; i <= TRAIL_BATCH; i++)
+		touch(last->steps[position + i]);
+}
+
 SEC("iter/task")
 int list_tasks(struct bpf_iter__task *context)
 {
@@ -424,6 +500,7 @@ int list_tasks(struct bpf_iter__task *context)
 		begin_pass();
 	if (context->meta->seq_num % TASKS_PER_TIME == 0)
 		pass.time = bpf_ktime_get_boot_ns();
+	fetch_ahead(task, context->meta->seq_num);
 	if (task->pid != task->tgid)
 		return 0;
 
@@ -437,8 +514,15 @@ int list_tasks(struct bpf_iter__task *context)
 		weigh(task, scrutiny, settings->cpus, &now);
 	if (now.life == mark->life && (scrutiny < SCRUTINY_ROUGH || now.rough == mark->rough) &&
 	    (scrutiny < SCRUTINY_EXACT || now.exact == mark->exact)) {
+		__u64 count = settings->unchanged_count;
+
 		*watched = 0;
-		bpf_seq_write(out, &entry, sizeof(entry));
+		if (count >= TASKS_UNCHANGED) {
+			bpf_seq_write(out, &entry, sizeof(entry));
+			return 0;
+		}
+		settings->unchanged[count] = entry;
+		settings->unchanged_count = count + 1;
 		return 0;
 	}
 	described = (struct task_record){ .entry = { entry.pid, NEWS_RECORD } };

@@ -5,7 +5,7 @@
 
 #include <linux/types.h>
 
-enum { TASKS_MARKS = 1 << 15 };
+enum { TASKS_MARKS = 1 << 15, TASKS_UNCHANGED = 1 << 14 };
 
 /* How closely the memory of a process that has not run is looked at. Reclaim can shrink it. */
 enum task_scrutiny {
@@ -20,17 +20,6 @@ struct task_mark {
 	__u32 rough, exact;
 };
 
-/* In the memory of both. */
-struct tasks_shared {
-	__u32 namespace, cpus;
-	__u32 round; /* changing it has every process described again */
-	__u32 scrutiny;
-	/* By PID modulo their number. Processes that share one are described every time. */
-	struct task_mark marks[TASKS_MARKS];
-	/* By PID likewise: set one to have that process given SCRUTINY_EXACT in the next pass. */
-	__u8 watched[TASKS_MARKS];
-};
-
 enum task_news {
 	NEWS_NONE,   /* it is as it was last described */
 	NEWS_RECORD, /* this is the start of a struct task_record */
@@ -41,6 +30,21 @@ enum task_news {
 struct task_entry {
 	__u32 pid, news;
 	__u64 time; /* since boot */
+};
+
+/* In the memory of both. */
+struct tasks_shared {
+	__u32 namespace, cpus;
+	__u32 round; /* changing it has every process described again */
+	__u32 scrutiny;
+	/* By PID modulo their number. Processes that share one are described every time. */
+	struct task_mark marks[TASKS_MARKS];
+	/* By PID likewise: set one to have that process given SCRUTINY_EXACT in the next pass. */
+	__u8 watched[TASKS_MARKS];
+	/* The entries with NEWS_NONE, as far as they fit. To write them out would cost a call each.
+	 */
+	__u64 unchanged_count;
+	struct task_entry unchanged[TASKS_UNCHANGED];
 };
 
 /* Sums over the threads, those that have ended included. Times are in nanoseconds. */

@@ -112,6 +112,7 @@ bool task_iterator_run(struct task_iterator *iterator, enum task_scrutiny scruti
 	ssize_t got = -1;
 
 	iterator->shared->scrutiny = scrutiny;
+	iterator->shared->unchanged_count = 0;
 	buf_truncate(entries, 0);
 	/* EAGAIN: a million threads went by without a process among them. */
 	while (fd >= 0 && ((got = read(fd, buf_room(entries, READ_SIZE), READ_SIZE)) > 0 ||
@@ -119,6 +120,8 @@ bool task_iterator_run(struct task_iterator *iterator, enum task_scrutiny scruti
 		buf_commit(entries, (size_t)MAX(got, 0));
 	if (fd >= 0)
 		close(fd);
+	buf_add(entries, iterator->shared->unchanged,
+		iterator->shared->unchanged_count * sizeof(struct task_entry));
 	return !got;
 }
 

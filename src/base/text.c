@@ -41,8 +41,7 @@ static bool is_plain(char c)
 	return c >= ' ' && c <= '~';
 }
 
-/* How many bytes at the start are each a safe character of one cell. */
-static size_t count_plain(const char *text)
+size_t text_count_plain(const char *text)
 {
 	size_t len = 0;
 
@@ -70,7 +69,7 @@ wchar_t text_next(const char **cursor, int *width)
 
 int text_width(const char *text)
 {
-	int total = (int)count_plain(text), width;
+	int total = (int)text_count_plain(text), width;
 
 	for (text += total; *text;) {
 		text_next(&text, &width);
@@ -92,7 +91,7 @@ static void append_char(struct buf *out, wchar_t c)
 
 int text_append(struct buf *out, const char *text, int limit)
 {
-	int used = (int)count_plain(text), width;
+	int used = (int)text_count_plain(text), width;
 
 	used = limit < 0 ? used : MIN(used, limit);
 	buf_add(out, text, (size_t)used);

@@ -19,6 +19,8 @@ bool text_is_safe(uint32_t code);
 /* Reads one character as the current locale can show it, or '?', and gives its width. */
 wchar_t text_next(const char **cursor, int *width);
 int text_width(const char *text);
+/* How many bytes at the start are printable ASCII, and so each a safe character of one cell. */
+size_t text_count_plain(const char *text);
 /* Appends as much as fits in `limit` cells (all of it if negative); returns the cells used. */
 int text_append(struct buf *out, const char *text, int limit);
 /* Appends text that is already safe, breaking lines between words. The new lines are indented. */

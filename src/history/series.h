@@ -44,7 +44,9 @@ void series_cache_free(struct series_cache *cache);
 /* Counted from the newest, which has age 0. */
 static inline struct point series_point(const struct series *series, uint32_t age)
 {
-	return series->points[(series->oldest + series->count - 1 - age) % series->capacity];
+	uint32_t at = series->oldest + series->count - 1 - age;
+
+	return series->points[at < series->capacity ? at : at - series->capacity];
 }
 
 #endif

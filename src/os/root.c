@@ -160,7 +160,7 @@ int root_read(const struct root *root, const char *path, struct buf *out)
 
 void root_keep_files(struct root *root)
 {
-	if (!root->path && root->real_proc && !root->kept)
+	if (!root->path && !root->kept)
 		root->kept = mem_zero(1, sizeof(*root->kept));
 }
 

@@ -23,7 +23,7 @@ struct root {
 bool root_open(struct root *root, const char *path, struct error *error);
 void root_close(struct root *root);
 
-/* From now on root_read_often() keeps files open, if this is the live system. */
+/* From now on root_read_often() keeps the kernel's files open, unless this is a tree. */
 void root_keep_files(struct root *root);
 /* As root_read(), for the few files that every sample reads. `path` must be a constant. */
 int root_read_often(const struct root *root, const char *path, struct buf *out);

@@ -100,7 +100,8 @@ static bool open_here(struct live *live, struct error *error)
 			return false;
 	}
 	live->local = live->root.own_pids;
-	root_keep_files(&live->root);
+	if (live->root.real_proc)
+		root_keep_files(&live->root);
 	live->sampler = options->direct ? sampler_with_schema(&options->readers, options->direct)
 					: sampler_new(&options->readers, error);
 	if (!live->sampler)

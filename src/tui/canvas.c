@@ -138,28 +138,41 @@ void pen_text(struct pen *pen, enum ink ink, const char *text)
 	pen->x = pen->end;
 }
 
+/* Right-aligned in `width` cells, if it takes fewer. Most of a screen is ASCII. */
+static bool draw_whole(struct pen *pen, enum ink ink, const char *text, int width)
+{
+	int plain = (int)text_count_plain(text), needed = text[plain] ? text_width(text) : plain;
+
+	pen_skip(pen, width - needed);
+	if (needed > pen_room(pen))
+		return false;
+	if (text[plain]) {
+		draw(pen, ink, text, pen->end);
+	} else {
+		sheet_put_ascii(pen->x, pen->y, text, plain, pen->selected ? INK_SELECTED : ink);
+		pen->x += plain;
+	}
+	return true;
+}
+
 bool pen_whole(struct pen *pen, enum ink ink, const char *text)
 {
-	bool fits = text_width(text) <= pen_room(pen);
-
-	if (fits)
-		draw(pen, ink, text, pen->end);
-	return fits;
+	return draw_whole(pen, ink, text, 0);
 }
 
 void pen_right(struct pen *pen, enum ink ink, const char *text, int width)
 {
-	int needed = text_width(text);
-
-	pen_skip(pen, width - needed);
-	if (!pen_whole(pen, ink, text))
+	if (!draw_whole(pen, ink, text, width))
 		pen->x = pen->end;
 }
 
 void pen_repeat(struct pen *pen, enum ink ink, const char *glyph, int count)
 {
-	while (count-- > 0)
-		draw(pen, ink, glyph, pen->end);
+	const char *next = glyph;
+	wchar_t c = (wchar_t)text_decode(&next);
+
+	for (count = MIN(count, pen_room(pen)); count > 0; count--)
+		sheet_put(pen->x++, pen->y, c, 1, pen->selected ? INK_SELECTED : ink);
 }
 
 void pen_fill(const struct pen *pen, enum ink ink)

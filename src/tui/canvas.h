@@ -49,6 +49,7 @@ void pen_text(struct pen *pen, enum ink ink, const char *text);
 bool pen_whole(struct pen *pen, enum ink ink, const char *text);
 /* The same, right-aligned in `width` cells. */
 void pen_right(struct pen *pen, enum ink ink, const char *text, int width);
+/* `glyph` is one of our own, of one cell. */
 void pen_repeat(struct pen *pen, enum ink ink, const char *glyph, int count);
 void pen_skip(struct pen *pen, int cells);
 /* Colours what is left of the line, without moving. */

@@ -16,7 +16,8 @@ double chart_peak(const struct series *series, int count)
 	double peak = 0;
 
 	for (uint32_t age = 0; age < series->count && (int)age < count; age++)
-		peak = fmax(peak, series_point(series, age).value);
+		if (series_point(series, age).value > peak)
+			peak = series_point(series, age).value;
 	return peak;
 }
 
@@ -42,17 +43,18 @@ double chart_scale(const struct selector *selector, double peak)
 
 void chart_sparkline(struct pen *pen, const struct series *series, double scale, bool baseline)
 {
+	pen_skip(pen, pen_room(pen) - (int)series->count);
 	for (int age = pen_room(pen) - 1; age >= 0; age--) {
-		double value = (uint32_t)age < series->count ? series_point(series, age).value : -1;
+		double value = series_point(series, age).value;
 
 		if (isnan(value))
-			pen_whole(pen, INK_DIM, canvas_glyph("·", "."));
+			pen_repeat(pen, INK_DIM, canvas_glyph("·", "."), 1);
 		else if (value > 0) /* A full block would join up with the sparkline above. */
-			pen_whole(pen, INK_CHART, chart_level(MIN(value / scale, 1) * 7 / 8));
+			pen_repeat(pen, INK_CHART, chart_level(MIN(value / scale, 1) * 7 / 8), 1);
 		else if (baseline && value == 0)
-			pen_whole(pen, INK_DIM, "_");
+			pen_repeat(pen, INK_DIM, "_", 1);
 		else
-			pen_skip(pen, 1);
+			pen->x++;
 	}
 }
 

@@ -1,4 +1,6 @@
 /* Which columns fit, and how wide each is. A figure is never cut: its column grows, or goes. */
+#include <string.h>
+
 #include "base/text.h"
 #include "output/cell.h"
 #include "output/units.h"
@@ -19,6 +21,8 @@ struct candidate {
 	struct column_choice choice;
 	int least, most, content;
 	bool chosen;
+	int widest;
+	size_t texts;
 };
 
 static bool is_text(const struct column_choice *choice)
@@ -62,16 +66,18 @@ void layout_candidates(const struct ui *ui, const struct pane *pane, struct colu
 		       (struct column_choice){ .selector = pane->view.sort.by });
 }
 
-static int widest_cell(struct ui *ui, const struct pane *pane, const struct selector *selector)
+/* Adds them to the pane's `texts`, and returns the width of the widest. */
+static int format_cells(struct ui *ui, struct pane *pane, const struct selector *selector)
 {
 	int widest = 0;
 
 	for (size_t i = 0; i < pane->sight.count; i++) {
 		uint32_t row = pane->sight.at[i].position;
-
-		list_cell(ui, pane->table, pane->view.slots.at[row], selector);
+		enum ink ink = list_cell(ui, pane->table, pane->view.slots.at[row], selector);
 		int width = text_width(ui->scratch.data);
 
+		buf_putc(&pane->texts, (char)ink);
+		buf_add(&pane->texts, ui->scratch.data, strlen(ui->scratch.data) + 1);
 		if (pane->view.branches.count && cell_is_name(pane->table->def, selector)) {
 			cell_put_branch(ui_scratch(ui), &pane->view.branches.at[row], false);
 			width += (int)ui->scratch.len;
@@ -81,15 +87,16 @@ static int widest_cell(struct ui *ui, const struct pane *pane, const struct sele
 	return widest;
 }
 
-static struct candidate measure(struct ui *ui, const struct pane *pane, struct column_choice choice)
+static struct candidate measure(struct ui *ui, struct pane *pane, struct column_choice choice)
 {
 	const struct selector *selector = &choice.selector;
 	const struct field_spec *spec = &selector->field->spec;
 
 	if (choice.style != STYLE_FIGURE)
 		return choice.style == STYLE_BAR
-			       ? (struct candidate){ choice, BAR_MIN, BAR_MAX, 0, false }
-			       : (struct candidate){ choice, HISTORY_MIN, HISTORY_MAX, 0, false };
+			       ? (struct candidate){ choice, .least = BAR_MIN, .most = BAR_MAX }
+			       : (struct candidate){ choice, .least = HISTORY_MIN,
+						     .most = HISTORY_MAX };
 	names_put_heading(ui_scratch(ui), selector);
 	int heading = text_width(ui->scratch.data) + is_sort_column(pane, &choice);
 	int usual = spec->unit == UNIT_NONE && !is_text(&choice) ? MIN(units_width(selector), 5)
@@ -99,7 +106,8 @@ static struct candidate measure(struct ui *ui, const struct pane *pane, struct c
 
 	/* A column does not shrink as rows come and go, or the whole table would jump about. */
 	const struct placed_column *before = pane_placed(pane, &choice);
-	int widest = widest_cell(ui, pane, selector);
+	size_t texts = pane->texts.len;
+	int widest = format_cells(ui, pane, selector);
 	int content = MAX(widest, before ? before->content : 0);
 
 	/* A reason for trouble is worth more than the spare columns. */
@@ -109,8 +117,9 @@ static struct candidate measure(struct ui *ui, const struct pane *pane, struct c
 	bool whole = !is_text(&choice) || selector->field == pane->table->def->key;
 	int least = MAX(heading, whole ? MAX(content, is_text(&choice) ? 0 : usual) : usual);
 
-	return (struct candidate){ choice, least, MAX(least, MIN(content, TEXT_MAX)), content,
-				   false };
+	return (struct candidate){ choice,  least, MAX(least, MIN(content, TEXT_MAX)),
+				   content, false, widest,
+				   texts };
 }
 
 /* Takes columns by rank, each rank whole or not at all. Returns the cells left over. */
@@ -167,6 +176,7 @@ void layout_columns(struct ui *ui, struct pane *pane, int width)
 	struct columns columns = { 0 };
 	size_t count = 0;
 
+	buf_truncate(&pane->texts, 0);
 	layout_candidates(ui, pane, &columns);
 	struct candidate *candidates = mem_zero(columns.count, sizeof(*candidates));
 
@@ -191,10 +201,9 @@ void layout_columns(struct ui *ui, struct pane *pane, int width)
 			x = column->chosen ? width : x;
 			continue;
 		}
-		pane->can_shift |= stretches && widest_cell(ui, pane, &column->choice.selector) >
-							cells + pane->text_shift;
-		ARRAY_PUSH(pane->placed,
-			   (struct placed_column){ column->choice, x, cells, column->content });
+		pane->can_shift |= stretches && column->widest > cells + pane->text_shift;
+		ARRAY_PUSH(pane->placed, (struct placed_column){ column->choice, x, cells,
+								 column->content, column->texts });
 		x += cells + gap;
 	}
 	free(candidates);

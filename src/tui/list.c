@@ -118,9 +118,12 @@ static const char *skip_cells(const char *text, int cells)
 	return text;
 }
 
+/* Moves `at` on to the next of the pane's `texts`. */
 static void draw_figure(struct ui *ui, const struct pane *pane, uint32_t row, struct pen *pen,
-			const struct placed_column *column)
+			const struct placed_column *column, size_t *at)
 {
+	enum ink ink = (enum ink)pane->texts.data[*at];
+	const char *text = &pane->texts.data[*at + 1];
 	const struct selector *selector = &column->choice.selector;
 	uint32_t slot = pane->view.slots.at[row];
 	int skip = column == &pane->placed.at[pane->placed.count - 1] ? pane->text_shift : 0;
@@ -130,16 +133,15 @@ static void draw_figure(struct ui *ui, const struct pane *pane, uint32_t row, st
 		pen_text(pen, INK_DIM, skip_cells(ui->scratch.data, skip));
 		skip -= text_width(ui->scratch.data);
 	}
-	enum ink ink = list_cell(ui, pane->table, slot, selector);
-
+	*at += strlen(text) + 2;
 	/* The cursor starts on the busiest row, and must not hide its trouble. */
 	pen->selected &= ink != INK_BAD || !(selector->field->spec.flags & FIELD_ALARM);
-	if (map_get(&pane->tags, pane->table->rows[slot].id) != NONE)
+	if (pane->tags.count && map_get(&pane->tags, pane->table->rows[slot].id) != NONE)
 		ink = INK_TAGGED;
 	if (selector->field->spec.kind == KIND_TEXT)
-		pen_text(pen, ink, skip_cells(ui->scratch.data, skip));
+		pen_text(pen, ink, skip_cells(text, skip));
 	else
-		pen_right(pen, ink, ui->scratch.data, column->width);
+		pen_right(pen, ink, text, column->width);
 }
 
 static const struct series *series_of(struct ui *ui, const struct pane *pane, uint32_t row,
@@ -183,6 +185,7 @@ static void draw_column(struct ui *ui, const struct pane *pane, struct rect area
 {
 	enum column_style style = column->choice.style;
 	double scale = style == STYLE_FIGURE ? 1 : scale_of(ui, pane, column);
+	size_t at = column->texts;
 
 	for (size_t i = 0; i < pane->sight.count; i++) {
 		uint32_t row = pane->sight.at[i].position;
@@ -190,7 +193,7 @@ static void draw_column(struct ui *ui, const struct pane *pane, struct rect area
 
 		pen.selected = pane->sight.at[i].line == highlighted;
 		if (style == STYLE_FIGURE)
-			draw_figure(ui, pane, row, &pen, column);
+			draw_figure(ui, pane, row, &pen, column, &at);
 		else if (style == STYLE_HISTORY)
 			chart_sparkline(&pen, series_of(ui, pane, row, column), scale, false);
 		else

@@ -14,7 +14,8 @@
 struct placed_column {
 	struct column_choice choice;
 	int x, width;
-	int content; /* its widest cell so far */
+	int content;  /* its widest cell so far */
+	size_t texts; /* where its figures start in the pane's `texts` */
 };
 
 enum { NEST_LIMIT = 3, NEST_INDENT = 2, STRIP_CELLS = 64 };
@@ -79,6 +80,8 @@ struct pane {
 	/* As last drawn. */
 	ARRAY(struct sighted) sight;
 	ARRAY(struct placed_column) placed;
+	struct buf
+		texts; /* column by column, each row in sight: a byte for its ink, and a string */
 	int rows_shown, pages;
 	int text_shift; /* cells of the last column scrolled out of sight */
 	bool can_shift;

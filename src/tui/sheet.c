@@ -86,34 +86,52 @@ void sheet_put(int x, int y, wchar_t c, int width, unsigned ink)
 		line[x + 1] = SECOND_HALF | ink << INK_SHIFT;
 }
 
-/* What is left of a wide character that was half drawn over becomes a space. */
-static void show_line(const uint32_t *line, int y, const attr_t *attributes)
+void sheet_put_ascii(int x, int y, const char *text, int count, unsigned ink)
 {
-	int end = sheet.columns;
+	if (y < 0 || y >= sheet.lines || x < 0 || x + count > sheet.columns)
+		return;
+	uint32_t *cells = line_of(sheet.cells, y) + x;
 
-	while (end && !line[end - 1])
-		end--;
-	move(y, 0);
-	clrtoeol();
-	for (int x = 0; x < end; x++) {
-		bool whole = line[x] & WIDE && x + 1 < end && line[x + 1] & SECOND_HALF;
-		wchar_t text[CCHARW_MAX + 1] = { (wchar_t)(line[x] & CODE_MASK) };
-		attr_t look = attributes[line[x] >> INK_SHIFT & INK_MASK];
-		size_t len = 1;
-		cchar_t cell;
+	for (int i = 0; i < count; i++)
+		cells[i] = (uint32_t)text[i] | ink << INK_SHIFT;
+}
 
-		if (!line[x])
-			continue;
-		if (!*text || (line[x] & WIDE && !whole))
-			*text = L' ';
-		for (size_t i = 0; line[x] & MARKED && i < sheet.marks.count; i++)
-			if (sheet.marks.at[i].x == x && sheet.marks.at[i].y == y &&
-			    len < CCHARW_MAX)
-				text[len++] = sheet.marks.at[i].c;
-		setcchar(&cell, text, look & ~A_COLOR, (short)PAIR_NUMBER(look), NULL);
-		mvadd_wchnstr(y, x, &cell, 1);
-		x += whole;
+/* Returns its width. What is left of a wide character that was half drawn over becomes a space. */
+static int show_cell(const uint32_t *line, int x, int y, const attr_t *attributes)
+{
+	bool whole = line[x] & WIDE && x + 1 < sheet.columns && line[x + 1] & SECOND_HALF;
+	wchar_t text[CCHARW_MAX + 1] = { (wchar_t)(line[x] & CODE_MASK) };
+	attr_t look = attributes[line[x] >> INK_SHIFT & INK_MASK];
+	size_t len = 1;
+	cchar_t cell;
+
+	if (!*text || (line[x] & WIDE && !whole))
+		*text = L' ';
+	for (size_t i = 0; line[x] & MARKED && i < sheet.marks.count; i++)
+		if (sheet.marks.at[i].x == x && sheet.marks.at[i].y == y && len < CCHARW_MAX)
+			text[len++] = sheet.marks.at[i].c;
+	setcchar(&cell, text, look & ~A_COLOR, (short)PAIR_NUMBER(look), NULL);
+	mvadd_wchnstr(y, x, &cell, 1);
+	return 1 + whole;
+}
+
+/* Only the cells that differ, unless some character takes more than one or is made of several. */
+static void show_line(int y, const attr_t *attributes)
+{
+	const uint32_t *line = line_of(sheet.cells, y);
+	uint32_t *before = line_of(sheet.shown, y), all = 0;
+	size_t size = (size_t)sheet.columns * sizeof(uint32_t);
+
+	for (int x = 0; x < sheet.columns; x++)
+		all |= line[x] | before[x];
+	if (!sheet.shown_is_known || all & (WIDE | SECOND_HALF | MARKED)) {
+		move(y, 0);
+		clrtoeol();
+		memset(before, 0, size);
 	}
+	for (int x = 0; x < sheet.columns;)
+		x += line[x] == before[x] ? 1 : show_cell(line, x, y, attributes);
+	memcpy(before, line, size);
 }
 
 /* What becomes of each line in one call of sheet_show(). */
@@ -130,18 +148,28 @@ static bool same_line(int y, int shown_y)
 		       (size_t)sheet.columns * sizeof(uint32_t));
 }
 
-/* Finds the lines that have moved. Returns how many cells scrolling them there would save. */
-static int find_moves(struct line_plan *plan)
+/* Returns whether any line has moved. */
+static bool find_moves(struct line_plan *plan)
+{
+	bool found = false;
+
+	for (int y = 0; y < sheet.lines; y++) {
+		for (int from = 0; plan[y].due && plan[y].source < 0 && from < sheet.lines; from++)
+			if (plan[from].due && same_line(y, from))
+				plan[y].source = from;
+		found |= plan[y].source >= 0;
+	}
+	return found;
+}
+
+/* In cells. A line that has not moved may be scrolled away, and then has to be sent whole. */
+static int saved_by_scrolling(const struct line_plan *plan)
 {
 	int saved = 0;
 
 	for (int y = 0; y < sheet.lines; y++) {
 		const uint32_t *line = line_of(sheet.cells, y), *before = line_of(sheet.shown, y);
 
-		for (int from = 0; plan[y].due && plan[y].source < 0 && from < sheet.lines; from++)
-			if (plan[from].due && same_line(y, from))
-				plan[y].source = from;
-		/* A line that has not moved may be scrolled away, and then has to be sent whole. */
 		for (int x = 0; plan[y].due && x < sheet.columns; x++)
 			saved += (line[x] != before[x]) - (plan[y].source < 0 && line[x]);
 	}
@@ -170,9 +198,7 @@ static bool show_round(struct line_plan *plan, int round, bool scroll, const att
 		if (source)
 			source->barred_in = round;
 		plan[y].sent_in = round;
-		show_line(line_of(sheet.cells, y), y, attributes);
-		memcpy(line_of(sheet.shown, y), line_of(sheet.cells, y),
-		       (size_t)sheet.columns * sizeof(uint32_t));
+		show_line(y, attributes);
 	}
 	/* Where the cursor cannot be hidden, it rests in one place. */
 	move(LINES - 1, 0);
@@ -191,7 +217,7 @@ void sheet_show(const attr_t *attributes)
 	for (int y = 0; y < sheet.lines; y++)
 		plan[y] = (struct line_plan){ .due = !sheet.shown_is_known || !same_line(y, y),
 					      .source = -1 };
-	bool scroll = !sheet.shown_is_known || find_moves(plan) > 0;
+	bool scroll = sheet.shown_is_known && find_moves(plan) && saved_by_scrolling(plan) > 0;
 
 	for (int round = 1; show_round(plan, round, scroll, attributes);)
 		round++;

@@ -132,7 +132,8 @@ void ui_set_overlay(struct ui *ui, struct overlay *overlay)
 struct buf *ui_scratch(struct ui *ui)
 {
 	buf_truncate(&ui->scratch, 0);
-	buf_add(&ui->scratch, "", 0);
+	if (!ui->scratch.data)
+		buf_add(&ui->scratch, "", 0);
 	return &ui->scratch;
 }
 

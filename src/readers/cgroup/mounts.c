@@ -85,7 +85,7 @@ uint64_t hierarchy_count(const struct hierarchy *hierarchy, const struct root *r
 	struct buf text = { 0 };
 	uint64_t numbers[2], count = 0;
 
-	if (v2 && !root_read(&hierarchy->dir, "cgroup.stat", &text) &&
+	if (v2 && !root_read_often(&hierarchy->dir, "cgroup.stat", &text) &&
 	    scan_labelled(text.data, "nr_descendants ", numbers, 1))
 		count = numbers[0] + 1;
 	/* "NAME HIERARCHY CGROUPS ENABLED" */
@@ -196,6 +196,8 @@ static void adopt(struct search *search, const char *mount, unsigned controllers
 		root_close(&dir);
 		return;
 	}
+	if (v2 && search->root->kept)
+		root_keep_files(&dir);
 	struct hierarchy *hierarchy = &mounts->at[mounts->count++];
 
 	*hierarchy =

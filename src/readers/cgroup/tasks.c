@@ -174,10 +174,8 @@ static void sweep(struct cgroups *cgroups, bool sought, struct witnesses *known)
 
 	cgroups->task_credit += (sought ? pace : MIN(pace / IDLE_SWEEP_FACTOR, TASKS_PER_SECOND)) *
 				(double)MIN(table->store->interval, SWEEP_INTERVAL) / NS_PER_SEC;
-	/* The first read of a sample finds the CPU's caches cold, and costs as much as five more.
-	 */
 	if (!sought && cgroups->task_credit < TASKS_PER_SECOND &&
-	    table->store->frame % ACTIVE_SAMPLES)
+	    !store_gives_turn(table->store, 0, ACTIVE_SAMPLES))
 		return;
 	while (cgroups->task_credit >= 1 && table->slot_count) {
 		cgroups->task_credit--;
@@ -222,7 +220,7 @@ static void read_due(struct cgroups *cgroups, bool all, struct witnesses *known)
 		if (table->rows[slot].birth == BORN_FROM_ZERO)
 			ARRAY_PUSH(cgroups->newborn, table->rows[slot].id);
 		if (all || (lacking && first_reads++ < NEWCOMERS_PER_SAMPLE) ||
-		    (changed && (store->frame + slot) % ACTIVE_SAMPLES == 0))
+		    (changed && store_gives_turn(store, slot, ACTIVE_SAMPLES)))
 			read_task(cgroups, slot);
 	}
 	store->provisional |= first_reads > NEWCOMERS_PER_SAMPLE;

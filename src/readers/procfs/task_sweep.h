@@ -35,10 +35,11 @@ static inline bool sweep_covers(const struct sweep *sweep, uint32_t slot)
 /* Whether a slot that is covered may do with less than a read, as it may in most laps. */
 static inline bool sweep_may_skim(const struct sweep *sweep, uint32_t slot)
 {
-	enum { LAPS_PER_READ = 10 };
+	/* Neighbours are read together, since the first read of a sample costs the most. */
+	enum { LAPS_PER_READ = 10, NEIGHBOURS = 32 };
 
 	return sweep->count < sweep->slot_count && sweep->none_waits && !sweep->reclaim_seen &&
-	       (sweep->lap + slot) % LAPS_PER_READ;
+	       (sweep->lap + slot / NEIGHBOURS) % LAPS_PER_READ;
 }
 
 #endif

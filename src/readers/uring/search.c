@@ -70,6 +70,7 @@ struct search {
 	int64_t debt[URGENCIES];
 	pid_t own_pid;    /* 0 if it is to be searched like any other */
 	bool thorough;    /* this sample has no budgets */
+	unsigned pending; /* a bit for each urgency that some subject may have */
 	uint32_t current; /* the slot that the finder is looking in */
 };
 
@@ -241,12 +242,19 @@ static void take_turn(struct search *search, uint32_t slot, enum urgency urgency
 		holder->searching = subject->walk == URGENCY_CERTAIN;
 }
 
+static unsigned urgencies_of(const struct subject *subject)
+{
+	return 1U << subject->walk | 1U << subject->glance;
+}
+
 /* Gives turns all round, until none is due or the budget is spent. Returns what is left of it. */
 static int64_t serve(struct search *search, enum urgency urgency, int64_t budget)
 {
 	uint32_t *slot = &search->turn[urgency], count = (uint32_t)search->subjects.count;
 	int64_t began = 0, spent = 0;
 
+	if (!search->thorough && !(search->pending >> urgency & 1))
+		return budget;
 	for (uint32_t passed = 0; passed < count && spent < budget; passed++, ++*slot) {
 		if (*slot >= count)
 			*slot = 0;
@@ -256,10 +264,12 @@ static int64_t serve(struct search *search, enum urgency urgency, int64_t budget
 		if (search->thorough ? due == URGENCY_NONE
 				     : subject->walk != urgency && subject->glance != urgency)
 			continue;
-		if (urgency == URGENCY_ROUTINE && (search->store->frame + *slot) % ROUTINE_SAMPLES)
+		if (urgency == URGENCY_ROUTINE &&
+		    !store_gives_turn(search->store, *slot, ROUTINE_SAMPLES))
 			continue;
 		began = began ? began : clock_thread();
 		take_turn(search, *slot, urgency);
+		search->pending |= urgencies_of(subject);
 		spent = search->thorough ? 0 : clock_thread() - began;
 		passed = UINT32_MAX;
 	}
@@ -274,12 +284,17 @@ static void serve_on_credit(struct search *search, enum urgency urgency)
 	search->debt[urgency] = MAX(-left, 0);
 }
 
-static uint32_t count_untouched(const struct search *search)
+/* Sets `pending`, and returns how many subjects are untouched. */
+static uint32_t survey(struct search *search)
 {
 	uint32_t count = 0;
+	unsigned pending = 0;
 
-	for (size_t i = 0; i < search->subjects.count; i++)
+	for (size_t i = 0; i < search->subjects.count; i++) {
 		count += search->subjects.at[i].untouched;
+		pending |= urgencies_of(&search->subjects.at[i]);
+	}
+	search->pending = pending;
 	return count;
 }
 
@@ -292,7 +307,7 @@ static bool is_in_sight(const struct sample *sample)
 
 static void serve_within_budgets(struct search *search, const struct sample *sample)
 {
-	int64_t extra = MIN(count_untouched(search) * NEWCOMER_BUDGET, NEWCOMERS_LIMIT);
+	int64_t extra = MIN(survey(search) * NEWCOMER_BUDGET, NEWCOMERS_LIMIT);
 	bool opening = sample->store->frame <= OPENING_SAMPLES;
 
 	if (opening && !is_in_sight(sample)) {
@@ -306,7 +321,7 @@ static void serve_within_budgets(struct search *search, const struct sample *sam
 	serve_on_credit(search, URGENCY_BACKLOG);
 	serve(search, URGENCY_ROUTINE, budgets[URGENCY_ROUTINE]);
 	serve_on_credit(search, URGENCY_REMOTE);
-	if (sample->store->frame < HURRIED_SAMPLES && count_untouched(search))
+	if (sample->store->frame < HURRIED_SAMPLES && survey(search))
 		sample->store->provisional = true;
 }
 

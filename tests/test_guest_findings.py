@@ -63,7 +63,8 @@ def test_an_idle_machine_with_a_trickle_on_one_queue(guest):
 
 
 def test_a_healthy_busy_machine(guest):
-    roomy = {"cpu": {"quota": 300000, "period": 100000}, "memory": {"limit": 64 * MIB}}
+    # The guest charges a container for any time that the host held its CPU back, all at once.
+    roomy = {"cpu": {"quota": 6000000, "period": 100000}, "memory": {"limit": 64 * MIB}}
     with Container(guest, "busy", f"dd if=/dev/vda of=/dev/null bs=1M count=8; {SPIN}", roomy):
         assert why(guest, uid=0) == []
 
@@ -180,5 +181,5 @@ def test_a_saturated_disk_and_who_writes(guest):
         patient = why(guest, "-n", 2, "-d", 0.5, "--threshold", "disk-saturated.await=1m")
     assert "disk-saturated" not in [other["kind"] for other in patient]
     assert (row["subject"], row["culprit"]) == ("disk.vdb", f"container.docker:{writers.id[:12]}")
-    assert re.match(r"vdb is saturated: \d+ requests queued, \d+ ms each; \S+ writes \d+K/s",
+    assert re.match(r"vdb is saturated: \d+ requests queued, \d+ ms each; \S+ writes [\d.]+K/s",
                     row["summary"])

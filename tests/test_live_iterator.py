@@ -14,6 +14,7 @@ from terminal import Terminal
 
 WITH_CAPABILITIES = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups",
                      "--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon", "env", "HOME=/"]
+MARKS = 1 << 15
 
 
 @pytest.fixture
@@ -78,6 +79,50 @@ def test_counters_never_fall_while_threads_come_and_go(sandbox):
     worker.do("churn", 1500)
     rows = [by_key(report["task"], "pid")[worker.pid] for report in monitor.catch_up()]
     assert len(rows) > 5 and not [row for row in rows if None in row.values()]
+
+
+def test_a_thread_that_goes_with_no_more_cpu_time_leaves_the_count(sandbox):
+    """On some kernels, so does any that wakes and ends between two ticks."""
+    worker, debugger = sandbox.spawn(), sandbox.spawn()
+    thread, _ = worker.thread(), worker.thread()
+    debugger.do("seize", thread.pid)
+    thread.leave()
+    monitor = sandbox.monitor("-f", "threads")
+    for _ in range(3):
+        assert by_key(monitor.next()["task"], "pid")[worker.pid]["threads"] == 3
+    debugger.do("reap", thread.pid)
+    assert by_key(monitor.next()["task"], "pid")[worker.pid]["threads"] == 2
+
+
+def test_processes_that_share_a_mark_are_kept_apart(sandbox):
+    pids = 500, 500 + MARKS
+    if int(sandbox.run("cat", "/proc/sys/kernel/pid_max")) <= pids[1]:
+        pytest.skip("no two PIDs are that far apart here")
+    workers = [sandbox.spawn(pid=pid) for pid in pids]
+    monitor = sandbox.monitor("-f", "nice")
+    for nices in (1, 2), (3, 2), (3, 4):
+        for pid, nice in zip(pids, nices):
+            sandbox.run("renice", "-n", nice, "-p", pid)
+        rows = by_key(monitor.next()["task"], "pid")
+        assert (rows[pids[0]]["nice"], rows[pids[1]]["nice"]) == nices
+    workers[1].kill()
+    assert by_key(monitor.next()["task"], "pid").keys() & pids == {pids[0]}
+
+
+def test_a_thread_that_calls_exec_carries_its_process_on(sandbox):
+    worker = sandbox.spawn()
+    thread = worker.thread()
+    worker.do("burn", 50)
+    fields = "comm,state,threads,start,cpu.time,faults.minor,rss"
+    monitor = sandbox.monitor("-f", f"{fields},cpu.time:delta")
+    monitor.next()
+    thread.begin("exec", "sleep", 1000)
+    wait_until(lambda: worker.stat()[2:4] == ["sleep", "S"], "the new program")
+    reports = [by_key(report["task"], "pid") for report in monitor.catch_up()]
+    assert not [rows for rows in reports if thread.pid in rows]
+    assert sum(rows[worker.pid]["cpu.time:delta"] for rows in reports) < 50 * 10**6
+    wait_until(lambda: sandbox.tasks(fields, "--no-bpf")[worker.pid].items()
+               <= by_key(monitor.next()["task"], "pid")[worker.pid].items(), "/proc's figures")
 
 
 def test_the_screen_sees_a_change_to_an_idle_process_out_of_sight(sandbox):

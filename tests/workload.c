@@ -20,6 +20,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -149,6 +150,12 @@ static long do_churn(char **args)
 static long do_reap(char **args)
 {
 	return check(waitpid((pid_t)number(args[0]), NULL, 0));
+}
+
+/* seize TID: as a debugger does. When that thread ends, it is a zombie until it is reaped. */
+static long do_seize(char **args)
+{
+	return check(ptrace(PTRACE_SEIZE, (pid_t)number(args[0]), NULL, NULL));
 }
 
 static long do_thread(char **args)
@@ -336,7 +343,7 @@ static const struct {
 	{ "share", do_share },     { "write", do_write },   { "read", do_read },
 	{ "open", do_open },       { "name", do_name },     { "title", do_title },
 	{ "user", do_user },       { "udp", do_udp },       { "tun", do_tun },
-	{ "isolate", do_isolate }, { "churn", do_churn },
+	{ "isolate", do_isolate }, { "churn", do_churn },   { "seize", do_seize },
 };
 
 static long obey(char *line)

@@ -209,12 +209,13 @@ static __always_inline const struct task_struct *next_thread(struct walk *walk)
 	return CAN_CAST ? CAST(struct task_struct, thread) : thread;
 }
 
+/* With one for the thread itself: its time stays in the sum when it goes, and need not grow. */
 static long add_runtime(UNUSED __u32 index, struct walk *walk)
 {
 	const struct task_struct *thread = next_thread(walk);
 
 	if (thread)
-		walk->sums.runtime += MEMBER(thread, se.sum_exec_runtime);
+		walk->sums.runtime += MEMBER(thread, se.sum_exec_runtime) + 1;
 	return !thread;
 }
 
@@ -251,7 +252,7 @@ static __always_inline void begin_walk(struct walk *walk, const struct task_stru
 			       bpf_core_field_offset(struct signal_struct___tasks, thread_head));
 }
 
-/* A number that differs once any thread has run. */
+/* A number that differs once any thread has run, or gone. */
 static __always_inline __u64 sign_of_life(const struct task_struct *task)
 {
 	struct walk walk = { 0 };
@@ -410,15 +411,17 @@ static __always_inline bool describe(const struct task_struct *task, __u32 names
 	record->descriptors = count_descriptors(more);
 	record->cgroups = cgroups_of(more);
 	bpf_core_read_str(record->comm, sizeof(record->comm), &task->comm);
-	return add_up(task, record);
+	/* If another thread has called exec meanwhile, this one has been given that thread's ID. */
+	return add_up(task, record) && task->pid == task->tgid;
 }
 
 static __always_inline __u64 hash_life(const struct task_struct *task, __u64 round)
 {
 	const struct task_struct___tasks *more = MORE(task);
 	/* With no call between them, these loads wait for memory together. */
-	__u64 hash = mix(round << 32 | task->tgid, (__u64)more->__state << 32 | more->exit_state);
+	__u64 hash = mix(round << 32, task->tgid);
 
+	hash = mix(hash, (__u64)more->__state << 32 | more->exit_state);
 	hash = mix(hash, (__u64)more->prio << 32 ^ more->static_prio);
 	hash = mix(mix(hash, cgroups_of(more)), task->real_parent->tgid);
 	return mix(hash, sign_of_life(task));

@@ -1,7 +1,8 @@
 # The kernel-side programs, and the headers that they include. NAME.bpf.c is embedded as
 # NAME_bpf_image: see os/bpf.h.
 BPF_PROGRAMS_C = src/readers/bpf/tasks.bpf.c
-BPF_INCLUDES = src/readers/bpf/kernel.h src/readers/bpf/tasks.h
+BPF_INCLUDES = src/readers/bpf/kernel.h src/readers/bpf/tasks.h src/readers/bpf/tasks_ahead.h \
+	src/readers/bpf/tasks_kernel.h src/readers/bpf/tasks_pages.h src/readers/bpf/tasks_sums.h
 
 libcore_a_SOURCES += src/os/bpf.c src/os/bpf.h
 

@@ -112,7 +112,7 @@ class TestKnownWork(Cases):
         def main_thread():
             return row(monitor.next(), "thread", tid=scene.pid) or {}
 
-        with Scene(place, "usurp") as scene:
+        with Scene(place, "usurp", 1) as scene:
             until(lambda: (main_thread().get("time.sleep.other") or 0) > 2000 * MS, "a long sleep")
             scene.work()
             shares = [main_thread().get("sleep.other.pct") for _ in range(4)]
@@ -316,6 +316,35 @@ def test_ended_threads_and_processes_give_their_room_back(sandbox):
                                 wrapper=["env", "DRILLTOP_TRACE_ROOM=2000"]) as monitor:
         worker.do("storm", 2500)
         assert monitor.next()["system"][0]["trace.lost"] == 0
+
+
+@pytest.mark.parametrize("probe", ["runq", "sleep"])
+def test_a_thread_that_takes_the_main_ones_id_gives_its_room_back(sandbox, probe):
+    place = Place(sandbox)
+    with Scene(place, "usurp", 2500) as scene, place.monitor(
+            f"--trace={probe}", "-T", "system", "-f", "trace.lost",
+            wrapper=["env", "DRILLTOP_TRACE_ROOM=2000"]) as monitor:
+        scene.work()
+        assert monitor.next()["system"][0]["trace.lost"] == 0
+
+
+def test_disks_that_have_gone_give_their_room_back(sandbox):
+    """There is room for four, and diskstats lists one at a time."""
+    listing = sandbox.dir / "diskstats"
+    listing.touch()
+    sandbox.run("mount", "--bind", listing, "/proc/diskstats")
+    monitor = sandbox.monitor("--trace=disk", "-T", "disk", "-f", "latency",
+                              wrapper=["env", "DRILLTOP_TRACE_ROOM=16"])
+
+    def is_timed(disk):
+        sandbox.run("dd", f"if=/dev/{disk}", "of=/dev/null", "iflag=direct", "count=1")
+        return gained(monitor.catch_up(), "disk", "latency", name=disk)["count"]
+
+    with contextlib.ExitStack() as stack:
+        for disk in [stack.enter_context(loop_device(sandbox.dir)) for _ in range(5)]:
+            listing.write_text(re.search(f".* {disk} .*\n", Path("/proc/diskstats").read_text())[0])
+            settle(monitor, "disk", name=disk)
+            wait_until(lambda: is_timed(disk), f"a read of {disk} to be timed")
 
 
 def is_loaded(program):

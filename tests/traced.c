@@ -273,22 +273,25 @@ static void do_narrow(long count)
 	}
 }
 
-static void *exec_sleepers(void *unused)
+static void *exec_usurped(void *left)
 {
 	char path[PATH_MAX] = "";
 
 	check(readlink("/proc/self/exe", path, sizeof(path) - 1));
-	check(execl(path, "traced", "sleepers", NULL));
-	return unused;
+	check(execl(path, "traced", "usurped", left, NULL));
+	return NULL;
 }
 
-/* A thread that is not the main one calls exec(), and so takes the main one's ID. */
+/* That many times, a thread that is not the main one calls exec(), and takes the main one's ID. */
 static void do_usurp(long count)
 {
 	pthread_t thread;
+	char left[24];
 
-	(void)count;
-	check(-pthread_create(&thread, NULL, exec_sleepers, NULL));
+	if (!count)
+		return;
+	snprintf(left, sizeof(left), "%ld", count - 1);
+	check(-pthread_create(&thread, NULL, exec_usurped, left));
 	pthread_join(thread, NULL);
 }
 
@@ -314,6 +317,7 @@ static const struct scene {
 	{ "strays", set_ring, do_strays },
 	{ "narrow", set_ring, do_narrow },
 	{ "usurp", nothing, do_usurp },
+	{ "usurped", do_usurp, nothing },
 };
 
 int main(int argc, char **argv)

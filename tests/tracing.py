@@ -185,6 +185,18 @@ class Cases:
         assert latency["sum"] == pytest.approx(after["read.time"] - before["read.time"],
                                                rel=0.3, abs=2 * MS)
 
+    def test_a_synchronous_write_and_its_flushes_count_once_each(self, place, monitor):
+        """Neither disk has FUA, so the kernel tells of each write's end before and after one."""
+        def flushes():
+            return int(place.run(f"cat /sys/block/{place.disk}/stat").split()[15])
+
+        settle(monitor, "disk", name=place.disk)
+        before = flushes()
+        place.run(f"fio --name=job --filename=/dev/{place.disk} --direct=1 --sync=dsync --size=80k "
+                  "--bs=4k --rw=write")
+        latency = gained(monitor.catch_up(), "disk", "latency", name=place.disk)
+        assert latency["count"] - 20 == flushes() - before >= 20
+
     @pytest.mark.parametrize("when", ["sleepers", "later"])
     def test_what_threads_sleep_on(self, place, early, monitor, when):
         with (contextlib.nullcontext(early[when]) if when in early

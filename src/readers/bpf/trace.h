@@ -48,7 +48,8 @@ struct trace_histogram {
 struct trace_cpu {
 	struct trace_histogram runq;
 	__u64 switches;
-	__u64 padding[7];
+	__u64 task, started; /* what runs there, and its start time when it began to */
+	__u64 padding[5];
 };
 
 struct trace_thread {

@@ -50,9 +50,14 @@ TRACE_MAP(processes, struct trace_process);
 TRACE_MAP(cgroups, struct trace_cgroup);
 
 /* Addresses and IDs are used again, sooner than the reader comes for a thread that has ended. */
+static __always_inline __u64 key_at(__u64 address, __u64 started)
+{
+	return address + started * 0x9e3779b97f4a7c15;
+}
+
 static __always_inline __u64 key_of(const void *object, struct task_struct *task)
 {
-	return address_of(object) + SCHED(task)->start_time * 0x9e3779b97f4a7c15;
+	return key_at(address_of(object), SCHED(task)->start_time);
 }
 
 static __always_inline __u64 process_key(struct task_struct *task)
@@ -144,9 +149,9 @@ static __always_inline void end_sleep(struct trace_thread *thread, __u64 now)
 }
 
 /* The reader removes a thread that it has seen, so that its time is never absent from a sum. */
-static __always_inline void end_thread(struct task_struct *task, __u64 now)
+static __always_inline void end_thread(struct task_struct *task, __u64 key, __u64 now)
 {
-	__u64 key = key_of(task, task), owner = process_key(task);
+	__u64 owner = process_key(task);
 	struct trace_thread *thread = bpf_map_lookup_elem(&threads, &key);
 	struct trace_process *process = bpf_map_lookup_elem(&processes, &owner);
 	bool counted = thread && thread->process && settings.sleep;
@@ -244,6 +249,16 @@ static __always_inline void take_cpu(struct task_struct *task, struct trace_cpu 
 		count_wait(task, thread->process, cpu, now > queued_at ? now - queued_at : 0);
 }
 
+/* A thread that calls exec() in place of its leader gets that one's start time, so a new key. */
+static __always_inline void follow_exec(struct trace_cpu *cpu, struct task_struct *from,
+					struct task_struct *to, __u64 now)
+{
+	if (cpu->started != SCHED(from)->start_time && cpu->task == address_of(from))
+		end_thread(from, key_at(cpu->task, cpu->started), now);
+	cpu->task = (__u64)to;
+	cpu->started = SCHED(to)->start_time;
+}
+
 SEC("tp_btf/sched_switch")
 int sched_switched(const __u64 *args)
 {
@@ -262,8 +277,9 @@ int sched_switched(const __u64 *args)
 	unsigned state = (bool)args[0] || !SCHED(from)->__state ? 0 : args[3];
 	__u64 now = bpf_ktime_get_ns();
 
+	follow_exec(cpu, from, to, now);
 	if (state & TASK_DEAD)
-		end_thread(from, now);
+		end_thread(from, key_of(from, from), now);
 	else if (from->pid)
 		leave_cpu(from, state, now);
 	if (to->pid)

@@ -71,7 +71,12 @@ static bool disks_sample(struct tracer *tracer, struct error *error)
 					     index == NONE ? &none : &histograms[index], false);
 		else
 			group_fail(group, slot, EOPNOTSUPP);
+		map_remove(&disks->index_of, disks->devices.at[slot]);
 	}
+	/* These have no row. One that is about to get one has no gain in its first sample. */
+	for (uint32_t i = 0; i < disks->dump.count; i++)
+		if (map_get(&disks->index_of, disks->dump.keys[i]) != NONE)
+			tracer_delete(tracer, "disks", disks->dump.keys[i]);
 	disks->last_id = table->last_id;
 	return true;
 }

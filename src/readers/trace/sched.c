@@ -255,8 +255,7 @@ static void sum_threads(const struct tracer *tracer, struct slept *all)
 			add_slept(&sched->sums.at[owner], &slept);
 		if (namesake == NONE || each[namesake].met_at < thread->met_at)
 			map_put(&sched->thread_of_tid, thread->tid, i);
-		/* One that calls exec() in place of its leader gets a new key, and leaves the old.
-		 */
+		/* One whose end the probes missed goes when its process has. */
 		if (!thread->ended && (owner != NONE || tracer->before < (int64_t)thread->met_at))
 			continue;
 		add_slept(&sched->all_legacies, &slept);

@@ -37,6 +37,12 @@ def test_the_iterator_agrees_with_proc(guest):
     assert [pid for pid in resting if len(files[pid]["comm"]) > 15]
 
 
+def test_the_iterator_has_the_numbers_of_a_pid_namespace(guest):
+    said = guest.run("$(which unshare) --pid --fork --mount-proc sh -c 'sleep 100 & "
+                     "drilltop get tasks.method tasks task.2.ppid; :'")
+    assert said.split()[1::2] == ["bpf", "3", "1"]
+
+
 class TestTrace(tracing.Cases):
     @pytest.fixture(name="place", scope="class")
     def place_fixture(self, guest):

@@ -37,6 +37,7 @@ struct ebpf_image {
 	X(bpf_map__set_max_entries); \
 	X(bpf_map_delete_elem); \
 	X(bpf_map_lookup_and_delete_batch); \
+	X(bpf_map_lookup_and_delete_elem); \
 	X(bpf_map_lookup_batch); \
 	X(bpf_map_lookup_elem); \
 	X(bpf_map_update_elem); \

@@ -170,8 +170,12 @@ static void take_if_overdue(struct exit_feed *feed, int map, uint64_t key, struc
 
 	to_our_clock(feed, &event);
 	if (feed->swept_at - (int64_t)event.ended < OVERDUE ||
-	    clock_process((pid_t)event.pid, &clock) || feed->ebpf->bpf_map_delete_elem(map, &key))
+	    clock_process((pid_t)event.pid, &clock))
 		return;
+	/* The kernel may have reported it meanwhile, and noted another process in its place. */
+	if (feed->ebpf->bpf_map_lookup_and_delete_elem(map, &key, &event))
+		return;
+	to_our_clock(feed, &event);
 	__atomic_fetch_add(&feed->counts->reported, 1, __ATOMIC_RELAXED);
 	event.freed = (uint64_t)clock_boot();
 	ARRAY_PUSH(feed->unseen, event);

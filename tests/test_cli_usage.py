@@ -6,7 +6,7 @@ import pytest
 
 from crew import crew
 from program import reports, run
-from trees import KEYS
+from trees import KEYS, machine, series
 
 FLAGS = (
     "-b --batch -d --delay -n --iterations -T --table -f --fields -o --sort -F --filter --limit "
@@ -161,3 +161,9 @@ def test_a_sysroot_that_is_not_there_is_a_failure(tmp_path):
 def test_a_table_whose_reader_is_off_is_a_failure(tmp_path):
     message = run(*crew(tmp_path), "--readers", "-procfs", status=1).stderr.decode()
     assert "'task'" in message and "'procfs'" in message and "--readers" in message
+
+
+def test_a_table_that_needs_tracing_says_so_once(tmp_path):
+    done = run(*series(tmp_path, *map(machine, range(3))), "--format", "json", "-T", "opcode")
+    assert done.stdout.count(b'"opcode":[]') == 2
+    assert done.stderr == b"drilltop: opcode: it is collected only with its probe of --trace\n"

@@ -199,6 +199,13 @@ def test_each_value_has_its_type_and_status(start, host):
     assert user.get("rss", "nice", prefix="task.812") == [50000 * 4096, -5]
 
 
+def test_a_table_that_needs_tracing_is_unsupported_and_not_empty(start, host):
+    user = start(host.link)
+    assert user.get("opcode.7/read.completions") == ["UNSUPPORTED"]
+    assert user.message.endswith("only with its probe of --trace")
+    assert (user.walk("opcode"), user.status) == ({}, "UNSUPPORTED")
+
+
 def test_a_value_that_does_not_fit_is_an_error(start, tmp_path):
     huge = trees.netdev({"eth0": {"rx_bytes": 2**63 + 5, "tx_bytes": 2**63 - 1}})
     user = start(Trees(tmp_path, machine(0) | huge).link)

@@ -6,6 +6,7 @@
 #include "cli/reports.h"
 #include "cli/request.h"
 #include "output/report.h"
+#include "query/path.h"
 #include "query/traced.h"
 
 /* How long a report waits for a scrape. A slower one goes on meanwhile, for a later report. */
@@ -182,6 +183,19 @@ static void tell_refused_probes(const struct batch *batch)
 	cli_report(EXIT_SUCCESS, &error);
 }
 
+static void tell_untraced(const struct batch *batch)
+{
+	for (size_t i = 0; batch->report.first && i < batch->report.listing_count; i++) {
+		const struct table *table = batch->listings[i].table;
+		struct error error;
+
+		if (find_fault(batch, table->def) || !path_lacks_probe(table, &error))
+			continue;
+		error_within(&error, "%s", table->def->spec.name);
+		cli_report(EXIT_SUCCESS, &error);
+	}
+}
+
 /* A source that cannot be read has no workers to say so in, and `uring` may not be listed. */
 static void tell_problems(struct batch *batch)
 {
@@ -240,6 +254,7 @@ static void put_report(void *context, struct buf *out)
 
 	tell_faults(batch);
 	tell_refused_probes(batch);
+	tell_untraced(batch);
 	tell_problems(batch);
 	for (size_t i = 0; i < batch->report.listing_count; i++) {
 		struct listing *listing = &batch->listings[i];

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "model/probes.h"
 #include "sampler/registry.h"
 
 /* Whether the name is unknown for want of a reader. If so, says which. */
@@ -121,20 +120,6 @@ static bool repeats(const struct question *question, const struct refusal *refus
 		       refusal->why.text);
 }
 
-/* The probe of rings fills the one table that --trace has. Without it, no rows is no answer. */
-static enum path_status find(const struct path *path, const struct store *store,
-			     struct path_matches *matches, struct error *why)
-{
-	enum path_status status = path_find(path, store, matches, why);
-
-	if (matches->count || (status != PATH_OK && status != PATH_NO_ROW) ||
-	    strcmp(path->row.table->groups.at[0].reader, PROBES_READER) != 0 ||
-	    probes_attached(store) & PROBE_RING)
-		return status;
-	error_set(why, _("it is collected only with its probe of --trace"));
-	return PATH_UNREAD;
-}
-
 void questions_answer(const struct questions *questions, const struct store *store,
 		      struct answers *answers)
 {
@@ -145,7 +130,7 @@ void questions_answer(const struct questions *questions, const struct store *sto
 		struct refusal refusal = { question->name, question->status, question->why };
 
 		if (!question->status) {
-			refusal.status = find(&question->path, store, &matches, &refusal.why);
+			refusal.status = path_find(&question->path, store, &matches, &refusal.why);
 			(path_is_many(&question->path) ? answer_many : answer_one)(
 				question, &matches, &refusal, answers);
 		}

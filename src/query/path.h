@@ -84,6 +84,8 @@ struct path_matches {
 	size_t count, cap;
 };
 
+/* Whether a table is empty because nothing is being traced for it. If so, says that. */
+bool path_lacks_probe(const struct table *table, struct error *error);
 /* Replaces the list with the matches, in the order of their keys. A wildcard may have none. */
 enum path_status path_find(const struct path *path, const struct store *store,
 			   struct path_matches *matches, struct error *error);

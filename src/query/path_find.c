@@ -141,6 +141,21 @@ static void add_match(struct path_matches *matches, struct path_match match)
 		ARRAY_PUSH(*matches, match);
 }
 
+static bool is_traced(const struct table_def *table, uint32_t group)
+{
+	return !strcmp(table->groups.at[group].reader, PROBES_READER);
+}
+
+/* The probe of rings fills the one table that --trace has. */
+bool path_lacks_probe(const struct table *table, struct error *error)
+{
+	if (table->row_count || !is_traced(table->def, 0) ||
+	    probes_attached(table->store) & PROBE_RING)
+		return false;
+	error_set(error, _("it is collected only with its probe of --trace"));
+	return true;
+}
+
 enum path_status path_find(const struct path *path, const struct store *store,
 			   struct path_matches *matches, struct error *error)
 {
@@ -163,6 +178,8 @@ enum path_status path_find(const struct path *path, const struct store *store,
 	for (size_t i = 0; i < rows.count; i++)
 		add_match(matches, (struct path_match){ table, rows.at[i].slot, path->selector });
 	free(rows.at);
+	if ((status == PATH_OK || status == PATH_NO_ROW) && path_lacks_probe(table, error))
+		return PATH_UNREAD;
 	return status;
 }
 
@@ -180,11 +197,6 @@ static bool explain_field_fault(const struct table *table, const struct field *f
 			return true;
 	}
 	return false;
-}
-
-static bool is_traced(const struct table_def *table, const struct field *field)
-{
-	return !strcmp(table->groups.at[field->group].reader, PROBES_READER);
 }
 
 static enum path_status explain_missing(const struct path_match *match, enum status why,
@@ -208,7 +220,7 @@ static enum path_status explain_missing(const struct path_match *match, enum sta
 	}
 	if (why == STATUS_UNASKED) {
 		error_set(error, "%s",
-			  is_traced(match->table->def, match->selector.field)
+			  is_traced(match->table->def, match->selector.field->group)
 				  ? _("it is collected only with its probe of --trace")
 				  : _("it was not collected"));
 		return PATH_UNREAD;

@@ -8,7 +8,8 @@ import unicodedata
 import pytest
 
 from crew import crew
-from program import reports, run
+from program import DRILLTOP, reports, run
+from terminal import Terminal
 from trees import GIB, KIB, MIB, interrupts, machine, netdev, passwd, process, series, stat
 
 HOSTILE = {
@@ -184,6 +185,20 @@ def test_a_width_cuts_by_cells_and_never_inside_a_figure(wide):
         assert lines[2].split()[2:3] in ([], ["-10"])
     assert text(*wide, "-w=20")[1:4] == ["PID USER      NI COM", "  1 root     -10 ini",
                                          "  2 太郎       0 編"]
+
+
+@pytest.mark.parametrize("flags, kept, gone", [
+    ([], ["PID", "CPU%", "RSS", "COMMAND"], ["MAJFLT/s"]),
+    (["-o", "faults.major:rate"], ["MAJFLT/s", "COMMAND"], []),
+    (["-w", "80"], ["MAJFLT/s"], ["COMMAND"]),
+])
+def test_a_terminal_loses_spare_columns_before_the_names(tmp_path, flags, kept, gone):
+    trees = twice(tmp_path, process(4000000, "qemu-system-x86"))
+    with Terminal([DRILLTOP, "-b", *trees, *flags]) as term:
+        assert term.wait_exit() == 0
+        heading, row = (line.split() for line in term.screen().lines[4:6])
+    assert set(kept) <= set(heading) and not set(gone) & set(heading)
+    assert (row[-1] == "qemu-system-x86") == ("COMMAND" in kept)
 
 
 @pytest.mark.parametrize("flags", [[], ["-w"], ["-w", "-b"]])

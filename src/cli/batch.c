@@ -1,7 +1,5 @@
 /* drilltop -b */
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "cli/reports.h"
 #include "cli/request.h"
@@ -98,15 +96,6 @@ static int add_listing(struct batch *batch, const struct table_request *request,
 						     : cli_report(EXIT_USAGE, &error);
 }
 
-static int text_width_limit(const struct options *options)
-{
-	struct winsize size;
-
-	if (options->width)
-		return options->width;
-	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) ? 0 : size.ws_col;
-}
-
 static int prepare(struct batch *batch)
 {
 	struct options *options = &batch->invocation->options;
@@ -130,7 +119,8 @@ static int prepare(struct batch *batch)
 		.listings = batch->listings,
 		.first = true,
 		.summary = options->format == FORMAT_TEXT && !options->table_named,
-		.width = text_width_limit(options),
+		.width = options->width ? options->width : cli_terminal_width(),
+		.sheds = !options->width,
 	};
 	for (size_t i = 0; !status && i < MIN(options->tables.count, TABLE_LIMIT); i++)
 		status = add_listing(batch, &options->tables.at[i], &scope);

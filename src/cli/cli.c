@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "base/scan.h"
 #include "base/text.h"
@@ -31,6 +33,13 @@ int cli_print(const struct buf *text)
 		return EXIT_SUCCESS;
 	error_set(&error, _("cannot write the output: %s"), strerror(errno));
 	return cli_report(EXIT_FAILURE, &error);
+}
+
+int cli_terminal_width(void)
+{
+	struct winsize size;
+
+	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) ? 0 : size.ws_col;
 }
 
 int cli_open_source(const struct invocation *invocation, struct source *source, size_t history)

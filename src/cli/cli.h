@@ -41,6 +41,8 @@ int host_choose(struct invocation *invocation);
 int cli_report(int status, const struct error *error);
 /* Writes to standard output, and returns the exit status. */
 int cli_print(const struct buf *text);
+/* That of standard output, or 0 if it is no terminal. */
+int cli_terminal_width(void);
 /* Opens whatever the flags say that samples come from, and returns the exit status. */
 int cli_open_source(const struct invocation *invocation, struct source *source, size_t history);
 /* The rows that -p, -u and -i choose. A thread's ID stands for its process. */

@@ -1,7 +1,5 @@
 /* drilltop why */
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "cli/reports.h"
@@ -138,11 +136,11 @@ static void put_text(struct buf *out, const struct why *why)
 static void fold_for_terminal(struct buf *text)
 {
 	struct buf folded = { 0 };
-	struct winsize size;
+	int width = cli_terminal_width();
 
-	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) || !size.ws_col)
+	if (!width)
 		return;
-	text_fold(&folded, buf_text(text), size.ws_col);
+	text_fold(&folded, buf_text(text), width);
 	buf_free(text);
 	*text = folded;
 }

@@ -21,7 +21,8 @@ struct report {
 
 	/* For text. */
 	bool summary;
-	int width; /* 0 for no limit */
+	int width;  /* 0 for no limit */
+	bool sheds; /* spare columns are left out before a line is cut */
 };
 
 static inline size_t listing_rows(const struct listing *listing)

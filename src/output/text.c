@@ -6,6 +6,9 @@
 #include "output/report.h"
 #include "output/units.h"
 
+/* What a last column of text keeps before spare ones are left out: a whole `comm`. */
+enum { LAST_TEXT_LEAST = 15 };
+
 /* Each {NAME} is a figure of `system`. */
 static const char summary[] =
 	"up {uptime}, load {load.1m} {load.5m} {load.15m}, {tasks} tasks, {tasks.running} running\n"
@@ -172,22 +175,72 @@ static size_t count_beside(const struct grid *grid, const struct listing *listin
 	return fit;
 }
 
-static void put_listing(struct buf *out, const struct listing *listing, int width)
+/* As on the screen, the sort column always stays. */
+static unsigned rank_of(const struct listing *listing, size_t c)
+{
+	const struct column_choice *column = &listing->columns.at[c];
+
+	return selector_equal(&column->selector, &listing->view.sort.by) ? 0 : column->spare;
+}
+
+/* The highest rank that has to go for the rows to fit, or 0 if they fit or none can go. */
+static unsigned rank_to_shed(const struct grid *grid, const struct listing *listing)
+{
+	unsigned highest = 0;
+	int used = -1;
+
+	for (size_t c = 0; c < grid->columns; c++) {
+		bool gives_way = c + 1 == grid->columns && grid->left[c] && !rank_of(listing, c);
+
+		used += 1 + (gives_way ? MIN(grid->widths[c], LAST_TEXT_LEAST) : grid->widths[c]);
+		highest = MAX(highest, rank_of(listing, c));
+	}
+	return used > grid->limit ? highest : 0;
+}
+
+static void shed(struct listing *listing, unsigned rank)
+{
+	for (size_t c = listing->columns.count; c-- > 0;)
+		if (rank_of(listing, c) == rank)
+			columns_remove(&listing->columns, c);
+}
+
+/* Puts nothing if it returns a rank, which is to be shed first. */
+static unsigned try_listing(struct buf *out, const struct listing *listing,
+			    const struct report *report)
 {
 	bool pairs = !listing->table->def->key;
-	struct grid grid = { .columns = pairs ? 2 : listing->columns.count, .limit = width };
+	struct grid grid = { .columns = pairs ? 2 : listing->columns.count,
+			     .limit = report->width };
 	struct buf raw = { 0 };
 
 	grid.widths = mem_zero(grid.columns, sizeof(*grid.widths));
 	grid.left = mem_zero(grid.columns, sizeof(*grid.left));
 	(pairs ? fill_pairs : fill_rows)(&grid, listing, &raw);
 	grid.beside = count_beside(&grid, listing);
-	put_grid(out, &grid);
+	bool sheds = report->sheds && grid.limit && !pairs && grid.beside == grid.columns;
+	unsigned rank = sheds ? rank_to_shed(&grid, listing) : 0;
+
+	if (!rank)
+		put_grid(out, &grid);
 	free(grid.widths);
 	free(grid.left);
 	free(grid.cells.at);
 	buf_free(&grid.text);
 	buf_free(&raw);
+	return rank;
+}
+
+static void put_listing(struct buf *out, const struct listing *whole, const struct report *report)
+{
+	struct listing listing = *whole;
+
+	listing.columns = (struct columns){ 0 };
+	for (size_t c = 0; c < whole->columns.count; c++)
+		ARRAY_PUSH(listing.columns, whole->columns.at[c]);
+	for (unsigned rank; (rank = try_listing(out, &listing, report));)
+		shed(&listing, rank);
+	free(listing.columns.at);
 }
 
 /* Cuts each line of `text` to a width. One that ended inside a figure would show a wrong one. */
@@ -219,7 +272,7 @@ void report_text(struct buf *out, const struct report *report)
 	for (size_t i = 0; i < report->listing_count; i++) {
 		if (i || report->summary)
 			buf_putc(text, '\n');
-		put_listing(text, &report->listings[i], report->width);
+		put_listing(text, &report->listings[i], report);
 	}
 	put_cut(out, whole.data, report->width);
 	buf_free(&whole);

@@ -1,6 +1,6 @@
 /*
  * Lists of columns: "pid,cpu.pct,cpu.pct:history,rss@2", with commas or spaces between them, or
- * "all". On the screen, ":history" draws a sparkline and ":bar" a bar, and "@N" lets a column be
+ * "all". On the screen, ":history" draws a sparkline and ":bar" a bar. "@N" lets a column be
  * left out when space is short, the highest N first. Reports have no column that ends in ":screen".
  */
 #ifndef DRILLTOP_QUERY_COLUMNS_H

@@ -5,7 +5,8 @@ import re
 import pytest
 
 from crew import crew
-from program import reports, run
+from program import DRILLTOP, reports, run
+from terminal import Terminal
 from trees import KEYS, machine, series
 
 FLAGS = (
@@ -61,6 +62,17 @@ def test_list_shows_tables_and_readers():
     starts = [words[:2] for words in listed()]
     for expected in (*KEYS.items(), ("system", "-"), ("procfs", "on")):
         assert list(expected) in starts
+
+
+def test_list_keeps_to_its_columns_on_a_terminal():
+    piped = run("list", "task").stdout.decode()
+    left = piped.index("MEANING")
+    with Terminal([DRILLTOP, "list", "task"], size=(80, 200)) as term:
+        assert term.wait_exit() == 0
+        screen = term.screen()
+    assert screen.text.split() == piped.split()
+    assert [line[:left] for line in screen.lines if line[:left].strip()] == [
+        line[:left] for line in piped.splitlines()]
 
 
 def test_list_says_why_a_reader_is_off():

@@ -6,8 +6,9 @@ import stat
 
 import pytest
 
-from program import reports, run
+from program import DRILLTOP, reports, run
 from screens import office
+from terminal import Terminal
 from test_screen_containers import host
 from test_screen_queues import card
 from trees import BOOT_TIME, FIRST_UPTIME, machine, process, series, uptime
@@ -266,3 +267,11 @@ def test_a_directory_is_read_in_the_order_of_writing(tmp_path):
     files[0].rename(files[0].with_name("drilltop-000001-20990101T000000Z.dtr"))
     assert numbers(files[0].parent) == [501, 21, 301, 41, 101]
     assert numbers(files[0].parent, prefix=["prlimit", "--nofile=7:7"]) == [501, 21, 301, 41, 101]
+
+
+def test_at_a_terminal_it_says_that_it_is_recording(tmp_path):
+    with Terminal([DRILLTOP, "record", "a.dtr", *series(tmp_path, machine(0))],
+                  cwd=tmp_path) as term:
+        term.wait_for("^drilltop: recording to 'a.dtr' until Ctrl-C$")
+        term.keys("C-c")
+        assert term.wait_exit() == 0

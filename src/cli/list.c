@@ -1,4 +1,5 @@
 /* drilltop list [TABLE] */
+#include <limits.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -9,6 +10,8 @@
 #include "query/names.h"
 #include "readers/procfs/task_iterator.h"
 
+enum { FOLD_LEAST = 20 };
+
 /* A recording's texts come from outside. */
 static void put_cell(struct buf *out, const char *text, int width)
 {
@@ -16,13 +19,32 @@ static void put_cell(struct buf *out, const char *text, int width)
 
 	text_append(out, text, -1);
 	buf_pad(out, ' ', width - text_width(buf_text(out) + start));
-	buf_putc(out, width ? ' ' : '\n');
+	buf_putc(out, ' ');
+}
+
+/* It ends the line. On a terminal it keeps to its column, and breaks between words. */
+static void put_last(struct buf *out, const char *text)
+{
+	const char *newline = strrchr(buf_text(out), '\n');
+	int left = text_width(newline ? newline + 1 : buf_text(out));
+	int room = cli_terminal_width() - left;
+	struct buf safe = { 0 }, folded = { 0 };
+
+	text_append(&safe, text, -1);
+	text_fold(&folded, buf_text(&safe), room < FOLD_LEAST ? INT_MAX : room);
+	for (const char *at = buf_text(&folded); *at; at++) {
+		buf_putc(out, *at);
+		buf_pad(out, ' ', *at == '\n' ? left : 0);
+	}
+	buf_putc(out, '\n');
+	buf_free(&safe);
+	buf_free(&folded);
 }
 
 /* To gettext, the empty text stands for a catalogue's own heading. */
 static void put_help(struct buf *out, const char *help)
 {
-	put_cell(out, *help ? _(help) : "", 0);
+	put_last(out, *help ? _(help) : "");
 }
 
 static void put_tables(struct buf *out, const struct schema *schema)
@@ -32,7 +54,7 @@ static void put_tables(struct buf *out, const struct schema *schema)
 	put_cell(out, _("TABLE"), 10);
 	put_cell(out, _("KEY"), key_width);
 	put_cell(out, _("READER"), 8);
-	put_cell(out, _("HOLDS"), 0);
+	put_last(out, _("HOLDS"));
 	for (uint32_t i = 0; i < schema->table_count; i++) {
 		const struct table_def *table = &schema->tables[i];
 
@@ -67,7 +89,7 @@ static void put_reader(struct buf *out, const char *name, const char *state, con
 {
 	put_cell(out, name, 10);
 	put_cell(out, state, 6);
-	put_cell(out, about, 0);
+	put_last(out, about);
 }
 
 static void put_readers(struct buf *out, const struct live_options *live)
@@ -125,7 +147,7 @@ static void put_fields(struct buf *out, const struct table_def *table)
 	put_cell(out, _("FIELD"), width);
 	put_cell(out, _("KIND"), 9);
 	put_cell(out, _("UNIT"), 7);
-	put_cell(out, _("MEANING"), 0);
+	put_last(out, _("MEANING"));
 	for (size_t i = 0; i < table->fields.count; i++) {
 		const struct field *field = &table->fields.at[i];
 		struct buf name = { 0 };

@@ -108,6 +108,18 @@ static bool take_samples(const struct invocation *invocation, struct source *sou
 	return result != LIVE_FAILED;
 }
 
+/* Otherwise someone at a terminal sees a command that seems to hang. */
+static void announce(const struct options *options, const struct source *source)
+{
+	struct error note;
+
+	if (options->iterations || source_is_finite(source) || !isatty(STDERR_FILENO))
+		return;
+	error_set(&note, _("recording to '%s' until Ctrl-C"),
+		  options->dir ? options->dir : options->operands.at[0]);
+	cli_report(EXIT_SUCCESS, &note);
+}
+
 static bool record(const struct invocation *invocation, struct source *source,
 		   const struct demand *demand, int signal_fd, struct error *error)
 {
@@ -123,6 +135,8 @@ static bool record(const struct invocation *invocation, struct source *source,
 		return false;
 	source->recorder = options->dir ? recorder_open_archive(&archive, error)
 					: recorder_open(options->operands.at[0], error);
+	if (source->recorder)
+		announce(options, source);
 	bool ok = source->recorder && take_samples(invocation, source, demand, signal_fd, error);
 
 	if (ok)

@@ -232,6 +232,7 @@ drilltop_SOURCES = \
 	src/tui/pane.c src/tui/pane.h \
 	src/tui/prompt.c \
 	src/tui/run.c \
+	src/tui/sentence.c src/tui/sentence.h \
 	src/tui/settings.c src/tui/settings.h \
 	src/tui/sheet.c src/tui/sheet.h \
 	src/tui/strip.c \

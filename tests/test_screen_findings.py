@@ -84,6 +84,16 @@ def test_with_nothing_wrong_there_is_no_line(tmp_path):
         term.see_no("Nothing is found")
 
 
+def test_with_nothing_wrong_w_says_what_was_not_seen(tmp_path):
+    with on_trees(tmp_path, throttling([0, 0]), "--threshold", "cpu-spike=off") as term:
+        term.keys("w")
+        screen = term.see(r"Not seen: cpu-spike \(switched off\)\.")
+        assert "cpu-throttled" not in screen
+        for size in ((3, 3), (30, 8), (80, 24)):
+            term.resize(*size)
+        term.see("switched off")
+
+
 def test_a_rewind_shows_what_was_shown_then(tmp_path):
     """The ring's first segment ends after 300 frames, and the finding began long before that."""
     samples = throttling([0, *[94] * 307, *[0] * 20])

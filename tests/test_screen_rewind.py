@@ -110,7 +110,7 @@ def test_other_panes_sparklines_and_windows_follow(tmp_path):
 def test_a_time_that_is_wrong_or_out_of_reach(tmp_path):
     with on_incident(tmp_path) as term:
         term.enter("J", "noon")
-        term.see("'noon' is not a time")
+        term.see("^ 'noon' is not a time.*\n .*-5m\n Go to: noon")
         term.keys("Escape")
         term.enter("J", "-1h")
         screen = term.expect(footer, "There is no sample of that time; this is the nearest.")
@@ -184,6 +184,14 @@ def test_the_distribution_across_rows(tmp_path):
         screen = term.see("the share of 10 rows")
         assert screen.search(r"min 0\.0 +mean 16\.0 +p50 0\.0 +p95 80\.0 .* this 80\.0")
         assert re.findall(r"([1-9]\d\.\d)%", "\n".join(screen.lines[7:])) == ["20.0", "80.0"]
+
+
+def test_one_row_in_a_thousand_has_a_bar(tmp_path):
+    samples = [{path: text for pid in range(1, 1001)
+                for path, text in process(pid, utime=n * 80 * (pid == 1)).items()} for n in (1, 2)]
+    with on_trees(tmp_path, samples) as term:
+        term.keys("g", "Tab")
+        term.see(r" 80\.0 +0\.1% ▏$")
 
 
 def heat(screen):

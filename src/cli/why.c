@@ -11,10 +11,9 @@
 
 struct why {
 	struct source source;
-	struct findings_options options;
 	const struct table *table;
 	int64_t watched;
-	struct buf unseen[FINDING_KINDS]; /* the reasons */
+	struct unseen unseen;
 };
 
 static void note_report(void *context, struct buf *out)
@@ -85,37 +84,14 @@ static void put_finding(struct buf *out, const struct why *why, const struct fin
 	buf_putc(out, '\n');
 }
 
-/* Kinds that share a reason share a line. */
-static void put_unseen(struct buf *out, const struct why *why)
-{
-	bool told[FINDING_KINDS] = { false };
-
-	for (int kind = 0; kind < FINDING_KINDS; kind++) {
-		if (!why->unseen[kind].len || told[kind])
-			continue;
-		buf_puts(out, _("Not seen: "));
-		for (int other = kind; other < FINDING_KINDS; other++) {
-			if (strcmp(buf_text(&why->unseen[other]), why->unseen[kind].data) != 0)
-				continue;
-			buf_printf(out, "%s%s", other == kind ? "" : ", ", thresholds_name(other));
-			told[other] = true;
-		}
-		buf_puts(out, " (");
-		text_append(out, why->unseen[kind].data, -1);
-		buf_puts(out, ").\n");
-	}
-}
-
 static void put_text(struct buf *out, const struct why *why)
 {
 	struct finding_list list = findings_list(why->source.follower);
-	struct buf span = { 0 };
-	bool partly = false;
+	struct buf span = { 0 }, unseen = { 0 };
 
 	for (size_t i = 0; i < list.count; i++)
 		put_finding(out, why, list.at[i]);
-	for (int kind = 0; kind < FINDING_KINDS; kind++)
-		partly |= why->unseen[kind].len > 0;
+	unseen_put(&unseen, &why->unseen);
 	if (why->watched < 120 * NS_PER_SEC)
 		buf_printf(&span, why->watched < 10 * NS_PER_SEC ? "%.2g s" : "%.0f s",
 			   (double)why->watched / NS_PER_SEC);
@@ -125,10 +101,12 @@ static void put_text(struct buf *out, const struct why *why)
 		buf_puts(out, _("The samples span no time, so no rate could be judged.\n"));
 	else if (!list.count)
 		buf_printf(out,
-			   partly ? _("Nothing is wrong in what could be seen (watched for %s).\n")
-				  : _("Nothing is wrong (watched for %s).\n"),
+			   unseen.len
+				   ? _("Nothing is wrong in what could be seen (watched for %s).\n")
+				   : _("Nothing is wrong (watched for %s).\n"),
 			   span.data);
-	put_unseen(out, why);
+	buf_puts(out, buf_text(&unseen));
+	buf_free(&unseen);
 	buf_free(&span);
 }
 
@@ -168,10 +146,10 @@ static void put_report(struct buf *out, const struct why *why, enum format forma
 	units_put_plain(out, &watched);
 	buf_puts(out, ",\"unseen\":[");
 	for (int kind = 0; kind < FINDING_KINDS; kind++) {
-		if (!why->unseen[kind].len)
+		if (!why->unseen.reasons[kind].len)
 			continue;
 		buf_printf(out, "%s{\"kind\":\"%s\",\"reason\":", separator, thresholds_name(kind));
-		json_put_string(out, why->unseen[kind].data);
+		json_put_string(out, why->unseen.reasons[kind].data);
 		buf_putc(out, '}');
 		separator = ",";
 	}
@@ -183,9 +161,7 @@ static int answer(struct why *why, enum format format)
 	struct buf out = { 0 };
 
 	findings_show_all(why->source.follower);
-	for (int kind = 0; kind < FINDING_KINDS; kind++)
-		findings_put_unseen(&why->unseen[kind], why->source.store, (enum finding_kind)kind,
-				    &why->options);
+	unseen_find(&why->unseen, why->source.store, findings_options_of(why->source.follower));
 	if (format == FORMAT_TEXT) {
 		put_text(&out, why);
 		fold_for_terminal(&out);
@@ -194,15 +170,14 @@ static int answer(struct why *why, enum format format)
 	}
 	int status = cli_print(&out);
 
-	for (int kind = 0; kind < FINDING_KINDS; kind++)
-		buf_free(&why->unseen[kind]);
+	unseen_free(&why->unseen);
 	buf_free(&out);
 	return status;
 }
 
 int why_run(struct invocation *invocation)
 {
-	struct why why = { .options = invocation->findings };
+	struct why why = { 0 };
 	struct error error;
 	int status = cli_open_source(invocation, &why.source, 0);
 

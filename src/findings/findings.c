@@ -220,3 +220,8 @@ struct finding_list findings_list(const struct follower *follower)
 {
 	return follower ? ((const struct findings *)follower)->list : (struct finding_list){ 0 };
 }
+
+const struct findings_options *findings_options_of(const struct follower *follower)
+{
+	return &((const struct findings *)follower)->book.options;
+}

@@ -71,11 +71,19 @@ struct follower *findings_new(struct store *store, const struct playhead *past,
 			      const struct findings_options *options);
 /* Those in the table. `follower` may be NULL. */
 struct finding_list findings_list(const struct follower *follower);
+const struct findings_options *findings_options_of(const struct follower *follower);
 /* Fills the table with every finding so far, those that have been dropped included. */
 void findings_show_all(struct follower *follower);
 
-/* unseen.c: appends why a kind could have been missed in this frame, and says whether it could. */
-bool findings_put_unseen(struct buf *out, const struct store *store, enum finding_kind kind,
-			 const struct findings_options *options);
+/* unseen.c: why each kind could have been missed in a frame; empty if it could not. */
+struct unseen {
+	struct buf reasons[FINDING_KINDS];
+};
+
+void unseen_find(struct unseen *unseen, const struct store *store,
+		 const struct findings_options *options);
+/* Appends a line for each reason, with the kinds that share it. */
+void unseen_put(struct buf *out, const struct unseen *unseen);
+void unseen_free(struct unseen *unseen);
 
 #endif

@@ -1,6 +1,7 @@
 /* What the rules could not look at, so that "nothing is wrong" claims no more than was seen. */
 #include <string.h>
 
+#include "base/text.h"
 #include "findings/rule.h"
 
 static void put_reason(struct look *look, const struct rule *rule, enum status status)
@@ -92,8 +93,8 @@ static void check_cards(struct look *look)
 	}
 }
 
-bool findings_put_unseen(struct buf *out, const struct store *store, enum finding_kind kind,
-			 const struct findings_options *options)
+static void check_kind(struct buf *out, const struct store *store, enum finding_kind kind,
+		       const struct findings_options *options)
 {
 	struct look look = { .store = store, .translate = options->translate };
 
@@ -108,9 +109,41 @@ bool findings_put_unseen(struct buf *out, const struct store *store, enum findin
 		check_processes(&look);
 	if (!look.now.len && kind == FINDING_SKEW)
 		check_cards(&look);
-	bool unseen = look.now.len;
-
 	buf_puts(out, buf_text(&look.now));
 	look_free(&look);
-	return unseen;
+}
+
+void unseen_find(struct unseen *unseen, const struct store *store,
+		 const struct findings_options *options)
+{
+	*unseen = (struct unseen){ 0 };
+	for (int kind = 0; kind < FINDING_KINDS; kind++)
+		check_kind(&unseen->reasons[kind], store, (enum finding_kind)kind, options);
+}
+
+void unseen_put(struct buf *out, const struct unseen *unseen)
+{
+	const struct buf *reasons = unseen->reasons;
+	bool told[FINDING_KINDS] = { false };
+
+	for (int kind = 0; kind < FINDING_KINDS; kind++) {
+		if (!reasons[kind].len || told[kind])
+			continue;
+		buf_puts(out, _("Not seen: "));
+		for (int other = kind; other < FINDING_KINDS; other++) {
+			if (strcmp(buf_text(&reasons[other]), reasons[kind].data) != 0)
+				continue;
+			buf_printf(out, "%s%s", other == kind ? "" : ", ", thresholds_name(other));
+			told[other] = true;
+		}
+		buf_puts(out, " (");
+		text_append(out, reasons[kind].data, -1);
+		buf_puts(out, ").\n");
+	}
+}
+
+void unseen_free(struct unseen *unseen)
+{
+	for (int kind = 0; kind < FINDING_KINDS; kind++)
+		buf_free(&unseen->reasons[kind]);
 }

@@ -61,7 +61,8 @@ void chart_sparkline(struct pen *pen, const struct series *series, double scale,
 void chart_bar(struct pen *pen, double fraction)
 {
 	static const char *const parts[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
-	int eighths = fraction > 0 ? (int)round(MIN(fraction, 1) * pen_room(pen) * 8) : 0;
+	/* The rare values of a histogram's tail are the ones that are looked for. */
+	int eighths = fraction > 0 ? MAX((int)round(MIN(fraction, 1) * pen_room(pen) * 8), 1) : 0;
 
 	pen_repeat(pen, INK_CHART, canvas_glyph("█", "#"), eighths / 8);
 	pen_whole(pen, INK_CHART, canvas_glyph(parts[eighths % 8], eighths % 8 >= 4 ? "#" : ""));

@@ -6,8 +6,9 @@
 #include "output/units.h"
 #include "tui/actions.h"
 #include "tui/overlays.h"
+#include "tui/sentence.h"
 
-enum { LIST_WIDTH = 116, INDENT = 2, SENTENCE_LINES = 3, HINT_FROM = 50, TALL_SCREEN = 20 };
+enum { LIST_WIDTH = 116, INDENT = 2, HINT_FROM = 50, TALL_SCREEN = 20 };
 
 struct listing_overlay {
 	struct overlay overlay;
@@ -22,59 +23,6 @@ static enum ink ink_of(const struct finding *finding)
 	    (finding->state != STATE_ONGOING && finding->kind != FINDING_OOM_KILL))
 		return INK_PLAIN;
 	return finding->severity == SEVERITY_CRITICAL ? INK_BAD : INK_WARN;
-}
-
-/* Puts in `line` the whole words of a sanitised text that fit, and returns the rest. */
-static const char *take_line(struct buf *line, const char *text, int width, bool last)
-{
-	buf_truncate(line, 0);
-	buf_add(line, "", 0);
-	text_append(line, text, MAX(width, 2));
-	char *blank = text[line->len] && text[line->len] != ' ' ? strrchr(line->data, ' ') : NULL;
-	size_t kept = blank ? (size_t)(blank - line->data) : 0;
-
-	/* Part of a long name is better than none of it. */
-	if (kept &&
-	    ((int)kept > width / 2 || (!last && (int)strcspn(text + kept + 1, " ") <= width)))
-		buf_truncate(line, kept);
-	return text + line->len + strspn(text + line->len, " ");
-}
-
-/*
- * Part of a figure is another figure, so a sentence that is too long is cut between words too.
- * The last line ends `margin` cells early.
- */
-static void draw_sentence(struct ui *ui, struct rect area, int margin, enum ink ink,
-			  const char *sentence)
-{
-	struct buf *safe = ui_scratch(ui), line = { 0 };
-
-	text_append(safe, sentence, -1);
-	const char *rest = safe->data;
-
-	for (int i = 0; *rest && i < area.height; i++) {
-		struct pen pen = pen_at(area, i);
-		bool last = i + 1 == area.height;
-		int width = area.width - (last ? margin : 0);
-		bool cut = last && text_width(rest) > width;
-
-		rest = take_line(&line, rest, width - cut, cut);
-		buf_puts(&line, cut ? canvas_glyph("…", "+") : "");
-		pen_text(&pen, ink, line.data);
-	}
-	buf_free(&line);
-}
-
-static int lines_for(struct ui *ui, const char *sentence, int width)
-{
-	struct buf *safe = ui_scratch(ui), line = { 0 };
-	int lines = 0;
-
-	text_append(safe, sentence, -1);
-	for (const char *rest = safe->data; *rest && lines < SENTENCE_LINES; lines++)
-		rest = take_line(&line, rest, width, false);
-	buf_free(&line);
-	return lines;
 }
 
 /*
@@ -119,7 +67,7 @@ void findings_measure(struct ui *ui, struct rect screen)
 		draw_margins(ui, (struct rect){ .width = screen.width - 2 }, list, &right);
 
 	/* It keeps its second line, or the panes would jump as its figures gain and lose digits. */
-	if (lines_for(ui, finding_evidence(list.at[0])->sentence, room.width - right) > 1)
+	if (sentence_lines(ui, finding_evidence(list.at[0])->sentence, room.width - right) > 1)
 		ui->wrapped_finding = list.at[0]->id;
 	ui->finding_lines += ui->wrapped_finding == list.at[0]->id;
 }
@@ -131,7 +79,7 @@ void findings_draw_worst(struct ui *ui, struct rect area)
 	struct rect room = draw_margins(ui, area, list, &right);
 
 	ARRAY_PUSH(ui->hotspots, (struct hotspot){ area, SPOT_KEY, ui->focus, 'w', NULL });
-	draw_sentence(ui, room, right, ink_of(list.at[0]), finding_evidence(list.at[0])->sentence);
+	sentence_draw(ui, room, right, ink_of(list.at[0]), finding_evidence(list.at[0])->sentence);
 }
 
 static void draw_heading(struct ui *ui, struct pen pen, const struct finding *finding)
@@ -162,7 +110,7 @@ static void draw_heading(struct ui *ui, struct pen pen, const struct finding *fi
 
 static int height_of(struct ui *ui, const struct finding *finding, int width)
 {
-	return 1 + lines_for(ui, finding_evidence(finding)->sentence, width - INDENT);
+	return 1 + sentence_lines(ui, finding_evidence(finding)->sentence, width - INDENT);
 }
 
 static void follow_selection(struct listing_overlay *state, struct finding_list list)
@@ -191,7 +139,7 @@ static void draw_items(struct ui *ui, struct listing_overlay *state, struct find
 		draw_heading(ui, pen, list.at[i]);
 		int lines = height_of(ui, list.at[i], inside.width) - 1;
 
-		draw_sentence(ui,
+		sentence_draw(ui,
 			      (struct rect){ inside.x + INDENT, inside.y + line,
 					     inside.width - INDENT,
 					     MIN(lines, inside.height - line) },
@@ -201,16 +149,54 @@ static void draw_items(struct ui *ui, struct listing_overlay *state, struct find
 	}
 }
 
-static void list_draw_all(struct ui *ui, struct overlay *overlay, struct rect body,
-			  struct pen *footer)
+/* Returns how many lines the sentences take, and draws those that `area` has room for. */
+static int draw_unseen(struct ui *ui, struct rect area, const char *sentences)
 {
-	struct listing_overlay *state = (struct listing_overlay *)overlay;
-	struct finding_list list = findings_list(ui->source->follower);
+	int used = 0;
+
+	for (size_t len; *sentences; sentences += len + 1) {
+		char *sentence = mem_copy(sentences, len = strcspn(sentences, "\n"));
+		int lines = sentence_lines(ui, sentence, area.width);
+
+		sentence_draw(ui,
+			      (struct rect){ area.x, area.y + used, area.width,
+					     MIN(lines, area.height - used) },
+			      0, INK_DIM, sentence);
+		used += lines;
+		free(sentence);
+	}
+	return used;
+}
+
+/* "Nothing" must claim no more than was seen. */
+static void draw_none(struct ui *ui, struct listing_overlay *state, struct rect body)
+{
 	const char *none = _("Nothing is found to be wrong.");
-	int width = list.count ? MIN(body.width - 4, LIST_WIDTH) : text_width(none), height = 0;
+	struct buf text = { 0 };
+	struct unseen unseen;
+
+	if (ui->source->follower && ui_is_ready(ui)) {
+		unseen_find(&unseen, ui->store, findings_options_of(ui->source->follower));
+		unseen_put(&text, &unseen);
+		unseen_free(&unseen);
+	}
+	int width = text.len ? MIN(body.width - 4, LIST_WIDTH) : text_width(none);
+	int height = 1 + draw_unseen(ui, (struct rect){ .width = width }, buf_text(&text));
+	struct rect inside = state->inside = canvas_box(body, width, height, _("Findings"));
+	struct pen pen = pen_at(inside, 0);
+
+	pen_text(&pen, INK_PLAIN, none);
+	draw_unseen(ui, (struct rect){ inside.x, inside.y + 1, inside.width, inside.height - 1 },
+		    buf_text(&text));
+	buf_free(&text);
+}
+
+static void draw_some(struct ui *ui, struct listing_overlay *state, struct rect body,
+		      struct finding_list list)
+{
+	int width = MIN(body.width - 4, LIST_WIDTH), height = 0;
 	size_t fitting = 0;
 
-	follow_selection(state, list);
 	while (fitting < list.count && height <= body.height - 2)
 		height += height_of(ui, list.at[fitting++], width);
 	if (height > body.height - 2)
@@ -219,14 +205,22 @@ static void list_draw_all(struct ui *ui, struct overlay *overlay, struct rect bo
 	else
 		buf_puts(ui_scratch(ui), _("Findings"));
 	state->inside = canvas_box(body, width, MAX(height, 1), ui->scratch.data);
-	struct pen pen = pen_at(state->inside, 0);
+	draw_items(ui, state, list);
+}
 
+static void list_draw_all(struct ui *ui, struct overlay *overlay, struct rect body,
+			  struct pen *footer)
+{
+	struct listing_overlay *state = (struct listing_overlay *)overlay;
+	struct finding_list list = findings_list(ui->source->follower);
+
+	follow_selection(state, list);
 	if (list.count) {
-		draw_items(ui, state, list);
+		draw_some(ui, state, body, list);
 		draw_hints(footer,
 			   (const char *[]){ _("Enter"), _("go to its row and time"), NULL });
 	} else {
-		pen_text(&pen, INK_PLAIN, none);
+		draw_none(ui, state, body);
 	}
 	draw_hints(footer, (const char *[]){ _("Esc"), _("close"), "man drilltop-why",
 					     _("has more"), NULL });

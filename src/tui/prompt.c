@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "tui/overlays.h"
+#include "tui/sentence.h"
 
 enum { TEXT_LIMIT = 1024 };
 
@@ -24,6 +25,21 @@ static void prompt_release(struct overlay *overlay)
 	free(prompt->first_text);
 	buf_free(&prompt->before);
 	buf_free(&prompt->after);
+}
+
+/* Above the prompt, and whole, since it tends to end with what to type instead. */
+static void draw_refusal(struct ui *ui, struct rect body, const char *text)
+{
+	int lines = MIN(sentence_lines(ui, text, body.width - 1), MAX(body.height, 0));
+	int top = body.height - lines;
+
+	for (int line = top; line < body.height; line++) {
+		struct pen pen = pen_at(body, line);
+
+		pen_fill(&pen, INK_PLAIN);
+	}
+	sentence_draw(ui, (struct rect){ body.x + 1, body.y + top, body.width - 1, lines }, 0,
+		      INK_BAD, text);
 }
 
 static void prompt_draw(struct ui *ui, struct overlay *overlay, struct rect body,
@@ -50,11 +66,7 @@ static void prompt_draw(struct ui *ui, struct overlay *overlay, struct rect body
 	pen_text(footer, INK_PLAIN, rest);
 	pen_skip(footer, 2);
 	if (prompt->refused) {
-		struct pen above = pen_at(body, body.height - 1);
-
-		pen_fill(&above, INK_PLAIN);
-		pen_skip(&above, 1);
-		pen_text(&above, INK_BAD, prompt->error.text);
+		draw_refusal(ui, body, prompt->error.text);
 	} else if (*prompt->error.text || prompt->hint) {
 		const char *note = *prompt->error.text ? prompt->error.text : prompt->hint;
 

@@ -67,7 +67,7 @@ def test_saving_keeps_the_plugins_of_the_settings(tmp_path):
     path.chmod(0o644)
     with on_trees(tmp_path, SAMPLES, "--config", path, "-T", "thing", "-o", "size") as term:
         term.keys("W")
-        term.see("^ Saved to ")
+        term.see("^ Saved to")
     assert path.read_text().startswith(lines)
     with on_trees(tmp_path, SAMPLES, "--config", path) as term:
         assert tab(term.screen()) == "[9 Things]" and keys(term.screen()) == ["beta", "alpha"]
@@ -78,7 +78,7 @@ def test_saving_leaves_out_what_needs_a_flag(tmp_path):
     with on_trees(tmp_path, SAMPLES, "--config", path, *both(), "-T", "thing", "-o", "size",
                   "-T", "task", "-f", "probe.next", "-o", "rss", size=(200, 24)) as term:
         term.keys("W")
-        assert "but for the plugins" in footer(term.see("^ Saved to "))
+        assert "but for the plugins" in footer(term.see("^ Saved to"))
     text = path.read_text()
     assert "pane = disk\n" in text and "rss" in text
     assert not re.search("plugin|thing|probe", text)

@@ -90,6 +90,14 @@ def test_one_row_at_80_columns_tells_why_a_container_is_slow(tmp_path):
         assert not is_coloured(screen, "400M")
 
 
+def test_long_names_are_worth_more_than_spare_columns(tmp_path):
+    wanted = ["shop-checkout-api-1", "shop-checkout-db-1", "shop-checkout-job-1"]
+    named = {f"var/lib/docker/containers/{identity}/config.v2.json": json.dumps({"Name": name})
+             for identity, name in zip((WEB, DB, JOB), wanted)}
+    with on_trees(tmp_path, [each | named for each in HOST], "-T", "container") as term:
+        term.expect(keys, wanted)
+
+
 def test_the_tree_sorts_among_siblings_and_folds(tmp_path):
     with on_trees(tmp_path, HOST, "-T", "cgroup") as term:
         term.expect(names, ["/", "system.slice", "checkout", "workers", "db", "cron.service", "job",

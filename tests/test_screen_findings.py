@@ -68,6 +68,11 @@ def test_a_long_sentence_takes_two_lines_if_there_is_room(tmp_path):
         term.see(r"! sda is saturated: .* writes… +w: why\n.*Tasks")
 
 
+def test_the_tab_of_their_table_is_no_count(tmp_path):
+    with on_trees(tmp_path, throttling([94]), "-T", "finding") as term:
+        term.see(r"^\[Findings\] 1 ")
+
+
 def test_a_time_that_is_not_kept(tmp_path):
     with on_trees(tmp_path, trouble()[:5], "--history", 0) as term:
         term.see(r"! \d\d:\d\d:43 gzip \(101\) spiked")

@@ -14,7 +14,7 @@ OLD = "# mine\n[general]\ndelay = 2 ; slow\nfuture = 1\n\n[elsewhere]\nkey = val
 
 def save(term):
     term.keys("W")
-    term.see("^ Saved to ")
+    term.see("^ Saved to")
 
 
 def test_round_trip(tmp_path):

@@ -47,7 +47,7 @@ def test_an_extra_field_is_chosen_filtered_saved_and_opened_again(sandbox, serve
         term.enter("\\", "turns:delta == 120")
         term.see(rf"TURNS/s\n {endpoint.address}/1 .*\n$")
         term.keys("W")
-        term.see("^ Saved to ")
+        term.see("^ Saved to")
     saved = path.read_text()
     assert "turns:rate" in saved and f"scrape = {endpoint.url}\n" in saved
     with watching(sandbox, *flags) as term:
@@ -61,7 +61,7 @@ def test_saved_columns_that_no_source_has_now_are_told_of_and_kept(sandbox, tmp_
     with running(sandbox.command("-T", "worker"), ":2: columns: .* no field 'turns'",
                  size=(200, 24), env={"XDG_CONFIG_HOME": tmp_path}) as term:
         term.keys("W")
-        term.see("^ Saved to ")
+        term.see("^ Saved to")
     assert "columns = turns:rate\n" in path.read_text()
 
 

@@ -4,9 +4,10 @@
 
 #include "base/text.h"
 #include "tui/actions.h"
+#include "tui/sentence.h"
 #include "tui/sheet.h"
 
-enum { HALF_MIN = 3, MESSAGE_LINES = 3 };
+enum { HALF_MIN = 3 };
 
 void draw_hints(struct pen *pen, const char *const *pairs)
 {
@@ -57,8 +58,13 @@ static bool put_tab(struct ui *ui, const struct pane *pane, const struct table_d
 		return false;
 	put_title(&title, _((open && pane->table ? pane->table->def : table)->spec.title), cells);
 	/* Nobody knows a plugin's pane by its digit alone. */
-	buf_printf(out, formats[scant && plugin && !open ? TABS_CUT : style][open], digit,
-		   buf_text(&title));
+	if (scant && plugin && !open)
+		style = TABS_CUT;
+	/* No digit opens it, and "0 Findings" would read as a count. */
+	if (!digit && table->key)
+		buf_printf(out, "[%s]", buf_text(&title));
+	else
+		buf_printf(out, formats[style][open], digit, buf_text(&title));
 	buf_free(&title);
 	return open;
 }
@@ -251,14 +257,14 @@ static void draw_halves(struct ui *ui, struct rect body)
 }
 
 /* A message tends to end with its reason, so a long one spreads upward rather than be cut. */
-static void draw_message(const struct ui *ui)
+static void draw_message(struct ui *ui)
 {
-	int width = MAX(COLS - 1, 1), needed = (text_width(ui->message.text) + width - 1) / width;
-	int lines = CLAMP(needed, 1, MIN(MESSAGE_LINES, LINES / 4));
+	int width = MAX(COLS - 1, 1);
+	int lines = MAX(MIN(sentence_lines(ui, ui->message.text, width), LINES / 4), 1);
 
 	sheet_clear_from(LINES - lines);
-	canvas_wrap((struct rect){ 1, LINES - lines, width, lines },
-		    ui->message_is_bad ? INK_BAD : INK_GOOD, ui->message.text);
+	sentence_draw(ui, (struct rect){ 1, LINES - lines, width, lines }, 0,
+		      ui->message_is_bad ? INK_BAD : INK_GOOD, ui->message.text);
 }
 
 void draw_screen(struct ui *ui)

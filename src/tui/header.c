@@ -238,7 +238,7 @@ static void draw_flows(struct ui *ui, struct pen *pen, const char *const words[2
 
 		figure(ui, names[i]);
 		pen_skip(&part, 4 - (int)ui->scratch.len);
-		put_figure(ui, &part, words[i], names[i], MIN((int)ui->scratch.len + 1, 5));
+		put_figure(ui, &part, words[i], names[i], MIN((int)ui->scratch.len + 1, each - 1));
 		put_sparkline(ui, &part, names[i], 0);
 		pen_skip(pen, i ? 0 : 1 + (each > 6));
 		peaks[i] = series ? chart_peak(series, SPARK_POINTS) : 0;

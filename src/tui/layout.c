@@ -13,6 +13,7 @@ enum {
 	BAR_MIN = 10,
 	BAR_MAX = 40,
 	TEXT_MAX = 40,
+	NAME_MAX_KEPT = 24,
 	TEXT_STEP = 16,
 	RANK_LIMIT = 100
 };
@@ -113,6 +114,10 @@ static struct candidate measure(struct ui *ui, struct pane *pane, struct column_
 	/* A reason for trouble is worth more than the spare columns. */
 	if (is_text(&choice) && spec->flags & FIELD_ALARM)
 		usual = CLAMP(widest, usual, TEXT_MAX);
+	/* So is the name that starts a row: those of one project's containers differ at the end. */
+	if (is_text(&choice) && selector->field == pane->table->def->label &&
+	    selector_equal(selector, &pane->columns.at[0].selector))
+		usual = MAX(usual, MIN(content, NAME_MAX_KEPT));
 	/* Rows are told apart by their keys, so those are never cut either. */
 	bool whole = !is_text(&choice) || selector->field == pane->table->def->key;
 	int least = MAX(heading, whole ? MAX(content, is_text(&choice) ? 0 : usual) : usual);

@@ -94,19 +94,35 @@ def test_a_thread_that_goes_with_no_more_cpu_time_leaves_the_count(sandbox):
     assert by_key(monitor.next()["task"], "pid")[worker.pid]["threads"] == 2
 
 
-def test_processes_that_share_a_mark_are_kept_apart(sandbox):
-    pids = 500, 500 + MARKS
-    if int(sandbox.run("cat", "/proc/sys/kernel/pid_max")) <= pids[1]:
+def spawn_far_apart(sandbox, firsts, count):
+    """Each process's PID has the same remainder as those of `count` - 1 others."""
+    pids = [first + MARKS * step for first in firsts for step in range(count)]
+    if int(sandbox.run("cat", "/proc/sys/kernel/pid_max")) <= max(pids):
         pytest.skip("no two PIDs are that far apart here")
-    workers = [sandbox.spawn(pid=pid) for pid in pids]
+    return [sandbox.spawn(pid=pid) for pid in pids]
+
+
+@pytest.mark.parametrize("count", [2, 7])
+def test_processes_that_share_a_set_of_marks_are_kept_apart(sandbox, count):
+    workers = spawn_far_apart(sandbox, [500], count)
+    nices = {worker.pid: 0 for worker in workers}
     monitor = sandbox.monitor("-f", "nice")
-    for nices in (1, 2), (3, 2), (3, 4):
-        for pid, nice in zip(pids, nices):
-            sandbox.run("renice", "-n", nice, "-p", pid)
+    for nice, pid in enumerate([*nices, *nices], 1):
+        nices[pid] = nice
+        sandbox.run("renice", "--priority", nice, "-p", pid)
         rows = by_key(monitor.next()["task"], "pid")
-        assert (rows[pids[0]]["nice"], rows[pids[1]]["nice"]) == nices
-    workers[1].kill()
-    assert by_key(monitor.next()["task"], "pid").keys() & pids == {pids[0]}
+        assert {pid: rows[pid]["nice"] for pid in nices} == nices
+    workers[0].kill()
+    assert nices.keys() - by_key(monitor.next()["task"], "pid").keys() == {workers[0].pid}
+
+
+def test_idle_processes_that_share_a_set_of_marks_are_not_described_again(sandbox):
+    spawn_far_apart(sandbox, range(500, 540, 4), 4)
+    log = sandbox.dir / "trace"
+    sandbox.reports("-n", 5, "-d", 0.05, "-f", "nice", wrapper=[
+        "strace", "-E", "ASAN_OPTIONS=detect_leaks=0", "-y", "-e", "trace=read", "-o", log])
+    sizes = [int(size) for size in re.findall(r"bpf_iter.* = ([1-9]\d*)$", log.read_text(), re.M)]
+    assert sizes[-1] < max(sizes) / 5
 
 
 def test_a_thread_that_calls_exec_carries_its_process_on(sandbox):

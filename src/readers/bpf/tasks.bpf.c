@@ -9,7 +9,7 @@
 #include "readers/bpf/tasks_pages.h"
 #include "readers/bpf/tasks_sums.h"
 
-enum { TASKS_PER_TIME = 64, DESCRIPTOR_WORDS = 16 };
+enum { TASKS_PER_TIME = 64, DESCRIPTOR_WORDS = 16, TAG_MASK = 0x3ff };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -131,6 +131,28 @@ static __always_inline void weigh(const struct task_struct *task, __u32 scrutiny
 	mark->exact = mix(described.rss_pages, described.vm_pages << 32);
 }
 
+/* Never 0, and different for all the PIDs of a set. */
+static __always_inline __u64 tag_of(__u32 pid)
+{
+	return pid / TASKS_MARKS * TASKS_WAYS + pid % TASKS_WAYS + 1;
+}
+
+/* The process's own mark, or else one to replace: an empty one, or any, since most have ended. */
+static __always_inline struct task_mark *mark_of(struct tasks_shared *settings, __u32 pid)
+{
+	struct task_mark *set = settings->marks[pid % TASKS_MARKS / TASKS_WAYS];
+
+#pragma unroll
+	for (__u32 way = 0; way < TASKS_WAYS; way++)
+		if ((set[way].life & TAG_MASK) == tag_of(pid))
+			return &set[way];
+#pragma unroll
+	for (__u32 way = 0; way < TASKS_WAYS; way++)
+		if (!set[way].life)
+			return &set[way];
+	return &set[bpf_get_prandom_u32() % TASKS_WAYS];
+}
+
 SEC("iter/task")
 int list_tasks(struct bpf_iter__task *context)
 {
@@ -149,11 +171,12 @@ int list_tasks(struct bpf_iter__task *context)
 	if (task->pid != task->tgid)
 		return 0;
 
-	struct task_mark now = { hash_life(task, settings->round) };
+	__u64 life = hash_life(task, settings->round);
 	struct task_entry entry = { pid_of(task), NEWS_NONE, pass.time };
-	struct task_mark *mark = &settings->marks[entry.pid % TASKS_MARKS];
-	__u8 *watched = &settings->watched[entry.pid % TASKS_MARKS];
-	__u32 scrutiny = *watched ? SCRUTINY_EXACT : settings->scrutiny;
+	struct task_mark now = { (life & ~(__u64)TAG_MASK) | tag_of(entry.pid) };
+	struct task_mark *mark = mark_of(settings, entry.pid);
+	bool watched = settings->watched[entry.pid % TASKS_MARKS] == settings->pass;
+	__u32 scrutiny = watched ? SCRUTINY_EXACT : settings->scrutiny;
 
 	if (now.life == mark->life && scrutiny != SCRUTINY_NONE)
 		weigh(task, scrutiny, settings->cpus, &now);
@@ -161,7 +184,6 @@ int list_tasks(struct bpf_iter__task *context)
 	    (scrutiny < SCRUTINY_EXACT || now.exact == mark->exact)) {
 		__u64 count = settings->unchanged_count;
 
-		*watched = 0;
 		if (count >= TASKS_UNCHANGED) {
 			bpf_seq_write(out, &entry, sizeof(entry));
 			return 0;

@@ -5,7 +5,7 @@
 
 #include <linux/types.h>
 
-enum { TASKS_MARKS = 1 << 15, TASKS_UNCHANGED = 1 << 14 };
+enum { TASKS_MARKS = 1 << 15, TASKS_WAYS = 4, TASKS_UNCHANGED = 1 << 14 };
 
 /* How closely the memory of a process that has not run is looked at. Reclaim can shrink it. */
 enum task_scrutiny {
@@ -16,7 +16,7 @@ enum task_scrutiny {
 
 /* Hashes of what a process was last described as. */
 struct task_mark {
-	__u64 life;
+	__u64 life; /* its low bits tell apart the PIDs that share a set */
 	__u32 rough, exact;
 };
 
@@ -37,9 +37,10 @@ struct tasks_shared {
 	__u32 namespace, cpus;
 	__u32 round; /* changing it has every process described again */
 	__u32 scrutiny;
-	/* By PID modulo their number. Processes that share one are described every time. */
-	struct task_mark marks[TASKS_MARKS];
-	/* By PID likewise: set one to have that process given SCRUTINY_EXACT in the next pass. */
+	__u8 pass;
+	/* A set for each run of PIDs, modulo their number. A process with no mark is described. */
+	struct task_mark marks[TASKS_MARKS / TASKS_WAYS][TASKS_WAYS] __attribute__((aligned(64)));
+	/* By PID modulo their number: the pass in which a process is to be given SCRUTINY_EXACT. */
 	__u8 watched[TASKS_MARKS];
 	/* The entries with NEWS_NONE, as far as they fit. To write them out would cost a call each.
 	 */

@@ -168,6 +168,11 @@ static void take_entry(struct scan *scan, const struct task_entry *entry)
 		return;
 	struct process *process = &scan->processes.at[slot];
 
+	/* A thread that calls exec takes its process's PID, so the iterator can meet that twice. */
+	if (process->listed_in == scan_frame(scan)) {
+		task_iterator_doubt_all(scan->iterator);
+		return;
+	}
 	process->record = record;
 	process->listed_in = scan_frame(scan);
 	if (record && scan_record(scan, process)->sums.runtime != process->clock)

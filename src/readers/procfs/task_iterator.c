@@ -97,7 +97,7 @@ struct task_iterator {
 
 void task_iterator_watch(struct task_iterator *iterator, pid_t pid)
 {
-	iterator->shared->watched[pid % TASKS_MARKS] = 1;
+	iterator->shared->watched[pid % TASKS_MARKS] = iterator->shared->pass;
 }
 
 void task_iterator_doubt_all(struct task_iterator *iterator)
@@ -120,6 +120,8 @@ bool task_iterator_run(struct task_iterator *iterator, enum task_scrutiny scruti
 		buf_commit(entries, (size_t)MAX(got, 0));
 	if (fd >= 0)
 		close(fd);
+	/* Never 0, which stands for all that were never watched. */
+	iterator->shared->pass = iterator->shared->pass % UINT8_MAX + 1;
 	buf_add(entries, iterator->shared->unchanged,
 		iterator->shared->unchanged_count * sizeof(struct task_entry));
 	return !got;

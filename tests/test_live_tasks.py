@@ -504,6 +504,19 @@ def test_owner_is_the_effective_user(sandbox, real, effective, dumpable):
         assert (row["uid"], row["user"]) == (effective, name)
 
 
+def test_a_process_that_keeps_running_changes_its_user(sandbox):
+    """By then its directory is held open, and its I/O has been refused several times."""
+    worker = sandbox.spawn()
+    worker.thread().begin("nap", 10**6)
+    monitor = sandbox.monitor("-f", "uid,io.read", uid=NOBODY)
+    for _ in range(5):
+        row = tasks(monitor.next())[worker.pid]
+    assert (row["uid"], row["io.read"]) == (0, None)
+    worker.do("user", NOBODY, NOBODY, 1)
+    row = tasks(monitor.next())[worker.pid]
+    assert row["uid"] == NOBODY and row["io.read"] is not None
+
+
 def missing(row):
     """The tests may or may not be run in a container, and nothing is traced."""
     return {name for name, value in row.items() if value is None

@@ -46,6 +46,16 @@ def test_new_rings_appear_in_two_samples_beside_large_processes(sandbox):
         term.expect(cell(in_a_hole, "SUBMIT"), "77")
 
 
+def test_a_large_process_that_keeps_running_shows_its_new_ring_without_bpf(sandbox):
+    user, metronome = large_user(sandbox), Metronome(sandbox)
+    user.do("fidget")
+    with on_sandbox(sandbox, "-d", 0.5, "--no-bpf", *RINGS) as term:
+        for _ in range(3):
+            metronome.after_two_samples(term)
+        inode = inode_of(user, user.do("bare"))
+        assert str(inode) in keys(metronome.after_two_samples(term))
+
+
 def test_the_first_search_of_a_large_process_goes_on_to_its_end(sandbox):
     user = large_user(sandbox)
     user.do("close", 16_000)

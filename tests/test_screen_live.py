@@ -52,13 +52,15 @@ def test_details_do_not_pass_to_an_heir(sandbox):
         term.see("heir")
 
 
-def test_a_shown_idle_process_is_read_at_every_sample(sandbox):
+@pytest.mark.parametrize("method", [(), ("--no-bpf",)])
+def test_a_shown_idle_process_is_read_at_every_sample(sandbox, method):
     # In the ten seconds allowed, the sweep would reach only a third of these.
     crowd = list(sandbox.crowd(20))
-    with on_sandbox(sandbox, "-o", "-pid", "-p", ",".join(map(str, crowd))) as term:
+    with on_sandbox(sandbox, "-o", "-pid", "-p", ",".join(map(str, crowd)), *method) as term:
         term.expect(pids, crowd)
-        sandbox.run("renice", "--priority", 17, "--pid", *crowd)
-        term.wait_for(lambda screen: column("NI")(screen) == ["17"] * 20, timeout=10)
+        for nice in "17", "18", "17":
+            sandbox.run("renice", "--priority", nice, "--pid", *crowd)
+            term.wait_for(lambda screen: column("NI")(screen) == [nice] * 20, timeout=10)
 
 
 def test_the_sweep_finds_a_change_out_of_sight(sandbox):

@@ -1,6 +1,5 @@
 #include "model/demand.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "model/formula.h"
@@ -30,25 +29,15 @@ void demand_field(struct demand *demand, const struct table_def *table, const st
 }
 
 /* Returns whether that is more than was wanted before. */
-static bool add_needed(struct demand *demand, const struct schema *schema, const char *needs,
-		       enum reach reach)
+static bool add_needed(struct demand *demand, const struct group_def *group, enum reach reach)
 {
-	char name[128], *group_name = name;
+	uint32_t *mask = &demand->tables[group->needed_table].groups[reach], before = *mask;
 
-	snprintf(name, sizeof(name), "%s", needs);
-	const struct table_def *table = schema_table(schema, strsep(&group_name, "/"));
-	uint32_t group = table && group_name ? schema_group(table, group_name) : NONE;
-
-	if (group == NONE)
-		return false;
-	uint32_t *mask = &demand->tables[table->index].groups[reach], before = *mask;
-
-	*mask |= 1U << group;
+	*mask |= 1U << group->needed_group;
 	return *mask != before;
 }
 
-static bool complete_table(struct demand *demand, const struct schema *schema,
-			   const struct table_def *table)
+static bool complete_table(struct demand *demand, const struct table_def *table)
 {
 	struct table_demand *wanted = &demand->tables[table->index];
 	uint32_t always = 1 | (table->open ? 1U << (table->open - table->groups.at) : 0);
@@ -60,8 +49,8 @@ static bool complete_table(struct demand *demand, const struct schema *schema,
 	for (uint32_t i = 0; i < table->groups.count; i++) {
 		bool urgent = (wanted->groups[REACH_ALL] | wanted->groups[REACH_SHOWN]) >> i & 1;
 
-		if (demand_groups(wanted) >> i & 1 && table->groups.at[i].needs)
-			grew |= add_needed(demand, schema, table->groups.at[i].needs,
+		if (demand_groups(wanted) >> i & 1 && table->groups.at[i].needed_group != NONE)
+			grew |= add_needed(demand, &table->groups.at[i],
 					   urgent ? REACH_ALL : REACH_LATER);
 	}
 	return grew;
@@ -72,7 +61,7 @@ void demand_complete(struct demand *demand, const struct schema *schema)
 	for (bool grew = true; grew;) {
 		grew = false;
 		for (uint32_t i = 0; i < schema->table_count; i++)
-			grew |= complete_table(demand, schema, &schema->tables[i]);
+			grew |= complete_table(demand, &schema->tables[i]);
 	}
 }
 

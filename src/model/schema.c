@@ -164,8 +164,20 @@ static void find_open_group(struct schema *schema, struct table_def *table)
 	}
 }
 
+static void resolve_needs(const struct schema *schema, struct group_def *group)
+{
+	char *name = mem_string(group->needs ? group->needs : ""), *rest = name;
+	const struct table_def *table = schema_table(schema, strsep(&rest, "/"));
+
+	group->needed_table = table ? table->index : 0;
+	group->needed_group = table && rest ? schema_group(table, rest) : NONE;
+	free(name);
+}
+
 static bool finish_table(struct schema *schema, struct table_def *table, struct error *error)
 {
+	for (size_t i = 0; i < table->groups.count; i++)
+		resolve_needs(schema, &table->groups.at[i]);
 	for (size_t i = 0; i < table->fields.count; i++) {
 		struct field *field = &table->fields.at[i];
 

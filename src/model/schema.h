@@ -42,6 +42,7 @@ struct field {
 
 struct group_def {
 	const char *name, *reader, *needs;
+	uint32_t needed_table, needed_group; /* what `needs` names; the group is NONE if nothing */
 	uint32_t first_field, field_count;
 	bool has_counters, open;
 };

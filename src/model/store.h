@@ -12,7 +12,7 @@ struct fault {
 	bool harmless; /* nothing failed: the machine lacks what it reads */
 };
 
-/* What the BPF iterator says of a process, which spares other readers a look. 0 is unknown. */
+/* What the task reader saw of a process, which spares other readers a look. 0 is unknown. */
 struct task_signs {
 	uint32_t cgroups;     /* the same for as long as it is in the same cgroups */
 	uint32_t descriptors; /* how many are open, plus one */
@@ -32,7 +32,7 @@ struct store {
 	bool provisional;      /* writer only: a reader put off work, so sample again soon */
 	bool frugal; /* writer only: descriptors are another program's, so keep none for speed */
 	ARRAY(struct fault) faults;
-	/* Writer only: by slot of `task`, and empty unless the iterator ran in this frame. */
+	/* Writer only: by slot of `task`. Without the iterator, it has only a few that just ran. */
 	ARRAY(struct task_signs) task_signs;
 
 	/* Gives the figures that need a past. NULL in a store that has none. */

@@ -320,8 +320,9 @@ static void *run(void *argument)
 			live->end = result;
 			live->failure = error;
 		}
-		eventfd_write(live->frames_fd, 1);
 		pthread_mutex_unlock(&live->lock);
+		/* Not under the lock, which the thread that this wakes takes at once. */
+		eventfd_write(live->frames_fd, 1);
 	}
 	demand_free(&demand);
 	pthread_mutex_lock(&live->lock);

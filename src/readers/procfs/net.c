@@ -95,8 +95,9 @@ struct interface {
 	enum net_kind kind;
 	uint64_t megabits;
 	int64_t examined_at;
-	bool settled; /* a veth or the like, which stays what it is while it keeps its name */
-	bool listed;  /* in proc/net/dev */
+	bool settled;  /* a veth or the like, which stays what it is while it keeps its name */
+	bool in_sysfs; /* which may be that of another network namespace */
+	bool listed;   /* in proc/net/dev */
 };
 
 struct interfaces {
@@ -218,10 +219,13 @@ static bool put_interface(const struct pass *pass, const char *name, char *line)
 	struct interface *interface = &all->by_slot.at[slot];
 	const char *before =
 		blob_text(table_blob(counters->table, slot, counters->first_field + NET_NAME));
+	bool known = before && !strcmp(before, name) && root->real_proc;
 
-	if (!before || strcmp(before, name) != 0 || !root->real_proc ||
+	if (!known ||
 	    (!interface->settled && pass->time - interface->examined_at >= LINK_INTERVAL)) {
-		examine(interface, root, name, netif_in_sysfs(root, all->socket - 1, name, index));
+		interface->in_sysfs = (known && interface->in_sysfs) ||
+				      netif_in_sysfs(root, all->socket - 1, name, index);
+		examine(interface, root, name, interface->in_sysfs);
 		interface->examined_at = pass->time;
 	}
 	interface->listed = line;

@@ -278,7 +278,14 @@ void task_read_owner(struct task_context *context, struct process *process, pid_
 		     const struct group_ref *group, uint32_t slot)
 {
 	const struct root *root = context->sample->root;
+	struct stat status;
 	uint64_t uid;
+
+	/* Only "as before" is believed, since a process that has just ended passes to root. */
+	if (!tid && table_status(group->table, slot, group->index) == STATUS_OK &&
+	    task_directory_status(context, process, DIRECTORY_OWN, &status) &&
+	    status.st_uid == group_number(group, slot, 0))
+		return;
 	/* A task's directory belongs to its effective user, even where its files are root's. */
 	int problem = !root->real_proc
 			      ? read_status_number(context, process, tid, "\nUid:", 1, &uid)
@@ -394,6 +401,19 @@ static void put_recorded(struct task_context *context, uint32_t slot, uint32_t w
 		group_fail(&task[TASK_IO], slot, EOPNOTSUPP);
 }
 
+/* Another user's io file stays closed to us for as long as that user is the owner. */
+static bool io_stays_denied(const struct task_context *context, uint32_t slot)
+{
+	const struct group_ref *io = &context->task[TASK_IO], *owner = &context->task[TASK_OWNER];
+
+	return context->sample->root->own_pids && context->own_uid &&
+	       context->sample->demand->freshness != FRESH_EXACT &&
+	       table_status(io->table, slot, io->index) == STATUS_DENIED &&
+	       table_status(owner->table, slot, owner->index) == STATUS_OK &&
+	       !table_change(owner->table, slot, owner->first_field) &&
+	       group_number(owner, slot, 0) != context->own_uid;
+}
+
 void task_read_groups(struct task_context *context, struct process *process, uint32_t slot,
 		      uint32_t wanted, const struct task_record *record)
 {
@@ -419,7 +439,7 @@ void task_read_groups(struct task_context *context, struct process *process, uin
 	if (wanted & BIT(TASK_PSS))
 		read_labelled(context, process, slot, TASK_PSS, FILE_SMAPS, pss_labels,
 			      COUNT_OF(pss_labels));
-	if (wanted & BIT(TASK_IO))
+	if (wanted & BIT(TASK_IO) && !io_stays_denied(context, slot))
 		read_labelled(context, process, slot, TASK_IO, FILE_IO, io_labels,
 			      COUNT_OF(io_labels));
 	if (wanted & BIT(TASK_HANDLES))

@@ -5,12 +5,15 @@
  *
  *	task_find.c	finds processes, and which of them have changed
  *	task_scan.c	decides what to read
+ *	task_stat.c	reads stat, which says whether a PID is still the same process
  *	task.c		the `task` table's fields, and how each group is read
  *	thread.c	the same for `thread`, and the task counters that are sums over threads
  *	task_files.c	reads the files, keeping those of busy processes open; captures them
  */
 #ifndef DRILLTOP_READERS_PROCFS_TASK_H
 #define DRILLTOP_READERS_PROCFS_TASK_H
+
+#include <sys/stat.h>
 
 #include "os/taskstat.h"
 #include "os/users.h"
@@ -70,6 +73,9 @@ enum task_file {
 	FILE_COUNT,
 };
 
+/* Directories whose status says something: the process's user, and how many files it has open. */
+enum task_directory { DIRECTORY_OWN = FILES_KEPT, DIRECTORY_HANDLES, DESCRIPTORS_KEPT };
+
 enum thread_counter { SUM_WAIT, SUM_FORCED, SUM_VOLUNTARY, SUM_COUNT };
 
 struct thread {
@@ -81,7 +87,8 @@ struct thread {
 
 /* What only a few processes need at any time. */
 struct process_extra {
-	int fds[FILES_KEPT];          /* plus one */
+	int fds[DESCRIPTORS_KEPT];    /* plus one */
+	uint64_t stat_digest;         /* of the text that its row is from, or 0 */
 	ARRAY(struct thread) threads; /* by TID */
 };
 
@@ -115,11 +122,13 @@ struct task_context {
 	struct buf *text;
 	struct users users;
 	uint64_t page_kib;
+	uid_t own_uid;
 	size_t fds_kept, fd_limit;
 	int fd_ceiling; /* other readers keep files too, and a high number shows that few are left
 			 */
 	bool keep_every_stat; /* each takes 5 kB of the kernel's memory, and saves half of a read */
 	bool has_schedstat;   /* some thread's has held more than zeros */
+	bool counts_handles;  /* the size of fd/ is their number, as it is since Linux 6.2 */
 	ARRAY(uint64_t) tids;
 };
 
@@ -163,6 +172,9 @@ uint32_t thread_count_runnable(const struct task_context *context, const struct 
 /* Reads a file of a process, or of its thread `tid` if that is not 0, into `context->text`. */
 int task_file_read(struct task_context *context, struct process *process, pid_t tid,
 		   enum task_file file);
+/* False unless its files are kept open: a look by name then costs less than opening first. */
+bool task_directory_status(struct task_context *context, struct process *process,
+			   enum task_directory which, struct stat *status);
 void task_files_close(struct task_context *context, struct process *process);
 /* Whether a failed read means that the task has ended. In a tree, only the file is missing. */
 bool task_is_gone(const struct task_context *context, int problem);

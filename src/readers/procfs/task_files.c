@@ -32,13 +32,25 @@ struct process_extra *task_extra(struct process *process)
 
 void task_files_close(struct task_context *context, struct process *process)
 {
-	for (int i = 0; process->extra && i < FILES_KEPT; i++) {
+	for (int i = 0; process->extra && i < DESCRIPTORS_KEPT; i++) {
 		if (!process->extra->fds[i])
 			continue;
 		close(process->extra->fds[i] - 1);
 		process->extra->fds[i] = 0;
 		context->fds_kept--;
 	}
+}
+
+static bool keep_or_close(struct task_context *context, struct process *process, int which, int fd,
+			  bool wanted)
+{
+	if (!wanted || context->fds_kept >= context->fd_limit || fd >= context->fd_ceiling) {
+		close(fd);
+		return false;
+	}
+	task_extra(process)->fds[which] = fd + 1;
+	context->fds_kept++;
+	return true;
 }
 
 static int open_file(const struct root *root, const struct process *process, pid_t tid,
@@ -79,14 +91,28 @@ int task_file_read(struct task_context *context, struct process *process, pid_t 
 	/* Opening costs more than reading, and what ran twice in a row is likely to run again. */
 	bool keep = process->keep_open || (file == FILE_STAT && context->keep_every_stat);
 
-	if (!problem && keepable && keep && context->fds_kept < context->fd_limit &&
-	    fd < context->fd_ceiling) {
-		task_extra(process)->fds[file] = fd + 1;
-		context->fds_kept++;
-	} else {
-		close(fd);
-	}
+	keep_or_close(context, process, (int)file, fd, !problem && keepable && keep);
 	return problem;
+}
+
+bool task_directory_status(struct task_context *context, struct process *process,
+			   enum task_directory which, struct stat *status)
+{
+	/* They save less than the files do, so they leave those the last of the descriptors. */
+	bool room = context->fds_kept < context->fd_limit / 2;
+
+	if (!process->keep_open || !process->extra || !(process->extra->fds[which] || room))
+		return false;
+	if (!process->extra->fds[which]) {
+		int fd = root_open_file(context->sample->root,
+					PATH_OF("proc/%d/%s", process->pid,
+						which == DIRECTORY_HANDLES ? "fd" : "."),
+					O_PATH | O_DIRECTORY);
+
+		if (fd < 0 || !keep_or_close(context, process, (int)which, fd, true))
+			return false;
+	}
+	return !fstat(process->extra->fds[which] - 1, status);
 }
 
 bool task_is_gone(const struct task_context *context, int problem)

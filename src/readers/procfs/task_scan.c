@@ -1,7 +1,6 @@
 #include "readers/procfs/task_scan.h"
 
 #include <limits.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -20,122 +19,6 @@ enum {
 	/* Bytes. The first pass describes every process, and needs far more than later ones. */
 	ENTRIES_KEPT = 128 << 10,
 };
-
-/* What a process's stat file said, before it is known which row that belongs to. */
-struct reading {
-	struct taskstat stat;
-	int problem;
-	bool parsed;
-	int64_t start;
-};
-
-/* stat adds what a workqueue's worker is doing, and has the whole of a kernel thread's name. */
-static bool has_longer_name(const struct task_record *record)
-{
-	return record->flags & FLAG_KERNEL_THREAD &&
-	       (record->flags & FLAG_WORKER || strlen(record->comm) + 1 == sizeof(record->comm));
-}
-
-/* `slot` is NONE for a process that has no row. */
-static bool read_stat(struct scan *scan, struct process *process, uint32_t slot,
-		      struct reading *reading)
-{
-	const struct task_record *record = scan_record(scan, process);
-
-	if (record && !has_longer_name(record)) {
-		bool same = slot != NONE && process->start == (int64_t)record->start / NS_PER_TICK;
-
-		task_stat_from_record(&scan->context, record, same ? slot : NONE, &reading->stat);
-		reading->problem = 0;
-		reading->parsed = true;
-	} else {
-		reading->problem = task_file_read(&scan->context, process, 0, FILE_STAT);
-		reading->parsed = !reading->problem &&
-				  taskstat_parse(scan->context.text->data, &reading->stat);
-		if (reading->parsed && scan->iterator && slot != NONE &&
-		    reading->stat.column[STAT_START] == process->start)
-			task_keep_times(&scan->context, slot, &reading->stat);
-	}
-	reading->start = reading->parsed ? reading->stat.column[STAT_START] : STAT_ABSENT;
-	return !task_is_gone(&scan->context, reading->problem);
-}
-
-/* An exiting process is shown in other cgroups than those that it points to. */
-static void put_signs(const struct scan *scan, uint32_t slot)
-{
-	/* No two css_sets start within 256 bytes, and the 32 bits above those span a terabyte. */
-	enum { SAME_SET_BITS = 8 };
-	const struct task_record *record = scan_record(scan, &scan->processes.at[slot]);
-	struct store *store = scan->table->store;
-	struct task_signs signs = { 0 };
-
-	if (record && !(record->flags & FLAG_EXITING))
-		signs = (struct task_signs){ (uint32_t)(record->cgroups >> SAME_SET_BITS),
-					     record->descriptors };
-	while (store->task_signs.count <= slot)
-		ARRAY_PUSH(store->task_signs, (struct task_signs){ 0 });
-	store->task_signs.at[slot] = signs;
-}
-
-static void put_stat(struct scan *scan, uint32_t slot, const struct reading *reading)
-{
-	struct process *process = &scan->processes.at[slot];
-	const struct group_ref *groups = scan->context.task;
-	int64_t time = process->probed_at;
-
-	if (scan->iterating)
-		put_signs(scan, slot);
-	if (reading->parsed) {
-		task_put_stat(&scan->context, process, slot, &reading->stat);
-	} else {
-		group_fail(&groups[TASK_STAT], slot, reading->problem);
-		process->state = '\0';
-		process->threads = 0;
-		process->rough_rss = NONE;
-	}
-	if (!scan->probing) {
-		time = sample_time(scan->context.sample);
-		uint64_t clock = reading->parsed ? (uint64_t)taskstat_sum(&reading->stat,
-									  STAT_UTIME, NS_PER_TICK)
-						 : MISSING;
-
-		if (process->held && clock != process->clock)
-			scan_note_run(scan, process, clock);
-		process->clock = clock;
-	}
-	if (process->clock == MISSING)
-		group_fail(&groups[TASK_CPU], slot, reading->problem);
-	else
-		group_put(&groups[TASK_CPU], slot, time, &process->clock);
-	/* A process hands its children on when it exits, not when it is reaped. */
-	if (process->state == 'Z' && process->ran_in == scan_frame(scan))
-		map_put(&scan->bereaved, (uint64_t)process->pid, 0);
-	process->held |= BIT(TASK_ID) | BIT(TASK_STAT) | BIT(TASK_CPU);
-}
-
-/* Returns the slot, which is another if the PID has an heir, or NONE if the process is gone. */
-static uint32_t update_stat(struct scan *scan, uint32_t slot)
-{
-	struct process *process = &scan->processes.at[slot];
-	struct reading reading;
-	bool exists = read_stat(scan, process, slot, &reading);
-
-	if (!exists || reading.start != process->start) {
-		struct process heir = { .pid = process->pid,
-					.start = reading.start,
-					.clock = process->clock,
-					.probed_at = process->probed_at,
-					.record = process->record,
-					.ran_in = scan_frame(scan) };
-
-		scan_remove(scan, slot);
-		if (!exists)
-			return NONE;
-		slot = scan_add(scan, &heir);
-	}
-	put_stat(scan, slot, &reading);
-	return slot;
-}
 
 static uint32_t threads_wanted(struct scan *scan, const struct process *process)
 {
@@ -252,7 +135,7 @@ static void update(struct scan *scan, uint32_t slot)
 		update_rest(scan, slot, ~TASK_OWN & ~TASK_RECORDED);
 		return;
 	}
-	slot = update_stat(scan, slot);
+	slot = scan_update_stat(scan, slot);
 	if (slot == NONE)
 		return;
 	/* The io file may have been denied, where the iterator is not. */
@@ -269,43 +152,12 @@ static void update(struct scan *scan, uint32_t slot)
 
 static void welcome(struct scan *scan, struct candidate candidate)
 {
-	struct process process = { .pid = candidate.pid,
-				   .record = candidate.record,
-				   .ran_in = scan_frame(scan) };
-	const struct task_record *record = scan_record(scan, &process);
-	struct reading reading;
+	uint32_t slot = scan_welcome(scan, candidate);
 
-	/* A thread that calls exec takes its process's PID, so the iterator can meet that twice. */
-	if (map_get(&scan->slot_of, (uint64_t)candidate.pid) != NONE)
+	if (slot == NONE)
 		return;
-	if (record) {
-		process.clock = record->sums.runtime;
-		process.probed_at = (int64_t)record->entry.time;
-	} else if (scan->probing) {
-		if (!clock_process(process.pid, &process.clock))
-			return;
-		process.probed_at = clock_boot();
-	}
-	if (!read_stat(scan, &process, NONE, &reading))
-		return;
-	process.start = reading.start;
-
-	uint32_t slot = scan_add(scan, &process);
-
-	put_stat(scan, slot, &reading);
 	update_rest(scan, slot, ~0U);
 	scan->processes.at[slot].record = 0;
-}
-
-/* Only the parent is stored, since the other values may have been read in this frame. */
-static void adopt(struct scan *scan, uint32_t slot)
-{
-	struct process *process = &scan->processes.at[slot];
-	struct reading reading;
-
-	if (read_stat(scan, process, slot, &reading) && reading.parsed &&
-	    reading.start == process->start)
-		task_put_parent(&scan->context, process, slot, &reading.stat);
 }
 
 /* Reads the processes whose parent has just gone, and counts them all. */
@@ -319,7 +171,7 @@ static void finish(struct scan *scan)
 
 		if (process->pid && scan->bereaved.count && scan->probing && !scan->iterating &&
 		    map_get(&scan->bereaved, (uint64_t)process->ppid) != NONE)
-			adopt(scan, slot);
+			scan_adopt(scan, slot);
 		if (!process->pid)
 			continue;
 		all_read &= process->state != '\0';
@@ -413,6 +265,7 @@ static struct scan *scan_new(const struct sample *sample, const struct group_ref
 {
 	struct scan *scan = mem_zero(1, sizeof(*scan));
 	struct rlimit files;
+	struct stat own;
 
 	scan->context.sample = sample;
 	scan->context.task = groups;
@@ -426,6 +279,9 @@ static struct scan *scan_new(const struct sample *sample, const struct group_ref
 			MIN(FD_LIMIT, usable > FD_LIMIT ? usable / 4 * 3 : usable / 2);
 		scan->context.fd_ceiling = (int)usable + FD_SPARE / 2;
 	}
+	scan->context.counts_handles = sample->root->own_pids &&
+				       !fstatat(sample->root->proc_fd, "self/fd", &own, 0) &&
+				       own.st_size;
 	scan->table = groups->table;
 	thread_bind(&scan->context);
 	return scan;
@@ -441,6 +297,7 @@ void task_scan_sample(void *state, const struct sample *sample, const struct gro
 	scan->context.text = text;
 	scan->probing = sample->root->own_pids && clock_process(getpid(), &own_clock);
 	scan->samples++;
+	scan->context.own_uid = geteuid();
 	scan->context.has_schedstat &= sample->root->real_proc;
 	if (sample->root->path)
 		users_forget(&scan->context.users);

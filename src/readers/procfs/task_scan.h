@@ -1,4 +1,4 @@
-/* The state that task_find.c and task_scan.c share. */
+/* The state that task_find.c, task_scan.c and task_stat.c share. */
 #ifndef DRILLTOP_READERS_PROCFS_TASK_SCAN_H
 #define DRILLTOP_READERS_PROCFS_TASK_SCAN_H
 
@@ -70,5 +70,13 @@ uint32_t scan_add(struct scan *scan, const struct process *process);
 void scan_remove(struct scan *scan, uint32_t slot);
 void scan_release(struct scan *scan, struct process *process);
 void scan_free(struct scan *scan);
+
+/* task_stat.c */
+/* Returns the slot, which is another if the PID has an heir, or NONE if the process is gone. */
+uint32_t scan_update_stat(struct scan *scan, uint32_t slot);
+/* Gives it a row with what stat says. Returns the slot, or NONE if it is gone or has one. */
+uint32_t scan_welcome(struct scan *scan, struct candidate candidate);
+/* Finds the new parent of a process that has lost its own. */
+void scan_adopt(struct scan *scan, uint32_t slot);
 
 #endif

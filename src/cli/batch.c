@@ -283,6 +283,8 @@ int batch_run(struct invocation *invocation)
 {
 	struct batch batch = { .invocation = invocation };
 	struct error error;
+
+	invocation->live.direct = invocation->schema;
 	int status = cli_open_source(invocation, &batch.source, 0);
 
 	if (status)

@@ -38,7 +38,7 @@ void live_close(struct live *live);
 
 /*
  * With `direct`, and on this machine, no frames are made: live_sample() only brings this store up
- * to date. That halves the cost of a short run which keeps no past. Otherwise it is NULL.
+ * to date. That costs less in a run which keeps no past. Otherwise it is NULL.
  */
 struct store *live_direct_store(const struct live *live);
 

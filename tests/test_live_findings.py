@@ -125,6 +125,14 @@ def test_with_privilege_the_children_are_named_even_if_no_one_reaps_them(sandbox
     assert ", mostly true;" in row["summary"]
 
 
+def test_children_are_not_named_for_what_their_own_children_used(sandbox):
+    monitor = watch(sandbox, "--threshold", "fork-storm.forks=1", uid=0, delay=0.5)
+    job = "/bin/dd if=/dev/zero of=/dev/null bs=1 count=50000 status=none; :"
+    with inside(sandbox, "/bin/sh", "-c", f"while :; do /bin/sh -c '{job}'; done") as pid:
+        row = await_finding(monitor, "fork-storm", f"^task.{pid}$")
+    assert "mostly" not in row["summary"] and row["culprit"] is None
+
+
 def test_a_spike_is_listed_after_its_process_has_gone(sandbox):
     culprit = sandbox.spawn("cruncher")
     with on_sandbox(sandbox, "-d", 0.3, "--threshold", f"all=off,{SLOW},fork-storm=off",

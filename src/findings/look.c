@@ -159,11 +159,13 @@ static bool is_child_of(struct place place, const void *pid)
 	return place_number(place, "ppid") == *(const double *)pid;
 }
 
-struct place look_exited(const struct look *look, struct place parent)
+struct place look_exited(const struct look *look, struct place parent, double pct)
 {
 	double pid = place_number(parent, "pid");
+	struct place children = look_most(look, "exited", "cpu.pct", is_child_of, &pid);
 
-	return look_most(look, "exited", "cpu.pct", is_child_of, &pid);
+	/* A build's shells use next to nothing, and hand on what their compilers used. */
+	return place_number(children, "cpu.pct") >= pct / 2 ? children : nowhere;
 }
 
 struct place look_holder(const struct look *look, struct place cgroup)

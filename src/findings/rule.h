@@ -88,8 +88,8 @@ struct place look_find(const struct look *look, const char *table, const char *t
 struct place look_most(const struct look *look, const char *table, const char *figure,
 		       bool (*accept)(struct place place, const void *context),
 		       const void *context);
-/* Of `exited`: the children of a task that used the most CPU. */
-struct place look_exited(const struct look *look, struct place parent);
+/* Of `exited`: the children of a task, of one name, that used most of `pct`, if any did. */
+struct place look_exited(const struct look *look, struct place parent, double pct);
 /* The container that a cgroup is, or is the payload of; or else the cgroup. */
 struct place look_holder(const struct look *look, struct place cgroup);
 

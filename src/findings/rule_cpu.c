@@ -4,7 +4,7 @@
 /* A parent is charged with all of a child's time when it reaps it, however long the child ran. */
 static enum verdict judge_storm(struct look *look, struct place parent)
 {
-	struct place system = look_system(look), children = look_exited(look, parent);
+	struct place system = look_system(look), children = look_exited(look, parent, look->value);
 	double forks = place_number(system, "forks:rate"), cpus = place_number(system, "cpus");
 	const char *comm = place_text(children, "comm");
 

@@ -105,7 +105,7 @@ static void suspect(struct look *look, struct spike_suspect *known, struct place
 {
 	if (!task.table || rise <= known->rise)
 		return;
-	const char *children = place_text(look_exited(look, task), "comm");
+	const char *children = place_text(look_exited(look, task, rise), "comm");
 
 	*known = (struct spike_suspect){
 		.user = { task.table->rows[task.slot].id, place_number(task, figure) },

@@ -77,7 +77,10 @@ static double cpu_share(const struct docker_row *row)
 
 static void put_number(struct buf *out, const char *format, double amount)
 {
-	buf_printf(out, isnan(amount) ? "--" : format, amount);
+	if (isnan(amount))
+		buf_puts(out, "--");
+	else
+		buf_printf(out, format, amount);
 }
 
 static void put_sizes(struct buf *out, bool binary, double first, double second)

@@ -15,10 +15,10 @@ def test_header_figures(tmp_path):
         assert title == ("web1 up 16m41s load 3.10 2.85 0.07 tasks 2 running 1 threads 3 CPUs 2 "
                          "00:16:41 last sample")
         # Of 200 ticks, 115 were idle and 8 in iowait. 2,000,000 of 8,000,000 kB are not available.
-        for figure in "CPU 38.5%", "Mem 1.9G/7.6G", "cache 3.8G", "↓23.8M", "↑ 4.9K":
+        for figure in "CPU 38.5%", "Mem 1.9G/7.6G", "cache 3.8G", "↓ 23.8M", "↑ 4.9K":
             assert figure in first
         # A quarter of each gauge is full. The partition's reads are not counted again.
-        for figure in "Cores ▅ ▁", "Swap 488M/1.9G " + "■" * 8 + "·" * 24, "r44.0K", "w 200K":
+        for figure in "Cores ▅ ▁", "Swap 488M/1.9G " + "■" * 8 + "·" * 24, "r 44.0K", "w 200K":
             assert figure in second
         for figure in "sys 6% iowait 4% steal 3% ni 4%", "Stall cpu 9%", "io 25%":
             assert figure in third

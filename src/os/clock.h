@@ -40,9 +40,10 @@ static inline bool clock_process(pid_t pid, uint64_t *cpu_time)
 #else
 	failed = clock_gettime(id, &used);
 #endif
-	if (!failed)
-		*cpu_time = (uint64_t)(used.tv_sec * NS_PER_SEC + used.tv_nsec);
-	return !failed;
+	if (failed)
+		return false;
+	*cpu_time = (uint64_t)(used.tv_sec * NS_PER_SEC + used.tv_nsec);
+	return true;
 }
 
 #endif

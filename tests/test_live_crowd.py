@@ -116,6 +116,19 @@ def test_more_forks_than_processes(crowded, watch):
     assert {early.pid, late.pid} < set(rows) == pids(crowded)
 
 
+def first_sample_loads_bpf(sandbox):
+    log = sandbox.dir / "trace"
+    sandbox.run_drilltop("--format", "prometheus", wrapper=[
+        "strace", "-E", "ASAN_OPTIONS=detect_leaks=0", "-f", "-e", "trace=bpf", "-o", log])
+    return "bpf(" in log.read_text()
+
+
+def test_only_those_who_see_the_crowd_wait_for_bpf(crowded):
+    assert first_sample_loads_bpf(crowded) == (crowded.method == "bpf")
+    with Sandbox(crowded.method) as neighbour:
+        assert not first_sample_loads_bpf(neighbour)
+
+
 def test_idle_processes_are_not_read_again(crowded):
     opened = traced(crowded, "-f", "cmdline,io.read,nice")
     # From the third sample on, stat stays open.

@@ -204,8 +204,12 @@ static bool is_worth_waiting_for(struct scan *scan)
 	/* Only root can read everyone's io file. */
 	if (group_wanted(&context->task[TASK_IO], context->sample) && geteuid())
 		return true;
-	newcomers_count(&scan->newcomers, context->sample->root, context->text);
-	return scan->newcomers.threads > CROWD;
+	const struct root *root = context->sample->root;
+	uint64_t last_pid = newcomers_count(&scan->newcomers, root, context->text), entries;
+
+	/* The threads are the whole host's. A low PID means a small namespace, or else a wrap. */
+	return scan->newcomers.threads > CROWD &&
+	       (last_pid > CROWD || (!root_count(root, "proc", &entries) && entries > CROWD));
 }
 
 static bool iterate(struct scan *scan)

@@ -7,7 +7,7 @@
 #define TOUCH(member) ((void)*(const volatile __typeof__(member) *)&(member))
 #define NOT_LEADER 1ULL
 
-enum { TRAIL_STEPS = 1 << 15, TRAIL_BATCH = 8 };
+enum { TRAIL_STEPS = 1 << 15, TRAIL_BATCH = 16 };
 
 /* Where the tasks of the last pass were, in its order. */
 struct trail {
@@ -34,6 +34,9 @@ static __always_inline void touch(struct step step)
 	TOUCH(pid->numbers[0].nr);
 	TOUCH(more->__state);
 	TOUCH(task->tgid);
+	TOUCH(task->thread_pid);
+	/* The kernel's iterator reads from this line in 7.3. */
+	TOUCH(more->atomic_flags);
 	if (step.task & NOT_LEADER)
 		return;
 	TOUCH(more->prio);

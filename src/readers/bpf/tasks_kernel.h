@@ -51,7 +51,7 @@ struct task_struct___tasks {
 	unsigned __state; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 	int exit_state, prio, static_prio;
 	struct list_head___tasks thread_node;
-	unsigned long min_flt, maj_flt;
+	unsigned long atomic_flags, min_flt, maj_flt;
 	struct task_io_accounting ioac;
 	struct mm_struct___tasks *mm;
 	const struct cred___tasks {

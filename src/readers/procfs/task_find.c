@@ -5,6 +5,8 @@
 
 /* PIDs can be chosen, as when a checkpoint is restored, so /proc is listed now and then. */
 #define LIST_INTERVAL (30 * NS_PER_SEC)
+/* While forks and PIDs keep in step. A PID passed over in the same interval hides a chosen one. */
+#define CALM_LIST_INTERVAL (300 * NS_PER_SEC)
 
 enum {
 	/* A process is busy for this many samples after it has used 1% of a CPU. */
@@ -91,6 +93,7 @@ static void list_processes(struct scan *scan)
 		root_list(sample->root, "proc", note_listed, scan);
 	scan->listed_at = sample->store->now.boot;
 	scan->must_list = false;
+	scan->newcomers.unaccounted = false;
 	for (uint32_t slot = 0; slot < scan->processes.count; slot++)
 		if (scan->processes.at[slot].pid &&
 		    scan->processes.at[slot].listed_in != scan_frame(scan))
@@ -108,7 +111,8 @@ static void discover(struct scan *scan)
 	    !scan->only_pids && !scan->must_list &&
 	    scan->table->row_count > (range.doubtful ? CROWD : FEW) &&
 	    sample->demand->freshness != FRESH_EXACT &&
-	    sample->store->now.boot - scan->listed_at < LIST_INTERVAL)
+	    sample->store->now.boot - scan->listed_at <
+		    (scan->newcomers.unaccounted ? LIST_INTERVAL : CALM_LIST_INTERVAL))
 		for (pid_t pid = range.first; pid <= range.last; pid++)
 			note_pid(scan, pid);
 	else
@@ -155,9 +159,19 @@ static void probe_all(struct scan *scan)
 	}
 }
 
-static void take_entry(struct scan *scan, const struct task_entry *entry)
+/* Entries come by PID, as most slots were given out, so the slot after the last is tried first. */
+static uint32_t find_slot(const struct scan *scan, uint32_t pid, uint32_t last)
 {
-	uint32_t slot = map_get(&scan->slot_of, entry->pid);
+	uint32_t next = last + 1;
+
+	return pid && next < scan->processes.count && scan->processes.at[next].pid == (pid_t)pid
+		       ? next
+		       : map_get(&scan->slot_of, pid);
+}
+
+/* Returns whether it has accounted for one more of the rows. */
+static bool take_entry(struct scan *scan, const struct task_entry *entry, uint32_t slot)
+{
 	uint32_t record = entry->news == NEWS_RECORD
 				  ? (uint32_t)((const char *)entry - scan->entries.data) + 1
 				  : 0;
@@ -165,13 +179,13 @@ static void take_entry(struct scan *scan, const struct task_entry *entry)
 	if (slot == NONE)
 		ARRAY_PUSH(scan->candidates, (struct candidate){ (pid_t)entry->pid, record });
 	if (slot == NONE || entry->news == NEWS_UNSURE)
-		return;
+		return false;
 	struct process *process = &scan->processes.at[slot];
 
 	/* A thread that calls exec takes its process's PID, so the iterator can meet that twice. */
 	if (process->listed_in == scan_frame(scan)) {
 		task_iterator_doubt_all(scan->iterator);
-		return;
+		return false;
 	}
 	process->record = record;
 	process->listed_in = scan_frame(scan);
@@ -179,6 +193,19 @@ static void take_entry(struct scan *scan, const struct task_entry *entry)
 		scan_note_run(scan, process, scan_record(scan, process)->sums.runtime);
 	process->probed_before = process->probed_at;
 	process->probed_at = (int64_t)entry->time;
+	return true;
+}
+
+static void take_entries(struct scan *scan)
+{
+	const struct task_entry *entry;
+	uint32_t slot = NONE, met = 0;
+
+	for (size_t at = 0; (entry = task_iterator_next(&scan->entries, &at));) {
+		slot = find_slot(scan, entry->pid, slot);
+		met += take_entry(scan, entry, slot);
+	}
+	scan->all_met = met == scan->table->row_count;
 }
 
 void scan_load_iterator(struct scan *scan)
@@ -215,15 +242,16 @@ static bool is_worth_waiting_for(struct scan *scan)
 static bool iterate(struct scan *scan)
 {
 	const struct sample *sample = scan->context.sample;
-	const struct task_entry *entry;
 
 	scan->iterator_root = sample->demand->no_bpf ? NULL : sample->root;
 	if (scan->iterator_root && !scan->iterator_tried && is_worth_waiting_for(scan))
 		scan_load_iterator(scan);
 	if (!scan->iterator)
 		return false;
+	for (size_t i = 0; i < scan->in_sight.count; i++)
+		task_iterator_watch(scan->iterator, scan->processes.at[scan->in_sight.at[i]].pid);
 	for (uint32_t slot = 0; slot < scan->processes.count; slot++)
-		if (scan->processes.at[slot].look || sweep_covers(&scan->sweep, slot))
+		if (sweep_covers(&scan->sweep, slot))
 			task_iterator_watch(scan->iterator, scan->processes.at[slot].pid);
 	if (!scan->iterating || sample->demand->freshness == FRESH_EXACT)
 		task_iterator_doubt_all(scan->iterator);
@@ -233,8 +261,7 @@ static bool iterate(struct scan *scan)
 
 	if (!task_iterator_run(scan->iterator, scrutiny, &scan->entries))
 		return false;
-	for (size_t at = 0; (entry = task_iterator_next(&scan->entries, &at));)
-		take_entry(scan, entry);
+	take_entries(scan);
 	return true;
 }
 
@@ -247,7 +274,7 @@ void scan_find(struct scan *scan)
 		scan->table->store->task_signs.count = 0;
 		discover(scan);
 	}
-	if (scan->probing)
+	if (scan->probing && !(scan->iterating && scan->all_met))
 		probe_all(scan);
 }
 
@@ -260,6 +287,7 @@ void scan_free(struct scan *scan)
 	buf_free(&scan->entries);
 	free(scan->processes.at);
 	free(scan->candidates.at);
+	free(scan->in_sight.at);
 	free(scan->context.tids.at);
 	map_free(&scan->slot_of);
 	map_free(&scan->bereaved);

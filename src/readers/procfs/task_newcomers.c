@@ -55,6 +55,7 @@ bool newcomers_range(struct newcomers *newcomers, const struct sample *sample, u
 	*range = (struct pid_range){ (pid_t)after + 1, (pid_t)last,
 				     forks - newcomers->forks > last - newcomers->last_pid &&
 					     newcomers->threads != threads_before };
+	newcomers->unaccounted |= forks - newcomers->forks != last - newcomers->last_pid;
 	newcomers->last_pid_before = newcomers->last_pid ? newcomers->last_pid : last;
 	newcomers->last_pid = last;
 	newcomers->forks = forks;

@@ -12,6 +12,7 @@
 struct newcomers {
 	uint64_t last_pid, last_pid_before, forks;
 	uint64_t runnable, threads; /* of the whole host, from the same line of loadavg */
+	bool unaccounted; /* forks and PIDs have differed in number; for its owner to clear */
 };
 
 struct pid_range {

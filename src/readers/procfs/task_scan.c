@@ -20,6 +20,8 @@ enum {
 	ENTRIES_KEPT = 128 << 10,
 };
 
+#define ALWAYS_READ (BIT(TASK_ID) | BIT(TASK_STAT) | BIT(TASK_CPU))
+
 static uint32_t threads_wanted(struct scan *scan, const struct process *process)
 {
 	const struct demand *demand = scan->context.sample->demand;
@@ -45,11 +47,10 @@ static bool is_shown(const struct scan *scan, uint32_t slot)
 /* Reads the groups after stat: those in `stale`, and any that the row does not have yet. */
 static void update_rest(struct scan *scan, uint32_t slot, uint32_t stale)
 {
-	const uint32_t always = BIT(TASK_ID) | BIT(TASK_STAT) | BIT(TASK_CPU);
 	const uint32_t summed = BIT(TASK_WAIT) | BIT(TASK_SWITCHES);
 	struct process *process = &scan->processes.at[slot];
 	bool shown = is_shown(scan, slot);
-	uint32_t wanted = always | scan->task_groups[REACH_ALL];
+	uint32_t wanted = ALWAYS_READ | scan->task_groups[REACH_ALL];
 	uint32_t later = scan->task_groups[REACH_LATER] | scan->task_groups[REACH_BUSY];
 	uint32_t threads = threads_wanted(scan, process);
 
@@ -64,7 +65,7 @@ static void update_rest(struct scan *scan, uint32_t slot, uint32_t stale)
 	if (!stale && wanted == process->held && threads == process->thread_held)
 		return;
 
-	uint32_t due = wanted & (stale | ~process->held) & ~always;
+	uint32_t due = wanted & (stale | ~process->held) & ~ALWAYS_READ;
 
 	for (int i = TASK_OWNER; i < TASK_CENSUS; i++)
 		if (process->held & ~wanted & BIT(i))
@@ -150,6 +151,34 @@ static void update(struct scan *scan, uint32_t slot)
 	scan->processes.at[slot].record = 0;
 }
 
+/* The groups of a process that update() would leave alone while it sleeps; 0 if there is none. */
+static uint32_t groups_at_rest(const struct scan *scan)
+{
+	if (!scan->probing || scan->quick ||
+	    scan->context.sample->demand->freshness != FRESH_SHOWN ||
+	    scan->thread_groups[REACH_ALL] || scan->thread_groups[REACH_LATER])
+		return 0;
+	return ALWAYS_READ | scan->task_groups[REACH_ALL] | scan->task_groups[REACH_LATER] |
+	       scan->task_groups[REACH_BUSY];
+}
+
+static void update_all(struct scan *scan)
+{
+	const uint32_t frame = scan_frame(scan), at_rest = groups_at_rest(scan);
+
+	for (uint32_t slot = 0; slot < scan->processes.count; slot++) {
+		const struct process *process = &scan->processes.at[slot];
+
+		/* An heir may take a later slot, and must not be read twice. */
+		if (!process->pid || process->added_in == frame)
+			continue;
+		if (process->held != at_rest || process->ran_in == frame || process->look ||
+		    process->record || process->keep_open || process->thread_held ||
+		    process->busy_until >= frame || sweep_covers(&scan->sweep, slot))
+			update(scan, slot);
+	}
+}
+
 static void welcome(struct scan *scan, struct candidate candidate)
 {
 	uint32_t slot = scan_welcome(scan, candidate);
@@ -215,6 +244,12 @@ static uint32_t local_mask(const struct group_ref *groups, int count, uint32_t m
 	return local;
 }
 
+static void ask_for_look(struct scan *scan, uint32_t slot)
+{
+	scan->processes.at[slot].look = true;
+	ARRAY_PUSH(scan->in_sight, slot);
+}
+
 static void read_demand(struct scan *scan)
 {
 	const struct task_context *context = &scan->context;
@@ -241,12 +276,13 @@ static void read_demand(struct scan *scan)
 		scan->must_list = true;
 	scan->only_pids = only_pids;
 	scan->busy_threads = 0;
+	scan->in_sight.count = 0;
 	for (size_t i = 0; i < tasks->shown.count; i++) {
 		uint32_t slot = table_find(scan->table, tasks->shown.at[i]);
 
 		if (slot != NONE) {
 			scan->processes.at[slot].shown_in = scan_frame(scan);
-			scan->processes.at[slot].look = true;
+			ask_for_look(scan, slot);
 		}
 	}
 	/* A thread's row is read with its process. */
@@ -257,7 +293,7 @@ static void read_demand(struct scan *scan)
 			slot = map_get(&scan->slot_of,
 				       group_number(&context->thread[THREAD_ID], slot, 1));
 		if (slot != NONE)
-			scan->processes.at[slot].look = true;
+			ask_for_look(scan, slot);
 	}
 }
 
@@ -318,11 +354,7 @@ void task_scan_sample(void *state, const struct sample *sample, const struct gro
 		      count > MAX(CROWD, scan->caught_up) &&
 		      (scan->samples <= QUICK_SAMPLES || sample->demand->freshness == FRESH_SHOWN);
 	sample->store->provisional |= scan->quick;
-	/* An heir may take a later slot, and must not be read twice. */
-	for (uint32_t slot = 0; slot < scan->processes.count; slot++)
-		if (scan->processes.at[slot].pid &&
-		    scan->processes.at[slot].added_in != scan_frame(scan))
-			update(scan, slot);
+	update_all(scan);
 	for (size_t i = 0; i < scan->candidates.count; i++)
 		welcome(scan, scan->candidates.at[i]);
 	finish(scan);

@@ -39,11 +39,13 @@ struct scan {
 	const struct root *iterator_root; /* once a sample could have used it */
 	bool iterator_tried;
 	bool iterating; /* in this sample */
+	bool all_met;   /* and it left no row to be probed */
 	struct buf entries;
 
 	/* This sample's demand, in groups of enum task_group and enum thread_group. */
 	uint32_t task_groups[REACH_COUNT], thread_groups[REACH_COUNT];
 	bool quick, only_pids;
+	ARRAY(uint32_t) in_sight; /* slots */
 	uint32_t caught_up; /* while `quick`, the slots below this are read whole all the same */
 	uint32_t busy_threads;
 };

@@ -241,6 +241,19 @@ def test_an_ordinary_user_sees_its_own(sandbox, hidepid):
     assert report["system"] == [{"uring.denied": 0 if hidepid == 2 else 2}]
 
 
+def test_the_count_of_denied_processes_follows_them(sandbox):
+    def denied():
+        return monitor.next()["system"][0]["uring.denied"]
+    monitor = sandbox.monitor(*ALL, "-T", "system", "-f", "uring.denied", uid=NOBODY)
+    before = denied()
+    theirs = spawn_user(sandbox)
+    assert denied() == before + 1
+    new_ring(theirs)
+    assert denied() == before + 1
+    theirs.kill()
+    assert denied() == before
+
+
 def test_a_process_that_turns_private_keeps_a_stale_row(sandbox):
     user = spawn_user(sandbox)
     user.do("user", NOBODY)

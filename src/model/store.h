@@ -53,15 +53,15 @@ static inline struct task_signs store_task_signs(const struct store *store, uint
 					      : (struct task_signs){ 0 };
 }
 
+enum { TURN_NEIGHBOURS = 1024 };
+
 /*
  * For what is read of each row once in `samples`. Neighbours take their turn together, since the
  * first read of a kind finds the CPU's caches cold, and costs as much as five more.
  */
 static inline bool store_gives_turn(const struct store *store, uint32_t slot, uint32_t samples)
 {
-	enum { NEIGHBOURS = 1024 };
-
-	return (store->frame + slot / NEIGHBOURS) % samples == 0;
+	return (store->frame + slot / TURN_NEIGHBOURS) % samples == 0;
 }
 
 /* NULL if the schema has no such table. */

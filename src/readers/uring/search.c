@@ -59,6 +59,12 @@ struct subject {
 	bool untouched : 1, unsearched : 1; /* its first walk has not begun; not ended */
 };
 
+/* How many subjects there are of each kind, so that no sample has to go through them all. */
+struct tally {
+	int due[URGENCIES]; /* walks and glances */
+	int untouched, unsearched, denied;
+};
+
 struct search {
 	const struct store *store;
 	struct group_ref progress;
@@ -68,9 +74,9 @@ struct search {
 	ARRAY(struct subject) subjects; /* by slot */
 	uint32_t turn[URGENCIES];       /* the slot to go on from */
 	int64_t debt[URGENCIES];
+	struct tally tally;
 	pid_t own_pid;    /* 0 if it is to be searched like any other */
 	bool thorough;    /* this sample has no budgets */
-	unsigned pending; /* a bit for each urgency that some subject may have */
 	uint32_t current; /* the slot that the finder is looking in */
 };
 
@@ -78,6 +84,16 @@ void search_declare(struct schema *schema, const char *reader)
 {
 	if (schema_table(schema, progress_group.table))
 		schema_add_group(schema, reader, &progress_group);
+}
+
+/* Called with -1 before a subject is changed, and with 1 after. */
+static void count_subject(struct tally *tally, const struct subject *subject, int step)
+{
+	tally->due[subject->walk] += step;
+	tally->due[subject->glance] += step;
+	tally->untouched += step * subject->untouched;
+	tally->unsearched += step * subject->unsearched;
+	tally->denied += step * subject->denied;
 }
 
 static void raise_to(uint8_t *urgency, enum urgency least)
@@ -158,6 +174,7 @@ static void note_news(void *context, uint32_t slot, pid_t pid, unsigned news)
 		ARRAY_PUSH(search->subjects, (struct subject){ 0 });
 	struct subject *subject = &search->subjects.at[slot];
 
+	count_subject(&search->tally, subject, -1);
 	if (holder && news & (CENSUS_GONE | CENSUS_NEW))
 		holder->holdings.count = 0;
 	/* This program has no rings, and many descriptors that come and go. */
@@ -172,6 +189,7 @@ static void note_news(void *context, uint32_t slot, pid_t pid, unsigned news)
 	else if (!subject->untouched)
 		note_run(search, slot, news);
 	subject->zombie = news & CENSUS_ZOMBIE;
+	count_subject(&search->tally, subject, 1);
 }
 
 static void walk(struct search *search, struct subject *subject, pid_t via)
@@ -230,6 +248,7 @@ static void take_turn(struct search *search, uint32_t slot, enum urgency urgency
 				    : subject->pid;
 
 	search->current = slot;
+	count_subject(&search->tally, subject, -1);
 	if (subject->walk >= urgency)
 		walk(search, subject, via);
 	if (subject->glance >= urgency)
@@ -240,11 +259,7 @@ static void take_turn(struct search *search, uint32_t slot, enum urgency urgency
 		subject->walk = subject->unsearched ? URGENCY_BACKLOG : URGENCY_REMOTE;
 	if (holder)
 		holder->searching = subject->walk == URGENCY_CERTAIN;
-}
-
-static unsigned urgencies_of(const struct subject *subject)
-{
-	return 1U << subject->walk | 1U << subject->glance;
+	count_subject(&search->tally, subject, 1);
 }
 
 /* Gives turns all round, until none is due or the budget is spent. Returns what is left of it. */
@@ -253,23 +268,27 @@ static int64_t serve(struct search *search, enum urgency urgency, int64_t budget
 	uint32_t *slot = &search->turn[urgency], count = (uint32_t)search->subjects.count;
 	int64_t began = 0, spent = 0;
 
-	if (!search->thorough && !(search->pending >> urgency & 1))
-		return budget;
 	for (uint32_t passed = 0; passed < count && spent < budget; passed++, ++*slot) {
+		if (!search->thorough && !search->tally.due[urgency])
+			break;
 		if (*slot >= count)
 			*slot = 0;
+		if (urgency == URGENCY_ROUTINE &&
+		    !store_gives_turn(search->store, *slot, ROUTINE_SAMPLES)) {
+			uint32_t others = MIN(*slot | (TURN_NEIGHBOURS - 1), count - 1) - *slot;
+
+			passed += others;
+			*slot += others;
+			continue;
+		}
 		const struct subject *subject = &search->subjects.at[*slot];
 		uint8_t due = MAX(subject->walk, subject->glance);
 
 		if (search->thorough ? due == URGENCY_NONE
 				     : subject->walk != urgency && subject->glance != urgency)
 			continue;
-		if (urgency == URGENCY_ROUTINE &&
-		    !store_gives_turn(search->store, *slot, ROUTINE_SAMPLES))
-			continue;
 		began = began ? began : clock_thread();
 		take_turn(search, *slot, urgency);
-		search->pending |= urgencies_of(subject);
 		spent = search->thorough ? 0 : clock_thread() - began;
 		passed = UINT32_MAX;
 	}
@@ -284,20 +303,6 @@ static void serve_on_credit(struct search *search, enum urgency urgency)
 	search->debt[urgency] = MAX(-left, 0);
 }
 
-/* Sets `pending`, and returns how many subjects are untouched. */
-static uint32_t survey(struct search *search)
-{
-	uint32_t count = 0;
-	unsigned pending = 0;
-
-	for (size_t i = 0; i < search->subjects.count; i++) {
-		count += search->subjects.at[i].untouched;
-		pending |= urgencies_of(&search->subjects.at[i]);
-	}
-	search->pending = pending;
-	return count;
-}
-
 static bool is_in_sight(const struct sample *sample)
 {
 	const struct table_def *table = schema_table(sample->store->schema, "ring");
@@ -307,7 +312,7 @@ static bool is_in_sight(const struct sample *sample)
 
 static void serve_within_budgets(struct search *search, const struct sample *sample)
 {
-	int64_t extra = MIN(survey(search) * NEWCOMER_BUDGET, NEWCOMERS_LIMIT);
+	int64_t extra = MIN(search->tally.untouched * NEWCOMER_BUDGET, NEWCOMERS_LIMIT);
 	bool opening = sample->store->frame <= OPENING_SAMPLES;
 
 	if (opening && !is_in_sight(sample)) {
@@ -321,20 +326,17 @@ static void serve_within_budgets(struct search *search, const struct sample *sam
 	serve_on_credit(search, URGENCY_BACKLOG);
 	serve(search, URGENCY_ROUTINE, budgets[URGENCY_ROUTINE]);
 	serve_on_credit(search, URGENCY_REMOTE);
-	if (sample->store->frame < HURRIED_SAMPLES && survey(search))
+	if (sample->store->frame < HURRIED_SAMPLES && search->tally.untouched)
 		sample->store->provisional = true;
 }
 
 static void put_progress(const struct search *search, const struct sample *sample)
 {
-	uint64_t values[PROGRESS_STORED] = { 0 };
+	uint64_t values[PROGRESS_STORED] = { [DENIED] = (uint64_t)search->tally.denied,
+					     [UNSEARCHED] = (uint64_t)search->tally.unsearched };
 
 	if (!search->progress.table || !group_wanted(&search->progress, sample))
 		return;
-	for (size_t i = 0; i < search->subjects.count; i++) {
-		values[DENIED] += search->subjects.at[i].denied;
-		values[UNSEARCHED] += search->subjects.at[i].unsearched;
-	}
 	/* A tree does not say what its maker could not search. */
 	if (!sample->root->real_proc)
 		values_clear(values, PROGRESS_STORED);
@@ -360,8 +362,5 @@ struct holders *search_sample(struct search *search, const struct sample *sample
 
 bool search_was_denied(const struct search *search)
 {
-	for (size_t i = 0; i < search->subjects.count; i++)
-		if (search->subjects.at[i].denied)
-			return true;
-	return false;
+	return search->tally.denied;
 }

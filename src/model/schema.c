@@ -6,7 +6,7 @@
 #include "model/formula.h"
 #include "model/vet.h"
 
-enum { STRING_BLOCK = 8192 };
+enum { STRING_BLOCK = 8192, CASE_BIT = 0x20 };
 
 struct schema *schema_new(void)
 {
@@ -30,11 +30,19 @@ static void own(struct schema *schema, const char **text)
 	schema->string_room_size -= size;
 }
 
-/* Building a schema compares every pair of a table's names, and most differ at once. */
+/* The same for any two names that same_name() holds equal. */
+static uint64_t name_key(const char *name)
+{
+	uint64_t key = 0;
+
+	for (; *name; name++)
+		key = key * 131 + (unsigned char)(*name | CASE_BIT);
+	return key;
+}
+
+/* Most names differ at once. */
 static bool same_name(const char *a, const char *b)
 {
-	enum { CASE_BIT = 0x20 };
-
 	for (size_t i = 0; (a[i] | CASE_BIT) == (b[i] | CASE_BIT); i++)
 		if (!a[i] || !b[i])
 			return !strcasecmp(a, b);
@@ -95,6 +103,8 @@ static void add_field(struct schema *schema, struct table_def *table, size_t gro
 		own(schema, texts[i]);
 	field.spec.scale = MAX(spec->scale, 1);
 	ARRAY_PUSH(table->fields, field);
+	if (map_get(&table->first_named, name_key(spec->name)) == NONE)
+		map_put(&table->first_named, name_key(spec->name), field.index);
 }
 
 void schema_add_group(struct schema *schema, const char *reader, const struct group_spec *spec)
@@ -270,6 +280,7 @@ void schema_free(struct schema *schema)
 		for (size_t f = 0; f < table->fields.count; f++)
 			formula_free(table->fields.at[f].formula);
 		free(table->fields.at);
+		map_free(&table->first_named);
 		free(table->groups.at);
 	}
 	for (size_t i = 0; i < schema->strings.count; i++)
@@ -288,7 +299,7 @@ const struct table_def *schema_table(const struct schema *schema, const char *na
 
 const struct field *schema_field(const struct table_def *table, const char *name)
 {
-	for (size_t i = 0; i < table->fields.count; i++)
+	for (size_t i = map_get(&table->first_named, name_key(name)); i < table->fields.count; i++)
 		if (same_name(table->fields.at[i].spec.name, name))
 			return &table->fields.at[i];
 	return NULL;

@@ -51,6 +51,7 @@ struct table_def {
 	struct table_spec spec;
 	uint32_t index;
 	ARRAY(struct field) fields; /* the extra ones come last */
+	struct map first_named;     /* by the hash of a name, the first field that has it */
 	ARRAY(struct group_def) groups;
 	const struct field *key, *label, *command, *precedence; /* each may be NULL */
 	struct group_def *open; /* the group that gains extra fields, or NULL */

@@ -142,7 +142,7 @@ bool names_selector(const struct table_def *table, const char *name, bool whole_
 {
 	char copy[NAME_SIZE], *suffix = copy;
 
-	snprintf(copy, sizeof(copy), "%s", name);
+	*(char *)mempcpy(copy, name, strnlen(name, sizeof(copy) - 1)) = '\0';
 	char *field_name = scan_trim(strsep(&suffix, ":"));
 
 	*selector = (struct selector){ .field = find_field(table, field_name) };

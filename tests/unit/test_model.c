@@ -178,6 +178,26 @@ static void bad_fields_are_refused(void **state)
 		assert_refused(schema_with(&fields[i]), fields[i].name);
 }
 
+/* The first two differ only in the bit that tells a letter's case, and so share a hash. */
+static void fields_are_found_by_name(void **state)
+{
+	static const struct field_spec alike[] = { GAUGE("a[", "", UNIT_COUNT, ""),
+						   GAUGE("a{", "", UNIT_COUNT, ""),
+						   GAUGE("b[", "", UNIT_COUNT, "") };
+	struct schema *schema = schema_with(NULL);
+
+	(void)state;
+	schema_add_group(schema, "test", &(struct group_spec)GROUP("row", "alike", alike, NULL));
+	const struct table_def *table = schema_table(schema, "row");
+
+	assert_int_equal(schema_field(table, "nARRow")->index, ROW_NARROW);
+	assert_string_equal(schema_field(table, "A[")->spec.name, "a[");
+	assert_string_equal(schema_field(table, "A{")->spec.name, "a{");
+	assert_null(schema_field(table, "b{"));
+	assert_null(schema_field(table, ""));
+	schema_free(schema);
+}
+
 static void bad_tables_and_groups_are_refused(void **state)
 {
 	static const struct group_spec groups[] = {
@@ -384,6 +404,7 @@ int main(void)
 		cmocka_unit_test(formulas_give_the_right_figures),
 		cmocka_unit_test(bad_formulas_are_refused),
 		cmocka_unit_test(bad_fields_are_refused),
+		cmocka_unit_test(fields_are_found_by_name),
 		cmocka_unit_test(there_is_a_limit_to_tables_and_groups),
 		cmocka_unit_test(extras_are_copied_by_the_name_of_their_table),
 		cmocka_unit_test(counters_wrap_reset_and_drop_out),

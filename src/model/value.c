@@ -117,3 +117,19 @@ double value_number(const struct value *value)
 		return NAN;
 	}
 }
+
+bool value_is_identical(const struct value *a, const struct value *b)
+{
+	if (a->type != b->type)
+		return false;
+	switch (a->type) {
+	case VALUE_MISSING:
+		return a->why == b->why;
+	case VALUE_TEXT:
+		return a->text == b->text;
+	case VALUE_REAL:
+		return a->real == b->real;
+	default:
+		return a->unsigned_number == b->unsigned_number;
+	}
+}

@@ -47,6 +47,8 @@ struct value value_of_field(const struct table *table, uint32_t slot, const stru
 const char *value_text(const struct table *table, uint32_t slot, const struct field *field);
 /* NAN for a text or a missing value. */
 double value_number(const struct value *value);
+/* Two texts are so only if they are stored in one place, as a table's equal ones mostly are. */
+bool value_is_identical(const struct value *a, const struct value *b);
 
 static inline struct value value_missing(enum status why)
 {

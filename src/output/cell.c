@@ -6,11 +6,10 @@
 /* Deeper rows are drawn at this depth, so that their names stay in sight. */
 enum { DEPTH_SHOWN = 16 };
 
-struct value cell_put(struct buf *out, const struct table *table, uint32_t slot,
-		      const struct selector *selector, bool whole)
+void cell_put_value(struct buf *out, const struct table *table, uint32_t slot,
+		    const struct selector *selector, const struct value *value, bool whole)
 {
-	struct value value = value_of(table, slot, selector);
-	bool blank = value.type == VALUE_MISSING || (value.type == VALUE_TEXT && !*value.text);
+	bool blank = value->type == VALUE_MISSING || (value->type == VALUE_TEXT && !*value->text);
 	const char *label = blank && selector->field == table->def->command
 				    ? value_text(table, slot, table->def->label)
 				    : NULL;
@@ -21,7 +20,20 @@ struct value cell_put(struct buf *out, const struct table *table, uint32_t slot,
 	else if (selector_is_histogram(selector))
 		buckets_put_cell(out, table, slot, selector);
 	else
-		units_put_value(out, selector, &value, whole);
+		units_put_value(out, selector, value, whole);
+}
+
+bool cell_is_of_value(const struct table_def *table, const struct selector *selector)
+{
+	return selector->field != table->command && !selector_is_histogram(selector);
+}
+
+struct value cell_put(struct buf *out, const struct table *table, uint32_t slot,
+		      const struct selector *selector, bool whole)
+{
+	struct value value = value_of(table, slot, selector);
+
+	cell_put_value(out, table, slot, selector, &value, whole);
 	return value;
 }
 

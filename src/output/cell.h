@@ -7,6 +7,11 @@
 /* Appends the cell and returns its value. With `whole`, a count keeps all its digits. */
 struct value cell_put(struct buf *out, const struct table *table, uint32_t slot,
 		      const struct selector *selector, bool whole);
+/* The same, where the caller has the value already. */
+void cell_put_value(struct buf *out, const struct table *table, uint32_t slot,
+		    const struct selector *selector, const struct value *value, bool whole);
+/* Whether the text follows from the value alone, whatever else the row holds. */
+bool cell_is_of_value(const struct table_def *table, const struct selector *selector);
 /* The lines that lead to a row of a tree. */
 void cell_put_branch(struct buf *out, const struct branch *branch, bool unicode);
 /* Whether a tree's lines go in this column. */

@@ -70,15 +70,32 @@ void layout_candidates(const struct ui *ui, const struct pane *pane, struct colu
 /* Adds them to the pane's `texts`, and returns the width of the widest. */
 static int format_cells(struct ui *ui, struct pane *pane, const struct selector *selector)
 {
-	int widest = 0;
+	/* Idle rows are much alike, so a cell is often the one above it again. */
+	bool repeats = list_cell_is_of_value(pane->table, selector);
+	struct value above = { 0 };
+	size_t size = 0;
+	int widest = 0, cells = 0;
 
 	for (size_t i = 0; i < pane->sight.count; i++) {
-		uint32_t row = pane->sight.at[i].position;
-		enum ink ink = list_cell(ui, pane->table, pane->view.slots.at[row], selector);
-		int width = text_width(ui->scratch.data);
+		uint32_t row = pane->sight.at[i].position, slot = pane->view.slots.at[row];
+		struct value value = value_of(pane->table, slot, selector);
 
-		buf_putc(&pane->texts, (char)ink);
-		buf_add(&pane->texts, ui->scratch.data, strlen(ui->scratch.data) + 1);
+		if (i && repeats && value_is_identical(&value, &above)) {
+			char *copy = buf_room(&pane->texts, size);
+
+			memcpy(copy, copy - size, size);
+			buf_commit(&pane->texts, size);
+		} else {
+			enum ink ink = list_cell_of(ui, pane->table, slot, selector, value);
+
+			above = value;
+			cells = text_width(ui->scratch.data);
+			size = strlen(ui->scratch.data) + 2;
+			buf_putc(&pane->texts, (char)ink);
+			buf_add(&pane->texts, ui->scratch.data, size - 1);
+		}
+		int width = cells;
+
 		if (pane->view.branches.count && cell_is_name(pane->table->def, selector)) {
 			cell_put_branch(ui_scratch(ui), &pane->view.branches.at[row], false);
 			width += (int)ui->scratch.len;

@@ -31,10 +31,22 @@ enum ink list_alarm(const struct table *table, uint32_t slot, const struct field
 								  : INK_PLAIN;
 }
 
+bool list_cell_is_of_value(const struct table *table, const struct selector *selector)
+{
+	return cell_is_of_value(table->def, selector) &&
+	       !(selector->field->spec.flags & FIELD_ALARM);
+}
+
 enum ink list_cell(struct ui *ui, const struct table *table, uint32_t slot,
 		   const struct selector *selector)
 {
-	struct value value = cell_put(ui_scratch(ui), table, slot, selector, false);
+	return list_cell_of(ui, table, slot, selector, value_of(table, slot, selector));
+}
+
+enum ink list_cell_of(struct ui *ui, const struct table *table, uint32_t slot,
+		      const struct selector *selector, struct value value)
+{
+	cell_put_value(ui_scratch(ui), table, slot, selector, &value, false);
 	const char *text = ui->scratch.data;
 
 	if (value.type == VALUE_MISSING && value.why == STATUS_DENIED && *text == '-')

@@ -163,6 +163,10 @@ bool list_draw_fault(struct ui *ui, const struct table *table, struct pen pen);
 /* What a cell says, in the scratch buffer, and the ink for it. */
 enum ink list_cell(struct ui *ui, const struct table *table, uint32_t slot,
 		   const struct selector *selector);
+enum ink list_cell_of(struct ui *ui, const struct table *table, uint32_t slot,
+		      const struct selector *selector, struct value value);
+/* Whether the text and the ink follow from the value alone. */
+bool list_cell_is_of_value(const struct table *table, const struct selector *selector);
 
 /* INK_BAD while a field tells of trouble, INK_WARN if it counts trouble that is past. */
 enum ink list_alarm(const struct table *table, uint32_t slot, const struct field *field);

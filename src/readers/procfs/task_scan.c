@@ -130,6 +130,8 @@ static void update(struct scan *scan, uint32_t slot)
 		update_rest(scan, slot, 0);
 		return;
 	}
+	if (ran)
+		table_fetch_row(scan->table, slot);
 	row_confirm(scan->table, slot, process->probed_before);
 	/* The iterator has just compared all that it would have described. */
 	if (!ran && scan->iterating && process->listed_in == scan_frame(scan) && !process->record) {

@@ -5,7 +5,6 @@
 
 /* PIDs can be chosen, as when a checkpoint is restored, so /proc is listed now and then. */
 #define LIST_INTERVAL (30 * NS_PER_SEC)
-/* While forks and PIDs keep in step. A PID passed over in the same interval hides a chosen one. */
 #define CALM_LIST_INTERVAL (300 * NS_PER_SEC)
 
 enum {
@@ -100,6 +99,17 @@ static void list_processes(struct scan *scan)
 			scan_remove(scan, slot);
 }
 
+/*
+ * While forks and PIDs keep in step, a list adds only a chosen PID that one passed over has made up
+ * for. But under hidepid, which hides PID 1 too, a process appears when it changes its user.
+ */
+static int64_t list_interval(const struct scan *scan)
+{
+	return scan->newcomers.unaccounted || map_get(&scan->slot_of, 1) == NONE
+		       ? LIST_INTERVAL
+		       : CALM_LIST_INTERVAL;
+}
+
 static void discover(struct scan *scan)
 {
 	const struct sample *sample = scan->context.sample;
@@ -111,8 +121,7 @@ static void discover(struct scan *scan)
 	    !scan->only_pids && !scan->must_list &&
 	    scan->table->row_count > (range.doubtful ? CROWD : FEW) &&
 	    sample->demand->freshness != FRESH_EXACT &&
-	    sample->store->now.boot - scan->listed_at <
-		    (scan->newcomers.unaccounted ? LIST_INTERVAL : CALM_LIST_INTERVAL))
+	    sample->store->now.boot - scan->listed_at < list_interval(scan))
 		for (pid_t pid = range.first; pid <= range.last; pid++)
 			note_pid(scan, pid);
 	else

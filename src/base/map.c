@@ -4,9 +4,12 @@
 
 #include "base/mem.h"
 
+/* 2^64 over the golden ratio. */
+#define GOLDEN UINT64_C(0x9e3779b97f4a7c15)
+
 static size_t home_of(const struct map *map, uint64_t key)
 {
-	return (size_t)((key * UINT64_C(0x9e3779b97f4a7c15)) >> 32) & (map->cap - 1);
+	return (size_t)((key * GOLDEN) >> 32) & (map->cap - 1);
 }
 
 /* The bucket that holds `key`, or the free one where it would go. */
@@ -91,11 +94,24 @@ uint64_t map_text_key(const char *text)
 	return map_bytes_key(text, strlen(text));
 }
 
+/* Each bit that goes in can change any that comes out, and no two values give the same. */
+static uint64_t stir(uint64_t value)
+{
+	value = (value ^ value >> 32) * GOLDEN;
+	value = (value ^ value >> 29) * GOLDEN;
+	return value ^ value >> 32;
+}
+
 uint64_t map_bytes_key(const void *bytes, size_t size)
 {
-	uint64_t hash = UINT64_C(0xcbf29ce484222325); /* FNV-1a */
+	const unsigned char *at = bytes;
+	uint64_t hash = ~(size * GOLDEN), word, tail = 0;
 
-	for (size_t i = 0; i < size; i++)
-		hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
-	return hash;
+	for (; size >= sizeof(word); size -= sizeof(word), at += sizeof(word)) {
+		memcpy(&word, at, sizeof(word));
+		hash = stir(hash ^ word);
+	}
+	while (size)
+		tail = tail << 8 | at[--size];
+	return stir(hash ^ tail);
 }

@@ -122,13 +122,23 @@ int root_open_file(const struct root *root, const char *path, int flags)
 	return fd < 0 ? -errno : descriptor_opened(fd);
 }
 
+/* pread() lets a thread be cancelled, which none of ours is, for two atomic operations a call. */
+static ssize_t read_at(int fd, void *to, size_t size, size_t offset)
+{
+#ifdef __LP64__
+	return syscall(SYS_pread64, fd, to, size, offset);
+#else
+	return pread(fd, to, size, (off_t)offset);
+#endif
+}
+
 int root_read_fd(int fd, struct buf *out, size_t limit, bool at_once)
 {
 	buf_truncate(out, 0);
 	while (out->len < limit) {
 		char *room = buf_room(out, READ_SIZE);
 		size_t want = MIN(out->cap - out->len - 1, limit - out->len);
-		ssize_t got = pread(fd, room, want, (off_t)out->len);
+		ssize_t got = read_at(fd, room, want, out->len);
 
 		if (got < 0 && errno == EINTR)
 			continue;

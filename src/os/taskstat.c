@@ -18,7 +18,10 @@ bool taskstat_parse(char *text, struct taskstat *stat)
 	stat->state[1] = '\0';
 	at += 3;
 	for (int i = STAT_PPID; i < STAT_COLUMNS; i++) {
-		if (!scan_int(&at, &stat->column[i])) {
+		/* These are addresses and signal masks: half of the line, and of no use here. */
+		bool unused = i > STAT_RSS && i < STAT_PROCESSOR;
+
+		if (unused || !scan_int(&at, &stat->column[i])) {
 			scan_word(&at);
 			stat->column[i] = STAT_ABSENT;
 		}

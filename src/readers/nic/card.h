@@ -32,6 +32,8 @@ struct card {
 	uint64_t queues_mark;
 	int64_t examine_at;
 	bool identified;
+	bool idle;    /* the interface's own counters have not moved in this sample */
+	bool closely; /* it is in sight, or in a report */
 };
 
 void card_init(struct card *card, const char *name, uint64_t ifindex);

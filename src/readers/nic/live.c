@@ -70,22 +70,45 @@ static bool channels_differ(const struct nic_live *live, const struct card *card
 	return memcmp(now, card->channels, sizeof(card->channels)) != 0;
 }
 
+static bool device_counts_drops(const struct card *card)
+{
+	for (int dir = 0; dir < NETIF_DIRS; dir++) {
+		const struct queue_counts *queue =
+			counts_find(&card->sources[SOURCE_QSTATS], dir, 0);
+
+		if (queue && queue->of[NETQUEUE_DROPS] != MISSING)
+			return true;
+	}
+	return false;
+}
+
+/* virtio_net's counters for the interface are the sums of its queues', made as they are read. */
+static bool is_idle_virtio(const struct sample *sample, const struct card *card)
+{
+	return card->idle && !card->closely && !is_due(card, sample) && !card->problem &&
+	       !card->pace.backed_off && counts_are_empty(&card->sources[SOURCE_MQ]) &&
+	       !card->sources[SOURCE_QSTATS].stale && !device_counts_drops(card) &&
+	       !strcmp(card->about.driver, "virtio_net");
+}
+
 /*
  * A qdisc drops packets that the interface never counts, and hardware may bring the interface's
  * counters up to date only every few seconds, so neither is ever at rest.
  */
 bool nic_live_is_at_rest(const struct nic_live *live, const struct sample *sample,
-			 const struct card *card, bool idle, bool closely)
+			 const struct card *card)
 {
 	uint32_t channels[NETIF_DIRS];
 
+	if (is_idle_virtio(sample, card))
+		return true;
 	if (is_due(card, sample) || card->problem || !counts_are_empty(&card->sources[SOURCE_MQ]) ||
 	    has_qstats(card))
 		return false;
 	if (!card->list.uses.count)
 		return true;
-	return idle && card_has_flag(card, DRIVER_SOFTWARE) && !card->pace.backed_off &&
-	       !(closely && channels_differ(live, card, channels));
+	return card->idle && card_has_flag(card, DRIVER_SOFTWARE) && !card->pace.backed_off &&
+	       !(card->closely && channels_differ(live, card, channels));
 }
 
 /* Once a read was slow, a cheap call goes first, to take any wait for the kernel's lock. */
@@ -292,12 +315,13 @@ static void read_qstats(struct nic_live *live, const struct sample *sample,
 }
 
 /* A driver can only come to have qstats by a change that makes its card due. */
-static bool may_have_qstats(const struct directory *directory, const struct sample *sample)
+static bool needs_qstats(const struct directory *directory, const struct sample *sample)
 {
 	for (size_t i = 0; i < directory->count; i++) {
 		const struct card *card = directory->cards[i];
 
-		if (card && (has_qstats(card) || is_due(card, sample)))
+		if (card &&
+		    (is_due(card, sample) || (has_qstats(card) && !is_idle_virtio(sample, card))))
 			return true;
 	}
 	return false;
@@ -309,7 +333,7 @@ void nic_live_begin(struct nic_live *live, const struct sample *sample, struct c
 	struct directory directory = { .cards = cards, .count = count };
 
 	netqueue_watch(&live->sockets, note_change, &directory);
-	if (qstats && may_have_qstats(&directory, sample))
+	if (qstats && needs_qstats(&directory, sample))
 		read_qstats(live, sample, &directory);
 	map_free(&directory.by_ifindex);
 }

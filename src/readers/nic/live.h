@@ -24,11 +24,11 @@ void nic_live_identify(struct nic_live *live, struct card *card);
 void nic_live_begin(struct nic_live *live, const struct sample *sample, struct card *const *cards,
 		    size_t count, bool qstats);
 /*
- * Whether no queue can have moved since the last read. `idle` says that the interface's own
- * counters have not. Unless it is to look `closely`, it takes the channels to be as they were.
+ * Whether no queue can have moved since the last read. Unless the card is watched closely, it
+ * takes the channels to be as they were.
  */
 bool nic_live_is_at_rest(const struct nic_live *live, const struct sample *sample,
-			 const struct card *card, bool idle, bool closely);
+			 const struct card *card);
 /* Fills in the rest but for the IRQs. Statistics of no queue are read only for the `whole_list`. */
 void nic_live_read(struct nic_live *live, const struct sample *sample, struct card *card,
 		   bool whole_list);

@@ -97,15 +97,19 @@ static void follow_row(struct nic *nic, uint32_t slot)
 	}
 }
 
-static bool is_at_rest(const struct nic *nic, const struct sample *sample, uint32_t slot)
+static void note_interest(struct nic *nic, const struct sample *sample, uint32_t slot,
+			  bool demand_changed)
 {
 	const struct table *net = nic->driver.table;
+	const struct table *queues = nic->queues.groups[QUEUE_ID].table;
+	struct card *card = nic->cards.at[slot];
 
-	return !sample->root->path &&
-	       nic_live_is_at_rest(&nic->live, sample, nic->cards.at[slot],
-				   net->stamps[slot] != net->store->frame,
-				   sample->demand->freshness != FRESH_SHOWN ||
-					   row_is_shown(sample, net, slot));
+	card->idle = net->stamps[slot] != net->store->frame && !demand_changed &&
+		     !nicstat_wanted(&nic->nicstat, sample, net, slot);
+	card->closely = sample->demand->freshness != FRESH_SHOWN ||
+			row_is_shown(sample, net, slot) ||
+			(!card_has_flag(card, DRIVER_SOFTWARE) &&
+			 sample->demand->tables[queues->def->index].shown.count);
 }
 
 static void identify(struct nic_live *live, const struct root *root, struct card *card)
@@ -166,7 +170,8 @@ static void put_interface(struct nic *nic, const struct sample *sample, uint32_t
 		nicstat_drop(&nic->nicstat, &interface->stats);
 	if (!queues && !stats)
 		return;
-	if (!stats && !pass.refresh && is_at_rest(nic, sample, slot)) {
+	if (!stats && !pass.refresh && !sample->root->path &&
+	    nic_live_is_at_rest(&nic->live, sample, card)) {
 		queue_confirm(&pass);
 		return;
 	}
@@ -209,8 +214,11 @@ static bool nic_sample(void *state, const struct sample *sample, struct error *e
 			follow_row(nic, slot);
 		else
 			forget(nic, slot, true);
-		if (nic->cards.at[slot] && wanted & ~nic->wanted_before)
+		if (!nic->cards.at[slot])
+			continue;
+		if (wanted & ~nic->wanted_before)
 			nic->cards.at[slot]->examine_at = 0;
+		note_interest(nic, sample, slot, wanted != nic->wanted_before);
 	}
 	if (!sample->root->path && (queues || group_wanted(&nic->nicstat, sample)))
 		nic_live_begin(&nic->live, sample, nic->cards.at, nic->cards.count, queues);

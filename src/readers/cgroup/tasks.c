@@ -25,7 +25,9 @@ enum {
 	ACTIVE_SAMPLES = 8,
 	/* While nothing is sorted or filtered by these fields, the sweep is this much slower. */
 	IDLE_SWEEP_FACTOR = 10,
-	TASKS_PER_SECOND = 32,
+	TASKS_PER_SECOND = 8,
+	/* They are read together, since the first read of a sample costs the most. */
+	SWEEP_BATCH = 32,
 	/* A crowd is first asked over several samples, after its other files have been read. */
 	NEWCOMERS_PER_SAMPLE = 2500,
 };
@@ -174,7 +176,7 @@ static void sweep(struct cgroups *cgroups, bool sought, struct witnesses *known)
 
 	cgroups->task_credit += (sought ? pace : MIN(pace / IDLE_SWEEP_FACTOR, TASKS_PER_SECOND)) *
 				(double)MIN(table->store->interval, SWEEP_INTERVAL) / NS_PER_SEC;
-	if (!sought && cgroups->task_credit < TASKS_PER_SECOND &&
+	if (!sought && cgroups->task_credit < SWEEP_BATCH &&
 	    !store_gives_turn(table->store, 0, ACTIVE_SAMPLES))
 		return;
 	while (cgroups->task_credit >= 1 && table->slot_count) {
@@ -190,32 +192,40 @@ static void sweep(struct cgroups *cgroups, bool sought, struct witnesses *known)
 	}
 }
 
-static bool is_lacking(const struct cgroups *cgroups, const struct group_ref *group, uint32_t slot)
+/* Each row's status in the group, or NULL if nobody wants it. */
+static const uint8_t *statuses_if_wanted(const struct cgroups *cgroups,
+					 const struct group_ref *group)
 {
-	return table_status(group->table, slot, group->index) == STATUS_UNASKED &&
-	       group_wanted(group, cgroups->sample);
+	return group_wanted(group, cgroups->sample) ? group->table->groups[group->index].status
+						    : NULL;
 }
 
 static void read_due(struct cgroups *cgroups, bool all, struct witnesses *known)
 {
 	struct store *store = cgroups->sample->store;
 	const struct table *table = cgroups->task_cgroup.table;
+	const uint8_t *paths = statuses_if_wanted(cgroups, &cgroups->task_cgroup);
+	const uint8_t *names = statuses_if_wanted(cgroups, &cgroups->task_container);
 	uint32_t first_reads = 0;
 
 	while (cgroups->task_signs.count < store->task_signs.count)
 		ARRAY_PUSH(cgroups->task_signs, 0);
-	table_for_each(slot, table) {
+	for (uint32_t slot = 0; slot < table->slot_count; slot++) {
 		bool changed = table->stamps[slot] == store->frame;
-		bool lacking = is_lacking(cgroups, &cgroups->task_cgroup, slot) ||
-			       is_lacking(cgroups, &cgroups->task_container, slot);
+		bool lacking = (paths && paths[slot] == STATUS_UNASKED) ||
+			       (names && names[slot] == STATUS_UNASKED);
 		uint32_t sign = store_task_signs(store, slot).cgroups;
+		uint32_t before =
+			slot < cgroups->task_signs.count ? cgroups->task_signs.at[slot] : 0;
 
+		if (!(all || changed || lacking || sign != before) || !table->rows[slot].id)
+			continue;
 		if (sign && cgroups->sample->demand->freshness != FRESH_EXACT) {
-			if (all || lacking || sign != cgroups->task_signs.at[slot])
+			if (all || lacking || sign != before)
 				follow_sign(cgroups, slot, sign, known);
 			continue;
 		}
-		if (slot < cgroups->task_signs.count)
+		if (before)
 			cgroups->task_signs.at[slot] = 0;
 		if (table->rows[slot].birth == BORN_FROM_ZERO)
 			ARRAY_PUSH(cgroups->newborn, table->rows[slot].id);

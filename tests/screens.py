@@ -67,9 +67,9 @@ def on_office(directory, *args, **options):
     return on_trees(directory, [office(1), office(2)], *args, **options)
 
 
-def on_sandbox(sandbox, *args, uid=0, **options):
+def on_sandbox(sandbox, *args, uid=0, wrapper=(), **options):
     options.setdefault("size", WIDE)
-    return running(sandbox.command("-d", "0.1", *args, uid=uid),
+    return running(sandbox.command("-d", "0.1", *args, uid=uid, wrapper=wrapper),
                    r" \d+ rows?$|\d( of |/)\d+$| \d+%$", **options)
 
 

@@ -253,6 +253,20 @@ void task_put_parent(struct task_context *context, struct process *process, uint
 			 (uint64_t)stat->column[STAT_PPID], true);
 }
 
+static bool stat_changed(const struct task_context *context, uint32_t slot, uint32_t field)
+{
+	const struct group_ref *group = &context->task[TASK_STAT];
+
+	return table_change(group->table, slot, group->first_field + field);
+}
+
+bool task_was_reshaped(const struct task_context *context, uint32_t slot)
+{
+	return stat_changed(context, slot, FAULTS_MINOR) ||
+	       stat_changed(context, slot, FAULTS_MAJOR) || stat_changed(context, slot, VMSIZE) ||
+	       stat_changed(context, slot, COMM);
+}
+
 /* Reads one number from a task's status file: the `nth` after `label`. */
 static int read_status_number(struct task_context *context, struct process *process, pid_t tid,
 			      const char *label, size_t nth, uint64_t *value)
@@ -318,8 +332,12 @@ static void read_cmdline(struct task_context *context, struct process *process, 
 	for (size_t i = 0; i < text->len; i++)
 		if (!text->data[i])
 			text->data[i] = ' ';
+	bool known = table_status(group->table, slot, group->index) == STATUS_OK;
+
 	group_put(group, slot, 0, NULL);
 	group_put_text(group, slot, 0, buf_text(text));
+	process->retitles |= known && table_change(group->table, slot, group->first_field) &&
+			     !stat_changed(context, slot, COMM);
 }
 
 /* A tree does not state its page size, but stat gives in bytes what statm gives in pages. */

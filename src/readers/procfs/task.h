@@ -46,6 +46,8 @@ enum task_group {
 #define TASK_RECORDED \
 	(BIT(TASK_ID) | BIT(TASK_STAT) | BIT(TASK_CPU) | BIT(TASK_OWNER) | BIT(TASK_MEMORY) | \
 	 BIT(TASK_IO))
+/* What seldom changes without a trace in stat. */
+#define TASK_PATIENT (BIT(TASK_OWNER) | BIT(TASK_CMDLINE) | BIT(TASK_MEMORY))
 /* What else reclaim can change. */
 #define TASK_RECLAIMED (BIT(TASK_STATUS) | BIT(TASK_PSS))
 
@@ -108,10 +110,13 @@ struct process {
 	uint32_t record; /* its offset among the iterator's entries plus one, until it is used */
 	uint16_t held;   /* the groups that it has been read for */
 	uint8_t thread_held; /* the same for its threads' rows */
+	uint8_t put_off;     /* those of TASK_PATIENT that it has not been read for since it ran */
 	int8_t prio;
 	char state;
-	bool keep_open;
-	bool look; /* it may have changed without running, so read it in this sample */
+	bool keep_open : 1;
+	bool look : 1;     /* it may have changed without running, so read it in this sample */
+	bool ticking : 1;  /* see is_ticking() */
+	bool retitles : 1; /* it has changed its command line and kept its name */
 };
 
 /* What the parts above work with. All but the caches are set at each sample. */
@@ -148,6 +153,8 @@ void task_stat_from_record(const struct task_context *context, const struct task
 			   uint32_t slot, struct taskstat *stat);
 /* The kernel does not know how the iterator divided the CPU time. Lets neither part fall. */
 void task_keep_times(const struct task_context *context, uint32_t slot, struct taskstat *stat);
+/* Whether this sample's stat shows a page fault, another size or another name. */
+bool task_was_reshaped(const struct task_context *context, uint32_t slot);
 /* Reads any of the groups after TASK_CPU. `record` may be NULL. */
 void task_read_groups(struct task_context *context, struct process *process, uint32_t slot,
 		      uint32_t wanted, const struct task_record *record);

@@ -12,6 +12,7 @@ enum {
 	BUSY_SAMPLES = 5,
 	/* The time is read once in this many probes. */
 	PROBES_PER_TIME = 64,
+	FETCH_AHEAD = 4,
 };
 
 void scan_release(struct scan *scan, struct process *process)
@@ -46,6 +47,7 @@ uint32_t scan_add(struct scan *scan, const struct process *process)
 	scan->processes.at[slot] = *process;
 	scan->processes.at[slot].added_in = scan_frame(scan);
 	map_put(&scan->slot_of, (uint64_t)process->pid, slot);
+	ARRAY_PUSH(scan->astir, slot);
 	group_put(&scan->context.task[TASK_ID], slot, 0, &(uint64_t){ (uint64_t)process->pid });
 	return slot;
 }
@@ -140,6 +142,21 @@ void scan_note_run(struct scan *scan, struct process *process, uint64_t clock)
 	process->clock = clock;
 }
 
+/* Once for each process, when it is known whether it ran. */
+static inline void sort_out(struct scan *scan, uint32_t slot)
+{
+	const struct process *process = &scan->processes.at[slot];
+	uint32_t frame = scan_frame(scan);
+
+	if (process->held != scan->groups_at_rest || process->ran_in == frame || process->look ||
+	    process->record || process->keep_open || process->thread_held ||
+	    process->busy_until >= frame || !process->state || process->state == 'R' ||
+	    sweep_covers(&scan->sweep, slot))
+		ARRAY_PUSH(scan->astir, slot);
+	else
+		scan->threads_at_rest += process->threads;
+}
+
 /* The iterator may pass over a process whose threads are changing, so those are probed too. */
 static void probe_all(struct scan *scan)
 {
@@ -150,6 +167,10 @@ static void probe_all(struct scan *scan)
 		struct process *process = &scan->processes.at[slot];
 		uint64_t clock;
 
+		if (slot + FETCH_AHEAD < scan->processes.count) {
+			__builtin_prefetch(&process[FETCH_AHEAD].pid);
+			__builtin_prefetch(&process[FETCH_AHEAD].state);
+		}
 		if (!process->pid || (scan->iterating && process->listed_in == scan_frame(scan)))
 			continue;
 		if (probes++ % PROBES_PER_TIME == 0)
@@ -165,6 +186,7 @@ static void probe_all(struct scan *scan)
 		}
 		process->probed_before = process->probed_at;
 		process->probed_at = now;
+		sort_out(scan, slot);
 	}
 }
 
@@ -202,6 +224,7 @@ static bool take_entry(struct scan *scan, const struct task_entry *entry, uint32
 		scan_note_run(scan, process, scan_record(scan, process)->sums.runtime);
 	process->probed_before = process->probed_at;
 	process->probed_at = (int64_t)entry->time;
+	sort_out(scan, slot);
 	return true;
 }
 
@@ -276,14 +299,17 @@ static bool iterate(struct scan *scan)
 
 void scan_find(struct scan *scan)
 {
-	scan->candidates.count = 0;
+	scan->candidates.count = scan->astir.count = scan->threads_at_rest = 0;
 	scan->iterating = scan->probing && !scan->only_pids && iterate(scan);
 	scan->must_list |= scan->iterating;
 	if (!scan->iterating) {
 		scan->table->store->task_signs.count = 0;
 		discover(scan);
 	}
-	if (scan->probing && !(scan->iterating && scan->all_met))
+	if (!scan->probing)
+		table_for_each(slot, scan->table)
+			ARRAY_PUSH(scan->astir, slot);
+	else if (!scan->iterating || !scan->all_met)
 		probe_all(scan);
 }
 
@@ -297,6 +323,7 @@ void scan_free(struct scan *scan)
 	free(scan->processes.at);
 	free(scan->candidates.at);
 	free(scan->in_sight.at);
+	free(scan->astir.at);
 	free(scan->context.tids.at);
 	map_free(&scan->slot_of);
 	map_free(&scan->bereaved);

@@ -109,6 +109,23 @@ static bool is_as_it_was(const struct scan *scan, uint32_t slot)
 	       process_nice_if_fair(process->pid, &nice) && nice + PRIO_OF_NICE_0 == process->prio;
 }
 
+/* Of a process that ran: the groups that can wait, as none does that is drawn or sorted by. */
+static uint32_t may_put_off(const struct scan *scan, uint32_t slot, uint32_t rough_rss)
+{
+	const struct process *process = &scan->processes.at[slot];
+	uint32_t groups = TASK_PATIENT & process->held & ~scan->task_groups[REACH_ALL];
+
+	if (!process->ticking)
+		return 0;
+	if (is_shown(scan, slot))
+		groups &= ~scan->task_groups[REACH_SHOWN];
+	if (process->retitles)
+		groups &= ~BIT(TASK_CMDLINE);
+	if (process->rough_rss != rough_rss || scan->sweep.reclaiming)
+		groups &= ~BIT(TASK_MEMORY);
+	return process->record ? groups & ~TASK_RECORDED : groups;
+}
+
 static void update(struct scan *scan, uint32_t slot)
 {
 	enum freshness freshness = scan->context.sample->demand->freshness;
@@ -117,9 +134,10 @@ static void update(struct scan *scan, uint32_t slot)
 		process->ran_in == scan_frame(scan) || !scan->probing || freshness == FRESH_EXACT;
 	bool look = process->look || process->record;
 	bool shown = look && is_shown(scan, slot);
-	uint32_t rough_rss = process->rough_rss;
+	uint32_t rough_rss = process->rough_rss, owed = process->put_off;
 
 	process->look = false;
+	process->put_off = 0;
 	if (process->keep_open && process->ran_in != scan_frame(scan) && !shown) {
 		process->keep_open = false;
 		task_files_close(&scan->context, process);
@@ -127,7 +145,7 @@ static void update(struct scan *scan, uint32_t slot)
 	process->keep_open |= shown && scan->probing;
 	look |= freshness == FRESH_REPORT;
 	if (!ran && !look && (!sweep_covers(&scan->sweep, slot) || is_as_it_was(scan, slot))) {
-		update_rest(scan, slot, 0);
+		update_rest(scan, slot, owed);
 		return;
 	}
 	if (ran)
@@ -135,22 +153,22 @@ static void update(struct scan *scan, uint32_t slot)
 	row_confirm(scan->table, slot, process->probed_before);
 	/* The iterator has just compared all that it would have described. */
 	if (!ran && scan->iterating && process->listed_in == scan_frame(scan) && !process->record) {
-		update_rest(scan, slot, ~TASK_OWN & ~TASK_RECORDED);
+		update_rest(scan, slot, owed | (~TASK_OWN & ~TASK_RECORDED));
 		return;
 	}
 	slot = scan_update_stat(scan, slot);
 	if (slot == NONE)
 		return;
+	process = &scan->processes.at[slot];
 	/* The io file may have been denied, where the iterator is not. */
-	uint32_t stale = ran                               ? ~0U
-			 : scan->processes.at[slot].record ? ~TASK_OWN | BIT(TASK_IO)
-							   : ~TASK_OWN;
+	uint32_t stale = ran ? ~0U : process->record ? ~TASK_OWN | BIT(TASK_IO) : ~TASK_OWN;
 
-	if (!ran && trusts_stat(scan, slot, look) &&
-	    scan->processes.at[slot].rough_rss == rough_rss)
+	if (ran)
+		process->put_off = (uint8_t)may_put_off(scan, slot, rough_rss);
+	else if (trusts_stat(scan, slot, look) && process->rough_rss == rough_rss)
 		stale &= ~BIT(TASK_MEMORY);
-	update_rest(scan, slot, stale);
-	scan->processes.at[slot].record = 0;
+	update_rest(scan, slot, (stale | owed) & ~(uint32_t)process->put_off);
+	process->record = 0;
 }
 
 /* The groups of a process that update() would leave alone while it sleeps; 0 if there is none. */
@@ -164,20 +182,13 @@ static uint32_t groups_at_rest(const struct scan *scan)
 	       scan->task_groups[REACH_BUSY];
 }
 
+/* An heir joins the list, and has been read by then. */
 static void update_all(struct scan *scan)
 {
-	const uint32_t frame = scan_frame(scan), at_rest = groups_at_rest(scan);
-
-	for (uint32_t slot = 0; slot < scan->processes.count; slot++) {
-		const struct process *process = &scan->processes.at[slot];
-
-		/* An heir may take a later slot, and must not be read twice. */
-		if (!process->pid || process->added_in == frame)
-			continue;
-		if (process->held != at_rest || process->ran_in == frame || process->look ||
-		    process->record || process->keep_open || process->thread_held ||
-		    process->busy_until >= frame || sweep_covers(&scan->sweep, slot))
-			update(scan, slot);
+	for (size_t i = 0, count = scan->astir.count; i < count; i++) {
+		if (i + 1 < count)
+			__builtin_prefetch(&scan->processes.at[scan->astir.at[i + 1]].held);
+		update(scan, scan->astir.at[i]);
 	}
 }
 
@@ -191,18 +202,22 @@ static void welcome(struct scan *scan, struct candidate candidate)
 	scan->processes.at[slot].record = 0;
 }
 
-/* Reads the processes whose parent has just gone, and counts them all. */
-static void finish(struct scan *scan)
+static void adopt_orphans(struct scan *scan)
 {
-	uint64_t threads = 0, running = 0, runnable = 0;
+	for (uint32_t slot = 0; slot < scan->processes.count; slot++)
+		if (scan->processes.at[slot].pid &&
+		    map_get(&scan->bereaved, (uint64_t)scan->processes.at[slot].ppid) != NONE)
+			scan_adopt(scan, slot);
+}
+
+static void count_all(struct scan *scan)
+{
+	uint64_t threads = scan->threads_at_rest, running = 0, runnable = 0;
 	bool all_read = true;
 
-	for (uint32_t slot = 0; slot < scan->processes.count; slot++) {
-		const struct process *process = &scan->processes.at[slot];
+	for (size_t i = 0; i < scan->astir.count; i++) {
+		const struct process *process = &scan->processes.at[scan->astir.at[i]];
 
-		if (process->pid && scan->bereaved.count && scan->probing && !scan->iterating &&
-		    map_get(&scan->bereaved, (uint64_t)process->ppid) != NONE)
-			scan_adopt(scan, slot);
 		if (!process->pid)
 			continue;
 		all_read &= process->state != '\0';
@@ -211,7 +226,6 @@ static void finish(struct scan *scan)
 		runnable += process->thread_held ? thread_count_runnable(&scan->context, process)
 						 : process->state == 'R';
 	}
-	map_clear(&scan->bereaved);
 	if (group_wanted(&scan->context.task[TASK_CENSUS], scan->context.sample))
 		task_put_census(&scan->context, scan->table->row_count,
 				all_read ? threads : MISSING, all_read ? running : MISSING);
@@ -346,6 +360,7 @@ void task_scan_sample(void *state, const struct sample *sample, const struct gro
 	scan->sweep.unhurried = scan->iterating && !(scan->task_groups[REACH_ALL] & TASK_RECLAIMED);
 	if (scan->sweeping)
 		sweep_plan(&scan->sweep, sample, (uint32_t)scan->processes.count, text);
+	scan->groups_at_rest = groups_at_rest(scan);
 	scan_find(scan);
 	scan->context.keep_every_stat = scan->probing && !scan->iterating && scan->samples > 2 &&
 					sample->demand->freshness != FRESH_SHOWN;
@@ -359,7 +374,10 @@ void task_scan_sample(void *state, const struct sample *sample, const struct gro
 	update_all(scan);
 	for (size_t i = 0; i < scan->candidates.count; i++)
 		welcome(scan, scan->candidates.at[i]);
-	finish(scan);
+	if (scan->bereaved.count && scan->probing && !scan->iterating)
+		adopt_orphans(scan);
+	map_clear(&scan->bereaved);
+	count_all(scan);
 	if (scan->entries.cap > ENTRIES_KEPT + 4 * scan->entries.len)
 		buf_free(&scan->entries);
 }

@@ -48,6 +48,11 @@ struct scan {
 	ARRAY(uint32_t) in_sight; /* slots */
 	uint32_t caught_up; /* while `quick`, the slots below this are read whole all the same */
 	uint32_t busy_threads;
+
+	/* Most processes sleep, and after its probe a sample does not come back to such a one. */
+	uint32_t groups_at_rest; /* those that it must hold to be left alone; 0 if none is */
+	ARRAY(uint32_t) astir;   /* the slots of all the others */
+	uint64_t threads_at_rest;
 };
 
 static inline uint32_t scan_frame(const struct scan *scan)
@@ -63,7 +68,7 @@ static inline const struct task_record *scan_record(const struct scan *scan,
 }
 
 /* task_find.c */
-/* Removes the processes that have gone, marks those that ran, and fills `candidates`. */
+/* Removes the processes that have gone, marks those that ran, fills `candidates` and `astir`. */
 void scan_find(struct scan *scan);
 /* Tries once, and only if a sample could have used it. */
 void scan_load_iterator(struct scan *scan);

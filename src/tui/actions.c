@@ -33,8 +33,12 @@ static void act_save(struct ui *ui, int key)
 
 static void act_redraw(struct ui *ui, int key)
 {
-	(void)ui;
 	(void)key;
+	for (int half = 0; half < 2; half++)
+		if (ui->halves[half])
+			texts_free(&ui->halves[half]->texts);
+	for (uint32_t i = 0; i < ui->store->schema->table_count; i++)
+		texts_free(&ui->panes[i]->texts);
 	terminal_resize();
 }
 

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "tui/sheet.h"
 
 enum { DEFAULT = -1 };
 
@@ -141,17 +140,16 @@ void pen_text(struct pen *pen, enum ink ink, const char *text)
 /* Right-aligned in `width` cells, if it takes fewer. Most of a screen is ASCII. */
 static bool draw_whole(struct pen *pen, enum ink ink, const char *text, int width)
 {
-	int plain = (int)text_count_plain(text), needed = text[plain] ? text_width(text) : plain;
+	int plain = (int)text_count_plain(text);
+
+	if (!text[plain] && pen_plain(pen, ink, text, plain, width))
+		return true;
+	int needed = text_width(text);
 
 	pen_skip(pen, width - needed);
 	if (needed > pen_room(pen))
 		return false;
-	if (text[plain]) {
-		draw(pen, ink, text, pen->end);
-	} else {
-		sheet_put_ascii(pen->x, pen->y, text, plain, pen->selected ? INK_SELECTED : ink);
-		pen->x += plain;
-	}
+	draw(pen, ink, text, pen->end);
 	return true;
 }
 

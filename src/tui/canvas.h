@@ -3,7 +3,7 @@
 #ifndef DRILLTOP_TUI_CANVAS_H
 #define DRILLTOP_TUI_CANVAS_H
 
-#include "tui/terminal.h"
+#include "tui/sheet.h"
 
 enum ink {
 	INK_PLAIN,
@@ -49,6 +49,19 @@ void pen_text(struct pen *pen, enum ink ink, const char *text);
 bool pen_whole(struct pen *pen, enum ink ink, const char *text);
 /* The same, right-aligned in `width` cells. */
 void pen_right(struct pen *pen, enum ink ink, const char *text, int width);
+/* Draws `length` printable ASCII characters as pen_right() does. If they do not fit, it stays put.
+ */
+static inline bool pen_plain(struct pen *pen, enum ink ink, const char *text, int length, int width)
+{
+	int end = pen->x + MAX(length, width);
+
+	if (end > pen->end)
+		return false;
+	sheet_put_ascii(end - length, pen->y, text, length, pen->selected ? INK_SELECTED : ink);
+	pen->x = end;
+	return true;
+}
+
 /* `glyph` is one of our own, of one cell. */
 void pen_repeat(struct pen *pen, enum ink ink, const char *glyph, int count);
 void pen_skip(struct pen *pen, int cells);

@@ -23,7 +23,7 @@ struct candidate {
 	int least, most, content;
 	bool chosen;
 	int widest;
-	size_t texts;
+	size_t figure;
 };
 
 static bool is_text(const struct column_choice *choice)
@@ -67,37 +67,18 @@ void layout_candidates(const struct ui *ui, const struct pane *pane, struct colu
 		       (struct column_choice){ .selector = pane->view.sort.by });
 }
 
-/* Adds them to the pane's `texts`, and returns the width of the widest. */
-static int format_cells(struct ui *ui, struct pane *pane, const struct selector *selector)
+static int widest_cell(struct ui *ui, const struct pane *pane, size_t figure)
 {
-	/* Idle rows are much alike, so a cell is often the one above it again. */
-	bool repeats = list_cell_is_of_value(pane->table, selector);
-	struct value above = { 0 };
-	size_t size = 0;
-	int widest = 0, cells = 0;
+	bool branched = pane->view.branches.count &&
+			cell_is_name(pane->table->def, &pane->texts.figures.at[figure]);
+	int widest = 0;
 
 	for (size_t i = 0; i < pane->sight.count; i++) {
-		uint32_t row = pane->sight.at[i].position, slot = pane->view.slots.at[row];
-		struct value value = value_of(pane->table, slot, selector);
+		int width = pane->texts.rows.at[i].cells[figure].width;
 
-		if (i && repeats && value_is_identical(&value, &above)) {
-			char *copy = buf_room(&pane->texts, size);
-
-			memcpy(copy, copy - size, size);
-			buf_commit(&pane->texts, size);
-		} else {
-			enum ink ink = list_cell_of(ui, pane->table, slot, selector, value);
-
-			above = value;
-			cells = text_width(ui->scratch.data);
-			size = strlen(ui->scratch.data) + 2;
-			buf_putc(&pane->texts, (char)ink);
-			buf_add(&pane->texts, ui->scratch.data, size - 1);
-		}
-		int width = cells;
-
-		if (pane->view.branches.count && cell_is_name(pane->table->def, selector)) {
-			cell_put_branch(ui_scratch(ui), &pane->view.branches.at[row], false);
+		if (branched) {
+			cell_put_branch(ui_scratch(ui),
+					&pane->view.branches.at[pane->sight.at[i].position], false);
 			width += (int)ui->scratch.len;
 		}
 		widest = MAX(widest, width);
@@ -105,7 +86,8 @@ static int format_cells(struct ui *ui, struct pane *pane, const struct selector 
 	return widest;
 }
 
-static struct candidate measure(struct ui *ui, struct pane *pane, struct column_choice choice)
+static struct candidate measure(struct ui *ui, const struct pane *pane, struct column_choice choice,
+				size_t figure)
 {
 	const struct selector *selector = &choice.selector;
 	const struct field_spec *spec = &selector->field->spec;
@@ -124,8 +106,7 @@ static struct candidate measure(struct ui *ui, struct pane *pane, struct column_
 
 	/* A column does not shrink as rows come and go, or the whole table would jump about. */
 	const struct placed_column *before = pane_placed(pane, &choice);
-	size_t texts = pane->texts.len;
-	int widest = format_cells(ui, pane, selector);
+	int widest = widest_cell(ui, pane, figure);
 	int content = MAX(widest, before ? before->content : 0);
 
 	/* A reason for trouble is worth more than the spare columns. */
@@ -141,7 +122,7 @@ static struct candidate measure(struct ui *ui, struct pane *pane, struct column_
 
 	return (struct candidate){ choice,  least, MAX(least, MIN(content, TEXT_MAX)),
 				   content, false, widest,
-				   texts };
+				   figure };
 }
 
 /* Takes columns by rank, each rank whole or not at all. Returns the cells left over. */
@@ -196,18 +177,23 @@ static int widen(struct candidate *candidates, size_t count, int room)
 void layout_columns(struct ui *ui, struct pane *pane, int width)
 {
 	struct columns columns = { 0 };
-	size_t count = 0;
 
-	buf_truncate(&pane->texts, 0);
 	layout_candidates(ui, pane, &columns);
-	struct candidate *candidates = mem_zero(columns.count, sizeof(*candidates));
+	int between = MAX((int)columns.count - 2, 0);
 
 	/* Scrolling sideways takes columns away from the left, but for the first and the last. */
-	for (size_t i = 0; i < columns.count; i++)
-		if (i == 0 || (int)i > pane->shift || i + 1 == columns.count)
-			candidates[count++] = measure(ui, pane, columns.at[i]);
-	pane->text_shift = MAX(pane->shift - MAX((int)columns.count - 2, 0), 0) * TEXT_STEP;
+	for (int i = 0; i < MIN(pane->shift, between); i++)
+		columns_remove(&columns, 1);
+	pane->text_shift = MAX(pane->shift - between, 0) * TEXT_STEP;
+	texts_update(ui, pane, &columns);
 
+	size_t count = columns.count;
+	struct candidate *candidates = mem_zero(count, sizeof(*candidates));
+
+	for (size_t i = 0, figure = 0; i < count; i++) {
+		candidates[i] = measure(ui, pane, columns.at[i], figure);
+		figure += columns.at[i].style == STYLE_FIGURE;
+	}
 	int gap = widen(candidates, count, choose(pane, candidates, count, width)), x = 1;
 
 	pane->placed.count = 0;
@@ -225,7 +211,7 @@ void layout_columns(struct ui *ui, struct pane *pane, int width)
 		}
 		pane->can_shift |= stretches && column->widest > cells + pane->text_shift;
 		ARRAY_PUSH(pane->placed, (struct placed_column){ column->choice, x, cells,
-								 column->content, column->texts });
+								 column->content, column->figure });
 		x += cells + gap;
 	}
 	free(candidates);

@@ -130,30 +130,44 @@ static const char *skip_cells(const char *text, int cells)
 	return text;
 }
 
-/* Moves `at` on to the next of the pane's `texts`. */
-static void draw_figure(struct ui *ui, const struct pane *pane, uint32_t row, struct pen *pen,
-			const struct placed_column *column, size_t *at)
+/* Whatever is the same for all the rows of a column is worked out once. */
+static void draw_figures(struct ui *ui, const struct pane *pane, struct rect area,
+			 const struct placed_column *column, int highlighted)
 {
-	enum ink ink = (enum ink)pane->texts.data[*at];
-	const char *text = &pane->texts.data[*at + 1];
 	const struct selector *selector = &column->choice.selector;
-	uint32_t slot = pane->view.slots.at[row];
-	int skip = column == &pane->placed.at[pane->placed.count - 1] ? pane->text_shift : 0;
+	bool branched = pane->view.branches.count && cell_is_name(pane->table->def, selector);
+	bool alarming = selector->field->spec.flags & FIELD_ALARM;
+	int right = selector->field->spec.kind == KIND_TEXT ? 0 : column->width;
+	int shift = column == &pane->placed.at[pane->placed.count - 1] ? pane->text_shift : 0;
+	struct pen top = cell_pen(area, 1, column);
 
-	if (pane->view.branches.count && cell_is_name(pane->table->def, selector)) {
-		cell_put_branch(ui_scratch(ui), &pane->view.branches.at[row], canvas_is_unicode());
-		pen_text(pen, INK_DIM, skip_cells(ui->scratch.data, skip));
-		skip -= text_width(ui->scratch.data);
+	for (size_t i = 0; i < pane->sight.count; i++) {
+		const struct sighted *sighted = &pane->sight.at[i];
+		const struct row_texts *row = &pane->texts.rows.at[i];
+		const struct cell_text *cell = &row->cells[column->figure];
+		const char *text = row->bytes.data + cell->start;
+		struct pen pen = { top.x, top.y + sighted->line, top.end,
+				   sighted->line == highlighted };
+		enum ink ink = (enum ink)cell->ink;
+		int skip = shift;
+
+		if (branched) {
+			cell_put_branch(ui_scratch(ui), &pane->view.branches.at[sighted->position],
+					canvas_is_unicode());
+			pen_text(&pen, INK_DIM, skip_cells(ui->scratch.data, skip));
+			skip -= text_width(ui->scratch.data);
+		}
+		/* The cursor starts on the busiest row, and must not hide its trouble. */
+		pen.selected &= ink != INK_BAD || !alarming;
+		if (pane->tags.count && map_get(&pane->tags, row->id) != NONE)
+			ink = INK_TAGGED;
+		if (cell->plain && !shift && pen_plain(&pen, ink, text, cell->width, right))
+			continue;
+		if (right)
+			pen_right(&pen, ink, text, right);
+		else
+			pen_text(&pen, ink, skip_cells(text, skip));
 	}
-	*at += strlen(text) + 2;
-	/* The cursor starts on the busiest row, and must not hide its trouble. */
-	pen->selected &= ink != INK_BAD || !(selector->field->spec.flags & FIELD_ALARM);
-	if (pane->tags.count && map_get(&pane->tags, pane->table->rows[slot].id) != NONE)
-		ink = INK_TAGGED;
-	if (selector->field->spec.kind == KIND_TEXT)
-		pen_text(pen, ink, skip_cells(text, skip));
-	else
-		pen_right(pen, ink, text, column->width);
 }
 
 static const struct series *series_of(struct ui *ui, const struct pane *pane, uint32_t row,
@@ -171,47 +185,53 @@ static double number_at(const struct pane *pane, uint32_t row, const struct plac
 	return value_number(&value);
 }
 
+/* One row's part of a column of charts. */
+struct chart {
+	const struct series *series; /* NULL for a bar */
+	double number;
+};
+
 /* The charts of a column share one scale, so that rows can be compared. */
-static double scale_of(struct ui *ui, const struct pane *pane, const struct placed_column *column)
+static void draw_charts(struct ui *ui, const struct pane *pane, struct rect area,
+			const struct placed_column *column, int highlighted)
 {
 	const struct selector *selector = &column->choice.selector;
 	bool bar = column->choice.style == STYLE_BAR;
 	double peak = bar && selector->field->spec.unit == UNIT_PCT ? 100 : 0;
+	struct chart *charts = mem_zero(pane->sight.count + 1, sizeof(*charts));
 
-	for (size_t i = 0; !bar && i < pane->sight.count; i++)
-		series_of(ui, pane, pane->sight.at[i].position, column);
+	for (size_t i = 0; i < pane->sight.count; i++)
+		if (bar)
+			charts[i].number = number_at(pane, pane->sight.at[i].position, column);
+		else
+			charts[i].series = series_of(ui, pane, pane->sight.at[i].position, column);
 	peak = fmax(peak, ended_peak(ui, pane, column));
 	series_fill(&ui->series, &ui->source->past, ui->store);
-	for (size_t i = 0; i < pane->sight.count; i++) {
-		uint32_t row = pane->sight.at[i].position;
-
+	for (size_t i = 0; i < pane->sight.count; i++)
 		peak = fmax(peak,
-			    bar ? number_at(pane, row, column)
-				: chart_peak(series_of(ui, pane, row, column), column->width));
+			    bar ? charts[i].number : chart_peak(charts[i].series, column->width));
+	double scale = chart_scale(selector, peak);
+
+	for (size_t i = 0; i < pane->sight.count; i++) {
+		struct pen pen = cell_pen(area, pane->sight.at[i].line + 1, column);
+
+		pen.selected = pane->sight.at[i].line == highlighted;
+		if (bar)
+			chart_gauge(&pen, charts[i].number / scale);
+		else
+			chart_sparkline(&pen, charts[i].series, scale, false);
 	}
-	return chart_scale(selector, peak);
+	ended_draw_chart(ui, pane, area, column, scale, highlighted);
+	free(charts);
 }
 
 static void draw_column(struct ui *ui, const struct pane *pane, struct rect area,
 			const struct placed_column *column, int highlighted)
 {
-	enum column_style style = column->choice.style;
-	double scale = style == STYLE_FIGURE ? 1 : scale_of(ui, pane, column);
-	size_t at = column->texts;
-
-	for (size_t i = 0; i < pane->sight.count; i++) {
-		uint32_t row = pane->sight.at[i].position;
-		struct pen pen = cell_pen(area, pane->sight.at[i].line + 1, column);
-
-		pen.selected = pane->sight.at[i].line == highlighted;
-		if (style == STYLE_FIGURE)
-			draw_figure(ui, pane, row, &pen, column, &at);
-		else if (style == STYLE_HISTORY)
-			chart_sparkline(&pen, series_of(ui, pane, row, column), scale, false);
-		else
-			chart_gauge(&pen, number_at(pane, row, column) / scale);
-	}
-	ended_draw_chart(ui, pane, area, column, scale, highlighted);
+	if (column->choice.style == STYLE_FIGURE)
+		draw_figures(ui, pane, area, column, highlighted);
+	else
+		draw_charts(ui, pane, area, column, highlighted);
 }
 
 bool list_draw_fault(struct ui *ui, const struct table *table, struct pen pen)

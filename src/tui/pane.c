@@ -107,7 +107,7 @@ void pane_free(struct pane *pane)
 	free(pane->strips.at);
 	free(pane->sight.at);
 	free(pane->placed.at);
-	buf_free(&pane->texts);
+	texts_free(&pane->texts);
 	free(pane->filter);
 	free(pane->subject_name);
 	free(pane);

@@ -9,13 +9,14 @@
 #include "query/link.h"
 #include "query/scope.h"
 #include "query/view.h"
+#include "tui/texts.h"
 
 /* A column as it was last drawn. */
 struct placed_column {
 	struct column_choice choice;
 	int x, width;
-	int content;  /* its widest cell so far */
-	size_t texts; /* where its figures start in the pane's `texts` */
+	int content;   /* its widest cell so far */
+	size_t figure; /* its place in the pane's `texts`, unless it is a chart */
 };
 
 enum { NEST_LIMIT = 3, NEST_INDENT = 2, STRIP_CELLS = 64 };
@@ -80,8 +81,7 @@ struct pane {
 	/* As last drawn. */
 	ARRAY(struct sighted) sight;
 	ARRAY(struct placed_column) placed;
-	struct buf
-		texts; /* column by column, each row in sight: a byte for its ink, and a string */
+	struct texts texts;
 	int rows_shown, pages;
 	int text_shift; /* cells of the last column scrolled out of sight */
 	bool can_shift;

@@ -5,6 +5,7 @@
  *	ui.c		panes, the split and messages
  *	wants.c		what to ask the readers for
  *	draw.c		divides the screen among header.c, list.c (with strip.c) and details.c
+ *	texts.c		keeps what the cells of a list say, from one frame to the next
  *	ended.c		lists the processes that have exited among the tasks
  *	actions.c	the one list behind keys and help; the handlers are in act_*.c
  *	menu.c, prompt.c, chooser.c, graph.c, help.c	overlays

@@ -1,0 +1,40 @@
+/*
+ * What the cells of a list's rows in sight say, whatever their place, width or selection. A row's
+ * texts are made again only if its figures may have changed, or the columns have.
+ */
+#ifndef DRILLTOP_TUI_TEXTS_H
+#define DRILLTOP_TUI_TEXTS_H
+
+#include "base/buf.h"
+#include "base/mem.h"
+#include "model/value.h"
+
+struct cell_text {
+	uint32_t start; /* in its row's `bytes` */
+	int width;
+	uint8_t ink;
+	bool plain; /* all of it is printable ASCII */
+};
+
+struct row_texts {
+	uint64_t id;
+	uint32_t frame;          /* that they were made in; 0 if they are yet to be */
+	struct cell_text *cells; /* beside `figures` */
+	struct buf bytes;
+};
+
+struct texts {
+	ARRAY(struct selector) figures;
+	ARRAY(struct row_texts) rows; /* beside the pane's `sight` */
+};
+
+struct columns;
+struct pane;
+struct ui;
+
+/* Brings the pane's `texts` up to date. Its `figures` are the columns that are not charts. */
+void texts_update(struct ui *ui, struct pane *pane, const struct columns *columns);
+/* Leaves it empty. */
+void texts_free(struct texts *texts);
+
+#endif

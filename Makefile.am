@@ -244,6 +244,7 @@ drilltop_SOURCES = \
 	src/tui/tui.h \
 	src/tui/ui.c src/tui/ui.h \
 	src/tui/wants.c \
+	src/tui/words.c src/tui/words.h \
 	src/cli/batch.c \
 	src/cli/capture.c \
 	src/cli/cli.c src/cli/cli.h \

@@ -78,7 +78,7 @@ def test_the_template_is_current():
 
 def test_every_source_with_a_message_is_listed():
     marked = {str(path.relative_to(ROOT)) for path in (ROOT / "src").rglob("*.[ch]")
-              if re.search(r'\b[NP]?_\("', path.read_text())}
+              if re.search(r'\b[KNP]?_\("', path.read_text())}
     assert marked and marked <= set((ROOT / "po/POTFILES.in").read_text().split())
 
 

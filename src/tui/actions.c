@@ -144,29 +144,29 @@ void actions_draw_hints(struct ui *ui, struct pen *footer)
 	bool list = pane->table, acts = schema_field(table, "nice") && !ui->options->readonly &&
 					!source_is_rewound(ui->source);
 	const struct hint hints[] = {
-		{ _("Esc"), _("back"), KEY_ESCAPE, pane->under ? 1 : -1 },
-		{ _("Enter"), _("open"), KEY_RETURN, list ? 2 : -1 },
-		{ "g", _("graph"), 'g', 3 },
-		{ "Z", !ui->source->live ? _("play") : _("live"), 'Z',
+		{ K_("Esc"), K_("back"), KEY_ESCAPE, pane->under ? 1 : -1 },
+		{ K_("Enter"), K_("open"), KEY_RETURN, list ? 2 : -1 },
+		{ "g", K_("graph"), 'g', 3 },
+		{ "Z", !ui->source->live ? K_("play") : K_("live"), 'Z',
 		  source_is_rewound(ui->source) ? 1 : -1 },
-		{ "[]", _("rewind"), '[', source_is_rewound(ui->source) ? 1 : 5 },
-		{ "^", _("peak"), '^', list && source_is_rewound(ui->source) ? 2 : -1 },
-		{ "/", _("search"), '/', list ? 4 : -1 },
-		{ "\\", _("filter"), '\\', list ? 4 : -1 },
-		{ "<>", _("sort"), F(6), list ? 4 : -1 },
-		{ "+-", _("fold"), '+',
+		{ "[]", K_("rewind"), '[', source_is_rewound(ui->source) ? 1 : 5 },
+		{ "^", K_("peak"), '^', list && source_is_rewound(ui->source) ? 2 : -1 },
+		{ "/", K_("search"), '/', list ? 4 : -1 },
+		{ "\\", K_("filter"), '\\', list ? 4 : -1 },
+		{ "<>", K_("sort"), F(6), list ? 4 : -1 },
+		{ "+-", K_("fold"), '+',
 		  list && !pane->under && (pane->nest_count || table->spec.flags & TABLE_TREE)
 			  ? 6
 			  : -1 },
-		{ "t", _("tree"), 't', list && names_reference(table, table) ? 8 : -1 },
-		{ "H", _("threads"), 'H', acts && !pane->under ? 9 : -1 },
-		{ "u", _("user"), 'u', acts && !pane->under ? 11 : -1 },
-		{ "k", _("signal"), 'k', acts ? 6 : -1 },
-		{ "r", _("renice"), 'r', acts ? 11 : -1 },
-		{ "f", _("columns"), 'f', list ? 7 : -1 },
-		{ "|", _("split"), '|', 10 },
-		{ "?", _("help"), '?', 0 },
-		{ "q", _("quit"), 'q', 0 },
+		{ "t", K_("tree"), 't', list && names_reference(table, table) ? 8 : -1 },
+		{ "H", K_("threads"), 'H', acts && !pane->under ? 9 : -1 },
+		{ "u", K_("user"), 'u', acts && !pane->under ? 11 : -1 },
+		{ "k", K_("signal"), 'k', acts ? 6 : -1 },
+		{ "r", K_("renice"), 'r', acts ? 11 : -1 },
+		{ "f", K_("columns"), 'f', list ? 7 : -1 },
+		{ "|", K_("split"), '|', 10 },
+		{ "?", K_("help"), '?', 0 },
+		{ "q", K_("quit"), 'q', 0 },
 	};
 	int limit = 0;
 

@@ -30,55 +30,79 @@ enum { PLUGIN_TITLE = 16, CUT_TITLE = 5 };
 
 static void put_title(struct buf *out, const char *title, int cells)
 {
-	bool cut = text_width(title) > cells;
+	bool cut = cells < INT_MAX && text_width(title) > cells;
 
 	text_append(out, title, cells - cut);
 	if (cut)
 		buf_puts(out, canvas_glyph("…", "+"));
 }
 
-/* In the scratch buffer, which stays empty if it is left out. Returns whether it is open. */
-static bool put_tab(struct ui *ui, const struct pane *pane, const struct table_def *table,
+/* The tabs of one half, from left to right. */
+struct tabs {
+	int half;
+	const struct table_def *open, *at[TABLE_LIMIT + 1];
+	size_t count;
+};
+
+/* A pane that has no digit has a tab only while it is open, before the others. */
+static void find_tabs(const struct ui *ui, int half, struct tabs *tabs)
+{
+	static const struct table_def none;
+	const struct table_def *first = ui_next_tab(ui, &none, 1), *table = first;
+
+	tabs->half = half;
+	tabs->open = ui_tab_of(ui, ui->halves[half]);
+	tabs->count = 0;
+	if (!tabs->open->spec.pane || !first->spec.pane)
+		tabs->at[tabs->count++] = tabs->open;
+	for (bool more = first->spec.pane; more; more = table != first) {
+		tabs->at[tabs->count++] = table;
+		table = ui_next_tab(ui, table, 1);
+	}
+}
+
+/* In the scratch buffer, which stays empty if it is left out. */
+static void put_tab(struct ui *ui, const struct tabs *tabs, const struct table_def *table,
 		    enum tab_style style)
 {
-	static const char *const formats[][2] = {
-		[TABS_ROOMY] = { " %u %s ", "[%u %s]" },
-		[TABS_TIGHT] = { " %u %s", " [%u %s]" },
-		[TABS_CUT] = { " %u %s", " [%u %s]" },
-		[TABS_BRIEF] = { " %u ", "[%u %s]" },
-	};
-	const struct table_def *shown = ui_tab_of(ui, pane);
+	const struct pane *pane = ui->halves[tabs->half];
 	unsigned digit = table->spec.pane;
-	bool open = shown == table, plugin = digit == PANE_PLUGINS, scant = style >= TABS_CUT;
+	bool open = tabs->open == table, plugin = digit == PANE_PLUGINS, scant = style >= TABS_CUT;
 	int cells = scant && plugin ? PLUGIN_TITLE : scant && !open ? CUT_TITLE : INT_MAX;
-	struct buf *out = ui_scratch(ui), title = { 0 };
+	struct buf *out = ui_scratch(ui);
 
 	if (scant && plugin && !open &&
-	    (shown->spec.pane == digit || ui_next_tab(ui, table, -1)->spec.pane == digit))
-		return false;
-	put_title(&title, _((open && pane->table ? pane->table->def : table)->spec.title), cells);
+	    (tabs->open->spec.pane == digit || ui_next_tab(ui, table, -1)->spec.pane == digit))
+		return;
 	/* Nobody knows a plugin's pane by its digit alone. */
 	if (scant && plugin && !open)
 		style = TABS_CUT;
+	bool tight = style == TABS_TIGHT || style == TABS_CUT;
 	/* No digit opens it, and "0 Findings" would read as a count. */
-	if (!digit && table->key)
-		buf_printf(out, "[%s]", buf_text(&title));
-	else
-		buf_printf(out, formats[style][open], digit, buf_text(&title));
-	buf_free(&title);
-	return open;
+	bool numbered = digit || !table->key;
+
+	buf_puts(out, !open ? " " : tight && numbered ? " [" : "[");
+	if (numbered) {
+		buf_uint(out, digit);
+		buf_putc(out, ' ');
+	}
+	if (open || style != TABS_BRIEF)
+		put_title(out, K_((open && pane->table ? pane->table->def : table)->spec.title),
+			  cells);
+	if (open || style == TABS_ROOMY)
+		buf_putc(out, open ? ']' : ' ');
 }
 
 /* Returns their width. With no pen it only measures them. */
-static int draw_tabs(struct ui *ui, int half, struct pen *pen, enum tab_style style)
+static int draw_tabs(struct ui *ui, const struct tabs *tabs, struct pen *pen, enum tab_style style)
 {
-	const struct table_def *open = ui_tab_of(ui, ui->halves[half]);
-	const struct table_def *first = ui_next_tab(ui, &(struct table_def){ 0 }, 1);
-	const struct table_def *table = open->spec.pane && first->spec.pane ? first : open;
 	int width = 0;
 
-	for (bool more = true; more;) {
-		bool is_open = put_tab(ui, ui->halves[half], table, style);
+	for (size_t i = 0; i < tabs->count; i++) {
+		const struct table_def *table = tabs->at[i];
+		bool is_open = table == tabs->open;
+
+		put_tab(ui, tabs, table, style);
 		struct rect area = { pen ? pen->x : 0, pen ? pen->y : 0,
 				     text_width(ui->scratch.data), 1 };
 
@@ -87,19 +111,16 @@ static int draw_tabs(struct ui *ui, int half, struct pen *pen, enum tab_style st
 			struct pen digit = *pen;
 
 			pen_whole(pen,
-				  !is_open            ? INK_DIM
-				  : half == ui->focus ? INK_LABEL
-						      : INK_PLAIN,
+				  !is_open                  ? INK_DIM
+				  : tabs->half == ui->focus ? INK_LABEL
+							    : INK_PLAIN,
 				  ui->scratch.data);
 			/* With little space between the tabs, their digits set them apart. */
 			buf_truncate(&ui->scratch, is_open ? 0 : 2);
 			pen_whole(&digit, INK_CHART, ui->scratch.data);
-			ARRAY_PUSH(ui->hotspots, (struct hotspot){ area, SPOT_TAB, half,
+			ARRAY_PUSH(ui->hotspots, (struct hotspot){ area, SPOT_TAB, tabs->half,
 								   (int)table->index, NULL });
 		}
-		more = first->spec.pane &&
-		       (!table->spec.pane || ui_next_tab(ui, table, 1) != first);
-		table = table->spec.pane ? ui_next_tab(ui, table, 1) : first;
 	}
 	return width;
 }
@@ -153,7 +174,7 @@ static void put_position(const struct pane *pane, struct buf *out, bool terse)
 
 	buf_truncate(out, 0);
 	if (pane->pages > 1)
-		buf_printf(out, _("%s page %d of %d  "), canvas_glyph("←→", "<>"), pane->page + 1,
+		buf_printf(out, K_("%s page %d of %d  "), canvas_glyph("←→", "<>"), pane->page + 1,
 			   pane->pages);
 	if (!pane->table)
 		return;
@@ -161,7 +182,7 @@ static void put_position(const struct pane *pane, struct buf *out, bool terse)
 	if (!scrolls && (!terse || rows < 10))
 		buf_printf(out, P_("%d row", "%d rows", rows), rows);
 	else if (!terse)
-		buf_printf(out, _("%d-%d of %d"), pane->top + 1, pane->top + pane->rows_shown,
+		buf_printf(out, K_("%d-%d of %d"), pane->top + 1, pane->top + pane->rows_shown,
 			   pane_rows(pane));
 	else if (pane_rows(pane) < 1000)
 		buf_printf(out, "%d/%d", pane->cursor + 1, pane_rows(pane));
@@ -170,20 +191,21 @@ static void put_position(const struct pane *pane, struct buf *out, bool terse)
 }
 
 /* The names of the panes matter more than the place in the list, but less than what hides rows. */
-static enum tab_style fit_tabs(struct ui *ui, int half, int room, struct buf *position)
+static enum tab_style fit_tabs(struct ui *ui, const struct tabs *tabs, int room,
+			       struct buf *position)
 {
-	const struct pane *pane = ui->halves[half];
+	const struct pane *pane = ui->halves[tabs->half];
 
 	static const enum tab_style styles[] = { TABS_ROOMY, TABS_TIGHT, TABS_TIGHT, TABS_CUT };
 	/* The built-in titles just fit in 80 columns, so they make way for a plugin's. */
-	bool plugins = ui_next_tab(ui, &(struct table_def){ 0 }, -1)->spec.pane == PANE_PLUGINS;
+	bool plugins = tabs->at[tabs->count - 1]->spec.pane == PANE_PLUGINS;
 
 	for (size_t attempt = 0; attempt < COUNT_OF(styles) - !plugins; attempt++) {
 		enum tab_style style = styles[attempt];
 
 		if (ui_is_ready(ui))
 			put_position(pane, position, attempt >= 2);
-		if (draw_tabs(ui, half, NULL, style) + text_width(buf_text(position)) < room)
+		if (draw_tabs(ui, tabs, NULL, style) + text_width(buf_text(position)) < room)
 			return style;
 	}
 	if (ui_is_ready(ui))
@@ -202,11 +224,15 @@ static void draw_bar(struct ui *ui, int half, struct pen pen)
 
 	if (pane->under && ui_is_ready(ui))
 		put_position(pane, &position, false);
-	if (pane->under)
+	if (pane->under) {
 		draw_trail(ui, &pen, pane, true);
-	else
-		draw_tabs(ui, half, &pen,
-			  fit_tabs(ui, half, pen_room(&pen) - choices_width, &position));
+	} else {
+		struct tabs tabs;
+
+		find_tabs(ui, half, &tabs);
+		draw_tabs(ui, &tabs, &pen,
+			  fit_tabs(ui, &tabs, pen_room(&pen) - choices_width, &position));
+	}
 	pen_skip(&pen,
 		 MAX(pen_room(&pen) - choices_width - text_width(buf_text(&position)) - 1, 1));
 	pen_text(&pen, INK_TAGGED, buf_text(&choices));

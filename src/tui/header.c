@@ -132,7 +132,7 @@ static void draw_cpu(struct ui *ui, struct pen *pen)
 {
 	double busy = figure(ui, "busy.pct");
 
-	put_label(pen, _("CPU"));
+	put_label(pen, K_("CPU"));
 	buf_puts(&ui->scratch, isnan(busy) ? "" : "%");
 	pen_right(pen, busy >= 90 ? INK_BAD : INK_STRONG, ui->scratch.data, 6);
 	put_sparkline(ui, pen, "busy.pct", 100);
@@ -145,7 +145,7 @@ static void draw_cores(struct ui *ui, struct pen *pen)
 	double busiest[256];
 	uint64_t count = 0;
 
-	put_label(pen, _("Cores"));
+	put_label(pen, K_("Cores"));
 	if (!cpus || !cpus->def->key || !pen_room(pen))
 		return;
 	const struct field *busy = schema_field(cpus->def, "busy.pct");
@@ -203,23 +203,23 @@ static void draw_fullness(struct ui *ui, struct pen *pen, const char *used_name,
 
 static void draw_memory(struct ui *ui, struct pen *pen)
 {
-	put_label(pen, _("Mem"));
+	put_label(pen, K_("Mem"));
 	draw_fullness(ui, pen, "mem.used", "mem.total");
-	put_figure(ui, pen, _("cache "), "mem.cached", 5);
+	put_figure(ui, pen, K_("cache "), "mem.cached", 5);
 }
 
 static void draw_swap(struct ui *ui, struct pen *pen)
 {
-	put_label(pen, _("Swap"));
+	put_label(pen, K_("Swap"));
 	if (figure(ui, "swap.total") == 0)
-		pen_right(pen, INK_DIM, _("none"), 5);
+		pen_right(pen, INK_DIM, K_("none"), 5);
 	else
 		draw_fullness(ui, pen, "swap.used", "swap.total");
 }
 
 static void draw_stall(struct ui *ui, struct pen *pen)
 {
-	put_label(pen, _("Stall"));
+	put_label(pen, K_("Stall"));
 	put_share(ui, pen, "cpu", "psi.cpu.pct", 50);
 	put_share(ui, pen, "mem", "psi.mem.pct", 10);
 	put_share(ui, pen, "io", "psi.io.pct", 25);
@@ -249,24 +249,24 @@ static void draw_flows(struct ui *ui, struct pen *pen, const char *const words[2
 
 static void draw_net(struct ui *ui, struct pen *pen)
 {
-	put_label(pen, _("Net/s "));
+	put_label(pen, K_("Net/s "));
 	draw_flows(ui, pen, (const char *[]){ canvas_glyph("↓", "r"), canvas_glyph("↑", "t") },
 		   (const char *[]){ "net.rx:rate", "net.tx:rate" });
 }
 
 static void draw_disk(struct ui *ui, struct pen *pen)
 {
-	put_label(pen, _("Disk/s"));
+	put_label(pen, K_("Disk/s"));
 	draw_flows(ui, pen, (const char *[]){ "r", "w" },
 		   (const char *[]){ "io.read:rate", "io.write:rate" });
 }
 
 static void draw_events(struct ui *ui, struct pen *pen)
 {
-	put_label(pen, _("Fork/s"));
+	put_label(pen, K_("Fork/s"));
 	put_figure(ui, pen, "", "forks:rate", 6);
-	put_figure(ui, pen, _("  csw "), "conswitches:rate", 5);
-	put_figure(ui, pen, _("  irq "), "irqs:rate", 5);
+	put_figure(ui, pen, K_("  csw "), "conswitches:rate", 5);
+	put_figure(ui, pen, K_("  irq "), "irqs:rate", 5);
 }
 
 /* Use against a limit. `scale` is the use that a limit of 1 allows. */
@@ -301,13 +301,13 @@ static void draw_limit(struct ui *ui, struct pen *line, const char *label, const
 static void draw_limits(struct ui *ui, struct pen pen)
 {
 	pen_whole(&pen, INK_WARN,
-		  strcmp(confinement(ui), "container") ? _("Cgroup limits  ")
-						       : _("Container limits  "));
-	draw_limit(ui, &pen, _("CPU "), "own.cpu.pct", "own.cpu.limit", 100);
-	draw_limit(ui, &pen, _("Mem "), "own.mem.used", "own.mem.limit", 1);
+		  strcmp(confinement(ui), "container") ? K_("Cgroup limits  ")
+						       : K_("Container limits  "));
+	draw_limit(ui, &pen, K_("CPU "), "own.cpu.pct", "own.cpu.limit", 100);
+	draw_limit(ui, &pen, K_("Mem "), "own.mem.used", "own.mem.limit", 1);
 	double throttled = figure(ui, "own.cpu.throttled.pct");
 
-	buf_printf(ui_scratch(ui), _("throttled %.0f%%"), throttled);
+	buf_printf(ui_scratch(ui), K_("throttled %.0f%%"), throttled);
 	if (throttled > 0)
 		pen_whole(&pen, INK_BAD, ui->scratch.data);
 }
@@ -319,26 +319,26 @@ static enum ink put_state(struct ui *ui, struct buf *out, int room)
 	struct error why;
 
 	if (source_is_rewound(ui->source)) {
-		buf_puts(out, ui->play_at        ? _("playing")
-			      : ui->source->live ? _("PAUSED")
-						 : _("REPLAY"));
+		buf_puts(out, ui->play_at        ? K_("playing")
+			      : ui->source->live ? K_("PAUSED")
+						 : K_("REPLAY"));
 		return INK_WARN;
 	}
 	if (ui->ended) {
-		buf_puts(out, _("last sample"));
+		buf_puts(out, K_("last sample"));
 		return INK_WARN;
 	}
 	if (live_is_lost(ui->source->live, &why)) {
-		buf_printf(out, _("LINK LOST %jds: "),
+		buf_printf(out, K_("LINK LOST %jds: "),
 			   (intmax_t)((now - ui->sampled_at) / NS_PER_SEC));
 		text_append(out, why.text, MAX(room - text_width(out->data), 0));
 		return INK_BAD;
 	}
 	if (now >= header_late_at(ui)) {
-		buf_printf(out, _("STALE %jds"), (intmax_t)((now - ui->sampled_at) / NS_PER_SEC));
+		buf_printf(out, K_("STALE %jds"), (intmax_t)((now - ui->sampled_at) / NS_PER_SEC));
 		return INK_BAD;
 	}
-	buf_printf(out, ui->options->sysroot ? _("sysroot %gs") : _("live %gs"),
+	buf_printf(out, ui->options->sysroot ? K_("sysroot %gs") : K_("live %gs"),
 		   (double)ui->settings->delay / NS_PER_SEC);
 	return INK_GOOD;
 }
@@ -368,15 +368,15 @@ static void draw_title(struct ui *ui, struct pen *pen)
 
 	pen_text(&host, INK_LABEL, ui->store->host.name);
 	tracing_draw(ui, &left);
-	put_figure(ui, &left, _("  up "), "uptime", 0);
-	put_figure(ui, &left, _("  load "), "load.1m", 0);
+	put_figure(ui, &left, K_("  up "), "uptime", 0);
+	put_figure(ui, &left, K_("  load "), "load.1m", 0);
 	put_figure(ui, &left, " ", "load.5m", 0);
 	put_figure(ui, &left, " ", "load.15m", 0);
-	put_figure(ui, &left, _("  tasks "), "tasks", 0);
-	put_figure(ui, &left, pen_room(&left) > 14 ? _("  running ") : _(" run "), "tasks.running",
-		   0);
-	put_figure(ui, &left, _("  threads "), "threads", 0);
-	put_figure(ui, &left, _("  CPUs "), "cpus", 0);
+	put_figure(ui, &left, K_("  tasks "), "tasks", 0);
+	put_figure(ui, &left, pen_room(&left) > 14 ? K_("  running ") : K_(" run "),
+		   "tasks.running", 0);
+	put_figure(ui, &left, K_("  threads "), "threads", 0);
+	put_figure(ui, &left, K_("  CPUs "), "cpus", 0);
 }
 
 void header_draw(struct ui *ui, struct rect area)

@@ -50,7 +50,7 @@ enum ink list_cell_of(struct ui *ui, const struct table *table, uint32_t slot,
 	const char *text = ui->scratch.data;
 
 	if (value.type == VALUE_MISSING && value.why == STATUS_DENIED && *text == '-')
-		buf_puts(ui_scratch(ui), _("denied"));
+		buf_puts(ui_scratch(ui), K_("denied"));
 	/* The catalogue has those sentences that hold no figure or name. */
 	if (value.type == VALUE_TEXT && *value.text && selector->field->spec.flags & FIELD_PROSE)
 		buf_puts(ui_scratch(ui), _(value.text));
@@ -92,7 +92,7 @@ static void draw_heading(struct ui *ui, int half, struct pane *pane, struct pen 
 	if (figure)
 		names_put_heading(text, selector);
 	else if (column->choice.style == STYLE_HISTORY)
-		buf_puts(text, _("HISTORY"));
+		buf_puts(text, K_("HISTORY"));
 	if (sorted)
 		buf_puts(text, pane->view.sort.descending ? canvas_glyph("▼", "v")
 							  : canvas_glyph("▲", "^"));

@@ -96,6 +96,7 @@ void ui_free(struct ui *ui)
 	series_cache_free(&ui->series);
 	demand_free(&ui->base_demand);
 	buf_free(&ui->scratch);
+	words_forget();
 	free(ui->hotspots.at);
 	free(ui->targets.at);
 	free(ui->search);

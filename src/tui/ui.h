@@ -18,6 +18,7 @@
 #include "tui/canvas.h"
 #include "tui/pane.h"
 #include "tui/tui.h"
+#include "tui/words.h"
 
 struct ui;
 

@@ -31,6 +31,7 @@ const struct series *series_want(struct series_cache *cache, const struct table 
 	uint32_t index = map_get(&cache->index_of, key_of(&wanted));
 
 	if (index == NONE) {
+		cache->has_new = true;
 		struct series *series =
 			mem_resize(NULL, sizeof(*series) + capacity * sizeof(struct point), 1);
 
@@ -56,6 +57,7 @@ static void add_point(struct series *series, const struct store *store)
 	if (!series->count && isnan(point.value))
 		return;
 	series->points[(series->oldest + series->count) % series->capacity] = point;
+	series->zeros = point.value == 0 ? MIN(series->zeros + 1, series->capacity) : 0;
 	if (series->count < series->capacity)
 		series->count++;
 	else
@@ -72,7 +74,8 @@ static bool add_to_unfilled(void *context, const struct store *store, uint64_t a
 	return true;
 }
 
-void series_fill(struct series_cache *cache, const struct playhead *past, const struct store *now)
+static void fill_new(struct series_cache *cache, const struct playhead *past,
+		     const struct store *now)
 {
 	struct series_cache unfilled = { 0 };
 	struct row_choice rows = { 0 };
@@ -102,6 +105,13 @@ void series_fill(struct series_cache *cache, const struct playhead *past, const 
 	for (int i = 0; i < TABLE_LIMIT; i++)
 		map_free(&rows.ids[i]);
 	free(unfilled.all.at);
+}
+
+void series_fill(struct series_cache *cache, const struct playhead *past, const struct store *now)
+{
+	if (cache->has_new)
+		fill_new(cache, past, now);
+	cache->has_new = false;
 }
 
 void series_advance(struct series_cache *cache, const struct store *now)

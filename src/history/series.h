@@ -18,6 +18,7 @@ struct series {
 	uint64_t row;
 	struct selector selector;
 	uint32_t capacity, count, oldest;
+	uint32_t zeros;     /* how many of the newest points are 0 */
 	uint32_t wanted_in; /* a frame */
 	bool filled;
 	struct point points[];
@@ -27,6 +28,7 @@ struct series {
 struct series_cache {
 	ARRAY(struct series *) all;
 	struct map index_of;
+	bool has_new; /* some may not be filled */
 };
 
 /*

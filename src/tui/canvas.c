@@ -169,8 +169,9 @@ void pen_repeat(struct pen *pen, enum ink ink, const char *glyph, int count)
 	const char *next = glyph;
 	wchar_t c = (wchar_t)text_decode(&next);
 
-	for (count = MIN(count, pen_room(pen)); count > 0; count--)
-		sheet_put(pen->x++, pen->y, c, 1, pen->selected ? INK_SELECTED : ink);
+	count = CLAMP(count, 0, pen_room(pen));
+	sheet_repeat(pen->x, pen->y, c, count, pen->selected ? INK_SELECTED : ink);
+	pen->x += count;
 }
 
 void pen_fill(const struct pen *pen, enum ink ink)

@@ -68,6 +68,13 @@ void pen_skip(struct pen *pen, int cells);
 /* Colours what is left of the line, without moving. */
 void pen_fill(const struct pen *pen, enum ink ink);
 
+/* One character of our own, of one cell. */
+static inline void pen_char(struct pen *pen, enum ink ink, wchar_t c)
+{
+	if (pen->x < pen->end)
+		sheet_repeat(pen->x++, pen->y, c, 1, pen->selected ? INK_SELECTED : ink);
+}
+
 static inline int pen_room(const struct pen *pen)
 {
 	return pen->end - pen->x;

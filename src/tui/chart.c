@@ -2,11 +2,16 @@
 
 #include <math.h>
 
+static int eighths_of(double fraction)
+{
+	return fraction > 0 ? (int)(CLAMP(fraction * 8, 1, 8) + 0.5) : 0;
+}
+
 const char *chart_level(double fraction)
 {
 	static const char *const blocks[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 	static const char *const letters[] = { " ", "_", "_", "-", "-", "=", "=", "#", "#" };
-	int eighths = fraction > 0 ? (int)CLAMP(round(fraction * 8), 1, 8) : 0;
+	int eighths = eighths_of(fraction);
 
 	return canvas_glyph(blocks[eighths], letters[eighths]);
 }
@@ -15,7 +20,7 @@ double chart_peak(const struct series *series, int count)
 {
 	double peak = 0;
 
-	for (uint32_t age = 0; age < series->count && (int)age < count; age++)
+	for (uint32_t age = series->zeros; age < series->count && (int)age < count; age++)
 		if (series_point(series, age).value > peak)
 			peak = series_point(series, age).value;
 	return peak;
@@ -43,19 +48,24 @@ double chart_scale(const struct selector *selector, double peak)
 
 void chart_sparkline(struct pen *pen, const struct series *series, double scale, bool baseline)
 {
+	/* With no baseline, an idle row has nothing to draw. */
+	int newest = baseline ? 0 : (int)series->zeros;
+	const wchar_t *levels = canvas_is_unicode() ? L" ▁▂▃▄▅▆▇█" : L" __--==##";
+
 	pen_skip(pen, pen_room(pen) - (int)series->count);
-	for (int age = pen_room(pen) - 1; age >= 0; age--) {
+	for (int age = pen_room(pen) - 1; age >= newest; age--) {
 		double value = series_point(series, age).value;
 
 		if (isnan(value))
 			pen_repeat(pen, INK_DIM, canvas_glyph("·", "."), 1);
 		else if (value > 0) /* A full block would join up with the sparkline above. */
-			pen_repeat(pen, INK_CHART, chart_level(MIN(value / scale, 1) * 7 / 8), 1);
+			pen_char(pen, INK_CHART, levels[eighths_of(MIN(value / scale, 1) * 7 / 8)]);
 		else if (baseline && value == 0)
-			pen_repeat(pen, INK_DIM, "_", 1);
+			pen_char(pen, INK_DIM, L'_');
 		else
 			pen->x++;
 	}
+	pen->x = pen->end;
 }
 
 void chart_bar(struct pen *pen, double fraction)

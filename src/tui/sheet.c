@@ -86,14 +86,29 @@ void sheet_put(int x, int y, wchar_t c, int width, unsigned ink)
 		line[x + 1] = SECOND_HALF | ink << INK_SHIFT;
 }
 
+static bool fits(int x, int y, int count)
+{
+	return y >= 0 && y < sheet.lines && x >= 0 && x + count <= sheet.columns;
+}
+
 void sheet_put_ascii(int x, int y, const char *text, int count, unsigned ink)
 {
-	if (y < 0 || y >= sheet.lines || x < 0 || x + count > sheet.columns)
+	if (!fits(x, y, count))
 		return;
 	uint32_t *cells = line_of(sheet.cells, y) + x;
 
 	for (int i = 0; i < count; i++)
 		cells[i] = (uint32_t)text[i] | ink << INK_SHIFT;
+}
+
+void sheet_repeat(int x, int y, wchar_t c, int count, unsigned ink)
+{
+	if (!fits(x, y, count))
+		return;
+	uint32_t *cells = line_of(sheet.cells, y) + x;
+
+	for (int i = 0; i < count; i++)
+		cells[i] = (uint32_t)c | ink << INK_SHIFT;
 }
 
 /* Returns its width. What is left of a wide character that was half drawn over becomes a space. */

@@ -15,6 +15,8 @@ void sheet_clear_from(int y);
 void sheet_put(int x, int y, wchar_t c, int width, unsigned ink);
 /* The same for `count` printable ASCII characters. */
 void sheet_put_ascii(int x, int y, const char *text, int count, unsigned ink);
+/* The same for a character of one cell, `count` times. */
+void sheet_repeat(int x, int y, wchar_t c, int count, unsigned ink);
 /* Brings the terminal up to date. `attributes` is by ink; a blank cell's is 0. */
 void sheet_show(const attr_t *attributes);
 /* Frees it, so that the next is shown whole. */

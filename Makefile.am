@@ -243,6 +243,7 @@ drilltop_SOURCES = \
 	src/tui/tracing.c \
 	src/tui/tui.h \
 	src/tui/ui.c src/tui/ui.h \
+	src/tui/vitals.c src/tui/vitals.h \
 	src/tui/wants.c \
 	src/tui/words.c src/tui/words.h \
 	src/cli/batch.c \

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "os/clock.h"
-#include "output/cell.h"
 #include "output/units.h"
 #include "tui/chart.h"
 #include "tui/ui.h"
@@ -23,15 +22,10 @@ int64_t header_late_at(const struct ui *ui)
 	return ui->sampled_at + ui->settings->delay + 2 * NS_PER_SEC;
 }
 
-static const struct table *system_table(const struct ui *ui)
-{
-	return store_table(ui->store, "system");
-}
-
 /* "container" or "cgroup" if we run in one that has limits, else NULL. */
 static const char *confinement(const struct ui *ui)
 {
-	const struct table *system = system_table(ui);
+	const struct table *system = ui->vitals.system;
 	uint32_t slot = system ? table_next(system, 0) : NONE;
 
 	return slot == NONE ? NULL
@@ -49,9 +43,7 @@ int header_height(const struct ui *ui, struct rect screen)
 /* A figure of `system`, in the scratch buffer; NAN if it is missing. */
 static double figure(struct ui *ui, const char *name)
 {
-	struct value value = cell_put_named(ui_scratch(ui), system_table(ui), name);
-
-	return value_number(&value);
+	return vitals_put(&ui->vitals, ui_scratch(ui), name);
 }
 
 static void put_label(struct pen *pen, const char *label)
@@ -83,7 +75,10 @@ static void put_share(struct ui *ui, struct pen *pen, const char *word, const ch
 	double share = figure(ui, name);
 	bool roomy = COLS >= ROOMY_SCREEN;
 
-	if (!isnan(share))
+	/* printf is slow with fractions, and like rint() it rounds a half to the even. */
+	if (!signbit(share) && share < 1e18)
+		buf_uint(ui_scratch(ui), (uint64_t)rint(share));
+	else if (!isnan(share))
 		buf_printf(ui_scratch(ui), "%.0f", share);
 	if (text_width(word) + (int)ui->scratch.len + 1 + roomy > pen_room(pen))
 		return;
@@ -101,12 +96,11 @@ static void put_share(struct ui *ui, struct pen *pen, const char *word, const ch
 
 static const struct series *system_series(struct ui *ui, const char *name)
 {
-	const struct table *table = system_table(ui);
-	uint32_t slot = table ? table_next(table, 0) : NONE;
+	const struct table *table = ui->vitals.system;
 	struct selector selector;
-	struct error ignored;
+	uint32_t slot = vitals_find(&ui->vitals, name, &selector);
 
-	if (slot == NONE || !names_selector(table->def, name, false, &selector, &ignored))
+	if (slot == NONE)
 		return NULL;
 	const struct series *series =
 		series_want(&ui->series, table, table->rows[slot].id, &selector, SPARK_POINTS);
@@ -156,7 +150,7 @@ static void draw_cores(struct ui *ui, struct pen *pen)
 	uint64_t per_cell = MAX((count + room - 1) / room, 1),
 		 cells = (count + per_cell - 1) / per_cell;
 
-	for (size_t i = 0; i < COUNT_OF(busiest); i++)
+	for (size_t i = 0; i < cells; i++)
 		busiest[i] = NAN;
 	table_for_each(slot, cpus) {
 		struct value value = value_of_field(cpus, slot, busy);
@@ -281,7 +275,7 @@ static void draw_limit(struct ui *ui, struct pen *line, const char *label, const
 	if (scale > 1)
 		buf_printf(&text, isnan(used) ? "-" : "%.2f", used);
 	else
-		cell_put_named(&text, system_table(ui), used_name);
+		vitals_put(&ui->vitals, &text, used_name);
 	if (scale > 1)
 		buf_printf(&text, "/%g ", limit);
 	else
@@ -338,8 +332,13 @@ static enum ink put_state(struct ui *ui, struct buf *out, int room)
 		buf_printf(out, K_("STALE %jds"), (intmax_t)((now - ui->sampled_at) / NS_PER_SEC));
 		return INK_BAD;
 	}
-	buf_printf(out, ui->options->sysroot ? K_("sysroot %gs") : K_("live %gs"),
-		   (double)ui->settings->delay / NS_PER_SEC);
+	if (ui->pace_delay != ui->settings->delay) {
+		ui->pace_delay = ui->settings->delay;
+		buf_truncate(&ui->pace, 0);
+		buf_printf(&ui->pace, ui->options->sysroot ? _("sysroot %gs") : _("live %gs"),
+			   (double)ui->pace_delay / NS_PER_SEC);
+	}
+	buf_puts(out, buf_text(&ui->pace));
 	return INK_GOOD;
 }
 

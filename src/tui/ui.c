@@ -47,6 +47,7 @@ void ui_init(struct ui *ui, struct source *source, const struct tui_options *opt
 
 	*ui = (struct ui){ .source = source,
 			   .store = source->store,
+			   .vitals.system = store_table(source->store, "system"),
 			   .options = options,
 			   .settings = options->settings,
 			   .probes = options->probes,
@@ -96,6 +97,8 @@ void ui_free(struct ui *ui)
 	series_cache_free(&ui->series);
 	demand_free(&ui->base_demand);
 	buf_free(&ui->scratch);
+	buf_free(&ui->pace);
+	vitals_free(&ui->vitals);
 	words_forget();
 	free(ui->hotspots.at);
 	free(ui->targets.at);

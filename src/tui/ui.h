@@ -18,6 +18,7 @@
 #include "tui/canvas.h"
 #include "tui/pane.h"
 #include "tui/tui.h"
+#include "tui/vitals.h"
 #include "tui/words.h"
 
 struct ui;
@@ -54,6 +55,7 @@ struct ui {
 	struct settings *settings;
 	struct scope scope;
 	struct series_cache series;
+	struct vitals vitals;
 	struct demand base_demand;
 
 	struct pane *panes[TABLE_LIMIT]; /* each table's own */
@@ -71,6 +73,8 @@ struct ui {
 	int64_t clicked_at, sampled_at;
 	int64_t play_at; /* when a replay shows its next frame; 0 while it stands still */
 	uint64_t frames_shown;
+	struct buf pace;          /* "live 1s" */
+	int64_t pace_delay;       /* that it was written for */
 	int finding_lines;        /* in the header */
 	uint64_t wrapped_finding; /* the last that needed two of them */
 	uint32_t probes;          /* that are wanted */

@@ -24,6 +24,7 @@ static struct {
 	int columns, lines;
 	uint32_t *cells, *shown;
 	bool shown_is_known;
+	bool uneven; /* some character has had a width other than 1 */
 	ARRAY(struct mark) marks;
 } sheet;
 
@@ -77,6 +78,7 @@ void sheet_put(int x, int y, wchar_t c, int width, unsigned ink)
 		return;
 	uint32_t *line = line_of(sheet.cells, y);
 
+	sheet.uneven |= width != 1;
 	if (!width) {
 		add_mark(line, x, y, c);
 		return;
@@ -130,6 +132,18 @@ static int show_cell(const uint32_t *line, int x, int y, const attr_t *attribute
 	return 1 + whole;
 }
 
+/* The first cell from `x` on in which two lines differ, or their length. */
+static int next_difference(const uint32_t *line, const uint32_t *before, int x)
+{
+	enum { STRIDE = 4 };
+
+	while (x + STRIDE <= sheet.columns && !memcmp(line + x, before + x, STRIDE * sizeof(*line)))
+		x += STRIDE;
+	while (x < sheet.columns && line[x] == before[x])
+		x++;
+	return x;
+}
+
 /* Only the cells that differ, unless some character takes more than one or is made of several. */
 static void show_line(int y, const attr_t *attributes)
 {
@@ -137,15 +151,15 @@ static void show_line(int y, const attr_t *attributes)
 	uint32_t *before = line_of(sheet.shown, y), all = 0;
 	size_t size = (size_t)sheet.columns * sizeof(uint32_t);
 
-	for (int x = 0; x < sheet.columns; x++)
+	for (int x = 0; sheet.uneven && x < sheet.columns; x++)
 		all |= line[x] | before[x];
 	if (!sheet.shown_is_known || all & (WIDE | SECOND_HALF | MARKED)) {
 		move(y, 0);
 		clrtoeol();
 		memset(before, 0, size);
 	}
-	for (int x = 0; x < sheet.columns;)
-		x += line[x] == before[x] ? 1 : show_cell(line, x, y, attributes);
+	for (int x = 0; (x = next_difference(line, before, x)) < sheet.columns;)
+		x += show_cell(line, x, y, attributes);
 	memcpy(before, line, size);
 }
 

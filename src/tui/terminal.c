@@ -163,7 +163,8 @@ int terminal_open(bool mouse, struct error *error)
 	nodelay(stdscr, TRUE);
 	set_escdelay(ESCAPE_MS);
 	typeahead(-1);
-	curs_set(0);
+	/* A cursor that cannot be seen may stay wherever the drawing ends. */
+	leaveok(stdscr, curs_set(0) != ERR);
 	/* The console's mouse daemon reports on a descriptor of its own, which is not watched. */
 	setenv("NCURSES_GPM_TERMS", "", 1);
 	terminal.mouse = mouse && mousemask(BUTTON1_PRESSED, NULL);
@@ -177,6 +178,7 @@ void terminal_close(void)
 	/* A job that is killed while suspended would stop again if it touched the terminal. */
 	if (terminal.screen && !isendwin()) {
 		/* Where there is no other screen to go back to, the prompt gets a clean line. */
+		leaveok(stdscr, FALSE);
 		move(LINES - 1, 0);
 		clrtoeol();
 		refresh();

@@ -1,6 +1,7 @@
 #include "query/view.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
 
@@ -95,8 +96,9 @@ static void merge_changed(struct view *view, struct ordering *ordering)
 			else
 				high = middle;
 		}
-		for (; kept > low; kept--)
-			view->sorted.at[kept - 1 + left] = view->sorted.at[kept - 1];
+		memmove(&view->sorted.at[low + left], &view->sorted.at[low],
+			(kept - low) * sizeof(*entry));
+		kept = low;
 		view->sorted.at[kept + left - 1] = *entry;
 	}
 }
@@ -139,6 +141,26 @@ static bool looks_back(const struct view *view)
 	return found;
 }
 
+/* Leaves in `sorted` the rows that have not changed since a frame; with 0, none. */
+static void keep_unchanged(struct view *view, const uint32_t *stamps, uint32_t since)
+{
+	struct view_entry *at = view->sorted.at;
+	size_t kept = 0;
+
+	for (size_t i = 0, count = since ? view->sorted.count : 0; i < count; i++)
+		if (stamps[at[i].slot] < since)
+			at[kept++] = at[i];
+	view->sorted.count = kept;
+}
+
+/* The first slot from `slot` on that has changed since a frame, or `slot_count`. */
+static uint32_t next_changed(const struct table *table, uint32_t slot, uint32_t since)
+{
+	while (slot < table->slot_count && table->stamps[slot] < since)
+		slot++;
+	return slot;
+}
+
 void view_update(struct view *view, const struct table *table)
 {
 	struct ordering ordering = { view, table };
@@ -148,18 +170,14 @@ void view_update(struct view *view, const struct table *table)
 		      view->picked;
 	/* What changed in the view's own frame had a rate then, which may be zero now. */
 	uint32_t since = afresh ? 0 : view->frame;
-	size_t kept = 0;
 
 	if (view->frame == table->store->frame)
 		return;
-	for (size_t i = 0; since && i < view->sorted.count; i++)
-		if (table->stamps[view->sorted.at[i].slot] < since)
-			view->sorted.at[kept++] = view->sorted.at[i];
-	view->sorted.count = kept;
+	keep_unchanged(view, table->stamps, since);
 	view->changed.count = 0;
-	for (uint32_t slot = 0; slot < table->slot_count; slot++)
-		if (table->stamps[slot] >= since && table->rows[slot].id &&
-		    filter_passes(view->scope, table, slot) &&
+	for (uint32_t slot = 0; (slot = next_changed(table, slot, since)) < table->slot_count;
+	     slot++)
+		if (table->rows[slot].id && filter_passes(view->scope, table, slot) &&
 		    filter_passes(view->filter, table, slot))
 			ARRAY_PUSH(view->changed,
 				   (struct view_entry){ key_of(view, table, slot), slot });

@@ -128,14 +128,18 @@ static struct candidate measure(struct ui *ui, const struct pane *pane, struct c
 /* Takes columns by rank, each rank whole or not at all. Returns the cells left over. */
 static int choose(const struct pane *pane, struct candidate *candidates, size_t count, int room)
 {
-	for (unsigned rank = 0; rank < RANK_LIMIT; rank++) {
+	unsigned last = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (is_sort_column(pane, &candidates[i].choice))
+			candidates[i].choice.spare = 0;
+		last = MAX(last, candidates[i].choice.spare);
+	}
+	for (unsigned rank = 0; rank <= last && rank < RANK_LIMIT; rank++) {
 		int needed = 0;
 
-		for (size_t i = 0; i < count; i++) {
-			if (is_sort_column(pane, &candidates[i].choice))
-				candidates[i].choice.spare = 0;
+		for (size_t i = 0; i < count; i++)
 			needed += candidates[i].choice.spare == rank ? candidates[i].least + 1 : 0;
-		}
 		if (!needed || (rank && needed > room))
 			continue;
 		room -= needed;

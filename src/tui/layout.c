@@ -178,12 +178,55 @@ static int widen(struct candidate *candidates, size_t count, int room)
 	return room >= chosen ? 2 : 1;
 }
 
+static bool is_placed_so(const struct pane *pane, size_t index, const struct placed_column *column)
+{
+	const struct placed_column *before =
+		index < pane->placed.count ? &pane->placed.at[index] : NULL;
+
+	return before && before->x == column->x && before->width == column->width &&
+	       before->figure == column->figure && before->choice.style == column->choice.style;
+}
+
+/* Fills `placed`, and returns whether it is as it was. */
+static bool place(struct pane *pane, const struct candidate *candidates, size_t count, int gap,
+		  int width)
+{
+	size_t placed = 0;
+	bool same = true;
+	int x = 1;
+
+	ARRAY_RESERVE(pane->placed, count);
+	pane->can_shift = false;
+	for (size_t i = 0; i < count; i++) {
+		const struct candidate *column = &candidates[i];
+		bool stretches = i + 1 == count && is_text(&column->choice);
+		int cells = stretches ? width - x : column->least;
+
+		if (!column->chosen || cells <= 0 || x + cells > width) {
+			pane->can_shift |= count > 2;
+			/* The columns after one that is out of sight are out of sight too. */
+			x = column->chosen ? width : x;
+			continue;
+		}
+		struct placed_column now = { column->choice, x, cells, column->content,
+					     column->figure };
+
+		pane->can_shift |= stretches && column->widest > cells + pane->text_shift;
+		same &= is_placed_so(pane, placed, &now);
+		pane->placed.at[placed++] = now;
+		x += cells + gap;
+	}
+	same &= placed == pane->placed.count;
+	pane->placed.count = placed;
+	return same;
+}
+
 void layout_columns(struct ui *ui, struct pane *pane, int width)
 {
 	struct columns columns = { 0 };
 
 	layout_candidates(ui, pane, &columns);
-	int between = MAX((int)columns.count - 2, 0);
+	int between = MAX((int)columns.count - 2, 0), text_shift = pane->text_shift;
 
 	/* Scrolling sideways takes columns away from the left, but for the first and the last. */
 	for (int i = 0; i < MIN(pane->shift, between); i++)
@@ -198,26 +241,11 @@ void layout_columns(struct ui *ui, struct pane *pane, int width)
 		candidates[i] = measure(ui, pane, columns.at[i], figure);
 		figure += columns.at[i].style == STYLE_FIGURE;
 	}
-	int gap = widen(candidates, count, choose(pane, candidates, count, width)), x = 1;
+	int gap = widen(candidates, count, choose(pane, candidates, count, width));
 
-	pane->placed.count = 0;
-	pane->can_shift = false;
-	for (size_t i = 0; i < count; i++) {
-		const struct candidate *column = &candidates[i];
-		bool stretches = i + 1 == count && is_text(&column->choice);
-		int cells = stretches ? width - x : column->least;
-
-		if (!column->chosen || cells <= 0 || x + cells > width) {
-			pane->can_shift |= count > 2;
-			/* The columns after one that is out of sight are out of sight too. */
-			x = column->chosen ? width : x;
-			continue;
-		}
-		pane->can_shift |= stretches && column->widest > cells + pane->text_shift;
-		ARRAY_PUSH(pane->placed, (struct placed_column){ column->choice, x, cells,
-								 column->content, column->figure });
-		x += cells + gap;
-	}
+	if (!place(pane, candidates, count, gap, width) || pane->text_shift != text_shift)
+		for (size_t i = 0; i < pane->texts.rows.count; i++)
+			pane->texts.rows.at[i].name = 0;
 	free(candidates);
 	free(columns.at);
 }

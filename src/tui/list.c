@@ -143,6 +143,9 @@ static void draw_figures(struct ui *ui, const struct pane *pane, struct rect are
 
 	for (size_t i = 0; i < pane->sight.count; i++) {
 		const struct sighted *sighted = &pane->sight.at[i];
+
+		if (sighted->kept)
+			continue;
 		const struct row_texts *row = &pane->texts.rows.at[i];
 		const struct cell_text *cell = &row->cells[column->figure];
 		const char *text = row->bytes.data + cell->start;
@@ -225,13 +228,36 @@ static void draw_charts(struct ui *ui, const struct pane *pane, struct rect area
 	free(charts);
 }
 
-static void draw_column(struct ui *ui, const struct pane *pane, struct rect area,
-			const struct placed_column *column, int highlighted)
+/* Whether a row's line, before any chart, holds nothing but its texts in their places. */
+static bool is_bare(const struct pane *pane, const struct sighted *sighted, int highlighted)
 {
-	if (column->choice.style == STYLE_FIGURE)
-		draw_figures(ui, pane, area, column, highlighted);
-	else
-		draw_charts(ui, pane, area, column, highlighted);
+	return sighted->line != highlighted && !pane->tags.count && !pane->view.branches.count &&
+	       !pane->nest_count;
+}
+
+/* The charts come last: a line that has any ink from one loses its name, and is not kept. */
+static void draw_columns(struct ui *ui, const struct pane *pane, struct pane *part,
+			 struct rect area, int highlighted)
+{
+	for (size_t i = 0; i < part->sight.count; i++) {
+		struct sighted *sighted = &part->sight.at[i];
+		struct row_texts *row = &part->texts.rows.at[i];
+
+		if (!row->name)
+			row->name = ++ui->last_line_name;
+		sighted->kept = is_bare(pane, sighted, highlighted) &&
+				sheet_keep_line(area.y + 1 + sighted->line, row->name);
+	}
+	for (size_t i = 0; i < part->placed.count; i++)
+		if (part->placed.at[i].choice.style == STYLE_FIGURE)
+			draw_figures(ui, part, area, &part->placed.at[i], highlighted);
+	for (size_t i = 0; i < part->sight.count; i++)
+		if (is_bare(pane, &part->sight.at[i], highlighted))
+			sheet_name_line(area.y + 1 + part->sight.at[i].line,
+					part->texts.rows.at[i].name);
+	for (size_t i = 0; i < part->placed.count; i++)
+		if (part->placed.at[i].choice.style != STYLE_FIGURE)
+			draw_charts(ui, part, area, &part->placed.at[i], highlighted);
 }
 
 bool list_draw_fault(struct ui *ui, const struct table *table, struct pen pen)
@@ -328,11 +354,9 @@ void list_draw(struct ui *ui, int half, struct rect area)
 	}
 	draw_headings(ui, half, first, area, 0);
 	for (size_t n = 0; n <= pane->nest_count; n++) {
-		const struct pane *part = n ? pane->nests[n - 1] : pane;
+		struct pane *part = n ? pane->nests[n - 1] : pane;
 
-		for (size_t i = 0; i < part->placed.count; i++)
-			draw_column(ui, part, area_of(pane, part, area), &part->placed.at[i],
-				    highlighted);
+		draw_columns(ui, pane, part, area_of(pane, part, area), highlighted);
 	}
 	if (!pane_rows(pane))
 		draw_emptiness(ui, pane, pen_at(area, 1));

@@ -194,7 +194,7 @@ void pane_look(struct pane *pane)
 		struct line line = pane_line(pane, pane->top + i);
 
 		if (line.kind == LINE_ROW)
-			ARRAY_PUSH(line.part->sight, (struct sighted){ i, line.position });
+			ARRAY_PUSH(line.part->sight, (struct sighted){ i, line.position, false });
 	}
 }
 

@@ -35,6 +35,7 @@ struct line {
 struct sighted {
 	int line; /* from the top of the list that it is shown in */
 	uint32_t position;
+	bool kept; /* its figures are still on the sheet */
 };
 
 struct pane {

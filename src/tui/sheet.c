@@ -20,9 +20,16 @@ struct mark {
 	wchar_t c;
 };
 
+/* Until a line is drawn on, its cells are still the last sheet's. */
+struct line_state {
+	enum { LINE_BLANK, LINE_KEPT, LINE_DRAWN } use;
+	uint64_t name; /* of what its cells hold, or 0 */
+};
+
 static struct {
 	int columns, lines;
 	uint32_t *cells, *shown;
+	struct line_state *states;
 	bool shown_is_known;
 	bool uneven; /* some character has had a width other than 1 */
 	ARRAY(struct mark) marks;
@@ -37,6 +44,7 @@ void sheet_forget(void)
 {
 	free(sheet.cells);
 	free(sheet.shown);
+	free(sheet.states);
 	free(sheet.marks.at);
 	memset(&sheet, 0, sizeof(sheet));
 }
@@ -49,6 +57,7 @@ void sheet_begin(void)
 		sheet.lines = LINES;
 		sheet.cells = mem_zero((size_t)COLS * (size_t)LINES + 1, sizeof(uint32_t));
 		sheet.shown = mem_zero((size_t)COLS * (size_t)LINES + 1, sizeof(uint32_t));
+		sheet.states = mem_zero((size_t)LINES + 1, sizeof(*sheet.states));
 	}
 	sheet.marks.count = 0;
 	sheet_clear_from(0);
@@ -56,9 +65,34 @@ void sheet_begin(void)
 
 void sheet_clear_from(int y)
 {
-	y = CLAMP(y, 0, sheet.lines);
-	memset(line_of(sheet.cells, y), 0,
-	       (size_t)(sheet.lines - y) * (size_t)sheet.columns * sizeof(uint32_t));
+	for (y = MAX(y, 0); y < sheet.lines; y++)
+		sheet.states[y].use = LINE_BLANK;
+}
+
+static inline uint32_t *line_to_draw_on(int y)
+{
+	uint32_t *line = line_of(sheet.cells, y);
+
+	if (sheet.states[y].use == LINE_BLANK)
+		memset(line, 0, (size_t)sheet.columns * sizeof(*line));
+	sheet.states[y] = (struct line_state){ LINE_DRAWN, 0 };
+	return line;
+}
+
+void sheet_name_line(int y, uint64_t name)
+{
+	/* Marks are not in the cells, and last for only one sheet. */
+	if (y >= 0 && y < sheet.lines && sheet.states[y].use != LINE_BLANK && !sheet.marks.count)
+		sheet.states[y].name = name;
+}
+
+bool sheet_keep_line(int y, uint64_t name)
+{
+	if (y < 0 || y >= sheet.lines || sheet.states[y].use != LINE_BLANK ||
+	    sheet.states[y].name != name)
+		return false;
+	sheet.states[y].use = LINE_KEPT;
+	return true;
 }
 
 static void add_mark(uint32_t *line, int x, int y, wchar_t c)
@@ -76,7 +110,7 @@ void sheet_put(int x, int y, wchar_t c, int width, unsigned ink)
 {
 	if (y < 0 || y >= sheet.lines || x < !width || x + width > sheet.columns)
 		return;
-	uint32_t *line = line_of(sheet.cells, y);
+	uint32_t *line = line_to_draw_on(y);
 
 	sheet.uneven |= width != 1;
 	if (!width) {
@@ -97,7 +131,7 @@ void sheet_put_ascii(int x, int y, const char *text, int count, unsigned ink)
 {
 	if (!fits(x, y, count))
 		return;
-	uint32_t *cells = line_of(sheet.cells, y) + x;
+	uint32_t *cells = line_to_draw_on(y) + x;
 
 	for (int i = 0; i < count; i++)
 		cells[i] = (uint32_t)text[i] | ink << INK_SHIFT;
@@ -107,7 +141,7 @@ void sheet_repeat(int x, int y, wchar_t c, int count, unsigned ink)
 {
 	if (!fits(x, y, count))
 		return;
-	uint32_t *cells = line_of(sheet.cells, y) + x;
+	uint32_t *cells = line_to_draw_on(y) + x;
 
 	for (int i = 0; i < count; i++)
 		cells[i] = (uint32_t)c | ink << INK_SHIFT;
@@ -243,9 +277,15 @@ void sheet_show(const attr_t *attributes)
 	for (size_t i = 0; i < sheet.marks.count; i++)
 		if (sheet.marks.at[i].y >= 0)
 			*line_of(sheet.shown, sheet.marks.at[i].y) = UINT32_MAX;
-	for (int y = 0; y < sheet.lines; y++)
-		plan[y] = (struct line_plan){ .due = !sheet.shown_is_known || !same_line(y, y),
-					      .source = -1 };
+	for (int y = 0; y < sheet.lines; y++) {
+		bool kept = sheet.states[y].use == LINE_KEPT;
+
+		if (sheet.states[y].use == LINE_BLANK)
+			line_to_draw_on(y);
+		plan[y] = (struct line_plan){
+			.due = !sheet.shown_is_known || (!kept && !same_line(y, y)), .source = -1
+		};
+	}
 	bool scroll = sheet.shown_is_known && find_moves(plan) && saved_by_scrolling(plan) > 0;
 
 	for (int round = 1; show_round(plan, round, scroll, attributes);)

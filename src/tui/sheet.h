@@ -17,6 +17,13 @@ void sheet_put(int x, int y, wchar_t c, int width, unsigned ink);
 void sheet_put_ascii(int x, int y, const char *text, int count, unsigned ink);
 /* The same for a character of one cell, `count` times. */
 void sheet_repeat(int x, int y, wchar_t c, int count, unsigned ink);
+/*
+ * Names what line `y` now holds, until anything more is drawn on it. The name is not 0, and must
+ * never be given to anything else.
+ */
+void sheet_name_line(int y, uint64_t name);
+/* If the last sheet left line `y` with this name, and it is yet blank, it is the same again. */
+bool sheet_keep_line(int y, uint64_t name);
 /* Brings the terminal up to date. `attributes` is by ink; a blank cell's is 0. */
 void sheet_show(const attr_t *attributes);
 /* Frees it, so that the next is shown whole. */

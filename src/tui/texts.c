@@ -119,6 +119,7 @@ static void make_row(struct ui *ui, const struct pane *pane, struct row_texts *r
 		cell->start = (uint32_t)row->bytes.len;
 		buf_add(&row->bytes, text, (cell->plain ? (size_t)cell->width : strlen(text)) + 1);
 	}
+	row->name = 0;
 	row->frame = pane->table->store->frame;
 }
 

@@ -21,6 +21,7 @@ struct row_texts {
 	uint32_t frame;          /* that they were made in; 0 if they are yet to be */
 	struct cell_text *cells; /* beside `figures` */
 	struct buf bytes;
+	uint64_t name; /* of its line on the sheet; 0 once the texts or their places change */
 };
 
 struct texts {

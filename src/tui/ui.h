@@ -73,6 +73,7 @@ struct ui {
 	int64_t clicked_at, sampled_at;
 	int64_t play_at; /* when a replay shows its next frame; 0 while it stands still */
 	uint64_t frames_shown;
+	uint64_t last_line_name;  /* see sheet_name_line() */
 	struct buf pace;          /* "live 1s" */
 	int64_t pace_delay;       /* that it was written for */
 	int finding_lines;        /* in the header */

@@ -44,14 +44,15 @@ const struct series *series_want(struct series_cache *cache, const struct table 
 	return cache->all.at[index];
 }
 
-static void add_point(struct series *series, const struct store *store)
+/* The machine is the same one from run to run, though its row is not. */
+static uint32_t slot_of(const struct series *series, const struct table *table)
 {
-	const struct table *table = &store->tables[series->table];
-	/* The machine is the same one from run to run, though its row is not. */
-	uint32_t slot = table->def->key ? table_find(table, series->row) : table_next(table, 0);
-	struct value value =
-		slot == NONE ? value_missing(STATUS_OK) : value_of(table, slot, &series->selector);
-	struct point point = { (float)value_number(&value), (float)store->interval / NS_PER_SEC };
+	return table->def->key ? table_find(table, series->row) : table_next(table, 0);
+}
+
+static void add_value(struct series *series, const struct store *store, float value)
+{
+	struct point point = { value, (float)store->interval / NS_PER_SEC };
 
 	/* What comes before the first value is no gap. */
 	if (!series->count && isnan(point.value))
@@ -62,6 +63,29 @@ static void add_point(struct series *series, const struct store *store)
 		series->count++;
 	else
 		series->oldest = (series->oldest + 1) % series->capacity;
+}
+
+static void add_point(struct series *series, const struct store *store)
+{
+	const struct table *table = &store->tables[series->table];
+	uint32_t slot = slot_of(series, table);
+	struct value value =
+		slot == NONE ? value_missing(STATUS_OK) : value_of(table, slot, &series->selector);
+
+	add_value(series, store, (float)value_number(&value));
+}
+
+/* A zero stays one while its row does not change, which spares most rows their formula. */
+static void advance(struct series *series, const struct store *now)
+{
+	const struct table *table = &now->tables[series->table];
+	uint32_t slot = series->zeros ? slot_of(series, table) : NONE;
+
+	if (slot != NONE && MAX(table->stamps[slot], now->shared_stamp) < series->advanced_in)
+		add_value(series, now, 0);
+	else
+		add_point(series, now);
+	series->advanced_in = now->frame;
 }
 
 static bool add_to_unfilled(void *context, const struct store *store, uint64_t at)
@@ -122,7 +146,7 @@ void series_advance(struct series_cache *cache, const struct store *now)
 
 		if (series->filled &&
 		    unused <= (cache->all.count > SERIES_KEPT ? 1 : FRAMES_KEPT)) {
-			add_point(series, now);
+			advance(series, now);
 			continue;
 		}
 		cache->all.at[i] = cache->all.at[--cache->all.count];

@@ -18,8 +18,8 @@ struct series {
 	uint64_t row;
 	struct selector selector;
 	uint32_t capacity, count, oldest;
-	uint32_t zeros;     /* how many of the newest points are 0 */
-	uint32_t wanted_in; /* a frame */
+	uint32_t zeros;                  /* how many of the newest points are 0 */
+	uint32_t wanted_in, advanced_in; /* frames */
 	bool filled;
 	struct point points[];
 };

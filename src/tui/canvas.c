@@ -166,9 +166,11 @@ void pen_right(struct pen *pen, enum ink ink, const char *text, int width)
 
 void pen_repeat(struct pen *pen, enum ink ink, const char *glyph, int count)
 {
-	const char *next = glyph;
-	wchar_t c = (wchar_t)text_decode(&next);
+	pen_chars(pen, ink, (wchar_t)text_decode(&glyph), count);
+}
 
+void pen_chars(struct pen *pen, enum ink ink, wchar_t c, int count)
+{
 	count = CLAMP(count, 0, pen_room(pen));
 	sheet_repeat(pen->x, pen->y, c, count, pen->selected ? INK_SELECTED : ink);
 	pen->x += count;

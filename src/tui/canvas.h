@@ -64,16 +64,10 @@ static inline bool pen_plain(struct pen *pen, enum ink ink, const char *text, in
 
 /* `glyph` is one of our own, of one cell. */
 void pen_repeat(struct pen *pen, enum ink ink, const char *glyph, int count);
+void pen_chars(struct pen *pen, enum ink ink, wchar_t c, int count);
 void pen_skip(struct pen *pen, int cells);
 /* Colours what is left of the line, without moving. */
 void pen_fill(const struct pen *pen, enum ink ink);
-
-/* One character of our own, of one cell. */
-static inline void pen_char(struct pen *pen, enum ink ink, wchar_t c)
-{
-	if (pen->x < pen->end)
-		sheet_repeat(pen->x++, pen->y, c, 1, pen->selected ? INK_SELECTED : ink);
-}
 
 static inline int pen_room(const struct pen *pen)
 {

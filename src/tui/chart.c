@@ -46,26 +46,44 @@ double chart_scale(const struct selector *selector, double peak)
 				   : 10 * power;
 }
 
+/* What a point of a sparkline is drawn as, where it is no level from 1 to 8. */
+enum { POINT_NONE = 0, POINT_ZERO = 9, POINT_MISSING };
+
+static int point_of(double value, double scale, bool baseline)
+{
+	/* A full block would join up with the sparkline above. */
+	return value > 0                ? eighths_of(MIN(value / scale, 1) * 7 / 8)
+	       : isnan(value)           ? POINT_MISSING
+	       : baseline && value == 0 ? POINT_ZERO
+					: POINT_NONE;
+}
+
+static void draw_points(struct pen *pen, int point, int count)
+{
+	const wchar_t *glyphs = canvas_is_unicode() ? L" ▁▂▃▄▅▆▇█_·" : L" __--==##_.";
+
+	if (point == POINT_NONE)
+		pen_skip(pen, count);
+	else
+		pen_chars(pen, point < POINT_ZERO ? INK_CHART : INK_DIM, glyphs[point], count);
+}
+
 void chart_sparkline(struct pen *pen, const struct series *series, double scale, bool baseline)
 {
-	/* With no baseline, an idle row has nothing to draw. */
-	int newest = baseline ? 0 : (int)series->zeros;
-	const wchar_t *levels = canvas_is_unicode() ? L" ▁▂▃▄▅▆▇█" : L" __--==##";
-
 	pen_skip(pen, pen_room(pen) - (int)series->count);
-	for (int age = pen_room(pen) - 1; age >= newest; age--) {
-		double value = series_point(series, age).value;
+	int zeros = MIN((int)series->zeros, pen_room(pen)), run = 0, last = POINT_NONE;
 
-		if (isnan(value))
-			pen_repeat(pen, INK_DIM, canvas_glyph("·", "."), 1);
-		else if (value > 0) /* A full block would join up with the sparkline above. */
-			pen_char(pen, INK_CHART, levels[eighths_of(MIN(value / scale, 1) * 7 / 8)]);
-		else if (baseline && value == 0)
-			pen_char(pen, INK_DIM, L'_');
-		else
-			pen->x++;
+	for (int age = pen_room(pen) - 1; age >= zeros; age--, run++) {
+		int point = point_of(series_point(series, age).value, scale, baseline);
+
+		if (point == last)
+			continue;
+		draw_points(pen, last, run);
+		last = point;
+		run = 0;
 	}
-	pen->x = pen->end;
+	draw_points(pen, last, run);
+	draw_points(pen, point_of(0, scale, baseline), zeros);
 }
 
 void chart_bar(struct pen *pen, double fraction)

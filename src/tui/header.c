@@ -53,18 +53,23 @@ static void put_label(struct pen *pen, const char *label)
 	pen_text(&cell, INK_LABEL, label);
 }
 
-/* A dim word and a figure, right-aligned in `width`; nothing if they do not both fit. */
+/* A dim word and the scratch buffer, right-aligned in `width`; nothing if they do not both fit. */
+static void put_scratch(struct ui *ui, struct pen *pen, const char *word, double number, int width)
+{
+	if (text_width(word) + MAX(width, text_width(ui->scratch.data)) > pen_room(pen)) {
+		pen->x = pen->end;
+		return;
+	}
+	pen_whole(pen, INK_DIM, word);
+	pen_right(pen, number > 0 ? INK_PLAIN : INK_DIM, ui->scratch.data, width);
+}
+
 static double put_figure(struct ui *ui, struct pen *pen, const char *word, const char *name,
 			 int width)
 {
 	double number = figure(ui, name);
 
-	if (text_width(word) + MAX(width, text_width(ui->scratch.data)) > pen_room(pen)) {
-		pen->x = pen->end;
-		return number;
-	}
-	pen_whole(pen, INK_DIM, word);
-	pen_right(pen, number > 0 ? INK_PLAIN : INK_DIM, ui->scratch.data, width);
+	put_scratch(ui, pen, word, number, width);
 	return number;
 }
 
@@ -72,7 +77,7 @@ static double put_figure(struct ui *ui, struct pen *pen, const char *word, const
 static void put_share(struct ui *ui, struct pen *pen, const char *word, const char *name,
 		      double worrying)
 {
-	double share = figure(ui, name);
+	double share = vitals_number(&ui->vitals, name);
 	bool roomy = COLS >= ROOMY_SCREEN;
 
 	/* printf is slow with fractions, and like rint() it rounds a half to the even. */
@@ -80,6 +85,8 @@ static void put_share(struct ui *ui, struct pen *pen, const char *word, const ch
 		buf_uint(ui_scratch(ui), (uint64_t)rint(share));
 	else if (!isnan(share))
 		buf_printf(ui_scratch(ui), "%.0f", share);
+	else
+		figure(ui, name);
 	if (text_width(word) + (int)ui->scratch.len + 1 + roomy > pen_room(pen))
 		return;
 	pen_whole(pen, INK_DIM, word);
@@ -205,7 +212,7 @@ static void draw_memory(struct ui *ui, struct pen *pen)
 static void draw_swap(struct ui *ui, struct pen *pen)
 {
 	put_label(pen, K_("Swap"));
-	if (figure(ui, "swap.total") == 0)
+	if (vitals_number(&ui->vitals, "swap.total") == 0)
 		pen_right(pen, INK_DIM, K_("none"), 5);
 	else
 		draw_fullness(ui, pen, "swap.used", "swap.total");
@@ -229,13 +236,13 @@ static void draw_flows(struct ui *ui, struct pen *pen, const char *const words[2
 	for (int i = 0; i < 2; i++) {
 		struct pen part = pen_take(pen, each);
 		const struct series *series = system_series(ui, names[i]);
+		double rate = figure(ui, names[i]);
 
-		figure(ui, names[i]);
 		pen_skip(&part, 4 - (int)ui->scratch.len);
-		put_figure(ui, &part, words[i], names[i], MIN((int)ui->scratch.len + 1, each - 1));
+		put_scratch(ui, &part, words[i], rate, MIN((int)ui->scratch.len + 1, each - 1));
 		put_sparkline(ui, &part, names[i], 0);
 		pen_skip(pen, i ? 0 : 1 + (each > 6));
-		peaks[i] = series ? chart_peak(series, SPARK_POINTS) : 0;
+		peaks[i] = series && each == 6 ? chart_peak(series, SPARK_POINTS) : 0;
 	}
 	if (each == 6)
 		put_sparkline(ui, pen, names[peaks[1] > peaks[0]], 0);

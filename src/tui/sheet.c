@@ -233,8 +233,11 @@ static int saved_by_scrolling(const struct line_plan *plan)
 	for (int y = 0; y < sheet.lines; y++) {
 		const uint32_t *line = line_of(sheet.cells, y), *before = line_of(sheet.shown, y);
 
-		for (int x = 0; plan[y].due && x < sheet.columns; x++)
-			saved += (line[x] != before[x]) - (plan[y].source < 0 && line[x]);
+		for (int x = 0;
+		     plan[y].due && (x = next_difference(line, before, x)) < sheet.columns; x++)
+			saved++;
+		for (int x = 0; plan[y].due && plan[y].source < 0 && x < sheet.columns; x++)
+			saved -= line[x] != 0;
 	}
 	return saved;
 }

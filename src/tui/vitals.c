@@ -22,6 +22,18 @@ uint32_t vitals_find(struct vitals *vitals, const char *name, struct selector *s
 	return table_next(vitals->system, 0);
 }
 
+double vitals_number(struct vitals *vitals, const char *name)
+{
+	struct selector selector;
+	uint32_t slot = vitals_find(vitals, name, &selector);
+
+	if (slot == NONE)
+		return NAN;
+	struct value value = value_of(vitals->system, slot, &selector);
+
+	return value_number(&value);
+}
+
 double vitals_put(struct vitals *vitals, struct buf *out, const char *name)
 {
 	struct selector selector;

@@ -14,7 +14,9 @@ struct vitals {
 
 /* `name` must be a literal. Returns the slot of the one row; NONE if it or the figure is absent. */
 uint32_t vitals_find(struct vitals *vitals, const char *name, struct selector *selector);
-/* NAN if it is missing. Appends it as a cell would. */
+/* NAN if it is missing. */
+double vitals_number(struct vitals *vitals, const char *name);
+/* The same, and appends it as a cell would. */
 double vitals_put(struct vitals *vitals, struct buf *out, const char *name);
 void vitals_free(struct vitals *vitals);
 

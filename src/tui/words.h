@@ -2,7 +2,7 @@
 #ifndef DRILLTOP_TUI_WORDS_H
 #define DRILLTOP_TUI_WORDS_H
 
-/* As _(), but kept by the text's address: only for a literal, or a title in the schema. */
+/* A translation, kept by the text's address: only for a literal, or a title in the schema. */
 #define K_(text) words_kept(text)
 
 __attribute__((format_arg(1))) const char *words_kept(const char *text);

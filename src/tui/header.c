@@ -157,7 +157,7 @@ static void draw_cores(struct ui *ui, struct pen *pen)
 	uint64_t per_cell = MAX((count + room - 1) / room, 1),
 		 cells = (count + per_cell - 1) / per_cell;
 
-	for (size_t i = 0; i < cells; i++)
+	for (size_t i = 0; i < COUNT_OF(busiest); i++)
 		busiest[i] = NAN;
 	table_for_each(slot, cpus) {
 		struct value value = value_of_field(cpus, slot, busy);

@@ -238,11 +238,15 @@ drilltop_SOURCES = \
 	src/tui/sheet.c src/tui/sheet.h \
 	src/tui/strip.c \
 	src/tui/terminal.c src/tui/terminal.h \
+	src/tui/terminfo.c src/tui/terminfo.h \
+	src/tui/texts.c src/tui/texts.h \
 	src/tui/timeline.c \
 	src/tui/tracing.c \
 	src/tui/tui.h \
 	src/tui/ui.c src/tui/ui.h \
+	src/tui/vitals.c src/tui/vitals.h \
 	src/tui/wants.c \
+	src/tui/words.c src/tui/words.h \
 	src/cli/batch.c \
 	src/cli/capture.c \
 	src/cli/cli.c src/cli/cli.h \

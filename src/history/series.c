@@ -31,6 +31,7 @@ const struct series *series_want(struct series_cache *cache, const struct table 
 	uint32_t index = map_get(&cache->index_of, key_of(&wanted));
 
 	if (index == NONE) {
+		cache->has_new = true;
 		struct series *series =
 			mem_resize(NULL, sizeof(*series) + capacity * sizeof(struct point), 1);
 
@@ -43,23 +44,48 @@ const struct series *series_want(struct series_cache *cache, const struct table 
 	return cache->all.at[index];
 }
 
-static void add_point(struct series *series, const struct store *store)
+/* The machine is the same one from run to run, though its row is not. */
+static uint32_t slot_of(const struct series *series, const struct table *table)
 {
-	const struct table *table = &store->tables[series->table];
-	/* The machine is the same one from run to run, though its row is not. */
-	uint32_t slot = table->def->key ? table_find(table, series->row) : table_next(table, 0);
-	struct value value =
-		slot == NONE ? value_missing(STATUS_OK) : value_of(table, slot, &series->selector);
-	struct point point = { (float)value_number(&value), (float)store->interval / NS_PER_SEC };
+	return table->def->key ? table_find(table, series->row) : table_next(table, 0);
+}
+
+static void add_value(struct series *series, const struct store *store, float value)
+{
+	struct point point = { value, (float)store->interval / NS_PER_SEC };
 
 	/* What comes before the first value is no gap. */
 	if (!series->count && isnan(point.value))
 		return;
 	series->points[(series->oldest + series->count) % series->capacity] = point;
+	series->zeros = point.value == 0 ? MIN(series->zeros + 1, series->capacity) : 0;
 	if (series->count < series->capacity)
 		series->count++;
 	else
 		series->oldest = (series->oldest + 1) % series->capacity;
+}
+
+static void add_point(struct series *series, const struct store *store)
+{
+	const struct table *table = &store->tables[series->table];
+	uint32_t slot = slot_of(series, table);
+	struct value value =
+		slot == NONE ? value_missing(STATUS_OK) : value_of(table, slot, &series->selector);
+
+	add_value(series, store, (float)value_number(&value));
+}
+
+/* A zero stays one while its row does not change, which spares most rows their formula. */
+static void advance(struct series *series, const struct store *now)
+{
+	const struct table *table = &now->tables[series->table];
+	uint32_t slot = series->zeros ? slot_of(series, table) : NONE;
+
+	if (slot != NONE && MAX(table->stamps[slot], now->shared_stamp) < series->advanced_in)
+		add_value(series, now, 0);
+	else
+		add_point(series, now);
+	series->advanced_in = now->frame;
 }
 
 static bool add_to_unfilled(void *context, const struct store *store, uint64_t at)
@@ -72,7 +98,8 @@ static bool add_to_unfilled(void *context, const struct store *store, uint64_t a
 	return true;
 }
 
-void series_fill(struct series_cache *cache, const struct playhead *past, const struct store *now)
+static void fill_new(struct series_cache *cache, const struct playhead *past,
+		     const struct store *now)
 {
 	struct series_cache unfilled = { 0 };
 	struct row_choice rows = { 0 };
@@ -104,6 +131,13 @@ void series_fill(struct series_cache *cache, const struct playhead *past, const 
 	free(unfilled.all.at);
 }
 
+void series_fill(struct series_cache *cache, const struct playhead *past, const struct store *now)
+{
+	if (cache->has_new)
+		fill_new(cache, past, now);
+	cache->has_new = false;
+}
+
 void series_advance(struct series_cache *cache, const struct store *now)
 {
 	for (size_t i = cache->all.count; i-- > 0;) {
@@ -112,7 +146,7 @@ void series_advance(struct series_cache *cache, const struct store *now)
 
 		if (series->filled &&
 		    unused <= (cache->all.count > SERIES_KEPT ? 1 : FRAMES_KEPT)) {
-			add_point(series, now);
+			advance(series, now);
 			continue;
 		}
 		cache->all.at[i] = cache->all.at[--cache->all.count];

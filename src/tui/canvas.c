@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "tui/sheet.h"
 
 enum { DEFAULT = -1 };
 
@@ -141,17 +140,16 @@ void pen_text(struct pen *pen, enum ink ink, const char *text)
 /* Right-aligned in `width` cells, if it takes fewer. Most of a screen is ASCII. */
 static bool draw_whole(struct pen *pen, enum ink ink, const char *text, int width)
 {
-	int plain = (int)text_count_plain(text), needed = text[plain] ? text_width(text) : plain;
+	int plain = (int)text_count_plain(text);
+
+	if (!text[plain] && pen_plain(pen, ink, text, plain, width))
+		return true;
+	int needed = text_width(text);
 
 	pen_skip(pen, width - needed);
 	if (needed > pen_room(pen))
 		return false;
-	if (text[plain]) {
-		draw(pen, ink, text, pen->end);
-	} else {
-		sheet_put_ascii(pen->x, pen->y, text, plain, pen->selected ? INK_SELECTED : ink);
-		pen->x += plain;
-	}
+	draw(pen, ink, text, pen->end);
 	return true;
 }
 
@@ -168,11 +166,14 @@ void pen_right(struct pen *pen, enum ink ink, const char *text, int width)
 
 void pen_repeat(struct pen *pen, enum ink ink, const char *glyph, int count)
 {
-	const char *next = glyph;
-	wchar_t c = (wchar_t)text_decode(&next);
+	pen_chars(pen, ink, (wchar_t)text_decode(&glyph), count);
+}
 
-	for (count = MIN(count, pen_room(pen)); count > 0; count--)
-		sheet_put(pen->x++, pen->y, c, 1, pen->selected ? INK_SELECTED : ink);
+void pen_chars(struct pen *pen, enum ink ink, wchar_t c, int count)
+{
+	count = CLAMP(count, 0, pen_room(pen));
+	sheet_repeat(pen->x, pen->y, c, count, pen->selected ? INK_SELECTED : ink);
+	pen->x += count;
 }
 
 void pen_fill(const struct pen *pen, enum ink ink)

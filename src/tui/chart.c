@@ -2,11 +2,16 @@
 
 #include <math.h>
 
+static int eighths_of(double fraction)
+{
+	return fraction > 0 ? (int)(CLAMP(fraction * 8, 1, 8) + 0.5) : 0;
+}
+
 const char *chart_level(double fraction)
 {
 	static const char *const blocks[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 	static const char *const letters[] = { " ", "_", "_", "-", "-", "=", "=", "#", "#" };
-	int eighths = fraction > 0 ? (int)CLAMP(round(fraction * 8), 1, 8) : 0;
+	int eighths = eighths_of(fraction);
 
 	return canvas_glyph(blocks[eighths], letters[eighths]);
 }
@@ -15,7 +20,7 @@ double chart_peak(const struct series *series, int count)
 {
 	double peak = 0;
 
-	for (uint32_t age = 0; age < series->count && (int)age < count; age++)
+	for (uint32_t age = series->zeros; age < series->count && (int)age < count; age++)
 		if (series_point(series, age).value > peak)
 			peak = series_point(series, age).value;
 	return peak;
@@ -41,21 +46,44 @@ double chart_scale(const struct selector *selector, double peak)
 				   : 10 * power;
 }
 
+/* What a point of a sparkline is drawn as, where it is no level from 1 to 8. */
+enum { POINT_NONE = 0, POINT_ZERO = 9, POINT_MISSING };
+
+static int point_of(double value, double scale, bool baseline)
+{
+	/* A full block would join up with the sparkline above. */
+	return value > 0                ? eighths_of(MIN(value / scale, 1) * 7 / 8)
+	       : isnan(value)           ? POINT_MISSING
+	       : baseline && value == 0 ? POINT_ZERO
+					: POINT_NONE;
+}
+
+static void draw_points(struct pen *pen, int point, int count)
+{
+	const wchar_t *glyphs = canvas_is_unicode() ? L" ▁▂▃▄▅▆▇█_·" : L" __--==##_.";
+
+	if (point == POINT_NONE)
+		pen_skip(pen, count);
+	else
+		pen_chars(pen, point < POINT_ZERO ? INK_CHART : INK_DIM, glyphs[point], count);
+}
+
 void chart_sparkline(struct pen *pen, const struct series *series, double scale, bool baseline)
 {
 	pen_skip(pen, pen_room(pen) - (int)series->count);
-	for (int age = pen_room(pen) - 1; age >= 0; age--) {
-		double value = series_point(series, age).value;
+	int zeros = MIN((int)series->zeros, pen_room(pen)), run = 0, last = POINT_NONE;
 
-		if (isnan(value))
-			pen_repeat(pen, INK_DIM, canvas_glyph("·", "."), 1);
-		else if (value > 0) /* A full block would join up with the sparkline above. */
-			pen_repeat(pen, INK_CHART, chart_level(MIN(value / scale, 1) * 7 / 8), 1);
-		else if (baseline && value == 0)
-			pen_repeat(pen, INK_DIM, "_", 1);
-		else
-			pen->x++;
+	for (int age = pen_room(pen) - 1; age >= zeros; age--, run++) {
+		int point = point_of(series_point(series, age).value, scale, baseline);
+
+		if (point == last)
+			continue;
+		draw_points(pen, last, run);
+		last = point;
+		run = 0;
 	}
+	draw_points(pen, last, run);
+	draw_points(pen, point_of(0, scale, baseline), zeros);
 }
 
 void chart_bar(struct pen *pen, double fraction)

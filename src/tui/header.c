@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "os/clock.h"
-#include "output/cell.h"
 #include "output/units.h"
 #include "tui/chart.h"
 #include "tui/ui.h"
@@ -23,15 +22,10 @@ int64_t header_late_at(const struct ui *ui)
 	return ui->sampled_at + ui->settings->delay + 2 * NS_PER_SEC;
 }
 
-static const struct table *system_table(const struct ui *ui)
-{
-	return store_table(ui->store, "system");
-}
-
 /* "container" or "cgroup" if we run in one that has limits, else NULL. */
 static const char *confinement(const struct ui *ui)
 {
-	const struct table *system = system_table(ui);
+	const struct table *system = ui->vitals.system;
 	uint32_t slot = system ? table_next(system, 0) : NONE;
 
 	return slot == NONE ? NULL
@@ -49,9 +43,7 @@ int header_height(const struct ui *ui, struct rect screen)
 /* A figure of `system`, in the scratch buffer; NAN if it is missing. */
 static double figure(struct ui *ui, const char *name)
 {
-	struct value value = cell_put_named(ui_scratch(ui), system_table(ui), name);
-
-	return value_number(&value);
+	return vitals_put(&ui->vitals, ui_scratch(ui), name);
 }
 
 static void put_label(struct pen *pen, const char *label)
@@ -61,18 +53,23 @@ static void put_label(struct pen *pen, const char *label)
 	pen_text(&cell, INK_LABEL, label);
 }
 
-/* A dim word and a figure, right-aligned in `width`; nothing if they do not both fit. */
+/* A dim word and the scratch buffer, right-aligned in `width`; nothing if they do not both fit. */
+static void put_scratch(struct ui *ui, struct pen *pen, const char *word, double number, int width)
+{
+	if (text_width(word) + MAX(width, text_width(ui->scratch.data)) > pen_room(pen)) {
+		pen->x = pen->end;
+		return;
+	}
+	pen_whole(pen, INK_DIM, word);
+	pen_right(pen, number > 0 ? INK_PLAIN : INK_DIM, ui->scratch.data, width);
+}
+
 static double put_figure(struct ui *ui, struct pen *pen, const char *word, const char *name,
 			 int width)
 {
 	double number = figure(ui, name);
 
-	if (text_width(word) + MAX(width, text_width(ui->scratch.data)) > pen_room(pen)) {
-		pen->x = pen->end;
-		return number;
-	}
-	pen_whole(pen, INK_DIM, word);
-	pen_right(pen, number > 0 ? INK_PLAIN : INK_DIM, ui->scratch.data, width);
+	put_scratch(ui, pen, word, number, width);
 	return number;
 }
 
@@ -80,11 +77,16 @@ static double put_figure(struct ui *ui, struct pen *pen, const char *word, const
 static void put_share(struct ui *ui, struct pen *pen, const char *word, const char *name,
 		      double worrying)
 {
-	double share = figure(ui, name);
+	double share = vitals_number(&ui->vitals, name);
 	bool roomy = COLS >= ROOMY_SCREEN;
 
-	if (!isnan(share))
+	/* printf is slow with fractions, and like rint() it rounds a half to the even. */
+	if (!signbit(share) && share < 1e18)
+		buf_uint(ui_scratch(ui), (uint64_t)rint(share));
+	else if (!isnan(share))
 		buf_printf(ui_scratch(ui), "%.0f", share);
+	else
+		figure(ui, name);
 	if (text_width(word) + (int)ui->scratch.len + 1 + roomy > pen_room(pen))
 		return;
 	pen_whole(pen, INK_DIM, word);
@@ -101,12 +103,11 @@ static void put_share(struct ui *ui, struct pen *pen, const char *word, const ch
 
 static const struct series *system_series(struct ui *ui, const char *name)
 {
-	const struct table *table = system_table(ui);
-	uint32_t slot = table ? table_next(table, 0) : NONE;
+	const struct table *table = ui->vitals.system;
 	struct selector selector;
-	struct error ignored;
+	uint32_t slot = vitals_find(&ui->vitals, name, &selector);
 
-	if (slot == NONE || !names_selector(table->def, name, false, &selector, &ignored))
+	if (slot == NONE)
 		return NULL;
 	const struct series *series =
 		series_want(&ui->series, table, table->rows[slot].id, &selector, SPARK_POINTS);
@@ -132,7 +133,7 @@ static void draw_cpu(struct ui *ui, struct pen *pen)
 {
 	double busy = figure(ui, "busy.pct");
 
-	put_label(pen, _("CPU"));
+	put_label(pen, K_("CPU"));
 	buf_puts(&ui->scratch, isnan(busy) ? "" : "%");
 	pen_right(pen, busy >= 90 ? INK_BAD : INK_STRONG, ui->scratch.data, 6);
 	put_sparkline(ui, pen, "busy.pct", 100);
@@ -145,7 +146,7 @@ static void draw_cores(struct ui *ui, struct pen *pen)
 	double busiest[256];
 	uint64_t count = 0;
 
-	put_label(pen, _("Cores"));
+	put_label(pen, K_("Cores"));
 	if (!cpus || !cpus->def->key || !pen_room(pen))
 		return;
 	const struct field *busy = schema_field(cpus->def, "busy.pct");
@@ -203,23 +204,23 @@ static void draw_fullness(struct ui *ui, struct pen *pen, const char *used_name,
 
 static void draw_memory(struct ui *ui, struct pen *pen)
 {
-	put_label(pen, _("Mem"));
+	put_label(pen, K_("Mem"));
 	draw_fullness(ui, pen, "mem.used", "mem.total");
-	put_figure(ui, pen, _("cache "), "mem.cached", 5);
+	put_figure(ui, pen, K_("cache "), "mem.cached", 5);
 }
 
 static void draw_swap(struct ui *ui, struct pen *pen)
 {
-	put_label(pen, _("Swap"));
-	if (figure(ui, "swap.total") == 0)
-		pen_right(pen, INK_DIM, _("none"), 5);
+	put_label(pen, K_("Swap"));
+	if (vitals_number(&ui->vitals, "swap.total") == 0)
+		pen_right(pen, INK_DIM, K_("none"), 5);
 	else
 		draw_fullness(ui, pen, "swap.used", "swap.total");
 }
 
 static void draw_stall(struct ui *ui, struct pen *pen)
 {
-	put_label(pen, _("Stall"));
+	put_label(pen, K_("Stall"));
 	put_share(ui, pen, "cpu", "psi.cpu.pct", 50);
 	put_share(ui, pen, "mem", "psi.mem.pct", 10);
 	put_share(ui, pen, "io", "psi.io.pct", 25);
@@ -235,13 +236,13 @@ static void draw_flows(struct ui *ui, struct pen *pen, const char *const words[2
 	for (int i = 0; i < 2; i++) {
 		struct pen part = pen_take(pen, each);
 		const struct series *series = system_series(ui, names[i]);
+		double rate = figure(ui, names[i]);
 
-		figure(ui, names[i]);
 		pen_skip(&part, 4 - (int)ui->scratch.len);
-		put_figure(ui, &part, words[i], names[i], MIN((int)ui->scratch.len + 1, each - 1));
+		put_scratch(ui, &part, words[i], rate, MIN((int)ui->scratch.len + 1, each - 1));
 		put_sparkline(ui, &part, names[i], 0);
 		pen_skip(pen, i ? 0 : 1 + (each > 6));
-		peaks[i] = series ? chart_peak(series, SPARK_POINTS) : 0;
+		peaks[i] = series && each == 6 ? chart_peak(series, SPARK_POINTS) : 0;
 	}
 	if (each == 6)
 		put_sparkline(ui, pen, names[peaks[1] > peaks[0]], 0);
@@ -249,24 +250,24 @@ static void draw_flows(struct ui *ui, struct pen *pen, const char *const words[2
 
 static void draw_net(struct ui *ui, struct pen *pen)
 {
-	put_label(pen, _("Net/s "));
+	put_label(pen, K_("Net/s "));
 	draw_flows(ui, pen, (const char *[]){ canvas_glyph("↓", "r"), canvas_glyph("↑", "t") },
 		   (const char *[]){ "net.rx:rate", "net.tx:rate" });
 }
 
 static void draw_disk(struct ui *ui, struct pen *pen)
 {
-	put_label(pen, _("Disk/s"));
+	put_label(pen, K_("Disk/s"));
 	draw_flows(ui, pen, (const char *[]){ "r", "w" },
 		   (const char *[]){ "io.read:rate", "io.write:rate" });
 }
 
 static void draw_events(struct ui *ui, struct pen *pen)
 {
-	put_label(pen, _("Fork/s"));
+	put_label(pen, K_("Fork/s"));
 	put_figure(ui, pen, "", "forks:rate", 6);
-	put_figure(ui, pen, _("  csw "), "conswitches:rate", 5);
-	put_figure(ui, pen, _("  irq "), "irqs:rate", 5);
+	put_figure(ui, pen, K_("  csw "), "conswitches:rate", 5);
+	put_figure(ui, pen, K_("  irq "), "irqs:rate", 5);
 }
 
 /* Use against a limit. `scale` is the use that a limit of 1 allows. */
@@ -281,7 +282,7 @@ static void draw_limit(struct ui *ui, struct pen *line, const char *label, const
 	if (scale > 1)
 		buf_printf(&text, isnan(used) ? "-" : "%.2f", used);
 	else
-		cell_put_named(&text, system_table(ui), used_name);
+		vitals_put(&ui->vitals, &text, used_name);
 	if (scale > 1)
 		buf_printf(&text, "/%g ", limit);
 	else
@@ -301,13 +302,13 @@ static void draw_limit(struct ui *ui, struct pen *line, const char *label, const
 static void draw_limits(struct ui *ui, struct pen pen)
 {
 	pen_whole(&pen, INK_WARN,
-		  strcmp(confinement(ui), "container") ? _("Cgroup limits  ")
-						       : _("Container limits  "));
-	draw_limit(ui, &pen, _("CPU "), "own.cpu.pct", "own.cpu.limit", 100);
-	draw_limit(ui, &pen, _("Mem "), "own.mem.used", "own.mem.limit", 1);
+		  strcmp(confinement(ui), "container") ? K_("Cgroup limits  ")
+						       : K_("Container limits  "));
+	draw_limit(ui, &pen, K_("CPU "), "own.cpu.pct", "own.cpu.limit", 100);
+	draw_limit(ui, &pen, K_("Mem "), "own.mem.used", "own.mem.limit", 1);
 	double throttled = figure(ui, "own.cpu.throttled.pct");
 
-	buf_printf(ui_scratch(ui), _("throttled %.0f%%"), throttled);
+	buf_printf(ui_scratch(ui), K_("throttled %.0f%%"), throttled);
 	if (throttled > 0)
 		pen_whole(&pen, INK_BAD, ui->scratch.data);
 }
@@ -319,27 +320,32 @@ static enum ink put_state(struct ui *ui, struct buf *out, int room)
 	struct error why;
 
 	if (source_is_rewound(ui->source)) {
-		buf_puts(out, ui->play_at        ? _("playing")
-			      : ui->source->live ? _("PAUSED")
-						 : _("REPLAY"));
+		buf_puts(out, ui->play_at        ? K_("playing")
+			      : ui->source->live ? K_("PAUSED")
+						 : K_("REPLAY"));
 		return INK_WARN;
 	}
 	if (ui->ended) {
-		buf_puts(out, _("last sample"));
+		buf_puts(out, K_("last sample"));
 		return INK_WARN;
 	}
 	if (live_is_lost(ui->source->live, &why)) {
-		buf_printf(out, _("LINK LOST %jds: "),
+		buf_printf(out, K_("LINK LOST %jds: "),
 			   (intmax_t)((now - ui->sampled_at) / NS_PER_SEC));
 		text_append(out, why.text, MAX(room - text_width(out->data), 0));
 		return INK_BAD;
 	}
 	if (now >= header_late_at(ui)) {
-		buf_printf(out, _("STALE %jds"), (intmax_t)((now - ui->sampled_at) / NS_PER_SEC));
+		buf_printf(out, K_("STALE %jds"), (intmax_t)((now - ui->sampled_at) / NS_PER_SEC));
 		return INK_BAD;
 	}
-	buf_printf(out, ui->options->sysroot ? _("sysroot %gs") : _("live %gs"),
-		   (double)ui->settings->delay / NS_PER_SEC);
+	if (ui->pace_delay != ui->settings->delay) {
+		ui->pace_delay = ui->settings->delay;
+		buf_truncate(&ui->pace, 0);
+		buf_printf(&ui->pace, ui->options->sysroot ? _("sysroot %gs") : _("live %gs"),
+			   (double)ui->pace_delay / NS_PER_SEC);
+	}
+	buf_puts(out, buf_text(&ui->pace));
 	return INK_GOOD;
 }
 
@@ -368,15 +374,15 @@ static void draw_title(struct ui *ui, struct pen *pen)
 
 	pen_text(&host, INK_LABEL, ui->store->host.name);
 	tracing_draw(ui, &left);
-	put_figure(ui, &left, _("  up "), "uptime", 0);
-	put_figure(ui, &left, _("  load "), "load.1m", 0);
+	put_figure(ui, &left, K_("  up "), "uptime", 0);
+	put_figure(ui, &left, K_("  load "), "load.1m", 0);
 	put_figure(ui, &left, " ", "load.5m", 0);
 	put_figure(ui, &left, " ", "load.15m", 0);
-	put_figure(ui, &left, _("  tasks "), "tasks", 0);
-	put_figure(ui, &left, pen_room(&left) > 14 ? _("  running ") : _(" run "), "tasks.running",
-		   0);
-	put_figure(ui, &left, _("  threads "), "threads", 0);
-	put_figure(ui, &left, _("  CPUs "), "cpus", 0);
+	put_figure(ui, &left, K_("  tasks "), "tasks", 0);
+	put_figure(ui, &left, pen_room(&left) > 14 ? K_("  running ") : K_(" run "),
+		   "tasks.running", 0);
+	put_figure(ui, &left, K_("  threads "), "threads", 0);
+	put_figure(ui, &left, K_("  CPUs "), "cpus", 0);
 }
 
 void header_draw(struct ui *ui, struct rect area)

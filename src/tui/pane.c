@@ -107,7 +107,7 @@ void pane_free(struct pane *pane)
 	free(pane->strips.at);
 	free(pane->sight.at);
 	free(pane->placed.at);
-	buf_free(&pane->texts);
+	texts_free(&pane->texts);
 	free(pane->filter);
 	free(pane->subject_name);
 	free(pane);
@@ -194,7 +194,7 @@ void pane_look(struct pane *pane)
 		struct line line = pane_line(pane, pane->top + i);
 
 		if (line.kind == LINE_ROW)
-			ARRAY_PUSH(line.part->sight, (struct sighted){ i, line.position });
+			ARRAY_PUSH(line.part->sight, (struct sighted){ i, line.position, false });
 	}
 }
 

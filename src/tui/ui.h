@@ -5,6 +5,7 @@
  *	ui.c		panes, the split and messages
  *	wants.c		what to ask the readers for
  *	draw.c		divides the screen among header.c, list.c (with strip.c) and details.c
+ *	texts.c		keeps what the cells of a list say, from one frame to the next
  *	ended.c		lists the processes that have exited among the tasks
  *	actions.c	the one list behind keys and help; the handlers are in act_*.c
  *	menu.c, prompt.c, chooser.c, graph.c, help.c	overlays
@@ -17,6 +18,8 @@
 #include "tui/canvas.h"
 #include "tui/pane.h"
 #include "tui/tui.h"
+#include "tui/vitals.h"
+#include "tui/words.h"
 
 struct ui;
 
@@ -52,6 +55,7 @@ struct ui {
 	struct settings *settings;
 	struct scope scope;
 	struct series_cache series;
+	struct vitals vitals;
 	struct demand base_demand;
 
 	struct pane *panes[TABLE_LIMIT]; /* each table's own */
@@ -69,6 +73,9 @@ struct ui {
 	int64_t clicked_at, sampled_at;
 	int64_t play_at; /* when a replay shows its next frame; 0 while it stands still */
 	uint64_t frames_shown;
+	uint64_t last_line_name;  /* see sheet_name_line() */
+	struct buf pace;          /* "live 1s" */
+	int64_t pace_delay;       /* that it was written for */
 	int finding_lines;        /* in the header */
 	uint64_t wrapped_finding; /* the last that needed two of them */
 	uint32_t probes;          /* that are wanted */

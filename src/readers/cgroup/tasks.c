@@ -24,7 +24,7 @@ enum {
 	/* A task that changes is asked in one sample of this many. */
 	ACTIVE_SAMPLES = 8,
 	/* While nothing is sorted or filtered by these fields, the sweep is this much slower. */
-	IDLE_SWEEP_FACTOR = 10,
+	IDLE_SWEEP_FACTOR = 40,
 	TASKS_PER_SECOND = 8,
 	/* They are read together, since the first read of a sample costs the most. */
 	SWEEP_BATCH = 32,

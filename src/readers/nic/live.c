@@ -10,6 +10,8 @@
 
 enum {
 	TRIES = 4,
+	/* The first look of a sample costs the most. */
+	EXAMINED_TOGETHER = 16,
 	/* Most drivers' statistics show a new number of queues. For the rest, the screen asks sysfs
 	 * in one sample of this many. */
 	SYSFS_SAMPLES = 4,
@@ -82,13 +84,18 @@ static bool device_counts_drops(const struct card *card)
 	return false;
 }
 
-/* virtio_net's counters for the interface are the sums of its queues', made as they are read. */
-static bool is_idle_virtio(const struct sample *sample, const struct card *card)
+/* These drivers' counters for the interface are the sums of its queues', made as they are read. */
+static bool sums_its_queues(const struct card *card)
+{
+	return !strcmp(card->about.driver, "virtio_net") || !strcmp(card->about.driver, "ifb");
+}
+
+static bool sums_stand_still(const struct sample *sample, const struct card *card)
 {
 	return card->idle && !card->closely && !is_due(card, sample) && !card->problem &&
 	       !card->pace.backed_off && counts_are_empty(&card->sources[SOURCE_MQ]) &&
 	       !card->sources[SOURCE_QSTATS].stale && !device_counts_drops(card) &&
-	       !strcmp(card->about.driver, "virtio_net");
+	       sums_its_queues(card);
 }
 
 /*
@@ -100,7 +107,7 @@ bool nic_live_is_at_rest(const struct nic_live *live, const struct sample *sampl
 {
 	uint32_t channels[NETIF_DIRS];
 
-	if (is_idle_virtio(sample, card))
+	if (sums_stand_still(sample, card))
 		return true;
 	if (is_due(card, sample) || card->problem || !counts_are_empty(&card->sources[SOURCE_MQ]) ||
 	    has_qstats(card))
@@ -232,10 +239,11 @@ void nic_live_read(struct nic_live *live, const struct sample *sample, struct ca
 	card->examined = is_due(card, sample);
 	card->reshaped = false;
 	/* The first wait depends on the index, so that many cards are not all due at once. */
+	int64_t phase = (int64_t)(card->ifindex / EXAMINED_TOGETHER % 8) * NS_PER_SEC;
+
 	if (card->examined)
 		card->examine_at =
-			sample->store->now.boot + EXAMINE_INTERVAL -
-			(card->examine_at ? 0 : (int64_t)(card->ifindex % 8) * NS_PER_SEC);
+			sample->store->now.boot + EXAMINE_INTERVAL - (card->examine_at ? 0 : phase);
 	if (card->examined || !counts_are_empty(&card->sources[SOURCE_MQ]))
 		read_classes(live, sample, card);
 	if (card->examined || card->problem || card->list.uses.count ||
@@ -321,7 +329,7 @@ static bool needs_qstats(const struct directory *directory, const struct sample 
 		const struct card *card = directory->cards[i];
 
 		if (card &&
-		    (is_due(card, sample) || (has_qstats(card) && !is_idle_virtio(sample, card))))
+		    (is_due(card, sample) || (has_qstats(card) && !sums_stand_still(sample, card))))
 			return true;
 	}
 	return false;

@@ -36,11 +36,10 @@ static inline bool sweep_covers(const struct sweep *sweep, uint32_t slot)
 static inline bool sweep_may_skim(const struct sweep *sweep, uint32_t slot)
 {
 	/* Neighbours are read together, since the first read of a sample costs the most. */
-	enum { LAPS_PER_READ = 10, READS_PER_LAP = 250, NEIGHBOURS = 32 };
-	uint32_t laps = MAX(LAPS_PER_READ, sweep->slot_count / READS_PER_LAP);
+	enum { LAPS_PER_READ = 40, NEIGHBOURS = 32 };
 
 	return sweep->count < sweep->slot_count && sweep->none_waits && !sweep->reclaim_seen &&
-	       (sweep->lap + slot / NEIGHBOURS) % laps;
+	       (sweep->lap + slot / NEIGHBOURS) % LAPS_PER_READ;
 }
 
 #endif

@@ -18,9 +18,6 @@ struct task_signs {
 	uint32_t descriptors; /* how many are open, plus one */
 };
 
-/* As if it had none, which tells nothing either, but is not worth a look. */
-enum { DESCRIPTORS_UNCOUNTED = 1 };
-
 struct selector;
 
 struct store {

@@ -101,7 +101,8 @@ static void note_interest(struct nic *nic, const struct sample *sample, uint32_t
 			  bool demand_changed)
 {
 	const struct table *net = nic->driver.table;
-	const struct table *queues = nic->queues.groups[QUEUE_ID].table;
+	const struct table_demand *queues =
+		&sample->demand->tables[nic->queues.groups[QUEUE_ID].table->def->index];
 	struct card *card = nic->cards.at[slot];
 
 	card->idle = net->stamps[slot] != net->store->frame && !demand_changed &&
@@ -109,7 +110,7 @@ static void note_interest(struct nic *nic, const struct sample *sample, uint32_t
 	card->closely = sample->demand->freshness != FRESH_SHOWN ||
 			row_is_shown(sample, net, slot) ||
 			(!card_has_flag(card, DRIVER_SOFTWARE) &&
-			 sample->demand->tables[queues->def->index].shown.count);
+			 (queues->shown.count || queues->groups[REACH_ALL]));
 }
 
 static void identify(struct nic_live *live, const struct root *root, struct card *card)

@@ -115,7 +115,6 @@ struct process {
 	char state;
 	bool keep_open : 1;
 	bool look : 1;     /* it may have changed without running, so read it in this sample */
-	bool ticking : 1;  /* see is_ticking() */
 	bool retitles : 1; /* it has changed its command line and kept its name */
 };
 

@@ -16,6 +16,8 @@ enum {
 	FD_LIMIT = 12288,
 	FD_SPARE = 64,
 	PRIO_OF_NICE_0 = 20,
+	/* What can be put off is read in one sample of this many. */
+	PATIENCE = 4,
 	/* Bytes. The first pass describes every process, and needs far more than later ones. */
 	ENTRIES_KEPT = 128 << 10,
 };
@@ -109,13 +111,19 @@ static bool is_as_it_was(const struct scan *scan, uint32_t slot)
 	       process_nice_if_fair(process->pid, &nice) && nice + PRIO_OF_NICE_0 == process->prio;
 }
 
-/* Of a process that ran: the groups that can wait, as none does that is drawn or sorted by. */
+/*
+ * Most processes that run only wake, find little to do and sleep again, in every interval. Some
+ * groups of such a one wait for its turn, unless the screen draws them, sorts or filters by them.
+ */
 static uint32_t may_put_off(const struct scan *scan, uint32_t slot, uint32_t rough_rss)
 {
 	const struct process *process = &scan->processes.at[slot];
 	uint32_t groups = TASK_PATIENT & process->held & ~scan->task_groups[REACH_ALL];
 
-	if (!process->ticking)
+	if (!scan->groups_at_rest || !process->keep_open || process->state != 'S' ||
+	    process->busy_until >= scan_frame(scan) ||
+	    store_gives_turn(scan->table->store, slot, PATIENCE) ||
+	    task_was_reshaped(&scan->context, slot))
 		return 0;
 	if (is_shown(scan, slot))
 		groups &= ~scan->task_groups[REACH_SHOWN];

@@ -3,8 +3,6 @@
 #include "os/clock.h"
 #include "readers/procfs/task_scan.h"
 
-enum { TICKING_SAMPLES = 4 };
-
 /* What a process's stat file said, before it is known which row that belongs to. */
 struct reading {
 	struct taskstat stat;
@@ -65,20 +63,6 @@ static bool read_stat(struct scan *scan, struct process *process, uint32_t slot,
 	return !task_is_gone(&scan->context, reading->problem);
 }
 
-/*
- * Most processes that run only wake, find little to do and sleep again, in every interval. In all
- * but one of TICKING_SAMPLES, stat is taken to show whether more has happened to such a one.
- */
-static bool is_ticking(const struct scan *scan, uint32_t slot)
-{
-	const struct process *process = &scan->processes.at[slot];
-
-	return scan->groups_at_rest && process->keep_open && process->ran_in == scan_frame(scan) &&
-	       process->busy_until < scan_frame(scan) && process->state == 'S' &&
-	       !store_gives_turn(scan->table->store, slot, TICKING_SAMPLES) &&
-	       !task_was_reshaped(&scan->context, slot);
-}
-
 static struct task_signs signs_of(struct scan *scan, struct process *process)
 {
 	/* No two css_sets start within 256 bytes, and the 32 bits above those span a terabyte. */
@@ -90,8 +74,6 @@ static struct task_signs signs_of(struct scan *scan, struct process *process)
 	if (record && !(record->flags & FLAG_EXITING))
 		return (struct task_signs){ (uint32_t)(record->cgroups >> SAME_SET_BITS),
 					    record->descriptors };
-	if (!record && process->ticking)
-		return (struct task_signs){ .descriptors = DESCRIPTORS_UNCOUNTED };
 	if (!record && process->ran_in == scan_frame(scan) && scan->context.counts_handles &&
 	    scan->context.sample->demand->freshness == FRESH_SHOWN &&
 	    task_directory_status(&scan->context, process, DIRECTORY_HANDLES, &status))
@@ -130,7 +112,6 @@ static void put_stat(struct scan *scan, uint32_t slot, const struct reading *rea
 		process->threads = 0;
 		process->rough_rss = NONE;
 	}
-	process->ticking = is_ticking(scan, slot);
 	put_signs(scan, slot);
 	if (!scan->probing) {
 		time = sample_time(scan->context.sample);

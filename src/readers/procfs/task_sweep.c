@@ -13,15 +13,27 @@
 enum { STARVED_SAMPLES = 3 };
 
 /* Pages taken from the LRU lists, for the machine or for a cgroup, and pages swapped out. */
-static uint64_t count_reclaimed(const struct root *root, struct buf *text)
+static uint64_t count_reclaimed(struct sweep *sweep, const struct root *root, struct buf *text)
 {
+	/* They are in the file's first half. This is how much the lines before them may grow. */
+	enum { MARGIN = 256 };
 	uint64_t total = 0, pages;
+	size_t end = 0;
+	int found = 0;
 
-	root_read_often(root, "proc/vmstat", text);
-	for (char *cursor = text->data, *line; (line = scan_line(&cursor));)
-		if ((!strncmp(line, "pgsteal_", 8) || !strncmp(line, "pswpout ", 8)) &&
-		    scan_word(&line) && scan_uint(&line, &pages))
+	root_read_start(root, "proc/vmstat", text,
+			sweep->counts_end ? sweep->counts_end : SIZE_MAX);
+	for (char *cursor = text->data, *line; (line = scan_line(&cursor));) {
+		if (*line != 'p' ||
+		    (strncmp(line, "pgsteal_", 8) != 0 && strncmp(line, "pswpout ", 8) != 0))
+			continue;
+		end = (size_t)(cursor - text->data);
+		found++;
+		if (scan_word(&line) && scan_uint(&line, &pages))
 			total += pages;
+	}
+	sweep->counts_end = found && found >= sweep->counts_found ? end + MARGIN : 0;
+	sweep->counts_found = found;
 	return total;
 }
 
@@ -29,7 +41,7 @@ void sweep_plan(struct sweep *sweep, const struct sample *sample, uint32_t slot_
 		struct buf *text)
 {
 	const struct store *store = sample->store;
-	uint64_t reclaimed = count_reclaimed(sample->root, text);
+	uint64_t reclaimed = count_reclaimed(sweep, sample->root, text);
 	double share = MIN(1, (double)store->interval / LAP_TIME);
 
 	sweep->reclaiming = store->interval && reclaimed != sweep->reclaimed;

@@ -13,6 +13,8 @@ struct sweep {
 	uint32_t first, count, slot_count;
 	int64_t full_at;
 	uint64_t reclaimed;
+	size_t counts_end; /* how much of vmstat that takes, or 0 */
+	int counts_found;
 	bool reclaiming;   /* since the last sample */
 	bool reclaim_seen; /* since the last full sweep */
 	bool unhurried;    /* set by its owner: reclaim is seen in another way */

@@ -86,10 +86,17 @@ struct cpu_totals {
 	struct total of[CPU_FIELDS];
 };
 
+/* What the end of a line said, so that it is taken apart only when it changes. */
+struct known_line {
+	uint64_t digest;
+	bool toward[CPU_FIELDS]; /* the totals of each CPU that it is part of */
+};
+
 struct irqs {
 	struct roster roster;
-	ARRAY(uint32_t) cpu_of_column; /* offline CPUs have no column */
-	ARRAY(uint64_t) counts;        /* by CPU, for one line */
+	ARRAY(struct known_line) known; /* by slot */
+	ARRAY(uint32_t) cpu_of_column;  /* offline CPUs have no column */
+	ARRAY(uint64_t) counts;         /* by CPU, for one line */
 	ARRAY(struct cpu_totals) totals;
 	struct buf affinity;
 };
@@ -221,47 +228,64 @@ static size_t parse_counts(struct irqs *irqs, char **line, uint64_t *first)
 	return column;
 }
 
+/* Stores the texts that follow the counts. Returns the number of handlers. */
+static uint64_t put_description(const struct group_ref *group, uint32_t slot, const char *key,
+				char *rest, bool per_cpu, struct known_line *known)
+{
+	struct description about = { .handlers = MISSING };
+
+	if (rest && per_cpu && isdigit((unsigned char)*key))
+		about = describe_numbered(rest);
+	else if (rest)
+		about.name = scan_trim(rest);
+	const char *name = about.name ? about.name : "";
+
+	/* The machine check polls of MCP are not interrupts. */
+	known->toward[CPU_ALL] = strcmp(key, "MCP") != 0;
+	known->toward[CPU_CLOCK] = is_timer(key, name);
+	known->toward[CPU_DISPATCH] = !strcmp(name, "Rescheduling interrupts");
+	group_put_text(group, slot, IRQ_KEY, key);
+	group_put_text(group, slot, IRQ_NAME, about.name);
+	group_put_text(group, slot, IRQ_MODE, about.mode);
+	group_put_text(group, slot, IRQ_CHIP, about.chip);
+	return about.handlers;
+}
+
 /* Returns whether the line had its counts. */
 static bool put_irq(struct irqs *irqs, const struct group_ref *group, uint32_t slot, int64_t time,
 		    const char *key, char *line, bool cut)
 {
 	uint64_t values[IRQ_FIELDS], first;
 	size_t columns = parse_counts(irqs, &line, &first);
-	bool numbered = isdigit((unsigned char)*key);
 	bool machine_wide = !strcasecmp(key, "ERR") || !strcmp(key, "MIS");
 	bool per_cpu = columns && columns == irqs->cpu_of_column.count && !machine_wide;
-	struct description about = { .handlers = MISSING };
+	char *rest = !cut && (per_cpu || machine_wide) ? line : NULL;
+	uint64_t digest = rest ? map_text_key(rest) : 0;
 	struct total all = { 0 };
 
-	if (!cut && per_cpu && numbered)
-		about = describe_numbered(line);
-	else if (!cut && (per_cpu || machine_wide))
-		about.name = scan_trim(line);
+	ARRAY_RESERVE(irqs->known, (size_t)slot + 1);
+	struct known_line *known = &irqs->known.at[slot];
+	bool same = table_status(group->table, slot, group->index) == STATUS_OK &&
+		    digest == known->digest;
+
+	known->digest = digest;
 	values_clear(values, IRQ_FIELDS);
+	values[IRQ_HANDLERS] = same ? group_number(group, slot, IRQ_HANDLERS)
+				    : put_description(group, slot, key, rest, per_cpu, known);
+	values[IRQ_ENABLED] = values[IRQ_HANDLERS] == MISSING ? MISSING : values[IRQ_HANDLERS] > 0;
 	group_put_vector(group, slot, IRQ_CPUS, irqs->counts.at, per_cpu ? irqs->counts.count : 0);
 	bool reset = was_reset(group, slot);
 
 	if (per_cpu) {
-		const char *name = about.name ? about.name : "";
-		/* The machine check polls of MCP are not interrupts. */
-		bool toward[CPU_FIELDS] = { strcmp(key, "MCP") != 0, is_timer(key, name),
-					    !strcmp(name, "Rescheduling interrupts") };
-
-		values[IRQ_BUSIEST] = add_up(irqs, group, slot, toward, &all);
+		values[IRQ_BUSIEST] = add_up(irqs, group, slot, known->toward, &all);
 		values[IRQ_COUNT] =
 			reset ? all.sum : total_next(&all, group_number(group, slot, IRQ_COUNT));
 	} else if (machine_wide) {
 		values[IRQ_COUNT] = first;
 	}
-	values[IRQ_HANDLERS] = about.handlers;
-	values[IRQ_ENABLED] = about.handlers == MISSING ? MISSING : about.handlers > 0;
 	group_put(group, slot, time, values);
 	if (per_cpu && (reset || !all.parts_with_delta))
 		group_restart(group, slot);
-	group_put_text(group, slot, IRQ_KEY, key);
-	group_put_text(group, slot, IRQ_NAME, about.name);
-	group_put_text(group, slot, IRQ_MODE, about.mode);
-	group_put_text(group, slot, IRQ_CHIP, about.chip);
 	return per_cpu || machine_wide;
 }
 
@@ -365,6 +389,7 @@ static void irq_close(void *state)
 	struct irqs *irqs = state;
 
 	roster_free(&irqs->roster);
+	free(irqs->known.at);
 	free(irqs->cpu_of_column.at);
 	free(irqs->counts.at);
 	free(irqs->totals.at);

@@ -80,24 +80,6 @@ def test_virtio(guest):
         assert (rows["rx2"]["drops"], rows["tx2"]["stops"]) == (listed["rx2_drops"], 0)
 
 
-def test_a_virtio_card_with_no_mq_rests_and_misses_nothing(guest):
-    nic, path = guest.nics["virtio_net"], "/tmp/rest.dtr"
-    shown = ["-T", "queue", "-f", "net,dir,index,packets,packets:delta"]
-    guest.run(f"tc qdisc replace dev {nic.name} root pfifo")
-    try:
-        with guest.recording(path, *shown) as next_report:
-            for _ in range(3):
-                rows = queues(next_report(), nic.name)
-                assert [row["packets:delta"] for row in rows.values()] == [0] * 8
-                exchange(guest, nic)
-                rows = queues(next_report(), nic.name)
-                for way in "rx", "tx":
-                    assert sum(rows[f"{way}{n}"]["packets"] for n in range(4)) == total(
-                        guest, nic.name, way)
-    finally:
-        guest.run(f"tc qdisc del dev {nic.name} root")
-
-
 def test_vmxnet3(guest):
     nic = guest.nics["vmxnet3"]
     exchange(guest, nic)

@@ -1,15 +1,16 @@
 """The queues of veths in private namespaces, against ethtool and tc."""
 
 import os
+import time
 from collections import Counter
 
 import pytest
 
 from guest import compiled
-from nic_link import FLOWS, Link
+from nic_link import FLOWS, PEER, Link, flood
 from program import by_key, reports
 from sandbox import NOBODY, sandbox_fixture, wait_until  # noqa: F401
-from screens import running
+from screens import on_sandbox, running
 
 FIGURES = "packets,bytes,drops,backlog"
 WATCH = ["-T", "queue", "-f", f"{FIGURES},packets:delta,packets:rate,drops:delta,share.pct,source",
@@ -162,6 +163,27 @@ def test_the_screen_reads_an_idle_veth_only_for_its_details(sandbox, shim):
         term.see(r"rx_queue_\d_xdp_packets +0 +77\b")
         idle.receive(1, 3)
         term.see(r"rx_queue_\d_xdp_packets +0 +(3|80)\b")
+
+
+def test_an_ifb_out_of_sight_rests_and_misses_nothing(sandbox, shim):
+    for command in "link add rest type ifb", "link set rest up", f"route add {PEER} dev rest":
+        sandbox.run("ip", *command.split())
+    path, bursts = sandbox.dir / "past.dtr", 3
+    with on_sandbox(sandbox, wrapper=shim.wrapper) as term:
+        for _ in range(bursts):
+            time.sleep(1.5)
+            sandbox.run(*flood(PEER, FLOWS, 1))
+        time.sleep(0.5)
+        term.keys("S", "C-u")
+        term.type(f"{path}\n")
+        term.see("Saved")
+    past = reports("-r", path, "-T", "queue", "-f", "packets", "-T", "net", "-f", "rx.packets")
+    totals = [net(report, "rest")["rx.packets"] for report in past]
+    counts = [rows(report)["rest/rx0"]["packets"] for report in past]
+    assert totals[-1] >= bursts * FLOWS
+    # The queue is read a moment after its interface.
+    assert all(now <= count <= then for now, count, then in zip(totals, counts, totals[1:]))
+    assert bursts <= shim.log().count("rest values") < len(past) / 2
 
 
 def test_without_gro_the_queues_have_no_rate_and_it_says_why(sandbox):

@@ -7,6 +7,8 @@ AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral \
 AM_CFLAGS += $(CURL_CFLAGS) $(PACKING_CFLAGS)
 # The core is compiled once, for the program and for the shared library.
 AM_CFLAGS += -fPIC -fvisibility=hidden -fno-semantic-interposition
+# A sample runs with cold caches, where a call through a stub costs a miss more.
+AM_CFLAGS += -fno-plt
 ARFLAGS = cr
 LDADD = libcore.a $(LIBINTL) $(PACKING_LIBS)
 

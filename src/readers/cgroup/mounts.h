@@ -24,6 +24,7 @@ struct hierarchy {
 	struct root dir;
 	unsigned controllers; /* a bit for each */
 	bool in_kernel;       /* not a copy in a tree */
+	bool from_root;       /* it is mounted from the kernel's root, and not a namespace's */
 	/* The cgroup at the mount point: "" for the root, "/docker/ID" in some containers. */
 	char *top;
 	/*

@@ -213,12 +213,25 @@ static struct turn begin_turn(struct cgroups *cgroups, struct node *node)
 	return turn;
 }
 
+/* The kernel's root cgroup is always at work, and can be given no limit. */
+static uint32_t fixed_groups(const struct cgroups *cgroups, const struct node *node)
+{
+	if (node->parent || node->fate != NODE_SAME ||
+	    cgroups->sample->demand->freshness != FRESH_SHOWN)
+		return 0;
+	for (uint32_t i = 0; i < cgroups->mounts.count; i++)
+		if (!cgroups->mounts.at[i].from_root)
+			return 0;
+	return LIMITS & ~BIT(FIGURES_CPUSET);
+}
+
 static void take_turn(struct cgroups *cgroups, struct node *node, bool local_kills)
 {
 	struct turn turn = begin_turn(cgroups, node);
 	uint32_t wanted = turn.wanted[OF_CGROUP] | turn.wanted[OF_CONTAINER];
 	uint32_t frame = cgroups->sample->store->frame;
 	bool swept = cgroups->now - node->past.swept_at >= SWEEP_INTERVAL;
+	uint32_t fixed = swept ? 0 : fixed_groups(cgroups, node);
 
 	if (swept || node->fate == NODE_ALTERED || frame - node->past.read_in == RECENT_SAMPLES + 1)
 		files_close(&cgroups->figures.files, node, node->fate == NODE_ALTERED);
@@ -235,7 +248,7 @@ static void take_turn(struct cgroups *cgroups, struct node *node, bool local_kil
 				count_kills(&turn);
 		} else if (wanted & BIT(group) & PROBES) {
 			probe(&turn, group, lacking);
-		} else if (wanted & BIT(group) && (due || lacking)) {
+		} else if (wanted & BIT(group) && ((due && !(fixed & BIT(group))) || lacking)) {
 			read_group(&turn, (enum figure_group)group);
 		}
 	}

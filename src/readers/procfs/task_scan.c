@@ -355,7 +355,8 @@ void task_scan_sample(void *state, const struct sample *sample, const struct gro
 
 	scan->context.sample = sample;
 	scan->context.text = text;
-	scan->probing = sample->root->own_pids && clock_process(getpid(), &own_clock);
+	scan->probing =
+		sample->root->own_pids && (scan->probing || clock_process(getpid(), &own_clock));
 	scan->samples++;
 	scan->context.own_uid = geteuid();
 	scan->context.has_schedstat &= sample->root->real_proc;

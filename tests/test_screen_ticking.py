@@ -55,6 +55,8 @@ def watching(sandbox, workers, *args):
 def change(sandbox, worker, nice, *command):
     worker.do(*command)
     sandbox.run("renice", "--priority", nice, "--pid", worker.pid)
+    # Had a sample found it asleep by now, only the sweep would see the nice value.
+    worker.do("clock")
 
 
 def delay(past, worker, nice, field, value):
@@ -102,7 +104,8 @@ def test_what_waited_is_read_when_the_process_falls_asleep(sandbox, command, fie
         for n, worker in enumerate(workers):
             change(sandbox, worker, 1, *command)
             tick(workers[n + 1:], 1)
-    assert max(delay(past, worker, 1, field, value) for worker in workers) <= 1
+    # Its last run may come just after the sample that first has the nice value.
+    assert max(delay(past, worker, 1, field, value) for worker in workers) <= 2
 
 
 def test_most_reads_are_spared(sandbox):

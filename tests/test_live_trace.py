@@ -310,20 +310,24 @@ def test_a_process_with_a_thread_that_had_no_room_has_no_figures(sandbox):
             if task[field] is not None} == {}
 
 
+# Every thread of the host that runs takes room, and another test may start a crowd meanwhile.
+ROOM = 5000
+
+
 def test_ended_threads_and_processes_give_their_room_back(sandbox):
     worker = sandbox.spawn()
     with Place(sandbox).monitor("--trace=runq,sleep", "-T", "system", "-f", "trace.lost",
-                                wrapper=["env", "DRILLTOP_TRACE_ROOM=2000"]) as monitor:
-        worker.do("storm", 2500)
+                                wrapper=["env", f"DRILLTOP_TRACE_ROOM={ROOM}"]) as monitor:
+        worker.do("storm", ROOM + 500)
         assert monitor.next()["system"][0]["trace.lost"] == 0
 
 
 @pytest.mark.parametrize("probe", ["runq", "sleep"])
 def test_a_thread_that_takes_the_main_ones_id_gives_its_room_back(sandbox, probe):
     place = Place(sandbox)
-    with Scene(place, "usurp", 2500) as scene, place.monitor(
+    with Scene(place, "usurp", ROOM + 500) as scene, place.monitor(
             f"--trace={probe}", "-T", "system", "-f", "trace.lost",
-            wrapper=["env", "DRILLTOP_TRACE_ROOM=2000"]) as monitor:
+            wrapper=["env", f"DRILLTOP_TRACE_ROOM={ROOM}"]) as monitor:
         scene.work()
         assert monitor.next()["system"][0]["trace.lost"] == 0
 

@@ -332,8 +332,8 @@ int main(int argc, char **argv)
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGUSR1);
 	check(sigprocmask(SIG_BLOCK, &signals, NULL));
-	check(pipe(pipe_ends));
-	check(socketpair(AF_UNIX, SOCK_DGRAM, 0, socket_ends));
+	check(pipe2(pipe_ends, O_CLOEXEC));
+	check(socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, socket_ends));
 	scene->set(count);
 	dprintf(STDOUT_FILENO, "ready %d\n", getpid());
 	for (;;) {

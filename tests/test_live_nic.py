@@ -174,8 +174,7 @@ def test_an_ifb_out_of_sight_rests_and_misses_nothing(sandbox, shim):
             time.sleep(1.5)
             sandbox.run(*flood(PEER, FLOWS, 1))
         time.sleep(0.5)
-        term.keys("S", "C-u")
-        term.type(f"{path}\n")
+        term.enter("S", f"\x15{path}")
         term.see("Saved")
     past = reports("-r", path, "-T", "queue", "-f", "packets", "-T", "net", "-f", "rx.packets")
     totals = [net(report, "rest")["rx.packets"] for report in past]

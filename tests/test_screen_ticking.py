@@ -45,8 +45,7 @@ def watching(sandbox, workers, *args):
         tick(workers, 5)
         yield past
         time.sleep(3 * INTERVAL)
-        term.keys("S", "C-u")
-        term.type(f"{path}\n")
+        term.enter("S", f"\x15{path}")
         term.see("Saved")
     past += [by_key(report["task"], "pid")
              for report in reports("-r", path, "-f", "nice,cmdline,uid")]

@@ -81,7 +81,7 @@ static void advance(struct series *series, const struct store *now)
 	const struct table *table = &now->tables[series->table];
 	uint32_t slot = series->zeros ? slot_of(series, table) : NONE;
 
-	if (slot != NONE && MAX(table->stamps[slot], now->shared_stamp) < series->advanced_in)
+	if (slot != NONE && store_row_stamp(table, slot) < series->advanced_in)
 		add_value(series, now, 0);
 	else
 		add_point(series, now);

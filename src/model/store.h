@@ -53,6 +53,12 @@ static inline struct task_signs store_task_signs(const struct store *store, uint
 					      : (struct task_signs){ 0 };
 }
 
+/* The last frame that may have changed any of a row's values, derived ones included. */
+static inline uint32_t store_row_stamp(const struct table *table, uint32_t slot)
+{
+	return MAX(table->stamps[slot], table->store->shared_stamp);
+}
+
 enum { TURN_NEIGHBOURS = 1024 };
 
 /*

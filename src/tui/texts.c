@@ -145,7 +145,7 @@ void texts_update(struct ui *ui, struct pane *pane, const struct columns *column
 		struct row_texts *row = &texts->rows.at[i];
 
 		/* What changed in their own frame had a rate then, which may be zero now. */
-		if (!stamped || MAX(table->stamps[slot], table->store->shared_stamp) >= row->frame)
+		if (!stamped || store_row_stamp(table, slot) >= row->frame)
 			make_row(ui, pane, row, slot, precedents);
 	}
 	free(precedents);

@@ -90,13 +90,10 @@ uint64_t hierarchy_count(const struct hierarchy *hierarchy, const struct root *r
 		count = numbers[0] + 1;
 	/* "NAME HIERARCHY CGROUPS ENABLED" */
 	if (!v2 && root->real_proc &&
-	    (counts->len || (!root_read_often(root, "proc/cgroups", counts) && counts->len)))
-		for (char *at = counts->data; !count && (at = strstr(at + 1, name));) {
-			char *rest = at + strlen(name);
-
-			if (at[-1] == '\n' && *rest == '\t' && scan_uints(&rest, numbers, 2) == 2)
-				count = numbers[1];
-		}
+	    (counts->len || !root_read_often(root, "proc/cgroups", counts)))
+		buf_puts(&text, counts->data);
+	if (!v2 && text.len && scan_labelled(text.data, PATH_OF("\n%s\t", name), numbers, 2) == 2)
+		count = numbers[1];
 	buf_free(&text);
 	return count;
 }

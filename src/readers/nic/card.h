@@ -32,8 +32,8 @@ struct card {
 	uint64_t queues_mark;
 	int64_t examine_at;
 	bool identified;
-	bool idle;    /* the interface's own counters have not moved in this sample */
-	bool closely; /* it is in sight, or in a report */
+	bool idle;    /* the interface's counters have not moved, and no more is wanted of it */
+	bool closely; /* it or its queues are in sight, sorted by or in a report */
 };
 
 void card_init(struct card *card, const char *name, uint64_t ifindex);

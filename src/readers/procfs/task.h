@@ -106,7 +106,7 @@ struct process {
 	uint32_t rough_rss;  /* stat's, which is only good for seeing that something changed */
 	uint32_t ran_in;     /* the last frame in which its clock had moved */
 	uint32_t busy_until; /* a frame */
-	uint32_t added_in, listed_in, shown_in;
+	uint32_t listed_in, shown_in;
 	uint32_t record; /* its offset among the iterator's entries plus one, until it is used */
 	uint16_t held;   /* the groups that it has been read for */
 	uint8_t thread_held; /* the same for its threads' rows */

@@ -45,7 +45,6 @@ uint32_t scan_add(struct scan *scan, const struct process *process)
 	while (scan->processes.count <= slot)
 		scan->processes.at[scan->processes.count++] = (struct process){ 0 };
 	scan->processes.at[slot] = *process;
-	scan->processes.at[slot].added_in = scan_frame(scan);
 	map_put(&scan->slot_of, (uint64_t)process->pid, slot);
 	ARRAY_PUSH(scan->astir, slot);
 	group_put(&scan->context.task[TASK_ID], slot, 0, &(uint64_t){ (uint64_t)process->pid });

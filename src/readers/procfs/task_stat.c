@@ -102,6 +102,7 @@ static void put_stat(struct scan *scan, uint32_t slot, const struct reading *rea
 	const struct group_ref *groups = scan->context.task;
 	int64_t time = process->probed_at;
 
+	put_signs(scan, slot);
 	if (process->extra)
 		process->extra->stat_digest = reading->parsed ? reading->digest : 0;
 	if (reading->parsed) {
@@ -112,7 +113,6 @@ static void put_stat(struct scan *scan, uint32_t slot, const struct reading *rea
 		process->threads = 0;
 		process->rough_rss = NONE;
 	}
-	put_signs(scan, slot);
 	if (!scan->probing) {
 		time = sample_time(scan->context.sample);
 		uint64_t clock = reading->parsed ? (uint64_t)taskstat_sum(&reading->stat,

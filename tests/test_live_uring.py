@@ -30,9 +30,11 @@ def pick(row, fields):
 
 @pytest.mark.parametrize("mode", FIO_MODES)
 def test_counts_are_those_of_fio(sandbox, mode):
+    # After only a few hundred reads, the kernel may still give the polling thread no time at work.
+    least = FIO_READS * (40 if mode == "sqpoll" else 1)
     (sandbox.dir / "hold").touch()
     with subprocess.Popen([*sandbox.prefix(), "env", "-C", sandbox.dir,
-                           *fio_command(mode, sandbox.dir)]) as fio:
+                           *fio_command(mode, sandbox.dir, least)]) as fio:
         try:
             wait_until((sandbox.dir / "done").exists, "fio's reads")
             [ring] = wait_until(lambda: [row for row in rings_now(sandbox).values()
@@ -41,7 +43,7 @@ def test_counts_are_those_of_fio(sandbox, mode):
             (sandbox.dir / "hold").unlink()
         assert fio.wait(TIMEOUT) == 0
     reads = fio_reads((sandbox.dir / "result").read_text())
-    assert reads >= FIO_READS
+    assert reads >= least
     assert pick(ring, "submissions completions") == [reads, reads]
     assert pick(ring, "comm sq.size sq.pending cq.pending overflow") == ["fio", 8, 0, 0, 0]
     assert ring["sqpoll"] == (mode == "sqpoll")

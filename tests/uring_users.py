@@ -42,13 +42,13 @@ def new_ring(user, entries=8, flags=0):
     return inode_of(user, user.do("ring", entries, flags))
 
 
-def fio_command(mode, directory):
-    """Reads FIO_READS blocks, and then keeps its ring for as long as `directory`/hold exists."""
+def fio_command(mode, directory, reads=FIO_READS):
+    """Reads that many blocks, and then keeps its ring for as long as `directory`/hold exists."""
     hold = f"touch {directory}/done; while test -e {directory}/hold; do sleep 0.05; done"
     return ["fio", "--name=job", f"--filename={directory}/data", "--size=16m", "--bs=4k",
-            "--ioengine=io_uring", "--iodepth=8", "--rw=randread", f"--number_ios={FIO_READS}",
-            "--invalidate=0", f"--exec_postrun={hold}", "--output-format=json",
-            f"--output={directory}/result", *FIO_MODES[mode]]
+            "--ioengine=io_uring", "--iodepth=8", "--rw=randread", f"--number_ios={reads}",
+            f"--io_size={max(reads * 4, 16 << 10)}k", "--invalidate=0", f"--exec_postrun={hold}",
+            "--output-format=json", f"--output={directory}/result", *FIO_MODES[mode]]
 
 
 def fio_reads(result):

@@ -123,7 +123,7 @@ libcore_a_SOURCES += \
 	src/readers/procfs/task_find.c \
 	src/readers/procfs/task_iterator.c src/readers/procfs/task_iterator.h \
 	src/readers/procfs/task_scan.c src/readers/procfs/task_scan.h \
-	src/readers/procfs/task_stat.c \
+	src/readers/procfs/task_spare.c src/readers/procfs/task_stat.c \
 	src/readers/procfs/task_sweep.c src/readers/procfs/task_sweep.h \
 	src/readers/procfs/thread.c
 endif

@@ -5,6 +5,7 @@
  *
  *	task_find.c	finds processes, and which of them have changed
  *	task_scan.c	decides what to read
+ *	task_spare.c	and which reads it can do without
  *	task_stat.c	reads stat, which says whether a PID is still the same process
  *	task.c		the `task` table's fields, and how each group is read
  *	thread.c	the same for `thread`, and the task counters that are sums over threads

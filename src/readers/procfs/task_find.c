@@ -322,6 +322,7 @@ void scan_free(struct scan *scan)
 	free(scan->processes.at);
 	free(scan->candidates.at);
 	free(scan->in_sight.at);
+	free(scan->dozing.at);
 	free(scan->astir.at);
 	free(scan->context.tids.at);
 	map_free(&scan->slot_of);

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "os/clock.h"
-#include "os/process.h"
 
 enum {
 	/* In a crowd, this many samples leave out REACH_LATER. */
@@ -15,9 +14,6 @@ enum {
 	BUSY_THREAD_LIMIT = 1000,
 	FD_LIMIT = 12288,
 	FD_SPARE = 64,
-	PRIO_OF_NICE_0 = 20,
-	/* What can be put off is read in one sample of this many. */
-	PATIENCE = 4,
 	/* Bytes. The first pass describes every process, and needs far more than later ones. */
 	ENTRIES_KEPT = 128 << 10,
 };
@@ -41,17 +37,12 @@ static uint32_t threads_wanted(struct scan *scan, const struct process *process)
 	return scan->thread_groups[REACH_BUSY];
 }
 
-static bool is_shown(const struct scan *scan, uint32_t slot)
-{
-	return scan->processes.at[slot].shown_in == scan_frame(scan);
-}
-
 /* Reads the groups after stat: those in `stale`, and any that the row does not have yet. */
 static void update_rest(struct scan *scan, uint32_t slot, uint32_t stale)
 {
 	const uint32_t summed = BIT(TASK_WAIT) | BIT(TASK_SWITCHES);
 	struct process *process = &scan->processes.at[slot];
-	bool shown = is_shown(scan, slot);
+	bool shown = scan_is_shown(scan, slot);
 	uint32_t wanted = ALWAYS_READ | scan->task_groups[REACH_ALL];
 	uint32_t later = scan->task_groups[REACH_LATER] | scan->task_groups[REACH_BUSY];
 	uint32_t threads = threads_wanted(scan, process);
@@ -83,57 +74,6 @@ static void update_rest(struct scan *scan, uint32_t slot, uint32_t stale)
 		scan_release(scan, process);
 }
 
-/*
- * Whether the rough RSS in stat is taken to show if an idle process has lost memory. It can hide a
- * few pages, so statm is read as well while the kernel reclaims any, and once in each sweep.
- */
-static bool trusts_stat(const struct scan *scan, uint32_t slot, bool look)
-{
-	return !scan->iterating && scan->sweeping &&
-	       (!look || (!scan->sweep.reclaiming && !sweep_covers(&scan->sweep, slot)));
-}
-
-/*
- * Whether the sweep can pass over an idle process after one system call. Its nice value is asked
- * for, reclaim brings a full sweep, and it would be among the runnable had it been woken. That
- * leaves other changes to its memory, as when a file that it maps is cut.
- */
-static bool is_as_it_was(const struct scan *scan, uint32_t slot)
-{
-	const struct process *process = &scan->processes.at[slot];
-	int nice;
-
-	return !scan->iterating && scan->table->row_count > FEW &&
-	       sweep_may_skim(&scan->sweep, slot) && !scan->thread_groups[REACH_ALL] &&
-	       !(scan->task_groups[REACH_ALL] & ~TASK_OWN & ~BIT(TASK_STAT)) &&
-	       process->state == 'S' &&
-	       (!process->ppid || map_get(&scan->slot_of, (uint64_t)process->ppid) != NONE) &&
-	       process_nice_if_fair(process->pid, &nice) && nice + PRIO_OF_NICE_0 == process->prio;
-}
-
-/*
- * Most processes that run only wake, find little to do and sleep again, in every interval. Some
- * groups of such a one wait for its turn, unless the screen draws them, sorts or filters by them.
- */
-static uint32_t may_put_off(const struct scan *scan, uint32_t slot, uint32_t rough_rss)
-{
-	const struct process *process = &scan->processes.at[slot];
-	uint32_t groups = TASK_PATIENT & process->held & ~scan->task_groups[REACH_ALL];
-
-	if (!scan->groups_at_rest || !process->keep_open || process->state != 'S' ||
-	    process->busy_until >= scan_frame(scan) ||
-	    store_gives_turn(scan->table->store, slot, PATIENCE) ||
-	    task_was_reshaped(&scan->context, slot))
-		return 0;
-	if (is_shown(scan, slot))
-		groups &= ~scan->task_groups[REACH_SHOWN];
-	if (process->retitles)
-		groups &= ~BIT(TASK_CMDLINE);
-	if (process->rough_rss != rough_rss || scan->sweep.reclaiming)
-		groups &= ~BIT(TASK_MEMORY);
-	return process->record ? groups & ~TASK_RECORDED : groups;
-}
-
 static void update(struct scan *scan, uint32_t slot)
 {
 	enum freshness freshness = scan->context.sample->demand->freshness;
@@ -141,7 +81,7 @@ static void update(struct scan *scan, uint32_t slot)
 	bool ran =
 		process->ran_in == scan_frame(scan) || !scan->probing || freshness == FRESH_EXACT;
 	bool look = process->look || process->record;
-	bool shown = look && is_shown(scan, slot);
+	bool shown = look && scan_is_shown(scan, slot);
 	uint32_t rough_rss = process->rough_rss, owed = process->put_off;
 
 	process->look = false;
@@ -152,7 +92,7 @@ static void update(struct scan *scan, uint32_t slot)
 	}
 	process->keep_open |= shown && scan->probing;
 	look |= freshness == FRESH_REPORT;
-	if (!ran && !look && (!sweep_covers(&scan->sweep, slot) || is_as_it_was(scan, slot))) {
+	if (!ran && !look && (!sweep_covers(&scan->sweep, slot) || spare_sweep(scan, slot))) {
 		update_rest(scan, slot, owed);
 		return;
 	}
@@ -172,8 +112,8 @@ static void update(struct scan *scan, uint32_t slot)
 	uint32_t stale = ran ? ~0U : process->record ? ~TASK_OWN | BIT(TASK_IO) : ~TASK_OWN;
 
 	if (ran)
-		process->put_off = (uint8_t)may_put_off(scan, slot, rough_rss);
-	else if (trusts_stat(scan, slot, look) && process->rough_rss == rough_rss)
+		process->put_off = (uint8_t)spare_groups(scan, slot, rough_rss);
+	else if (spare_statm(scan, slot, look) && process->rough_rss == rough_rss)
 		stale &= ~BIT(TASK_MEMORY);
 	update_rest(scan, slot, (stale | owed) & ~(uint32_t)process->put_off);
 	process->record = 0;
@@ -190,14 +130,61 @@ static uint32_t groups_at_rest(const struct scan *scan)
 	       scan->task_groups[REACH_BUSY];
 }
 
-/* An heir joins the list, and has been read by then. */
+/* As update(), for a process in sight whose stat is taken to be as it was. */
+static void let_doze(struct scan *scan, uint32_t slot)
+{
+	struct process *process = &scan->processes.at[slot];
+	uint32_t owed = process->put_off;
+
+	process->look = false;
+	process->put_off = 0;
+	row_confirm(scan->table, slot, process->probed_before);
+	update_rest(scan, slot, owed | (~TASK_OWN & ~BIT(TASK_MEMORY)));
+}
+
+/* With the thread that asks, which may not be among the rows. */
+static uint64_t count_runnable(const struct scan *scan)
+{
+	uint64_t runnable = 1;
+	pid_t self = scan->probing ? getpid() : 0;
+
+	for (size_t i = 0; i < scan->astir.count; i++) {
+		const struct process *process = &scan->processes.at[scan->astir.at[i]];
+
+		if (!process->pid)
+			continue;
+		uint32_t count = process->thread_held
+					 ? thread_count_runnable(&scan->context, process)
+					 : process->state == 'R';
+
+		runnable += count - (count && process->pid == self);
+	}
+	return runnable;
+}
+
+/*
+ * An heir joins the list, and has been read by then. Those that may doze come last, when the
+ * others have shown whether every thread that the kernel counts as runnable is known.
+ */
 static void update_all(struct scan *scan)
 {
+	scan->dozing.count = 0;
 	for (size_t i = 0, count = scan->astir.count; i < count; i++) {
 		if (i + 1 < count)
 			__builtin_prefetch(&scan->processes.at[scan->astir.at[i + 1]].held);
-		update(scan, scan->astir.at[i]);
+		if (spare_may_doze(scan, scan->astir.at[i]))
+			ARRAY_PUSH(scan->dozing, scan->astir.at[i]);
+		else
+			update(scan, scan->astir.at[i]);
 	}
+	bool none_waits = scan->dozing.count && scan->newcomers.runnable &&
+			  scan->newcomers.runnable <= count_runnable(scan);
+
+	for (size_t i = 0; i < scan->dozing.count; i++)
+		if (none_waits && spare_is_as_it_was(scan, scan->dozing.at[i]))
+			let_doze(scan, scan->dozing.at[i]);
+		else
+			update(scan, scan->dozing.at[i]);
 }
 
 static void welcome(struct scan *scan, struct candidate candidate)
@@ -220,7 +207,7 @@ static void adopt_orphans(struct scan *scan)
 
 static void count_all(struct scan *scan)
 {
-	uint64_t threads = scan->threads_at_rest, running = 0, runnable = 0;
+	uint64_t threads = scan->threads_at_rest, running = 0;
 	bool all_read = true;
 
 	for (size_t i = 0; i < scan->astir.count; i++) {
@@ -231,8 +218,6 @@ static void count_all(struct scan *scan)
 		all_read &= process->state != '\0';
 		threads += process->threads;
 		running += process->state == 'R';
-		runnable += process->thread_held ? thread_count_runnable(&scan->context, process)
-						 : process->state == 'R';
 	}
 	if (group_wanted(&scan->context.task[TASK_CENSUS], scan->context.sample))
 		task_put_census(&scan->context, scan->table->row_count,
@@ -248,15 +233,12 @@ static void count_all(struct scan *scan)
 	}
 	if (scan->iterating)
 		newcomers_count(&scan->newcomers, scan->context.sample->root, scan->context.text);
-	/*
-	 * The kernel counts the whole host, which says nothing where some of it is hidden from us.
-	 * It also counts the thread that asked, which may not be among the rows.
-	 */
+	/* The kernel counts the whole host, which says nothing where some of it is hidden. */
 	bool all_visible = threads + threads / 100 >= scan->newcomers.threads;
+	uint64_t runnable = count_runnable(scan);
 
-	sweep_note_runnable(&scan->sweep, all_visible ? scan->newcomers.runnable : 0, runnable + 1);
-	scan->sweep.none_waits =
-		scan->newcomers.runnable && scan->newcomers.runnable <= runnable + 1;
+	sweep_note_runnable(&scan->sweep, all_visible ? scan->newcomers.runnable : 0, runnable);
+	scan->sweep.none_waits = scan->newcomers.runnable && scan->newcomers.runnable <= runnable;
 }
 
 static uint32_t local_mask(const struct group_ref *groups, int count, uint32_t mask)

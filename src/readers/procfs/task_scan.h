@@ -1,4 +1,4 @@
-/* The state that task_find.c, task_scan.c and task_stat.c share. */
+/* The state that task_find.c, task_scan.c, task_spare.c and task_stat.c share. */
 #ifndef DRILLTOP_READERS_PROCFS_TASK_SCAN_H
 #define DRILLTOP_READERS_PROCFS_TASK_SCAN_H
 
@@ -46,6 +46,7 @@ struct scan {
 	uint32_t task_groups[REACH_COUNT], thread_groups[REACH_COUNT];
 	bool quick, only_pids;
 	ARRAY(uint32_t) in_sight; /* slots */
+	ARRAY(uint32_t) dozing;   /* those of them that spare_may_doze() */
 	uint32_t caught_up; /* while `quick`, the slots below this are read whole all the same */
 	uint32_t busy_threads;
 
@@ -58,6 +59,11 @@ struct scan {
 static inline uint32_t scan_frame(const struct scan *scan)
 {
 	return scan->table->store->frame;
+}
+
+static inline bool scan_is_shown(const struct scan *scan, uint32_t slot)
+{
+	return scan->processes.at[slot].shown_in == scan_frame(scan);
 }
 
 /* What the iterator said of the process in this sample, or NULL. */
@@ -77,6 +83,18 @@ uint32_t scan_add(struct scan *scan, const struct process *process);
 void scan_remove(struct scan *scan, uint32_t slot);
 void scan_release(struct scan *scan, struct process *process);
 void scan_free(struct scan *scan);
+
+/* task_spare.c */
+/* Whether the rough RSS in stat is taken to show if an idle process has lost memory. */
+bool spare_statm(const struct scan *scan, uint32_t slot, bool look);
+/* Whether an idle process has its parent and its nice value still. */
+bool spare_is_as_it_was(const struct scan *scan, uint32_t slot);
+/* Whether the sweep can pass over an idle process. */
+bool spare_sweep(const struct scan *scan, uint32_t slot);
+/* Whether spare_is_as_it_was() can stand in for the stat of a process in sight, if none waits. */
+bool spare_may_doze(const struct scan *scan, uint32_t slot);
+/* The groups of a process that ran which can wait. `rough_rss` is from before it did. */
+uint32_t spare_groups(const struct scan *scan, uint32_t slot, uint32_t rough_rss);
 
 /* task_stat.c */
 /* Returns the slot, which is another if the PID has an heir, or NONE if the process is gone. */

@@ -74,7 +74,8 @@ libcore_a_SOURCES = \
 	src/history/tape.c src/history/tape.h \
 	src/history/window.c src/history/window.h \
 	src/history/wire.c src/history/wire.h \
-	src/source/live.c src/source/live.h \
+	src/source/live.c src/source/live.h src/source/live_parts.h \
+	src/source/live_thread.c \
 	src/source/remote.c src/source/remote.h \
 	src/source/remote_channel.c src/source/remote_channel.h \
 	src/source/remote_command.c src/source/remote_command.h \

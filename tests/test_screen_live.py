@@ -1,12 +1,15 @@
 """The screen on a live kernel, where it reads only what may have changed or is in sight."""
 
 import os
+import re
+from pathlib import Path
 
 import pytest
 
-from sandbox import NOBODY, sandbox_fixture  # noqa: F401
-from screens import (PATIENCE, Session, cell, column, footer, on_sandbox, pids, selected,
-                     sorted_by)
+from program import DRILLTOP
+from sandbox import NOBODY, sandbox_fixture, wait_until  # noqa: F401
+from screens import (PATIENCE, Session, cell, column, footer, on_sandbox, pids, running,
+                     selected, sorted_by)
 
 
 def first(count):
@@ -158,6 +161,42 @@ def test_keys_answer_while_a_read_is_stuck(sandbox):
         term.see_no(f"STALE {seconds}s")
         term.keys("M")
         assert "STALE" in term.expect(sorted_by, "RSS▼")
+
+
+def sleep_counters(term):
+    """For the main thread and the sampling one, a reader of how often it has gone to sleep."""
+    def counter(thread):
+        return lambda: int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)",
+                                     (thread / "status").read_text())[1])
+
+    threads = Path(f"/proc/{term.pid}/task")
+    main = threads / str(term.pid)
+    [sampling] = set(threads.iterdir()) - {main}
+    return counter(main), counter(sampling)
+
+
+def on_host(delay):
+    return running([DRILLTOP, "--no-bpf", "--readers", "procfs", "-d", delay], "COMMAND")
+
+
+def test_a_sample_is_drawn_without_waking_the_main_thread():
+    with on_host(0.05) as term:
+        main, sampling = sleep_counters(term)
+        main_before, sampling_before = main(), sampling()
+        term.see_no(term.screen().search(r"\d\d:\d\d:\d\d")[0])
+        wait_until(lambda: sampling() >= sampling_before + 40, "40 samples")
+        assert main() - main_before < 10
+
+
+def test_sampling_goes_on_for_a_while_when_the_terminal_is_stopped():
+    with on_host(1) as term:
+        _, sampling = sleep_counters(term)
+        term.keys("C-s")
+        before = sampling()
+        wait_until(lambda: sampling() >= before + 6, "samples behind a stopped terminal")
+        stopped_at = term.screen().search(r"\d\d:\d\d:\d\d")[0]
+        term.keys("C-q")
+        term.see_no(stopped_at)
 
 
 def test_a_single_screen_of_a_crowd_is_filled_in(sandbox):

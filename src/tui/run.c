@@ -55,22 +55,48 @@ static bool enough_shown(const struct ui *ui)
 	return ui->options->refreshes && (ui->ended || ui->frames_shown > ui->options->refreshes);
 }
 
-static void take_frames(struct loop *loop)
+/* Returns whether there was one. */
+static bool take_frame(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
-	enum live_result result = LIVE_NOTHING;
+	enum live_result result =
+		enough_shown(ui) ? LIVE_NOTHING : source_receive(ui->source, loop->error);
 
-	while (!enough_shown(ui) &&
-	       (result = source_receive(ui->source, loop->error)) == LIVE_FRAME) {
-		if (!source_is_rewound(ui->source))
-			series_advance(&ui->series, ui->store);
-		tracing_heed(ui);
-		ui->frames_shown++;
-		ui->sampled_at = clock_boot();
-	}
 	ui->ended = result == LIVE_ENDED;
 	loop->failed = result == LIVE_FAILED;
 	ui->quit |= loop->failed;
+	if (result != LIVE_FRAME)
+		return false;
+	if (!source_is_rewound(ui->source))
+		series_advance(&ui->series, ui->store);
+	tracing_heed(ui);
+	ui->frames_shown++;
+	ui->sampled_at = clock_boot();
+	return true;
+}
+
+static void steer(struct loop *loop)
+{
+	struct ui *ui = &loop->ui;
+
+	ui_demand(ui, &loop->demand);
+	live_steer(ui->source->live, &loop->demand, ui->settings->delay);
+}
+
+/* The deputy. It leaves keys and signals to the loop, and a terminal that would hold it up. */
+static bool show_frame(void *context)
+{
+	struct loop *loop = context;
+	struct pollfd fds[] = { { STDOUT_FILENO, POLLOUT, 0 },
+				{ loop->fds[KEYS].fd, POLLIN, 0 },
+				{ loop->fds[SIGNALS].fd, POLLIN, 0 } };
+
+	if (loop->ui.quit || poll(fds, COUNT_OF(fds), 0) != 1 || fds->revents != POLLOUT ||
+	    !take_frame(loop))
+		return false;
+	draw_screen(&loop->ui);
+	steer(loop);
+	return true;
 }
 
 /* The screen changes by itself only to play a recording, or to count how late a sample is. */
@@ -83,6 +109,27 @@ static int timeout_of(const struct ui *ui)
 	return ui->ended ? -1 : until_late ? until_late : 1000;
 }
 
+/* Returns whether anything is to be read. A counted run ends in the loop, so it has no deputy. */
+static bool await_news(struct loop *loop)
+{
+	struct ui *ui = &loop->ui;
+	struct live *live = ui->options->refreshes ? NULL : ui->source->live;
+
+	for (;;) {
+		int timeout = timeout_of(ui);
+		int64_t sampled_at = ui->sampled_at;
+
+		if (live)
+			live_depute(live, (struct live_deputy){ show_frame, loop });
+		int ready = poll(loop->fds, WATCHED, timeout);
+
+		if (live)
+			live_depute(live, (struct live_deputy){ 0 });
+		if (ready || ui->quit || ui->sampled_at == sampled_at)
+			return ready > 0 && !ui->quit;
+	}
+}
+
 static void run_loop(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
@@ -93,19 +140,17 @@ static void run_loop(struct loop *loop)
 		draw_screen(ui);
 		if (enough_shown(ui))
 			break;
-		if (ui->source->live) {
-			ui_demand(ui, &loop->demand);
-			live_steer(ui->source->live, &loop->demand, ui->settings->delay);
-		}
-		if (poll(loop->fds, WATCHED, timeout_of(ui)) <= 0)
+		if (ui->source->live)
+			steer(loop);
+		if (!await_news(loop))
 			continue;
 		if (loop->fds[SIGNALS].revents)
 			take_signals(loop);
 		/* Keys go first, since they were pressed at the sight of the last frame. */
 		if (loop->fds[KEYS].revents)
 			take_keys(loop);
-		if (loop->fds[FRAMES].revents)
-			take_frames(loop);
+		while (loop->fds[FRAMES].revents && take_frame(loop))
+			continue;
 	}
 }
 

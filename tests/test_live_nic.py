@@ -185,6 +185,21 @@ def test_an_ifb_out_of_sight_rests_and_misses_nothing(sandbox, shim):
     assert bursts <= shim.log().count("rest values") < len(past) / 2
 
 
+def test_a_silent_interface_is_left_alone_until_it_is_in_sight(sandbox, shim):
+    sandbox.run("ip", "link", "add", "rest", "type", "ifb")
+
+    def reads():
+        return shim.log().count("rest values")
+
+    with on_sandbox(sandbox, wrapper=shim.wrapper) as term:
+        time.sleep(2)
+        before = reads()
+        time.sleep(11)
+        assert reads() == before > 0
+        term.keys("5")
+        term.see(lambda screen: "rest" in screen and reads() > before)
+
+
 def test_without_gro_the_queues_have_no_rate_and_it_says_why(sandbox):
     link = Link(sandbox, mq=False)
     link.run("ethtool -K {} gro off")

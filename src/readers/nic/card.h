@@ -34,6 +34,7 @@ struct card {
 	bool identified;
 	bool idle;    /* the interface's counters have not moved, and no more is wanted of it */
 	bool closely; /* it or its queues are in sight, sorted by or in a report */
+	bool dormant; /* since it was examined it has been idle, and nobody has looked at queues */
 };
 
 void card_init(struct card *card, const char *name, uint64_t ifindex);

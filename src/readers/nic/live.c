@@ -7,6 +7,7 @@
 #include "os/clock.h"
 
 #define EXAMINE_INTERVAL (10 * NS_PER_SEC)
+#define DORMANT_INTERVAL (60 * NS_PER_SEC)
 
 enum {
 	TRIES = 4,
@@ -53,7 +54,9 @@ void nic_live_identify(struct nic_live *live, struct card *card)
 
 static bool is_due(const struct card *card, const struct sample *sample)
 {
-	return sample->store->now.boot >= card->examine_at ||
+	int64_t grace = card->dormant && card->examine_at ? DORMANT_INTERVAL - EXAMINE_INTERVAL : 0;
+
+	return sample->store->now.boot >= card->examine_at + grace ||
 	       sample->demand->freshness == FRESH_EXACT;
 }
 
@@ -237,6 +240,7 @@ void nic_live_read(struct nic_live *live, const struct sample *sample, struct ca
 		   bool whole_list)
 {
 	card->examined = is_due(card, sample);
+	card->dormant |= card->examined;
 	card->reshaped = false;
 	/* The first wait depends on the index, so that many cards are not all due at once. */
 	int64_t phase = (int64_t)(card->ifindex / EXAMINED_TOGETHER % 8) * NS_PER_SEC;

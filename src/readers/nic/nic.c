@@ -103,14 +103,15 @@ static void note_interest(struct nic *nic, const struct sample *sample, uint32_t
 	const struct table *net = nic->driver.table;
 	const struct table_demand *queues =
 		&sample->demand->tables[nic->queues.groups[QUEUE_ID].table->def->index];
+	bool any_queue = queues->shown.count || queues->groups[REACH_ALL];
 	struct card *card = nic->cards.at[slot];
 
 	card->idle = net->stamps[slot] != net->store->frame && !demand_changed &&
 		     !nicstat_wanted(&nic->nicstat, sample, net, slot);
 	card->closely = sample->demand->freshness != FRESH_SHOWN ||
 			row_is_shown(sample, net, slot) ||
-			(!card_has_flag(card, DRIVER_SOFTWARE) &&
-			 (queues->shown.count || queues->groups[REACH_ALL]));
+			(!card_has_flag(card, DRIVER_SOFTWARE) && any_queue);
+	card->dormant &= card->idle && !card->closely && !any_queue;
 }
 
 static void identify(struct nic_live *live, const struct root *root, struct card *card)

@@ -90,6 +90,7 @@ static const char *const kind_names[] = { "hardware", "virtual", "relay", "stack
 
 /* Reading a link's speed takes a kernel lock and may ask the firmware. */
 #define LINK_INTERVAL (10 * NS_PER_SEC)
+#define SILENT_LINK_INTERVAL (60 * NS_PER_SEC)
 
 struct interface {
 	enum net_kind kind;
@@ -200,6 +201,21 @@ struct pass {
 	int64_t time;
 };
 
+/* The speed and kind of an interface matter to other figures only when it carries something. */
+static bool link_is_due(const struct pass *pass, uint32_t slot, const uint64_t *values)
+{
+	const struct interface *interface = &pass->all->by_slot.at[slot];
+	const struct group_ref *counters = &pass->handles[COUNTERS];
+	const struct demand *demand = pass->sample->demand;
+	int64_t age = pass->time - interface->examined_at;
+
+	return !interface->settled && age >= LINK_INTERVAL &&
+	       (age >= SILENT_LINK_INTERVAL || demand->freshness != FRESH_SHOWN ||
+		demand->tables[counters->table->def->index].groups[REACH_SHOWN] ||
+		values[RX_BYTES] != group_number(counters, slot, RX_BYTES) ||
+		values[TX_BYTES] != group_number(counters, slot, TX_BYTES));
+}
+
 /*
  * `line` is what follows the name in proc/net/dev, or NULL. Returns whether it had its counters,
  * but for a last one that may be cut.
@@ -221,17 +237,16 @@ static bool put_interface(const struct pass *pass, const char *name, char *line)
 		blob_text(table_blob(counters->table, slot, counters->first_field + NET_NAME));
 	bool known = before && !strcmp(before, name) && root->real_proc;
 
-	if (!known ||
-	    (!interface->settled && pass->time - interface->examined_at >= LINK_INTERVAL)) {
+	values_clear(values, COUNT_OF(values));
+	if (line)
+		scan_uints(&line, values, COLUMN_COUNT);
+	if (!known || link_is_due(pass, slot, values)) {
 		interface->in_sysfs = (known && interface->in_sysfs) ||
 				      netif_in_sysfs(root, all->socket - 1, name, index);
 		examine(interface, root, name, interface->in_sysfs);
 		interface->examined_at = pass->time;
 	}
 	interface->listed = line;
-	values_clear(values, COUNT_OF(values));
-	if (line)
-		scan_uints(&line, values, COLUMN_COUNT);
 	values[NET_INDEX] = index ? index : MISSING;
 	group_put(counters, slot, pass->time, values);
 	group_put_text(counters, slot, NET_NAME, name);

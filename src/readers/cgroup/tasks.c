@@ -23,7 +23,9 @@ static const struct group_spec container_group = GROUP("task", "container", cont
 enum {
 	/* A task that changes is asked in one sample of this many. */
 	ACTIVE_SAMPLES = 8,
-	/* While nothing is sorted or filtered by these fields, the sweep is this much slower. */
+	/* The same while nothing is sorted or filtered by these fields. */
+	UNSOUGHT_SAMPLES = 32,
+	/* The sweep is then this much slower. */
 	IDLE_SWEEP_FACTOR = 40,
 	TASKS_PER_SECOND = 8,
 	/* They are read together, since the first read of a sample costs the most. */
@@ -177,7 +179,7 @@ static void sweep(struct cgroups *cgroups, bool sought, struct witnesses *known)
 	cgroups->task_credit += (sought ? pace : MIN(pace / IDLE_SWEEP_FACTOR, TASKS_PER_SECOND)) *
 				(double)MIN(table->store->interval, SWEEP_INTERVAL) / NS_PER_SEC;
 	if (!sought && cgroups->task_credit < SWEEP_BATCH &&
-	    !store_gives_turn(table->store, 0, ACTIVE_SAMPLES))
+	    !store_gives_turn(table->store, 0, UNSOUGHT_SAMPLES))
 		return;
 	while (cgroups->task_credit >= 1 && table->slot_count) {
 		cgroups->task_credit--;
@@ -206,6 +208,7 @@ static void read_due(struct cgroups *cgroups, bool all, struct witnesses *known)
 	const struct table *table = cgroups->task_cgroup.table;
 	const uint8_t *paths = statuses_if_wanted(cgroups, &cgroups->task_cgroup);
 	const uint8_t *names = statuses_if_wanted(cgroups, &cgroups->task_container);
+	uint32_t period = cgroups->tasks_sought ? ACTIVE_SAMPLES : UNSOUGHT_SAMPLES;
 	uint32_t first_reads = 0;
 
 	while (cgroups->task_signs.count < store->task_signs.count)
@@ -230,7 +233,7 @@ static void read_due(struct cgroups *cgroups, bool all, struct witnesses *known)
 		if (table->rows[slot].birth == BORN_FROM_ZERO)
 			ARRAY_PUSH(cgroups->newborn, table->rows[slot].id);
 		if (all || (lacking && first_reads++ < NEWCOMERS_PER_SAMPLE) ||
-		    (changed && store_gives_turn(store, slot, ACTIVE_SAMPLES)))
+		    (changed && store_gives_turn(store, slot, period)))
 			read_task(cgroups, slot);
 	}
 	store->provisional |= first_reads > NEWCOMERS_PER_SAMPLE;

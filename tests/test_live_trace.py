@@ -77,6 +77,15 @@ def place_fixture():
         yield Place(sandbox, disk)
 
 
+def switches_of_the_hosts_init():
+    """Some kernels run no BPF program while it is on a CPU: see docs/tracing.md."""
+    total = 0
+    for status in Path("/proc/1/task").glob("*/status"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            total += sum(map(int, re.findall(r"ctxt_switches:\s+(\d+)", status.read_text())))
+    return total
+
+
 class TestKnownWork(Cases):
     """And those that do not depend on the kernel's release."""
 
@@ -124,11 +133,14 @@ class TestKnownWork(Cases):
                     sum(cpu["conswitches"] for cpu in report["cpu"]))
 
         # /proc/stat is read before the probe's counts, so the samples around them bound those.
+        unseen = switches_of_the_hosts_init()
         first, second = totals(monitor.next()), totals(monitor.next())
         with Scene(place, "naps", 10) as scene:
             scene.work()
         third, fourth = totals(monitor.next()), totals(monitor.next())
-        assert 20 <= third[0] - second[0] <= third[1] - first[1] <= fourth[0] - first[0]
+        unseen = max(switches_of_the_hosts_init() - unseen, 0)
+        least = max(third[0] - second[0] - unseen, 20)
+        assert least <= third[1] - first[1] <= fourth[0] - first[0]
 
 
 def traced_values(report):

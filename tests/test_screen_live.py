@@ -175,28 +175,35 @@ def sleep_counters(term):
     return counter(main), counter(sampling)
 
 
+def await_clock(term):
+    term.see_no(term.screen().search(r"\d\d:\d\d:\d\d")[0])
+
+
 def on_host(delay):
     return running([DRILLTOP, "--no-bpf", "--readers", "procfs", "-d", delay], "COMMAND")
 
 
 def test_a_sample_is_drawn_without_waking_the_main_thread():
-    with on_host(0.05) as term:
-        main, sampling = sleep_counters(term)
-        main_before, sampling_before = main(), sampling()
-        term.see_no(term.screen().search(r"\d\d:\d\d:\d\d")[0])
-        wait_until(lambda: sampling() >= sampling_before + 40, "40 samples")
-        assert main() - main_before < 10
+    with on_host(1) as term:
+        main, _ = sleep_counters(term)
+        await_clock(term)
+        before = main()
+        for _ in range(9):
+            await_clock(term)
+        assert main() - before <= 2
 
 
 def test_sampling_goes_on_for_a_while_when_the_terminal_is_stopped():
     with on_host(1) as term:
         _, sampling = sleep_counters(term)
+        # Between two frames, since a thread that is drawing has to wait for the terminal.
+        await_clock(term)
+        await_clock(term)
         term.keys("C-s")
         before = sampling()
         wait_until(lambda: sampling() >= before + 6, "samples behind a stopped terminal")
-        stopped_at = term.screen().search(r"\d\d:\d\d:\d\d")[0]
         term.keys("C-q")
-        term.see_no(stopped_at)
+        await_clock(term)
 
 
 def test_a_single_screen_of_a_crowd_is_filled_in(sandbox):

@@ -1,5 +1,6 @@
 #include <poll.h>
 #include <signal.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "os/clock.h"
@@ -7,7 +8,7 @@
 #include "os/signals.h"
 #include "tui/actions.h"
 
-enum { KEYS, FRAMES, SIGNALS, WATCHED };
+enum { KEYS, FRAMES, SIGNALS, ALARM, WATCHED };
 
 struct loop {
 	struct ui ui;
@@ -83,7 +84,26 @@ static void steer(struct loop *loop)
 	live_steer(ui->source->live, &loop->demand, ui->settings->delay);
 }
 
-/* The deputy. It leaves keys and signals to the loop, and a terminal that would hold it up. */
+/* The screen changes by itself only to play a recording, or to count how late a sample is. */
+static int timeout_of(const struct ui *ui)
+{
+	int until_late = clock_timeout(header_late_at(ui));
+
+	if (!ui->source->live)
+		return ui->play_at ? clock_timeout(ui->play_at) : -1;
+	return ui->ended ? -1 : until_late ? until_late : 1000;
+}
+
+/* Unlike a timeout of poll(), it can be put back while the loop sleeps. */
+static void set_alarm(const struct loop *loop)
+{
+	int64_t timeout = timeout_of(&loop->ui), wait = timeout < 0 ? 0 : timeout * NS_PER_MS + 1;
+	struct itimerspec alarm = { .it_value = { wait / NS_PER_SEC, wait % NS_PER_SEC } };
+
+	timerfd_settime(loop->fds[ALARM].fd, 0, &alarm, NULL);
+}
+
+/* The deputy. It leaves keys and signals to the loop, and a terminal that is stopped or full. */
 static bool show_frame(void *context)
 {
 	struct loop *loop = context;
@@ -96,38 +116,23 @@ static bool show_frame(void *context)
 		return false;
 	draw_screen(&loop->ui);
 	steer(loop);
+	set_alarm(loop);
 	return true;
 }
 
-/* The screen changes by itself only to play a recording, or to count how late a sample is. */
-static int timeout_of(const struct ui *ui)
-{
-	int until_late = clock_timeout(header_late_at(ui));
-
-	if (!ui->source->live)
-		return ui->play_at ? clock_timeout(ui->play_at) : -1;
-	return ui->ended ? -1 : until_late ? until_late : 1000;
-}
-
-/* Returns whether anything is to be read. A counted run ends in the loop, so it has no deputy. */
+/* Returns whether anything is to be read. */
 static bool await_news(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
-	struct live *live = ui->options->refreshes ? NULL : ui->source->live;
 
-	for (;;) {
-		int timeout = timeout_of(ui);
-		int64_t sampled_at = ui->sampled_at;
+	if (loop->fds[ALARM].fd < 0)
+		return poll(loop->fds, WATCHED, timeout_of(ui)) > 0;
+	set_alarm(loop);
+	live_depute(ui->source->live, (struct live_deputy){ show_frame, loop });
+	int ready = poll(loop->fds, WATCHED, -1);
 
-		if (live)
-			live_depute(live, (struct live_deputy){ show_frame, loop });
-		int ready = poll(loop->fds, WATCHED, timeout);
-
-		if (live)
-			live_depute(live, (struct live_deputy){ 0 });
-		if (ready || ui->quit || ui->sampled_at == sampled_at)
-			return ready > 0 && !ui->quit;
-	}
+	live_depute(ui->source->live, (struct live_deputy){ 0 });
+	return ready > 0 && !ui->quit;
 }
 
 static void run_loop(struct loop *loop)
@@ -206,12 +211,18 @@ bool tui_run(struct source *source, const struct tui_options *options, int *sign
 	loop.fds[SIGNALS].fd = signals_open(watched, error);
 	if (loop.fds[SIGNALS].fd < 0)
 		return false;
+	/* Without an alarm there is no deputy. A counted run has to end in the loop. */
+	loop.fds[ALARM].fd = source->live && !options->refreshes
+				     ? timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)
+				     : -1;
 	ui_init(&loop.ui, source, options);
 	bool ok = run_on_terminal(&loop);
 
 	ui_free(&loop.ui);
 	demand_free(&loop.demand);
 	close(loop.fds[SIGNALS].fd);
+	if (loop.fds[ALARM].fd >= 0)
+		close(loop.fds[ALARM].fd);
 	*signal = loop.signal;
 	return ok;
 }

@@ -15,7 +15,7 @@ import pytest
 
 from program import by_key, reports
 from sandbox import sandbox_fixture  # noqa: F401
-from screens import on_sandbox
+from screens import on_sandbox, running
 
 INTERVAL = 0.2
 PATIENCE = 4
@@ -105,17 +105,24 @@ def test_when_nothing_waits(sandbox, runnable, args):
     assert Scene(sandbox, runnable).delays(cut_memory, is_small, *args) == [0] * PATIENCE
 
 
-def test_most_reads_are_spared(sandbox):
-    scene, log = Scene(sandbox), sandbox.dir / "trace"
-    # LeakSanitizer cannot work under ptrace.
+@pytest.mark.parametrize("runnable, spinners, spared", [(1, 0, True), (2, 0, False), (2, 1, True),
+                                                        (3, 1, False), (1, 1, False)])
+def test_reads_are_spared_while_the_runnable_add_up(sandbox, runnable, spinners, spared):
+    scene, log = Scene(sandbox, runnable), sandbox.dir / "trace"
+    for _ in range(spinners):
+        spinner = sandbox.spawn()
+        scene.renice(spinner.pid, 19)
+        spinner.begin("burn", 10**6)
+    # LeakSanitizer cannot work under ptrace. The tracer stays outside, or it would be counted.
     wrapper = ["strace", "-E", "ASAN_OPTIONS=detect_leaks=0", "--seccomp-bpf", "-f", "-y",
                "-e", "trace=pread64", "-o", log]
 
     def reads(worker):
         return log.read_text().count(f"/{worker.pid}/stat>")
 
-    with on_sandbox(sandbox, *SCREEN, wrapper=wrapper) as term:
+    with running([*wrapper, *sandbox.command(*SCREEN)], "RSS") as term:
         term.see(lambda _: reads(scene.marker) >= 24)
     samples = reads(scene.marker)
     for worker in scene.workers:
-        assert samples // PATIENCE <= reads(worker) <= samples // 2
+        assert reads(worker) >= samples // PATIENCE
+        assert (reads(worker) < samples * 2 // 3) == spared

@@ -18,7 +18,7 @@ enum reach {
 
 /* How much may be carried over from an earlier sample for a row that did nothing. */
 enum freshness {
-	FRESH_SHOWN,  /* anything, until the sweep comes by; shown rows are read every time */
+	FRESH_SHOWN,  /* anything, until the sweep comes by; shown rows are always checked */
 	FRESH_REPORT, /* only what cannot change while a process does not run */
 	FRESH_EXACT,  /* nothing */
 };

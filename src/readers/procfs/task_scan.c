@@ -162,6 +162,12 @@ static uint64_t count_runnable(const struct scan *scan)
 	return runnable;
 }
 
+/* The kernel leaves out threads that a quota holds back, so a surplus of ours could hide one. */
+static bool none_waits(const struct scan *scan)
+{
+	return scan->newcomers.runnable == count_runnable(scan);
+}
+
 /*
  * An heir joins the list, and has been read by then. Those that may doze come last, when the
  * others have shown whether every thread that the kernel counts as runnable is known.
@@ -177,11 +183,10 @@ static void update_all(struct scan *scan)
 		else
 			update(scan, scan->astir.at[i]);
 	}
-	bool none_waits = scan->dozing.count && scan->newcomers.runnable &&
-			  scan->newcomers.runnable <= count_runnable(scan);
+	bool calm = scan->dozing.count && none_waits(scan);
 
 	for (size_t i = 0; i < scan->dozing.count; i++)
-		if (none_waits && spare_is_as_it_was(scan, scan->dozing.at[i]))
+		if (calm && spare_is_as_it_was(scan, scan->dozing.at[i]))
 			let_doze(scan, scan->dozing.at[i]);
 		else
 			update(scan, scan->dozing.at[i]);
@@ -235,10 +240,10 @@ static void count_all(struct scan *scan)
 		newcomers_count(&scan->newcomers, scan->context.sample->root, scan->context.text);
 	/* The kernel counts the whole host, which says nothing where some of it is hidden. */
 	bool all_visible = threads + threads / 100 >= scan->newcomers.threads;
-	uint64_t runnable = count_runnable(scan);
 
-	sweep_note_runnable(&scan->sweep, all_visible ? scan->newcomers.runnable : 0, runnable);
-	scan->sweep.none_waits = scan->newcomers.runnable && scan->newcomers.runnable <= runnable;
+	sweep_note_runnable(&scan->sweep, all_visible ? scan->newcomers.runnable : 0,
+			    count_runnable(scan));
+	scan->sweep.none_waits = none_waits(scan);
 }
 
 static uint32_t local_mask(const struct group_ref *groups, int count, uint32_t mask)

@@ -29,7 +29,7 @@ static bool may_skim(const struct scan *scan, const struct process *process)
 /*
  * One system call, at a tenth of the cost of stat. Reclaim shows in vmstat, and a process that has
  * been woken is among the runnable. That leaves other changes to its memory, as when a file that
- * it maps is cut, and the freezer of cgroup v1.
+ * it maps is cut; the freezer of cgroup v1; and a priority that it inherits through a lock.
  */
 bool spare_is_as_it_was(const struct scan *scan, uint32_t slot)
 {

@@ -201,7 +201,7 @@ struct pass {
 	int64_t time;
 };
 
-/* The speed and kind of an interface matter to other figures only when it carries something. */
+/* A silent one can wait, unless a change of its kind could alter the host's total. */
 static bool link_is_due(const struct pass *pass, uint32_t slot, const uint64_t *values)
 {
 	const struct interface *interface = &pass->all->by_slot.at[slot];
@@ -211,6 +211,7 @@ static bool link_is_due(const struct pass *pass, uint32_t slot, const uint64_t *
 
 	return !interface->settled && age >= LINK_INTERVAL &&
 	       (age >= SILENT_LINK_INTERVAL || demand->freshness != FRESH_SHOWN ||
+		interface->kind == NET_VIRTUAL || interface->kind == NET_RELAY ||
 		demand->tables[counters->table->def->index].groups[REACH_SHOWN] ||
 		values[RX_BYTES] != group_number(counters, slot, RX_BYTES) ||
 		values[TX_BYTES] != group_number(counters, slot, TX_BYTES));

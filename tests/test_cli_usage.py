@@ -80,6 +80,10 @@ def test_list_says_why_a_reader_is_off():
     assert line.startswith("procfs off") and "--readers" in line
 
 
+def test_the_iterator_is_listed_as_a_reader_but_has_its_own_flag():
+    assert b"--no-bpf" in run("list", "--readers=-iterator", status=2).stderr
+
+
 @pytest.mark.parametrize("table, field", [
     ("task", "rss gauge bytes"), ("task", "time.user counter ns"), ("task", "ppid reference -"),
     ("task", "comm text -"), ("irq", "cpu.N vector count"), ("CPU", "busy.pct gauge percent"),

@@ -62,6 +62,11 @@ static struct reader_choice *find(struct reader_set *set, const char *name, stru
 			return &set->choices[i];
 		suggestion_offer(&suggestion, set->choices[i].name);
 	}
+	/* `list` has it among the readers. */
+	if (!strcasecmp(name, "iterator")) {
+		error_set(error, _("the iterator is part of procfs; --no-bpf turns it off"));
+		return NULL;
+	}
 	error_set(error, _("unknown reader '%s'"), name);
 	suggestion_append(&suggestion, "", error);
 	return NULL;

@@ -1,14 +1,19 @@
 """Waiting for rows of the `exited` table, and adding them up."""
 
 import functools
+import os
 import re
+import subprocess
 
 import pytest
 
 from program import run
-from sandbox import wait_until
+from sandbox import programs, wait_until
 
 TRUE_500 = "echo $$; i=0; while [ $i -lt 500 ]; do /bin/true; i=$((i + 1)); done"
+FLOOD = """#include <sys/wait.h>
+#include <unistd.h>
+int main(void) { for (int n = 0; n < %d; n += wait(0) > 0) if (!vfork()) _exit(0); }"""
 
 
 @functools.cache
@@ -21,6 +26,21 @@ def needs_bpf():
     """A program that the kernel refuses is a failure."""
     if state()[0] == "off" and "refused" not in state()[1]:
         pytest.skip(state()[1])
+
+
+def flood(count):
+    """A program that makes so many children, as fast as can be."""
+    path = programs() / "flood"
+    subprocess.run(["cc", "-x", "c", "-o", path, "-"], check=True, input=(FLOOD % count).encode())
+    return path
+
+
+def ring_capacity():
+    """How many ends fit between two samples."""
+    ring = 1 << 20
+    while ring < min(os.cpu_count() << 18, 16 << 20):
+        ring *= 2
+    return ring // 80
 
 
 def gather(monitor, wanted, count):

@@ -12,26 +12,16 @@ from pathlib import Path
 
 import pytest
 
-from exits import TRUE_500, cpu_time, gather, named, total
+from exits import TRUE_500, cpu_time, flood, gather, named, ring_capacity, total
 from exits import needs_bpf  # noqa: F401
 from program import by_key, reports, run
-from sandbox import NOBODY, child_of, programs, wait_until
+from sandbox import NOBODY, child_of, wait_until
 from sandbox import sandbox_fixture  # noqa: F401
 
 MS = 10**6
 SYS_BPF = 321
-FLOOD = """#include <sys/wait.h>
-#include <unistd.h>
-int main(void) { for (int n = 0; n < %d; n += wait(0) > 0) if (!vfork()) _exit(0); }"""
 FIELDS = ("-T", "exited", "-f", "all", "-T", "task", "-f", "cpu.time", "-T", "system", "-f",
           "exits,exits.lost")
-
-
-def flood(count):
-    """A program that makes so many children, as fast as can be."""
-    path = programs() / "flood"
-    subprocess.run(["cc", "-x", "c", "-o", path, "-"], check=True, input=(FLOOD % count).encode())
-    return path
 
 
 def tracepoints(pid):
@@ -238,10 +228,7 @@ def test_rows_are_bounded_and_the_count_is_kept(sandbox):
 
 
 def test_what_does_not_fit_the_ring_is_counted_as_lost(sandbox):
-    ring = 1 << 20
-    while ring < min(os.cpu_count() << 18, 16 << 20):
-        ring *= 2
-    count = ring // 80 + 500
+    count = ring_capacity() + 500
     monitor = sandbox.monitor(*FIELDS)
     with monitor.paused():
         sandbox.run("sh", "-c", f"{flood(count)}; exec sleep 0.5")

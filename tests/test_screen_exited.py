@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from exits import flood, ring_capacity
 from exits import needs_bpf  # noqa: F401
 from program import DRILLTOP, reports
 from sandbox import NOBODY, sandbox_fixture, wait_until  # noqa: F401
@@ -44,6 +45,21 @@ def test_a_storm_is_listed_by_name_and_stays_in_history(sandbox):
         term.keys("Z")
         term.see("PAUSED")
         wait_until(lambda: term.keys("[") or "gnat ←" in term.screen(), "the storm, rewound")
+
+
+def test_the_name_keeps_its_room_beside_the_traced_columns(sandbox):
+    with storm(sandbox), on_sandbox(sandbox, "--trace", size=(80, 24)) as term:
+        term.see(r"×\d+: gnat")
+
+
+def test_the_header_says_how_many_were_lost(sandbox):
+    with on_sandbox(sandbox, "-d", 3600, size=(80, 24)) as term:
+        # The program that counts them is loaded between the first samples.
+        assert "lost" not in term.see(r"(?m)^ +1 root +S +\d")
+        sandbox.run("sh", "-c", f"{flood(ring_capacity() + 500)}; exec sleep 0.5")
+        term.enter("d", "\x155")
+        assert 0 < int(term.see("exits lost").search(r"exits lost (\d+)")[1]) <= 502
+        term.see_no("exits lost")
 
 
 @pytest.fixture(name="recording")

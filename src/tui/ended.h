@@ -22,6 +22,8 @@ double ended_peak(struct ui *ui, const struct pane *pane, const struct placed_co
 void ended_draw_chart(struct ui *ui, const struct pane *pane, struct rect area,
 		      const struct placed_column *column, double scale, int highlighted);
 void ended_draw(struct ui *ui, const struct pane *pane, int index, struct pen pen);
+/* For the header. The row of those that were lost has no CPU time, so it comes last in a list. */
+void ended_draw_losses(struct ui *ui, struct pen *pen);
 
 /* The figure of theirs that goes in a column of the pane's. Its field is NULL if there is none. */
 struct selector ended_figure(const struct pane *pane, const struct selector *selector);

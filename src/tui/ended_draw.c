@@ -5,6 +5,9 @@
 #include "tui/chart.h"
 #include "tui/ended.h"
 
+/* Cells. With fewer, a count that shares the name's column goes without its word. */
+enum { ROOMY_NAME = 32 };
+
 static const struct series *series_of(struct ui *ui, const struct pane *ended, size_t sighted,
 				      const struct selector *figure)
 {
@@ -60,11 +63,12 @@ void ended_draw_chart(struct ui *ui, const struct pane *pane, struct rect area,
 	}
 }
 
-static void put_count(struct buf *out, const struct table *table, uint32_t slot)
+static void put_count(struct buf *out, const struct table *table, uint32_t slot, bool brief)
 {
 	struct value count = value_of_field(table, slot, schema_field(table->def, "count"));
 
-	buf_printf(out, _("exited %s%.0f"), canvas_glyph("×", "x"), value_number(&count));
+	buf_printf(out, brief ? "%s%.0f" : _("exited %s%.0f"), canvas_glyph("×", "x"),
+		   value_number(&count));
 }
 
 static void draw_branch(struct ui *ui, const struct pane *pane, const struct line *line,
@@ -96,7 +100,7 @@ static void draw_name(struct ui *ui, const struct pane *pane, const struct line 
 	if (line->under != NONE)
 		draw_branch(ui, pane, line, &pen);
 	if (with_count) {
-		put_count(ui_scratch(ui), table, slot);
+		put_count(ui_scratch(ui), table, slot, pen_room(&pen) < ROOMY_NAME);
 		buf_puts(&ui->scratch, ": ");
 		pen_text(&pen, INK_WARN, ui->scratch.data);
 	}
@@ -133,7 +137,7 @@ static bool draw_count(struct ui *ui, const struct pane *pane, uint32_t slot, st
 		end = column->x + column->width;
 	}
 	pen = pen_in(pen, &(struct placed_column){ .x = 1, .width = MAX(end - 1, 0) });
-	put_count(ui_scratch(ui), pane->ended->table, slot);
+	put_count(ui_scratch(ui), pane->ended->table, slot, false);
 	return pen_whole(&pen, INK_WARN, ui->scratch.data);
 }
 
@@ -158,5 +162,25 @@ void ended_draw(struct ui *ui, const struct pane *pane, int index, struct pen pe
 
 			pen_right(&cell, ink, ui->scratch.data, column->width);
 		}
+	}
+}
+
+void ended_draw_losses(struct ui *ui, struct pen *pen)
+{
+	const struct table *table = store_table(ui->store, "exited");
+
+	if (!table || !table->row_count || !table->def->key)
+		return;
+	table_for_each(slot, table) {
+		const char *key = value_text(table, slot, table->def->key);
+
+		if (!key || strcmp(key, "lost") != 0)
+			continue;
+		struct value count = value_of_field(table, slot, schema_field(table->def, "count"));
+
+		if (!(value_number(&count) > 0))
+			continue;
+		buf_printf(ui_scratch(ui), _("  exits lost %.0f"), value_number(&count));
+		pen_whole(pen, INK_BAD, ui->scratch.data);
 	}
 }

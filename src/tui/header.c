@@ -6,7 +6,7 @@
 #include "os/clock.h"
 #include "output/units.h"
 #include "tui/chart.h"
-#include "tui/ui.h"
+#include "tui/ended.h"
 
 enum {
 	METER_ROWS = 3,
@@ -374,6 +374,7 @@ static void draw_title(struct ui *ui, struct pen *pen)
 
 	pen_text(&host, INK_LABEL, ui->store->host.name);
 	tracing_draw(ui, &left);
+	ended_draw_losses(ui, &left);
 	put_figure(ui, &left, K_("  up "), "uptime", 0);
 	put_figure(ui, &left, K_("  load "), "load.1m", 0);
 	put_figure(ui, &left, " ", "load.5m", 0);

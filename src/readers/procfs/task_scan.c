@@ -162,10 +162,18 @@ static uint64_t count_runnable(const struct scan *scan)
 	return runnable;
 }
 
-/* The kernel leaves out threads that a quota holds back, so a surplus of ours could hide one. */
+/*
+ * The kernel leaves out threads that a quota holds back, so a surplus of ours could hide one. A
+ * thread that it counted may have been about to run, so it is asked again before that counts.
+ */
 static bool none_waits(const struct scan *scan)
 {
-	return scan->newcomers.runnable == count_runnable(scan);
+	struct newcomers again = scan->newcomers;
+	uint64_t known = count_runnable(scan);
+
+	if (scan->sweeping && again.runnable && again.runnable != known)
+		newcomers_count(&again, scan->context.sample->root, scan->context.text);
+	return again.runnable == known;
 }
 
 /*

@@ -60,7 +60,8 @@ class Load:
 LOADS = {
     "crowd": Load("10,000 processes, 1% active", (10_000,), (12, 20), 60, 60),
     "active": Load("10,000 processes, 10% active", (10_000, 10), (5, 12)),
-    "small": Load("1,000 processes, 1% active", (1000,), (8, 10), peer_seconds=30),
+    # Long enough for what is done once a minute, which matters where a refresh costs so little.
+    "small": Load("1,000 processes, 1% active", (1000,), (8, 10), 70, 70),
     "batch": Load("10,000 processes, -b", (10_000,), (2, 6), 15, batch=True),
     "threads": Load("100 processes of 200 threads", (100, 1, 200), seconds=15),
     "storm": Load("1,000 processes, 500 forks a second", (1000, 1, 1, 500), seconds=15),
@@ -254,7 +255,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--loads", type=names_from(LOADS), default=",".join(LOADS),
                         metavar="NAME,...", help="default: %(default)s")
     parser.add_argument("--seconds", type=int, metavar="N",
-                        help="run time after the first frame (default: 15 to 60, by load)")
+                        help="run time after the first frame (default: 15 to 70, by load)")
     parser.add_argument("--starts", type=int, default=5, metavar="N",
                         help="first frames to take the median of (default: %(default)s)")
     parser.add_argument("--monitors", type=names_from(MONITORS), default=",".join(MONITORS),

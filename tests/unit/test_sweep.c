@@ -112,6 +112,18 @@ static void lasting_starvation_brings_a_full_sweep(void **state)
 	expect_sweeps(bench, "........", false, 0);
 }
 
+static void only_a_lasting_imbalance_ends_skimming(void **state)
+{
+	static const char balanced[] = "-+--+----+", expected[] = "-++++++--+";
+	struct sweep sweep = { .count = 1, .slot_count = 100, .lap = 1 };
+
+	(void)state;
+	for (size_t i = 0; balanced[i]; i++) {
+		sweep_note_balance(&sweep, balanced[i] == '+');
+		assert_int_equal(sweep_may_skim(&sweep, 0), expected[i] == '+');
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -119,6 +131,7 @@ int main(void)
 						tear_down),
 		cmocka_unit_test_setup_teardown(reclaim_brings_a_full_sweep_every_5_seconds, set_up,
 						tear_down),
+		cmocka_unit_test(only_a_lasting_imbalance_ends_skimming),
 		cmocka_unit_test_setup_teardown(lasting_starvation_brings_a_full_sweep, set_up,
 						tear_down),
 	};

@@ -251,7 +251,7 @@ static void count_all(struct scan *scan)
 
 	sweep_note_runnable(&scan->sweep, all_visible ? scan->newcomers.runnable : 0,
 			    count_runnable(scan));
-	scan->sweep.none_waits = none_waits(scan);
+	sweep_note_balance(&scan->sweep, none_waits(scan));
 }
 
 static uint32_t local_mask(const struct group_ref *groups, int count, uint32_t mask)

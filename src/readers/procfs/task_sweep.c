@@ -69,3 +69,11 @@ void sweep_note_runnable(struct sweep *sweep, uint64_t by_kernel, uint64_t known
 {
 	sweep->starved_samples = by_kernel > known ? sweep->starved_samples + 1 : 0;
 }
+
+void sweep_note_balance(struct sweep *sweep, bool balanced)
+{
+	sweep->unbalanced_samples =
+		balanced ? 0 : MIN(sweep->unbalanced_samples + 1, STARVED_SAMPLES);
+	sweep->none_waits =
+		balanced || (sweep->none_waits && sweep->unbalanced_samples < STARVED_SAMPLES);
+}

@@ -18,9 +18,9 @@ struct sweep {
 	bool reclaiming;   /* since the last sample */
 	bool reclaim_seen; /* since the last full sweep */
 	bool unhurried;    /* set by its owner: reclaim is seen in another way */
-	bool none_waits;   /* likewise: every runnable thread of the host is known */
+	bool none_waits;   /* of late, every runnable thread of the host has been known */
 	uint32_t lap;
-	int starved_samples;
+	int starved_samples, unbalanced_samples;
 };
 
 /* Chooses this sample's slots. */
@@ -28,6 +28,8 @@ void sweep_plan(struct sweep *sweep, const struct sample *sample, uint32_t slot_
 		struct buf *text);
 /* Tells it how many threads are runnable: by the kernel's count, and among the rows. */
 void sweep_note_runnable(struct sweep *sweep, uint64_t by_kernel, uint64_t known);
+/* Tells it whether the two counts are the same, be the host's threads all visible or not. */
+void sweep_note_balance(struct sweep *sweep, bool balanced);
 
 static inline bool sweep_covers(const struct sweep *sweep, uint32_t slot)
 {

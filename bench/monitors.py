@@ -256,7 +256,7 @@ def parse_arguments() -> argparse.Namespace:
                         metavar="NAME,...", help="default: %(default)s")
     parser.add_argument("--seconds", type=int, metavar="N",
                         help="run time after the first frame (default: 15 to 70, by load)")
-    parser.add_argument("--starts", type=int, default=5, metavar="N",
+    parser.add_argument("--starts", type=int, default=9, metavar="N",
                         help="first frames to take the median of (default: %(default)s)")
     parser.add_argument("--monitors", type=names_from(MONITORS), default=",".join(MONITORS),
                         metavar="NAME,...", help="default: %(default)s")

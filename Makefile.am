@@ -37,12 +37,15 @@ libcore_a_SOURCES = \
 	src/os/process.c src/os/process.h \
 	src/os/root.c src/os/root.h \
 	src/os/signals.c src/os/signals.h \
+	src/os/slow.c src/os/slow.h \
 	src/os/taskstat.c src/os/taskstat.h \
+	src/os/thread.c src/os/thread.h \
 	src/os/users.c src/os/users.h \
 	src/os/words.c src/os/words.h \
 	src/model/blob.c src/model/blob.h \
 	src/model/demand.c src/model/demand.h \
 	src/model/formula.c src/model/formula.h \
+	src/model/freshness.c src/model/freshness.h \
 	src/model/histogram.c src/model/histogram.h \
 	src/model/reader.c src/model/reader.h \
 	src/model/roster.c src/model/roster.h \
@@ -74,15 +77,6 @@ libcore_a_SOURCES = \
 	src/history/tape.c src/history/tape.h \
 	src/history/window.c src/history/window.h \
 	src/history/wire.c src/history/wire.h \
-	src/source/live.c src/source/live.h src/source/live_parts.h \
-	src/source/live_thread.c \
-	src/source/remote.c src/source/remote.h \
-	src/source/remote_channel.c src/source/remote_channel.h \
-	src/source/remote_command.c src/source/remote_command.h \
-	src/source/remote_link.c src/source/remote_link.h \
-	src/source/remote_message.c src/source/remote_message.h \
-	src/source/rewind.c \
-	src/source/source.c src/source/source.h \
 	src/query/columns.c src/query/columns.h \
 	src/query/filter.c src/query/filter.h \
 	src/query/filter_node.h \
@@ -107,149 +101,17 @@ libcore_a_SOURCES = \
 	src/output/text.c \
 	src/output/units.c src/output/units.h
 
-if READER_PROCFS
-libcore_a_SOURCES += \
-	src/readers/procfs/cpu.c \
-	src/readers/procfs/disk.c \
-	src/readers/procfs/irq.c \
-	src/readers/procfs/net.c \
-	src/readers/procfs/procfs.c src/readers/procfs/procfs.h \
-	src/readers/procfs/schedstat.c \
-	src/readers/procfs/slab.c \
-	src/readers/procfs/softnet.c \
-	src/readers/procfs/system.c \
-	src/readers/procfs/task.c src/readers/procfs/task.h \
-	src/readers/procfs/task_files.c \
-	src/readers/procfs/task_newcomers.c src/readers/procfs/task_newcomers.h \
-	src/readers/procfs/task_find.c \
-	src/readers/procfs/task_iterator.c src/readers/procfs/task_iterator.h \
-	src/readers/procfs/task_scan.c src/readers/procfs/task_scan.h \
-	src/readers/procfs/task_spare.c src/readers/procfs/task_stat.c \
-	src/readers/procfs/task_sweep.c src/readers/procfs/task_sweep.h \
-	src/readers/procfs/thread.c
-endif
-
-if READER_NIC
-AM_CFLAGS += $(MNL_CFLAGS)
-LDADD += $(MNL_LIBS)
-libcore_a_SOURCES += \
-	src/os/ethtool.c src/os/ethtool.h \
-	src/os/netlink.c src/os/netlink.h \
-	src/os/netqueue.c src/os/netqueue.h \
-	src/readers/nic/card.c src/readers/nic/card.h \
-	src/readers/nic/counts.c src/readers/nic/counts.h \
-	src/readers/nic/drivers.c src/readers/nic/drivers.h \
-	src/readers/nic/irqs.c src/readers/nic/irqs.h \
-	src/readers/nic/live.c src/readers/nic/live.h \
-	src/readers/nic/merge.c src/readers/nic/merge.h \
-	src/readers/nic/nic.c src/readers/nic/nic.h \
-	src/readers/nic/nicstat.c src/readers/nic/nicstat.h \
-	src/readers/nic/pace.c src/readers/nic/pace.h \
-	src/readers/nic/queue.c src/readers/nic/queue.h \
-	src/readers/nic/queue_fields.c src/readers/nic/queue_fields.h \
-	src/readers/nic/statistics.c src/readers/nic/statistics.h \
-	src/readers/nic/tree.c src/readers/nic/tree.h
-endif
-
-if READER_CGROUP
-AM_CFLAGS += $(CGROUP_CFLAGS) $(JANSSON_CFLAGS)
-LDADD += $(JANSSON_LIBS)
-libcore_a_SOURCES += \
-	src/readers/cgroup/blockio.c src/readers/cgroup/blockio.h \
-	src/readers/cgroup/cgroup.c src/readers/cgroup/cgroup.h \
-	src/readers/cgroup/containers.c src/readers/cgroup/containers.h \
-	src/readers/cgroup/engine_files.c src/readers/cgroup/engine_files.h \
-	src/readers/cgroup/fields.c \
-	src/readers/cgroup/figures.c src/readers/cgroup/figures.h \
-	src/readers/cgroup/files.c src/readers/cgroup/files.h \
-	src/readers/cgroup/libcgroup.c src/readers/cgroup/libcgroup.h \
-	src/readers/cgroup/members.c src/readers/cgroup/members.h \
-	src/readers/cgroup/mounts.c src/readers/cgroup/mounts.h \
-	src/readers/cgroup/naming.c src/readers/cgroup/naming.h \
-	src/readers/cgroup/network.c \
-	src/readers/cgroup/own.c \
-	src/readers/cgroup/refresh.c \
-	src/readers/cgroup/rows.c \
-	src/readers/cgroup/runtime.c src/readers/cgroup/runtime.h \
-	src/readers/cgroup/tasks.c \
-	src/readers/cgroup/walk.c src/readers/cgroup/walk.h
-endif
-
-if READER_URING
-libcore_a_SOURCES += \
-	src/readers/uring/block.c src/readers/uring/block.h \
-	src/readers/uring/block_file.c src/readers/uring/block_file.h \
-	src/readers/uring/census.c src/readers/uring/census.h \
-	src/readers/uring/fdinfo.c src/readers/uring/fdinfo.h \
-	src/readers/uring/finder.c src/readers/uring/finder.h \
-	src/readers/uring/holder.c src/readers/uring/holder.h \
-	src/readers/uring/iothreads.c src/readers/uring/iothreads.h \
-	src/readers/uring/kernel.c src/readers/uring/kernel.h \
-	src/readers/uring/lines.c src/readers/uring/lines.h \
-	src/readers/uring/origin.c src/readers/uring/origin.h \
-	src/readers/uring/ring.c src/readers/uring/ring.h \
-	src/readers/uring/ring_fields.c src/readers/uring/ring_fields.h \
-	src/readers/uring/ring_read.c src/readers/uring/ring_read.h \
-	src/readers/uring/search.c src/readers/uring/search.h \
-	src/readers/uring/uring.c src/readers/uring/uring.h \
-	src/readers/uring/worker.c src/readers/uring/worker.h \
-	src/readers/uring/worker_extra.c src/readers/uring/worker_extra.h \
-	src/readers/uring/worker_thread.c src/readers/uring/worker_thread.h
-if HAVE_LIBCURL
-libcore_a_SOURCES += \
-	src/os/http.c src/os/http.h \
-	src/readers/uring/metric_line.c src/readers/uring/metric_line.h \
-	src/readers/uring/metrics.c src/readers/uring/metrics.h \
-	src/readers/uring/scrape.c src/readers/uring/scrape.h \
-	src/readers/uring/scrape_owner.c src/readers/uring/scrape_owner.h
-endif
-endif
-
+include src/source/Makefile.inc
+include src/readers/procfs/Makefile.inc
+include src/readers/nic/Makefile.inc
+include src/readers/cgroup/Makefile.inc
+include src/readers/uring/Makefile.inc
 include src/readers/bpf/Makefile.inc
 include src/readers/exited/Makefile.inc
 include src/readers/trace/Makefile.inc
 
 bin_PROGRAMS = drilltop
 drilltop_SOURCES = \
-	src/tui/act_move.c \
-	src/tui/act_process.c \
-	src/tui/act_save.c \
-	src/tui/act_time.c \
-	src/tui/act_view.c \
-	src/tui/actions.c src/tui/actions.h \
-	src/tui/canvas.c src/tui/canvas.h \
-	src/tui/chart.c src/tui/chart.h \
-	src/tui/chooser.c \
-	src/tui/details.c \
-	src/tui/draw.c \
-	src/tui/ended.c src/tui/ended.h src/tui/ended_draw.c \
-	src/tui/graph.c src/tui/graph.h \
-	src/tui/graph_rows.c \
-	src/tui/graph_summary.c \
-	src/tui/header.c \
-	src/tui/help.c \
-	src/tui/layout.c \
-	src/tui/list.c \
-	src/tui/menu.c \
-	src/tui/nest.c \
-	src/tui/overlays.h \
-	src/tui/pane.c src/tui/pane.h \
-	src/tui/prompt.c \
-	src/tui/run.c \
-	src/tui/sentence.c src/tui/sentence.h \
-	src/tui/settings.c src/tui/settings.h \
-	src/tui/sheet.c src/tui/sheet.h \
-	src/tui/strip.c \
-	src/tui/terminal.c src/tui/terminal.h \
-	src/tui/terminfo.c src/tui/terminfo.h \
-	src/tui/texts.c src/tui/texts.h \
-	src/tui/timeline.c \
-	src/tui/tracing.c \
-	src/tui/tui.h \
-	src/tui/ui.c src/tui/ui.h \
-	src/tui/vitals.c src/tui/vitals.h \
-	src/tui/wants.c \
-	src/tui/words.c src/tui/words.h \
 	src/cli/batch.c \
 	src/cli/capture.c \
 	src/cli/cli.c src/cli/cli.h \
@@ -276,6 +138,7 @@ drilltop_LDADD = $(LDADD) $(NCURSES_LIBS) $(INIH_LIBS)
 
 pkginclude_HEADERS = include/drilltop/counters.h
 
+include src/tui/Makefile.inc
 include src/sampler/plugin.inc
 
 noinst_PROGRAMS = fieldref

@@ -28,6 +28,16 @@ void demand_field(struct demand *demand, const struct table_def *table, const st
 	}
 }
 
+void demand_compared(struct demand *demand, const struct table_def *table,
+		     const struct field *field)
+{
+	struct demand own = { 0 };
+
+	demand_field(&own, table, field, REACH_ALL);
+	demand->tables[table->index].compared |= own.tables[table->index].groups[REACH_ALL];
+	demand_field(demand, table, field, REACH_ALL);
+}
+
 /* Returns whether that is more than was wanted before. */
 static bool add_needed(struct demand *demand, const struct group_def *group, enum reach reach)
 {

@@ -16,15 +16,16 @@ enum reach {
 	REACH_COUNT,
 };
 
-/* How much may be carried over from an earlier sample for a row that did nothing. */
+/* Who the sample is for, which decides what the rule in freshness.h has read. */
 enum freshness {
-	FRESH_SHOWN,  /* anything, until the sweep comes by; shown rows are always checked */
-	FRESH_REPORT, /* only what cannot change while a process does not run */
-	FRESH_EXACT,  /* nothing */
+	FRESH_SHOWN,  /* a screen or a recording */
+	FRESH_REPORT, /* every value is reported */
+	FRESH_EXACT,  /* the same, and no read is left out even where nothing can have changed */
 };
 
 struct table_demand {
 	uint32_t groups[REACH_COUNT];
+	uint32_t compared;     /* those of REACH_ALL that rows are sorted or filtered by */
 	ARRAY(uint64_t) shown; /* row IDs */
 	bool only_pids;        /* REACH_ALL is for the processes in `pids` alone */
 };
@@ -48,6 +49,9 @@ struct demand {
 /* Asks for a field; for a derived one, for its inputs. */
 void demand_field(struct demand *demand, const struct table_def *table, const struct field *field,
 		  enum reach reach);
+/* Asks for a field that the rows are sorted or filtered by. */
+void demand_compared(struct demand *demand, const struct table_def *table,
+		     const struct field *field);
 /* Adds the groups that the wanted ones need. */
 void demand_complete(struct demand *demand, const struct schema *schema);
 

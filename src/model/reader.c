@@ -56,6 +56,11 @@ bool sample_is_live(const struct sample *sample)
 	return !sample->root->path;
 }
 
+struct slow_pool *sample_slow_pool(const struct sample *sample)
+{
+	return sample->root->real_proc ? sample->store->slow : NULL;
+}
+
 bool sample_saw_start(const struct sample *sample, int64_t start, int64_t precision)
 {
 	const struct store *store = sample->store;

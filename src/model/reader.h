@@ -15,6 +15,9 @@ uint32_t group_add_field(struct group_ref *group, const struct field_spec *spec)
 /* Whether the row is on the screen, and so has to be read at every sample. */
 bool row_is_shown(const struct sample *sample, const struct table *table, uint32_t slot);
 
+/* For reads that can block: see os/slow.h. NULL where they are made in place. */
+struct slow_pool *sample_slow_pool(const struct sample *sample);
+
 /* Whether something that started at `start` after boot did so since the frame before. */
 bool sample_saw_start(const struct sample *sample, int64_t start, int64_t precision);
 

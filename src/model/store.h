@@ -19,6 +19,7 @@ struct task_signs {
 };
 
 struct selector;
+struct slow_pool;
 
 struct store {
 	struct schema *schema; /* which gains the extra fields that are stored or decoded */
@@ -30,7 +31,14 @@ struct store {
 	uint32_t shared_stamp; /* the last frame that may have changed every row's derived values */
 	uint32_t host_stamp;   /* the last frame that changed `host` */
 	bool provisional;      /* writer only: a reader put off work, so sample again soon */
-	bool frugal; /* writer only: descriptors are another program's, so keep none for speed */
+	/* Writer only: we are in another program, so keep no files open and start no thread. */
+	bool frugal;
+	/* Writer only: the stretch of a lap of 2^32 places whose turn it is. See freshness.h. */
+	struct {
+		uint32_t first;
+		uint64_t count;
+	} turns;
+	struct slow_pool *slow; /* writer only: use sample_slow_pool() */
 	ARRAY(struct fault) faults;
 	/* Writer only: by slot of `task`. Without the iterator, it has only a few that just ran. */
 	ARRAY(struct task_signs) task_signs;

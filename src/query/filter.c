@@ -110,10 +110,10 @@ void filter_demand(const struct filter *filter, const struct table_def *table,
 	for (; filter; filter = filter->next) {
 		filter_demand(filter->operands, table, demand);
 		if (filter->selector.field)
-			demand_field(demand, table, filter->selector.field, REACH_ALL);
+			demand_compared(demand, table, filter->selector.field);
 		if (filter->kind == FILTER_WORD && table->label)
-			demand_field(demand, table, table->label, REACH_ALL);
+			demand_compared(demand, table, table->label);
 		if (filter->kind == FILTER_WORD && table->command)
-			demand_field(demand, table, table->command, REACH_ALL);
+			demand_compared(demand, table, table->command);
 	}
 }

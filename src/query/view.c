@@ -209,7 +209,7 @@ void view_demand(const struct view *view, const struct table_def *table, struct 
 	const struct field *parent = view->tree ? names_reference(table, table) : NULL;
 
 	if (view->sort.by.field)
-		demand_field(demand, table, view->sort.by.field, REACH_ALL);
+		demand_compared(demand, table, view->sort.by.field);
 	if (parent)
 		demand_field(demand, table, parent, REACH_ALL);
 	filter_demand(view->scope, table, demand);

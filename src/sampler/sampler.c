@@ -3,11 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "model/freshness.h"
 #include "os/host.h"
+#include "os/slow.h"
 #include "readers/trace/trace.h"
 
-/* Host names change seldom, and a boot ID only with the tree. */
-#define IDENTIFY_INTERVAL (30 * NS_PER_SEC)
+#define SHORTEST_DEADLINE (100 * NS_PER_MS)
+#define LONGEST_DEADLINE (2 * NS_PER_SEC)
 
 struct sampler {
 	struct reader_set readers;
@@ -16,7 +18,6 @@ struct sampler {
 	struct store *store;
 	struct demand demand;
 	uint32_t wanted_before[TABLE_LIMIT];
-	int64_t identified_at;
 };
 
 bool sampler_attach(struct sampler *sampler, struct error *error)
@@ -57,6 +58,7 @@ struct sampler *sampler_with_schema(const struct reader_set *readers, struct sch
 	sampler->schema = schema;
 	sampler->store = store_new(sampler->schema);
 	sampler->store->frugal = readers->frugal;
+	sampler->store->slow = readers->frugal ? NULL : slow_pool_new();
 	return sampler;
 }
 
@@ -84,6 +86,7 @@ void sampler_free(struct sampler *sampler)
 	for (size_t i = 0; i < sampler->readers.count; i++)
 		close_reader(sampler, i);
 	demand_free(&sampler->demand);
+	slow_pool_free(sampler->store->slow);
 	store_free(sampler->store);
 	schema_free(sampler->own_schema);
 	free(sampler);
@@ -161,17 +164,18 @@ static void begin_frame(struct sampler *sampler, const struct root *root)
 	struct host before = store->host;
 	bool timed = now.boot != TIME_UNKNOWN && store->now.boot != TIME_UNKNOWN;
 
-	if (!store->frame || !root->real_proc ||
-	    now.boot - sampler->identified_at > IDENTIFY_INTERVAL) {
+	/* A boot ID changes only with the tree. */
+	if (!root->real_proc)
 		host_identify(root, &store->host);
-		sampler->identified_at = now.boot;
-	}
 	bool rebooted = *before.boot_id && *store->host.boot_id &&
 			strcmp(before.boot_id, store->host.boot_id) != 0;
 
 	store_begin_frame(
 		store, now,
 		timed && !rebooted && now.boot > store->now.boot ? now.boot - store->now.boot : 0);
+	fresh_advance(store, root);
+	if (root->real_proc && fresh_turn(store, 0))
+		host_identify(root, &store->host);
 	if (memcmp(&before, &store->host, sizeof(before)) != 0)
 		store->host_stamp = store->frame;
 	for (size_t i = 0; rebooted && i < sampler->readers.count; i++)
@@ -208,6 +212,15 @@ static void run_reader(struct sampler *sampler, size_t index, const struct sampl
 	ARRAY_PUSH(sampler->store->faults, fault);
 }
 
+/* How long a slow read may block. A first sample may be the only one, so it waits longer. */
+static int64_t slow_deadline(const struct sampler *sampler)
+{
+	const struct store *store = sampler->store;
+	int64_t deadline = store->frame == 1 ? sampler->demand.patience : store->interval / 8;
+
+	return CLAMP(deadline, SHORTEST_DEADLINE, LONGEST_DEADLINE);
+}
+
 void sampler_take(struct sampler *sampler, const struct root *root, const struct demand *demand)
 {
 	struct sample sample = { root, sampler->store, &sampler->demand };
@@ -221,6 +234,8 @@ void sampler_take(struct sampler *sampler, const struct root *root, const struct
 	demand_complete(&sampler->demand, sampler->schema);
 	begin_frame(sampler, root);
 	clear_unwanted(sampler);
+	if (sampler->store->slow)
+		slow_pool_set_limits(sampler->store->slow, slow_deadline(sampler), FRESH_LIMIT / 2);
 	/* Whatever a reader says goes into recordings and the stream. */
 	locale_t locale = untranslated_begin();
 

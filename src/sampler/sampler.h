@@ -1,4 +1,4 @@
-/* Runs the readers, one sample at a time, into a store that it owns. It starts no thread. */
+/* Runs the readers, one sample at a time, into a store that it owns. */
 #ifndef DRILLTOP_SAMPLER_SAMPLER_H
 #define DRILLTOP_SAMPLER_SAMPLER_H
 

@@ -168,6 +168,7 @@ static void put_table(struct buf *out, uint32_t index, const struct table_demand
 	wire_put_uint(out, table->only_pids);
 	for (int reach = 0; reach < REACH_COUNT; reach++)
 		wire_put_uint(out, table->groups[reach]);
+	wire_put_uint(out, table->compared);
 	wire_end(out, mark);
 	if (!table->shown.count)
 		return;
@@ -214,6 +215,8 @@ static void read_table(struct wire *in, uint64_t type, const struct schema *sche
 	table->only_pids = wire_uint(in) & 1;
 	for (int reach = 0; reach < REACH_COUNT; reach++)
 		table->groups[reach] = (uint32_t)(wire_uint(in) & groups);
+	if (wire_more(in))
+		table->compared = (uint32_t)wire_uint(in) & table->groups[REACH_ALL];
 }
 
 bool message_read_demand(struct wire in, const struct schema *schema, struct demand *demand)

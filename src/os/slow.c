@@ -1,0 +1,381 @@
+#include "os/slow.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/mem.h"
+#include "os/clock.h"
+#include "os/thread.h"
+
+/* A helper that has been blocked for this long leaves the rest of the queue to others. */
+#define HANDOVER (10 * NS_PER_MS)
+/* How long past its deadline a read is waited for while it runs, or waits only for a CPU. */
+#define WORKING_GRACE NS_PER_SEC
+#define LONGEST_REST (10 * NS_PER_SEC)
+
+enum {
+	/* Kept idle, since no thread can be started once the machine has run out of PIDs. */
+	SPARE_HELPERS = 2,
+	HELPER_LIMIT = 256,
+	LATES_TO_BACK_OFF = 2,
+};
+
+enum phase { IDLE, QUEUED, RUNNING, ENDED };
+
+/* The pool's lock guards all of it but `data`, which is the helper's while it is RUNNING. */
+struct slow_read {
+	struct slow_pool *pool;
+	const struct slow_kind *kind;
+	struct slow_read *next; /* in the queue, or among the running */
+	struct slow_stall about;
+	int64_t ended_at, rest_until;
+	pid_t helper;
+	enum phase phase;
+	int lates;      /* in a row */
+	bool stalled;   /* past its deadline, or refused for want of a thread */
+	bool abandoned; /* by slow_free() */
+	max_align_t data[];
+};
+
+struct slow_pool {
+	pthread_mutex_t lock;
+	pthread_cond_t work_waits, queue_done;
+	struct slow_read *queue, **queue_end, *running;
+	int helpers, busy_helpers;
+	int64_t deadline, max_age;
+	uint64_t last_serial;
+	bool closed;
+};
+
+static void destroy_read(struct slow_read *read)
+{
+	if (read->kind->release)
+		read->kind->release(read->data);
+	free((char *)read->about.name);
+	free(read);
+}
+
+/* Whoever lets go of a closed pool last frees it. */
+static void unlock_and_leave(struct slow_pool *pool)
+{
+	bool last = pool->closed && !pool->helpers;
+
+	pthread_mutex_unlock(&pool->lock);
+	if (!last)
+		return;
+	pthread_cond_destroy(&pool->work_waits);
+	pthread_cond_destroy(&pool->queue_done);
+	pthread_mutex_destroy(&pool->lock);
+	free(pool);
+}
+
+static struct slow_read *dequeue(struct slow_pool *pool)
+{
+	struct slow_read *read = pool->queue;
+
+	pool->queue = read->next;
+	if (!pool->queue)
+		pool->queue_end = &pool->queue;
+	return read;
+}
+
+static bool is_backed_off(const struct slow_read *read)
+{
+	return read->lates >= LATES_TO_BACK_OFF;
+}
+
+static void note_end(struct slow_read *read)
+{
+	read->phase = ENDED;
+	read->ended_at = clock_boot();
+	int64_t took = read->ended_at - read->about.since;
+	bool late = read->stalled || (is_backed_off(read) && took > read->pool->deadline);
+
+	read->lates = late ? MIN(read->lates + 1, LATES_TO_BACK_OFF) : 0;
+	read->rest_until = is_backed_off(read) ? read->ended_at + MIN(took, LONGEST_REST) : 0;
+	read->stalled = false;
+}
+
+/* Called with the lock, which it lets go of for the work. */
+static void run_next(struct slow_pool *pool, pid_t helper)
+{
+	struct slow_read *read = dequeue(pool), **link = &pool->running;
+
+	read->phase = RUNNING;
+	read->helper = helper;
+	read->about.since = clock_boot();
+	read->next = pool->running;
+	pool->running = read;
+	pool->busy_helpers++;
+	pthread_mutex_unlock(&pool->lock);
+	read->kind->work(read->data);
+	pthread_mutex_lock(&pool->lock);
+	while (*link != read)
+		link = &(*link)->next;
+	*link = read->next;
+	note_end(read);
+	if (read->abandoned) {
+		/* What it owns may be as slow to close as it was to read. */
+		pthread_mutex_unlock(&pool->lock);
+		destroy_read(read);
+		pthread_mutex_lock(&pool->lock);
+	}
+	pool->busy_helpers--;
+	if (!pool->queue)
+		pthread_cond_signal(&pool->queue_done);
+}
+
+static int idle_helpers(const struct slow_pool *pool)
+{
+	return pool->helpers - pool->busy_helpers;
+}
+
+static void *help(void *argument)
+{
+	struct slow_pool *pool = argument;
+	pid_t own_id = (pid_t)syscall(SYS_gettid);
+	/* As on the sampling thread, since what a read says goes into recordings. */
+	locale_t locale = untranslated_begin();
+
+	pthread_mutex_lock(&pool->lock);
+	while (!pool->closed && (pool->queue || idle_helpers(pool) <= SPARE_HELPERS)) {
+		if (pool->queue)
+			run_next(pool, own_id);
+		else
+			pthread_cond_wait(&pool->work_waits, &pool->lock);
+	}
+	pool->helpers--;
+	unlock_and_leave(pool);
+	untranslated_end(locale);
+	return NULL;
+}
+
+static void ensure_idle_helpers(struct slow_pool *pool, int count)
+{
+	pthread_t thread;
+
+	while (idle_helpers(pool) < count && pool->helpers < HELPER_LIMIT &&
+	       !thread_start(&thread, help, pool)) {
+		pthread_detach(thread);
+		pool->helpers++;
+	}
+}
+
+struct survey {
+	bool moving;       /* some helper is at work, and will come back to the queue */
+	bool awaited;      /* some read is out whose answer this sample wants */
+	int newly_blocked; /* helpers that have got stuck during this wait */
+};
+
+/* Marks the reads that have passed their deadline. */
+static struct survey survey_running(struct slow_pool *pool, int64_t waiting_since)
+{
+	struct survey survey = { 0 };
+	int64_t now = clock_boot();
+
+	for (struct slow_read *read = pool->running; read; read = read->next) {
+		if (read->stalled)
+			continue;
+		int64_t age = now - read->about.since;
+		bool working = age < HANDOVER || thread_is_runnable(read->helper);
+
+		read->stalled = age >= pool->deadline + (working ? WORKING_GRACE : 0);
+		survey.moving |= working && !read->stalled && !is_backed_off(read);
+		survey.awaited |= !read->stalled && !read->abandoned && !is_backed_off(read);
+		survey.newly_blocked += !working && read->about.since >= waiting_since;
+	}
+	return survey;
+}
+
+/* The number of helpers doubles while they block, so that many hung sources delay a sample little.
+ */
+static void call_helpers(struct slow_pool *pool, const struct survey *survey)
+{
+	int count = MAX(survey->newly_blocked, 1);
+
+	ensure_idle_helpers(pool, MAX(count, SPARE_HELPERS));
+	for (int i = 0; i < count; i++)
+		pthread_cond_signal(&pool->work_waits);
+	while (pool->queue && !idle_helpers(pool) && !survey->awaited) {
+		struct slow_read *read = dequeue(pool);
+
+		read->phase = IDLE;
+		read->stalled = true;
+	}
+}
+
+void slow_wait(struct slow_pool *pool)
+{
+	if (!pool)
+		return;
+	int64_t began = clock_boot();
+
+	pthread_mutex_lock(&pool->lock);
+	for (;;) {
+		struct survey survey = survey_running(pool, began);
+
+		if (pool->queue && !survey.moving)
+			call_helpers(pool, &survey);
+		if (!pool->queue && !survey.awaited)
+			break;
+		thread_wait(&pool->queue_done, &pool->lock, HANDOVER);
+	}
+	pthread_mutex_unlock(&pool->lock);
+}
+
+struct slow_pool *slow_pool_new(void)
+{
+	struct slow_pool *pool = mem_zero(1, sizeof(*pool));
+
+	pthread_mutex_init(&pool->lock, NULL);
+	thread_init_condition(&pool->work_waits);
+	thread_init_condition(&pool->queue_done);
+	pool->queue_end = &pool->queue;
+	return pool;
+}
+
+void slow_pool_free(struct slow_pool *pool)
+{
+	if (!pool)
+		return;
+	pthread_mutex_lock(&pool->lock);
+	pool->closed = true;
+	pthread_cond_broadcast(&pool->work_waits);
+	unlock_and_leave(pool);
+}
+
+void slow_pool_set_limits(struct slow_pool *pool, int64_t deadline, int64_t max_age)
+{
+	pthread_mutex_lock(&pool->lock);
+	pool->deadline = deadline;
+	pool->max_age = max_age;
+	pthread_mutex_unlock(&pool->lock);
+}
+
+void slow_each_stall(struct slow_pool *pool, void (*visit)(void *, const struct slow_stall *),
+		     void *context)
+{
+	if (!pool)
+		return;
+	pthread_mutex_lock(&pool->lock);
+	for (const struct slow_read *read = pool->running; read; read = read->next)
+		if (read->stalled && !read->abandoned)
+			visit(context, &read->about);
+	pthread_mutex_unlock(&pool->lock);
+}
+
+static void lock(const struct slow_read *read)
+{
+	if (read->pool)
+		pthread_mutex_lock(&read->pool->lock);
+}
+
+static void unlock(const struct slow_read *read)
+{
+	if (read->pool)
+		pthread_mutex_unlock(&read->pool->lock);
+}
+
+struct slow_read *slow_new(struct slow_pool *pool, const struct slow_kind *kind, pid_t pid,
+			   const char *name)
+{
+	struct slow_read *read = mem_zero(1, sizeof(*read) + kind->size);
+
+	read->pool = pool;
+	read->kind = kind;
+	read->about = (struct slow_stall){ .what = kind->what,
+					   .name = name ? mem_string(name) : NULL,
+					   .pid = pid };
+	return read;
+}
+
+static void remove_from_queue(struct slow_read *read)
+{
+	struct slow_read **link = &read->pool->queue;
+
+	while (*link != read)
+		link = &(*link)->next;
+	*link = read->next;
+	if (!read->next)
+		read->pool->queue_end = link;
+}
+
+void slow_free(struct slow_read *read)
+{
+	if (!read)
+		return;
+	struct slow_pool *pool = read->pool;
+
+	lock(read);
+	bool running = read->abandoned = read->phase == RUNNING;
+
+	if (read->phase == QUEUED)
+		remove_from_queue(read);
+	if (pool)
+		pthread_mutex_unlock(&pool->lock);
+	if (!running)
+		destroy_read(read);
+}
+
+/* A late answer is kept only where asking again would be late too. */
+void *slow_prepare(struct slow_read *read)
+{
+	lock(read);
+	if (read->phase == ENDED && !is_backed_off(read))
+		read->phase = IDLE;
+	bool ready = read->phase == IDLE && (!read->rest_until || clock_boot() >= read->rest_until);
+
+	unlock(read);
+	return ready ? read->data : NULL;
+}
+
+void slow_start(struct slow_read *read)
+{
+	struct slow_pool *pool = read->pool;
+
+	if (!pool) {
+		read->kind->work(read->data);
+		read->phase = ENDED;
+		return;
+	}
+	pthread_mutex_lock(&pool->lock);
+	read->phase = QUEUED;
+	read->stalled = false;
+	read->about.serial = ++pool->last_serial;
+	read->next = NULL;
+	*pool->queue_end = read;
+	pool->queue_end = &read->next;
+	pthread_mutex_unlock(&pool->lock);
+}
+
+enum slow_result slow_take(struct slow_read *read)
+{
+	lock(read);
+	enum slow_result result = read->stalled ? SLOW_STALLED : SLOW_RESTING;
+
+	if (read->phase == ENDED) {
+		bool too_old = read->lates && clock_boot() - read->ended_at > read->pool->max_age;
+
+		read->phase = IDLE;
+		result = too_old ? SLOW_STALLED : SLOW_DONE;
+	}
+	unlock(read);
+	return result;
+}
+
+void *slow_data(struct slow_read *read)
+{
+	return read->data;
+}
+
+bool slow_is_settled(struct slow_read *read)
+{
+	lock(read);
+	bool settled = read->phase == IDLE && !read->lates;
+
+	unlock(read);
+	return settled;
+}

@@ -1,0 +1,23 @@
+if READER_CGROUP
+AM_CFLAGS += $(CGROUP_CFLAGS) $(JANSSON_CFLAGS)
+LDADD += $(JANSSON_LIBS)
+libcore_a_SOURCES += \
+	src/readers/cgroup/blockio.c src/readers/cgroup/blockio.h \
+	src/readers/cgroup/cgroup.c src/readers/cgroup/cgroup.h \
+	src/readers/cgroup/containers.c src/readers/cgroup/containers.h \
+	src/readers/cgroup/engine_files.c src/readers/cgroup/engine_files.h \
+	src/readers/cgroup/fields.c \
+	src/readers/cgroup/figures.c src/readers/cgroup/figures.h \
+	src/readers/cgroup/files.c src/readers/cgroup/files.h \
+	src/readers/cgroup/libcgroup.c src/readers/cgroup/libcgroup.h \
+	src/readers/cgroup/members.c src/readers/cgroup/members.h \
+	src/readers/cgroup/mounts.c src/readers/cgroup/mounts.h \
+	src/readers/cgroup/naming.c src/readers/cgroup/naming.h \
+	src/readers/cgroup/network.c \
+	src/readers/cgroup/own.c \
+	src/readers/cgroup/refresh.c \
+	src/readers/cgroup/rows.c \
+	src/readers/cgroup/runtime.c src/readers/cgroup/runtime.h \
+	src/readers/cgroup/tasks.c \
+	src/readers/cgroup/walk.c src/readers/cgroup/walk.h
+endif

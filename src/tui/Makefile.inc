@@ -1,0 +1,40 @@
+drilltop_SOURCES += \
+	src/tui/act_move.c \
+	src/tui/act_process.c \
+	src/tui/act_save.c \
+	src/tui/act_time.c \
+	src/tui/act_view.c \
+	src/tui/actions.c src/tui/actions.h \
+	src/tui/canvas.c src/tui/canvas.h \
+	src/tui/chart.c src/tui/chart.h \
+	src/tui/chooser.c \
+	src/tui/details.c \
+	src/tui/draw.c \
+	src/tui/ended.c src/tui/ended.h src/tui/ended_draw.c \
+	src/tui/graph.c src/tui/graph.h \
+	src/tui/graph_rows.c \
+	src/tui/graph_summary.c \
+	src/tui/header.c \
+	src/tui/help.c \
+	src/tui/layout.c \
+	src/tui/list.c \
+	src/tui/menu.c \
+	src/tui/nest.c \
+	src/tui/overlays.h \
+	src/tui/pane.c src/tui/pane.h \
+	src/tui/prompt.c \
+	src/tui/run.c \
+	src/tui/sentence.c src/tui/sentence.h \
+	src/tui/settings.c src/tui/settings.h \
+	src/tui/sheet.c src/tui/sheet.h \
+	src/tui/strip.c \
+	src/tui/terminal.c src/tui/terminal.h \
+	src/tui/terminfo.c src/tui/terminfo.h \
+	src/tui/texts.c src/tui/texts.h \
+	src/tui/timeline.c \
+	src/tui/tracing.c \
+	src/tui/tui.h \
+	src/tui/ui.c src/tui/ui.h \
+	src/tui/vitals.c src/tui/vitals.h \
+	src/tui/wants.c \
+	src/tui/words.c src/tui/words.h

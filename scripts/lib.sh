@@ -20,6 +20,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 		python3-pytest-xdist python3-xxhash python3-zstandard
 		ncurses-term locales mandoc strace openssl ca-certificates ethtool
 		zsh fish bash-completion
+		libfuse3-dev
 		cgroup-tools # It has no service.
 		fio g++ # fio's service is installed disabled, and is not started.
 	)

@@ -1,15 +1,12 @@
 """The screen on a live kernel, where it reads only what may have changed or is in sight."""
 
 import os
-import re
-from pathlib import Path
 
 import pytest
 
-from program import DRILLTOP
-from sandbox import NOBODY, sandbox_fixture, wait_until  # noqa: F401
-from screens import (PATIENCE, Session, cell, column, footer, on_sandbox, pids, running,
-                     selected, sorted_by)
+from sandbox import NOBODY, sandbox_fixture  # noqa: F401
+from screens import (PATIENCE, Session, cell, column, footer, on_sandbox, pids, selected,
+                     sorted_by)
 
 
 def first(count):
@@ -161,49 +158,6 @@ def test_keys_answer_while_a_read_is_stuck(sandbox):
         term.see_no(f"STALE {seconds}s")
         term.keys("M")
         assert "STALE" in term.expect(sorted_by, "RSS▼")
-
-
-def sleep_counters(term):
-    """For the main thread and the sampling one, a reader of how often it has gone to sleep."""
-    def counter(thread):
-        return lambda: int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)",
-                                     (thread / "status").read_text())[1])
-
-    threads = Path(f"/proc/{term.pid}/task")
-    main = threads / str(term.pid)
-    [sampling] = set(threads.iterdir()) - {main}
-    return counter(main), counter(sampling)
-
-
-def await_clock(term):
-    term.see_no(term.screen().search(r"\d\d:\d\d:\d\d")[0])
-
-
-def on_host(delay):
-    return running([DRILLTOP, "--no-bpf", "--readers", "procfs", "-d", delay], "COMMAND")
-
-
-def test_a_sample_is_drawn_without_waking_the_main_thread():
-    with on_host(1) as term:
-        main, _ = sleep_counters(term)
-        await_clock(term)
-        before = main()
-        for _ in range(9):
-            await_clock(term)
-        assert main() - before <= 2
-
-
-def test_sampling_goes_on_for_a_while_when_the_terminal_is_stopped():
-    with on_host(1) as term:
-        _, sampling = sleep_counters(term)
-        # Between two frames, since a thread that is drawing has to wait for the terminal.
-        await_clock(term)
-        await_clock(term)
-        term.keys("C-s")
-        before = sampling()
-        wait_until(lambda: sampling() >= before + 6, "samples behind a stopped terminal")
-        term.keys("C-q")
-        await_clock(term)
 
 
 def test_a_single_screen_of_a_crowd_is_filled_in(sandbox):

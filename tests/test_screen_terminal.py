@@ -172,29 +172,6 @@ def test_plain_terminals_get_ascii(tmp_path, env):
             assert screen.text.isascii(), screen
 
 
-def own_terminfo(directory, source):
-    (directory / "source").write_text(source)
-    subprocess.run(["tic", "-x", "-o", directory / "terminfo", directory / "source"], check=True)
-    return {"TERMINFO": directory / "terminfo", "TERM": "own"}
-
-
-@pytest.mark.parametrize("delay", ["", "$<1>"])
-def test_the_cursor_moves_by_address_unless_that_is_slow(tmp_path, delay):
-    """The entry is the user's own, and has extended capabilities: SGR mouse reports need them."""
-    env = own_terminfo(tmp_path, f"own|a test,\n cup=\\E[%i%p1%d;%p2%dH{delay},"
-                                 " use=xterm+sm+1006, use=tmux-256color,\n")
-    sent = tmp_path / "sent"
-    with on_office(tmp_path, env=env) as term, on_office(tmp_path) as usual:
-        term.copy_output(sent)
-        for each in term, usual:
-            each.keys("Down", "M")
-            each.expect(sorted_by, "RSS▼")
-        term.expect(lambda screen: screen.cells, usual.screen().cells)
-        assert term.modes().mouse_sgr
-        wait_until(lambda: b"postgres" in sent.read_bytes(), "the output")
-        assert bool(re.search(rb"\033\[\d*[ABCDGd]", sent.read_bytes())) == bool(delay)
-
-
 def test_a_name_beyond_ascii_in_the_c_locale(tmp_path):
     with on_trees(tmp_path, [process(7, "é日")] * 2, env={"LANG": "C"}) as term:
         term.see(r" \?\?$")

@@ -5,6 +5,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "os/thread.h"
+
 enum { PATIENCE_MS = 1000 };
 
 static void *watch(void *argument)
@@ -27,7 +29,7 @@ void watchdog_start(struct watchdog *watchdog, int signal_fd)
 	watchdog->armed = false;
 	watchdog->signal_fd = signal_fd;
 	watchdog->stop_fd = eventfd(0, EFD_CLOEXEC);
-	if (watchdog->stop_fd >= 0 && pthread_create(&watchdog->thread, NULL, watch, watchdog)) {
+	if (watchdog->stop_fd >= 0 && thread_start(&watchdog->thread, watch, watchdog)) {
 		close(watchdog->stop_fd);
 		watchdog->stop_fd = -1;
 	}

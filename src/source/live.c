@@ -16,7 +16,6 @@ void live_destroy(struct live *live)
 	for (size_t i = 0; i < QUEUE_SIZE; i++)
 		buf_free(&live->queue[i]);
 	demand_free(&live->demand);
-	pthread_mutex_destroy(&live->floor);
 	pthread_mutex_destroy(&live->lock);
 	remote_close(live->remote);
 	sampler_free(live->sampler);
@@ -77,7 +76,6 @@ struct live *live_open(const struct live_options *options, struct error *error)
 	live->frames_fd = live->wake_fd = live->stop_fd = -1;
 	live->wait = (struct remote_wait){ -1, false, tell_link, live };
 	live->end = LIVE_NOTHING;
-	pthread_mutex_init(&live->floor, NULL);
 	pthread_mutex_init(&live->lock, NULL);
 	if (options->remote.host)
 		live->remote = remote_open(options, error);

@@ -68,16 +68,6 @@ bool live_is_lost(struct live *live, struct error *why);
 /* Starts the thread. Returns a descriptor that is readable while frames wait, or -1. */
 int live_start(struct live *live, const struct demand *demand, int64_t interval,
 	       struct error *error);
-
-/* Stands in for a caller that sleeps, which spares a wake-up and a second CPU's cold caches. */
-struct live_deputy {
-	/* Runs on the thread when a frame is ready. Unless it returns true, the caller is woken. */
-	bool (*take)(void *context);
-	void *context;
-};
-
-/* Waits for a deputy that is at work, and replaces it. A zeroed one does nothing. */
-void live_depute(struct live *live, struct live_deputy deputy);
 /* If the new demand wants more than the old, the next sample comes early. */
 void live_steer(struct live *live, const struct demand *demand, int64_t interval);
 /* Brings the next sample forward, to show what the user has just done. */

@@ -22,9 +22,6 @@ struct live {
 	pthread_t thread;
 	int frames_fd, wake_fd, stop_fd;
 
-	pthread_mutex_t floor; /* held to call the deputy, or to change it */
-	struct live_deputy deputy;
-
 	pthread_mutex_t lock; /* for all below */
 	struct demand demand;
 	int64_t interval;

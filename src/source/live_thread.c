@@ -1,10 +1,10 @@
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
 
 #include "os/clock.h"
+#include "os/thread.h"
 #include "source/live_parts.h"
 
 /* Long enough for rates that mean something, short enough not to keep anyone waiting. */
@@ -114,15 +114,6 @@ static bool await_turn(struct live *live, struct schedule *schedule, struct dema
 	}
 }
 
-static bool call_deputy(struct live *live)
-{
-	pthread_mutex_lock(&live->floor);
-	bool done = live->deputy.take && live->deputy.take(live->deputy.context);
-
-	pthread_mutex_unlock(&live->floor);
-	return done;
-}
-
 static void *run(void *argument)
 {
 	struct live *live = argument;
@@ -147,8 +138,7 @@ static void *run(void *argument)
 		}
 		pthread_mutex_unlock(&live->lock);
 		/* Not under the lock, which the thread that this wakes takes at once. */
-		if (result != LIVE_FRAME || !call_deputy(live))
-			eventfd_write(live->frames_fd, 1);
+		eventfd_write(live->frames_fd, 1);
 	}
 	demand_free(&demand);
 	pthread_mutex_lock(&live->lock);
@@ -165,8 +155,6 @@ static void *run(void *argument)
 int live_start(struct live *live, const struct demand *demand, int64_t interval,
 	       struct error *error)
 {
-	sigset_t all, before;
-
 	demand_copy(&live->demand, demand);
 	live->interval = interval;
 	live->frames_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -174,32 +162,16 @@ int live_start(struct live *live, const struct demand *demand, int64_t interval,
 	live->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	/* A screen has a past to look through, whatever has become of the other end. */
 	live->wait = (struct remote_wait){ live->stop_fd, true, post_link, live };
-
-	/* The thread inherits this mask, so signals go to the caller's. */
-	sigfillset(&all);
-	sigdelset(&all, SIGSEGV);
-	sigdelset(&all, SIGBUS);
-	sigdelset(&all, SIGFPE);
-	sigdelset(&all, SIGILL);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
 	int problem = live->frames_fd < 0 || live->wake_fd < 0 || live->stop_fd < 0
 			      ? errno
-			      : pthread_create(&live->thread, NULL, run, live);
+			      : thread_start(&live->thread, run, live);
 
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (problem) {
 		error_set(error, _("cannot start sampling: %s"), strerror(problem));
 		return -1;
 	}
 	live->threaded = true;
 	return live->frames_fd;
-}
-
-void live_depute(struct live *live, struct live_deputy deputy)
-{
-	pthread_mutex_lock(&live->floor);
-	live->deputy = deputy;
-	pthread_mutex_unlock(&live->floor);
 }
 
 void live_steer(struct live *live, const struct demand *demand, int64_t interval)

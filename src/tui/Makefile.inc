@@ -29,7 +29,6 @@ drilltop_SOURCES += \
 	src/tui/sheet.c src/tui/sheet.h \
 	src/tui/strip.c \
 	src/tui/terminal.c src/tui/terminal.h \
-	src/tui/terminfo.c src/tui/terminfo.h \
 	src/tui/texts.c src/tui/texts.h \
 	src/tui/timeline.c \
 	src/tui/tracing.c \

@@ -1,6 +1,5 @@
 #include <poll.h>
 #include <signal.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "os/clock.h"
@@ -8,7 +7,7 @@
 #include "os/signals.h"
 #include "tui/actions.h"
 
-enum { KEYS, FRAMES, SIGNALS, ALARM, WATCHED };
+enum { KEYS, FRAMES, SIGNALS, WATCHED };
 
 struct loop {
 	struct ui ui;
@@ -94,47 +93,6 @@ static int timeout_of(const struct ui *ui)
 	return ui->ended ? -1 : until_late ? until_late : 1000;
 }
 
-/* Unlike a timeout of poll(), it can be put back while the loop sleeps. */
-static void set_alarm(const struct loop *loop)
-{
-	int64_t timeout = timeout_of(&loop->ui), wait = timeout < 0 ? 0 : timeout * NS_PER_MS + 1;
-	struct itimerspec alarm = { .it_value = { wait / NS_PER_SEC, wait % NS_PER_SEC } };
-
-	timerfd_settime(loop->fds[ALARM].fd, 0, &alarm, NULL);
-}
-
-/* The deputy. It leaves keys and signals to the loop, and a terminal that is stopped or full. */
-static bool show_frame(void *context)
-{
-	struct loop *loop = context;
-	struct pollfd fds[] = { { STDOUT_FILENO, POLLOUT, 0 },
-				{ loop->fds[KEYS].fd, POLLIN, 0 },
-				{ loop->fds[SIGNALS].fd, POLLIN, 0 } };
-
-	if (loop->ui.quit || poll(fds, COUNT_OF(fds), 0) != 1 || fds->revents != POLLOUT ||
-	    !take_frame(loop))
-		return false;
-	draw_screen(&loop->ui);
-	steer(loop);
-	set_alarm(loop);
-	return true;
-}
-
-/* Returns whether anything is to be read. */
-static bool await_news(struct loop *loop)
-{
-	struct ui *ui = &loop->ui;
-
-	if (loop->fds[ALARM].fd < 0)
-		return poll(loop->fds, WATCHED, timeout_of(ui)) > 0;
-	set_alarm(loop);
-	live_depute(ui->source->live, (struct live_deputy){ show_frame, loop });
-	int ready = poll(loop->fds, WATCHED, -1);
-
-	live_depute(ui->source->live, (struct live_deputy){ 0 });
-	return ready > 0 && !ui->quit;
-}
-
 static void run_loop(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
@@ -147,7 +105,7 @@ static void run_loop(struct loop *loop)
 			break;
 		if (ui->source->live)
 			steer(loop);
-		if (!await_news(loop))
+		if (poll(loop->fds, WATCHED, timeout_of(ui)) <= 0)
 			continue;
 		if (loop->fds[SIGNALS].revents)
 			take_signals(loop);
@@ -211,18 +169,12 @@ bool tui_run(struct source *source, const struct tui_options *options, int *sign
 	loop.fds[SIGNALS].fd = signals_open(watched, error);
 	if (loop.fds[SIGNALS].fd < 0)
 		return false;
-	/* Without an alarm there is no deputy. A counted run has to end in the loop. */
-	loop.fds[ALARM].fd = source->live && !options->refreshes
-				     ? timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)
-				     : -1;
 	ui_init(&loop.ui, source, options);
 	bool ok = run_on_terminal(&loop);
 
 	ui_free(&loop.ui);
 	demand_free(&loop.demand);
 	close(loop.fds[SIGNALS].fd);
-	if (loop.fds[ALARM].fd >= 0)
-		close(loop.fds[ALARM].fd);
 	*signal = loop.signal;
 	return ok;
 }

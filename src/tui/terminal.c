@@ -11,10 +11,8 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "base/mem.h"
 #include "os/signals.h"
 #include "tui/sheet.h"
-#include "tui/terminfo.h"
 
 /* Long enough for an escape sequence that a slow link has split. */
 enum { ESCAPE_MS = 50 };
@@ -116,46 +114,14 @@ static void define_common_keys(void)
 }
 
 /* Asked before newterm(), which leaks a screen when it fails. */
-static bool is_known(const char *name, struct buf *lean)
+static bool is_known(const char *name)
 {
 	int found;
 
 	if (setupterm(name, STDOUT_FILENO, &found) != OK)
 		return false;
-	terminfo_put_lean(lean);
 	del_curterm(cur_term);
 	return true;
-}
-
-static void set_terminfo(const char *value)
-{
-	if (value)
-		setenv("TERMINFO", value, 1);
-	else
-		unsetenv("TERMINFO");
-}
-
-/* Where ncurses does not heed the lean description, it finds the usual one. */
-static SCREEN *open_screen(const char *name)
-{
-	const char *set = getenv("TERMINFO");
-	char *usual = set ? mem_string(set) : NULL;
-	struct buf lean = { 0 }, found = { 0 };
-
-	/* A server seldom knows the newest terminals, and they all understand xterm. */
-	if (!is_known(name, &lean))
-		is_known(name = "xterm", &lean);
-	if (lean.len)
-		set_terminfo(lean.data);
-	if (usual && (!is_known(name, &found) || strcmp(buf_text(&found), buf_text(&lean)) != 0))
-		set_terminfo(usual);
-	SCREEN *screen = newterm(name, stdout, terminal.keys);
-
-	set_terminfo(usual);
-	free(usual);
-	buf_free(&lean);
-	buf_free(&found);
-	return screen;
 }
 
 static bool start_curses(struct error *error)
@@ -165,8 +131,9 @@ static bool start_curses(struct error *error)
 	/* A shell may have exported a size that is no longer true. */
 	use_env(FALSE);
 	use_tioctl(TRUE);
+	/* A server seldom knows the newest terminals, and they all understand xterm. */
 	if (name && *name)
-		terminal.screen = open_screen(name);
+		terminal.screen = newterm(is_known(name) ? name : "xterm", stdout, terminal.keys);
 	if (terminal.screen && tigetstr("cup"))
 		return true;
 	return FAIL(error, _("cannot draw on a terminal of type '%s'; set TERM, or use -b"),

@@ -11,27 +11,28 @@ libharness_a_SOURCES = \
 check_PROGRAMS = \
 	tests/unit/test_base \
 	tests/unit/test_codec \
+	tests/unit/test_freshness \
 	tests/unit/test_history \
 	tests/unit/test_model \
 	tests/unit/test_prometheus \
 	tests/unit/test_recording \
 	tests/unit/test_sampler \
+	tests/unit/test_slow \
 	tests/unit/test_units \
 	tests/unit/test_view
-if READER_PROCFS
-check_PROGRAMS += tests/unit/test_sweep
-endif
 TESTS = $(check_PROGRAMS)
 
 UNIT_LDADD = libharness.a $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_base_LDADD = $(UNIT_LDADD)
 tests_unit_test_codec_LDADD = $(UNIT_LDADD)
+tests_unit_test_freshness_LDADD = $(UNIT_LDADD)
 tests_unit_test_history_LDADD = $(UNIT_LDADD)
 tests_unit_test_model_LDADD = $(UNIT_LDADD)
 tests_unit_test_prometheus_LDADD = $(UNIT_LDADD)
 tests_unit_test_recording_LDADD = $(UNIT_LDADD)
 tests_unit_test_sampler_LDADD = $(UNIT_LDADD)
-tests_unit_test_sweep_LDADD = $(UNIT_LDADD)
+tests_unit_test_slow_LDADD = $(UNIT_LDADD)
+tests_unit_test_slow_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=pthread_create
 tests_unit_test_units_LDADD = $(UNIT_LDADD)
 tests_unit_test_view_LDADD = $(UNIT_LDADD)
 else

@@ -1,11 +1,13 @@
 #include "model/freshness.h"
 
 #define WHOLE_LAP (UINT64_C(1) << 32)
+/* By how much an interval may be longer than those before it, and no turn come late. */
+#define LEEWAY NS_PER_SEC
 
 void fresh_advance(struct store *store, const struct root *root)
 {
 	/* A value stays on the screen for one more interval after its last sample. */
-	int64_t lap_time = FRESH_LIMIT - store->interval;
+	int64_t lap_time = FRESH_LIMIT - store->interval - LEEWAY;
 
 	store->turns.first += (uint32_t)store->turns.count;
 	if (!root->real_proc || !store->interval || store->interval >= lap_time)
@@ -27,9 +29,11 @@ uint32_t fresh_watched(const struct sample *sample, const struct table *table, b
 bool fresh_is_due(const struct sample *sample, const struct group_ref *group, uint32_t slot)
 {
 	const struct table *table = group->table;
+	uint32_t bit = 1U << group->index;
 
 	if (table_status(table, slot, group->index) == STATUS_UNASKED ||
-	    fresh_turn(sample->store, slot))
+	    fresh_turn(sample->store, slot) || fresh_watched(sample, table, false) & bit)
 		return true;
-	return fresh_watched(sample, table, row_is_shown(sample, table, slot)) >> group->index & 1;
+	/* The search among the shown rows costs most, so it comes last. */
+	return fresh_watched(sample, table, true) & bit && row_is_shown(sample, table, slot);
 }

@@ -1,9 +1,9 @@
 /*
  * The freshness rule, which every reader follows:
  *
- *	A row is read when it is new, when its cheap probe has moved, or when it is shown, sorted
- *by, filtered by or reported. Otherwise it is read within 30 seconds. What could not be read in
- *	time is missing.
+ *     A row is read when it is new, when its cheap probe has moved, or when it is shown, sorted
+ *     by, filtered by or reported. Otherwise it is read within 30 seconds. What could not be read
+ *     in time is missing.
  *
  * A reader knows what is new, and has its own probe. The rest is decided here. It may leave out a
  * read that is due only if it can prove that the value is the same.
@@ -21,7 +21,8 @@ void fresh_advance(struct store *store, const struct root *root);
 
 /*
  * Whether this sample is the turn of `key`, which is any number that a thing keeps, such as its
- * slot. Each key has a turn within FRESH_LIMIT, and the turns are spread over that time.
+ * slot. Each key has a turn within FRESH_LIMIT, and the turns are spread over that time. If an
+ * interval is suddenly much longer, the sample that ends it makes up for all that fell due.
  */
 static inline bool fresh_turn(const struct store *store, uint32_t key)
 {

@@ -1,7 +1,7 @@
 #include "os/slow.h"
 
 #include <pthread.h>
-#include <string.h>
+#include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -10,7 +10,7 @@
 #include "os/clock.h"
 #include "os/thread.h"
 
-/* A helper that has been blocked for this long leaves the rest of the queue to others. */
+/* How often a wait looks whether the helpers are blocked, and others must take over the queue. */
 #define HANDOVER (10 * NS_PER_MS)
 /* How long past its deadline a read is waited for while it runs, or waits only for a CPU. */
 #define WORKING_GRACE NS_PER_SEC
@@ -34,15 +34,16 @@ struct slow_read {
 	int64_t ended_at, rest_until;
 	pid_t helper;
 	enum phase phase;
-	int lates;      /* in a row */
-	bool stalled;   /* past its deadline, or refused for want of a thread */
-	bool abandoned; /* by slow_free() */
+	int lates;            /* in a row */
+	bool stalled;         /* past its deadline, or refused for want of a thread */
+	bool abandoned;       /* by slow_free() */
+	atomic_bool returned; /* its helper is done, and waits only for the lock */
 	max_align_t data[];
 };
 
 struct slow_pool {
 	pthread_mutex_t lock;
-	pthread_cond_t work_waits, queue_done;
+	pthread_cond_t work_waits, progress;
 	struct slow_read *queue, **queue_end, *running;
 	int helpers, busy_helpers;
 	int64_t deadline, max_age;
@@ -67,7 +68,7 @@ static void unlock_and_leave(struct slow_pool *pool)
 	if (!last)
 		return;
 	pthread_cond_destroy(&pool->work_waits);
-	pthread_cond_destroy(&pool->queue_done);
+	pthread_cond_destroy(&pool->progress);
 	pthread_mutex_destroy(&pool->lock);
 	free(pool);
 }
@@ -106,12 +107,17 @@ static void run_next(struct slow_pool *pool, pid_t helper)
 
 	read->phase = RUNNING;
 	read->helper = helper;
+	read->returned = false;
 	read->about.since = clock_boot();
 	read->next = pool->running;
 	pool->running = read;
 	pool->busy_helpers++;
+	/* Nothing waits for such a read to end, so the wait may be over now. */
+	if (is_backed_off(read) && !pool->queue)
+		pthread_cond_signal(&pool->progress);
 	pthread_mutex_unlock(&pool->lock);
 	read->kind->work(read->data);
+	read->returned = true;
 	pthread_mutex_lock(&pool->lock);
 	while (*link != read)
 		link = &(*link)->next;
@@ -125,7 +131,7 @@ static void run_next(struct slow_pool *pool, pid_t helper)
 	}
 	pool->busy_helpers--;
 	if (!pool->queue)
-		pthread_cond_signal(&pool->queue_done);
+		pthread_cond_signal(&pool->progress);
 }
 
 static int idle_helpers(const struct slow_pool *pool)
@@ -164,42 +170,68 @@ static void ensure_idle_helpers(struct slow_pool *pool, int count)
 	}
 }
 
-struct survey {
-	bool moving;       /* some helper is at work, and will come back to the queue */
-	bool awaited;      /* some read is out whose answer this sample wants */
-	int newly_blocked; /* helpers that have got stuck during this wait */
-};
-
-/* Marks the reads that have passed their deadline. */
-static struct survey survey_running(struct slow_pool *pool, int64_t waiting_since)
+static bool is_blocked(const struct slow_read *read)
 {
-	struct survey survey = { 0 };
-	int64_t now = clock_boot();
-
-	for (struct slow_read *read = pool->running; read; read = read->next) {
-		if (read->stalled)
-			continue;
-		int64_t age = now - read->about.since;
-		bool working = age < HANDOVER || thread_is_runnable(read->helper);
-
-		read->stalled = age >= pool->deadline + (working ? WORKING_GRACE : 0);
-		survey.moving |= working && !read->stalled && !is_backed_off(read);
-		survey.awaited |= !read->stalled && !read->abandoned && !is_backed_off(read);
-		survey.newly_blocked += !working && read->about.since >= waiting_since;
-	}
-	return survey;
+	return !thread_is_runnable(read->helper) && !read->returned;
 }
 
-/* The number of helpers doubles while they block, so that many hung sources delay a sample little.
- */
-static void call_helpers(struct slow_pool *pool, const struct survey *survey)
+/* Marks a running read that has passed its deadline. */
+static void check_deadline(struct slow_read *read)
 {
-	int count = MAX(survey->newly_blocked, 1);
+	int64_t overdue = clock_boot() - read->about.since - read->pool->deadline;
 
+	if (!read->stalled && overdue >= 0)
+		read->stalled = overdue >= WORKING_GRACE || is_blocked(read);
+}
+
+/* Whether a read is running whose answer this sample still wants. */
+static bool any_awaited(struct slow_pool *pool)
+{
+	bool any = false;
+
+	for (struct slow_read *read = pool->running; read; read = read->next) {
+		check_deadline(read);
+		any |= !read->stalled && !read->abandoned && !is_backed_off(read);
+	}
+	return any;
+}
+
+/*
+ * None while a helper is at work, and will soon come back to the queue. Otherwise one for each that
+ * has blocked during this wait: their number doubles, so many hung sources delay a sample little.
+ */
+static int helpers_wanted(const struct slow_pool *pool, int64_t waiting_since)
+{
+	int held_up = 0;
+
+	for (const struct slow_read *read = pool->running; read; read = read->next) {
+		if (read->about.since < waiting_since)
+			continue;
+		bool in_time = clock_boot() - read->about.since < pool->deadline;
+
+		if (in_time && !is_backed_off(read) && !is_blocked(read))
+			return 0;
+		held_up++;
+	}
+	return MAX(held_up, 1);
+}
+
+/* Returns false if the queue needs a helper, and none can be had. */
+static bool call_helpers(struct slow_pool *pool, int64_t waiting_since)
+{
+	int count = helpers_wanted(pool, waiting_since);
+
+	if (!count)
+		return true;
 	ensure_idle_helpers(pool, MAX(count, SPARE_HELPERS));
 	for (int i = 0; i < count; i++)
 		pthread_cond_signal(&pool->work_waits);
-	while (pool->queue && !idle_helpers(pool) && !survey->awaited) {
+	return idle_helpers(pool) > 0;
+}
+
+static void refuse_queue(struct slow_pool *pool)
+{
+	while (pool->queue) {
 		struct slow_read *read = dequeue(pool);
 
 		read->phase = IDLE;
@@ -215,13 +247,15 @@ void slow_wait(struct slow_pool *pool)
 
 	pthread_mutex_lock(&pool->lock);
 	for (;;) {
-		struct survey survey = survey_running(pool, began);
+		bool awaited = any_awaited(pool);
+		/* A helper whose read ends in time goes on with the queue. */
+		bool hope = awaited && clock_boot() - began < pool->deadline;
 
-		if (pool->queue && !survey.moving)
-			call_helpers(pool, &survey);
-		if (!pool->queue && !survey.awaited)
+		if (pool->queue && !call_helpers(pool, began) && !hope)
+			refuse_queue(pool);
+		if (!pool->queue && !awaited)
 			break;
-		thread_wait(&pool->queue_done, &pool->lock, HANDOVER);
+		thread_wait(&pool->progress, &pool->lock, HANDOVER);
 	}
 	pthread_mutex_unlock(&pool->lock);
 }
@@ -232,7 +266,7 @@ struct slow_pool *slow_pool_new(void)
 
 	pthread_mutex_init(&pool->lock, NULL);
 	thread_init_condition(&pool->work_waits);
-	thread_init_condition(&pool->queue_done);
+	thread_init_condition(&pool->progress);
 	pool->queue_end = &pool->queue;
 	return pool;
 }
@@ -261,9 +295,11 @@ void slow_each_stall(struct slow_pool *pool, void (*visit)(void *, const struct 
 	if (!pool)
 		return;
 	pthread_mutex_lock(&pool->lock);
-	for (const struct slow_read *read = pool->running; read; read = read->next)
+	for (struct slow_read *read = pool->running; read; read = read->next) {
+		check_deadline(read);
 		if (read->stalled && !read->abandoned)
 			visit(context, &read->about);
+	}
 	pthread_mutex_unlock(&pool->lock);
 }
 
@@ -351,16 +387,24 @@ void slow_start(struct slow_read *read)
 	pthread_mutex_unlock(&pool->lock);
 }
 
+/* Whether the answer that was taken last, or is about to be, may no longer be shown. */
+static bool is_too_old(const struct slow_read *read)
+{
+	return read->pool && clock_boot() - read->ended_at > read->pool->max_age;
+}
+
 enum slow_result slow_take(struct slow_read *read)
 {
+	enum slow_result result = SLOW_RESTING;
+
 	lock(read);
-	enum slow_result result = read->stalled ? SLOW_STALLED : SLOW_RESTING;
-
+	if (read->phase == RUNNING)
+		check_deadline(read);
 	if (read->phase == ENDED) {
-		bool too_old = read->lates && clock_boot() - read->ended_at > read->pool->max_age;
-
 		read->phase = IDLE;
-		result = too_old ? SLOW_STALLED : SLOW_DONE;
+		result = is_too_old(read) ? SLOW_STALLED : SLOW_DONE;
+	} else if (read->stalled || (is_backed_off(read) && is_too_old(read))) {
+		result = SLOW_STALLED;
 	}
 	unlock(read);
 	return result;

@@ -14,6 +14,8 @@
  *
  * A source that misses its deadline twice in a row is backed off from: nothing waits for it, it
  * rests between reads, and a later sample takes each answer. One answer in time ends that.
+ *
+ * One thread at a time uses a pool and its reads.
  */
 #ifndef DRILLTOP_OS_SLOW_H
 #define DRILLTOP_OS_SLOW_H
@@ -36,7 +38,7 @@ struct slow_kind {
 enum slow_result {
 	SLOW_DONE,    /* the data has a new answer */
 	SLOW_RESTING, /* backed off, or not started: there is no new answer, and nothing hangs */
-	SLOW_STALLED, /* past its deadline, or no thread could be had: the value is missing */
+	SLOW_STALLED, /* late, too old, or no thread could be had: the value is missing */
 };
 
 /* It starts no thread until a read needs one. */
@@ -57,7 +59,7 @@ void slow_free(struct slow_read *read);
 
 /* The data to fill in for slow_start(); NULL while a read is out, or the source is backed off. */
 void *slow_prepare(struct slow_read *read);
-/* Only after slow_prepare() has given the data. The read begins in slow_wait(). */
+/* Only after slow_prepare() has given the data. The read begins by slow_wait() at the latest. */
 void slow_start(struct slow_read *read);
 /* Returns when each read that was started has ended or is past its deadline. */
 void slow_wait(struct slow_pool *pool);

@@ -10,6 +10,8 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "cli/replay.h"
+#include "os/messages.h"
+#include "os/outlet.h"
 #include "os/process.h"
 #include "os/users.h"
 
@@ -19,20 +21,39 @@ int cli_report(int status, const struct error *error)
 	struct error safe = *error;
 
 	url_hide_secrets(safe.text);
+	buf_puts(&line, PACKAGE ": ");
 	text_append(&line, safe.text, -1);
-	fprintf(stderr, "%s: %s\n", PACKAGE, buf_text(&line));
+	buf_putc(&line, '\n');
+	messages_put(&line);
 	buf_free(&line);
 	return status;
 }
 
-int cli_print(const struct buf *text)
+/* `problem` is an errno value, or 0. */
+static int status_of_output(int problem)
 {
 	struct error error;
 
-	if ((fputs(buf_text(text), stdout) != EOF && !fflush(stdout)) || errno == EPIPE)
+	if (!problem || problem == EPIPE)
 		return EXIT_SUCCESS;
-	error_set(&error, _("cannot write the output: %s"), strerror(errno));
+	error_set(&error, _("cannot write the output: %s"), strerror(problem));
 	return cli_report(EXIT_FAILURE, &error);
+}
+
+int cli_print(const struct buf *text)
+{
+	return status_of_output(fputs(buf_text(text), stdout) == EOF || fflush(stdout) ? errno : 0);
+}
+
+int cli_print_until_signal(const struct buf *text)
+{
+	struct outlet outlet;
+
+	outlet_open(&outlet, STDOUT_FILENO);
+	buf_add(&outlet.backlog, buf_text(text), text->len);
+	outlet_send_all(&outlet);
+	outlet_close(&outlet);
+	return status_of_output(outlet.problem);
 }
 
 int cli_terminal_width(void)

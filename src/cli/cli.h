@@ -41,6 +41,8 @@ int host_choose(struct invocation *invocation);
 int cli_report(int status, const struct error *error);
 /* Writes to standard output, and returns the exit status. */
 int cli_print(const struct buf *text);
+/* The same where signals are blocked: after one, it gives up on a reader that takes nothing. */
+int cli_print_until_signal(const struct buf *text);
 /* That of standard output, or 0 if it is no terminal. */
 int cli_terminal_width(void);
 /* Opens whatever the flags say that samples come from, and returns the exit status. */

@@ -6,6 +6,7 @@
 #include "cli/request.h"
 #include "cli/watchdog.h"
 #include "os/clock.h"
+#include "os/messages.h"
 #include "os/signals.h"
 #include "output/docker.h"
 #include "output/report.h"
@@ -92,6 +93,7 @@ static bool take_samples(const struct invocation *invocation, struct source *sou
 		watchdog.armed = true;
 		result = source_sample(source, demand, error);
 		watchdog.armed = false;
+		messages_retry();
 		reports += result == LIVE_FRAME && !source->at_baseline;
 		if (result == LIVE_ENDED || result == LIVE_FAILED || (wanted && reports == wanted))
 			break;
@@ -135,6 +137,7 @@ static bool record(const struct invocation *invocation, struct source *source,
 		return false;
 	source->recorder = options->dir ? recorder_open_archive(&archive, error)
 					: recorder_open(options->operands.at[0], error);
+	messages_stop_waiting();
 	if (source->recorder)
 		announce(options, source);
 	bool ok = source->recorder && take_samples(invocation, source, demand, signal_fd, error);
@@ -145,6 +148,7 @@ static bool record(const struct invocation *invocation, struct source *source,
 		recorder_close(source->recorder, NULL, &ignored);
 	if (options->dir)
 		archive_close(&archive);
+	messages_wait();
 	return ok;
 }
 

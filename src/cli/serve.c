@@ -6,6 +6,7 @@
 #include "os/clock.h"
 #include "os/httpd.h"
 #include "os/listener.h"
+#include "os/messages.h"
 #include "os/signals.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:19779"
@@ -29,6 +30,7 @@ static bool answer(struct export *export, struct httpd *httpd, struct watchdog *
 			break;
 		export_put(export, httpd_begin_page(httpd));
 		httpd_publish(httpd);
+		messages_retry();
 		/* However many ask, sampling takes half of a CPU at most. */
 		worked += clock_thread();
 		earliest = clock_boot() + MAX(worked, LEAST_REST);
@@ -46,6 +48,7 @@ static bool serve(struct export *export, int listener, struct error *error)
 	bool ok = signal_fd >= 0;
 
 	if (ok) {
+		messages_stop_waiting();
 		listener_put_address(&where, listener);
 		error_set(error, _("serving http://%s%s"), where.data, METRICS_PATH);
 		cli_report(EXIT_SUCCESS, error);
@@ -56,6 +59,7 @@ static bool serve(struct export *export, int listener, struct error *error)
 	}
 	buf_free(&where);
 	httpd_close(httpd);
+	messages_wait();
 	return ok;
 }
 

@@ -11,8 +11,8 @@
 #include "os/clock.h"
 #include "os/signals.h"
 
-/* After a signal, how long a stalled reader is given to take the rest of a line. */
-enum { PATIENCE_MS = 5000 };
+/* After a signal, how long a pipe's stalled reader is given to take more of a line. */
+enum { PIPE_PATIENCE_MS = 5000 };
 
 bool sink_open(struct sink *sink, struct error *error)
 {
@@ -24,12 +24,16 @@ bool sink_open(struct sink *sink, struct error *error)
 		.signal_fd = signals_open((const int[]){ SIGINT, SIGTERM, SIGHUP, 0 }, error),
 		.is_file = S_ISREG(status.st_mode),
 	};
-	return sink->signal_fd >= 0;
+	if (sink->signal_fd < 0)
+		return false;
+	outlet_open(&sink->outlet, STDOUT_FILENO);
+	return true;
 }
 
 bool sink_close(struct sink *sink, struct error *error)
 {
 	close(sink->signal_fd);
+	outlet_close(&sink->outlet);
 	return !sink->problem ||
 	       FAIL(error, _("cannot write the output: %s"), strerror(sink->problem));
 }
@@ -37,10 +41,10 @@ bool sink_close(struct sink *sink, struct error *error)
 /* Waits for room, or with no `events` only for time. Returns what standard output is ready for. */
 static int await(struct sink *sink, short events, int timeout)
 {
-	struct pollfd fds[] = { { STDOUT_FILENO, events, 0 }, { sink->signal_fd, POLLIN, 0 } };
+	struct pollfd fds[] = { { STDOUT_FILENO, events, 0 },
+				{ sink->done ? -1 : sink->signal_fd, POLLIN, 0 } };
 
-	if (poll(fds, COUNT_OF(fds), timeout) > 0 && fds[1].revents &&
-	    signals_next(sink->signal_fd))
+	if (poll(fds, COUNT_OF(fds), timeout) > 0 && fds[1].revents)
 		sink->done = true;
 	return fds[0].revents;
 }
@@ -82,23 +86,37 @@ static size_t next_piece(const struct sink *sink, const char *rest, size_t len)
 	return newline ? (size_t)(newline + 1 - rest) : PIPE_BUF;
 }
 
+/* A line that is cut short does no harm there, so it is not waited for as long. */
+static void finish_line_at_terminal(struct sink *sink, const char *rest, size_t len)
+{
+	const char *newline = memchr(rest, '\n', len);
+
+	buf_add(&sink->outlet.backlog, rest, newline ? (size_t)(newline + 1 - rest) : len);
+	outlet_send_within(&sink->outlet, OUTLET_PATIENCE);
+}
+
 bool sink_write(struct sink *sink, const struct buf *lines)
 {
 	size_t at = 0;
 
 	while (at < lines->len && !sink->problem) {
 		bool mid_line = at && lines->data[at - 1] != '\n', was_done = sink->done;
+
+		if (was_done && mid_line && sink->outlet.kind == OUTLET_TERMINAL) {
+			finish_line_at_terminal(sink, lines->data + at, lines->len - at);
+			break;
+		}
 		int ready = was_done && !mid_line
 				    ? 0
-				    : await(sink, POLLOUT, was_done ? PATIENCE_MS : -1);
+				    : await(sink, POLLOUT, was_done ? PIPE_PATIENCE_MS : -1);
 
 		/* After a signal, a line is finished but none is begun. */
 		if ((!ready && was_done) || (sink->done && !mid_line))
 			break;
 		if (!ready)
 			continue;
-		ssize_t written = write(STDOUT_FILENO, lines->data + at,
-					next_piece(sink, lines->data + at, lines->len - at));
+		ssize_t written = outlet_write(&sink->outlet, lines->data + at,
+					       next_piece(sink, lines->data + at, lines->len - at));
 
 		if (written < 0 && (errno == EPIPE || (errno == EIO && ready & POLLHUP))) {
 			sink->done = true;

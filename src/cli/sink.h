@@ -2,11 +2,12 @@
 #ifndef DRILLTOP_CLI_SINK_H
 #define DRILLTOP_CLI_SINK_H
 
-#include "base/buf.h"
 #include "base/error.h"
+#include "os/outlet.h"
 
 struct sink {
-	int signal_fd;
+	struct outlet outlet;
+	int signal_fd; /* never read, so that whatever waits later sees the signal too */
 	bool is_file;
 	bool done;   /* a signal came, or the reader left: stop, quietly */
 	int problem; /* an errno value */

@@ -168,7 +168,7 @@ static int answer(struct why *why, enum format format)
 	} else {
 		put_report(&out, why, format);
 	}
-	int status = cli_print(&out);
+	int status = cli_print_until_signal(&out);
 
 	unseen_free(&why->unseen);
 	buf_free(&out);

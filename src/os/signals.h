@@ -11,6 +11,8 @@
 int signals_open(const int *signals, struct error *error);
 /* The next pending signal, or 0. */
 int signals_next(int fd);
+/* Whether SIGINT, SIGTERM or SIGHUP is pending. It stays so, until signals_next() takes it. */
+bool signals_want_end(void);
 /* Lets a blocked signal take its default action: stop until continued, or end the process. */
 void signals_raise_default(int signal);
 

@@ -16,6 +16,7 @@ void live_destroy(struct live *live)
 	for (size_t i = 0; i < QUEUE_SIZE; i++)
 		buf_free(&live->queue[i]);
 	demand_free(&live->demand);
+	demand_free(&live->schedule.demand);
 	pthread_mutex_destroy(&live->lock);
 	remote_close(live->remote);
 	sampler_free(live->sampler);

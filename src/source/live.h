@@ -6,6 +6,8 @@
 #ifndef DRILLTOP_SOURCE_LIVE_H
 #define DRILLTOP_SOURCE_LIVE_H
 
+#include <poll.h>
+
 #include "sampler/sampler.h"
 
 struct live;
@@ -65,9 +67,14 @@ uint64_t live_last_id(const struct live *live);
 /* Whether the link to another machine is down, and if so why. */
 bool live_is_lost(struct live *live, struct error *why);
 
-/* Starts the thread. Returns a descriptor that is readable while frames wait, or -1. */
+/*
+ * Starts the thread. Returns a descriptor that is readable while frames wait, or -1. Only another
+ * machine needs the thread; where none can be had, this one is sampled in live_poll().
+ */
 int live_start(struct live *live, const struct demand *demand, int64_t interval,
 	       struct error *error);
+/* As poll(), for descriptors that include the one from live_start(). It may return 0 early. */
+int live_poll(struct live *live, struct pollfd *fds, size_t count, int timeout);
 /* If the new demand wants more than the old, the next sample comes early. */
 void live_steer(struct live *live, const struct demand *demand, int64_t interval);
 /* Brings the next sample forward, to show what the user has just done. */

@@ -9,6 +9,13 @@
 
 enum { QUEUE_SIZE = 8 };
 
+/* When samples are taken. Deadlines follow each other, so the time taken does not add up. */
+struct schedule {
+	int64_t due_at, taken_at; /* of the last sample: its deadline, and when it ended */
+	bool short_next;
+	struct demand demand; /* of the sample under way */
+};
+
 struct live {
 	struct live_options options;
 	struct sampler *sampler; /* or else: */
@@ -21,6 +28,7 @@ struct live {
 	bool threaded;
 	pthread_t thread;
 	int frames_fd, wake_fd, stop_fd;
+	struct schedule schedule; /* for whichever thread samples */
 
 	pthread_mutex_t lock; /* for all below */
 	struct demand demand;

@@ -1,7 +1,9 @@
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "os/clock.h"
 #include "os/thread.h"
@@ -63,15 +65,10 @@ bool live_is_lost(struct live *live, struct error *why)
 	return *why->text;
 }
 
-/* When the thread samples. Deadlines follow each other, so the time taken does not add up. */
-struct schedule {
-	int64_t due_at, taken_at; /* of the last sample: its deadline, and when it ended */
-	bool short_next;
-};
-
 /* Called with the lock held. */
-static int64_t next_deadline(const struct live *live, const struct schedule *schedule)
+static int64_t next_deadline(const struct live *live)
 {
+	const struct schedule *schedule = &live->schedule;
 	int64_t regular = schedule->due_at + live->interval;
 
 	if (!live->samples || live_is_series(live))
@@ -84,63 +81,81 @@ static int64_t next_deadline(const struct live *live, const struct schedule *sch
 	return regular;
 }
 
-/* Waits until a sample is due and there is room for it. Returns false if it is to stop. */
-static bool await_turn(struct live *live, struct schedule *schedule, struct demand *demand)
+/* What the next step is. The queue is full only while frames come faster than they are taken. */
+struct turn {
+	enum { TURN_SAMPLE, TURN_REST, TURN_AWAIT_ROOM, TURN_END } step;
+	int64_t deadline;
+};
+
+static struct turn next_turn(struct live *live)
 {
-	for (;;) {
-		pthread_mutex_lock(&live->lock);
-		int64_t deadline = next_deadline(live, schedule), now = clock_boot();
-		bool room = live->queue_count < QUEUE_SIZE, stop = live->stop;
-		bool go = room && now >= deadline;
+	struct schedule *schedule = &live->schedule;
 
-		if (go) {
-			/* What is read for the first time needs a second sample for its rates. */
-			schedule->short_next = live->hurry || !live->samples;
-			schedule->due_at = now - deadline < live->interval / 4 ? deadline : now;
-			live->hurry = false;
-			demand_copy(demand, &live->demand);
-		}
-		pthread_mutex_unlock(&live->lock);
-		if (go || stop)
-			return !stop;
+	pthread_mutex_lock(&live->lock);
+	struct turn turn = { TURN_SAMPLE, next_deadline(live) };
+	int64_t now = clock_boot();
 
-		eventfd_t wakes;
-
-		if (room)
-			live_rest(live, deadline, live->wake_fd);
-		if (poll(&(struct pollfd){ live->wake_fd, POLLIN, 0 }, 1,
-			 room ? clock_timeout(deadline) : -1) > 0)
-			eventfd_read(live->wake_fd, &wakes);
+	if (live->stop || live->end != LIVE_NOTHING) {
+		turn.step = TURN_END;
+	} else if (live->queue_count == QUEUE_SIZE) {
+		turn.step = TURN_AWAIT_ROOM;
+	} else if (now < turn.deadline) {
+		turn.step = TURN_REST;
+	} else {
+		/* What is read for the first time needs a second sample for its rates. */
+		schedule->short_next = live->hurry || !live->samples;
+		schedule->due_at = now - turn.deadline < live->interval / 4 ? turn.deadline : now;
+		live->hurry = false;
+		demand_copy(&schedule->demand, &live->demand);
 	}
+	pthread_mutex_unlock(&live->lock);
+	return turn;
+}
+
+static void queue_sample(struct live *live)
+{
+	struct schedule *schedule = &live->schedule;
+	struct buf frame = { 0 };
+	struct error error = { "" };
+	enum live_result result = live_sample(live, &schedule->demand, &frame, &error);
+
+	schedule->taken_at = clock_boot();
+	schedule->short_next |= live_is_provisional(live);
+	pthread_mutex_lock(&live->lock);
+	if (result == LIVE_FRAME) {
+		live->queue[(live->queue_first + live->queue_count++) % QUEUE_SIZE] = frame;
+	} else {
+		buf_free(&frame);
+		live->end = result;
+		live->failure = error;
+	}
+	pthread_mutex_unlock(&live->lock);
+	/* Not under the lock, which the thread that this wakes takes at once. */
+	eventfd_write(live->frames_fd, 1);
+}
+
+static void await_wake(const struct live *live, int timeout)
+{
+	eventfd_t wakes;
+
+	if (poll(&(struct pollfd){ live->wake_fd, POLLIN, 0 }, 1, timeout) > 0)
+		eventfd_read(live->wake_fd, &wakes);
 }
 
 static void *run(void *argument)
 {
 	struct live *live = argument;
-	struct schedule schedule = { 0 };
-	struct demand demand = { 0 };
-	enum live_result result = LIVE_FRAME;
 
-	while (result == LIVE_FRAME && await_turn(live, &schedule, &demand)) {
-		struct buf frame = { 0 };
-		struct error error = { "" };
-
-		result = live_sample(live, &demand, &frame, &error);
-		schedule.taken_at = clock_boot();
-		schedule.short_next |= live_is_provisional(live);
-		pthread_mutex_lock(&live->lock);
-		if (result == LIVE_FRAME) {
-			live->queue[(live->queue_first + live->queue_count++) % QUEUE_SIZE] = frame;
+	for (struct turn turn; (turn = next_turn(live)).step != TURN_END;) {
+		if (turn.step == TURN_SAMPLE) {
+			queue_sample(live);
+		} else if (turn.step == TURN_REST) {
+			live_rest(live, turn.deadline, live->wake_fd);
+			await_wake(live, clock_timeout(turn.deadline));
 		} else {
-			buf_free(&frame);
-			live->end = result;
-			live->failure = error;
+			await_wake(live, -1);
 		}
-		pthread_mutex_unlock(&live->lock);
-		/* Not under the lock, which the thread that this wakes takes at once. */
-		eventfd_write(live->frames_fd, 1);
 	}
-	demand_free(&demand);
 	pthread_mutex_lock(&live->lock);
 	bool abandoned = live->abandoned;
 
@@ -162,16 +177,48 @@ int live_start(struct live *live, const struct demand *demand, int64_t interval,
 	live->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	/* A screen has a past to look through, whatever has become of the other end. */
 	live->wait = (struct remote_wait){ live->stop_fd, true, post_link, live };
-	int problem = live->frames_fd < 0 || live->wake_fd < 0 || live->stop_fd < 0
-			      ? errno
-			      : thread_start(&live->thread, run, live);
+	bool has_descriptors = live->frames_fd >= 0 && live->wake_fd >= 0 && live->stop_fd >= 0;
+	int problem = has_descriptors ? thread_start(&live->thread, run, live) : errno;
 
-	if (problem) {
+	live->threaded = !problem;
+	/* Waiting for a lost link would leave the keys unanswered for as long as it lasts. */
+	if (!has_descriptors || (problem && live->remote)) {
 		error_set(error, _("cannot start sampling: %s"), strerror(problem));
 		return -1;
 	}
-	live->threaded = true;
 	return live->frames_fd;
+}
+
+/* The readers watch one descriptor while they rest, so these are joined into one. */
+static void rest_until_ready(struct live *live, int64_t due, const struct pollfd *fds, size_t count)
+{
+	int any = epoll_create1(EPOLL_CLOEXEC);
+
+	if (any < 0)
+		return;
+	for (size_t i = 0; i < count; i++)
+		if (fds[i].fd >= 0)
+			epoll_ctl(any, EPOLL_CTL_ADD, fds[i].fd,
+				  &(struct epoll_event){ .events = (uint32_t)fds[i].events });
+	live_rest(live, due, any);
+	close(any);
+}
+
+int live_poll(struct live *live, struct pollfd *fds, size_t count, int timeout)
+{
+	if (live->threaded)
+		return poll(fds, count, timeout);
+	struct turn turn = next_turn(live);
+
+	if (turn.step == TURN_REST) {
+		rest_until_ready(live, turn.deadline, fds, count);
+		int until_due = clock_timeout(turn.deadline);
+
+		timeout = timeout < 0 ? until_due : MIN(timeout, until_due);
+	} else if (turn.step == TURN_SAMPLE) {
+		queue_sample(live);
+	}
+	return poll(fds, count, timeout);
 }
 
 void live_steer(struct live *live, const struct demand *demand, int64_t interval)

@@ -27,6 +27,7 @@ drilltop_SOURCES += \
 	src/tui/sentence.c src/tui/sentence.h \
 	src/tui/settings.c src/tui/settings.h \
 	src/tui/sheet.c src/tui/sheet.h \
+	src/tui/spool.c src/tui/spool.h \
 	src/tui/strip.c \
 	src/tui/terminal.c src/tui/terminal.h \
 	src/tui/texts.c src/tui/texts.h \

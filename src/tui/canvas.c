@@ -70,7 +70,12 @@ void canvas_init(bool color)
 
 void canvas_show(void)
 {
-	sheet_show(canvas.attributes);
+	if (terminal_is_behind()) {
+		sheet_skip();
+	} else {
+		sheet_show(canvas.attributes);
+		terminal_send();
+	}
 }
 
 bool canvas_is_unicode(void)

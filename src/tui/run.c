@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "os/clock.h"
-#include "os/file.h"
+#include "os/outlet.h"
 #include "os/signals.h"
 #include "tui/actions.h"
 
-enum { KEYS, FRAMES, SIGNALS, WATCHED };
+enum { KEYS, FRAMES, SIGNALS, ROOM, WATCHED };
 
 struct loop {
 	struct ui ui;
@@ -33,6 +33,8 @@ static void take_signals(struct loop *loop)
 			loop->ui.quit = true;
 		}
 	}
+	if (!loop->ui.quit)
+		terminal_take();
 }
 
 static void take_keys(struct loop *loop)
@@ -93,6 +95,17 @@ static int timeout_of(const struct ui *ui)
 	return ui->ended ? -1 : until_late ? until_late : 1000;
 }
 
+/* Returns whether any descriptor is ready. */
+static bool await_news(struct loop *loop)
+{
+	struct live *live = loop->ui.source->live;
+	int timeout = timeout_of(&loop->ui);
+
+	loop->fds[ROOM] = (struct pollfd){ terminal_is_behind() ? STDOUT_FILENO : -1, POLLOUT, 0 };
+	return (live ? live_poll(live, loop->fds, WATCHED, timeout)
+		     : poll(loop->fds, WATCHED, timeout)) > 0;
+}
+
 static void run_loop(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
@@ -105,8 +118,10 @@ static void run_loop(struct loop *loop)
 			break;
 		if (ui->source->live)
 			steer(loop);
-		if (poll(loop->fds, WATCHED, timeout_of(ui)) <= 0)
+		if (!await_news(loop))
 			continue;
+		if (loop->fds[ROOM].revents)
+			terminal_send();
 		if (loop->fds[SIGNALS].revents)
 			take_signals(loop);
 		/* Keys go first, since they were pressed at the sight of the last frame. */
@@ -136,10 +151,25 @@ static bool start(struct loop *loop)
 	return true;
 }
 
+/* As in top, the last of a counted number of screens stays to be read. */
+static void close_with_last_screen(struct ui *ui)
+{
+	struct outlet outlet;
+
+	if (terminal_is_behind()) {
+		terminal_send_all();
+		draw_screen(ui);
+	}
+	outlet_open(&outlet, STDOUT_FILENO);
+	terminal_put_text(&outlet.backlog);
+	terminal_close();
+	outlet_send_all(&outlet);
+	outlet_close(&outlet);
+}
+
 static bool run_on_terminal(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
-	struct buf last_screen = { 0 };
 
 	loop->fds[KEYS].fd = terminal_open(ui->settings->mouse, loop->error);
 	if (loop->fds[KEYS].fd < 0)
@@ -148,12 +178,10 @@ static bool run_on_terminal(struct loop *loop)
 	loop->failed = !start(loop);
 	if (!loop->failed)
 		run_loop(loop);
-	/* As in top, the last of a counted number of screens stays to be read. */
 	if (!ui->quit && enough_shown(ui))
-		terminal_put_text(&last_screen);
-	terminal_close();
-	file_write_all(STDOUT_FILENO, last_screen.data, last_screen.len);
-	buf_free(&last_screen);
+		close_with_last_screen(ui);
+	else
+		terminal_close();
 	return !loop->failed;
 }
 

@@ -272,6 +272,11 @@ static bool show_round(struct line_plan *plan, int round, bool scroll, const att
 	return left;
 }
 
+void sheet_skip(void)
+{
+	sheet.shown_is_known = false;
+}
+
 void sheet_show(const attr_t *attributes)
 {
 	struct line_plan *plan = mem_zero((size_t)sheet.lines, sizeof(*plan));

@@ -26,6 +26,8 @@ void sheet_name_line(int y, uint64_t name);
 bool sheet_keep_line(int y, uint64_t name);
 /* Brings the terminal up to date. `attributes` is by ink; a blank cell's is 0. */
 void sheet_show(const attr_t *attributes);
+/* In place of sheet_show(), when the terminal is to be left as it is. */
+void sheet_skip(void);
 /* Frees it, so that the next is shown whole. */
 void sheet_forget(void);
 

@@ -1,5 +1,6 @@
 #include "tui/terminal.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
@@ -13,6 +14,7 @@
 
 #include "os/signals.h"
 #include "tui/sheet.h"
+#include "tui/spool.h"
 
 /* Long enough for an escape sequence that a slow link has split. */
 enum { ESCAPE_MS = 50 };
@@ -26,8 +28,11 @@ static struct {
 	FILE *keys;
 	int keys_fd;
 	bool mouse;
-	struct termios modes;
-	char farewell[256]; /* what puts it back, ready for a crash */
+	struct spool spool;
+	/* Writing to the spool, ncurses can no longer change between these. */
+	struct termios shell_modes, own_modes;
+	bool taken;         /* it has our modes */
+	char farewell[256]; /* what puts it back, whatever it was last sent */
 } terminal;
 
 static const int crash_signals[] = { SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL };
@@ -37,8 +42,15 @@ static void on_crash(int signal)
 	ssize_t written = write(STDOUT_FILENO, terminal.farewell, strlen(terminal.farewell));
 
 	(void)written;
-	tcsetattr(terminal.keys_fd, TCSANOW, &terminal.modes);
+	tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.shell_modes);
 	raise(signal);
+}
+
+static void put_capability(struct buf *out, const char *sequence)
+{
+	/* "$<" starts padding, which only tputs() understands. */
+	if (sequence)
+		buf_add(out, sequence, strcspn(sequence, "$"));
 }
 
 static void prepare_for_crash(void)
@@ -49,13 +61,8 @@ static void prepare_for_crash(void)
 
 	if (terminal.mouse)
 		buf_puts(&text, "\033[?1006;1000l");
-	for (size_t i = 0; i < COUNT_OF(capabilities); i++) {
-		const char *sequence = tigetstr(capabilities[i]);
-
-		/* "$<" starts padding, which only tputs() understands. */
-		if (sequence && (intptr_t)sequence != -1)
-			buf_add(&text, sequence, strcspn(sequence, "$"));
-	}
+	for (size_t i = 0; i < COUNT_OF(capabilities); i++)
+		put_capability(&text, tigetstr(capabilities[i]));
 	snprintf(terminal.farewell, sizeof(terminal.farewell), "%s", buf_text(&text));
 	buf_free(&text);
 	for (size_t i = 0; i < COUNT_OF(crash_signals); i++) {
@@ -133,33 +140,39 @@ static bool start_curses(struct error *error)
 	use_tioctl(TRUE);
 	/* A server seldom knows the newest terminals, and they all understand xterm. */
 	if (name && *name)
-		terminal.screen = newterm(is_known(name) ? name : "xterm", stdout, terminal.keys);
+		terminal.screen = newterm(is_known(name) ? name : "xterm", terminal.spool.file,
+					  terminal.keys);
 	if (terminal.screen && tigetstr("cup"))
 		return true;
 	return FAIL(error, _("cannot draw on a terminal of type '%s'; set TERM, or use -b"),
 		    name ? name : "");
 }
 
-int terminal_open(bool mouse, struct error *error)
+static bool open_files(struct error *error)
 {
 	terminal.keys = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
-	if (!terminal.keys) {
-		error_set(error, _("there is no terminal to read keys from; use -b"));
-		return -1;
-	}
+	if (!terminal.keys)
+		return FAIL(error, _("there is no terminal to read keys from; use -b"));
 	terminal.keys_fd = fileno(terminal.keys);
-	tcgetattr(terminal.keys_fd, &terminal.modes);
+	return spool_open(&terminal.spool) ||
+	       FAIL(error, _("cannot write the output: %s"), strerror(errno));
+}
+
+int terminal_open(bool mouse, struct error *error)
+{
+	tcgetattr(STDOUT_FILENO, &terminal.shell_modes);
 	keep_signals_from_curses();
-	if (!start_curses(error)) {
+	if (!open_files(error) || !start_curses(error)) {
 		terminal_close();
 		return -1;
 	}
-	/* Until it has been ended once, ncurses makes a system call of every move of the cursor. */
-	endwin();
-	refresh();
 	cbreak();
 	noecho();
-	keypad(stdscr, TRUE);
+	tcgetattr(STDOUT_FILENO, &terminal.own_modes);
+	spool_divert(&terminal.spool);
+	/* Until it has been ended once, ncurses makes a system call of every move of the cursor. */
+	endwin();
+	terminal_take();
 	nodelay(stdscr, TRUE);
 	set_escdelay(ESCAPE_MS);
 	typeahead(-1);
@@ -173,20 +186,78 @@ int terminal_open(bool mouse, struct error *error)
 	return terminal.keys_fd;
 }
 
+void terminal_take(void)
+{
+	if (terminal.taken)
+		return;
+	terminal.taken = true;
+	tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.own_modes);
+	refresh();
+	keypad(stdscr, TRUE);
+}
+
+bool terminal_send(void)
+{
+	spool_collect(&terminal.spool);
+	return outlet_send(&terminal.spool.outlet);
+}
+
+bool terminal_is_behind(void)
+{
+	return terminal.spool.outlet.backlog.len;
+}
+
+void terminal_send_all(void)
+{
+	outlet_send_all(&terminal.spool.outlet);
+}
+
+/* Discards what it has not read, to make room. That may cut a drawing short at any point. */
+static void send_only_farewell(void)
+{
+	struct outlet *outlet = &terminal.spool.outlet;
+
+	tcflush(STDOUT_FILENO, TCOFLUSH);
+	buf_truncate(&outlet->backlog, 0);
+	if (tigetstr("csr"))
+		put_capability(&outlet->backlog, tiparm(tigetstr("csr"), 0, LINES - 1));
+	put_capability(&outlet->backlog, tiparm(tigetstr("cup"), LINES - 1, 0));
+	buf_puts(&outlet->backlog, terminal.farewell);
+	outlet_send(outlet);
+	buf_truncate(&outlet->backlog, 0);
+}
+
+static void give_back(void)
+{
+	endwin();
+	if (!terminal_send()) {
+		/* This undoes a Ctrl-S, as Ctrl-C does. TCOON alone undoes only a TCOOFF. */
+		tcflow(STDOUT_FILENO, TCOOFF);
+		tcflow(STDOUT_FILENO, TCOON);
+		if (!outlet_send_within(&terminal.spool.outlet, OUTLET_PATIENCE))
+			send_only_farewell();
+	}
+	tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.shell_modes);
+	terminal.taken = false;
+}
+
 void terminal_close(void)
 {
 	/* A job that is killed while suspended would stop again if it touched the terminal. */
-	if (terminal.screen && !isendwin()) {
+	if (terminal.taken) {
 		/* Where there is no other screen to go back to, the prompt gets a clean line. */
 		leaveok(stdscr, FALSE);
 		move(LINES - 1, 0);
 		clrtoeol();
 		refresh();
+		give_back();
+	} else if (terminal.screen && !isendwin()) {
 		endwin();
 	}
 	sheet_forget();
 	if (terminal.screen)
 		delscreen(terminal.screen);
+	spool_close(&terminal.spool);
 	if (terminal.keys && terminal.keys != stdin)
 		fclose(terminal.keys);
 	terminal.farewell[0] = '\0';
@@ -284,7 +355,8 @@ void terminal_resize(void)
 
 void terminal_suspend(void)
 {
-	endwin();
+	if (terminal.taken)
+		give_back();
 	signals_raise_default(SIGTSTP);
 	terminal_resize();
 }
@@ -292,8 +364,9 @@ void terminal_suspend(void)
 void terminal_reclaim(void)
 {
 	/* Leaving and coming back sets every mode again. */
-	if (!isendwin())
+	if (terminal.taken)
 		endwin();
+	terminal.taken = false;
 	terminal_resize();
 }
 

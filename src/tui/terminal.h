@@ -30,7 +30,15 @@ struct input {
 
 /* Returns the descriptor that keys arrive on, or -1. */
 int terminal_open(bool mouse, struct error *error);
+/* It does not wait long for a terminal that is stopped or unread. */
 void terminal_close(void);
+
+/* Passes on what ncurses has written, without waiting. Returns whether all of it was taken. */
+bool terminal_send(void);
+/* Whether some was not. Give ncurses no more to draw until then, or it would pile up. */
+bool terminal_is_behind(void);
+/* Waits until it has been taken, or a signal asks us to end. */
+void terminal_send_all(void);
 
 /* The next key that waits; KEY_NONE if there is none. */
 struct input terminal_read(void);
@@ -38,10 +46,12 @@ struct input terminal_read(void);
 bool terminal_has_input(void);
 /* Takes the terminal's new size, and draws all of the next screen. */
 void terminal_resize(void);
-/* Gives the terminal back, stops the process, and takes it again when continued. */
+/* Gives the terminal back, and stops the process until it is continued. */
 void terminal_suspend(void);
 /* After someone else may have used the terminal. */
 void terminal_reclaim(void);
+/* After either of those, and before drawing or reading a key. Otherwise it does nothing. */
+void terminal_take(void);
 /* Appends what is on the screen, as plain lines. */
 void terminal_put_text(struct buf *out);
 

@@ -103,6 +103,7 @@ libcore_a_SOURCES = \
 
 include src/source/Makefile.inc
 include src/readers/procfs/Makefile.inc
+include src/readers/task/Makefile.inc
 include src/readers/nic/Makefile.inc
 include src/readers/cgroup/Makefile.inc
 include src/readers/uring/Makefile.inc
@@ -149,13 +150,15 @@ nodist_man_MANS = man/drilltop-fields.7
 man/drilltop-fields.7: fieldref$(EXEEXT)
 	$(AM_V_GEN)$(MKDIR_P) man && ./fieldref$(EXEEXT) >$@.tmp && mv $@.tmp $@
 
-EXTRA_PROGRAMS = bench/crowd bench/stretch
+EXTRA_PROGRAMS = bench/crowd bench/services bench/stretch
 bench_crowd_LDADD =
+bench_services_LDADD =
 BENCH = monitors cgroups nic uring history remote trace get scrape
 .PHONY: bench
-bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT) bench/stretch$(EXEEXT)
+bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT) bench/services$(EXEEXT) bench/stretch$(EXEEXT)
 	@failed=; for name in $(BENCH); do \
-		case $$name in monitors|cgroups|remote|get) crowd='--crowd bench/crowd';; \
+		case $$name in cgroups|remote|get) crowd='--crowd bench/crowd';; \
+			monitors) crowd='--crowd bench/crowd --services bench/services';; \
 			history) crowd='--crowd bench/crowd --stretch bench/stretch';; *) crowd=;; esac; \
 		echo; echo "== $$name"; \
 		$(srcdir)/bench/run $$name --drilltop ./drilltop $$crowd $(BENCH_ARGS) || { \

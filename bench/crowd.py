@@ -1,4 +1,4 @@
-"""Runs crowd.c's sleeping processes inside the sandbox."""
+"""Runs the processes of crowd.c or services.c inside the sandbox."""
 
 import contextlib
 import os
@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import sandbox
 
 NAME = "crowd"
+SERVICES = "services"
 
 
 def population() -> int:
@@ -15,10 +16,12 @@ def population() -> int:
 
 
 @contextlib.contextmanager
-def running(size: int, percent: int = 1, threads: int = 1, forks: int = 0) -> Iterator[None]:
-    """Needs the program staged as NAME, and every other child of ours ended before leaving."""
-    argv = sandbox.unprivileged([str(sandbox.SCRATCH / NAME),
-                                 *map(str, (size, percent, threads, forks))])
+def running(size: int, *numbers: int, program: str = NAME) -> Iterator[None]:
+    """Needs the program staged, and every other child of ours ended before leaving.
+
+    The numbers are those that the program takes after its count.
+    """
+    argv = sandbox.unprivileged([str(sandbox.SCRATCH / program), *map(str, (size, *numbers))])
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd="/",
                           env={"PATH": sandbox.PATH}, start_new_session=True) as parent:
         assert parent.stdout

@@ -1,4 +1,4 @@
-"""Measures what drilltop, top, htop and btop cost while watching a crowd of sleeping processes.
+"""Measures what drilltop, top, htop and btop cost while watching a server, or a sleeping crowd.
 
 Crowd and monitors run as one unprivileged user in a private PID namespace; "bpf" is drilltop with
 CAP_BPF and CAP_PERFMON. Each monitor has its default settings, a 160x50 pseudo-terminal and a 1 s
@@ -51,17 +51,22 @@ class Load:
     title: str
     crowd: tuple[int, ...]  # as for crowd.running()
     # How many times less CPU drilltop is to use than the cheapest peer: without BPF, and with.
-    factors: tuple[int, int] | None = None
-    seconds: int = 30
-    peer_seconds: int = 15
+    factors: tuple[float, float] | None = None
+    # Long enough for every row to have its turn, once the first frames are over.
+    seconds: int = 35
+    peer_seconds: int = 20
     batch: bool = False
+    program: str = crowd.NAME
 
 
 LOADS = {
-    "crowd": Load("10,000 processes, 1% active", (10_000,), (12, 20), 60, 60),
+    "node": Load("A node: 300 processes of 40 threads", (300, 40), (1, 1.5),
+                 program=crowd.SERVICES),
+    "server": Load("A small server: 150 processes of 2 threads", (150, 2), (1.2, 1.5),
+                   program=crowd.SERVICES),
+    "crowd": Load("10,000 processes, 1% active", (10_000,), (10, 25), 60, 60),
     "active": Load("10,000 processes, 10% active", (10_000, 10), (5, 12)),
-    # Long enough for what is done once a minute, which matters where a refresh costs so little.
-    "small": Load("1,000 processes, 1% active", (1000,), (8, 10), 70, 70),
+    "small": Load("1,000 processes, 1% active", (1000,), (5, 8)),
     "batch": Load("10,000 processes, -b", (10_000,), (2, 6), 15, batch=True),
     "threads": Load("100 processes of 200 threads", (100, 1, 200), seconds=15),
     "storm": Load("1,000 processes, 500 forks a second", (1000, 1, 1, 500), seconds=15),
@@ -252,10 +257,12 @@ def parse_arguments() -> argparse.Namespace:
                         help="default: build/drilltop")
     parser.add_argument("--crowd", type=Path, default=build / "bench/crowd", metavar="FILE",
                         help="default: build/bench/crowd")
+    parser.add_argument("--services", type=Path, default=build / "bench/services", metavar="FILE",
+                        help="default: build/bench/services")
     parser.add_argument("--loads", type=names_from(LOADS), default=",".join(LOADS),
                         metavar="NAME,...", help="default: %(default)s")
     parser.add_argument("--seconds", type=int, metavar="N",
-                        help="run time after the first frame (default: 15 to 70, by load)")
+                        help="run time after the first frame (default: 15 to 60, by load)")
     parser.add_argument("--starts", type=int, default=9, metavar="N",
                         help="first frames to take the median of (default: %(default)s)")
     parser.add_argument("--monitors", type=names_from(MONITORS), default=",".join(MONITORS),
@@ -273,7 +280,7 @@ def main() -> int:
     names: list[str] = options.monitors
     sandbox.enter()
     programs = {"drilltop": options.drilltop} if set(OURS) & set(names) else {}
-    sandbox.stage({crowd.NAME: options.crowd, **programs})
+    sandbox.stage({crowd.NAME: options.crowd, crowd.SERVICES: options.services, **programs})
     if "bpf" in names and MONITORS["bpf"].ask("get", "tasks.method") != "bpf":
         raise sandbox.BenchError("BPF does not load: see 'drilltop list', or leave it out of "
                                  "--monitors")
@@ -283,7 +290,7 @@ def main() -> int:
     judged = []
     for load in (LOADS[name] for name in options.loads):
         able = [name for name in names if MONITORS[name].has_batch or not load.batch]
-        with crowd.running(*load.crowd):
+        with crowd.running(*load.crowd, program=load.program):
             figures = measure(able, load, options)
             judged += refresh_targets(load, figures)
             if load is LOADS[MAIN_LOAD] and "drilltop" in figures:

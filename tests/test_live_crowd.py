@@ -91,18 +91,11 @@ def test_low_pid_reused_within_an_interval(crowded, watch):
     assert tasks(monitor.next())[heir.pid]["comm"] == "heir"
 
 
-def test_chosen_pid_is_found_within_30_seconds(crowded, watch):
+def test_a_chosen_pid_is_in_the_next_report(crowded, watch):
     pid = free_low_pid(crowded)
-    exact, probing = (watch("-f", "comm", "-F", "comm == chosen", *flags)
-                      for flags in (["--exact"], []))
+    monitor = watch("-f", "comm", "-F", "comm == chosen")
     crowded.spawn("chosen", pid=pid)
-    assert pid in tasks(exact.next())
-    exact.close()
-    assert pid in tasks(probing.next()) or crowded.method != "bpf"
-    waited = 0
-    while pid not in tasks(probing.last):
-        assert waited < 30
-        waited += sum(report["interval"] for report in probing.catch_up())
+    assert pid in tasks(monitor.next())
 
 
 def test_more_forks_than_processes(crowded, watch):
@@ -140,11 +133,11 @@ def test_idle_processes_are_not_read_again(crowded):
 def test_exact_reads_everything_again(crowded):
     pid = crowded.sleepers[-1]
     opened = traced(crowded, "--exact", "-p", pid, "-f", "cmdline,io.read")
-    assert [opened[f"{pid}/{name}"] for name in ("cmdline", "io", "stat")] == [5, 5, 3]
+    assert [opened[f"{pid}/{name}"] for name in ("cmdline", "io", "stat")] == [5, 3, 3]
     assert f"{pid - 1}/stat" not in opened
 
 
-def test_the_sweep_finds_a_new_nice_value_out_of_sight(crowded):
+def test_a_new_nice_value_out_of_sight_is_found(crowded):
     """A recording samples as the screen does, and has no row in sight."""
     reniced, path = sorted(pids(crowded) & set(crowded.sleepers))[100:120], crowded.dir / "sweep"
     with subprocess.Popen(crowded.command("record", path, "-d", 0.5)) as recorder:

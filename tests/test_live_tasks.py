@@ -338,7 +338,7 @@ def test_sums_hold_while_threads_come_and_go(sandbox):
 def test_wait_is_missing_without_schedstat(sandbox):
     worker = sandbox.spawn()
     sandbox.run("mount", "-t", "tmpfs", "none", f"/proc/{worker.pid}/task/{worker.pid}")
-    row = sandbox.tasks("time.wait,state")[worker.pid]
+    row = sandbox.tasks("time.wait,state", "--no-bpf")[worker.pid]
     assert (row["time.wait"], row["state"]) == (None, "S")
 
 
@@ -486,7 +486,8 @@ def test_fork_storm_does_no_harm(sandbox):
     for report in reports:
         assert {**tasks(report)[bystander.pid], "pss": 0} == before
         assert bystander.pid in by_key(report["thread"], "tid")
-    assert (len(reports[-1]["task"]), len(reports[-1]["thread"])) == (5, 6)
+    threads = [row for row in reports[-1]["thread"] if row["comm"] != "drilltop"]
+    assert (len(reports[-1]["task"]), len(threads)) == (5, 4)
 
 
 # Privilege, and other views of /proc

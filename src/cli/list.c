@@ -8,7 +8,7 @@
 #include "os/bpf.h"
 #include "output/units.h"
 #include "query/names.h"
-#include "readers/procfs/task_iterator.h"
+#include "readers/task/iterator.h"
 
 enum { FOLD_LEAST = 20 };
 

@@ -175,24 +175,6 @@ void table_remove(struct table *table, uint32_t slot)
 	touch(table, slot);
 }
 
-void table_fetch_row(const struct table *table, uint32_t slot)
-{
-	__builtin_prefetch(&table->rows[slot]);
-	__builtin_prefetch(&table->stamps[slot]);
-	for (size_t i = 0; i < table->def->groups.count; i++) {
-		const struct group_column *group = &table->groups[i];
-
-		__builtin_prefetch(&group->status[slot]);
-		if (group->read_at)
-			__builtin_prefetch(&group->read_at[slot]);
-		if (group->elapsed)
-			__builtin_prefetch(&group->elapsed[slot]);
-	}
-	for (size_t i = 0; i < table->def->fields.count; i++)
-		if (table->columns[i].cells)
-			__builtin_prefetch(&table->columns[i].cells[slot]);
-}
-
 static struct change *find_change(const struct table *table, uint32_t slot, uint32_t index,
 				  bool of_status)
 {

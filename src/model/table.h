@@ -90,9 +90,6 @@ uint32_t table_insert(struct table *table, uint64_t id, enum birth birth);
 /* The slot keeps its numbers until the frame is settled. */
 void table_remove(struct table *table, uint32_t slot);
 
-/* Starts to bring a row into the CPU's cache. Each of its values lies in another line. */
-void table_fetch_row(const struct table *table, uint32_t slot);
-
 /* With `continues` false, the counter gets no delta in this frame. */
 void table_set_number(struct table *table, uint32_t slot, uint32_t field, uint64_t number,
 		      bool continues);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -146,22 +145,4 @@ uint64_t process_of_thread(const struct root *root, uint64_t id)
 	scan_labelled(status.data, "\nTgid:", &id, 1);
 	buf_free(&status);
 	return id;
-}
-
-bool process_nice_if_fair(pid_t pid, int *nice)
-{
-	/* The first version of struct sched_attr, for which older C libraries have no function. */
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t runtime, deadline, period;
-	} attributes = { 0 };
-
-	if (syscall(SYS_sched_getattr, pid, &attributes, sizeof(attributes), 0))
-		return false;
-	*nice = attributes.nice;
-	return attributes.policy == SCHED_OTHER || attributes.policy == SCHED_BATCH ||
-	       attributes.policy == SCHED_IDLE;
 }

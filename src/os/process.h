@@ -22,7 +22,4 @@ bool process_signal(const struct process_ref *target, int signal, struct error *
 /* Linux keeps a nice value for each thread, so for a process this sets them all. */
 bool process_renice(const struct process_ref *target, int nice, struct error *error);
 
-/* The nice value of a process's main thread. False if it has gone, or has a real-time policy. */
-bool process_nice_if_fair(pid_t pid, int *nice);
-
 #endif

@@ -176,11 +176,6 @@ void root_keep_files(struct root *root)
 
 int root_read_often(const struct root *root, const char *path, struct buf *out)
 {
-	return root_read_start(root, path, out, FILE_LIMIT);
-}
-
-int root_read_start(const struct root *root, const char *path, struct buf *out, size_t enough)
-{
 	struct kept_reads *kept = root->kept;
 	size_t i = 0;
 
@@ -195,8 +190,7 @@ int root_read_start(const struct root *root, const char *path, struct buf *out, 
 			return root_read(root, path, out);
 		kept->count++;
 	}
-	if (!root_read_fd(kept->files[i].fd, out, MIN(enough, FILE_LIMIT), false) &&
-	    out->len < FILE_LIMIT)
+	if (!root_read_fd(kept->files[i].fd, out, FILE_LIMIT, false) && out->len < FILE_LIMIT)
 		return 0;
 	close(kept->files[i].fd);
 	kept->files[i] = kept->files[--kept->count];

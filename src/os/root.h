@@ -27,8 +27,6 @@ void root_close(struct root *root);
 void root_keep_files(struct root *root);
 /* As root_read(), for the few files that every sample reads. `path` must be a constant. */
 int root_read_often(const struct root *root, const char *path, struct buf *out);
-/* The same, but it may stop after `enough` bytes, and the kernel then writes no more. */
-int root_read_start(const struct root *root, const char *path, struct buf *out, size_t enough);
 
 /*
  * As root_read(), from the start of an open file, up to `limit` bytes. With `at_once`, a short read

@@ -66,6 +66,13 @@ const char *users_name(struct users *users, const struct root *root, uint32_t ui
 	return users->names.at[map_get(&users->index_of, uid)];
 }
 
+const char *users_known_name(const struct users *users, uint32_t uid)
+{
+	uint32_t index = map_get(&users->index_of, uid);
+
+	return index == NONE ? NULL : users->names.at[index];
+}
+
 void users_forget(struct users *users)
 {
 	for (size_t i = 0; i < users->names.count; i++)

@@ -146,11 +146,12 @@ bool registry_check_built(const char *table, struct error *why)
 {
 	/* A reader that was not built cannot declare its tables. */
 	static const char *const owners[][2] = {
-		{ "system", "procfs" }, { "cpu", "procfs" },    { "task", "procfs" },
-		{ "thread", "procfs" }, { "net", "procfs" },    { "disk", "procfs" },
-		{ "irq", "procfs" },    { "cgroup", "cgroup" }, { "container", "cgroup" },
-		{ "queue", "nic" },     { "nicstat", "nic" },   { "uring", "uring" },
-		{ "ring", "uring" },    { "worker", "uring" },  { "exited", "exited" },
+		{ "system", "procfs" },    { "cpu", "procfs" },   { "task", "procfs" },
+		{ "thread", "procfs" },    { "net", "procfs" },   { "disk", "procfs" },
+		{ "irq", "procfs" },       { "stall", "procfs" }, { "cgroup", "cgroup" },
+		{ "container", "cgroup" }, { "queue", "nic" },    { "nicstat", "nic" },
+		{ "uring", "uring" },      { "ring", "uring" },   { "worker", "uring" },
+		{ "exited", "exited" },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(owners); i++)

@@ -1,7 +1,8 @@
 /*
  * The task iterator. The kernel runs it for every thread in the reader's PID namespace. For each
  * process it hashes the few values by which any change shows, and describes the process only if
- * that hash is new: most are idle, and a description touches three times as much memory.
+ * that hash is new: most are idle, and a description touches three times as much memory. Threads
+ * are described only on request.
  */
 #include "readers/bpf/tasks.h"
 
@@ -20,16 +21,18 @@ struct {
 } shared SEC(".maps");
 
 /*
- * The same throughout a pass, but for the time. Were it static, clang 14 would split it into
+ * What one task of a pass leaves for the next. Were it static, clang 14 would split it into
  * variables whose BTF the kernel refuses.
  */
 struct {
 	__u64 time;
 	__u32 level; /* how deep the reader's PID namespace is */
+	int tgid;    /* of the last task, in the first PID namespace */
+	__u32 pid;   /* and in the reader's */
 } pass;
 
 /* Too large for the stack. Only one thread runs this copy of the program. */
-static struct task_record described;
+static struct task_record described, thread_described;
 static __u64 words[DESCRIPTOR_WORDS];
 
 static __always_inline __u64 mix(__u64 hash, __u64 value)
@@ -43,15 +46,16 @@ static __always_inline void begin_pass(void)
 	const struct task_struct *reader = (const void *)bpf_get_current_task();
 
 	pass.level = BPF_CORE_READ(reader, thread_pid, level);
+	pass.tgid = 0;
 	find_landmark();
 }
 
 /* The iterator shows only the tasks of the reader's namespace, so each has a number at its level.
  */
-static __always_inline __u32 pid_of(const struct task_struct *task)
+static __always_inline __u32 tid_of(const struct task_struct *task)
 {
 	if (!pass.level)
-		return task->tgid;
+		return task->pid;
 	__u64 address = address_of(task->thread_pid) + bpf_core_field_offset(struct pid, numbers) +
 			(__u64)pass.level * bpf_core_type_size(struct upid);
 
@@ -79,28 +83,54 @@ static __always_inline __u64 cgroups_of(const struct task_struct___tasks *task)
 	return bpf_core_field_exists(task->cgroups) ? address_of(task->cgroups) : 0;
 }
 
-static __always_inline bool describe(const struct task_struct *task, __u32 namespace,
-				     struct task_record *record)
+/* What a process's record has of its main thread, and a thread's of itself. */
+static __always_inline void describe_task(const struct task_struct *task,
+					  struct task_record *record)
 {
 	const struct task_struct___tasks *more = MORE(task);
 
 	record->entry.time = pass.time = bpf_ktime_get_boot_ns();
 	record->start = task->start_boottime;
-	record->ppid = pid_seen(BPF_CORE_READ(task, real_parent, group_leader), namespace);
 	record->uid = more->real_cred->euid.val;
 	record->flags = task->flags;
 	record->state = more->__state | more->exit_state;
 	record->cpu = more->thread_info.cpu;
 	record->prio = more->prio;
 	record->static_prio = more->static_prio;
-	record->descriptors = count_descriptors(more);
-	record->cgroups = cgroups_of(more);
+	record->policy = more->policy;
 	bpf_core_read_str(record->comm, sizeof(record->comm), &task->comm);
-	/* If another thread has called exec meanwhile, this one has been given that thread's ID. */
-	return add_up(task, record) && task->pid == task->tgid;
 }
 
-static __always_inline __u64 hash_life(const struct task_struct *task, __u64 round)
+/* Returns false if the buffer is full. The kernel then comes back to this task. */
+static __always_inline bool write_thread(struct seq_file *out, const struct task_struct *task,
+					 __u32 pid)
+{
+	const struct task_struct___tasks *more = MORE(task);
+	struct task_record *record = &thread_described;
+
+	__builtin_memset(record->comm, 0, sizeof(record->comm));
+	describe_task(task, record);
+	record->entry.pid = tid_of(task);
+	record->entry.news = NEWS_THREAD;
+	record->process = pid;
+	record->sums.runtime = task->se.sum_exec_runtime;
+	record->sums.user = task->utime;
+	record->sums.kernel = task->stime;
+	record->forced_switches = more->nivcsw;
+	record->voluntary_switches = more->nvcsw;
+	if (bpf_core_field_exists(struct prev_cputime___tasks, utime)) {
+		record->told_user = more->prev_cputime.utime;
+		record->told_kernel = more->prev_cputime.stime;
+	}
+	if (bpf_core_field_exists(struct sched_info___tasks, run_delay)) {
+		record->has_wait = true;
+		record->wait = more->sched_info.run_delay;
+	}
+	return !bpf_seq_write(out, record, sizeof(*record));
+}
+
+/* `used` differs once any of its threads has run, or gone. */
+static __always_inline __u64 hash_life(const struct task_struct *task, __u64 round, __u64 used)
 {
 	const struct task_struct___tasks *more = MORE(task);
 	/* With no call between them, these loads wait for memory together. */
@@ -109,26 +139,20 @@ static __always_inline __u64 hash_life(const struct task_struct *task, __u64 rou
 	hash = mix(hash, (__u64)more->__state << 32 | more->exit_state);
 	hash = mix(hash, (__u64)more->prio << 32 ^ more->static_prio);
 	hash = mix(mix(hash, cgroups_of(more)), task->real_parent->tgid);
-	return mix(hash, sign_of_life(task));
+	return mix(hash, used);
 }
 
-/* Fills in the memory of `described`, and its hashes. */
-static __always_inline void weigh(const struct task_struct *task, __u32 scrutiny, __u32 cpus,
-				  struct task_mark *mark)
+/* Fills in the memory of `described`, and returns its hash. */
+static __always_inline __u64 weigh(const struct task_struct *task, __u32 cpus)
 {
 	const struct mm_struct___tasks *mm = MORE(task)->mm;
-	__s64 rough[3];
 
 	described.rss_pages = described.vm_pages = 0;
 	if (task->flags & FLAG_KERNEL_THREAD || !mm)
-		return;
-	rough_pages(mm, rough);
-	mark->rough = mix(mix(rough[0], rough[1] << 32), rough[2]);
-	if (scrutiny != SCRUTINY_EXACT)
-		return;
+		return 0;
 	described.vm_pages = mm->total_vm;
 	described.rss_pages = exact_pages(mm, cpus);
-	mark->exact = mix(described.rss_pages, described.vm_pages << 32);
+	return mix(described.rss_pages, described.vm_pages << 32);
 }
 
 /* Never 0, and different for all the PIDs of a set. */
@@ -153,6 +177,60 @@ static __always_inline struct task_mark *mark_of(struct tasks_shared *settings, 
 	return &set[bpf_get_prandom_u32() % TASKS_WAYS];
 }
 
+static __always_inline void note_unchanged(struct seq_file *out, struct tasks_shared *settings,
+					   __u32 pid)
+{
+	struct task_entry entry = { pid, NEWS_NONE, pass.time };
+	__u64 count = settings->unchanged_count;
+
+	if (count >= TASKS_UNCHANGED) {
+		bpf_seq_write(out, &entry, sizeof(entry));
+		return;
+	}
+	settings->unchanged[count] = entry;
+	settings->unchanged_count = count + 1;
+}
+
+static __always_inline void write_process(struct seq_file *out, const struct task_struct *task,
+					  struct tasks_shared *settings, __u32 pid, __u32 request)
+{
+	/* Several threads have to be walked to see if any ran, so they are added up on the way. */
+	bool single = has_one_thread(task), sure = single || add_up(task, &described);
+	__u64 used =
+		single ? task->se.sum_exec_runtime : described.sums.runtime + described.threads;
+	struct task_mark now = { (hash_life(task, settings->round, used) & ~(__u64)TAG_MASK) |
+				 tag_of(pid) };
+	struct task_mark *mark = mark_of(settings, pid);
+
+	if (now.life == mark->life && !(request & ASK_MEMORY)) {
+		note_unchanged(out, settings, pid);
+		return;
+	}
+	now.memory = weigh(task, settings->cpus);
+	if (now.life == mark->life && now.memory == mark->memory) {
+		note_unchanged(out, settings, pid);
+		return;
+	}
+	describe_task(task, &described);
+	described.entry.pid = pid;
+	described.entry.news = NEWS_RECORD;
+	described.ppid =
+		pid_seen(BPF_CORE_READ(task, real_parent, group_leader), settings->namespace);
+	described.descriptors = count_descriptors(MORE(task));
+	described.cgroups = cgroups_of(MORE(task));
+	if (single)
+		sure = add_up(task, &described);
+	/* If another thread has called exec meanwhile, this one has been given that thread's ID. */
+	if (!sure || task->pid != task->tgid || (__s64)described.rss_pages < 0) {
+		described.entry.news = NEWS_UNSURE;
+		mark->life = 0;
+		bpf_seq_write(out, &described.entry, sizeof(described.entry));
+	} else if (!bpf_seq_write(out, &described, sizeof(described))) {
+		/* Had the buffer been full, the kernel would come back to this task. */
+		*mark = now;
+	}
+}
+
 SEC("iter/task")
 int list_tasks(struct bpf_iter__task *context)
 {
@@ -168,39 +246,16 @@ int list_tasks(struct bpf_iter__task *context)
 	if (context->meta->seq_num % TASKS_PER_TIME == 0)
 		pass.time = bpf_ktime_get_boot_ns();
 	fetch_ahead(task, context->meta->seq_num);
-	if (task->pid != task->tgid)
-		return 0;
-
-	__u64 life = hash_life(task, settings->round);
-	struct task_entry entry = { pid_of(task), NEWS_NONE, pass.time };
-	struct task_mark now = { (life & ~(__u64)TAG_MASK) | tag_of(entry.pid) };
-	struct task_mark *mark = mark_of(settings, entry.pid);
-	bool watched = settings->watched[entry.pid % TASKS_MARKS] == settings->pass;
-	__u32 scrutiny = watched ? SCRUTINY_EXACT : settings->scrutiny;
-
-	if (now.life == mark->life && scrutiny != SCRUTINY_NONE)
-		weigh(task, scrutiny, settings->cpus, &now);
-	if (now.life == mark->life && (scrutiny < SCRUTINY_ROUGH || now.rough == mark->rough) &&
-	    (scrutiny < SCRUTINY_EXACT || now.exact == mark->exact)) {
-		__u64 count = settings->unchanged_count;
-
-		if (count >= TASKS_UNCHANGED) {
-			bpf_seq_write(out, &entry, sizeof(entry));
-			return 0;
-		}
-		settings->unchanged[count] = entry;
-		settings->unchanged_count = count + 1;
-		return 0;
+	/* A process's threads tend to come together. */
+	if (task->tgid != pass.tgid) {
+		pass.tgid = task->tgid;
+		pass.pid = tid_of(task->pid == task->tgid ? task : task->group_leader);
 	}
-	described = (struct task_record){ .entry = { entry.pid, NEWS_RECORD } };
-	weigh(task, SCRUTINY_EXACT, settings->cpus, &now);
-	if (!describe(task, settings->namespace, &described) || (__s64)described.rss_pages < 0) {
-		entry.news = NEWS_UNSURE;
-		mark->life = 0;
-		bpf_seq_write(out, &entry, sizeof(entry));
-	} else if (!bpf_seq_write(out, &described, sizeof(described))) {
-		/* Had the buffer been full, the kernel would come back to this task. */
-		*mark = now;
-	}
+	__u32 pid = pass.pid, request = settings->request | settings->requests[pid % TASKS_MARKS];
+
+	if (request & ASK_THREADS && !write_thread(out, task, pid))
+		return 0;
+	if (task->pid == task->tgid)
+		write_process(out, task, settings, pid, request);
 	return 0;
 }

@@ -1,5 +1,4 @@
-/* What the task iterator (tasks.bpf.c) and its reader (procfs/task_iterator.c) say to each other.
- */
+/* What the task iterator (tasks.bpf.c) and its reader (task/iterator.c) say to each other. */
 #ifndef DRILLTOP_READERS_BPF_TASKS_H
 #define DRILLTOP_READERS_BPF_TASKS_H
 
@@ -7,23 +6,23 @@
 
 enum { TASKS_MARKS = 1 << 15, TASKS_WAYS = 4, TASKS_UNCHANGED = 1 << 14 };
 
-/* How closely the memory of a process that has not run is looked at. Reclaim can shrink it. */
-enum task_scrutiny {
-	SCRUTINY_NONE,
-	SCRUTINY_ROUGH, /* without what each CPU has yet to add to the count */
-	SCRUTINY_EXACT,
+/* What is done for a process beyond its probe. */
+enum task_request {
+	ASK_MEMORY = 1 << 0,  /* compare its size too, which can change while it does not run */
+	ASK_THREADS = 1 << 1, /* describe each of its threads */
 };
 
 /* Hashes of what a process was last described as. */
 struct task_mark {
 	__u64 life; /* its low bits tell apart the PIDs that share a set */
-	__u32 rough, exact;
+	__u64 memory;
 };
 
 enum task_news {
 	NEWS_NONE,   /* it is as it was last described */
 	NEWS_RECORD, /* this is the start of a struct task_record */
 	NEWS_UNSURE, /* it changed while it was read, so ask /proc */
+	NEWS_THREAD, /* a struct task_record of one thread alone, without its memory */
 };
 
 /* One for each process. */
@@ -35,13 +34,11 @@ struct task_entry {
 /* In the memory of both. */
 struct tasks_shared {
 	__u32 namespace, cpus;
-	__u32 round; /* changing it has every process described again */
-	__u32 scrutiny;
-	__u8 pass;
+	__u32 round;   /* changing it has every process described again */
+	__u32 request; /* for every process */
 	/* A set for each run of PIDs, modulo their number. A process with no mark is described. */
 	struct task_mark marks[TASKS_MARKS / TASKS_WAYS][TASKS_WAYS] __attribute__((aligned(64)));
-	/* By PID modulo their number: the pass in which a process is to be given SCRUTINY_EXACT. */
-	__u8 watched[TASKS_MARKS];
+	__u8 requests[TASKS_MARKS]; /* by PID modulo their number */
 	/* The entries with NEWS_NONE, as far as they fit. To write them out would cost a call each.
 	 */
 	__u64 unchanged_count;
@@ -66,10 +63,13 @@ struct task_record {
 	__u64 start, vm_pages, rss_pages;
 	__u32 ppid, uid, flags, state, threads, cpu;
 	__s32 prio, static_prio;
-	__u32 has_io;
+	__u32 policy;
+	__u16 has_io, has_wait;
 	__u32 descriptors; /* how many are open, plus one; 0 if there are too many to count */
 	__u64 cgroups;     /* differs after a move between cgroups */
 	char comm[16];
+	/* Only of a thread. */
+	__u64 process, wait, forced_switches, voluntary_switches;
 };
 
 #endif

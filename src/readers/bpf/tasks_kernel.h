@@ -50,6 +50,12 @@ struct task_struct___tasks {
 	} KERNEL_TYPE thread_info;
 	unsigned __state; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 	int exit_state, prio, static_prio;
+	unsigned policy;
+	struct sched_info___tasks {
+		unsigned long long run_delay;
+	} KERNEL_TYPE sched_info;
+	struct prev_cputime___tasks prev_cputime;
+	unsigned long nvcsw, nivcsw;
 	struct list_head___tasks thread_node;
 	unsigned long atomic_flags, min_flt, maj_flt;
 	struct task_io_accounting ioac;

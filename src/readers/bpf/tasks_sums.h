@@ -29,16 +29,6 @@ static __always_inline const struct task_struct *next_thread(struct walk *walk)
 	return CAN_CAST ? CAST(struct task_struct, thread) : thread;
 }
 
-/* With one for the thread itself: its time stays in the sum when it goes, and need not grow. */
-static long add_runtime(UNUSED __u32 index, struct walk *walk)
-{
-	const struct task_struct *thread = next_thread(walk);
-
-	if (thread)
-		walk->sums.runtime += MEMBER(thread, se.sum_exec_runtime) + 1;
-	return !thread;
-}
-
 static __always_inline bool counts_io(void)
 {
 	return bpf_core_field_exists(struct task_io_accounting, read_bytes);
@@ -72,16 +62,9 @@ static __always_inline void begin_walk(struct walk *walk, const struct task_stru
 			       bpf_core_field_offset(struct signal_struct___tasks, thread_head));
 }
 
-/* A number that differs once any thread has run, or gone. */
-static __always_inline __u64 sign_of_life(const struct task_struct *task)
+static __always_inline bool has_one_thread(const struct task_struct *task)
 {
-	struct walk walk = { 0 };
-
-	if ((__u64)MORE(task)->thread_node.next == (__u64)MORE(task)->thread_node.prev)
-		return task->se.sum_exec_runtime;
-	begin_walk(&walk, task);
-	bpf_loop(THREAD_LIMIT, add_runtime, &walk, 0);
-	return walk.sums.runtime + task->signal->sum_sched_runtime;
+	return (__u64)MORE(task)->thread_node.next == (__u64)MORE(task)->thread_node.prev;
 }
 
 /* It is odd while a thread or child that has ended is added to the process's totals. */

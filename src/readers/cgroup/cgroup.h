@@ -49,9 +49,6 @@ struct cgroups {
 	struct group_ref task_cgroup, task_container;
 	ARRAY(uint64_t) newborn;    /* row IDs */
 	ARRAY(uint32_t) task_signs; /* by slot: the sign of its cgroups when they were read */
-	uint32_t task_cursor;
-	double task_credit;
-	bool tasks_sought;
 
 	/* own.c */
 	struct group_ref own;

@@ -1,11 +1,12 @@
 /*
- * Each task's cgroup and container. A task is usually moved just after it starts, or never, and
- * to ask costs as much as all its other files; so on the screen most are asked only now and then.
+ * Each task's cgroup and container. To ask costs as much as all its other files, and a task is
+ * usually moved just after it starts, or never. So these do not follow its CPU clock.
  */
 #include <errno.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "model/freshness.h"
 #include "readers/cgroup/cgroup.h"
 
 static const struct field_spec cgroup_fields[] = {
@@ -20,19 +21,8 @@ static const struct field_spec container_fields[] = {
 static const struct group_spec cgroup_group = GROUP("task", "cgroup", cgroup_fields, NULL);
 static const struct group_spec container_group = GROUP("task", "container", container_fields, NULL);
 
-enum {
-	/* A task that changes is asked in one sample of this many. */
-	ACTIVE_SAMPLES = 8,
-	/* The same while nothing is sorted or filtered by these fields. */
-	UNSOUGHT_SAMPLES = 32,
-	/* The sweep is then this much slower. */
-	IDLE_SWEEP_FACTOR = 40,
-	TASKS_PER_SECOND = 8,
-	/* They are read together, since the first read of a sample costs the most. */
-	SWEEP_BATCH = 32,
-	/* A crowd is first asked over several samples, after its other files have been read. */
-	NEWCOMERS_PER_SAMPLE = 2500,
-};
+/* A crowd is first asked over several samples, after its other files have been read. */
+enum { CATCH_UP_STEP = 2500 };
 
 void tasks_declare(struct schema *schema)
 {
@@ -101,52 +91,12 @@ static void read_task(struct cgroups *cgroups, uint32_t slot)
 	put(cgroups, &cgroups->task_cgroup, slot, path ? 0 : problem ? problem : EINVAL, path);
 }
 
-static void copy_group(struct cgroups *cgroups, const struct group_ref *group, uint32_t from,
-		       uint32_t to)
-{
-	put(cgroups, group, to, 0, blob_text(table_blob(group->table, from, group->first_field)));
-}
-
-/* By sign, the slots of tasks that this sample has read. */
-struct witnesses {
-	struct map single, confirmed;
-};
-
 static bool same_text(const struct group_ref *group, uint32_t a, uint32_t b)
 {
 	const char *one = blob_text(table_blob(group->table, a, group->first_field));
 	const char *other = blob_text(table_blob(group->table, b, group->first_field));
 
 	return one && other ? !strcmp(one, other) : one == other;
-}
-
-/*
- * The iterator tells which tasks have moved, and which are in the same cgroups. But a task may move
- * or exit between that and the reading of its file, as new ones often do. So it takes two older
- * ones that agree to speak for the rest.
- */
-static void follow_sign(struct cgroups *cgroups, uint32_t slot, uint32_t sign,
-			struct witnesses *known)
-{
-	const struct group_ref *group = group_wanted(&cgroups->task_cgroup, cgroups->sample)
-						? &cgroups->task_cgroup
-						: &cgroups->task_container;
-	uint32_t twin = map_get(&known->confirmed, sign);
-
-	cgroups->task_signs.at[slot] = sign;
-	if (twin != NONE) {
-		copy_group(cgroups, &cgroups->task_cgroup, twin, slot);
-		copy_group(cgroups, &cgroups->task_container, twin, slot);
-		return;
-	}
-	read_task(cgroups, slot);
-	if (table_status(group->table, slot, group->index) != STATUS_OK ||
-	    group->table->rows[slot].birth == BORN_FROM_ZERO)
-		return;
-	twin = map_get(&known->single, sign);
-	bool agreed = twin != NONE && twin != slot && same_text(group, twin, slot);
-
-	map_put(agreed ? &known->confirmed : &known->single, sign, slot);
 }
 
 static void follow_renames(struct cgroups *cgroups)
@@ -161,112 +111,104 @@ static void follow_renames(struct cgroups *cgroups)
 	}
 }
 
-static void read_by_id(struct cgroups *cgroups, const uint64_t *ids, size_t count)
+/* One sample's walk over the tasks. */
+struct pass {
+	struct cgroups *cgroups;
+	struct map marked;  /* the slots that are shown, or were born in the sample before */
+	struct map by_sign; /* a slot that this sample has read, for each set of cgroups */
+	uint32_t name_field;
+	uint32_t catch_up; /* how many more may be read for the first time */
+	bool all_watched;
+};
+
+static void mark(struct pass *pass, const uint64_t *ids, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		uint32_t slot = table_find(cgroups->task_cgroup.table, ids[i]);
+		uint32_t slot = table_find(pass->cgroups->task_cgroup.table, ids[i]);
 
 		if (slot != NONE)
-			read_task(cgroups, slot);
+			map_put(&pass->marked, slot, 0);
 	}
 }
 
-static void sweep(struct cgroups *cgroups, bool sought, struct witnesses *known)
+static bool is_unread(const struct cgroups *cgroups, const struct group_ref *group, uint32_t slot)
 {
-	const struct table *table = cgroups->task_cgroup.table;
-	double pace = (double)table->slot_count * NS_PER_SEC / SWEEP_INTERVAL;
-
-	cgroups->task_credit += (sought ? pace : MIN(pace / IDLE_SWEEP_FACTOR, TASKS_PER_SECOND)) *
-				(double)MIN(table->store->interval, SWEEP_INTERVAL) / NS_PER_SEC;
-	if (!sought && cgroups->task_credit < SWEEP_BATCH &&
-	    !store_gives_turn(table->store, 0, UNSOUGHT_SAMPLES))
-		return;
-	while (cgroups->task_credit >= 1 && table->slot_count) {
-		cgroups->task_credit--;
-		cgroups->task_cursor = (cgroups->task_cursor + 1) % table->slot_count;
-		uint32_t sign = store_task_signs(table->store, cgroups->task_cursor).cgroups;
-
-		/* A sign does not show that a cgroup was renamed. */
-		if (table->rows[cgroups->task_cursor].id && sign)
-			follow_sign(cgroups, cgroups->task_cursor, sign, known);
-		else if (table->rows[cgroups->task_cursor].id)
-			read_task(cgroups, cgroups->task_cursor);
-	}
+	return table_status(group->table, slot, group->index) == STATUS_UNASKED &&
+	       group_wanted(group, cgroups->sample);
 }
 
-/* Each row's status in the group, or NULL if nobody wants it. */
-static const uint8_t *statuses_if_wanted(const struct cgroups *cgroups,
-					 const struct group_ref *group)
+/* Another task in the very same cgroups has just been read, and has what this one has. */
+static bool is_confirmed(const struct pass *pass, uint32_t slot, uint32_t sign)
 {
-	return group_wanted(group, cgroups->sample) ? group->table->groups[group->index].status
-						    : NULL;
+	const struct cgroups *cgroups = pass->cgroups;
+	uint32_t twin = sign ? map_get(&pass->by_sign, sign) : NONE;
+
+	return twin != NONE && cgroups->sample->demand->freshness != FRESH_EXACT &&
+	       same_text(&cgroups->task_cgroup, twin, slot) &&
+	       same_text(&cgroups->task_container, twin, slot);
 }
 
-static void read_due(struct cgroups *cgroups, bool all, struct witnesses *known)
+/* The freshness rule. The iterator's `sign` is a probe, but does not show a cgroup's new name. */
+static bool is_due(struct pass *pass, uint32_t slot, uint32_t sign)
 {
-	struct store *store = cgroups->sample->store;
+	const struct cgroups *cgroups = pass->cgroups;
 	const struct table *table = cgroups->task_cgroup.table;
-	const uint8_t *paths = statuses_if_wanted(cgroups, &cgroups->task_cgroup);
-	const uint8_t *names = statuses_if_wanted(cgroups, &cgroups->task_container);
-	uint32_t period = cgroups->tasks_sought ? ACTIVE_SAMPLES : UNSOUGHT_SAMPLES;
-	uint32_t first_reads = 0;
+	bool watched = pass->all_watched || map_get(&pass->marked, slot) != NONE;
 
-	while (cgroups->task_signs.count < store->task_signs.count)
-		ARRAY_PUSH(cgroups->task_signs, 0);
-	for (uint32_t slot = 0; slot < table->slot_count; slot++) {
-		bool changed = table->stamps[slot] == store->frame;
-		bool lacking = (paths && paths[slot] == STATUS_UNASKED) ||
-			       (names && names[slot] == STATUS_UNASKED);
-		uint32_t sign = store_task_signs(store, slot).cgroups;
-		uint32_t before =
-			slot < cgroups->task_signs.count ? cgroups->task_signs.at[slot] : 0;
-
-		if (!(all || changed || lacking || sign != before) || !table->rows[slot].id)
-			continue;
-		if (sign && cgroups->sample->demand->freshness != FRESH_EXACT) {
-			if (all || lacking || sign != before)
-				follow_sign(cgroups, slot, sign, known);
-			continue;
+	if (is_unread(cgroups, &cgroups->task_cgroup, slot) ||
+	    is_unread(cgroups, &cgroups->task_container, slot)) {
+		if (watched || pass->catch_up) {
+			pass->catch_up -= !watched;
+			return true;
 		}
-		if (before)
-			cgroups->task_signs.at[slot] = 0;
-		if (table->rows[slot].birth == BORN_FROM_ZERO)
-			ARRAY_PUSH(cgroups->newborn, table->rows[slot].id);
-		if (all || (lacking && first_reads++ < NEWCOMERS_PER_SAMPLE) ||
-		    (changed && store_gives_turn(store, slot, period)))
-			read_task(cgroups, slot);
+		table->store->provisional = true;
+		return false;
 	}
-	store->provisional |= first_reads > NEWCOMERS_PER_SAMPLE;
+	if (sign != cgroups->task_signs.at[slot])
+		return true;
+	bool renamed = table->stamps[slot] == table->store->frame &&
+		       table_change(table, slot, pass->name_field);
+
+	return (watched || renamed || fresh_turn(table->store, slot)) &&
+	       !is_confirmed(pass, slot, sign);
 }
 
 void tasks_sample(struct cgroups *cgroups)
 {
 	const struct sample *sample = cgroups->sample;
-	const struct group_ref *group = &cgroups->task_cgroup;
-	const struct table *table = group->table;
+	const struct table *table = cgroups->task_cgroup.table;
 	const struct table_demand *demand = &sample->demand->tables[table->def->index];
-	bool sought = demand->groups[REACH_ALL] &
-		      (1U << group->index | 1U << cgroups->task_container.index);
-	bool all = sample->demand->freshness != FRESH_SHOWN || !sample->root->real_proc ||
-		   (sought && !cgroups->tasks_sought);
-
-	cgroups->tasks_sought = sought;
+	uint32_t path = 1U << cgroups->task_cgroup.index,
+		 name = 1U << cgroups->task_container.index;
 	/* Where there are no containers, their column is not drawn. */
-	if (!all && (demand->groups[REACH_SHOWN] >> group->index & 1 || sought ||
-		     cgroups->containers.all.count))
-		read_by_id(cgroups, demand->shown.at, demand->shown.count);
-	if (!all)
-		read_by_id(cgroups, cgroups->newborn.at, cgroups->newborn.count);
-	cgroups->newborn.count = 0;
-	if (!all && sample->store->provisional)
-		return;
-	struct witnesses known = { 0 };
+	uint32_t drawn = path | (cgroups->containers.all.count ? name : 0);
+	struct pass pass = {
+		.cgroups = cgroups,
+		.name_field = table->def->label->index,
+		.catch_up = sample->store->provisional ? 0 : CATCH_UP_STEP,
+		.all_watched = fresh_watched(sample, table, false) & (path | name) ||
+			       !sample->root->real_proc,
+	};
 
-	read_due(cgroups, all, &known);
-	if (!all)
-		sweep(cgroups, sought, &known);
-	map_free(&known.single);
-	map_free(&known.confirmed);
+	if (fresh_watched(sample, table, true) & drawn)
+		mark(&pass, demand->shown.at, demand->shown.count);
+	mark(&pass, cgroups->newborn.at, cgroups->newborn.count);
+	cgroups->newborn.count = 0;
+	while (cgroups->task_signs.count < table->slot_count)
+		ARRAY_PUSH(cgroups->task_signs, 0);
+	for (uint32_t slot = 0; slot < table->slot_count; slot++) {
+		uint32_t sign = store_task_signs(sample->store, slot).cgroups;
+
+		if (!table->rows[slot].id || !is_due(&pass, slot, sign))
+			continue;
+		read_task(cgroups, slot);
+		cgroups->task_signs.at[slot] = sign;
+		map_put(&pass.by_sign, sign, slot);
+		if (table->rows[slot].birth == BORN_FROM_ZERO)
+			ARRAY_PUSH(cgroups->newborn, table->rows[slot].id);
+	}
+	map_free(&pass.marked);
+	map_free(&pass.by_sign);
 	if (cgroups->containers.renamed)
 		follow_renames(cgroups);
 }

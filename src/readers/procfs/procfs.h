@@ -28,7 +28,7 @@ struct procfs_part {
 #define PROCFS_GROUPS(array) .groups = (array), .group_count = COUNT_OF(array)
 
 extern const struct procfs_part procfs_system, procfs_cpu, procfs_task, procfs_thread, procfs_net,
-	procfs_disk, procfs_irq, procfs_softnet, procfs_slab, procfs_schedstat;
+	procfs_disk, procfs_irq, procfs_softnet, procfs_slab, procfs_schedstat, procfs_stalls;
 
 /* A size that is stored as the kernel gives it, in KiB. */
 #define KIB(name, heading, help) GAUGE(name, heading, UNIT_BYTES, help, .scale = 1024)

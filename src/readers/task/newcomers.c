@@ -1,4 +1,4 @@
-#include "readers/procfs/task_newcomers.h"
+#include "readers/task/newcomers.h"
 
 #include <string.h>
 
@@ -6,25 +6,21 @@
 #include "readers/procfs/procfs.h"
 
 /* loadavg ends in "RUNNABLE/THREADS LAST_PID". */
-uint64_t newcomers_count(struct newcomers *newcomers, const struct root *root, struct buf *text)
+struct pid_counts newcomers_count(struct newcomers *newcomers, const struct root *root,
+				  struct buf *text)
 {
-	uint64_t numbers[3] = { 0 };
-
-	root_read_often(root, "proc/loadavg", text);
-	char *at = strchr(text->data, '/');
+	uint64_t numbers[2] = { 0 };
 
 	/* lxcfs lays a made-up loadavg over the real one. */
-	if (!newcomers->threads)
-		at = root_is_procfs(root, "proc/loadavg") ? at : NULL;
+	newcomers->trusted = newcomers->trusted || root_is_procfs(root, "proc/loadavg");
+	root_read_often(root, "proc/loadavg", text);
+	char *at = newcomers->trusted ? strchr(text->data, '/') : NULL;
+
 	if (at) {
-		*at = ' ';
-		while (at > text->data && at[-1] != ' ')
-			at--;
+		at++;
 		scan_uints(&at, numbers, COUNT_OF(numbers));
 	}
-	newcomers->runnable = numbers[0];
-	newcomers->threads = numbers[1];
-	return numbers[2];
+	return (struct pid_counts){ numbers[0], numbers[1] };
 }
 
 /* The CPU part has read this count, unless nobody asked for it. */
@@ -43,21 +39,17 @@ static uint64_t count_forks(const struct sample *sample, struct buf *text)
 bool newcomers_range(struct newcomers *newcomers, const struct sample *sample, uint64_t limit,
 		     struct buf *text, struct pid_range *range)
 {
-	uint64_t threads_before = newcomers->threads;
-	uint64_t last = newcomers_count(newcomers, sample->root, text);
+	uint64_t last = newcomers_count(newcomers, sample->root, text).last_pid;
 	uint64_t forks = count_forks(sample, text);
 	/* The range before is tried again: a PID is taken a moment before its process appears. */
 	uint64_t after = newcomers->last_pid_before;
-	/* After enough forks, the PIDs may have wrapped and passed the old mark again. */
-	bool usable = after && after <= newcomers->last_pid && newcomers->last_pid <= last &&
-		      last - after < limit && forks != MISSING && forks - newcomers->forks < limit;
+	bool rising = after && after <= newcomers->last_pid && newcomers->last_pid <= last;
+	/* Not after a wrap, a fork in another namespace, or one that chose its PID. */
+	bool in_step = forks != MISSING && forks - newcomers->forks == last - newcomers->last_pid;
 
-	*range = (struct pid_range){ (pid_t)after + 1, (pid_t)last,
-				     forks - newcomers->forks > last - newcomers->last_pid &&
-					     newcomers->threads != threads_before };
-	newcomers->unaccounted |= forks - newcomers->forks != last - newcomers->last_pid;
+	*range = (struct pid_range){ (pid_t)after + 1, (pid_t)last };
 	newcomers->last_pid_before = newcomers->last_pid ? newcomers->last_pid : last;
 	newcomers->last_pid = last;
 	newcomers->forks = forks;
-	return usable;
+	return rising && in_step && last - after < limit;
 }

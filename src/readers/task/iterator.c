@@ -1,4 +1,4 @@
-#include "readers/procfs/task_iterator.h"
+#include "readers/task/iterator.h"
 
 #include <errno.h>
 #include <string.h>
@@ -13,8 +13,9 @@ const struct task_entry *task_iterator_next(const struct buf *entries, size_t *a
 	if (*at + sizeof(struct task_entry) > entries->len)
 		return NULL;
 	const struct task_entry *entry = (const void *)(entries->data + *at);
+	bool is_record = entry->news == NEWS_RECORD || entry->news == NEWS_THREAD;
 
-	*at += entry->news == NEWS_RECORD ? sizeof(struct task_record) : sizeof(*entry);
+	*at += is_record ? sizeof(struct task_record) : sizeof(*entry);
 	return *at <= entries->len ? entry : NULL;
 }
 
@@ -30,22 +31,15 @@ static char state_letter(uint32_t state)
 	return "RSDTtXZP"[state & REPORTED ? 32 - __builtin_clz(state & REPORTED) : 0];
 }
 
-static uint64_t at_least(uint64_t told, uint64_t ticks)
-{
-	return ticks == MISSING ? told : MAX(told, ticks * NS_PER_TICK);
-}
-
 /*
  * The kernel knows the CPU time exactly, but how it divides only from where the ticks fell. So
  * stat divides the one by the other, and lets neither part fall below what it has said before.
  */
-static void divide_time(const struct task_record *record, uint64_t user, uint64_t kernel,
-			int64_t *column)
+static void divide_time(const struct task_record *record, int64_t *column)
 {
 	const struct task_sums *sums = &record->sums;
+	uint64_t user = record->told_user, kernel = record->told_kernel;
 
-	user = at_least(record->told_user, user);
-	kernel = at_least(record->told_kernel, kernel);
 	if (user + kernel < sums->runtime) {
 		long double share =
 			sums->kernel ? (long double)sums->kernel / (sums->user + sums->kernel) : 0;
@@ -57,13 +51,35 @@ static void divide_time(const struct task_record *record, uint64_t user, uint64_
 	column[STAT_STIME] = (int64_t)kernel / NS_PER_TICK;
 }
 
-void task_record_to_stat(const struct task_record *record, uint64_t page_kib, uint64_t user,
-			 uint64_t kernel, struct taskstat *stat)
+void task_keep_times(struct cpu_ticks before, struct taskstat *stat)
+{
+	int64_t *column = stat->column, user = (int64_t)before.user,
+		kernel = (int64_t)before.kernel;
+
+	if (before.user == MISSING || before.kernel == MISSING ||
+	    column[STAT_UTIME] == STAT_ABSENT || column[STAT_STIME] == STAT_ABSENT)
+		return;
+	int64_t all = MAX(column[STAT_UTIME] + column[STAT_STIME], user + kernel);
+
+	column[STAT_STIME] = CLAMP(column[STAT_STIME], kernel, all - user);
+	column[STAT_UTIME] = all - column[STAT_STIME];
+}
+
+/* stat adds what a workqueue's worker is doing, and has the whole of a kernel thread's name. */
+static bool has_longer_name(const struct task_record *record)
+{
+	return record->flags & FLAG_KERNEL_THREAD &&
+	       (record->flags & FLAG_WORKER || strlen(record->comm) + 1 == sizeof(record->comm));
+}
+
+bool task_record_to_stat(const struct task_record *record, uint64_t page_kib, struct taskstat *stat)
 {
 	/* The kernel's priorities start with the real-time ones. */
 	enum { REAL_TIME_LEVELS = 100, NICE_ZERO = 120 };
 	int64_t *column = stat->column;
 
+	if (!record || has_longer_name(record))
+		return false;
 	stat->comm = record->comm;
 	stat->state[0] = state_letter(record->state);
 	stat->state[1] = '\0';
@@ -80,7 +96,9 @@ void task_record_to_stat(const struct task_record *record, uint64_t page_kib, ui
 	column[STAT_VSIZE] = (int64_t)(record->vm_pages * page_kib * 1024);
 	column[STAT_RSS] = (int64_t)record->rss_pages;
 	column[STAT_PROCESSOR] = record->cpu;
-	divide_time(record, user, kernel, column);
+	column[STAT_POLICY] = record->policy;
+	divide_time(record, column);
+	return true;
 }
 
 #if HAVE_BPF
@@ -95,23 +113,26 @@ struct task_iterator {
 	int link;
 };
 
-void task_iterator_watch(struct task_iterator *iterator, pid_t pid)
+void task_iterator_ask(struct task_iterator *iterator, pid_t pid, unsigned request)
 {
-	iterator->shared->watched[pid % TASKS_MARKS] = iterator->shared->pass;
+	iterator->shared->requests[pid % TASKS_MARKS] |= (uint8_t)request;
 }
 
-void task_iterator_doubt_all(struct task_iterator *iterator)
+void task_iterator_ask_all(struct task_iterator *iterator, unsigned request)
+{
+	iterator->shared->request = request;
+}
+
+void task_iterator_describe_all(struct task_iterator *iterator)
 {
 	iterator->shared->round++;
 }
 
-bool task_iterator_run(struct task_iterator *iterator, enum task_scrutiny scrutiny,
-		       struct buf *entries)
+bool task_iterator_run(struct task_iterator *iterator, struct buf *entries)
 {
 	int fd = iterator->ebpf->bpf_iter_create(iterator->link);
 	ssize_t got = -1;
 
-	iterator->shared->scrutiny = scrutiny;
 	iterator->shared->unchanged_count = 0;
 	buf_truncate(entries, 0);
 	/* EAGAIN: a million threads went by without a process among them. */
@@ -120,8 +141,7 @@ bool task_iterator_run(struct task_iterator *iterator, enum task_scrutiny scruti
 		buf_commit(entries, (size_t)MAX(got, 0));
 	if (fd >= 0)
 		close(fd);
-	/* Never 0, which stands for all that were never watched. */
-	iterator->shared->pass = iterator->shared->pass % UINT8_MAX + 1;
+	memset(iterator->shared->requests, 0, sizeof(iterator->shared->requests));
 	buf_add(entries, iterator->shared->unchanged,
 		iterator->shared->unchanged_count * sizeof(struct task_entry));
 	return !got;
@@ -145,9 +165,8 @@ static bool agrees(const struct task_record *record, char *own_stat)
 						       STAT_THREADS };
 	struct taskstat ours, theirs;
 
-	if (!record || !taskstat_parse(own_stat, &theirs))
+	if (!task_record_to_stat(record, 0, &ours) || !taskstat_parse(own_stat, &theirs))
 		return false;
-	task_record_to_stat(record, 0, MISSING, MISSING, &ours);
 	for (size_t i = 0; i < COUNT_OF(steady); i++)
 		if (ours.column[steady[i]] != theirs.column[steady[i]])
 			return false;
@@ -162,10 +181,10 @@ static bool passes_trial(struct task_iterator *iterator, const struct root *root
 
 	/* Our process may change between the two readings. */
 	for (int tries = 0; tries < 3 && !passed; tries++) {
-		passed = task_iterator_run(iterator, SCRUTINY_NONE, &entries) &&
+		passed = task_iterator_run(iterator, &entries) &&
 			 !root_read(root, "proc/self/stat", &text) &&
 			 agrees(own_record(&entries), text.data);
-		task_iterator_doubt_all(iterator);
+		task_iterator_describe_all(iterator);
 	}
 	buf_free(&entries);
 	buf_free(&text);
@@ -221,16 +240,19 @@ void task_iterator_close(struct task_iterator *iterator)
 {
 }
 
-void task_iterator_watch(struct task_iterator *iterator, pid_t pid)
+void task_iterator_ask(struct task_iterator *iterator, pid_t pid, unsigned request)
 {
 }
 
-void task_iterator_doubt_all(struct task_iterator *iterator)
+void task_iterator_ask_all(struct task_iterator *iterator, unsigned request)
 {
 }
 
-bool task_iterator_run(struct task_iterator *iterator, enum task_scrutiny scrutiny,
-		       struct buf *entries)
+void task_iterator_describe_all(struct task_iterator *iterator)
+{
+}
+
+bool task_iterator_run(struct task_iterator *iterator, struct buf *entries)
 {
 	return false;
 }

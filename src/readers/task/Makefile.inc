@@ -1,0 +1,17 @@
+if READER_PROCFS
+libcore_a_SOURCES += \
+	src/readers/task/capture.c \
+	src/readers/task/fields.c \
+	src/readers/task/files.c \
+	src/readers/task/find.c \
+	src/readers/task/iterator.c src/readers/task/iterator.h \
+	src/readers/task/locked.c \
+	src/readers/task/newcomers.c src/readers/task/newcomers.h \
+	src/readers/task/owners.c \
+	src/readers/task/sample.c \
+	src/readers/task/stat.c \
+	src/readers/task/task.h \
+	src/readers/task/thread_fields.c \
+	src/readers/task/thread_list.c src/readers/task/thread_list.h \
+	src/readers/task/threads.c
+endif

@@ -97,8 +97,10 @@ int main(int argc, char **argv)
 
 	require(argc == 3 && !pipe(news), "usage: lock_holder DIR SECONDS");
 	seconds = (int)strtol(argv[2], NULL, 10);
-	if (!fork())
+	if (!fork()) {
+		memset(argv[0], '-', strlen(argv[0]));
 		serve(argv[1]);
+	}
 	close(news[1]);
 	require(read(news[0], &byte, 1) == 1 && !chdir(argv[1]), "the server");
 	int cached = open("late", O_RDONLY), direct = open("late", O_RDONLY | O_NONBLOCK);

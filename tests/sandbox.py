@@ -58,9 +58,12 @@ def read_stat(directory):
 
 
 def child_of(pid):
-    return int(wait_until(
-        lambda: subprocess.run(["pgrep", "-P", str(pid)], stdout=subprocess.PIPE).stdout,
-        "a child"))
+    """Not by pgrep, which would wait for any process whose memory lock a test holds."""
+    def find():
+        stats = (read_stat(Path("/proc", name)) for name in reversed(os.listdir("/proc"))
+                 if name.isdigit())
+        return next((stat[1] for stat in stats if stat and stat[4] == pid), None)
+    return wait_until(find, "a child")
 
 
 @functools.cache

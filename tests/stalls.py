@@ -3,13 +3,17 @@
 import contextlib
 import functools
 import os
+import signal
 import subprocess
 import tempfile
+import threading
+import time
 from pathlib import Path
 
 import pytest
 
-from sandbox import programs, read_stat, wait_until
+from program import reports, run
+from sandbox import TIMEOUT, child_of, programs, read_stat, wait_until
 
 LONGEST_HOLD = 40
 # LeakSanitizer stops every thread at exit, and would wait for one that is stuck.
@@ -49,5 +53,57 @@ class LockHolder(contextlib.AbstractContextManager):
     def release(self):
         self._order("S")
 
+    def is_held(self):
+        return read_stat(self._proc)[3] == "D"
+
     def __exit__(self, *exception):
         self._process.communicate(timeout=2 * LONGEST_HOLD)
+
+
+class SilentPasswd(contextlib.AbstractContextManager):
+    """The sandbox's /etc/passwd, which is a pipe with no writer from hang() to answer()."""
+
+    def __init__(self, sandbox):
+        self._sandbox, self._pipe = sandbox, sandbox.dir / "passwd"
+        self._timer = threading.Timer(LONGEST_HOLD, self.answer)
+        self.hangs = False
+        os.mkfifo(self._pipe, 0o644)
+
+    def hang(self):
+        self._sandbox.run("mount", "--bind", self._pipe, "/etc/passwd")
+        self.hangs = True
+        self._timer.start()
+
+    def answer(self):
+        self._timer.cancel()
+        if self.hangs:
+            self.hangs = False
+            self._sandbox.run("umount", "--lazy", "/etc/passwd")
+            os.close(os.open(self._pipe, os.O_RDWR))
+
+    def __exit__(self, *exception):
+        self.answer()
+
+
+class Recorder(contextlib.AbstractContextManager):
+    """`drilltop record` in the sandbox. It must end well on a signal when the block does."""
+
+    def __init__(self, sandbox, delay=0.1):
+        self.path = sandbox.dir / "recording.dtr"
+        self._process = subprocess.Popen(
+            sandbox.command("record", self.path, "-d", delay, wrapper=NO_LEAK_CHECK))
+
+    def reports(self, *args):
+        return reports("-r", self.path, *args)
+
+    def wait_for(self, condition, *args):
+        """Gives `condition` the reports that the file holds so far."""
+        def holds():
+            time.sleep(0.2)
+            readable = run("-r", self.path, "-b", "-n", 1, status=None).stdout
+            return readable and condition(self.reports(*args))
+        wait_until(holds, "the recording to show it")
+
+    def __exit__(self, *exception):
+        os.kill(child_of(self._process.pid), signal.SIGTERM)
+        assert self._process.wait(TIMEOUT) == 0

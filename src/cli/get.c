@@ -6,6 +6,7 @@
 #include "cli/replay.h"
 #include "os/clock.h"
 #include "os/http.h"
+#include "query/stalls.h"
 
 struct get {
 	const struct invocation *invocation;
@@ -220,6 +221,7 @@ int get_run(struct invocation *invocation)
 		return status;
 	get.questions.schema = get.source.schema;
 	get.demand.freshness = invocation->settings.exact ? FRESH_EXACT : FRESH_REPORT;
+	stalls_demand(get.source.schema, &get.demand);
 	get.demand.patience = HTTP_TIME_LIMIT_SECONDS * NS_PER_SEC;
 	ask(&get);
 	if (get.options->iterations && get.sample)

@@ -6,6 +6,7 @@
 #include "findings/findings.h"
 #include "output/report.h"
 #include "output/units.h"
+#include "query/stalls.h"
 
 #define USUAL_WATCH (3 * NS_PER_SEC)
 
@@ -36,6 +37,7 @@ static bool watch(struct why *why, struct invocation *invocation, struct error *
 	};
 
 	demand_field(&demand, why->table->def, why->table->def->key, REACH_ALL);
+	stalls_demand(why->source.schema, &demand);
 	bool ok = reports_run(
 		&(struct reports){
 			.source = &why->source,
@@ -87,11 +89,14 @@ static void put_finding(struct buf *out, const struct why *why, const struct fin
 static void put_text(struct buf *out, const struct why *why)
 {
 	struct finding_list list = findings_list(why->source.follower);
-	struct buf span = { 0 }, unseen = { 0 };
+	struct buf span = { 0 }, unseen = { 0 }, stalls = { 0 };
 
 	for (size_t i = 0; i < list.count; i++)
 		put_finding(out, why, list.at[i]);
 	unseen_put(&unseen, &why->unseen);
+	if (stalls_put(&stalls, why->source.store, MISSING))
+		buf_printf(&unseen, _("Not seen: %s (no answer).\n"), stalls.data);
+	buf_free(&stalls);
 	if (why->watched < 120 * NS_PER_SEC)
 		buf_printf(&span, why->watched < 10 * NS_PER_SEC ? "%.2g s" : "%.0f s",
 			   (double)why->watched / NS_PER_SEC);

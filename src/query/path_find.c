@@ -6,6 +6,7 @@
 #include "model/probes.h"
 #include "query/link.h"
 #include "query/path.h"
+#include "query/stalls.h"
 
 /* A shorter start of an ID is too likely to be the name of a container that has stopped. */
 enum { ID_START_LEAST = 4 };
@@ -199,6 +200,20 @@ static bool explain_field_fault(const struct table *table, const struct field *f
 	return false;
 }
 
+static void explain_failure(const struct path_match *match, struct error *error)
+{
+	const struct field *pid = schema_field(match->table->def, "pid");
+	bool of_process = pid && !pid->formula && !field_is_blob(pid);
+	struct buf stalls = { 0 };
+
+	if (stalls_put(&stalls, match->table->store,
+		       of_process ? table_number(match->table, match->slot, pid->index) : MISSING))
+		error_set(error, _("it could not be read; no answer for %s"), stalls.data);
+	else
+		error_set(error, _("it could not be read"));
+	buf_free(&stalls);
+}
+
 static enum path_status explain_missing(const struct path_match *match, enum status why,
 					struct error *error)
 {
@@ -215,7 +230,7 @@ static enum path_status explain_missing(const struct path_match *match, enum sta
 		return PATH_UNSUPPORTED;
 	}
 	if (why == STATUS_FAILED) {
-		error_set(error, _("it could not be read"));
+		explain_failure(match, error);
 		return PATH_FAILED;
 	}
 	if (why == STATUS_UNASKED) {

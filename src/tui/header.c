@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "os/clock.h"
 #include "output/units.h"
+#include "query/stalls.h"
 #include "tui/chart.h"
 #include "tui/ended.h"
 
@@ -313,6 +314,19 @@ static void draw_limits(struct ui *ui, struct pen pen)
 		pen_whole(&pen, INK_BAD, ui->scratch.data);
 }
 
+static bool put_stalls(const struct ui *ui, struct buf *out, int room)
+{
+	struct buf stalls = { 0 };
+	bool any = stalls_put(&stalls, ui->store, MISSING);
+
+	if (any) {
+		buf_puts(out, K_(", no answer: "));
+		text_append(out, stalls.data, MAX(room - text_width(out->data), 0));
+	}
+	buf_free(&stalls);
+	return any;
+}
+
 /* Appends whether the figures are current, and returns the ink for that. */
 static enum ink put_state(struct ui *ui, struct buf *out, int room)
 {
@@ -346,7 +360,7 @@ static enum ink put_state(struct ui *ui, struct buf *out, int room)
 			   (double)ui->pace_delay / NS_PER_SEC);
 	}
 	buf_puts(out, buf_text(&ui->pace));
-	return INK_GOOD;
+	return put_stalls(ui, out, room) ? INK_WARN : INK_GOOD;
 }
 
 /* From the right: the time and state come first, then the rest as far as it fits. */

@@ -11,7 +11,7 @@ from metrics import export, start_server_fixture  # noqa: F401
 from plugins import PROBE, WARNINGS, build, frozen, installed, probe, snmp, snmp_file, things
 from program import DRILLTOP, ROOT, reports, run
 from sandbox import sandbox_fixture  # noqa: F401
-from trees import interface, netdev, series, write
+from trees import interface, netdev, process, series, write
 
 
 def symbols(path, which):
@@ -69,6 +69,18 @@ def test_fields_in_the_tables_of_other_readers(tmp_path):
     assert report["net"] == [{"name": "eth10", "probe.letters": 5}]
 
 
+def test_it_sees_the_rows_of_a_table_that_it_needs(tmp_path):
+    source, = re.findall(r"```c\n(#include.*?)```", (ROOT / "docs/plugins.md").read_text(), re.S)
+    for old, new in [
+            ("fields, NULL)", 'fields, "task/stat")'),
+            ("\tgroup_put(", """struct group_spec stat = { .table = "task", .name = "stat" };
+             struct table *tasks = group_of(sample->store, &stat).table;
+             values[0] = row_key_number(tasks, table_next(tasks, 0)); group_put(""")]:
+        source = source.replace(old, new)
+    assert run("get", "--plugin", build("needy.so", source), *series(tmp_path, process(7, "a")),
+               "aio.used").stdout == b"7\n"
+
+
 def test_a_failure_is_told_and_the_others_go_on(tmp_path):
     samples = [things(0), things(1) | {"etc/fault": "design"}, things(2), things(3)]
     done = run("--plugin", probe(), *series(tmp_path, *samples), "--format", "csv", "-f",
@@ -76,6 +88,13 @@ def test_a_failure_is_told_and_the_others_go_on(tmp_path):
     assert b"broken by design" in done.stderr
     assert [line.split(",", 1)[1] for line in done.stdout.decode().split()[1:]] == [
         "1,init,", "1,init,2", "1,init,2"]
+
+
+def test_a_reboot_begins_its_rows_anew(tmp_path):
+    samples = [things(n) | {"proc/sys/kernel/random/boot_id": f"boot-{n // 2}\n"} for n in range(4)]
+    found = probed(tmp_path, samples, "-T", "thing", "-f", "hits:rate")
+    assert [{row["name"]: row["hits:rate"] for row in report["thing"]} for report in found] == [
+        {"alpha": 100, "beta": 7}, {"alpha": None, "beta": None}, {"alpha": 100, "beta": 35}]
 
 
 def test_it_is_live_and_rests():

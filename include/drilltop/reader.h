@@ -7,6 +7,9 @@
  * nothing in it has changed. Call these functions only from within the reader's own, on the same
  * thread. A reader may be open more than once, so it keeps all that changes in its state.
  *
+ * From `open` to `close`, a plugin's state is used on one thread of its own, by one function at a
+ * time. `declare` and `capture` are called on another. Other plugins may be running meanwhile.
+ *
  * SPDX-License-Identifier: MIT
  */
 #ifndef DRILLTOP_READER_H
@@ -69,7 +72,10 @@ struct group_ref {
 	uint32_t index, first_field, field_count;
 };
 
-/* For `open`, which fails if the group was not declared. */
+/*
+ * For `open`, which fails if the group was not declared. Of the tables of other readers, a plugin
+ * sees the rows of those that its groups are in or need.
+ */
 struct group_ref group_of(struct store *store, const struct group_spec *spec) DRILLTOP_V1(group_of);
 bool group_wanted(const struct group_ref *group, const struct sample *sample)
 	DRILLTOP_V1(group_wanted);

@@ -1,11 +1,29 @@
 #include "cli/plugins.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/config_keys.h"
 #include "os/trust.h"
 #include "sampler/plugin.h"
+
+static atomic_int plugins_running;
+
+#ifdef __GLIBC__
+/*
+ * The rest of exit() would run the destructors of a plugin that hangs, under its feet, and wait for
+ * any stream that it has locked.
+ */
+static void end_at_once_if_one_hangs(int status, void *unused)
+{
+	(void)unused;
+	if (!plugins_running)
+		return;
+	fflush(stdout);
+	_exit(status);
+}
+#endif
 
 static bool has_reader(const struct reader_set *set, const char *name)
 {
@@ -46,6 +64,11 @@ static bool add(struct invocation *invocation, const struct reader *reader, stru
 	schema_free(invocation->schema);
 	invocation->schema = schema;
 	invocation->live.readers = set;
+	invocation->live.readers.plugins_running = &plugins_running;
+#ifdef __GLIBC__
+	/* After each one is loaded, since exit() calls first what was registered last. */
+	on_exit(end_at_once_if_one_hangs, NULL);
+#endif
 	return true;
 }
 

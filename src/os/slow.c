@@ -31,6 +31,7 @@ struct slow_read {
 	const struct slow_kind *kind;
 	struct slow_read *next; /* in the queue, or among the running */
 	struct slow_stall about;
+	pthread_cond_t *changed; /* between its owner and its dedicated helper; NULL without one */
 	int64_t ended_at, rest_until;
 	pid_t helper;
 	enum phase phase;
@@ -45,24 +46,33 @@ struct slow_pool {
 	pthread_mutex_t lock;
 	pthread_cond_t work_waits, progress;
 	struct slow_read *queue, **queue_end, *running;
-	int helpers, busy_helpers;
+	int helpers, busy_helpers; /* of the queue */
+	int dedicated_helpers;
 	int64_t deadline, max_age;
 	uint64_t last_serial;
 	bool closed;
 };
 
+static void free_read(struct slow_read *read)
+{
+	if (read->changed)
+		pthread_cond_destroy(read->changed);
+	free(read->changed);
+	free((char *)read->about.name);
+	free(read);
+}
+
 static void destroy_read(struct slow_read *read)
 {
 	if (read->kind->release)
 		read->kind->release(read->data);
-	free((char *)read->about.name);
-	free(read);
+	free_read(read);
 }
 
 /* Whoever lets go of a closed pool last frees it. */
 static void unlock_and_leave(struct slow_pool *pool)
 {
-	bool last = pool->closed && !pool->helpers;
+	bool last = pool->closed && !pool->helpers && !pool->dedicated_helpers;
 
 	pthread_mutex_unlock(&pool->lock);
 	if (!last)
@@ -95,15 +105,16 @@ static void note_end(struct slow_read *read)
 	int64_t took = read->ended_at - read->about.since;
 	bool late = read->stalled || (is_backed_off(read) && took > read->pool->deadline);
 
-	read->lates = late ? MIN(read->lates + 1, LATES_TO_BACK_OFF) : 0;
+	read->lates = late && !read->changed ? MIN(read->lates + 1, LATES_TO_BACK_OFF) : 0;
 	read->rest_until = is_backed_off(read) ? read->ended_at + MIN(took, LONGEST_REST) : 0;
 	read->stalled = false;
 }
 
 /* Called with the lock, which it lets go of for the work. */
-static void run_next(struct slow_pool *pool, pid_t helper)
+static void run(struct slow_read *read, pid_t helper)
 {
-	struct slow_read *read = dequeue(pool), **link = &pool->running;
+	struct slow_pool *pool = read->pool;
+	struct slow_read **link = &pool->running;
 
 	read->phase = RUNNING;
 	read->helper = helper;
@@ -111,10 +122,6 @@ static void run_next(struct slow_pool *pool, pid_t helper)
 	read->about.since = clock_boot();
 	read->next = pool->running;
 	pool->running = read;
-	pool->busy_helpers++;
-	/* Nothing waits for such a read to end, so the wait may be over now. */
-	if (is_backed_off(read) && !pool->queue)
-		pthread_cond_signal(&pool->progress);
 	pthread_mutex_unlock(&pool->lock);
 	read->kind->work(read->data);
 	read->returned = true;
@@ -123,12 +130,29 @@ static void run_next(struct slow_pool *pool, pid_t helper)
 		link = &(*link)->next;
 	*link = read->next;
 	note_end(read);
-	if (read->abandoned) {
-		/* What it owns may be as slow to close as it was to read. */
-		pthread_mutex_unlock(&pool->lock);
-		destroy_read(read);
-		pthread_mutex_lock(&pool->lock);
-	}
+}
+
+/* What it owns may be as slow to close as it was to read, so this too lets go of the lock. */
+static void destroy_abandoned(struct slow_read *read)
+{
+	struct slow_pool *pool = read->pool;
+
+	pthread_mutex_unlock(&pool->lock);
+	destroy_read(read);
+	pthread_mutex_lock(&pool->lock);
+}
+
+static void run_next(struct slow_pool *pool, pid_t helper)
+{
+	struct slow_read *read = dequeue(pool);
+
+	pool->busy_helpers++;
+	/* Nothing waits for such a read to end, so the wait may be over now. */
+	if (is_backed_off(read) && !pool->queue)
+		pthread_cond_signal(&pool->progress);
+	run(read, helper);
+	if (read->abandoned)
+		destroy_abandoned(read);
 	pool->busy_helpers--;
 	if (!pool->queue)
 		pthread_cond_signal(&pool->progress);
@@ -180,18 +204,23 @@ static void check_deadline(struct slow_read *read)
 {
 	int64_t overdue = clock_boot() - read->about.since - read->pool->deadline;
 
-	if (!read->stalled && overdue >= 0)
+	if (!read->stalled && !read->changed && overdue >= 0)
 		read->stalled = overdue >= WORKING_GRACE || is_blocked(read);
 }
 
-/* Whether a read is running whose answer this sample still wants. */
+/* Whether slow_wait() still wants the answer of a running read. */
+static bool is_awaited(const struct slow_read *read)
+{
+	return !read->stalled && !read->abandoned && !read->changed && !is_backed_off(read);
+}
+
 static bool any_awaited(struct slow_pool *pool)
 {
 	bool any = false;
 
 	for (struct slow_read *read = pool->running; read; read = read->next) {
 		check_deadline(read);
-		any |= !read->stalled && !read->abandoned && !is_backed_off(read);
+		any |= is_awaited(read);
 	}
 	return any;
 }
@@ -205,7 +234,7 @@ static int helpers_wanted(const struct slow_pool *pool, int64_t waiting_since)
 	int held_up = 0;
 
 	for (const struct slow_read *read = pool->running; read; read = read->next) {
-		if (read->about.since < waiting_since)
+		if (read->changed || read->about.since < waiting_since)
 			continue;
 		bool in_time = clock_boot() - read->about.since < pool->deadline;
 
@@ -346,13 +375,15 @@ void slow_free(struct slow_read *read)
 	struct slow_pool *pool = read->pool;
 
 	lock(read);
-	bool running = read->abandoned = read->phase == RUNNING;
+	bool left_to_helper = read->abandoned = read->phase == RUNNING || read->changed;
 
-	if (read->phase == QUEUED)
+	if (read->changed)
+		pthread_cond_signal(read->changed);
+	else if (read->phase == QUEUED)
 		remove_from_queue(read);
 	if (pool)
 		pthread_mutex_unlock(&pool->lock);
-	if (!running)
+	if (!left_to_helper)
 		destroy_read(read);
 }
 
@@ -381,9 +412,13 @@ void slow_start(struct slow_read *read)
 	read->phase = QUEUED;
 	read->stalled = false;
 	read->about.serial = ++pool->last_serial;
-	read->next = NULL;
-	*pool->queue_end = read;
-	pool->queue_end = &read->next;
+	if (read->changed) {
+		pthread_cond_signal(read->changed);
+	} else {
+		read->next = NULL;
+		*pool->queue_end = read;
+		pool->queue_end = &read->next;
+	}
 	pthread_mutex_unlock(&pool->lock);
 }
 
@@ -422,4 +457,68 @@ bool slow_is_settled(struct slow_read *read)
 
 	unlock(read);
 	return settled;
+}
+
+static void *help_one(void *argument)
+{
+	struct slow_read *read = argument;
+	struct slow_pool *pool = read->pool;
+	pid_t own_id = (pid_t)syscall(SYS_gettid);
+	locale_t locale = untranslated_begin();
+
+	pthread_mutex_lock(&pool->lock);
+	while (!read->abandoned) {
+		if (read->phase == QUEUED) {
+			run(read, own_id);
+			pthread_cond_signal(read->changed);
+		} else {
+			pthread_cond_wait(read->changed, &pool->lock);
+		}
+	}
+	destroy_abandoned(read);
+	pool->dedicated_helpers--;
+	unlock_and_leave(pool);
+	untranslated_end(locale);
+	return NULL;
+}
+
+struct slow_read *slow_new_dedicated(struct slow_pool *pool, const struct slow_kind *kind,
+				     const char *name)
+{
+	struct slow_read *read = slow_new(pool, kind, 0, name);
+	pthread_t thread;
+
+	read->changed = mem_zero(1, sizeof(pthread_cond_t));
+	thread_init_condition(read->changed);
+	if (thread_start(&thread, help_one, read)) {
+		free_read(read);
+		return NULL;
+	}
+	pthread_detach(thread);
+	lock(read);
+	pool->dedicated_helpers++;
+	unlock(read);
+	return read;
+}
+
+static bool is_out(const struct slow_read *read)
+{
+	return read->phase == QUEUED || read->phase == RUNNING;
+}
+
+void *slow_await(struct slow_read *read, int64_t patience)
+{
+	int64_t deadline = clock_boot() + patience;
+
+	lock(read);
+	while (is_out(read) && !read->stalled) {
+		int64_t left = deadline - clock_boot();
+
+		if (left > 0)
+			thread_wait(read->changed, &read->pool->lock, left);
+		else
+			read->stalled = true;
+	}
+	unlock(read);
+	return slow_prepare(read);
 }

@@ -69,6 +69,19 @@ void *slow_data(struct slow_read *read);
 /* Whether it has nothing out and no lateness to remember, so that a new one would do as well. */
 bool slow_is_settled(struct slow_read *read);
 
+/*
+ * A source with a helper to itself, on which all of its work runs, and `release` too. NULL if no
+ * thread can be had. slow_start() begins its read at once. It is never backed off from, and in
+ * place of slow_wait() and slow_take() it has slow_await().
+ */
+struct slow_read *slow_new_dedicated(struct slow_pool *pool, const struct slow_kind *kind,
+				     const char *name);
+/*
+ * As slow_prepare(), but waits up to `patience` for a read that is out. One that does not end in
+ * that time is past its deadline, and is not waited for again.
+ */
+void *slow_await(struct slow_read *read, int64_t patience);
+
 /* A read that is past its deadline. */
 struct slow_stall {
 	uint64_t serial; /* never the same for two reads of a pool */

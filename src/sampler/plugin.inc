@@ -6,7 +6,11 @@ readerinclude_HEADERS = \
 	include/drilltop/reader/files.h \
 	include/drilltop/reader/spec.h
 
-libcore_a_SOURCES += src/model/vet.c src/model/vet.h
+libcore_a_SOURCES += \
+	src/model/vet.c src/model/vet.h \
+	src/sampler/isolated.c src/sampler/isolated.h \
+	src/sampler/mirror.c src/sampler/mirror.h \
+	src/sampler/steps.c src/sampler/steps.h
 drilltop_SOURCES += \
 	src/cli/plugins.c src/cli/plugins.h \
 	src/cli/plugins_check.c \

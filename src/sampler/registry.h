@@ -2,6 +2,8 @@
 #ifndef DRILLTOP_SAMPLER_REGISTRY_H
 #define DRILLTOP_SAMPLER_REGISTRY_H
 
+#include <stdatomic.h>
+
 #include "model/reader.h"
 
 enum { READER_LIMIT = 32, PLUGIN_LIMIT = 16 };
@@ -21,7 +23,8 @@ struct reader_set {
 	const char *scrape; /* URLs, or NULL; borrowed */
 	const struct reader *plugins[PLUGIN_LIMIT]; /* they are the last of the choices */
 	size_t plugin_count;
-	bool more_elsewhere; /* the list may name plugins that another machine loads */
+	atomic_int *plugins_running; /* counts those whose threads may be in their code */
+	bool more_elsewhere;         /* the list may name plugins that another machine loads */
 	bool no_bpf;
 	uint32_t trace;              /* model/probes.h */
 	bool frugal;                 /* see model/store.h */

@@ -7,13 +7,16 @@
 #include "os/host.h"
 #include "os/slow.h"
 #include "readers/trace/trace.h"
+#include "sampler/isolated.h"
+#include "sampler/steps.h"
 
 #define SHORTEST_DEADLINE (100 * NS_PER_MS)
 #define LONGEST_DEADLINE (2 * NS_PER_SEC)
 
 struct sampler {
 	struct reader_set readers;
-	void *states[READER_LIMIT]; /* NULL while a reader is closed */
+	void *states[READER_LIMIT]; /* of the built-in readers; NULL while one is closed */
+	struct isolated *plugins[READER_LIMIT]; /* of the others that are on */
 	struct schema *schema, *own_schema;
 	struct store *store;
 	struct demand demand;
@@ -59,6 +62,9 @@ struct sampler *sampler_with_schema(const struct reader_set *readers, struct sch
 	sampler->store = store_new(sampler->schema);
 	sampler->store->frugal = readers->frugal;
 	sampler->store->slow = readers->frugal ? NULL : slow_pool_new();
+	for (size_t i = readers->count - readers->plugin_count; i < readers->count; i++)
+		if (readers->choices[i].on)
+			sampler->plugins[i] = isolated_new(readers, readers->choices[i].reader);
 	return sampler;
 }
 
@@ -72,19 +78,14 @@ struct sampler *sampler_new(const struct reader_set *readers, struct error *erro
 	return sampler;
 }
 
-static void close_reader(struct sampler *sampler, size_t index)
-{
-	if (sampler->states[index])
-		sampler->readers.choices[index].reader->close(sampler->states[index]);
-	sampler->states[index] = NULL;
-}
-
 void sampler_free(struct sampler *sampler)
 {
 	if (!sampler)
 		return;
-	for (size_t i = 0; i < sampler->readers.count; i++)
-		close_reader(sampler, i);
+	for (size_t i = 0; i < sampler->readers.count; i++) {
+		step_close(sampler->readers.choices[i].reader, &sampler->states[i]);
+		isolated_free(sampler->plugins[i]);
+	}
 	demand_free(&sampler->demand);
 	slow_pool_free(sampler->store->slow);
 	store_free(sampler->store);
@@ -114,47 +115,12 @@ void sampler_skip_ids(struct sampler *sampler, uint64_t last_id)
 			sampler->store->tables[t].last_id = last_id;
 }
 
-/* Closes a reader and drops its rows, and its values in the rows of other readers. */
 static void discard_reader(struct sampler *sampler, size_t index)
 {
-	const char *name = sampler->readers.choices[index].name;
+	const struct reader_choice *choice = &sampler->readers.choices[index];
 
-	close_reader(sampler, index);
-	for (uint32_t t = 0; t < sampler->schema->table_count; t++) {
-		struct table *table = &sampler->store->tables[t];
-		uint32_t wanted = demand_groups(&sampler->demand.tables[t]);
-
-		for (uint32_t g = 0; g < table->def->groups.count; g++) {
-			/* No later read would take the mark off a group that is not wanted. */
-			enum status status = wanted >> g & 1 ? STATUS_FAILED : STATUS_UNASKED;
-
-			if (strcmp(table->def->groups.at[g].reader, name) != 0)
-				continue;
-			table_for_each(slot, table) {
-				if (g == 0 && table->def->key)
-					table_remove(table, slot);
-				else
-					table_set_status(table, slot, g, status);
-			}
-		}
-	}
-}
-
-/* A group that nobody reads any more must not go on showing its last values. Probes go on. */
-static void clear_unwanted(struct sampler *sampler)
-{
-	for (uint32_t t = 0; t < sampler->schema->table_count; t++) {
-		struct table *table = &sampler->store->tables[t];
-		uint32_t wanted = demand_groups(&sampler->demand.tables[t]);
-		uint32_t dropped = sampler->wanted_before[t] & ~wanted;
-
-		for (uint32_t g = 0; dropped && g < table->def->groups.count; g++)
-			if (dropped >> g & 1 &&
-			    strcmp(table->def->groups.at[g].reader, PROBES_READER) != 0)
-				table_for_each(slot, table)
-					table_set_status(table, slot, g, STATUS_UNASKED);
-		sampler->wanted_before[t] = wanted;
-	}
+	step_close(choice->reader, &sampler->states[index]);
+	step_drop_values(sampler->store, &sampler->demand, choice->name);
 }
 
 static void begin_frame(struct sampler *sampler, const struct root *root)
@@ -178,32 +144,24 @@ static void begin_frame(struct sampler *sampler, const struct root *root)
 		host_identify(root, &store->host);
 	if (memcmp(&before, &store->host, sizeof(before)) != 0)
 		store->host_stamp = store->frame;
-	for (size_t i = 0; rebooted && i < sampler->readers.count; i++)
+	for (size_t i = 0; rebooted && i < sampler->readers.count; i++) {
+		if (sampler->plugins[i])
+			isolated_reset(sampler->plugins[i]);
 		discard_reader(sampler, i);
-}
-
-static bool open_reader(struct sampler *sampler, size_t index, struct error *error)
-{
-	sampler->states[index] = sampler->readers.choices[index].reader->open(sampler->store);
-	if (sampler->schema->broken) {
-		sampler->schema->broken = false;
-		*error = sampler->schema->problem;
-		return false;
 	}
-	return sampler->states[index] || FAIL(error, _("it could not be opened"));
 }
 
 static void run_reader(struct sampler *sampler, size_t index, const struct sample *sample)
 {
 	const struct reader_choice *choice = &sampler->readers.choices[index];
+	struct isolated *plugin = sampler->plugins[index];
 	struct fault fault = { 0 };
 
 	if (choice->on) {
-		if ((sampler->states[index] || open_reader(sampler, index, &fault.reason)) &&
-		    choice->reader->sample(sampler->states[index], sample, &fault.reason))
+		if (plugin ? isolated_sample(plugin, sample, &fault.reason)
+			   : step_sample(choice->reader, &sampler->states[index], sample,
+					 &fault.reason))
 			return;
-		if (!*fault.reason.text)
-			error_set(&fault.reason, _("it failed, and gave no reason"));
 		discard_reader(sampler, index);
 	} else {
 		error_set(&fault.reason, "%s", registry_reason_off(choice));
@@ -233,7 +191,7 @@ void sampler_take(struct sampler *sampler, const struct root *root, const struct
 	sampler->demand.list_cgroups = sampler->readers.list_cgroups;
 	demand_complete(&sampler->demand, sampler->schema);
 	begin_frame(sampler, root);
-	clear_unwanted(sampler);
+	step_clear_unwanted(sampler->store, &sampler->demand, sampler->wanted_before);
 	if (sampler->store->slow)
 		slow_pool_set_limits(sampler->store->slow, slow_deadline(sampler), FRESH_LIMIT / 2);
 	/* Whatever a reader says goes into recordings and the stream. */
@@ -246,6 +204,10 @@ void sampler_take(struct sampler *sampler, const struct root *root, const struct
 
 void sampler_rest(struct sampler *sampler, int64_t due, int wake_fd)
 {
+	/* Plugins go first, since they rest on their own threads. */
+	for (size_t i = 0; i < sampler->readers.count; i++)
+		if (sampler->plugins[i])
+			isolated_rest(sampler->plugins[i], due);
 	for (size_t i = 0; i < sampler->readers.count; i++)
 		if (sampler->states[i] && sampler->readers.choices[i].reader->rest)
 			sampler->readers.choices[i].reader->rest(sampler->states[i], due, wake_fd);

@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,7 +12,6 @@
 #include "harness.h"
 #include "os/clock.h"
 #include "os/slow.h"
-#include "os/thread.h"
 
 #define SHORT (20 * NS_PER_MS)
 #define LONG (60 * NS_PER_SEC)
@@ -106,7 +106,7 @@ static int tear_down(void **state)
 static struct slow_read *new_source(struct slow_pool *of)
 {
 	made++;
-	return slow_new(of, &kind, 7, "seven");
+	return slow_new(of, &kind, 0, "seven");
 }
 
 static struct slow_read *start(struct slow_read *read, struct job job)
@@ -138,8 +138,8 @@ static void assert_answer(struct slow_read *read, int answer)
 
 static void count_stall(void *count, const struct slow_stall *stall)
 {
-	*(int *)count += stall->pid == 7 && !strcmp(stall->name, "seven") &&
-			 !strcmp(stall->what, "test") && stall->since <= clock_boot();
+	*(int *)count += !strcmp(stall->name, "seven") && !strcmp(stall->what, "test") &&
+			 stall->since <= clock_boot();
 }
 
 static int stalls(void)
@@ -377,6 +377,55 @@ static void reads_and_their_pool_are_freed_while_they_are_out(void **state)
 	assert_int_equal(begun, 1);
 }
 
+static struct slow_read *new_dedicated(void)
+{
+	struct slow_read *read = slow_new_dedicated(pool, &kind, "seven");
+
+	made += read != NULL;
+	return read;
+}
+
+static void a_dedicated_helper_does_all_the_work_of_its_source(void **state)
+{
+	struct slow_read *read = new_dedicated();
+	const struct job *job = slow_await(start(read, (struct job){ 0 }), LONG);
+	pthread_t thread = job->thread;
+
+	(void)state;
+	thread_limit = threads_started;
+	assert_null(new_dedicated());
+	for (int i = 0; i < CROWD; i++) {
+		job = slow_await(start(read, (struct job){ .question = i }), LONG);
+		assert_int_equal(job->answer, i + 1);
+		assert_true(pthread_equal(job->thread, thread));
+	}
+	slow_free(read);
+}
+
+static void a_dedicated_read_is_late_only_for_its_owner(void **state)
+{
+	struct slow_read *read = new_dedicated();
+
+	(void)state;
+	for (int round = 1; round <= 3; round++) {
+		start(read, (struct job){ .hangs = true });
+		EVENTUALLY(begun == round);
+		wait_for(2 * LONG);
+		slow_pool_set_limits(pool, 0, LONG);
+		assert_int_equal(stalls(), 0);
+		assert_null(slow_await(read, SHORT));
+		assert_null(slow_await(read, 2 * LONG));
+		assert_int_equal(stalls(), 1);
+		open_gate();
+		EVENTUALLY(!stalls());
+		close_gate();
+	}
+	start(read, (struct job){ .hangs = true });
+	EVENTUALLY(begun == 4);
+	slow_free(read);
+	assert_int_equal(released, 0);
+}
+
 #define POOL_TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void)
@@ -394,6 +443,8 @@ int main(void)
 		POOL_TEST(many_short_blocks_and_few_threads_do_not_add_up),
 		POOL_TEST(reads_and_their_pool_are_freed_while_they_are_out),
 		POOL_TEST(a_read_that_spins_stalls_too),
+		POOL_TEST(a_dedicated_helper_does_all_the_work_of_its_source),
+		POOL_TEST(a_dedicated_read_is_late_only_for_its_owner),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -27,6 +27,7 @@ from pathlib import Path
 
 import pytest
 
+from processes import children
 from program import DRILLTOP, by_key
 
 NOBODY = 65534
@@ -58,12 +59,7 @@ def read_stat(directory):
 
 
 def child_of(pid):
-    """Not by pgrep, which would wait for any process whose memory lock a test holds."""
-    def find():
-        stats = (read_stat(Path("/proc", name)) for name in reversed(os.listdir("/proc"))
-                 if name.isdigit())
-        return next((stat[1] for stat in stats if stat and stat[4] == pid), None)
-    return wait_until(find, "a child")
+    return wait_until(lambda: children(pid), "a child")[-1]
 
 
 @functools.cache

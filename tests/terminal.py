@@ -26,6 +26,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from processes import children, session
+
 TIMEOUT = 10.0
 
 TMUX_CONFIG = """
@@ -273,10 +275,7 @@ class Terminal:
     @property
     def pid(self) -> int:
         """The program's process ID; under a shell, that of its newest job."""
-        def child() -> str:
-            return subprocess.run(["pgrep", "-n", "-P", str(self._leader)],
-                                  stdout=subprocess.PIPE, text=True).stdout
-        return int(self._poll(child, "a running program"))
+        return int(self._poll(lambda: children(self._leader), "a running program")[-1])
 
     def exit_status(self) -> int | None:
         """As a shell gives it: 128 + N if signal N ended or stopped the program. None till then."""
@@ -366,10 +365,9 @@ class Terminal:
         return script
 
     def _kill_session(self) -> None:
-        members = subprocess.run(["pgrep", "-s", str(self._leader)], stdout=subprocess.PIPE)
-        for pid in members.stdout.split():
+        for pid in session(self._leader):
             with contextlib.suppress(ProcessLookupError):
-                os.kill(int(pid), signal.SIGKILL)
+                os.kill(pid, signal.SIGKILL)
 
     def _mouse_report(self, button: int, column: int, row: int, release: bool = False) -> bytes:
         """Encodes an event as the program asked: ncurses picks SGR or X10 according to TERM."""

@@ -9,6 +9,7 @@ import pytest
 
 from guest import Guest
 from program import ROOT
+from processes import children
 from sandbox import read_stat, wait_until
 
 PARTS = ["6.1", "6.12", "busybox", "runc"]
@@ -59,8 +60,7 @@ def test_a_failed_boot_shows_the_console():
 
 def test_qemu_dies_with_the_test_run(tmp_path):
     def qemu_under(pid):
-        children = subprocess.run(["pgrep", "-P", str(pid)], stdout=subprocess.PIPE).stdout.split()
-        for child in map(int, children):
+        for child in children(pid):
             stat = read_stat(Path(f"/proc/{child}"))
             if found := child if stat and stat[2].startswith("qemu") else qemu_under(child):
                 return found

@@ -18,6 +18,7 @@ struct task_signs {
 	uint32_t descriptors; /* how many are open, plus one */
 };
 
+struct fd_walk;
 struct selector;
 struct slow_pool;
 
@@ -38,7 +39,8 @@ struct store {
 		uint32_t first;
 		uint64_t count;
 	} turns;
-	struct slow_pool *slow; /* writer only: use sample_slow_pool() */
+	struct slow_pool *slow;  /* writer only: use sample_slow_pool() */
+	struct fd_walk *fd_walk; /* writer only: see readers/fds/walk.h */
 	ARRAY(struct fault) faults;
 	/* Writer only: by slot of `task`. Without the iterator, it has only a few that just ran. */
 	ARRAY(struct task_signs) task_signs;

@@ -180,7 +180,7 @@ def descriptors(seconds: float) -> list[report.Target]:
         "Longest time between frames, ms": [each.longest_gap for each in found.values()],
         "CPU per refresh, most, ms": [max(each.refresh_cpu) for each in found.values()],
         "CPU of the last refresh, ms": [each.refresh_cpu[-1] for each in found.values()],
-        "CPU of a report, which searches all, ms": [each.report_cpu for each in found.values()],
+        "CPU of a report, ms": [each.report_cpu for each in found.values()],
     }
     report.table([[f"Descriptors in each of {PROCESSES}", *(f"{count:,}" for count in found)],
                   *([label, *(f"{value * 1000:,.1f}" for value in values)]

@@ -6,16 +6,17 @@
 #include <unistd.h>
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
-int fstatat(int dir, const char *path, struct stat *status, int flags)
+int statx(int dir, const char *path, int flags, unsigned mask, struct statx *status)
 {
-	struct stat anonymous;
+	struct statx anonymous;
 	int fd = eventfd(0, 0);
 
-	syscall(SYS_newfstatat, fd, "", &anonymous, AT_EMPTY_PATH);
+	syscall(SYS_statx, fd, "", AT_EMPTY_PATH, STATX_INO, &anonymous);
 	close(fd);
-	if (syscall(SYS_newfstatat, dir, path, status, flags))
+	if (syscall(SYS_statx, dir, path, flags, mask, status))
 		return -1;
-	if (status->st_dev == anonymous.st_dev)
-		status->st_ino = anonymous.st_ino;
+	if (status->stx_dev_major == anonymous.stx_dev_major &&
+	    status->stx_dev_minor == anonymous.stx_dev_minor)
+		status->stx_ino = anonymous.stx_ino;
 	return 0;
 }

@@ -5,14 +5,16 @@ import shlex
 import pytest
 
 from guest import KERNELS, Guest
+from stalls import LONGEST_HOLD, lock_holder
 from uring_users import (ECHO_LOAD, ECHO_SERVER, FIO_MODES, FIO_READS, fio_command, fio_reads,
                          uring_user)
 
 
 @pytest.fixture(name="guest", scope="module", params=KERNELS)
 def guest_fixture(request):
-    with Guest(request.param, programs=["fio", uring_user(), ECHO_SERVER, ECHO_LOAD],
-               memory=1024) as guest:
+    with Guest(request.param, programs=["fio", uring_user(), ECHO_SERVER, ECHO_LOAD,
+                                        lock_holder()],
+               modules=["fuse"], memory=1024) as guest:
         yield guest
 
 
@@ -46,6 +48,26 @@ def test_overflow_and_a_ring_that_is_only_mapped(guest):
         assert {row["stale"]: (row["pid"], row["submissions"], row["overflow"])
                 for row in rows(guest, "ring")} == {
             "no-fd": (job.pid, None, None), None: (job.pid, 11, 3)}
+
+
+def test_a_held_memory_lock_leaves_one_process_unsearched(guest):
+    def state():
+        return guest.read(f"/proc/{holder.pid}/stat").split()[2]
+
+    guest.run("mkdir /tmp/late; mkfifo /tmp/orders")
+    with (guest.start("uring_user 'ring 4' 'nops 3'") as user,
+          guest.start(f"exec lock_holder /tmp/late {LONGEST_HOLD} 0<>/tmp/orders") as holder):
+        guest.wait_until(lambda: b"ready" in user.output() and holder.output(), "both")
+        guest.run("printf . >/tmp/orders")
+        guest.wait_until(lambda: state() == b"D", "the lock to be held")
+        with guest.monitor("-T", "ring", "-T", "system", "-f", "uring.unsearched") as monitor:
+            report = monitor.next()
+            assert state() == b"D"
+            assert [row["pid"] for row in report["ring"]] == [user.pid]
+            assert report["system"] == [{"uring.unsearched": 1}]
+            guest.run("printf . >/tmp/orders")
+            guest.wait_until(lambda: monitor.next()["system"] == [{"uring.unsearched": 0}],
+                             "its search")
 
 
 def test_the_example(guest):

@@ -159,7 +159,7 @@ def test_a_process_whose_main_thread_has_left(sandbox):
         assert pick(row, "pid submissions") == [user.pid, 4]
 
 
-def test_a_report_finishes_the_search(sandbox):
+def test_a_report_finishes_the_search_of_an_ordinary_machine(sandbox):
     users, inodes = [spawn_user(sandbox) for _ in range(3)], set()
     for user in users:
         user.do("open", 2500)

@@ -1,10 +1,12 @@
-"""The search for rings as the screen does it: within budgets, and only where something ran."""
+"""The search for rings: when, where, and on which thread."""
+
+import re
 
 import pytest
 
 from sandbox import sandbox_fixture  # noqa: F401
 from screens import cell, keys, on_sandbox
-from uring_users import inode_of, new_ring, spawn_user
+from uring_users import inode_of, new_ring, spawn_user, traced
 
 RINGS = ("-T", "ring", "-f", "submissions,stale", "-o", "submissions")
 
@@ -24,45 +26,47 @@ class Metronome:
         return screen
 
 
-def large_user(sandbox):
+def large_user(sandbox, count):
     user = spawn_user(sandbox)
-    user.do("open", 18_000)
+    user.do("open", count)
     return user
 
 
 def test_new_rings_appear_in_two_samples_beside_large_processes(sandbox):
-    large = [large_user(sandbox) for _ in range(6)]
-    small, swapper, metronome = spawn_user(sandbox), spawn_user(sandbox), Metronome(sandbox)
-    spare = swapper.do("open", 1)
+    large = [large_user(sandbox, 18_000) for _ in range(2)]
+    small, metronome = spawn_user(sandbox), Metronome(sandbox)
     with on_sandbox(sandbox, "-d", 0.5, *RINGS) as term:
         metronome.after_two_samples(term)
-        large[4].do("close", 9000)
-        swapper.do("close", spare)
-        # The last leaves no sign but that its process ran.
-        unmapped = [inode_of(user, user.do("bare")) for user in (small, large[5], swapper)]
-        in_a_hole = new_ring(large[4])
-        large[4].do("nops", 77)
-        assert set(map(str, [*unmapped, in_a_hole])) <= set(keys(metronome.after_two_samples(term)))
-        term.expect(cell(in_a_hole, "SUBMIT"), "77")
+        unmapped, mapped = inode_of(small, small.do("bare")), new_ring(large[0])
+        assert {str(unmapped), str(mapped)} <= set(keys(metronome.after_two_samples(term)))
+        term.expect(cell(mapped, "STALE"), "seeking")
 
 
-def test_a_large_process_that_keeps_running_shows_its_new_ring_without_bpf(sandbox):
-    user, metronome = large_user(sandbox), Metronome(sandbox)
-    user.do("fidget")
-    with on_sandbox(sandbox, "-d", 0.5, "--no-bpf", *RINGS) as term:
-        for _ in range(3):
-            metronome.after_two_samples(term)
+@pytest.mark.parametrize("flags", [(), ("--no-bpf",)], ids=" ".join)
+def test_the_search_of_a_large_process_goes_on_to_its_end(sandbox, flags):
+    user = large_user(sandbox, 9000)
+    first = inode_of(user, user.do("bare"))
+    with on_sandbox(sandbox, *flags, *RINGS) as term:
+        term.expect(cell(first, "SUBMIT"), "0")
+        second = new_ring(user)
+        user.do("nops", 77)
+        term.expect(cell(second, "SUBMIT"), "77")
+        term.see_no("yet to be searched")
+
+
+def test_a_ring_that_moves_no_probe_is_found_at_the_turn_of_its_process(sandbox):
+    user = spawn_user(sandbox)
+    user.do("close", user.do("bare"))  # so that the second takes no page fault
+    spare = user.do("open", 1)
+    monitor = sandbox.monitor("-T", "ring", delay=0.25)
+    with monitor.paused():
+        user.do("close", spare)
         inode = inode_of(user, user.do("bare"))
-        assert str(inode) in keys(metronome.after_two_samples(term))
-
-
-def test_the_first_search_of_a_large_process_goes_on_to_its_end(sandbox):
-    user = large_user(sandbox)
-    user.do("close", 16_000)
-    inode = inode_of(user, user.do("bare"))
-    user.do("fidget")
-    with on_sandbox(sandbox, *RINGS) as term:
-        term.expect(cell(inode, "SUBMIT"), "0")
+    seen = []
+    while not monitor.last["ring"]:
+        assert len(seen) * 0.25 < 31
+        seen += monitor.catch_up()
+    assert [row["inode"] for row in monitor.last["ring"]] == [inode]
 
 
 @pytest.mark.parametrize("crowd", [0, 2100])
@@ -86,7 +90,22 @@ def test_a_process_that_did_not_run_is_not_searched_again(sandbox):
     new_ring(idle)
     busy.do("fidget")
     log = sandbox.dir / "log"
-    sandbox.run_drilltop("-b", "-n", 8, "-d", 0.1, "-T", "ring", wrapper=[
-        "env", "ASAN_OPTIONS=detect_leaks=0", "strace", "-f", "-e", "openat", "-o", log])
+    sandbox.run_drilltop("-b", "-n", 8, "-d", 0.1, "-T", "ring", wrapper=traced("openat", log))
     text = log.read_text()
-    assert text.count('"700/fd"') == text.count('"700/maps"') == 1 < text.count('"800/fd"')
+    assert text.count('"700/fd"') == text.count('/700/maps"') == 1 < text.count('"800/fd"')
+
+
+def test_what_can_block_is_not_touched_by_the_thread_that_samples(sandbox):
+    user = spawn_user(sandbox, pid=700)
+    user.do("counters", 1)
+    user.do("join", "w")
+    log = sandbox.dir / "log"
+    [report] = sandbox.reports("-n", 1, "-d", 0.05, "-T", "worker", wrapper=traced("%file", log))
+    assert len(report["worker"]) == 1
+
+    def threads(pattern):
+        return set(re.findall(rf"(?m)^(\d+) +(?!readlink)\w+\(.*{pattern}", log.read_text()))
+
+    [sampling] = threads('"700/fd"')
+    for path in ('700/maps"', r'700/fd/\d+"'):
+        assert threads(path) and sampling not in threads(path)

@@ -42,6 +42,12 @@ def new_ring(user, entries=8, flags=0):
     return inode_of(user, user.do("ring", entries, flags))
 
 
+def traced(calls, log):
+    """A wrapper that logs those system calls, each after the ID of its thread."""
+    return ["env", "ASAN_OPTIONS=detect_leaks=0", "strace", "-D", "-f", "--seccomp-bpf",
+            "-e", calls, "-o", log]
+
+
 def fio_command(mode, directory, reads=FIO_READS):
     """Reads that many blocks, and then keeps its ring for as long as `directory`/hold exists."""
     hold = f"touch {directory}/done; while test -e {directory}/hold; do sleep 0.05; done"

@@ -64,7 +64,9 @@ static void check_rings(struct look *look)
 	if (denied > 0)
 		look_say(look, N_("processes that may not be searched for rings: %.0f"), NULL,
 			 denied);
-	else if (unsearched > 0)
+	if (denied > 0 && unsearched > 0)
+		buf_puts(&look->now, "; ");
+	if (unsearched > 0)
 		look_say(look, N_("processes not yet searched for rings: %.0f"), NULL, unsearched);
 }
 
@@ -100,11 +102,11 @@ static void check_kind(struct buf *out, const struct store *store, enum finding_
 
 	if (options->thresholds->off[kind])
 		look_say(&look, N_("switched off"), NULL);
+	if (!look.now.len && (kind == FINDING_PUNTING || kind == FINDING_BACKPRESSURE))
+		check_rings(&look);
 	for (size_t i = 0; !look.now.len && rule_at(i); i++)
 		if (rule_at(i)->kind == kind && !rule_at(i)->optional)
 			check_rule(&look, rule_at(i));
-	if (!look.now.len && (kind == FINDING_PUNTING || kind == FINDING_BACKPRESSURE))
-		check_rings(&look);
 	if (!look.now.len && (kind == FINDING_FORK_STORM || kind == FINDING_SPIKE))
 		check_processes(&look);
 	if (!look.now.len && kind == FINDING_SKEW)

@@ -293,6 +293,18 @@ static void draw_emptiness(struct ui *ui, const struct pane *pane, struct pen pe
 				 : _("No rows."));
 }
 
+/* Says that the search for rings is behind. An empty list says so in its own way. */
+static bool draw_shortfall(const struct ui *ui, const struct pane *pane, struct pen pen)
+{
+	const struct fault *fault = store_fault(ui->store, pane->table->def->groups.at[0].reader);
+
+	if (!pane_rows(pane) || !fault || strcmp(fault->reader, "uring") != 0)
+		return false;
+	pen_skip(&pen, 1);
+	pen_text(&pen, INK_BAD, fault_reason(fault));
+	return true;
+}
+
 /* The left margin of a row tells whether it is tagged, or unfolds. */
 static void draw_margin(const struct pane *pane, const struct line *line, struct pen pen)
 {
@@ -322,6 +334,8 @@ void list_draw(struct ui *ui, int half, struct rect area)
 	/* In a row's details there is no cursor until the user moves into the list. */
 	bool has_cursor = half == ui->focus && (pane->following || !pane->subject_table);
 
+	if (area.height > 2 && draw_shortfall(ui, pane, pen_at(area, area.height - 1)))
+		area.height--;
 	pane->rows_shown = MAX(area.height - 1, 0);
 	pane->top = CLAMP(pane->top, pane->cursor - pane->rows_shown + 1, pane->cursor);
 	pane->top = CLAMP(pane->top, 0, pane_rows(pane) - pane->rows_shown);

@@ -1,14 +1,15 @@
+include src/readers/fds/Makefile.inc
+
 if READER_URING
 libcore_a_SOURCES += \
 	src/readers/uring/block.c src/readers/uring/block.h \
 	src/readers/uring/block_file.c src/readers/uring/block_file.h \
-	src/readers/uring/census.c src/readers/uring/census.h \
+	src/readers/uring/capture.c src/readers/uring/capture.h \
 	src/readers/uring/fdinfo.c src/readers/uring/fdinfo.h \
 	src/readers/uring/finder.c src/readers/uring/finder.h \
 	src/readers/uring/holder.c src/readers/uring/holder.h \
 	src/readers/uring/iothreads.c src/readers/uring/iothreads.h \
 	src/readers/uring/kernel.c src/readers/uring/kernel.h \
-	src/readers/uring/lines.c src/readers/uring/lines.h \
 	src/readers/uring/origin.c src/readers/uring/origin.h \
 	src/readers/uring/ring.c src/readers/uring/ring.h \
 	src/readers/uring/ring_fields.c src/readers/uring/ring_fields.h \

@@ -189,15 +189,33 @@ static void put_worker(struct blocks *blocks, const struct block *block, uint32_
 		put_values(blocks, slot, worker, index == NONE);
 }
 
+/* A tree's is a copy, which is made again in each sample. */
+static bool is_mapped(const struct blocks *blocks, const struct block *block)
+{
+	return block->file.data && blocks->sample->root->real_proc;
+}
+
+static void begin_opening(struct blocks *blocks)
+{
+	struct slow_pool *pool = sample_slow_pool(blocks->sample);
+
+	for (size_t i = 0; i < blocks->all.count; i++) {
+		struct block *block = &blocks->all.at[i];
+
+		if (block->opener && !is_mapped(blocks, block))
+			block_file_begin_open(&block->file, pool, blocks->sample->root,
+					      block->opener->via, &block->find);
+	}
+	slow_wait(pool);
+}
+
 static bool prepare(struct blocks *blocks, struct block *block, struct error *error)
 {
-	const struct root *root = blocks->sample->root;
-	bool mapped = block->file.data && root->real_proc;
+	bool mapped = is_mapped(blocks, block);
 
 	if (!mapped && !block->opener)
 		return FAIL(error, _("its counter block has no open descriptor"));
-	return (mapped ||
-		block_file_open(&block->file, root, block->opener->via, &block->find, error)) &&
+	return (mapped || block_file_end_open(&block->file, error)) &&
 	       block_file_layout(&block->file, &blocks->layout, error);
 }
 
@@ -234,6 +252,7 @@ void block_sample(struct blocks *blocks, const struct sample *sample, const stru
 	blocks->sample = sample;
 	for (size_t i = 0; i < holders->all.count; i++)
 		claim_held(blocks, holders->all.at[i]);
+	begin_opening(blocks);
 	map_clear(&blocks->index_of);
 	for (size_t i = 0; i < blocks->all.count; i++) {
 		struct block *block = &blocks->all.at[i];

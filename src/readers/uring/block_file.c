@@ -9,6 +9,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/mem.h"
 #include "os/descriptor.h"
 
 enum { SIZE_LIMIT = 16 << 20, WORKER_ALIGNMENT = 64 };
@@ -62,14 +63,14 @@ static bool check_file(int handle, uint64_t inode, struct error *error)
 }
 
 /* The descriptor may have become a device's by now, so it is looked at before it is opened. */
-static bool open_live(struct block_file *block, const struct root *root, pid_t pid,
-		      const struct find *find, struct error *error)
+static bool open_live(struct block_file *block, const char *path, uint64_t inode,
+		      struct error *error)
 {
-	int handle = root_open_file(root, PATH_OF("proc/%d/fd/%d", pid, find->fd), O_PATH);
+	int handle = descriptor_opened(open(path, O_PATH | O_CLOEXEC));
 
 	if (handle < 0)
-		return cannot_open(-handle, error);
-	bool ok = check_file(handle, find->inode, error);
+		return cannot_open(errno, error);
+	bool ok = check_file(handle, inode, error);
 	int fd = ok ? open(PATH_OF("/proc/self/fd/%d", handle), O_RDONLY | O_NONBLOCK | O_CLOEXEC)
 		    : -1;
 
@@ -81,11 +82,10 @@ static bool open_live(struct block_file *block, const struct root *root, pid_t p
 	return ok;
 }
 
-static bool open_in_tree(struct block_file *block, const struct root *root, pid_t pid,
-			 const struct find *find, struct error *error)
+static bool open_in_tree(struct block_file *block, const struct root *root, const char *path,
+			 struct error *error)
 {
-	int problem = root_read(root, PATH_OF("proc/%d/" FINDER_CONTENTS "/%d", pid, find->fd),
-				&block->copy);
+	int problem = root_read(root, path, &block->copy);
 
 	if (problem)
 		return cannot_open(problem, error);
@@ -96,11 +96,71 @@ static bool open_in_tree(struct block_file *block, const struct root *root, pid_
 	return true;
 }
 
-bool block_file_open(struct block_file *block, const struct root *root, pid_t pid,
-		     const struct find *find, struct error *error)
+struct opening {
+	char *path;
+	uint64_t inode;
+	const struct root *tree; /* which is read in place; or NULL */
+	struct block_file block;
+	struct error error;
+};
+
+static void open_block(void *data)
 {
+	struct opening *opening = data;
+
+	if (opening->tree)
+		open_in_tree(&opening->block, opening->tree, opening->path, &opening->error);
+	else
+		open_live(&opening->block, opening->path, opening->inode, &opening->error);
+}
+
+static void clear_opening(void *data)
+{
+	struct opening *opening = data;
+
+	block_file_close(&opening->block);
+	free(opening->path);
+}
+
+static const struct slow_kind opening_kind = { .what = "counter block",
+					       .size = sizeof(struct opening),
+					       .work = open_block,
+					       .release = clear_opening };
+
+void block_file_begin_open(struct block_file *block, struct slow_pool *pool,
+			   const struct root *root, pid_t pid, const struct find *find)
+{
+	if (!block->opening)
+		block->opening = slow_new(pool, &opening_kind, pid, NULL);
+	struct opening *opening = slow_prepare(block->opening);
+
+	if (!opening)
+		return;
+	clear_opening(opening);
+	opening->inode = find->inode;
+	opening->tree = root->real_proc ? NULL : root;
+	opening->path =
+		opening->tree
+			? mem_string(PATH_OF("proc/%d/" BLOCK_FILE_CAPTURED "/%d", pid, find->fd))
+			: fd_dir_full_path(root, PATH_OF("proc/%d/fd/%d", pid, find->fd));
+	slow_start(block->opening);
+}
+
+bool block_file_end_open(struct block_file *block, struct error *error)
+{
+	if (slow_take(block->opening) != SLOW_DONE)
+		return cannot_open(ETIME, error);
+	struct opening *opening = slow_data(block->opening);
+	struct block_file opened = opening->block;
+
+	if (!opened.data) {
+		*error = opening->error;
+		return false;
+	}
+	opening->block = (struct block_file){ 0 };
 	block_file_close(block);
-	return (root->real_proc ? open_live : open_in_tree)(block, root, pid, find, error);
+	*block = opened;
+	return true;
 }
 
 void block_file_close(struct block_file *block)
@@ -108,6 +168,7 @@ void block_file_close(struct block_file *block)
 	if (block->data && !block->copy.data)
 		munmap((void *)block->data, block->size);
 	buf_free(&block->copy);
+	slow_free(block->opening);
 	*block = (struct block_file){ 0 };
 }
 

@@ -7,7 +7,11 @@
 
 #include <drilltop/counters.h>
 
+#include "os/slow.h"
 #include "readers/uring/finder.h"
+
+/* Where a capture keeps the blocks, under proc/PID/. */
+#define BLOCK_FILE_CAPTURED "fd_contents"
 
 /* The layout allows more than the C header makes. */
 enum { BLOCK_FIELD_LIMIT = 256 };
@@ -16,6 +20,7 @@ struct block_file {
 	const char *data;
 	size_t size;
 	struct buf copy; /* of a tree's, which is not sealed and so cannot be mapped safely */
+	struct slow_read *opening;
 };
 
 /* The header and the fields' names, at one moment. */
@@ -30,9 +35,13 @@ struct block_worker {
 	uint64_t values[BLOCK_FIELD_LIMIT];
 };
 
-/* Opens the block that `pid` was found to hold. */
-bool block_file_open(struct block_file *block, const struct root *root, pid_t pid,
-		     const struct find *find, struct error *error);
+/*
+ * Opens the block that `pid` was found to hold, with a slow_wait() between the two calls. Until it
+ * has been looked at, it may be any file with a block's name, on a filesystem that hangs.
+ */
+void block_file_begin_open(struct block_file *block, struct slow_pool *pool,
+			   const struct root *root, pid_t pid, const struct find *find);
+bool block_file_end_open(struct block_file *block, struct error *error);
 void block_file_close(struct block_file *block);
 
 bool block_file_layout(const struct block_file *block, struct block_layout *layout,

@@ -6,7 +6,7 @@
 
 #include "base/scan.h"
 #include "model/reader.h"
-#include "readers/uring/lines.h"
+#include "readers/fds/lines.h"
 
 static const char *const labels[FDINFO_VALUES] = {
 	[FDINFO_INODE] = "ino:",

@@ -11,7 +11,8 @@
 /* A ring with no inode of its own is numbered by its first holder's PID and these many digits. */
 #define FD_DIGITS UINT64_C(10000000)
 
-struct holder *holders_find(const struct holders *holders, uint32_t slot)
+/* NULL if that process holds nothing. */
+static struct holder *holders_find(const struct holders *holders, uint32_t slot)
 {
 	uint32_t index = map_get(&holders->index_of, slot);
 
@@ -19,11 +20,12 @@ struct holder *holders_find(const struct holders *holders, uint32_t slot)
 }
 
 /* Returns whether the process can still hold anything. */
-static bool read_stat(struct holders *holders, struct holder *holder, const struct root *root)
+static bool read_stat(struct holders *holders, struct holder *holder, const struct sample *sample)
 {
+	const struct root *root = sample->root;
 	struct taskstat stat;
 
-	holder->ran = true;
+	holder->ran_in = sample->store->frame;
 	holder->via = holder->pid;
 	if (root_read(root, PATH_OF("proc/%d/stat", holder->pid), &holders->text) ||
 	    !taskstat_parse(holders->text.data, &stat))
@@ -36,7 +38,7 @@ static bool read_stat(struct holders *holders, struct holder *holder, const stru
 	holder->start = stat.column[STAT_START];
 	holder->thread_count = stat.column[STAT_THREADS];
 	if (stat.state[0] == 'Z')
-		holder->via = finder_live_thread(root, holder->pid);
+		holder->via = fd_dir_live_thread(root, holder->pid);
 	free(holder->comm);
 	holder->comm = mem_string(stat.comm);
 	return stat.state[0] != 'Z' || holder->thread_count > 1;
@@ -72,69 +74,82 @@ static uint64_t key_without_inode(const struct holders *holders, const struct ro
 	return (uint64_t)finder->pid * FD_DIGITS + (uint64_t)find->fd;
 }
 
-bool holders_note(struct holders *holders, const struct root *root, uint32_t slot, pid_t pid,
-		  const struct find *find)
+void holders_note(struct holders *holders, const struct fd_process *process, enum find_kind kind,
+		  const struct open_file *file)
 {
-	struct holder *holder = holders_find(holders, slot);
+	const struct root *root = process->sample->root;
+	struct holder *holder = holders_find(holders, process->slot);
+	struct find find = { .kind = kind };
 
+	if (!finder_identify(&holders->finder, root, process->via, file, &find))
+		return;
 	if (!holder)
-		holder = add_holder(holders, slot);
+		holder = add_holder(holders, process->slot);
 	if (!holder->holdings.count) {
-		holder->pid = pid;
-		read_stat(holders, holder, root);
+		holder->pid = process->pid;
+		read_stat(holders, holder, process->sample);
 	}
-	uint64_t key = find->inode ? find->inode : key_without_inode(holders, root, holder, find);
+	uint64_t key = find.inode ? find.inode : key_without_inode(holders, root, holder, &find);
 
 	for (size_t i = 0; i < holder->holdings.count; i++) {
 		struct holding *holding = &holder->holdings.at[i];
 
-		if (holding->key != key || holding->find.kind != find->kind)
+		if (holding->key != key || holding->find.kind != kind)
 			continue;
-		holding->mapped |= find->fd < 0;
+		holding->mapped |= find.fd < 0;
 		if (holding->find.fd < 0)
-			holding->find.fd = find->fd;
-		return false;
+			holding->find.fd = find.fd;
+		return;
 	}
-	ARRAY_PUSH(holder->holdings, (struct holding){ *find, key, find->fd < 0 });
-	return true;
+	ARRAY_PUSH(holder->holdings, (struct holding){ find, key, find.fd < 0 });
 }
 
-bool holder_refresh(struct holders *holders, struct holder *holder, struct finder *finder)
+bool holders_recheck(void *context, const struct sample *sample, uint32_t slot)
 {
-	size_t before = holder->holdings.count, kept = 0;
+	struct holders *holders = context;
+	struct holder *holder = holders_find(holders, slot);
 
+	if (!holder)
+		return false;
+	size_t before = holder->holdings.count, kept = 0;
 	/* A zombie's fd/ is root's, so others are denied the sight of its being empty. */
-	bool alive = read_stat(holders, holder, finder->root);
+	bool alive = read_stat(holders, holder, sample);
 
 	for (size_t i = 0; alive && i < before; i++) {
 		const struct holding *holding = &holder->holdings.at[i];
-		int problem = holding->find.fd < 0
-				      ? 0
-				      : finder_check(finder, holder->via, &holding->find);
 
-		if (problem != ENOENT && problem != ESRCH)
+		if (holding->find.fd < 0 ||
+		    !finder_is_closed(&holders->finder, sample->root, holder->via, &holding->find))
 			holder->holdings.at[kept++] = *holding;
 	}
 	holder->holdings.count = kept;
 	return kept < before;
 }
 
-void holder_drop_unmapped(struct holder *holder)
+void holders_drop_unmapped(void *holders, uint32_t slot)
 {
+	struct holder *holder = holders_find(holders, slot);
 	size_t kept = 0;
 
-	for (size_t i = 0; i < holder->holdings.count; i++)
-		if (holder->holdings.at[i].find.fd >= 0 || holder->holdings.at[i].mapped)
-			holder->holdings.at[kept++] = holder->holdings.at[i];
+	if (!holder)
+		return;
+	for (size_t i = 0; i < holder->holdings.count; i++) {
+		struct holding holding = holder->holdings.at[i];
+
+		if (holding.find.fd < 0 && !holding.mapped)
+			continue;
+		holding.mapped = false;
+		holder->holdings.at[kept++] = holding;
+	}
 	holder->holdings.count = kept;
 }
 
-bool holder_lacks_descriptor(const struct holder *holder)
+void holders_forget(void *holders, uint32_t slot)
 {
-	for (size_t i = 0; i < holder->holdings.count; i++)
-		if (holder->holdings.at[i].find.fd < 0)
-			return true;
-	return false;
+	struct holder *holder = holders_find(holders, slot);
+
+	if (holder)
+		holder->holdings.count = 0;
 }
 
 uint32_t holder_origin(const struct holder *holder, struct origins *origins)

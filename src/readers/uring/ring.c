@@ -2,12 +2,10 @@
 
 #include <errno.h>
 
+#include "model/freshness.h"
 #include "model/roster.h"
 #include "readers/uring/ring_fields.h"
 #include "readers/uring/ring_read.h"
-
-/* Among more rings than this, one whose holders did not run is read once in so many samples. */
-enum { CROWD = 64, SWEEP_SAMPLES = 16 };
 
 struct ring {
 	uint64_t key; /* 0 in a free slot */
@@ -30,6 +28,7 @@ struct ring {
 struct rings {
 	struct group_ref groups[RING_GROUPS];
 	struct origins *origins;
+	const struct table *sums; /* the `uring` table */
 	struct roster roster;
 	ARRAY(struct ring) all; /* by slot */
 	ARRAY(uint32_t) owned;  /* slots, with those of one owner together */
@@ -51,6 +50,7 @@ struct rings *ring_open(struct store *store, struct origins *origins)
 	for (int i = 0; i < RING_GROUPS; i++)
 		rings->groups[i] = group_of(store, &ring_groups[i]);
 	rings->origins = origins;
+	rings->sums = store_table(store, "uring");
 	return rings;
 }
 
@@ -87,7 +87,7 @@ static void claim(struct rings *rings, struct holder *holder, const struct holdi
 		ring->opener = holder;
 		ring->find = holding->find;
 	}
-	ring->ran |= holder->ran;
+	ring->ran |= holder->ran_in == rings->reads.sample->store->frame;
 	ring->searching |= holder->searching;
 }
 
@@ -167,15 +167,15 @@ static void put_reading(struct rings *rings, uint32_t slot, const uint64_t *valu
 		group_fail(&rings->groups[RING_SQPOLL], slot, EOPNOTSUPP);
 }
 
-static bool is_idle(const struct rings *rings, uint32_t slot)
+/* The cheap probe is whether a holder ran. A ring is also watched through its process's sums. */
+static bool is_due(const struct rings *rings, uint32_t slot)
 {
 	const struct sample *sample = rings->reads.sample;
 	const struct ring *ring = &rings->all.at[slot];
 
-	return ring->settled && !ring->ran && rings->owned.count > CROWD &&
-	       sample->demand->freshness == FRESH_SHOWN &&
-	       (sample->store->frame + slot) % SWEEP_SAMPLES &&
-	       !row_is_shown(sample, rings->groups->table, slot);
+	return ring->ran || !ring->settled ||
+	       fresh_is_due(sample, &rings->groups[RING_QUEUES], slot) ||
+	       fresh_watched(sample, rings->sums, true);
 }
 
 /* Since the search saw it, a moment ago. Its number may already be another file's. */
@@ -183,7 +183,7 @@ static bool was_closed(const struct ring *ring, int problem, const struct fdinfo
 {
 	if (problem)
 		return problem == ENOENT || problem == ESRCH;
-	return ring->find.inode && info->value[FDINFO_INODE] != ring->find.inode;
+	return info->value[FDINFO_INODE] != ring->find.inode;
 }
 
 static void read_ring(struct rings *rings, uint32_t slot)
@@ -195,7 +195,12 @@ static void read_ring(struct rings *rings, uint32_t slot)
 		mark_stale(rings, slot, ring->searching ? "seeking" : "no-fd", EOPNOTSUPP);
 		return;
 	}
-	if (is_idle(rings, slot)) {
+	/* Such a kernel has no figures, and before 5.9 it would wait for the ring's lock. */
+	if (!ring->find.inode && rings->reads.sample->root->real_proc) {
+		mark_stale(rings, slot, "old", EOPNOTSUPP);
+		return;
+	}
+	if (!is_due(rings, slot)) {
 		ring->skipped_at = rings->reads.sample->store->now.boot;
 		return;
 	}
@@ -288,7 +293,8 @@ static void read_owned(struct rings *rings, const uint32_t *slots, size_t count)
 	uint32_t origin = holder_origin(owner, rings->origins);
 
 	/* Only while a holder owns a ring are its threads followed. */
-	if (owner->ran || owner->iothreads.frame + 1 != sample->store->frame)
+	if (owner->ran_in == sample->store->frame ||
+	    owner->iothreads.frame + 1 != sample->store->frame)
 		iothreads_read(&owner->iothreads, sample->root, owner->pid, owner->thread_count,
 			       &rings->text);
 	owner->iothreads.frame = sample->store->frame;

@@ -1,8 +1,4 @@
-/*
- * Keeps the list of holders up to date. Every process is searched once, and after that only when
- * it has run. For the screen that is done within budgets, the likeliest processes first and large
- * ones a slice at a time; for a report it is finished.
- */
+/* Keeps the list of holders up to date, as a client of the walk over descriptors. */
 #ifndef DRILLTOP_READERS_URING_SEARCH_H
 #define DRILLTOP_READERS_URING_SEARCH_H
 
@@ -16,7 +12,7 @@ void search_close(struct search *search);
 
 /* The list is the search's own, and lasts until the next call. */
 struct holders *search_sample(struct search *search, const struct sample *sample);
-/* Whether there is a process that may not be searched. */
-bool search_was_denied(const struct search *search);
+/* Once the tables are stored, says why rings may be missing from them. */
+void search_explain(const struct search *search, const struct sample *sample);
 
 #endif

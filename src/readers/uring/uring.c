@@ -1,5 +1,6 @@
 #include "readers/uring/uring.h"
 
+#include "readers/uring/capture.h"
 #include "readers/uring/kernel.h"
 #include "readers/uring/scrape.h"
 
@@ -43,19 +44,6 @@ static bool is_wanted(const struct sample *sample)
 	return false;
 }
 
-/* For the screen. A report stays quiet, and has `uring.denied` for this. */
-static void explain_absence(const struct uring *uring, const struct sample *sample)
-{
-	struct fault fault = { .reader = "uring", .harmless = true };
-
-	if (sample->demand->freshness != FRESH_SHOWN ||
-	    store_table(sample->store, "uring")->row_count ||
-	    !kernel_needs_root(uring->kernel, sample))
-		return;
-	error_set(&fault.reason, _("only root may list the rings of other users' processes"));
-	ARRAY_PUSH(sample->store->faults, fault);
-}
-
 /* A source that fails says so in its own row, so the reader as a whole never does. */
 static bool uring_sample(void *state, const struct sample *sample, struct error *error)
 {
@@ -72,8 +60,8 @@ static bool uring_sample(void *state, const struct sample *sample, struct error 
 		scrape_sample(uring->scrape, sample);
 	worker_finish(uring->workers, sample);
 	origin_finish(uring->origins);
+	kernel_explain(uring->kernel, sample);
 	untranslated_end(locale);
-	explain_absence(uring, sample);
 	return true;
 }
 
@@ -87,11 +75,6 @@ static void uring_close(void *state)
 	worker_close(uring->workers);
 	origin_close(uring->origins);
 	free(uring);
-}
-
-static void uring_capture(struct capture *capture)
-{
-	kernel_capture(capture);
 }
 
 static void uring_rest(void *state, int64_t due, int wake_fd)

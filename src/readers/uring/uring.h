@@ -6,6 +6,7 @@
  *	worker.c	the `worker` table: the counters that a program keeps itself
  *	kernel.c	the source that finds rings and counter blocks through /proc
  *	scrape.c	the source that reads Prometheus endpoints
+ *	capture.c	copies rings and counter blocks into a capture
  */
 #ifndef DRILLTOP_READERS_URING_URING_H
 #define DRILLTOP_READERS_URING_URING_H

@@ -1,12 +1,10 @@
-#include "readers/uring/census.h"
+#include "readers/fds/census.h"
 
 #include <limits.h>
 #include <string.h>
 
 #include "base/scan.h"
 #include "os/taskstat.h"
-
-enum { ANY_CHANGE = CENSUS_RAN | CENSUS_RESIZED | CENSUS_FAULTED };
 
 enum { PID, STATE, KTHREAD, CPU_TIME, VMSIZE, FAULTS, INPUTS };
 
@@ -20,6 +18,7 @@ struct round {
 	const struct sample *sample;
 	census_listener *tell;
 	void *context;
+	unsigned assumed; /* of every process */
 	const struct table *tasks;
 	uint32_t inputs[INPUTS];
 	struct map listed; /* slots, by PID */
@@ -73,11 +72,8 @@ static void tell_of_task(const struct round *round, uint32_t slot, unsigned news
 static void follow_tasks(const struct round *round, bool afresh)
 {
 	const struct table *tasks = round->tasks;
-	/* Without the CPU clocks, a process can run for less than a tick and leave no trace. */
-	unsigned assumed = afresh ? CENSUS_NEW : round->sample->root->own_pids ? 0 : CENSUS_RAN;
+	unsigned assumed = afresh ? CENSUS_NEW : round->assumed;
 
-	if (round->sample->demand->freshness == FRESH_EXACT || !round->sample->root->real_proc)
-		assumed |= ANY_CHANGE;
 	for (size_t i = 0; i < tasks->touched.count; i++)
 		if (!assumed || !tasks->rows[tasks->touched.at[i]].id)
 			tell_of_task(round, tasks->touched.at[i], 0);
@@ -99,7 +95,7 @@ static void note_listed(void *context, const char *name)
 	    !taskstat_parse(round->text.data, &stat) || taskstat_is_kernel(&stat) == 1)
 		return;
 	uint32_t slot = map_get(&census->slot_of, pid);
-	unsigned news = slot == NONE ? CENSUS_NEW : ANY_CHANGE;
+	unsigned news = slot == NONE ? CENSUS_NEW : round->assumed;
 
 	if (slot == NONE)
 		slot = census->free_slots.count ? census->free_slots.at[--census->free_slots.count]
@@ -128,6 +124,16 @@ static void list_processes(struct round *round)
 	buf_free(&round->text);
 }
 
+static unsigned assumed_news(const struct sample *sample, bool listing)
+{
+	if (sample->demand->freshness == FRESH_EXACT || !sample->root->real_proc)
+		return CENSUS_RAN | CENSUS_RESIZED | CENSUS_FAULTED;
+	if (listing)
+		return CENSUS_RAN | CENSUS_FAULTED;
+	/* Without the CPU clocks, a process can run for less than a tick and leave no trace. */
+	return sample->root->own_pids ? 0 : CENSUS_RAN;
+}
+
 void census_take(struct census *census, const struct sample *sample, census_listener *tell,
 		 void *context)
 {
@@ -144,6 +150,7 @@ void census_take(struct census *census, const struct sample *sample, census_list
 		census_free(census);
 	census->frame = sample->store->frame;
 	census->listing = listing;
+	round.assumed = assumed_news(sample, listing);
 	if (listing)
 		list_processes(&round);
 	else

@@ -1,4 +1,4 @@
-#include "readers/uring/lines.h"
+#include "readers/fds/lines.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Reads a file line by line in constant memory: a ring's fdinfo and `maps` can run to megabytes. */
-#ifndef DRILLTOP_READERS_URING_LINES_H
-#define DRILLTOP_READERS_URING_LINES_H
+#ifndef DRILLTOP_READERS_FDS_LINES_H
+#define DRILLTOP_READERS_FDS_LINES_H
 
 #include "os/root.h"
 

@@ -2,8 +2,8 @@
  * Which processes began, ran and ended. The `task` table's journal tells that for nothing; where
  * that table is not being read, /proc is listed and every process may have run.
  */
-#ifndef DRILLTOP_READERS_URING_CENSUS_H
-#define DRILLTOP_READERS_URING_CENSUS_H
+#ifndef DRILLTOP_READERS_FDS_CENSUS_H
+#define DRILLTOP_READERS_FDS_CENSUS_H
 
 #include <sys/types.h>
 

@@ -1,0 +1,116 @@
+#include "readers/uring/capture.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "base/scan.h"
+#include "os/taskstat.h"
+#include "readers/fds/mappings.h"
+#include "readers/uring/block_file.h"
+#include "readers/uring/ring_read.h"
+
+/* What hangs for longer is left out. */
+#define DEADLINE NS_PER_SEC
+
+struct copier {
+	struct capture *capture;
+	struct slow_pool *pool; /* NULL for a tree */
+	struct finder finder;
+	pid_t pid, via;
+	struct buf maps;
+};
+
+static void copy_block(struct copier *copier, const struct find *find)
+{
+	struct block_file block = { 0 };
+	struct error ignored;
+
+	block_file_begin_open(&block, copier->pool, copier->capture->from, copier->via, find);
+	slow_wait(copier->pool);
+	if (block_file_end_open(&block, &ignored))
+		capture_write(copier->capture,
+			      PATH_OF("proc/%d/" BLOCK_FILE_CAPTURED "/%d", copier->pid, find->fd),
+			      block.data, block.size);
+	block_file_close(&block);
+}
+
+static void copy_descriptor(struct copier *copier, const struct find *find)
+{
+	struct capture *capture = copier->capture;
+	struct sample sample = { capture->from, &(struct store){ 0 },
+				 &(struct demand){ .freshness = FRESH_REPORT } };
+	struct ring_reads reads = { .sample = &sample };
+	struct ring_reader reader = { 0 };
+	struct fdinfo info;
+
+	capture_write(capture, PATH_OF("proc/%d/" FD_DIR_CAPTURED "/%d", copier->pid, find->fd),
+		      finder_names[find->kind], strlen(finder_names[find->kind]));
+	if (!ring_read(&reader, &reads, copier->via, find->fd, false, &info))
+		fdinfo_capture(capture, PATH_OF("proc/%d/fdinfo/%d", copier->pid, find->fd), &info);
+	ring_read_close(&reader, &reads);
+	if (find->kind == FIND_BLOCK)
+		copy_block(copier, find);
+}
+
+static void copy_file(void *context, const struct open_file *file)
+{
+	struct copier *copier = context;
+	struct find find = { 0 };
+
+	while (find.kind < FIND_KINDS && strcmp(file->target, finder_names[find.kind]) != 0)
+		find.kind++;
+	if (find.kind == FIND_KINDS ||
+	    !finder_identify(&copier->finder, copier->capture->from, copier->via, file, &find))
+		return;
+	if (find.fd >= 0)
+		copy_descriptor(copier, &find);
+	else
+		buf_printf(&copier->maps, "0-0 rw-s 0 00:00 %ju %s\n", (uintmax_t)find.inode,
+			   file->target);
+}
+
+static void copy_mappings(struct copier *copier)
+{
+	struct slow_read *read = slow_new(copier->pool, &mappings_kind, copier->pid, NULL);
+
+	buf_truncate(&copier->maps, 0);
+	mappings_start(read, copier->capture->from, copier->via);
+	slow_wait(copier->pool);
+	if (slow_take(read) == SLOW_DONE)
+		mappings_visit(read, copy_file, copier);
+	slow_free(read);
+	if (copier->maps.len)
+		capture_write(copier->capture, PATH_OF("proc/%d/maps", copier->pid),
+			      copier->maps.data, copier->maps.len);
+}
+
+static void copy_process(void *context, const char *name)
+{
+	struct copier *copier = context;
+	struct capture *capture = copier->capture;
+	const struct root *root = capture->from;
+	struct taskstat stat;
+	uint64_t pid;
+
+	if (!scan_is_uint(name, &pid) || pid > INT_MAX || capture->failed)
+		return;
+	copier->via = copier->pid = (pid_t)pid;
+	if (!root_read(root, PATH_OF("proc/%s/stat", name), &capture->text) &&
+	    taskstat_parse(capture->text.data, &stat) && stat.state[0] == 'Z')
+		copier->via = fd_dir_live_thread(root, copier->pid);
+	fd_dir_list(root, copier->via, &(int){ 0 }, INT_MAX, copy_file, copier);
+	copy_mappings(copier);
+}
+
+void uring_capture(struct capture *capture)
+{
+	struct copier copier = { .capture = capture };
+
+	if (capture->from->real_proc) {
+		copier.pool = slow_pool_new();
+		slow_pool_set_limits(copier.pool, DEADLINE, DEADLINE);
+	}
+	root_list(capture->from, "proc", copy_process, &copier);
+	slow_pool_free(copier.pool);
+	buf_free(&copier.maps);
+}

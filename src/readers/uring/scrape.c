@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/url.h"
+#include "model/freshness.h"
 #include "os/clock.h"
 #include "os/http.h"
 #include "readers/uring/scrape_owner.h"
@@ -207,11 +208,12 @@ static void store_endpoint(struct scrape *scrape, struct endpoint *endpoint,
 	const struct metrics *metrics = &endpoint->metrics;
 	uint32_t origin = origin_claim_endpoint(scrape->origins, endpoint->url->address,
 						*metrics->prefix ? metrics->prefix : NULL);
+	bool missing = *endpoint->problem.text ||
+		       sample->store->now.boot - endpoint->read_at > FRESH_LIMIT;
 
 	tell_problem(scrape, endpoint, origin, sample->store->interval);
-	if (endpoint->fresh)
-		scrape_owner_update(&endpoint->owner, sample, endpoint->local_port, metrics,
-				    endpoint->restarted);
+	scrape_owner_update(&endpoint->owner, sample, endpoint->local_port, metrics,
+			    endpoint->restarted);
 	for (size_t i = 0; i < metrics->workers.count; i++) {
 		const struct metrics_worker *worker = &metrics->workers.at[i];
 		uint32_t slot = worker_claim(scrape->workers, origin, worker->name, 0);
@@ -224,7 +226,7 @@ static void store_endpoint(struct scrape *scrape, struct endpoint *endpoint,
 						  .restarted = endpoint->restarted };
 
 		memcpy(reading.counters, worker->counters, sizeof(reading.counters));
-		if (slot != NONE && *endpoint->problem.text)
+		if (slot != NONE && missing)
 			worker_fail(scrape->workers, slot);
 		else if (slot != NONE && endpoint->fresh)
 			worker_put(scrape->workers, slot, &reading);

@@ -5,9 +5,10 @@
 #include <unistd.h>
 
 #include "base/scan.h"
+#include "model/freshness.h"
+#include "readers/fds/fd_dir.h"
 
 #define THREAD_MARK "uring-"
-#define RETRY_INTERVAL (5 * NS_PER_SEC)
 
 enum {
 	/* The kernel lists the sockets that listen first, and the rest can run to megabytes. */
@@ -26,6 +27,7 @@ struct hunt {
 	struct map listeners; /* by the key of a descriptor's link */
 	pid_t pid;            /* the process being tried, and its threads */
 	struct map threads;
+	struct map held; /* those of the listeners that it has */
 	struct buf text;
 };
 
@@ -69,19 +71,20 @@ static void visit_thread(void *context, const char *name)
 			map_get(&hunt->threads, key) == NONE ? (uint32_t)tid : 0);
 }
 
+static void visit_descriptor(void *context, const struct open_file *file)
+{
+	struct hunt *hunt = context;
+	uint64_t key = map_text_key(file->target);
+
+	if (map_get(&hunt->listeners, key) != NONE)
+		map_put(&hunt->held, key, 0);
+}
+
 static bool holds_listeners(struct hunt *hunt)
 {
-	struct map held = { 0 };
-
-	for (int fd = 0; fd < DESCRIPTOR_LIMIT && held.count < hunt->listeners.count; fd++)
-		if (!root_read_link(hunt->root, PATH_OF("proc/%d/fd/%d", hunt->pid, fd),
-				    &hunt->text) &&
-		    map_get(&hunt->listeners, map_text_key(hunt->text.data)) != NONE)
-			map_put(&held, map_text_key(hunt->text.data), 0);
-	bool all = held.count && held.count == hunt->listeners.count;
-
-	map_free(&held);
-	return all;
+	map_clear(&hunt->held);
+	fd_dir_list(hunt->root, hunt->pid, &(int){ 0 }, DESCRIPTOR_LIMIT, visit_descriptor, hunt);
+	return hunt->held.count && hunt->held.count == hunt->listeners.count;
 }
 
 static void seek(struct scrape_owner *owner, struct hunt *hunt, const struct table *origins,
@@ -114,21 +117,19 @@ void scrape_owner_update(struct scrape_owner *owner, const struct sample *sample
 {
 	const struct table *origins = store_table(sample->store, "uring");
 	struct hunt hunt = { .root = sample->root, .metrics = metrics };
-	bool changed = restarted || metrics->workers.count != owner->workers;
+	bool changed = restarted || port != owner->port || metrics->workers.count != owner->workers;
+	bool other_processes = owner->pid ? table_find(origins, owner->origin) == NONE
+					  : owner->newest_origin != origins->last_id;
 
-	if (owner->pid && (!port || changed || table_find(origins, owner->origin) == NONE)) {
-		owner->pid = 0;
-		owner->newest_origin = 0;
-	}
-	owner->workers = metrics->workers.count;
-	if (changed)
-		owner->newest_origin = 0;
-	if (!port || owner->pid || owner->newest_origin == origins->last_id ||
-	    (owner->sought_at && sample->store->now.boot - owner->sought_at < RETRY_INTERVAL))
+	if (!changed && !other_processes && !fresh_turn(sample->store, port))
 		return;
-	seek(owner, &hunt, origins, port);
+	owner->port = port;
+	owner->workers = metrics->workers.count;
 	owner->newest_origin = origins->last_id;
-	owner->sought_at = owner->pid ? 0 : sample->store->now.boot;
+	owner->pid = 0;
+	if (port)
+		seek(owner, &hunt, origins, port);
+	map_free(&hunt.held);
 	map_free(&hunt.listeners);
 	map_free(&hunt.threads);
 	buf_free(&hunt.text);

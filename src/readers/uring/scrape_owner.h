@@ -15,13 +15,13 @@ struct scrape_owner {
 	uint64_t origin;    /* its ID */
 	struct map threads; /* TIDs, by the key of a worker's name */
 
-	/* How things stood at the last look: there is no other until they change. */
+	/* How things stood at the last look: there is no other until they change, or its turn. */
 	uint64_t newest_origin;
 	size_t workers;
-	int64_t sought_at;
+	unsigned port;
 };
 
-/* Call with each new page, after the processes have been claimed. `port` is 0 if it is remote. */
+/* Call in each sample, after the processes have been claimed. `port` is 0 if it is remote. */
 void scrape_owner_update(struct scrape_owner *owner, const struct sample *sample, unsigned port,
 			 const struct metrics *metrics, bool restarted);
 /* 0 if it is not known. */

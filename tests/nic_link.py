@@ -1,5 +1,6 @@
 """A veth with several queues in a sandbox, and what the usual tools say of an interface's."""
 
+import json
 import re
 
 from sandbox import wait_until
@@ -61,6 +62,14 @@ class Link:
     def rename(self, name):
         self.run(f"ip link set {{}} down; ip link set {{}} name {name}; {self._up(name)}")
         self.name = name
+
+    def pass_for_hardware(self, megabits):
+        """Gives it a device and a speed in a mock of sysfs. Returns the file of the speed."""
+        [about] = json.loads(self.run("ip -json link show {}"))
+        self.run(f"""mount -t tmpfs tmpfs /sys/class/net; mkdir -p /sys/class/net/{{}}/device
+            cd /sys/class/net/{{}}; echo {about["ifindex"]} >ifindex
+            echo {about["address"]} >address; echo {megabits} >speed""")
+        return self.sandbox.root / "sys/class/net" / self.name / "speed"
 
     def send(self, flows=FLOWS, each=2):
         self.sandbox.run(*flood(PEER, flows, each))

@@ -3,9 +3,12 @@
  * the folder $NIC_SHIM, and logs each request for values to the file "log" there.
  *
  *	slow      each such request takes 10 ms
- *	old       the kernel writes a whole list whatever the length asked for, as older ones do
+ *	late      or 150 ms, which is past the deadline
+ *	hang      each such request, and each read of a link's speed, waits for the file to go, or
+ *40 s old       the kernel writes a whole list whatever the length asked for, as older ones do
  *	reversed  the names and the values come in the opposite order
  */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/ethtool.h>
@@ -33,6 +36,36 @@ static bool is_on(const char *name)
 	int fd = open_file(name, O_RDONLY);
 
 	return fd >= 0 && !close(fd);
+}
+
+static void hang(void)
+{
+	for (int i = 0; i < 2000 && is_on("hang"); i++)
+		usleep(20000);
+}
+
+static bool is_speed(long fd)
+{
+	char link[32], path[512] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", (int)fd);
+	return readlink(link, path, sizeof(path) - 1) > 0 && strstr(path, "/speed");
+}
+
+/* drilltop reads files with syscall(). */
+long syscall(long number, ...)
+{
+	long (*real)(long, ...), words[6];
+	va_list arguments;
+
+	*(void **)&real = dlsym(RTLD_NEXT, "syscall");
+	va_start(arguments, number);
+	for (int i = 0; i < 6; i++)
+		words[i] = va_arg(arguments, long);
+	va_end(arguments);
+	if (number == SYS_pread64 && is_speed(words[0]))
+		hang();
+	return real(number, words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 
 static void reverse(void *list, size_t count, size_t size)
@@ -64,8 +97,11 @@ static int ask_values(int fd, struct ifreq *request)
 {
 	struct ethtool_stats *values = (void *)request->ifr_data;
 
+	hang();
 	if (is_on("slow"))
 		usleep(10000);
+	if (is_on("late"))
+		usleep(150000);
 	int problem = ask(fd, request, &values->n_stats, values->data, sizeof(*values->data));
 	int log = open_file("log", O_WRONLY | O_CREAT | O_APPEND);
 

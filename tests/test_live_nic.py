@@ -194,10 +194,12 @@ def test_a_silent_interface_is_left_alone_until_it_is_in_sight(sandbox, shim):
     with on_sandbox(sandbox, wrapper=shim.wrapper) as term:
         time.sleep(2)
         before = reads()
-        time.sleep(11)
-        assert reads() == before > 0
+        time.sleep(2)
+        # It has a turn every 30 s.
+        assert 0 < before <= reads() <= before + 1
+        before = reads()
         term.keys("5")
-        term.see(lambda screen: "rest" in screen and reads() > before)
+        term.see(lambda screen: "rest" in screen and reads() > before + 5)
 
 
 def test_without_gro_the_queues_have_no_rate_and_it_says_why(sandbox):
@@ -292,6 +294,72 @@ def test_a_slow_driver_is_left_alone_for_a_while(sandbox, shim):
     assert_no_spike(found)
     assert sum(count for key, count in gains(found).items() if "tx" in key) == SENT
     assert len(shim.log()) < len(found)
+
+
+def follow(monitor, found, condition):
+    """Adds reports to `found` until one meets the condition, and returns that."""
+    def arrived():
+        found.extend(monitor.catch_up())
+        return condition(found[-1]) and found[-1]
+
+    return wait_until(arrived, "a report")
+
+
+def test_a_driver_that_hangs(sandbox, shim):
+    link = Link(sandbox)
+    monitor = sandbox.monitor(*WATCH, "-T", "nicstat", "-f", "value", wrapper=shim.wrapper)
+    found = [monitor.last]
+    (shim.dir / "hang").touch()
+    follow(monitor, found, lambda report: "hangs" in (net(report)["queues.note"] or ""))
+    link.receive()
+    link.send()
+    link.rename("eth1")
+    Link(sandbox, "gone").run("ip link delete {}")
+    meanwhile = monitor.catch_up() + [monitor.next() for _ in range(5)]
+    for report in meanwhile:
+        assert len(report["queue"]) == 8 and report["nicstat"]
+        assert {row[field] for row in report["queue"] for field in row
+                if field not in ("queue", "source")} == {None}
+        assert {row["value"] for row in report["nicstat"]} == {None}
+    assert net(meanwhile[-1], "eth1")["driver"] == "veth"
+    (shim.dir / "hang").unlink()
+    found += meanwhile
+    back = follow(monitor, found, lambda report: rows(report).get("eth1/rx0", {}).get(
+        "packets:rate") == 0)
+    assert figures(back) == link.truth() and not gains(found)
+    link.receive()
+    follow(monitor, found, lambda report: gains(found).total() == SENT)
+
+
+def test_a_driver_that_is_always_late_gives_totals_and_no_false_rate(sandbox, shim):
+    link = Link(sandbox, mq=False)
+    (shim.dir / "late").touch()
+    monitor = sandbox.monitor(*WATCH, wrapper=shim.wrapper)
+    link.receive()
+    found, truth = [], link.truth()
+    follow(monitor, found, lambda report: figures(report) == truth)
+    assert_no_spike(found)
+
+
+def test_a_speed_that_hangs(sandbox, shim):
+    speed = Link(sandbox, mq=False).pass_for_hardware(100)
+    monitor = sandbox.monitor("-T", "net", "-f", "speed,rx.bytes:rate", wrapper=shim.wrapper)
+    assert net(monitor.last)["speed"] == 10**8
+    (shim.dir / "hang").touch()
+    speed.write_text("1000\n")
+    follow(monitor, [], lambda report: net(report)["speed"] is None)
+    assert net(monitor.next()) == {"name": "eth0", "speed": None, "rx.bytes:rate": 0}
+    (shim.dir / "hang").unlink()
+    follow(monitor, [], lambda report: net(report)["speed"] == 10**9)
+
+
+def test_the_screen_opens_and_quits_while_a_driver_hangs(sandbox, shim):
+    Link(sandbox).pass_for_hardware(100)
+    (shim.dir / "hang").touch()
+    with on_sandbox(sandbox, "-T", "net", "-f", "name,queues.note",
+                    wrapper=[*shim.wrapper, "LSAN_OPTIONS=detect_leaks=0"]) as term:
+        term.see("eth0 .* no answer in time")
+    assert not (shim.dir / "log").exists()
 
 
 def test_exact_reads_even_a_slow_driver_every_time(sandbox, shim):

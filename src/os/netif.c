@@ -9,8 +9,10 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/scan.h"
+#include "os/clock.h"
 #include "os/descriptor.h"
 
 const char *const netif_dir_names[NETIF_DIRS] = { "rx", "tx" };
@@ -95,3 +97,46 @@ uint64_t netif_queues_mark(const struct root *root, const char *name)
 		return 0;
 	return status.st_nlink;
 }
+
+static void read_speeds(void *data)
+{
+	enum { LONGEST_TEXT = 4096 };
+	struct netif_speeds *speeds = data;
+	struct buf text = { 0 };
+
+	for (size_t i = 0; i < speeds->links.count; i++) {
+		struct netif_speed *link = &speeds->links.at[i];
+		int64_t start = clock_boot();
+
+		if (link->fd < 0)
+			continue;
+		/* An unknown speed reads -1, which old kernels print without its sign. */
+		if (root_read_fd(link->fd, &text, LONGEST_TEXT, true) ||
+		    !scan_is_uint(scan_trim(text.data), &link->megabits) ||
+		    link->megabits >= INT32_MAX)
+			link->megabits = 0;
+		link->cost = clock_boot() - start;
+		close(link->fd);
+		link->fd = -1;
+	}
+	buf_free(&text);
+}
+
+void netif_speeds_clear(struct netif_speeds *speeds)
+{
+	for (size_t i = 0; i < speeds->links.count; i++)
+		if (speeds->links.at[i].fd >= 0)
+			close(speeds->links.at[i].fd);
+	speeds->links.count = 0;
+}
+
+static void release_speeds(void *data)
+{
+	struct netif_speeds *speeds = data;
+
+	netif_speeds_clear(speeds);
+	free(speeds->links.at);
+}
+
+const struct slow_kind netif_speeds_kind = { "link speeds", sizeof(struct netif_speeds),
+					     read_speeds, release_speeds };

@@ -2,9 +2,14 @@
 #ifndef DRILLTOP_OS_NETIF_H
 #define DRILLTOP_OS_NETIF_H
 
+#include "base/mem.h"
 #include "os/root.h"
+#include "os/slow.h"
 
 #define NETIF_SYSFS(name, file) PATH_OF("sys/class/net/%s/%s", name, file)
+
+/* A read that holds the RTNL lock for no longer than this can be made in every sample. */
+#define NETIF_CHEAP_READ (5 * NS_PER_MS)
 
 enum netif_dir { NETIF_RX, NETIF_TX, NETIF_DIRS };
 
@@ -29,5 +34,22 @@ bool netif_in_sysfs(const struct root *root, int socket, const char *name, uint6
 void netif_count_queues(const struct root *root, const char *name, uint32_t counts[NETIF_DIRS]);
 /* A number that changes with the sum of those counts, and is much cheaper to get. */
 uint64_t netif_queues_mark(const struct root *root, const char *name);
+
+/* To read a link's `speed` in sysfs takes the RTNL lock, and may ask the firmware. */
+struct netif_speed {
+	uint64_t owner;    /* any number of the caller's */
+	int fd;            /* of that file, which the read closes; or negative */
+	uint64_t megabits; /* 0 if unknown */
+	int64_t cost;
+};
+
+/* The data of a slow read of some links' speeds. */
+struct netif_speeds {
+	ARRAY(struct netif_speed) links;
+};
+
+extern const struct slow_kind netif_speeds_kind;
+
+void netif_speeds_clear(struct netif_speeds *speeds);
 
 #endif

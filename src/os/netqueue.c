@@ -32,15 +32,13 @@ struct visit {
 void netqueue_init(struct netqueue_sockets *sockets)
 {
 	*sockets = (struct netqueue_sockets){ .route.bus = NETLINK_ROUTE,
-					      .generic.bus = NETLINK_GENERIC,
-					      .notices.bus = NETLINK_ROUTE };
+					      .generic.bus = NETLINK_GENERIC };
 }
 
 void netqueue_close(struct netqueue_sockets *sockets)
 {
 	netlink_close(&sockets->route);
 	netlink_close(&sockets->generic);
-	netlink_close(&sockets->notices);
 }
 
 struct netqueue netqueue_blank(enum netif_dir dir, uint64_t index)
@@ -71,12 +69,11 @@ static void take_notice(void *context, const struct nlmsghdr *message)
 			       (uint64_t)((const struct tcmsg *)about)->tcm_ifindex);
 }
 
-void netqueue_watch(struct netqueue_sockets *sockets, void (*changed)(void *, uint64_t ifindex),
+bool netqueue_watch(struct netlink *notices, void (*changed)(void *, uint64_t ifindex),
 		    void *context)
 {
-	if (netlink_listen(&sockets->notices, RTMGRP_LINK | RTMGRP_TC, take_notice,
-			   &(struct watch){ changed, context }) == ENOBUFS)
-		changed(context, 0);
+	return netlink_listen(notices, RTMGRP_LINK | RTMGRP_TC, take_notice,
+			      &(struct watch){ changed, context }) != ENOBUFS;
 }
 
 static void take_qstats(void *context, const struct nlmsghdr *message)

@@ -29,7 +29,7 @@ struct netqueue {
 typedef void netqueue_visitor(void *context, const struct netqueue *queue);
 
 struct netqueue_sockets {
-	struct netlink route, generic, notices;
+	struct netlink route, generic;
 	uint16_t family;
 	bool family_sought;
 };
@@ -42,9 +42,9 @@ struct netqueue netqueue_blank(enum netif_dir dir, uint64_t index);
 
 /*
  * Calls `changed` with each interface whose link or qdiscs the kernel has spoken of since the call
- * before, or with 0 if it may be any.
+ * before, without waiting. False if some notices were lost. `notices` is a socket of NETLINK_ROUTE.
  */
-void netqueue_watch(struct netqueue_sockets *sockets, void (*changed)(void *, uint64_t ifindex),
+bool netqueue_watch(struct netlink *notices, void (*changed)(void *, uint64_t ifindex),
 		    void *context);
 
 /* Every queue of every interface that is up and whose driver keeps qstats. */

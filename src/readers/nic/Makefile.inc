@@ -8,6 +8,7 @@ libcore_a_SOURCES += \
 	src/readers/nic/card.c src/readers/nic/card.h \
 	src/readers/nic/counts.c src/readers/nic/counts.h \
 	src/readers/nic/drivers.c src/readers/nic/drivers.h \
+	src/readers/nic/interfaces.c src/readers/nic/interfaces.h \
 	src/readers/nic/irqs.c src/readers/nic/irqs.h \
 	src/readers/nic/live.c src/readers/nic/live.h \
 	src/readers/nic/merge.c src/readers/nic/merge.h \

@@ -1,23 +1,69 @@
 #include "readers/nic/card.h"
 
-void card_init(struct card *card, const char *name, uint64_t ifindex)
+#include <string.h>
+
+struct card *card_new(const char *name, uint64_t ifindex)
 {
+	struct card *card = mem_zero(1, sizeof(*card));
+
 	*card = (struct card){ .name = mem_string(name), .ifindex = ifindex };
+	return card;
 }
 
 void card_free(struct card *card)
 {
+	if (!card)
+		return;
 	free(card->name);
 	statistics_free(&card->list);
 	for (int i = 0; i < SOURCE_COUNT; i++)
 		counts_free(&card->sources[i]);
 	for (int dir = 0; dir < NETIF_DIRS; dir++)
 		free(card->irqs[dir].at);
+	free(card);
 }
 
 bool card_has_flag(const struct card *card, enum driver_flag flag)
 {
 	return card->list.driver && card->list.driver->flags & flag;
+}
+
+bool card_has_qstats(const struct card *card)
+{
+	const struct counts *qstats = &card->sources[SOURCE_QSTATS];
+
+	return !counts_are_empty(qstats) || qstats->had[NETIF_RX] || qstats->had[NETIF_TX];
+}
+
+bool card_has_counts(const struct card *card)
+{
+	return card->list.uses.count || card_has_qstats(card) ||
+	       !counts_are_empty(&card->sources[SOURCE_MQ]);
+}
+
+static bool device_counts_drops(const struct card *card)
+{
+	for (int dir = 0; dir < NETIF_DIRS; dir++) {
+		const struct queue_counts *queue =
+			counts_find(&card->sources[SOURCE_QSTATS], dir, 0);
+
+		if (queue && queue->of[NETQUEUE_DROPS] != MISSING)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A qdisc drops packets that the interface never counts, and hardware may bring the interface's
+ * counters up to date only every few seconds. Those of virtio_net and ifb are the sums of their
+ * queues', made as they are read.
+ */
+bool card_moves_with_interface(const struct card *card)
+{
+	if (card->slow || !counts_are_empty(&card->sources[SOURCE_MQ]) || device_counts_drops(card))
+		return false;
+	return card_has_flag(card, DRIVER_SOFTWARE) || !strcmp(card->about.driver, "virtio_net") ||
+	       !strcmp(card->about.driver, "ifb");
 }
 
 /* Up to the last queue that has ever counted anything. */

@@ -5,12 +5,22 @@
 #ifndef DRILLTOP_READERS_NIC_CARD_H
 #define DRILLTOP_READERS_NIC_CARD_H
 
+#include "model/reader.h"
 #include "os/ethtool.h"
 #include "readers/nic/pace.h"
 #include "readers/nic/statistics.h"
 
 /* Of those that have a figure, the first gives it. */
 enum card_source { SOURCE_QSTATS, SOURCE_ETHTOOL, SOURCE_MQ, SOURCE_COUNT };
+
+/* How much the running kernel is asked about a card. */
+enum card_plan {
+	PLAN_NOTHING,
+	PLAN_DRIVER,   /* `about` alone */
+	PLAN_CHANNELS, /* whether they are as before; if not, it becomes PLAN_QUEUES */
+	PLAN_QUEUES,
+	PLAN_WHOLE_LIST, /* the statistics too, even if none is of a queue */
+};
 
 struct card {
 	char *name;
@@ -27,20 +37,27 @@ struct card {
 	bool reshaped; /* this sample found other names or channels than the one before */
 
 	/* On the live system alone. */
+	uint64_t row_id;
+	enum card_plan plan;
 	struct pace pace;
 	uint32_t channels[NETIF_DIRS];
 	uint64_t queues_mark;
-	int64_t examine_at;
 	bool identified;
-	bool idle;    /* the interface's counters have not moved, and no more is wanted of it */
-	bool closely; /* it or its queues are in sight, sorted by or in a report */
-	bool dormant; /* since it was examined it has been idle, and nobody has looked at queues */
+	bool slow; /* one of its sources is being backed off from */
 };
 
-void card_init(struct card *card, const char *name, uint64_t ifindex);
+struct card *card_new(const char *name, uint64_t ifindex);
+/* It may be NULL. */
 void card_free(struct card *card);
 
 bool card_has_flag(const struct card *card, enum driver_flag flag);
+/* Or had them until the last dump. */
+bool card_has_qstats(const struct card *card);
+/* Whether any source has figures of its queues. */
+bool card_has_counts(const struct card *card);
+/* Whether the interface's counters are a probe for its queues: they move if a queue's packets do.
+ */
+bool card_moves_with_interface(const struct card *card);
 /* How far the numbers of the queues in use go, in each direction. */
 void card_count_queues(const struct card *card, size_t counts[NETIF_DIRS]);
 

@@ -1,10 +1,22 @@
-/* Filling cards in from the running kernel. Nothing is opened until it is needed. */
+/*
+ * Filling cards in from the running kernel. Each question takes the RTNL lock, which all network
+ * configuration shares, and a driver may hold it while it waits for its firmware. If one question
+ * hangs, all would; so a sample's questions are one slow read, whose data is a `struct nic_live`.
+ * Nothing is opened until it is needed.
+ */
 #ifndef DRILLTOP_READERS_NIC_LIVE_H
 #define DRILLTOP_READERS_NIC_LIVE_H
 
+#include "os/slow.h"
 #include "readers/nic/card.h"
 
 struct nic_live {
+	ARRAY(struct card *) cards; /* those to fill in, which it owns while it has them */
+	bool qstats_wanted;
+	bool exact; /* no source is backed off from */
+	int64_t interval;
+	int64_t fixed_time; /* of every read where /proc is no procfs; else -1 */
+
 	struct ethtool ethtool;
 	struct netqueue_sockets sockets;
 	struct pace qstats_pace;
@@ -12,25 +24,13 @@ struct nic_live {
 	int64_t cost; /* of the last request for values */
 };
 
-void nic_live_init(struct nic_live *live);
-void nic_live_free(struct nic_live *live);
+/* Its work does for each card what the card's `plan` says, but for sysfs and the IRQs. */
+extern const struct slow_kind nic_live_kind;
 
-/* Fills in `about`. */
-void nic_live_identify(struct nic_live *live, struct card *card);
-/*
- * Begins a sample with what the kernel tells of all interfaces at once: which have changed, and
- * if they are wanted their qstats. `cards` may have NULLs in it.
- */
-void nic_live_begin(struct nic_live *live, const struct sample *sample, struct card *const *cards,
-		    size_t count, bool qstats);
-/*
- * Whether no queue can have moved since the last read. Unless the card is watched closely, it
- * takes the channels to be as they were.
- */
-bool nic_live_is_at_rest(const struct nic_live *live, const struct sample *sample,
-			 const struct card *card);
-/* Fills in the rest but for the IRQs. Statistics of no queue are read only for the `whole_list`. */
-void nic_live_read(struct nic_live *live, const struct sample *sample, struct card *card,
-		   bool whole_list);
+void nic_live_init(struct nic_live *live);
+/* Before the work. */
+void nic_live_begin(struct nic_live *live, const struct sample *sample, bool qstats_wanted);
+/* After the work, for each card: adds what sysfs says, which takes no such lock. */
+void nic_live_finish(const struct nic_live *live, const struct root *root, struct card *card);
 
 #endif

@@ -1,11 +1,8 @@
 #include "readers/nic/nic.h"
 
-#include <string.h>
-
+#include "readers/nic/interfaces.h"
 #include "readers/nic/irqs.h"
 #include "readers/nic/live.h"
-#include "readers/nic/nicstat.h"
-#include "readers/nic/queue.h"
 #include "readers/nic/tree.h"
 
 static const struct field_spec driver_fields[] = {
@@ -14,22 +11,10 @@ static const struct field_spec driver_fields[] = {
 
 static const struct group_spec driver_group = GROUP("net", "driver", driver_fields, NULL);
 
-/* What goes with one row of `net`. */
-struct interface {
-	uint64_t row_id; /* 0 if there is none */
-	bool renamed;
-	struct queue_rows queues;
-	struct nicstat_rows stats;
-};
-
 struct nic {
 	struct group_ref driver, nicstat;
 	struct queue_table queues;
-	uint32_t name_field, ifindex_field;
-	/* Both by slot of `net`. */
-	ARRAY(struct interface) interfaces;
-	ARRAY(struct card *) cards;
-	struct nic_live live;
+	struct interfaces interfaces;
 	uint64_t wanted_before;
 };
 
@@ -47,144 +32,83 @@ static void *nic_open(struct store *store)
 	nic->driver = group_of(store, &driver_group);
 	nic->nicstat = nicstat_open(store);
 	queue_open(&nic->queues, store);
-	nic->name_field = nic->driver.table->def->key->index;
-	nic->ifindex_field = schema_field(nic->driver.table->def, "ifindex")->index;
-	nic_live_init(&nic->live);
+	interfaces_init(&nic->interfaces, nic->driver.table);
 	return nic;
 }
 
-static void forget(struct nic *nic, uint32_t slot, bool remove_rows)
-{
-	struct interface *interface = &nic->interfaces.at[slot];
-
-	if (!interface->row_id)
-		return;
-	queue_drop(remove_rows ? &nic->queues : NULL, &interface->queues);
-	nicstat_drop(remove_rows ? &nic->nicstat : NULL, &interface->stats);
-	card_free(nic->cards.at[slot]);
-	free(nic->cards.at[slot]);
-	nic->cards.at[slot] = NULL;
-	interface->row_id = 0;
-}
-
-/* Keeps a card for each row of `net`, which procfs has just brought up to date. */
-static void follow_row(struct nic *nic, uint32_t slot)
+/* Keeps an interface for each row of `net`, or with `wanted` false for none. */
+static void follow_row(struct nic *nic, const struct sample *sample, uint32_t slot, bool wanted)
 {
 	const struct table *net = nic->driver.table;
-	struct interface *interface = &nic->interfaces.at[slot];
-	uint64_t id = net->rows[slot].id;
+	struct interface *interface = &nic->interfaces.by_slot.at[slot];
+	bool named = wanted && net->rows[slot].id && row_key_text(net, slot);
+	uint64_t id = named ? net->rows[slot].id : 0;
 
-	interface->renamed = false;
-	if (interface->row_id == id && net->stamps[slot] != net->store->frame)
-		return;
-	const char *name = id ? blob_text(table_blob(net, slot, nic->name_field)) : NULL;
-
-	if (interface->row_id != id || !name)
-		forget(nic, slot, true);
-	if (!name)
-		return;
-	struct card *card = nic->cards.at[slot];
-
-	if (!card) {
-		card = nic->cards.at[slot] = mem_zero(1, sizeof(*card));
-		card_init(card, name, table_number(net, slot, nic->ifindex_field));
-		*interface = (struct interface){ .row_id = id, .renamed = true };
-	} else if (strcmp(card->name, name) != 0) {
-		free(card->name);
-		card->name = mem_string(name);
-		card->examine_at = 0;
-		interface->renamed = true;
+	if (interface->row_id != id) {
+		queue_drop(&nic->queues, &interface->queues);
+		nicstat_drop(&nic->nicstat, &interface->stats);
+		interface_forget(interface);
 	}
-}
-
-static void note_interest(struct nic *nic, const struct sample *sample, uint32_t slot,
-			  bool demand_changed)
-{
-	const struct table *net = nic->driver.table;
-	const struct table_demand *queues =
-		&sample->demand->tables[nic->queues.groups[QUEUE_ID].table->def->index];
-	bool any_queue = queues->shown.count || queues->groups[REACH_ALL];
-	struct card *card = nic->cards.at[slot];
-
-	card->idle = net->stamps[slot] != net->store->frame && !demand_changed &&
-		     !nicstat_wanted(&nic->nicstat, sample, net, slot);
-	card->closely = sample->demand->freshness != FRESH_SHOWN ||
-			row_is_shown(sample, net, slot) ||
-			(!card_has_flag(card, DRIVER_SOFTWARE) && any_queue);
-	card->dormant &= card->idle && !card->closely && !any_queue;
-}
-
-static void identify(struct nic_live *live, const struct root *root, struct card *card)
-{
-	if (root->path)
-		nic_tree_identify(root, card);
-	else
-		nic_live_identify(live, card);
-}
-
-static void read_card(struct nic_live *live, const struct sample *sample, struct card *card,
-		      bool whole_list)
-{
-	if (sample->root->path)
-		nic_tree_read(sample->root, sample_time(sample), card);
-	else
-		nic_live_read(live, sample, card, whole_list);
-}
-
-static void put_driver(struct nic *nic, const struct sample *sample, uint32_t slot, bool refresh)
-{
-	struct card *card = nic->cards.at[slot];
-
-	if (card->identified && !refresh && !sample->root->path)
+	if (!id)
 		return;
-	identify(&nic->live, sample->root, card);
-	if (!group_wanted(&nic->driver, sample))
-		return;
-	group_put(&nic->driver, slot, 0, NULL);
-	group_put_text(&nic->driver, slot, 0, *card->about.driver ? card->about.driver : NULL);
+	interfaces_follow(&nic->interfaces, sample, slot);
+	interface->queues_wanted = group_wanted(&nic->queues.groups[QUEUE_ID], sample);
+	interface->stats_wanted = nicstat_wanted(&nic->nicstat, sample, net, slot);
+	interface->watched = queue_is_watched(&nic->queues, sample, &interface->queues, slot);
 }
 
-static bool is_slow(const struct nic_live *live, const struct card *card)
+/* An interface keeps its driver, but the next tree may have another. */
+static void put_driver(struct nic *nic, const struct sample *sample, uint32_t slot,
+		       const struct card *card)
 {
-	return (card->pace.backed_off && card->list.uses.count) ||
-	       (live->qstats_pace.backed_off && !counts_are_empty(&card->sources[SOURCE_QSTATS]));
+	const struct group_ref *group = &nic->driver;
+	bool known = table_status(group->table, slot, group->index) == STATUS_OK;
+
+	if (!group_wanted(group, sample) || (!sample->root->path && (known || !card->identified)))
+		return;
+	group_put(group, slot, 0, NULL);
+	group_put_text(group, slot, 0, *card->about.driver ? card->about.driver : NULL);
+}
+
+static void put_queues(const struct queue_pass *pass, enum outcome outcome,
+		       struct irq_handlers *handlers)
+{
+	if (outcome == CARD_AT_REST) {
+		queue_confirm(pass);
+	} else if (outcome == CARD_UNANSWERED) {
+		queue_put_unanswered(pass);
+	} else {
+		if (group_wanted(&pass->queues->groups[QUEUE_IRQ], pass->sample) &&
+		    pass->card->examined)
+			irqs_match(handlers, pass->sample->root, pass->card);
+		queue_put(pass);
+	}
 }
 
 static void put_interface(struct nic *nic, const struct sample *sample, uint32_t slot,
-			  bool demand_changed, struct irq_handlers *handlers)
+			  struct irq_handlers *handlers)
 {
-	struct interface *interface = &nic->interfaces.at[slot];
-	struct card *card = nic->cards.at[slot];
-	const struct table *net = nic->driver.table;
-	bool queues = group_wanted(&nic->queues.groups[QUEUE_ID], sample);
-	bool stats = nicstat_wanted(&nic->nicstat, sample, net, slot);
-	struct queue_pass pass = { .queues = &nic->queues,
-				   .sample = sample,
-				   .card = card,
-				   .rows = &interface->queues,
-				   .net_slot = slot,
-				   .refresh = demand_changed || interface->renamed };
+	struct interface *interface = &nic->interfaces.by_slot.at[slot];
+	const struct queue_pass pass = { .queues = &nic->queues,
+					 .sample = sample,
+					 .card = interface->card,
+					 .rows = &interface->queues,
+					 .net_slot = slot,
+					 .refresh = interface->refresh };
 
-	put_driver(nic, sample, slot, pass.refresh);
-	if (!queues)
+	if (interface->card)
+		put_driver(nic, sample, slot, interface->card);
+	if (interface->queues_wanted)
+		put_queues(&pass, interface->outcome, handlers);
+	else
 		queue_drop(&nic->queues, &interface->queues);
-	if (!stats)
+	if (!interface->stats_wanted)
 		nicstat_drop(&nic->nicstat, &interface->stats);
-	if (!queues && !stats)
-		return;
-	if (!stats && !pass.refresh && !sample->root->path &&
-	    nic_live_is_at_rest(&nic->live, sample, card)) {
-		queue_confirm(&pass);
-		return;
-	}
-	read_card(&nic->live, sample, card, stats);
-	if (group_wanted(&nic->queues.groups[QUEUE_IRQ], sample) && card->examined)
-		irqs_match(handlers, sample->root, card);
-	pass.slow = is_slow(&nic->live, card);
-	if (queues)
-		queue_put(&pass);
-	if (stats)
-		nicstat_put(&nic->nicstat, &interface->stats, card, interface->renamed);
+	else if (interface->outcome == CARD_READ)
+		nicstat_put(&nic->nicstat, &interface->stats, interface->card, interface->refresh);
+	else
+		nicstat_put_unanswered(&nic->nicstat, &interface->stats);
+	interface->refresh = interface->outcome == CARD_UNANSWERED;
 }
 
 /* A bit for each of this reader's groups that is wanted. */
@@ -202,31 +126,23 @@ static uint64_t wanted_groups(const struct nic *nic, const struct sample *sample
 static bool nic_sample(void *state, const struct sample *sample, struct error *error)
 {
 	struct nic *nic = state;
+	struct interfaces *all = &nic->interfaces;
 	struct irq_handlers handlers = { 0 };
 	uint64_t wanted = wanted_groups(nic, sample);
-	bool queues = group_wanted(&nic->queues.groups[QUEUE_ID], sample);
 
 	(void)error;
-	while (wanted && nic->cards.count < nic->driver.table->slot_count) {
-		ARRAY_PUSH(nic->interfaces, (struct interface){ 0 });
-		ARRAY_PUSH(nic->cards, NULL);
+	while (wanted && all->by_slot.count < all->net->slot_count)
+		ARRAY_PUSH(all->by_slot, (struct interface){ 0 });
+	for (uint32_t slot = 0; slot < all->by_slot.count; slot++) {
+		follow_row(nic, sample, slot, wanted);
+		all->by_slot.at[slot].examine |= (wanted & ~nic->wanted_before) != 0;
+		all->by_slot.at[slot].refresh |= wanted != nic->wanted_before;
 	}
-	for (uint32_t slot = 0; slot < nic->cards.count; slot++) {
-		if (wanted)
-			follow_row(nic, slot);
-		else
-			forget(nic, slot, true);
-		if (!nic->cards.at[slot])
-			continue;
-		if (wanted & ~nic->wanted_before)
-			nic->cards.at[slot]->examine_at = 0;
-		note_interest(nic, sample, slot, wanted != nic->wanted_before);
-	}
-	if (!sample->root->path && (queues || group_wanted(&nic->nicstat, sample)))
-		nic_live_begin(&nic->live, sample, nic->cards.at, nic->cards.count, queues);
-	for (uint32_t slot = 0; slot < nic->cards.count; slot++)
-		if (nic->cards.at[slot])
-			put_interface(nic, sample, slot, wanted != nic->wanted_before, &handlers);
+	if (wanted)
+		interfaces_read(all, sample);
+	for (uint32_t slot = 0; slot < all->by_slot.count; slot++)
+		if (all->by_slot.at[slot].row_id)
+			put_interface(nic, sample, slot, &handlers);
 	nic->wanted_before = wanted;
 	irq_handlers_free(&handlers);
 	return true;
@@ -236,17 +152,17 @@ static void nic_close(void *state)
 {
 	struct nic *nic = state;
 
-	for (uint32_t slot = 0; slot < nic->cards.count; slot++)
-		forget(nic, slot, false);
-	free(nic->interfaces.at);
-	free(nic->cards.at);
+	for (size_t slot = 0; slot < nic->interfaces.by_slot.count; slot++) {
+		queue_drop(NULL, &nic->interfaces.by_slot.at[slot].queues);
+		nicstat_drop(NULL, &nic->interfaces.by_slot.at[slot].stats);
+	}
+	interfaces_free(&nic->interfaces);
 	queue_close(&nic->queues);
-	nic_live_free(&nic->live);
 	free(nic);
 }
 
 struct listing {
-	ARRAY(struct card *) cards;
+	struct nic_live *live;
 	struct map seen;
 };
 
@@ -256,10 +172,11 @@ static void list_card(void *context, const char *name)
 
 	if (map_get(&listing->seen, map_text_key(name)) != NONE)
 		return;
-	struct card *card = mem_zero(1, sizeof(*card));
+	struct card *card = card_new(name, 0);
 
-	card_init(card, name, 0);
-	ARRAY_PUSH(listing->cards, card);
+	card->plan = PLAN_WHOLE_LIST;
+	card->examined = true;
+	ARRAY_PUSH(listing->live->cards, card); /* NOLINT(bugprone-sizeof-expression) */
 	map_put(&listing->seen, map_text_key(name), 0);
 }
 
@@ -269,9 +186,9 @@ static void list_cards(const struct capture *capture, struct listing *listing)
 	const struct root written = { .fd = capture->fd, .proc_fd = -1 };
 
 	root_list(&written, "sys/class/net", list_card, listing);
-	for (size_t i = 0; i < listing->cards.count; i++)
-		listing->cards.at[i]->ifindex =
-			netif_sysfs_index(&written, listing->cards.at[i]->name);
+	for (size_t i = 0; i < listing->live->cards.count; i++)
+		listing->live->cards.at[i]->ifindex =
+			netif_sysfs_index(&written, listing->live->cards.at[i]->name);
 	if (!capture->from->path)
 		return;
 	root_list(capture->from, "ethtool", list_card, listing);
@@ -284,27 +201,29 @@ static void nic_capture(struct capture *capture)
 	const struct sample sample = { capture->from, &(struct store){ 0 },
 				       &(struct demand){ .freshness = FRESH_EXACT } };
 	struct irq_handlers handlers = { 0 };
-	struct listing listing = { 0 };
 	struct nic_live live;
+	struct listing listing = { .live = &live };
 
 	nic_live_init(&live);
 	list_cards(capture, &listing);
+	nic_live_begin(&live, &sample, true);
 	if (!capture->from->path)
-		nic_live_begin(&live, &sample, listing.cards.at, listing.cards.count, true);
-	for (size_t i = 0; i < listing.cards.count; i++) {
-		struct card *card = listing.cards.at[i];
+		nic_live_kind.work(&live);
+	for (size_t i = 0; i < live.cards.count; i++) {
+		struct card *card = live.cards.at[i];
 
-		identify(&live, capture->from, card);
-		read_card(&live, &sample, card, true);
+		if (capture->from->path) {
+			nic_tree_identify(capture->from, card);
+			nic_tree_read(capture->from, sample_time(&sample), card);
+		} else {
+			nic_live_finish(&live, capture->from, card);
+		}
 		irqs_match(&handlers, capture->from, card);
 		nic_tree_write(capture, card);
-		card_free(card);
-		free(card);
 	}
-	free(listing.cards.at);
 	map_free(&listing.seen);
 	irq_handlers_free(&handlers);
-	nic_live_free(&live);
+	nic_live_kind.release(&live);
 }
 
 const struct reader nic_reader = {

@@ -182,6 +182,13 @@ void nicstat_put(const struct group_ref *group, struct nicstat_rows *rows, const
 	}
 }
 
+void nicstat_put_unanswered(const struct group_ref *group, const struct nicstat_rows *rows)
+{
+	for (size_t i = 0; i < rows->rows.count; i++)
+		group_put(group, rows->rows.at[i].slot, group->table->store->now.boot,
+			  (uint64_t[STAT_FIELDS]){ [STAT_VALUE] = MISSING });
+}
+
 void nicstat_drop(const struct group_ref *group, struct nicstat_rows *rows)
 {
 	for (size_t i = 0; group && i < rows->rows.count; i++)

@@ -20,6 +20,8 @@ bool nicstat_wanted(const struct group_ref *group, const struct sample *sample,
 		    const struct table *net, uint32_t net_slot);
 void nicstat_put(const struct group_ref *group, struct nicstat_rows *rows, const struct card *card,
 		 bool renamed);
+/* Leaves the rows, with their values missing. */
+void nicstat_put_unanswered(const struct group_ref *group, const struct nicstat_rows *rows);
 /* Frees the rows, and with `group` takes them out of the table. */
 void nicstat_drop(const struct group_ref *group, struct nicstat_rows *rows);
 

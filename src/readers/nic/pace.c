@@ -2,34 +2,34 @@
 
 #include <string.h>
 
-/* A read holds a lock that all network configuration needs: at most one part in SHARE of time. */
-enum { SHARE = 50 };
-#define ALWAYS_AFFORDABLE (5 * NS_PER_MS)
-#define LONGEST_REST (60 * NS_PER_SEC)
+#include "model/freshness.h"
+#include "os/clock.h"
+#include "os/netif.h"
 
-bool pace_allows(const struct pace *pace, const struct sample *sample)
+/* The lock is held for at most one part in so many of the time. */
+enum { SHARE = 50 };
+
+bool pace_allows(const struct pace *pace)
 {
-	return !pace->backed_off || sample->demand->freshness == FRESH_EXACT ||
-	       sample_time(sample) >= pace->rest_until;
+	return !pace->backed_off || clock_boot() >= pace->rest_until;
 }
 
 bool pace_is_suspect(const struct pace *pace)
 {
-	return pace->costs[0] > ALWAYS_AFFORDABLE;
+	return pace->costs[0] > NETIF_CHEAP_READ;
 }
 
-void pace_note(struct pace *pace, const struct sample *sample, int64_t cost)
+void pace_note(struct pace *pace, int64_t cost, int64_t interval)
 {
-	bool second_in_a_row = pace->frame + 1 == sample->store->frame;
-
 	memmove(&pace->costs[1], pace->costs, sizeof(pace->costs) - sizeof(*pace->costs));
 	pace->costs[0] = cost;
-	pace->frame = sample->store->frame;
 	/* One read may have waited for that lock or for a CPU, so the quickest is what counts. */
 	for (size_t i = 0; i < COUNT_OF(pace->costs); i++)
 		cost = MIN(cost, pace->costs[i]);
-	pace->backed_off = cost > ALWAYS_AFFORDABLE && cost * SHARE > sample->store->interval &&
-			   sample->demand->freshness != FRESH_EXACT;
-	if (pace->backed_off && second_in_a_row)
-		pace->rest_until = sample_time(sample) + MIN(2 * cost * SHARE, LONGEST_REST);
+	pace->backed_off = cost > NETIF_CHEAP_READ && cost * SHARE > interval;
+	bool rests = pace->backed_off && pace->read_since_rest;
+
+	if (rests)
+		pace->rest_until = clock_boot() + MIN(2 * cost * SHARE, FRESH_LIMIT);
+	pace->read_since_rest = !rests;
 }

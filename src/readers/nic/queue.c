@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/scan.h"
+#include "model/freshness.h"
 #include "model/total.h"
 #include "readers/nic/merge.h"
 #include "readers/nic/queue_fields.h"
@@ -228,12 +229,13 @@ static void put_irq(const struct queue_pass *pass, const struct queue_row *row, 
 	group_put_text(group, row->slot, IRQ_NUMBER, text->data);
 }
 
-/* An affinity takes a file to read, so the screen leaves those out of sight for a while. */
+/* A card is examined at its turn, which is therefore that of its affinities too. */
 static void put_irqs(const struct queue_pass *pass, enum netif_dir dir)
 {
 	const struct group_ref *group = &pass->queues->groups[QUEUE_IRQ];
 	const struct queue_way *way = &pass->rows->ways[dir], *rx = &pass->rows->ways[NETIF_RX];
-	bool all = pass->card->examined || pass->sample->demand->freshness != FRESH_SHOWN;
+	bool all = pass->card->examined ||
+		   fresh_watched(pass->sample, group->table, false) >> group->index & 1;
 
 	if (!group_wanted(group, pass->sample))
 		return;
@@ -273,7 +275,7 @@ static const char *note_for(const struct queue_pass *pass, bool has_rows)
 		return N_("no queue counters: a mounted host's are out of reach");
 	if (!has_rows)
 		return N_("no queue counters from its driver, and no mq qdisc");
-	if (pass->slow)
+	if (pass->card->slow)
 		return N_("the driver is slow to answer, so it is read only now and then");
 	return pass->rows->bypassed ? N_("receive queues count only with GRO or XDP on") : NULL;
 }
@@ -335,6 +337,46 @@ void queue_confirm(const struct queue_pass *pass)
 	}
 	group_confirm(&groups[QUEUE_NET], pass->net_slot, time);
 	pass->rows->gained = false;
+}
+
+void queue_put_unanswered(const struct queue_pass *pass)
+{
+	const struct group_ref *groups = pass->queues->groups;
+	uint64_t values[NET_NOTE];
+
+	for (int dir = 0; dir < NETIF_DIRS; dir++) {
+		struct queue_way *way = &pass->rows->ways[dir];
+
+		way->packets = way->bytes = MISSING;
+		for (size_t i = 0; i < way->rows.count; i++)
+			for (int group = QUEUE_TRAFFIC; group < QUEUE_NET; group++)
+				if (way->rows.at[i].slot != NONE &&
+				    group_wanted(&groups[group], pass->sample))
+					group_fail(&groups[group], way->rows.at[i].slot, ETIMEDOUT);
+	}
+	if (!group_wanted(&groups[QUEUE_NET], pass->sample))
+		return;
+	values_clear(values, NET_NOTE);
+	group_put(&groups[QUEUE_NET], pass->net_slot, sample_time(pass->sample), values);
+	group_put_text(&groups[QUEUE_NET], pass->net_slot, NET_NOTE,
+		       N_("no answer in time: a driver hangs, or the RTNL lock is held"));
+}
+
+bool queue_is_watched(const struct queue_table *queues, const struct sample *sample,
+		      const struct queue_rows *rows, uint32_t net_slot)
+{
+	const struct group_ref *sums = &queues->groups[QUEUE_NET];
+	const struct table *table = queues->groups[QUEUE_ID].table;
+	bool net_shown = row_is_shown(sample, sums->table, net_slot), shown = false;
+
+	for (int dir = 0; dir < NETIF_DIRS; dir++)
+		for (size_t i = 0; !shown && i < rows->ways[dir].rows.count; i++) {
+			uint32_t slot = rows->ways[dir].rows.at[i].slot;
+
+			shown = slot != NONE && row_is_shown(sample, table, slot);
+		}
+	return fresh_watched(sample, table, shown) ||
+	       fresh_watched(sample, sums->table, net_shown) >> sums->index & 1;
 }
 
 void queue_drop(const struct queue_table *queues, struct queue_rows *rows)

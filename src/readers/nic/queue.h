@@ -41,6 +41,10 @@ void queue_declare(struct schema *schema, const char *reader);
 void queue_open(struct queue_table *queues, struct store *store);
 void queue_close(struct queue_table *queues);
 
+/* Whether any figure of an interface's queues is shown, sorted by, filtered by or reported. */
+bool queue_is_watched(const struct queue_table *queues, const struct sample *sample,
+		      const struct queue_rows *rows, uint32_t net_slot);
+
 struct queue_pass {
 	struct queue_table *queues;
 	const struct sample *sample;
@@ -48,12 +52,13 @@ struct queue_pass {
 	struct queue_rows *rows;
 	uint32_t net_slot;
 	bool refresh; /* store even what has not changed: the name has, or the demand */
-	bool slow;    /* a source is being backed off from */
 };
 
 void queue_put(const struct queue_pass *pass);
 /* Says that nothing has moved, so that the card was not read. */
 void queue_confirm(const struct queue_pass *pass);
+/* Leaves the rows, with their figures missing. It needs no card. */
+void queue_put_unanswered(const struct queue_pass *pass);
 /* Frees the rows, and with `queues` takes them out of the table. */
 void queue_drop(const struct queue_table *queues, struct queue_rows *rows);
 

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/scan.h"
+#include "model/freshness.h"
 #include "model/roster.h"
 #include "model/total.h"
 #include "readers/procfs/procfs.h"
@@ -79,8 +80,7 @@ static const struct group_spec groups[] = {
 	[HOST] = GROUP("system", "irqs", host_fields, "irq/counts"),
 };
 
-/* A quiet interrupt's affinity is read again in one sample of this many. */
-enum { AFFINITY_SWEEP = 16, AFFINITY_BATCH = 64, CPU_LIMIT = 1 << 16 };
+enum { CPU_LIMIT = 1 << 16 };
 
 struct cpu_totals {
 	struct total of[CPU_FIELDS];
@@ -302,17 +302,6 @@ static const char *parse_key(char **line)
 
 #define AFFINITY_PATH(key) PATH_OF("proc/irq/%s/smp_affinity_list", key)
 
-static bool affinity_is_due(const struct sample *sample, const struct group_ref *group,
-			    uint32_t slot)
-{
-	const struct table *table = group->table;
-
-	return row_is_shown(sample, table, slot) || sample->demand->freshness != FRESH_SHOWN ||
-	       !sample->root->real_proc ||
-	       table_status(table, slot, group->index) == STATUS_UNASKED ||
-	       (table->store->frame + slot / AFFINITY_BATCH) % AFFINITY_SWEEP == 0;
-}
-
 static void put_affinity(struct irqs *irqs, const struct sample *sample,
 			 const struct group_ref *group, uint32_t slot, const char *key)
 {
@@ -373,7 +362,7 @@ static void irq_sample(void *state, const struct sample *sample, const struct gr
 			complete &= counted;
 		}
 		if (group_wanted(&handles[AFFINITY], sample) &&
-		    affinity_is_due(sample, &handles[AFFINITY], slot))
+		    fresh_is_due(sample, &handles[AFFINITY], slot))
 			put_affinity(irqs, sample, &handles[AFFINITY], slot, key);
 	}
 	roster_drop_unclaimed(&irqs->roster, table);

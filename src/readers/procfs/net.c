@@ -1,10 +1,12 @@
 /* /proc/net/dev: each interface, and the host's total with each byte counted once. */
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/scan.h"
 #include "base/text.h"
+#include "model/freshness.h"
 #include "model/roster.h"
 #include "model/total.h"
 #include "os/netif.h"
@@ -88,22 +90,19 @@ enum net_kind { NET_HARDWARE, NET_VIRTUAL, NET_RELAY, NET_STACKED, NET_LOOPBACK 
 
 static const char *const kind_names[] = { "hardware", "virtual", "relay", "stacked", "loopback" };
 
-/* Reading a link's speed takes a kernel lock and may ask the firmware. */
-#define LINK_INTERVAL (10 * NS_PER_SEC)
-#define SILENT_LINK_INTERVAL (60 * NS_PER_SEC)
-
 struct interface {
 	enum net_kind kind;
-	uint64_t megabits;
-	int64_t examined_at;
-	bool settled;  /* a veth or the like, which stays what it is while it keeps its name */
-	bool in_sysfs; /* which may be that of another network namespace */
-	bool listed;   /* in proc/net/dev */
+	bool speed_due;    /* until there is an answer */
+	bool speed_costly; /* to hold the RTNL lock that long in every sample would do harm */
+	bool settled;      /* a veth or the like, which stays what it is while it keeps its name */
+	bool in_sysfs;     /* which may be that of another network namespace */
+	bool listed;       /* in proc/net/dev */
 };
 
 struct interfaces {
 	struct roster roster;
 	ARRAY(struct interface) by_slot;
+	struct slow_read *speeds;
 	int socket, file; /* each plus one; the file is the live system's proc/net/dev */
 };
 
@@ -159,11 +158,6 @@ static void examine(struct interface *interface, const struct root *root, const 
 	interface->kind = classify(root, name, use_sysfs);
 	interface->settled = interface->kind == NET_RELAY &&
 			     !(use_sysfs && root_exists(root, NETIF_SYSFS(name, "device")));
-	/* A virtual link claims a speed that limits nothing; an unknown one reads -1. */
-	if (interface->kind != NET_HARDWARE ||
-	    !root_read_uint(root, NETIF_SYSFS(name, "speed"), &interface->megabits) ||
-	    !interface->megabits || interface->megabits >= INT32_MAX)
-		interface->megabits = MISSING;
 }
 
 static bool is_name(const char *name)
@@ -201,22 +195,6 @@ struct pass {
 	int64_t time;
 };
 
-/* A silent one can wait, unless a change of its kind could alter the host's total. */
-static bool link_is_due(const struct pass *pass, uint32_t slot, const uint64_t *values)
-{
-	const struct interface *interface = &pass->all->by_slot.at[slot];
-	const struct group_ref *counters = &pass->handles[COUNTERS];
-	const struct demand *demand = pass->sample->demand;
-	int64_t age = pass->time - interface->examined_at;
-
-	return !interface->settled && age >= LINK_INTERVAL &&
-	       (age >= SILENT_LINK_INTERVAL || demand->freshness != FRESH_SHOWN ||
-		interface->kind == NET_VIRTUAL || interface->kind == NET_RELAY ||
-		demand->tables[counters->table->def->index].groups[REACH_SHOWN] ||
-		values[RX_BYTES] != group_number(counters, slot, RX_BYTES) ||
-		values[TX_BYTES] != group_number(counters, slot, TX_BYTES));
-}
-
 /*
  * `line` is what follows the name in proc/net/dev, or NULL. Returns whether it had its counters,
  * but for a last one that may be cut.
@@ -241,18 +219,19 @@ static bool put_interface(const struct pass *pass, const char *name, char *line)
 	values_clear(values, COUNT_OF(values));
 	if (line)
 		scan_uints(&line, values, COLUMN_COUNT);
-	if (!known || link_is_due(pass, slot, values)) {
+	if (!known || fresh_turn(pass->sample->store, slot) ||
+	    (!interface->settled && fresh_is_due(pass->sample, counters, slot))) {
 		interface->in_sysfs = (known && interface->in_sysfs) ||
 				      netif_in_sysfs(root, all->socket - 1, name, index);
 		examine(interface, root, name, interface->in_sysfs);
-		interface->examined_at = pass->time;
 	}
+	if (!known)
+		interface->speed_due = true;
 	interface->listed = line;
 	values[NET_INDEX] = index ? index : MISSING;
 	group_put(counters, slot, pass->time, values);
 	group_put_text(counters, slot, NET_NAME, name);
 	group_put_text(counters, slot, NET_KIND, kind_names[interface->kind]);
-	group_put(&pass->handles[LINK], slot, pass->time, &interface->megabits);
 	return values[COLUMN_COUNT - 2] != MISSING;
 }
 
@@ -289,6 +268,81 @@ static void put_host(const struct interfaces *all, const struct group_ref *handl
 	total_put(&handles[HOST], row_only(handles[HOST].table), time, totals);
 }
 
+static bool speed_is_due(const struct interface *interface, const struct sample *sample,
+			 const struct group_ref *group, uint32_t slot)
+{
+	if (interface->speed_due || table_status(group->table, slot, group->index) != STATUS_OK)
+		return true;
+	return interface->speed_costly && sample->demand->freshness != FRESH_EXACT
+		       ? fresh_turn(sample->store, slot)
+		       : fresh_is_due(sample, group, slot);
+}
+
+/* Returns whether it has started a read. */
+static bool ask_speeds(struct interfaces *all, const struct sample *sample,
+		       const struct group_ref *group)
+{
+	struct netif_speeds *speeds = slow_prepare(all->speeds);
+
+	if (speeds)
+		netif_speeds_clear(speeds);
+	table_for_each(slot, group->table) {
+		struct interface *interface = &all->by_slot.at[slot];
+		/* A virtual link claims a speed that limits nothing. */
+		bool has_speed = interface->kind == NET_HARDWARE;
+
+		interface->speed_due = has_speed && speed_is_due(interface, sample, group, slot);
+		if (!has_speed)
+			group_put(group, slot, 0, &(uint64_t){ MISSING });
+		if (!interface->speed_due || !speeds)
+			continue;
+		const char *path = NETIF_SYSFS(row_key_text(group->table, slot), "speed");
+
+		ARRAY_PUSH(
+			speeds->links,
+			(struct netif_speed){ .owner = group->table->rows[slot].id,
+					      .fd = root_open_file(sample->root, path, O_RDONLY) });
+	}
+	if (!speeds || !speeds->links.count)
+		return false;
+	slow_start(all->speeds);
+	return true;
+}
+
+static void take_speeds(struct interfaces *all, const struct netif_speeds *speeds,
+			const struct group_ref *group)
+{
+	for (size_t i = 0; i < speeds->links.count; i++) {
+		const struct netif_speed *link = &speeds->links.at[i];
+		uint32_t slot = table_find(group->table, link->owner);
+
+		if (slot == NONE || !all->by_slot.at[slot].speed_due)
+			continue;
+		all->by_slot.at[slot].speed_due = false;
+		all->by_slot.at[slot].speed_costly = link->cost > NETIF_CHEAP_READ;
+		group_put(group, slot, 0, &(uint64_t){ link->megabits ? link->megabits : MISSING });
+	}
+}
+
+static void put_speeds(struct interfaces *all, const struct sample *sample,
+		       const struct group_ref *group)
+{
+	if (!all->speeds)
+		all->speeds = slow_new(sample_slow_pool(sample), &netif_speeds_kind, 0, NULL);
+	if (ask_speeds(all, sample, group))
+		slow_wait(sample_slow_pool(sample));
+	if (slow_take(all->speeds) == SLOW_DONE)
+		take_speeds(all, slow_data(all->speeds), group);
+	table_for_each(slot, group->table)
+		if (all->by_slot.at[slot].speed_due)
+			group_fail(group, slot, ETIMEDOUT);
+	/* The next sample may be of another root, with another pool. */
+	if (slow_is_settled(all->speeds)) {
+		slow_free(all->speeds);
+		all->speeds = NULL;
+	}
+}
+
 /* With few interfaces, opening the file costs more than reading it. */
 static int read_counters(struct interfaces *all, const struct root *root, struct buf *text)
 {
@@ -317,6 +371,8 @@ static void net_sample(void *state, const struct sample *sample, const struct gr
 	if (sample->root->path)
 		root_list(sample->root, "ethtool", put_unlisted, &pass);
 	roster_drop_unclaimed(&all->roster, handles[COUNTERS].table);
+	if (group_wanted(&handles[LINK], sample))
+		put_speeds(all, sample, &handles[LINK]);
 	if (problem || !complete)
 		group_fail(&handles[HOST], row_only(handles[HOST].table), problem);
 	else
@@ -331,6 +387,7 @@ static void net_close(void *state)
 		close(all->socket - 1);
 	if (all->file)
 		close(all->file - 1);
+	slow_free(all->speeds);
 	roster_free(&all->roster);
 	free(all->by_slot.at);
 }

@@ -1,7 +1,10 @@
 """A cgroup with a container's name and a network of its own, seen from inside and outside."""
 
+import contextlib
 import json
+import os
 import secrets
+import subprocess
 
 import pytest
 
@@ -9,6 +12,7 @@ from cgroups import BASE, HIERARCHIES, cgroups_fixture  # noqa: F401
 from cgtrees import SECRET, docker_config
 from program import by_key, reports
 from sandbox import NOBODY, wait_until
+from stalls import LONGEST_HOLD, NO_LEAK_CHECK
 from test_live_net import FRAME, PAYLOAD, PEER, QUIET, ip, route_over
 from trees import MS, write
 
@@ -179,3 +183,48 @@ def test_a_name_that_is_written_after_the_cgroup_is_made(cgroups, web):
     write(cgroups.sandbox.root, docker_config(late, "late"))
     wait_until(lambda: by_key(monitor.next()["container"], "id")[late]["name"] == "late", "a name")
     assert by_key(monitor.last["task"], "pid")[worker.pid]["container"] == "late"
+
+
+def names(monitor):
+    return {row["id"]: row["name"] for row in monitor.next()["container"]}
+
+
+def test_a_report_has_a_new_name_at_once(cgroups, web):
+    monitor = cgroups.monitor("name", table="container")
+    write(cgroups.sandbox.root, docker_config(web.id, "renamed"))
+    assert names(monitor)[web.id] != "web"
+    wait_until(lambda: names(monitor)[web.id] == "renamed", "the new name")
+
+
+@contextlib.contextmanager
+def hung(sandbox, directory):
+    """Covers a directory with a FUSE file system that never answers. Yields its server."""
+    if not os.path.exists("/dev/fuse"):
+        pytest.skip("this kernel has no FUSE")
+    script = f"""exec 3<>/dev/fuse
+        mount -i -t fuse -o fd=3,rootmode=40000,user_id=0,group_id=0 hung {directory}; echo
+        read -t {LONGEST_HOLD} || true; umount -icl {directory}"""
+    with subprocess.Popen([*sandbox.prefix(), "bash", "-ec", script], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as server:
+        assert server.stdout.readline()
+        yield server
+
+
+def test_an_engine_whose_files_hang(cgroups, web):
+    other, sandbox = secrets.token_hex(32), cgroups.sandbox
+    cgroups.spawn(f"libpod-{other}")
+    write(sandbox.root, {"var/lib/containers/storage/overlay-containers/containers.json":
+                         json.dumps([{"id": other, "names": ["db"]}])})
+    monitor = cgroups.monitor("name", "-T", "task", "-f", "container", table="container")
+    before = names(monitor)
+    assert (before[web.id], before[other]) == ("web", "db")
+    with hung(sandbox, "/var/lib/docker") as server:
+        by_id = f"docker:{web.id[:12]}"
+        wait_until(lambda: names(monitor) == before | {web.id: by_id}, "Docker's name to go")
+        assert by_key(monitor.last["task"], "pid")[web.worker.pid]["container"] == by_id
+        [report] = sandbox.reports("-n", 1, "-d", 0.05, "-T", "container", "-f", "name",
+                                   wrapper=NO_LEAK_CHECK)
+        assert by_key(report["container"], "id")[web.id]["name"] == by_id
+        assert server.poll() is None
+    wait_until(lambda: names(monitor) == before, "the name to come back")
+    assert by_key(monitor.last["task"], "pid")[web.worker.pid]["container"] == "web"

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "base/scan.h"
+#include "model/freshness.h"
 
 /* Each takes about 5 kB of the kernel's memory. Other readers keep up to half of a low limit. */
 enum { KEPT_FILES_LIMIT = 32768, SPARE_LEAST = 64, SPARE_MOST = 2048 };
@@ -69,15 +70,15 @@ static bool cgroup_sample(void *state, const struct sample *sample, struct error
 	if (!rows_wanted(cgroups) && !tasks_wanted(cgroups) && !group_wanted(&cgroups->own, sample))
 		return true;
 	cgroups->samples++;
-	cgroups->now = sample->root->real_proc ? sample->store->now.boot
-					       : cgroups->now + 2 * SWEEP_INTERVAL;
-	if (cgroups->now >= cgroups->mounts_due) {
+	bool continues = sample->store->interval && cgroups->sampled_in + 1 == sample->store->frame;
+
+	cgroups->sampled_in = sample->store->frame;
+	if (!continues || !cgroups->mounts.count || fresh_turn(sample->store, 0)) {
 		mounts_find(&cgroups->mounts, sample->root, sample->demand->list_cgroups);
 		blockio_forget_devices(&cgroups->figures.blockio);
-		cgroups->mounts_due = cgroups->now + (cgroups->mounts.count ? SWEEP_INTERVAL : 0);
 	}
 	figures_begin(&cgroups->figures, sample);
-	containers_begin(&cgroups->containers, sample->root, cgroups->now);
+	containers_begin(&cgroups->containers, sample);
 	if (rows_wanted(cgroups))
 		rows_sample(cgroups);
 	if (rows_wanted(cgroups) && !cgroups->mounts.count)
@@ -124,6 +125,8 @@ static void capture_process(void *context, const char *name)
 
 static void cgroup_capture(struct capture *capture)
 {
+	const struct sample sample = { capture->from, &(struct store){ 0 },
+				       &(struct demand){ .freshness = FRESH_EXACT } };
 	struct cgroups *cgroups = cgroups_new();
 	struct containers *containers = &cgroups->containers;
 
@@ -132,7 +135,7 @@ static void cgroup_capture(struct capture *capture)
 	walk_update(&cgroups->walk, &cgroups->mounts, capture->from, WALK_AFRESH);
 	for (size_t i = 0; i < cgroups->walk.nodes.count; i++)
 		files_capture(&cgroups->mounts, cgroups->walk.nodes.at[i], capture);
-	containers_begin(containers, capture->from, 0);
+	containers_begin(containers, &sample);
 	for (size_t i = 0; i < cgroups->walk.nodes.count; i++) {
 		struct container *container =
 			containers_at(containers, cgroups->walk.nodes.at[i]->path);

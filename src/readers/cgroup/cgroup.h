@@ -3,10 +3,12 @@
  *
  *	mounts.c, walk.c	the hierarchies, and their cgroups as one tree
  *	files.c, figures.c	a cgroup's files, and what they say
- *	containers.c		which cgroups are containers; naming.c and network.c add to that
- *	rows.c			the `cgroup` and `container` tables; refresh.c fills in their
- *figures tasks.c			each task's cgroup and container own.c
- *the limits that drilltop itself runs under
+ *	containers.c		which cgroups are containers
+ *	lookups.c, naming.c	their names
+ *	network.c		their traffic
+ *	rows.c, refresh.c	the `cgroup` and `container` tables, and their figures
+ *	tasks.c			each task's cgroup and container
+ *	own.c			the limits that drilltop itself runs under
  */
 #ifndef DRILLTOP_READERS_CGROUP_CGROUP_H
 #define DRILLTOP_READERS_CGROUP_CGROUP_H
@@ -16,13 +18,11 @@
 
 extern const struct reader cgroup_reader;
 
-/* What does not run is read again this often, since its limits and its memory can change. */
-#define SWEEP_INTERVAL (30 * NS_PER_SEC)
-
 /* One of the two tables. The masks have a bit for each of enum figure_group. */
 struct side {
 	struct group_ref id, figures[FIGURE_GROUPS];
 	uint32_t everywhere, where_shown;
+	uint32_t watched; /* in every row */
 	struct map shown; /* slots */
 };
 
@@ -30,9 +30,7 @@ enum { OF_CGROUP, OF_CONTAINER, SIDES };
 
 struct cgroups {
 	const struct sample *sample;
-	uint32_t samples;
-	int64_t now; /* the boot clock; for trees, a count of samples in steps that make all due */
-	int64_t mounts_due;
+	uint32_t samples, sampled_in;
 	struct mounts mounts;
 	struct figures figures;
 	struct containers containers;

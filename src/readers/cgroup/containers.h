@@ -5,15 +5,19 @@
 #ifndef DRILLTOP_READERS_CGROUP_CONTAINERS_H
 #define DRILLTOP_READERS_CGROUP_CONTAINERS_H
 
+#include "readers/cgroup/lookups.h"
 #include "readers/cgroup/members.h"
-#include "readers/cgroup/naming.h"
 
 struct container {
 	char *path, *id;
 	struct names names; /* it always has a name of its own, if only "docker:548239c9126d" */
 	bool named;         /* by its engine or by its path */
 	unsigned holders;   /* it is not freed while it has any */
-	int64_t found_at, started_at, used_at, name_due, search_due;
+	bool asked;         /* its engine has been, at least once */
+	bool awaited;       /* and has yet to answer */
+	bool watched;       /* shown or reported; the next containers_begin() acts on it */
+	uint32_t found_in, started_in; /* frames */
+	int64_t used_at;
 
 	/* network.c */
 	uint64_t pid; /* of a process in it, or 0 */
@@ -24,34 +28,40 @@ struct container {
 /* A zeroed one, given `mounts`, is ready for containers_begin(); its owner frees it. */
 struct containers {
 	struct mounts *mounts;
+	const struct sample *sample;
 	const struct root *root;
-	int64_t now;
 	ARRAY(struct container *) all;
 	struct map position_of;
-	struct naming naming;
-	bool renamed; /* in this sample */
+	struct lookups lookups;
+	enum { TASKS_UNKNOWN, TASKS_ABSENT, TASKS_POSSIBLE } plain_tasks; /* in this sample */
+	bool renamed;                                                     /* in this sample */
 	struct buf id;
 
 	/* network.c */
 	uint64_t host_namespace; /* 0 until it is looked up in this sample */
-	int64_t scan_due;
+	bool scanned;            /* all processes have been, in this sample */
 };
 
-/* Until containers_end(), names may be out of date by what has happened since. */
-void containers_begin(struct containers *containers, const struct root *root, int64_t now);
+/* Looks up the names that are due. One that its engine does not give in time goes back to the ID.
+ */
+void containers_begin(struct containers *containers, const struct sample *sample);
 void containers_end(struct containers *containers);
 void containers_free(struct containers *containers);
 
 /* What may be a container, at exactly this cgroup; or NULL. */
 struct container *containers_at(struct containers *containers, const char *path);
-/* Whether it is one. This keeps its names fresh. */
+/* Whether it is one. The first time, this looks up its names. */
 bool containers_confirm(struct containers *containers, struct container *container);
 /* Its cgroup has gone, so it is freed after this sample unless it is used again. */
 void containers_retire(const struct containers *containers, struct container *container);
 /* The innermost container that a cgroup is in or is, or NULL. */
 struct container *containers_around(struct containers *containers, const char *path);
-/* When to try again for something that a container lacks: soon while it is young. */
-int64_t containers_retry_at(const struct containers *containers, const struct container *container);
+/*
+ * Whether to look again for something that a container lacks. Its engine makes the cgroup first,
+ * and the files and processes soon after: so 1, 2, 4, 8... samples later, as well as at its turn.
+ */
+bool containers_retry_is_due(const struct containers *containers,
+			     const struct container *container);
 
 /* network.c */
 struct network {

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/map.h"
 #include "base/scan.h"
 #include "os/users.h"
 
@@ -28,6 +29,23 @@ bool engine_read(const struct root *root, const char *path, struct buf *text)
 	if (fd >= 0)
 		close(fd);
 	return ok;
+}
+
+uint64_t engine_stamp(const struct root *root, const char *path)
+{
+	struct stat status;
+	int fd = root_open_file(root, path, O_PATH);
+	bool found = fd >= 0 && !fstat(fd, &status);
+
+	if (fd >= 0)
+		close(fd);
+	if (!found)
+		return 0;
+	const uint64_t parts[] = { status.st_dev, status.st_ino, (uint64_t)status.st_size,
+				   (uint64_t)status.st_ctim.tv_sec,
+				   (uint64_t)status.st_ctim.tv_nsec };
+
+	return map_bytes_key(parts, sizeof(parts));
 }
 
 json_t *engine_read_json(const struct root *root, const char *path)
@@ -71,8 +89,7 @@ static void add_entries(struct places *places, const struct root *root, const ch
 	root_list(root, dir, add_entry, &(struct listing){ places, dir, fits });
 }
 
-/* The user whose slice the cgroup is in. */
-static bool find_user(const char *cgroup, uint32_t *uid)
+bool engine_find_user(const char *cgroup, uint32_t *uid)
 {
 	const char *slice = strstr(cgroup, "/user-");
 	char *end = NULL;
@@ -86,7 +103,7 @@ static const char *find_home(const struct root *root, const char *cgroup, struct
 {
 	uint32_t uid;
 
-	if (!find_user(cgroup, &uid) || !users_home(root, uid, home))
+	if (!engine_find_user(cgroup, &uid) || !users_home(root, uid, home))
 		return NULL;
 	return home->data + strspn(home->data, "/");
 }
@@ -200,7 +217,7 @@ void places_of_containerd(struct places *places, const struct root *root, const 
 					      "var/snap/microk8s/common/run/containerd" };
 	uint32_t uid;
 
-	if (find_user(cgroup, &uid))
+	if (engine_find_user(cgroup, &uid))
 		add_entries(places, root,
 			    PATH_OF("run/user/%u/containerd/io.containerd.runtime.v2.task", uid),
 			    NULL);

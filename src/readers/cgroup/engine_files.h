@@ -12,6 +12,9 @@ struct places {
 	ARRAY(char *) list;
 };
 
+/* The user whose slice the cgroup is in. */
+bool engine_find_user(const char *cgroup, uint32_t *uid);
+
 /* These add to the list. A cgroup in a user's slice may be of that user's rootless engine. */
 void places_of_docker(struct places *places, const struct root *root, const char *cgroup);
 /* The "DRIVER-containers" directories of Podman and CRI-O. */
@@ -24,6 +27,8 @@ void places_free(struct places *places);
 bool engine_read(const struct root *root, const char *path, struct buf *text);
 /* The same, parsed; NULL if it cannot be. The caller drops the reference. */
 json_t *engine_read_json(const struct root *root, const char *path);
+/* A number that changes when the file is written or replaced; 0 if there is none. */
+uint64_t engine_stamp(const struct root *root, const char *path);
 
 /* As PATH_OF(), for paths that an administrator has chosen. */
 #define LONG_PATH_OF(...) \

@@ -23,6 +23,11 @@ static const char *const cri_keys[NAME_PARTS] = {
 	"io.kubernetes.cri.sandbox-namespace",
 };
 
+struct document {
+	json_t *json;
+	uint64_t stamp;
+};
+
 struct lookup {
 	struct naming *naming;
 	const struct root *root;
@@ -60,6 +65,15 @@ static bool is_named(const struct lookup *lookup)
 	return lookup->found.parts[NAME_OWN] != NULL;
 }
 
+/* Call it after taking from a file, which is the origin if it was the first to give a name. */
+static void note_origin(struct lookup *lookup, const char *path, uint64_t stamp)
+{
+	if (!is_named(lookup) || lookup->found.origin)
+		return;
+	lookup->found.origin = mem_string(path);
+	lookup->found.stamp = stamp;
+}
+
 static void from_capture(struct lookup *lookup)
 {
 	json_t *saved = engine_read_json(lookup->root, CAPTURED(lookup->id));
@@ -74,21 +88,24 @@ static void from_capture(struct lookup *lookup)
 
 static void from_docker(struct lookup *lookup, const char *place)
 {
-	json_t *config = engine_read_json(
-		lookup->root, LONG_PATH_OF("%s/containers/%s/config.v2.json", place, lookup->id));
+	const char *path = LONG_PATH_OF("%s/containers/%s/config.v2.json", place, lookup->id);
+	uint64_t stamp = engine_stamp(lookup->root, path);
+	json_t *config = stamp ? engine_read_json(lookup->root, path) : NULL;
 	const char *name = json_string_value(json_object_get(config, "Name"));
 
 	name = name && *name == '/' ? name + 1 : name;
 	take(lookup, NAME_OWN, name, name ? strlen(name) : 0);
 	take_all(lookup, json_object_get(json_object_get(config, "Config"), "Labels"),
 		 kubelet_keys);
+	note_origin(lookup, path, stamp);
 	json_decref(config);
 }
 
 /* An OCI bundle's annotations. The container that only holds a pod's namespaces goes by POD. */
 static void from_bundle(struct lookup *lookup, const char *path)
 {
-	json_t *config = engine_read_json(lookup->root, path);
+	uint64_t stamp = engine_stamp(lookup->root, path);
+	json_t *config = stamp ? engine_read_json(lookup->root, path) : NULL;
 	const json_t *annotations = json_object_get(config, "annotations");
 
 	take_all(lookup, annotations, kubelet_keys);
@@ -98,6 +115,7 @@ static void from_bundle(struct lookup *lookup, const char *path)
 		take(lookup, NAME_OWN, "POD", 3);
 	if (config && !runtime_is_hash(lookup->id))
 		take(lookup, NAME_OWN, lookup->id, strlen(lookup->id));
+	note_origin(lookup, path, stamp);
 	json_decref(config);
 }
 
@@ -112,17 +130,18 @@ static void from_crio(struct lookup *lookup, const char *place)
 }
 
 /* A document that many containers share, which `read` makes if this is the first to ask. */
-static const json_t *shared(struct lookup *lookup, const char *path,
-			    json_t *(*read)(const struct root *root, const char *path))
+static struct document shared(struct lookup *lookup, const char *path,
+			      json_t *(*read)(const struct root *root, const char *path))
 {
 	struct naming *naming = lookup->naming;
 	uint64_t key =
 		map_text_key(path) + map_text_key(lookup->root->path ? lookup->root->path : "");
 
 	if (map_get(&naming->position_of, key) == NONE) {
+		uint64_t stamp = engine_stamp(lookup->root, path);
+
 		map_put(&naming->position_of, key, (uint32_t)naming->documents.count);
-		/* NOLINTNEXTLINE(bugprone-sizeof-expression) */
-		ARRAY_PUSH(naming->documents, read(lookup->root, path));
+		ARRAY_PUSH(naming->documents, (struct document){ read(lookup->root, path), stamp });
 	}
 	return naming->documents.at[map_get(&naming->position_of, key)];
 }
@@ -132,17 +151,18 @@ static void from_podman(struct lookup *lookup, const char *place)
 	static const char *const lists[] = { "containers.json", "volatile-containers.json" };
 
 	for (size_t i = 0; i < COUNT_OF(lists); i++) {
-		const json_t *list =
-			shared(lookup, LONG_PATH_OF("%s/%s", place, lists[i]), engine_read_json);
+		const char *path = LONG_PATH_OF("%s/%s", place, lists[i]);
+		struct document list = shared(lookup, path, engine_read_json);
 
-		for (size_t at = 0; at < json_array_size(list); at++) {
-			const json_t *entry = json_array_get(list, at);
+		for (size_t at = 0; at < json_array_size(list.json); at++) {
+			const json_t *entry = json_array_get(list.json, at);
 			const char *id = json_string_value(json_object_get(entry, "id"));
 
 			if (id && !strcmp(id, lookup->id))
 				take_string(lookup, NAME_OWN,
 					    json_array_get(json_object_get(entry, "names"), 0));
 		}
+		note_origin(lookup, path, list.stamp);
 	}
 }
 
@@ -166,7 +186,7 @@ static json_t *list_logs(const struct root *root, const char *path)
 
 static void from_logs(struct lookup *lookup)
 {
-	const json_t *logs = shared(lookup, "var/log/containers", list_logs);
+	const json_t *logs = shared(lookup, "var/log/containers", list_logs).json;
 	const char *pod = json_string_value(json_object_get(logs, lookup->id));
 	const char *space = pod ? strchr(pod, '_') : NULL,
 		   *own = space ? strchr(space + 1, '_') : NULL;
@@ -225,6 +245,11 @@ bool naming_find(struct naming *naming, const struct root *root, const char *pat
 	return true;
 }
 
+bool naming_is_unchanged(const struct root *root, const struct names *names)
+{
+	return names->origin && engine_stamp(root, names->origin) == names->stamp;
+}
+
 /* An ordinary cgroup elsewhere may go by the same name. */
 static bool was_captured_at(const struct root *root, const char *path, const char *id)
 {
@@ -236,16 +261,17 @@ static bool was_captured_at(const struct root *root, const char *path, const cha
 	return was;
 }
 
-bool naming_is_plain_task(struct naming *naming, const struct root *root, const char *path)
+bool naming_has_plain_tasks(const struct root *root)
+{
+	return !root->real_proc || root_exists(root, BUNDLES);
+}
+
+bool naming_is_plain_task(const struct root *root, const char *path)
 {
 	const char *name = strrchr(path, '/');
 
-	if (!naming->plain_tasks)
-		naming->plain_tasks = !root->real_proc || root_exists(root, BUNDLES)
-					      ? TASKS_POSSIBLE
-					      : TASKS_ABSENT;
-	if (naming->plain_tasks == TASKS_ABSENT || name == path || strchr(path + 1, '/') != name ||
-	    strstr(path, ".slice/") || !strncmp(path, "/moby/", 6))
+	if (name == path || strchr(path + 1, '/') != name || strstr(path, ".slice/") ||
+	    !strncmp(path, "/moby/", 6))
 		return false;
 	return root_exists(root, LONG_PATH_OF(BUNDLES "%s", path)) ||
 	       (!root->real_proc && was_captured_at(root, path, name + 1));
@@ -254,7 +280,7 @@ bool naming_is_plain_task(struct naming *naming, const struct root *root, const 
 void naming_forget(struct naming *naming)
 {
 	for (size_t i = 0; i < naming->documents.count; i++)
-		json_decref(naming->documents.at[i]);
+		json_decref(naming->documents.at[i].json);
 	free(naming->documents.at);
 	map_free(&naming->position_of);
 	memset(naming, 0, sizeof(*naming));
@@ -284,4 +310,6 @@ void names_free(struct names *names)
 		free(names->parts[part]);
 		names->parts[part] = NULL;
 	}
+	free(names->origin);
+	names->origin = NULL;
 }

@@ -15,13 +15,16 @@ enum { NAME_OWN, NAME_POD, NAME_NAMESPACE, NAME_PARTS };
 struct names {
 	enum runtime runtime;
 	char *parts[NAME_PARTS]; /* each may be NULL */
+	/* The engine's file that gave them, or NULL, and its engine_stamp() from before it was
+	 * read. */
+	char *origin;
+	uint64_t stamp;
 };
 
 /* The files that name many containers, read once for all of them. A zeroed one is empty. */
 struct naming {
 	struct map position_of;
-	ARRAY(struct json_t *) documents;
-	enum { TASKS_UNKNOWN, TASKS_ABSENT, TASKS_POSSIBLE } plain_tasks;
+	ARRAY(struct document) documents;
 };
 
 /*
@@ -30,8 +33,12 @@ struct naming {
  */
 bool naming_find(struct naming *naming, const struct root *root, const char *path, const char *id,
 		 struct names *names);
+/* Whether the names have an origin in `root` that has not changed. */
+bool naming_is_unchanged(const struct root *root, const struct names *names);
+/* Whether there may be any such tasks as the next function looks for. */
+bool naming_has_plain_tasks(const struct root *root);
 /* Whether containerd has a task for a cgroup "/NAMESPACE/NAME", as `ctr run` makes. */
-bool naming_is_plain_task(struct naming *naming, const struct root *root, const char *path);
+bool naming_is_plain_task(const struct root *root, const char *path);
 /* Drops what has been read, so that changes are seen. */
 void naming_forget(struct naming *naming);
 

@@ -11,7 +11,6 @@
 #include "readers/cgroup/containers.h"
 #include "readers/cgroup/walk.h"
 
-#define SCAN_INTERVAL (5 * NS_PER_SEC)
 #define COUNTERS_OF(pid) PATH_OF("proc/%ju/net/dev", (uintmax_t)(pid))
 #define LINK_OF(pid) PATH_OF("proc/%ju/ns/net", (uintmax_t)(pid))
 
@@ -149,15 +148,13 @@ void network_find_process(struct containers *containers, struct container *conta
 	uint64_t before = container->pid;
 
 	choose(containers, container, 0);
-	container->search_due = containers_retry_at(containers, container);
 	for (uint32_t i = 0; i < mounts->count && !search.settled; i++) {
 		search.hierarchy = &mounts->at[i];
 		walk_below(search.hierarchy, container->path, try_cgroup, &search);
 	}
 	/* One pass over the processes serves every container. */
-	if (!container->pid && !containers->root->own_pids &&
-	    containers->now >= containers->scan_due) {
-		containers->scan_due = containers->now + SCAN_INTERVAL;
+	if (!container->pid && !containers->root->own_pids && !containers->scanned) {
+		containers->scanned = true;
 		root_list(containers->root, "proc", try_process, &search);
 	}
 	if (!container->pid && before && is_member(containers, container, before))
@@ -212,11 +209,13 @@ int network_read(struct containers *containers, struct container *container,
 	bool lost = container->pid &&
 		    (namespace_of(root, container->pid) != container->namespace ||
 		     (root->real_proc && !is_member(containers, container, container->pid)));
+	/* Where the PIDs are ours, the cgroup's list of them is all that a search has to read. */
+	bool may_have_started = !container->pid && container->watched && root->own_pids;
 
 	if (lost)
-		container->started_at = containers->now;
-	if (lost ||
-	    (!is_settled(containers, container) && containers->now >= container->search_due))
+		container->started_in = containers->sample->store->frame;
+	if (lost || may_have_started ||
+	    (!is_settled(containers, container) && containers_retry_is_due(containers, container)))
 		network_find_process(containers, container);
 	uint64_t namespace = container->namespace;
 

@@ -2,12 +2,10 @@
 #include <errno.h>
 #include <string.h>
 
+#include "model/freshness.h"
 #include "readers/cgroup/cgroup.h"
 
 enum { KIND, CPU_LIMIT, CPU_TIME, PERIODS, THROTTLED, MEMORY_LIMIT, MEMORY_USED, OWN_STORED };
-
-/* While there is no limit, the screen looks for one in one sample of this many. */
-enum { UNLIMITED_SAMPLES = 8 };
 
 static const struct field_spec own_fields[] = {
 	[KIND] = TEXT("own.kind", "WITHIN", 9,
@@ -151,9 +149,9 @@ void own_sample(struct cgroups *cgroups)
 	uint32_t slot = row_only(cgroups->own.table);
 	struct limit cpu = { .amount = MISSING }, memory = { .amount = MISSING };
 
+	/* With no limit, nothing of it is shown. */
 	if (table_status(cgroups->own.table, slot, cgroups->own.index) == STATUS_UNSUPPORTED &&
-	    cgroups->sample->demand->freshness == FRESH_SHOWN && root->real_proc &&
-	    cgroups->sample->store->frame % UNLIMITED_SAMPLES)
+	    !fresh_is_due(cgroups->sample, &cgroups->own, slot))
 		return;
 	/* In a host's procfs, self is the container that watches it, which is beside the point. */
 	int problem = root->path && root->real_proc ? ENOENT

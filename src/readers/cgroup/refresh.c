@@ -1,8 +1,9 @@
 /*
  * Which figures of which cgroups are read in a sample. CPU time and I/O only rise, and a cgroup's
- * include those below it, so where they stand still a whole branch is passed over. On the screen,
- * the other figures are read for the cgroups that did something, and by a slow sweep for the rest.
+ * include those below it, so where they stand still a whole branch is passed over. They are the
+ * probes for the other figures: see model/freshness.h.
  */
+#include "model/freshness.h"
 #include "readers/cgroup/cgroup.h"
 
 #define BIT(group) (1U << (group))
@@ -11,13 +12,14 @@
 	(BIT(FIGURES_THROTTLE) | BIT(FIGURES_CPU_LIMIT) | BIT(FIGURES_CPUSET) | \
 	 BIT(FIGURES_MEM_LIMIT) | BIT(FIGURES_PIDS_LIMIT))
 
-/* One cgroup's turn. */
-struct turn {
+/* One cgroup in one sample. */
+struct visit {
 	struct cgroups *cgroups;
 	struct node *node;
 	uint32_t wanted[SIDES];
-	bool look;    /* all of it is to be read, whatever the probes say */
-	bool stirred; /* a probe moved, or cannot tell */
+	uint32_t watched; /* the groups that are sorted by, filtered by or reported */
+	bool look;        /* all of it is to be read, whatever the probes say */
+	bool stirred;     /* a probe moved, or cannot tell */
 	bool restarted;
 };
 
@@ -27,11 +29,13 @@ static void read_demand(struct side *side, const struct sample *sample, bool hur
 	const struct table_demand *demand = &sample->demand->tables[table->def->index];
 	uint32_t later = demand->groups[REACH_LATER] | demand->groups[REACH_BUSY];
 	uint32_t everywhere = demand->groups[REACH_ALL] | (hurried ? 0 : later);
+	uint32_t watched = fresh_watched(sample, table, false);
 
-	side->everywhere = side->where_shown = 0;
+	side->everywhere = side->where_shown = side->watched = 0;
 	for (int i = 0; i < FIGURE_GROUPS; i++) {
 		side->everywhere |= (everywhere >> side->figures[i].index & 1) << i;
 		side->where_shown |= (demand_groups(demand) >> side->figures[i].index & 1) << i;
+		side->watched |= (watched >> side->figures[i].index & 1) << i;
 	}
 	map_clear(&side->shown);
 	for (size_t i = 0; i < demand->shown.count; i++)
@@ -50,19 +54,19 @@ static uint32_t wanted_of(const struct side *side, uint32_t slot)
 }
 
 /* Clears the group where it is no longer wanted, and says whether a row that wants it lacks it. */
-static bool is_lacking(const struct turn *turn, int group)
+static bool is_lacking(const struct visit *visit, int group)
 {
 	bool lacking = false;
 
 	for (int side = 0; side < SIDES; side++) {
-		const struct group_ref *handle = &turn->cgroups->sides[side].figures[group];
-		uint32_t slot = turn->node->slots[side];
+		const struct group_ref *handle = &visit->cgroups->sides[side].figures[group];
+		uint32_t slot = visit->node->slots[side];
 
 		if (slot == NONE)
 			continue;
 		bool has = table_status(handle->table, slot, handle->index) != STATUS_UNASKED;
 
-		if (turn->wanted[side] & BIT(group))
+		if (visit->wanted[side] & BIT(group))
 			lacking |= !has;
 		else if (has)
 			table_set_status(handle->table, slot, handle->index, STATUS_UNASKED);
@@ -70,59 +74,60 @@ static bool is_lacking(const struct turn *turn, int group)
 	return lacking;
 }
 
-static void put_side(const struct turn *turn, int side, int group, int problem,
+static void put_side(const struct visit *visit, int side, int group, int problem,
 		     const uint64_t *values)
 {
-	const struct sample *sample = turn->cgroups->sample;
-	const struct group_ref *handle = &turn->cgroups->sides[side].figures[group];
-	uint32_t slot = turn->node->slots[side];
+	const struct sample *sample = visit->cgroups->sample;
+	const struct group_ref *handle = &visit->cgroups->sides[side].figures[group];
+	uint32_t slot = visit->node->slots[side];
 
-	if (!(turn->wanted[side] & BIT(group)))
+	if (!(visit->wanted[side] & BIT(group)))
 		return;
 	if (problem) {
 		group_fail(handle, slot, problem);
 		return;
 	}
-	/* What a sweep finds may have built up since the last; the rest is of this interval. */
-	if (turn->stirred || BIT(group) & PROBES)
+	/* What an idle cgroup's turn finds may have built up since the last; the rest is of this
+	 * interval. */
+	if (visit->stirred || BIT(group) & PROBES)
 		group_confirm(handle, slot, sample->store->now.boot - sample->store->interval);
 	group_put(handle, slot, sample_time(sample), values);
-	if (turn->restarted)
+	if (visit->restarted)
 		group_restart(handle, slot);
 }
 
-static void put(const struct turn *turn, int group, int problem, const uint64_t *values)
+static void put(const struct visit *visit, int group, int problem, const uint64_t *values)
 {
 	for (int side = 0; side < SIDES; side++)
-		put_side(turn, side, group, problem, values);
+		put_side(visit, side, group, problem, values);
 }
 
 /* A container is held by the tighter of its own cgroup's limits and its payload's. */
-static void read_group(const struct turn *turn, enum figure_group group)
+static void read_group(const struct visit *visit, enum figure_group group)
 {
-	struct figures *figures = &turn->cgroups->figures;
+	struct figures *figures = &visit->cgroups->figures;
 	struct node *payload =
-		turn->wanted[OF_CONTAINER] & BIT(group) & LIMITS ? turn->node->payload : NULL;
+		visit->wanted[OF_CONTAINER] & BIT(group) & LIMITS ? visit->node->payload : NULL;
 	uint64_t values[FIGURES_MOST], inner[FIGURES_MOST];
-	int problem = figures_read(figures, turn->node, group, values);
+	int problem = figures_read(figures, visit->node, group, values);
 	bool tighter =
 		payload && !figures_read(figures, payload, group, inner) &&
 		(group == FIGURES_THROTTLE ? inner[THROTTLE_PERIODS] > 0 : inner[0] < values[0]);
 
 	if (group == FIGURES_MEM_LIMIT)
-		turn->node->past.mem_ceiling = problem ? 0 : values[1];
-	put_side(turn, OF_CGROUP, group, problem, values);
-	put_side(turn, OF_CONTAINER, group, tighter ? 0 : problem, tighter ? inner : values);
+		visit->node->past.mem_ceiling = problem ? 0 : values[1];
+	put_side(visit, OF_CGROUP, group, problem, values);
+	put_side(visit, OF_CONTAINER, group, tighter ? 0 : problem, tighter ? inner : values);
 }
 
 /*
  * A v1 cgroup that is in no hierarchy but memory's has no CPU time, so its usage stands in for
  * that. Near its limit, much can happen while the usage stays the same.
  */
-static bool memory_stands_still(struct turn *turn)
+static bool memory_stands_still(struct visit *visit)
 {
-	struct figures *figures = &turn->cgroups->figures;
-	struct node *node = turn->node;
+	struct figures *figures = &visit->cgroups->figures;
+	struct node *node = visit->node;
 	uint64_t values[FIGURES_MOST], before = node->past.mem_usage;
 
 	if (__builtin_popcount(node->present) != 1 ||
@@ -133,11 +138,11 @@ static bool memory_stands_still(struct turn *turn)
 	return values[0] == before && before < node->past.mem_ceiling / 2;
 }
 
-static void probe(struct turn *turn, int group, bool lacking)
+static void probe(struct visit *visit, int group, bool lacking)
 {
-	struct node *node = turn->node, *parent = node->parent;
+	struct node *node = visit->node, *parent = node->parent;
 	struct node_past *past = &node->past;
-	const struct sample *sample = turn->cgroups->sample;
+	const struct sample *sample = visit->cgroups->sample;
 	uint64_t values[FIGURES_MOST];
 
 	/* The root's figures are made apart from its children's, in ticks or from the disks'. */
@@ -147,40 +152,41 @@ static void probe(struct turn *turn, int group, bool lacking)
 		past->quiet |= BIT(group);
 		return;
 	}
-	int problem = figures_read(&turn->cgroups->figures, node, (enum figure_group)group, values);
+	int problem =
+		figures_read(&visit->cgroups->figures, node, (enum figure_group)group, values);
 	uint64_t *before = group == FIGURES_CPU ? &past->cpu_time : &past->io_bytes;
 	uint64_t now = problem                ? MISSING
 		       : group == FIGURES_CPU ? values[0]
 					      : values[IO_READ_LAYERS] + values[IO_WRITE_LAYERS];
 
 	/* In a tree, this is the only sign that a cgroup was made again. */
-	turn->restarted |= group == FIGURES_CPU && *before != MISSING && now < *before;
+	visit->restarted |= group == FIGURES_CPU && *before != MISSING && now < *before;
 	if (now == *before && now != MISSING)
 		past->quiet |= BIT(group);
 	else
-		turn->stirred |=
-			now != *before || (group == FIGURES_CPU && !memory_stands_still(turn));
+		visit->stirred |=
+			now != *before || (group == FIGURES_CPU && !memory_stands_still(visit));
 	*before = now;
-	put(turn, group, problem, values);
+	put(visit, group, problem, values);
 }
 
 /* v1 counts a kill only in the cgroup where it happened, so those above are told of it. */
-static void count_kills(struct turn *turn)
+static void count_kills(struct visit *visit)
 {
-	struct node_past *past = &turn->node->past;
+	struct node_past *past = &visit->node->past;
 	uint64_t values[FIGURES_MOST];
 
 	past->kills_problem =
-		figures_read(&turn->cgroups->figures, turn->node, FIGURES_KILLS, values);
+		figures_read(&visit->cgroups->figures, visit->node, FIGURES_KILLS, values);
 	past->kills_counted = true;
 	if (past->kills_problem)
 		return;
-	const struct sample *sample = turn->cgroups->sample;
+	const struct sample *sample = visit->cgroups->sample;
 	/* A cgroup that turns up with a past has been renamed; in a tree, it may also be new. */
-	bool has_past = !past->kills_since && turn->node->fate == NODE_FOUND;
+	bool has_past = !past->kills_since && visit->node->fate == NODE_FOUND;
 
 	past->kills_since = past->kills_since ? past->kills_since : sample->store->frame;
-	for (struct node *at = turn->node; at && values[0] > past->kills_own; at = at->parent) {
+	for (struct node *at = visit->node; at && values[0] > past->kills_own; at = at->parent) {
 		bool may_know = has_past && at->past.kills_since != sample->store->frame;
 
 		if (!may_know || !sample->root->real_proc)
@@ -199,18 +205,19 @@ static bool kills_are_local(const struct cgroups *cgroups)
 	       files_choose(&cgroups->figures.files, V1_MEM_OOM, V2_MEM_EVENTS) == V1_MEM_OOM;
 }
 
-static struct turn begin_turn(struct cgroups *cgroups, struct node *node)
+static struct visit begin_visit(struct cgroups *cgroups, struct node *node)
 {
-	const struct sample *sample = cgroups->sample;
-	struct turn turn = { cgroups, node, .restarted = node->fate == NODE_ALTERED };
+	struct visit visit = { cgroups, node, .restarted = node->fate == NODE_ALTERED };
 
-	turn.look = node->past.changed || node->fate != NODE_SAME || !sample->root->real_proc ||
-		    sample->demand->freshness != FRESH_SHOWN;
+	visit.look = node->past.changed || node->fate != NODE_SAME;
 	for (int side = 0; side < SIDES; side++) {
-		turn.wanted[side] = wanted_of(&cgroups->sides[side], node->slots[side]);
-		turn.look |= is_shown(&cgroups->sides[side], node->slots[side]);
+		visit.wanted[side] = wanted_of(&cgroups->sides[side], node->slots[side]);
+		/* On v1, a row's kills are counted in the cgroups below it too. */
+		visit.watched |=
+			cgroups->sides[side].watched & (visit.wanted[side] | BIT(FIGURES_KILLS));
+		visit.look |= is_shown(&cgroups->sides[side], node->slots[side]);
 	}
-	return turn;
+	return visit;
 }
 
 /* The kernel's root cgroup is always at work, and can be given no limit. */
@@ -225,46 +232,46 @@ static uint32_t fixed_groups(const struct cgroups *cgroups, const struct node *n
 	return LIMITS & ~BIT(FIGURES_CPUSET);
 }
 
-static void take_turn(struct cgroups *cgroups, struct node *node, bool local_kills)
+static void visit_node(struct cgroups *cgroups, struct node *node, bool local_kills)
 {
-	struct turn turn = begin_turn(cgroups, node);
-	uint32_t wanted = turn.wanted[OF_CGROUP] | turn.wanted[OF_CONTAINER];
+	struct visit visit = begin_visit(cgroups, node);
+	uint32_t wanted = visit.wanted[OF_CGROUP] | visit.wanted[OF_CONTAINER];
 	uint32_t frame = cgroups->sample->store->frame;
-	bool swept = cgroups->now - node->past.swept_at >= SWEEP_INTERVAL;
-	uint32_t fixed = swept ? 0 : fixed_groups(cgroups, node);
+	bool has_turn = fresh_turn(cgroups->sample->store, node->slots[OF_CGROUP]);
+	uint32_t fixed = has_turn ? 0 : fixed_groups(cgroups, node);
 
-	if (swept || node->fate == NODE_ALTERED || frame - node->past.read_in == RECENT_SAMPLES + 1)
+	if (has_turn || node->fate == NODE_ALTERED ||
+	    frame - node->past.read_in == RECENT_SAMPLES + 1)
 		files_close(&cgroups->figures.files, node, node->fate == NODE_ALTERED);
-	if (swept)
-		node->past.swept_at = cgroups->now;
-	turn.look |= swept;
-	turn.stirred = !(wanted & BIT(FIGURES_CPU));
+	visit.look |= has_turn;
+	visit.stirred = !(wanted & BIT(FIGURES_CPU));
 	node->past.kills_counted &= local_kills;
 	for (int group = 0; group < FIGURE_GROUPS; group++) {
-		bool lacking = is_lacking(&turn, group), due = turn.look || turn.stirred;
+		bool lacking = is_lacking(&visit, group);
+		bool due = visit.look || visit.stirred || visit.watched & BIT(group);
 
 		if (group == FIGURES_KILLS && local_kills) {
 			if (due || !node->past.kills_counted)
-				count_kills(&turn);
+				count_kills(&visit);
 		} else if (wanted & BIT(group) & PROBES) {
-			probe(&turn, group, lacking);
+			probe(&visit, group, lacking);
 		} else if (wanted & BIT(group) && ((due && !(fixed & BIT(group))) || lacking)) {
-			read_group(&turn, (enum figure_group)group);
+			read_group(&visit, (enum figure_group)group);
 		}
 	}
-	if (turn.look || turn.stirred)
+	if (visit.look || visit.stirred || visit.watched & ~PROBES)
 		node->past.read_in = frame;
 	figures_leave_node(&cgroups->figures);
 }
 
-static void end_turn(struct cgroups *cgroups, struct node *node, bool local_kills)
+static void end_visit(struct cgroups *cgroups, struct node *node, bool local_kills)
 {
 	if (local_kills) {
-		struct turn turn = begin_turn(cgroups, node);
+		struct visit visit = begin_visit(cgroups, node);
 
-		turn.restarted |= node->past.kills_jumped;
+		visit.restarted |= node->past.kills_jumped;
 		node->past.kills_jumped = false;
-		put(&turn, FIGURES_KILLS, node->past.kills_problem, &node->past.kills);
+		put(&visit, FIGURES_KILLS, node->past.kills_problem, &node->past.kills);
 	}
 	node->past.quiet = 0;
 	node->past.changed = false;
@@ -286,7 +293,7 @@ void refresh_figures(struct cgroups *cgroups, bool hurried)
 	bool local_kills = kills_are_local(cgroups);
 
 	for (size_t i = 0; i < walk->nodes.count; i++)
-		take_turn(cgroups, walk->nodes.at[i], local_kills);
+		visit_node(cgroups, walk->nodes.at[i], local_kills);
 	for (size_t i = 0; i < walk->nodes.count; i++)
-		end_turn(cgroups, walk->nodes.at[i], local_kills);
+		end_visit(cgroups, walk->nodes.at[i], local_kills);
 }

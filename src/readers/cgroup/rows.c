@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "model/freshness.h"
 #include "readers/cgroup/cgroup.h"
 
 static const struct table_spec tables[SIDES] = {
@@ -85,7 +86,6 @@ static const struct group_spec network_group = GROUP("container", "net", network
 
 /* Above this many cgroups, the first screen does not wait for REACH_LATER. */
 enum { CROWD = 500, QUICK_SAMPLES = 2 };
-enum { THOROUGH_SAMPLES = 8 };
 
 void rows_declare(struct schema *schema)
 {
@@ -148,14 +148,12 @@ static void add_cgroup(struct cgroups *cgroups, struct node *node)
 {
 	node->slots[OF_CGROUP] = row_add(cgroups->sides[OF_CGROUP].id.table, birth_of(node));
 	node->past = (struct node_past){ .cpu_time = MISSING, .io_bytes = MISSING };
-	/* This spreads the sweep over its whole interval. */
-	node->past.swept_at = cgroups->now - (int64_t)(map_text_key(node->path) % SWEEP_INTERVAL);
 	node->container = containers_at(&cgroups->containers, node->path);
 	if (!node->container)
 		return;
 	node->container->holders++;
 	node->container->pid = node->container->namespace = node->container->wiring = 0;
-	node->container->search_due = node->container->started_at = cgroups->now;
+	node->container->started_in = cgroups->sample->store->frame;
 }
 
 /*
@@ -229,6 +227,19 @@ static void put_network(struct cgroups *cgroups, const struct node *node)
 		group_restart(group, slot);
 }
 
+static bool is_watched(const struct cgroups *cgroups, const struct node *node)
+{
+	for (int side = 0; side < SIDES; side++) {
+		const struct table *table = cgroups->sides[side].id.table;
+		bool shown = row_is_shown(cgroups->sample, table, node->slots[side]);
+
+		if (fresh_watched(cgroups->sample, table, shown) >> cgroups->sides[side].id.index &
+		    1)
+			return true;
+	}
+	return false;
+}
+
 static void update_rows(struct cgroups *cgroups, struct node *node, struct buf *text)
 {
 	const struct side *sides = cgroups->sides;
@@ -241,6 +252,8 @@ static void update_rows(struct cgroups *cgroups, struct node *node, struct buf *
 	if (node->container && containers_confirm(&cgroups->containers, node->container) &&
 	    node->slots[OF_CONTAINER] == NONE)
 		add_container(cgroups, node);
+	if (node->container && node->slots[OF_CONTAINER] != NONE)
+		node->container->watched |= is_watched(cgroups, node);
 	if (group_wanted(&sides[OF_CGROUP].id, cgroups->sample))
 		put_cgroup(&sides[OF_CGROUP].id, node, text);
 	if (node->container && node->slots[OF_CONTAINER] != NONE &&
@@ -254,8 +267,7 @@ void rows_sample(struct cgroups *cgroups)
 	struct walk *walk = &cgroups->walk;
 	struct buf text = { 0 };
 	bool continues = store->interval && cgroups->walked_in + 1 == store->frame;
-	bool lax = cgroups->sample->demand->freshness == FRESH_SHOWN &&
-		   store->frame % THOROUGH_SAMPLES;
+	bool lax = cgroups->sample->demand->freshness == FRESH_SHOWN && !fresh_turn(store, 0);
 
 	walk_update(walk, &cgroups->mounts, cgroups->sample->root,
 		    !continues ? WALK_AFRESH

@@ -19,7 +19,6 @@ enum node_fate {
 /* What refresh.c knows from earlier reads. */
 struct node_past {
 	uint64_t cpu_time, io_bytes, mem_usage, mem_ceiling;
-	int64_t swept_at;
 	uint32_t read_in; /* the last frame in which more than its probes was read */
 	uint32_t quiet;   /* groups that are known not to have changed in this sample */
 	bool changed;     /* in the last sample */
@@ -63,7 +62,7 @@ struct walk {
 enum walk_manner {
 	WALK_AFRESH,
 	WALK_ON,  /* the walk before was in the last sample */
-	WALK_LAX, /* the same, and in rare cases a leaf's first child may wait for a later walk */
+	WALK_LAX, /* the same, and in rare cases a leaf's first child waits for a WALK_ON */
 };
 
 /* Sets each node's fate, adding nodes for new cgroups. */

@@ -84,7 +84,7 @@ static void release(void *data)
 	close(run->wake_fd);
 }
 
-static const struct slow_kind plugin_kind = { "plugin", sizeof(struct run), work, release };
+static const struct slow_kind plugin_kind = { N_("plugin"), sizeof(struct run), work, release };
 
 struct isolated *isolated_new(const struct reader_set *set, const struct reader *reader)
 {

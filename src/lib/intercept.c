@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <pwd.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -167,6 +168,15 @@ void *WRAP(dlopen)(const char *file, int flags)
 {
 	(void)file, (void)flags;
 	return NULL;
+}
+
+/* The library has no pool for slow reads, and so no use for the helpers that os/slow.c starts. */
+INTERCEPTED(pthread_create);
+int WRAP(pthread_create)(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+			 void *argument)
+{
+	(void)thread, (void)attributes, (void)run, (void)argument;
+	return ENOSYS;
 }
 
 /* The program's reason would name an option that the caller does not have. */

@@ -3,6 +3,7 @@
 import functools
 import io
 import operator
+import time
 
 import xxhash
 import zstandard
@@ -183,3 +184,15 @@ def samples(content):
         if kind == FRAME:
             yield wall, {table["name"]: list(rows.values())
                          for table, rows in zip(schemas[run], state)}
+
+
+def times_so_far(read):
+    """The wall times of a recording that is being written, whose bytes `read` gives."""
+    for _ in range(100):
+        try:
+            return [wall for wall, _ in samples(read())]
+        except FileNotFoundError:
+            return []
+        except (AssertionError, IndexError):
+            time.sleep(0.1)
+    raise AssertionError("the recording stays half written")

@@ -11,7 +11,7 @@ import pytest
 
 from bare_terminal import BLOCKS, BareTerminal
 from metrics import fetch
-from recordings import samples
+from recordings import times_so_far
 from sandbox import NOBODY, read_stat, sandbox_each_method, wait_until  # noqa: F401
 from streams import in_place_of_ssh
 
@@ -31,13 +31,12 @@ def term():
 
 
 def samples_since(path, moment):
-    return sum(wall > moment for wall, _ in samples(path.read_bytes()))
+    return sum(wall > moment for wall in times_so_far(path.read_bytes))
 
 
 def await_samples(path):
     """Waits for a recording that is being written to gain many."""
     began = time.time_ns()
-    wait_until(path.exists, "the recording")
     wait_until(lambda: time.sleep(0.2) or samples_since(path, began) >= MANY_SAMPLES, "samples")
 
 

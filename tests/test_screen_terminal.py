@@ -74,6 +74,33 @@ def test_a_suspended_job_can_be_killed(argv):
         term.assert_restored()
 
 
+def test_where_no_file_may_be_written(argv):
+    """Not even the one in memory through which the screen's bytes usually pass."""
+    with Session(["prlimit", "--fsize=0", *argv]) as term:
+        term.see("last sample")
+        term.keys("Down")
+        term.expect(selected, "30")
+        term.quit()
+
+
+def takes_output(tty):
+    with open(os.open(tty, os.O_WRONLY | os.O_NOCTTY), "wb") as file:
+        return select.select([], [file], [], 0)[1]
+
+
+def test_suspending_at_a_stopped_terminal(argv):
+    with Session(argv, shell="dash") as term:
+        term.see("last sample")
+        term.keys("C-s")
+        wait_until(lambda: not takes_output(term.tty), "Ctrl-S to take effect")
+        term.kill(signal.SIGTSTP)
+        assert term.wait_exit(PATIENCE) == 128 + signal.SIGTSTP
+        term.assert_restored()
+        term.run("fg")
+        term.see(HINTS)
+        term.quit()
+
+
 def test_redrawing(tmp_path):
     with on_office(tmp_path) as term:
         before = term.see(HINTS).lines

@@ -7,6 +7,7 @@
 #include "cli/watchdog.h"
 #include "os/clock.h"
 #include "os/messages.h"
+#include "os/protect.h"
 #include "os/signals.h"
 #include "output/docker.h"
 #include "output/report.h"
@@ -137,6 +138,7 @@ static bool record(const struct invocation *invocation, struct source *source,
 		return false;
 	source->recorder = options->dir ? recorder_open_archive(&archive, error)
 					: recorder_open(options->operands.at[0], error);
+	protect_from_shortage(0);
 	messages_stop_waiting();
 	if (source->recorder)
 		announce(options, source);

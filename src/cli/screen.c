@@ -2,6 +2,7 @@
 #include "cli/plugins.h"
 #include "cli/replay.h"
 #include "cli/request.h"
+#include "os/protect.h"
 #include "os/signals.h"
 #include "tui/tui.h"
 
@@ -105,6 +106,8 @@ int screen_run(struct invocation *invocation)
 	status = prepare(invocation, source.schema, &tui);
 	if (!status && replay_tell_first(invocation->recording, &invocation->notice))
 		tui.notice = invocation->notice.text;
+	if (!status && !source_is_finite(&source))
+		protect_from_shortage(invocation->settings.history);
 	if (!status && !tui_run(&source, &tui, &signal, &error))
 		status = cli_report(EXIT_FAILURE, &error);
 	replay_tell(invocation->recording);

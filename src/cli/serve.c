@@ -7,6 +7,7 @@
 #include "os/httpd.h"
 #include "os/listener.h"
 #include "os/messages.h"
+#include "os/protect.h"
 #include "os/signals.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:19779"
@@ -48,6 +49,7 @@ static bool serve(struct export *export, int listener, struct error *error)
 	bool ok = signal_fd >= 0;
 
 	if (ok) {
+		protect_from_shortage(0);
 		messages_stop_waiting();
 		listener_put_address(&where, listener);
 		error_set(error, _("serving http://%s%s"), where.data, METRICS_PATH);

@@ -8,6 +8,7 @@
 #include "cli/watchdog.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/protect.h"
 #include "source/remote_channel.h"
 #include "source/remote_message.h"
 
@@ -161,6 +162,7 @@ int stream_run(struct invocation *invocation)
 	}
 	int hangup_fd = watch_hangup();
 
+	protect_from_shortage(0);
 	registry_choose(&invocation->live.readers, NULL, &stream.error);
 	channel_open(&stream.channel, REQUEST_LIMIT);
 	watchdog_start(&stream.watchdog, hangup_fd);

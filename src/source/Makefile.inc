@@ -1,6 +1,7 @@
 libcore_a_SOURCES += \
 	src/os/messages.c src/os/messages.h \
 	src/os/outlet.c src/os/outlet.h \
+	src/os/protect.c src/os/protect.h \
 	src/source/live.c src/source/live.h src/source/live_parts.h \
 	src/source/live_thread.c \
 	src/source/remote.c src/source/remote.h \

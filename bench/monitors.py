@@ -56,7 +56,7 @@ class Load:
     seconds: int = 35
     peer_seconds: int = 20
     batch: bool = False
-    program: str = crowd.NAME
+    program: str = "crowd"
 
 
 LOADS = {

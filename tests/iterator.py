@@ -5,6 +5,9 @@ from sandbox import wait_until
 
 FIELDS = ("ppid comm state prio nice threads start kthread cpu time.user time.kernel time.children "
           "vmsize faults.minor faults.major cpu.time uid user cmdline rss io.read io.write").split()
+THREAD_FIELDS = ("pid comm state cpu start kthread nice sched.prio sched.policy time.user "
+                 "time.kernel cpu.time time.wait uid user conswitches conswitches.voluntary rss "
+                 "cmdline").split()
 KINDS = "threads ended mixed headless reaper scattered niced stranger stopped zombie".split()
 TICK = 10**7
 WRITTEN = 16 * 4096
@@ -12,18 +15,22 @@ WRITTEN = 16 * 4096
 
 def rows_by(reports, method):
     report, = reports("-n", 1, "-d", 0.05, "-T", "system", "-f", "tasks.method", "-T", "task",
-                      "-f", ",".join(FIELDS), *([] if method == "bpf" else ["--no-bpf"]))
+                      "-f", ",".join(FIELDS), "-T", "thread", "-f", ",".join(THREAD_FIELDS),
+                      *([] if method == "bpf" else ["--no-bpf"]))
     assert report["system"][0]["tasks.method"] == method
-    return by_key(report["task"], "pid")
+    rows = by_key(report["task"], "pid")
+    for thread in report["thread"]:
+        rows[thread["pid"]].setdefault("thread rows", {})[thread["tid"]] = thread
+    return rows
 
 
 def variety_in(rows):
     return {row["comm"][2:]: row for row in rows.values() if row["comm"].startswith("v-")}
 
 
-def assert_same(ours, theirs):
+def assert_same(ours, theirs, fields=FIELDS):
     """The two ways of dividing CPU time can round to neighbouring ticks."""
-    for name in FIELDS:
+    for name in fields:
         slack = TICK if name in ("time.user", "time.kernel") else 0
         assert ours[name] == theirs[name] or (
             slack and abs(ours[name] - theirs[name]) <= slack), (name, ours, theirs)
@@ -44,6 +51,9 @@ def compare(reports):
     assert sorted(ours) == sorted(theirs) == sorted(KINDS)
     for kind in KINDS:
         assert_same(ours[kind], theirs[kind])
+        assert ours[kind]["thread rows"].keys() == theirs[kind]["thread rows"].keys()
+        for tid, thread in ours[kind]["thread rows"].items():
+            assert_same(thread, theirs[kind]["thread rows"][tid], THREAD_FIELDS)
     for kind, alive, workers in ("threads", 4, 3), ("ended", 1, 2), ("mixed", 4, 5):
         assert ours[kind]["threads"] == alive
         assert ours[kind]["cpu.time"] >= workers * 4 * TICK

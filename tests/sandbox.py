@@ -47,6 +47,11 @@ def wait_until(probe, what):
     return result
 
 
+def time_of(report):
+    """When its sample began, as time.time() gives it."""
+    return datetime.fromisoformat(report["time"].replace("Z", "+00:00")).timestamp()
+
+
 def read_stat(directory):
     """A task's stat file, indexed as in proc(5), or None if the task is gone."""
     try:
@@ -191,7 +196,7 @@ class Monitor:
     def catch_up(self):
         """The unread reports, up to the first whose sample began after this call."""
         now, reports = time.time(), [self._read()]
-        while datetime.fromisoformat(self.last["time"].replace("Z", "+00:00")).timestamp() < now:
+        while time_of(self.last) < now:
             reports.append(self._read())
         return reports
 

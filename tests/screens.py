@@ -3,7 +3,7 @@
 import contextlib
 import re
 
-from program import DRILLTOP
+from program import DRILLTOP, reports
 from terminal import Terminal
 from trees import (GIB, MIB, diskstats, interface, interrupts, meminfo, netdev, passwd, process,
                    series, stat, thread)
@@ -71,6 +71,14 @@ def on_sandbox(sandbox, *args, uid=0, wrapper=(), **options):
     options.setdefault("size", WIDE)
     return running(sandbox.command("-d", "0.1", *args, uid=uid, wrapper=wrapper),
                    r" \d+ rows?$|\d( of |/)\d+$| \d+%$", **options)
+
+
+def saved_past(sandbox, term, *args):
+    """The reports of every sample that a screen has taken."""
+    path = sandbox.dir / "past.dtr"
+    term.enter("S", f"\x15{path}")
+    term.see("Saved")
+    return reports("-r", path, *args)
 
 
 def words(screen, row):

@@ -88,10 +88,10 @@ class SilentPasswd(contextlib.AbstractContextManager):
 class Recorder(contextlib.AbstractContextManager):
     """`drilltop record` in the sandbox. It must end well on a signal when the block does."""
 
-    def __init__(self, sandbox, delay=0.1):
+    def __init__(self, sandbox, delay=0.1, *args):
         self.path = sandbox.dir / "recording.dtr"
         self._process = subprocess.Popen(
-            sandbox.command("record", self.path, "-d", delay, wrapper=NO_LEAK_CHECK))
+            sandbox.command("record", self.path, "-d", delay, *args, wrapper=NO_LEAK_CHECK))
 
     def reports(self, *args):
         return reports("-r", self.path, *args)

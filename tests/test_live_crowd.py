@@ -1,16 +1,17 @@
 """More than 2,000 processes, among which new ones are found without listing /proc."""
 
-import os
+import contextlib
 import re
-import signal
-import subprocess
 import time
 from collections import Counter
 
 import pytest
 
+from metrics import Server
 from program import by_key
-from sandbox import METHODS, Sandbox, child_of, wait_until
+from sandbox import METHODS, Sandbox, time_of, wait_until
+from screens import on_sandbox, saved_past
+from stalls import Recorder
 
 SIZE = 2100
 
@@ -91,11 +92,26 @@ def test_low_pid_reused_within_an_interval(crowded, watch):
     assert tasks(monitor.next())[heir.pid]["comm"] == "heir"
 
 
-def test_a_chosen_pid_is_in_the_next_report(crowded, watch):
+def test_a_chosen_pid_is_in_the_next_sample(crowded, watch):
     pid = free_low_pid(crowded)
-    monitor = watch("-f", "comm", "-F", "comm == chosen")
-    crowded.spawn("chosen", pid=pid)
-    assert pid in tasks(monitor.next())
+    crowded.run("ip", "link", "set", "lo", "up")
+    monitor = watch("-f", "comm", "-F", f"pid == {pid}")
+    with (contextlib.closing(Server(crowded, "-T", "task", "-f", "rss")) as server,
+          Recorder(crowded, 0.5) as recorder, on_sandbox(crowded, "-d", 0.5) as term):
+        recorder.wait_for(lambda reports: len(reports) > 2, "--limit", 1)
+        assert f'pid="{pid}"' not in server.page().data.decode()
+        chosen = crowded.spawn("chosen", pid=pid)
+        born = time.time()
+        chosen.begin("burn", 1000)
+        assert pid in tasks(monitor.next())
+        assert f'pid="{pid}"' in server.page().data.decode()
+        term.see("chosen")
+        recorder.wait_for(lambda reports: time_of(reports[-1]) > born, "--limit", 1)
+        wait_until(lambda: time.time() > born + 1.5, "more samples on the screen")
+        on_screen = saved_past(crowded, term, "-F", f"pid == {pid}")
+    for reports in (on_screen, recorder.reports("-F", f"pid == {pid}")):
+        assert all(pid in tasks(report) for report in reports if time_of(report) > born)
+    chosen.kill()
 
 
 def test_more_forks_than_processes(crowded, watch):
@@ -135,21 +151,3 @@ def test_exact_reads_everything_again(crowded):
     opened = traced(crowded, "--exact", "-p", pid, "-f", "cmdline,io.read")
     assert [opened[f"{pid}/{name}"] for name in ("cmdline", "io", "stat")] == [5, 3, 3]
     assert f"{pid - 1}/stat" not in opened
-
-
-def test_a_new_nice_value_out_of_sight_is_found(crowded):
-    """A recording samples as the screen does, and has no row in sight."""
-    reniced, path = sorted(pids(crowded) & set(crowded.sleepers))[100:120], crowded.dir / "sweep"
-    with subprocess.Popen(crowded.command("record", path, "-d", 0.5)) as recorder:
-        def nice_values():
-            done = subprocess.run(crowded.command("get", "-r", path,
-                                                  *(f"task.{pid}.nice" for pid in reniced)),
-                                  capture_output=True, text=True)
-            return set(done.stdout.split()[1::2])
-
-        try:
-            wait_until(lambda: nice_values() == {"0"}, "the first sample")
-            crowded.run("renice", "-n", 3, "-p", *reniced)
-            wait_until(lambda: time.sleep(1) or nice_values() == {"3"}, "the sweep")
-        finally:
-            os.kill(child_of(recorder.pid), signal.SIGTERM)

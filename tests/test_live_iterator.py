@@ -142,7 +142,6 @@ def test_a_thread_that_calls_exec_carries_its_process_on(sandbox):
 
 
 def test_the_screen_sees_a_change_to_an_idle_process_out_of_sight(sandbox):
-    """Without the iterator it would wait for the sweep, which at this pace takes 29 samples."""
     hidden = sandbox.crowd(60)[-1]
     with Terminal(sandbox.command("-d", 1, "-f", "nice,comm", "-o", "nice", "-F", "nice > 0",
                                   "-n", 5)) as screen:
@@ -182,7 +181,7 @@ def test_without_libbpf_it_goes_on_and_list_says_why(sandbox):
 
 @pytest.mark.parametrize("how", METHODS)
 def test_the_next_sample_shows_a_process_that_starts_to_run(how):
-    """It was idle and out of sight. Each frame is looked at, and the sweep takes 29 of them."""
+    """It was idle and out of sight. Each frame is looked at."""
     with Sandbox(how) as sandbox:
         sandbox.crowd(300)
         hidden = sandbox.spawn()

@@ -7,6 +7,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <linux/if.h>
 #include <linux/if_tun.h>
 #include <linux/sched.h>
@@ -265,6 +266,15 @@ static long do_read(char **args)
 	return close(fd);
 }
 
+/* lock PATH: takes the lock in that file. Its holder inherits the priority of those who wait. */
+static long do_lock(char **args)
+{
+	int fd = (int)check(open(args[0], O_RDWR));
+	void *word = mmap(NULL, BLOCK, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	return check(syscall(SYS_futex, word, FUTEX_LOCK_PI, 0, NULL));
+}
+
 /* open COUNT: more descriptors. */
 static long do_open(char **args)
 {
@@ -344,6 +354,7 @@ static const struct {
 	{ "open", do_open },       { "name", do_name },     { "title", do_title },
 	{ "user", do_user },       { "udp", do_udp },       { "tun", do_tun },
 	{ "isolate", do_isolate }, { "churn", do_churn },   { "seize", do_seize },
+	{ "lock", do_lock },
 };
 
 static long obey(char *line)

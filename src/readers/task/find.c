@@ -143,27 +143,24 @@ static void discover(struct tasks *tasks)
 		list_processes(tasks);
 }
 
-/* The iterator may pass over a process whose threads are changing, so those are probed too. */
-static void probe_all(struct tasks *tasks)
+bool process_probe(struct tasks *tasks, uint32_t slot)
 {
-	int64_t now = 0;
-	uint32_t probes = 0;
+	struct process *process = &tasks->processes.at[slot];
+	uint64_t clock;
 
-	for (uint32_t slot = 0; slot < tasks->processes.count; slot++) {
-		struct process *process = &tasks->processes.at[slot];
-		uint64_t clock;
-
-		if (!process->pid || (tasks->iterating && process->found_in == tasks_frame(tasks)))
-			continue;
-		process->record = NULL;
-		if (!clock_process(process->pid, &clock)) {
-			process_remove(tasks, slot);
-			continue;
-		}
-		if (probes++ % PROBES_PER_TIME == 0 || clock != process->clock)
-			now = clock_boot();
-		note_probe(tasks, process, clock, now);
+	/* The iterator may pass over a process whose threads are changing, so that is probed too.
+	 */
+	if (!tasks->probing || (tasks->iterating && process->found_in == tasks_frame(tasks)))
+		return true;
+	process->record = NULL;
+	if (!clock_process(process->pid, &clock)) {
+		process_remove(tasks, slot);
+		return false;
 	}
+	if (tasks->probes++ % PROBES_PER_TIME == 0 || clock != process->clock)
+		tasks->probe_time = clock_boot();
+	note_probe(tasks, process, clock, tasks->probe_time);
+	return true;
 }
 
 /* Entries come by PID, as most slots were given out, so the slot after the last is tried first. */
@@ -298,13 +295,11 @@ static bool iterate(struct tasks *tasks)
 
 void tasks_find(struct tasks *tasks)
 {
-	tasks->candidates.count = tasks->thread_records.count = 0;
+	tasks->candidates.count = tasks->thread_records.count = tasks->probes = 0;
 	tasks->iterating = tasks->probing && !tasks->only_pids && iterate(tasks);
 	tasks->must_list |= tasks->iterating;
 	if (!tasks->iterating) {
 		tasks->table->store->task_signs.count = 0;
 		discover(tasks);
 	}
-	if (tasks->probing)
-		probe_all(tasks);
 }

@@ -132,8 +132,11 @@ static void note_reading(struct tasks *tasks, struct process *process, bool read
 		process->read_in = tasks_frame(tasks);
 }
 
+/* It is read right after its probe, while its threads are in the CPU's cache. */
 static void update(struct tasks *tasks, uint32_t slot)
 {
+	if (!process_probe(tasks, slot))
+		return;
 	struct process *process = &tasks->processes.at[slot];
 	uint32_t due = groups_due(tasks, slot) & process->held;
 

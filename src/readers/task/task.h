@@ -147,6 +147,8 @@ struct tasks {
 	struct map ended; /* PIDs whose children have just got a new parent */
 	struct newcomers newcomers;
 	bool must_list;
+	uint32_t probes;
+	int64_t probe_time;
 	struct task_iterator *iterator;
 	const struct root *iterator_root; /* once a sample could have used it */
 	bool iterator_tried;
@@ -183,8 +185,10 @@ void tasks_rest(void *state);
 void tasks_close(void *state);
 
 /* find.c */
-/* Removes the processes that have gone, marks those that ran, and fills `candidates`. */
+/* Fills `candidates`, and takes in what the iterator says. */
 void tasks_find(struct tasks *tasks);
+/* Marks the process if it has run. If it has gone, removes it and returns false. */
+bool process_probe(struct tasks *tasks, uint32_t slot);
 /* Tries once, and only if a sample could have used it. */
 void tasks_load_iterator(struct tasks *tasks);
 void process_note_run(struct tasks *tasks, struct process *process, uint64_t clock);

@@ -179,11 +179,13 @@ static void update_thread(struct visit *visit, struct thread *thread)
 		read_switches(visit, thread);
 	if (thread->slot == NONE)
 		return;
+	bool is_new_row = tasks->thread->table->rows[thread->slot].birth != BORN_EARLIER;
+
 	if (visit->groups & BIT(THREAD_CPU))
 		group_put(&tasks->thread[THREAD_CPU], thread->slot, time, cpu);
 	if (visit->groups & BIT(THREAD_OWNER) && thread->record)
 		owner_put(tasks, &tasks->thread[THREAD_OWNER], thread->slot, thread->record->uid);
-	else if (visit->groups & BIT(THREAD_OWNER))
+	else if (visit->groups & BIT(THREAD_OWNER) && (due || is_new_row))
 		owner_read(tasks, visit->process, thread->tid, &tasks->thread[THREAD_OWNER],
 			   thread->slot);
 }

@@ -1,0 +1,142 @@
+"""The freshness rule for processes and threads: what is read at once, and what within 30 s."""
+
+import os
+import re
+import time
+from collections import Counter
+
+from metrics import start_server_fixture  # noqa: F401
+from program import by_key, reports
+from sandbox import NOBODY, sandbox_each_method, time_of  # noqa: F401
+from screens import cell, on_sandbox, pids, saved_past
+from stalls import Recorder
+
+LIMIT = 30
+MIB = 1 << 20
+FIELDS = "rss,prio,nice,cmdline,uid"
+# LeakSanitizer cannot work under ptrace.
+STRACE = ["strace", "-E", "ASAN_OPTIONS=detect_leaks=0", "--seccomp-bpf", "-f", "-y"]
+
+
+def tasks(report):
+    return by_key(report["task"], "pid")
+
+
+def cut_memory(worker):
+    """Takes its shared memory away without waking it."""
+    [shared] = re.findall(r"(?m)^(\S+) rw-s", (worker.proc / "maps").read_text())
+    os.truncate(worker.proc / "map_files" / shared, 0)
+
+
+class Changes:
+    """Processes that come last by PID, each of which can be changed in a way that hides."""
+
+    def __init__(self, sandbox):
+        self.sandbox, self.lock = sandbox, sandbox.dir / "lock"
+        sandbox.crowd(330)
+        self.cut, self.owner, self.waiter, self.niced, self.titled, self.demoted = (
+            sandbox.spawn() for _ in range(6))
+        self.cut.do("share", 64)
+        self.lock.write_bytes(bytes(4096))
+        self.owner.do("lock", self.lock)
+        sandbox.run("chrt", "--fifo", "-p", 10, self.waiter.pid)
+
+    def make(self):
+        cut_memory(self.cut)
+        self.waiter.begin("lock", self.lock)
+        self.sandbox.run("renice", "--priority", 7, "--pid", self.niced.pid)
+        self.titled.do("title", "new title")
+        self.demoted.do("user", NOBODY, NOBODY, 1)
+        assert self.owner.stat()[18] == -11
+
+    def seen_in(self, report):
+        rows = tasks(report)
+        return [rows[self.cut.pid]["rss"] < 8 * MIB, rows[self.owner.pid]["prio"] == -11,
+                rows[self.niced.pid]["nice"] == 7, rows[self.titled.pid]["cmdline"] == "new title",
+                rows[self.demoted.pid]["uid"] == NOBODY]
+
+
+def test_a_report_shows_a_hidden_change_at_once_and_the_rest_within_30_seconds(sandbox,
+                                                                               start_server):
+    changes = Changes(sandbox)
+    monitor = sandbox.monitor("-f", FIELDS, delay=0.2)
+    server = start_server("-T", "task", "-f", "rss")
+    with Recorder(sandbox, 0.5) as recorder, on_sandbox(sandbox, "-d", 0.5, "-o", "-pid") as term:
+        recorder.wait_for(bool)
+        assert not any(changes.seen_in(monitor.next()))
+        assert server.page()("task_rss_bytes", pid=str(changes.cut.pid)) > 64 * MIB
+        changes.make()
+        made = time.time()
+        assert all(changes.seen_in(monitor.next()))
+        assert server.page()("task_rss_bytes", pid=str(changes.cut.pid)) < 8 * MIB
+        monitor.close()
+        time.sleep(made + LIMIT - time.time())
+        recorder.wait_for(lambda reports: time_of(reports[-1]) > made + LIMIT + 1, "--limit", 1)
+        assert changes.cut.pid not in pids(term.screen())
+        on_screen = saved_past(sandbox, term, "-f", FIELDS)
+    for past in (on_screen, recorder.reports("-f", FIELDS)):
+        assert not any(changes.seen_in(past[0]))
+        # What is on the screen when the time is up comes from the last sample before that.
+        assert all(changes.seen_in([each for each in past if time_of(each) <= made + LIMIT][-1]))
+
+
+def test_what_is_shown_or_filtered_by_is_read_at_every_sample(sandbox):
+    """Their turns could explain only a third of these changes within the time allowed."""
+    sandbox.crowd(60)
+    workers = [sandbox.spawn() for _ in range(12)]
+    for worker in workers:
+        worker.do("share", 16)
+    with on_sandbox(sandbox, "-o", "-pid", "-f", "pid,nice,cmdline", "-F", "rss < 8M") as term:
+        term.see("of 62$")
+        for worker in workers:
+            cut_memory(worker)
+        term.wait_for("of 74$", 10)
+        term.keys("End")
+        term.expect(cell(workers[0].pid, "NI"), "0")
+        for worker in workers:
+            worker.do("title", "renamed")
+        term.wait_for(lambda screen: str(screen).count("renamed") == len(workers), 10)
+
+
+def test_a_new_name_brings_the_command_line_and_user(sandbox):
+    workers = [sandbox.spawn() for _ in range(6)]
+    with Recorder(sandbox) as recorder:
+        recorder.wait_for(bool)
+        for worker in workers:
+            worker.do("user", NOBODY, NOBODY, 1)
+            worker.exec("sleep", "1000")
+        made = time.time()
+        recorder.wait_for(lambda reports: time_of(reports[-1]) > made)
+    rows = tasks(next(each for each in recorder.reports("-f", "uid,cmdline")
+                      if time_of(each) > made))
+    assert {(rows[each.pid]["uid"], rows[each.pid]["cmdline"]) for each in workers} == {
+        (NOBODY, "sleep 1000")}
+
+
+def test_sleeping_threads_are_not_read_but_one_that_wakes_is_seen_at_once(sandbox):
+    worker, log, path = sandbox.spawn(), sandbox.dir / "trace", sandbox.dir / "threads.dtr"
+    napper, *sleepers = (worker.thread() for _ in range(12))
+    napper.begin("nap", 10**7)
+    samples = 30
+    sandbox.run_drilltop("record", path, "-d", 0.05, "-n", samples, "-T", "thread", "-f", "cpu.time",
+                         wrapper=[*STRACE, "-e", "trace=openat", "-o", log])
+    opened = Counter(re.findall(r'openat\([^,]*, "\d+/task/(\d+)/schedstat"', log.read_text()))
+    if sandbox.method == "bpf":
+        assert max(opened.values(), default=0) <= 1
+    else:
+        assert opened[str(napper.pid)] > samples / 2 > opened[str(sleepers[0].pid)]
+    assert len(reports("-r", path, "-T", "thread")) == samples
+
+    with Recorder(sandbox, 0.05, "-T", "thread", "-f", "cpu.time") as recorder:
+        recorder.wait_for(lambda reports: len(reports) > 3)
+        sleepers[0].do("burn", 5)
+        sleepers[1].leave()
+        late = worker.thread()
+        made = time.time()
+        recorder.wait_for(lambda reports: time_of(reports[-1]) > made)
+    rows = by_key(next(each for each in recorder.reports("-T", "thread", "-f", "cpu.time")
+                       if time_of(each) > made)["thread"], "tid")
+    assert sleepers[1].pid not in rows
+    for thread in (sleepers[0], sleepers[2], late):
+        assert rows[thread.pid]["cpu.time"] == int(
+            (thread.proc / "schedstat").read_text().split()[0])

@@ -61,20 +61,19 @@ def test_500_runs_of_true_are_counted(guest):
 
 
 def test_the_iterator_sees_an_idle_process_lose_its_memory(guest):
-    """A recording samples as the screen does, and the sweep takes 145 of these samples."""
     guest.run("mkswap /dev/vda; swapon /dev/vda; mkdir /sys/fs/cgroup/idle; "
               "echo +memory >/sys/fs/cgroup/cgroup.subtree_control")
     with guest.start("echo $$ >/sys/fs/cgroup/idle/cgroup.procs; "
                      "dd if=/dev/zero bs=16M count=1 | sleep 1000"):
         guest.wait_until(lambda: guest.run("cat /proc/$(pidof dd)/wchan || :").endswith(
             "pipe_write"), "dd to block")
-        with guest.recording("/tmp/idle.dtr", "-T", "task", "-f", "rss,cpu.time", "-F",
-                             "comm == dd") as next_report:
-            before, = next_report()["task"]
+        with guest.monitor("-f", "rss,cpu.time", "-F", "comm == dd") as monitor:
+            monitor.next()
+            before, = monitor.next()["task"]
             # The write fails if some of the pages are still on their way to the disk.
             pages = int(guest.run("echo 12M >/sys/fs/cgroup/idle/memory.reclaim || :; "
                                   "cat /proc/$(pidof dd)/statm").split()[1])
-            after, = next_report()["task"]
+            after, = monitor.next()["task"]
     guest.run("swapoff /dev/vda")
     assert after["cpu.time"] == before["cpu.time"]
     assert after["rss"] == pytest.approx(pages * 4096, abs=1 << 20)

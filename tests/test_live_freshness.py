@@ -86,11 +86,12 @@ def test_what_is_shown_or_filtered_by_is_read_at_every_sample(sandbox):
     workers = [sandbox.spawn() for _ in range(12)]
     for worker in workers:
         worker.do("share", 16)
-    with on_sandbox(sandbox, "-o", "-pid", "-f", "pid,nice,cmdline", "-F", "rss < 8M") as term:
-        term.see("of 62$")
+    with on_sandbox(sandbox, "-o", "-pid", "-f", "pid,nice,cmdline", "-F",
+                    "rss < 8M and comm != drilltop") as term:
+        term.see("of 61$")
         for worker in workers:
             cut_memory(worker)
-        term.wait_for("of 74$", 10)
+        term.wait_for("of 73$", 10)
         term.keys("End")
         term.expect(cell(workers[0].pid, "NI"), "0")
         for worker in workers:

@@ -69,17 +69,6 @@ static inline uint32_t store_row_stamp(const struct table *table, uint32_t slot)
 	return MAX(table->stamps[slot], table->store->shared_stamp);
 }
 
-enum { TURN_NEIGHBOURS = 1024 };
-
-/*
- * For what is read of each row once in `samples`. Neighbours take their turn together, since the
- * first read of a kind finds the CPU's caches cold, and costs as much as five more.
- */
-static inline bool store_gives_turn(const struct store *store, uint32_t slot, uint32_t samples)
-{
-	return (store->frame + slot / TURN_NEIGHBOURS) % samples == 0;
-}
-
 /* NULL if the schema has no such table. */
 const struct table *store_table(const struct store *store, const char *name);
 /* Why `reader` gave nothing in this frame, or NULL. */

@@ -94,7 +94,7 @@ static void clear_job(void *data)
 	*job = (struct job){ 0 };
 }
 
-const struct slow_kind mappings_kind = { .what = "memory map",
+const struct slow_kind mappings_kind = { .what = N_("memory map"),
 					 .size = sizeof(struct job),
 					 .work = read_mappings,
 					 .release = clear_job };

@@ -31,7 +31,7 @@ struct fd_handler {
 		      const struct open_file *file);
 };
 
-/* One reader. Its functions may be called in the turn of any reader that has joined. */
+/* One reader's. Its functions may be called while any reader that has joined takes its sample. */
 struct fd_client {
 	const struct fd_handler *handlers;
 	size_t handler_count;
@@ -43,6 +43,8 @@ struct fd_client {
 	void (*mappings_done)(void *context, uint32_t slot);
 	/* It has ended. */
 	void (*forget)(void *context, uint32_t slot);
+	void *context;
+	struct fd_client *next; /* the walk's */
 };
 
 /* Counts of processes. */
@@ -52,8 +54,8 @@ struct fd_progress {
 };
 
 /* A store has one walk, which lasts from the first client's joining to the last one's leaving. */
-void fd_walk_join(struct store *store, const struct fd_client *client, void *context);
-void fd_walk_leave(struct store *store, const struct fd_client *client);
+void fd_walk_join(struct store *store, struct fd_client *client);
+void fd_walk_leave(struct store *store, struct fd_client *client);
 
 /* The first client to call this in a sample makes the walk for all. */
 struct fd_progress fd_walk_sample(const struct sample *sample);

@@ -122,7 +122,7 @@ static void clear_opening(void *data)
 	free(opening->path);
 }
 
-static const struct slow_kind opening_kind = { .what = "counter block",
+static const struct slow_kind opening_kind = { .what = N_("counter block"),
 					       .size = sizeof(struct opening),
 					       .work = open_block,
 					       .release = clear_opening };

@@ -18,6 +18,7 @@ static const struct group_spec progress_group =
 struct search {
 	struct store *store;
 	struct group_ref progress;
+	struct fd_client client;
 	struct holders holders;
 	struct fd_progress last;
 };
@@ -53,15 +54,6 @@ static bool is_in_sight(const struct sample *sample)
 
 static const struct fd_handler handlers[] = { { is_ring, found_ring }, { is_block, found_block } };
 
-static const struct fd_client client = {
-	.handlers = handlers,
-	.handler_count = COUNT_OF(handlers),
-	.is_watched = is_in_sight,
-	.recheck = holders_recheck,
-	.mappings_done = holders_drop_unmapped,
-	.forget = holders_forget,
-};
-
 void search_declare(struct schema *schema, const char *reader)
 {
 	if (schema_table(schema, progress_group.table))
@@ -75,13 +67,22 @@ struct search *search_open(struct store *store)
 	if (store_table(store, progress_group.table))
 		search->progress = group_of(store, &progress_group);
 	search->store = store;
-	fd_walk_join(store, &client, &search->holders);
+	search->client = (struct fd_client){
+		.handlers = handlers,
+		.handler_count = COUNT_OF(handlers),
+		.is_watched = is_in_sight,
+		.recheck = holders_recheck,
+		.mappings_done = holders_drop_unmapped,
+		.forget = holders_forget,
+		.context = &search->holders,
+	};
+	fd_walk_join(store, &search->client);
 	return search;
 }
 
 void search_close(struct search *search)
 {
-	fd_walk_leave(search->store, &client);
+	fd_walk_leave(search->store, &search->client);
 	holders_free(&search->holders);
 	free(search);
 }

@@ -54,6 +54,9 @@ class BareTerminal(contextlib.AbstractContextManager):
     def takes_output(self):
         return bool(select.select([], [self._slave], [], 0)[1])
 
+    def has_unread_output(self):
+        return bool(select.select([self._master], [], [], 0)[0])
+
     def block(self, how):
         """`how` is one of BLOCKS."""
         if how == "stopped":
@@ -73,7 +76,7 @@ class BareTerminal(contextlib.AbstractContextManager):
 
     def read(self):
         """Takes in what waits, and returns the screen's text."""
-        while select.select([self._master], [], [], 0)[0]:
+        while self.has_unread_output():
             more = os.read(self._master, 1 << 16)
             self.output += more
             self._stream.feed(more)

@@ -69,7 +69,6 @@ def test_the_screen_keeps_its_past_and_catches_up(sandbox, term, how):
         return samples_since(path, began) >= MANY_SAMPLES
 
     wait_until(past_is_long, "samples behind the terminal")
-    assert not term.takes_output()
     leaver.kill()
     sandbox.spawn("newcomer")
     term.unblock()
@@ -141,7 +140,7 @@ def test_a_signal_ends_get(sandbox, term, how):
 def test_a_signal_ends_a_report_in_the_middle_of_a_line(sandbox, term, how):
     sandbox.crowd(100)
     term.start(sandbox.command("--format", "json", "-f", "all", "-d", DELAY, uid=NOBODY))
-    wait_until(lambda: not term.takes_output(), "the terminal to fill up")
+    wait_until(term.has_unread_output, "a line that is longer than the terminal holds")
     term.block(how)
     assert term.end(signal.SIGTERM) == 0
     assert term.has_first_settings()

@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import os
 import statistics
 import threading
 import time
@@ -10,6 +11,7 @@ import pytest
 
 from endpoints import OPEN, TEXT, answer, relay, scrape, serve_fixture  # noqa: F401
 from sandbox import TIMEOUT, sandbox_fixture  # noqa: F401
+from stalls import NO_LEAK_CHECK
 
 BOTH = ("-T", "uring", "-f", "all,submissions:rate",
         "-T", "worker", "-f", "submissions,submissions:delta,submissions:rate")
@@ -137,3 +139,12 @@ def test_an_answer_that_never_ends_times_out_while_reports_go_on(sandbox, serve,
     endpoint.respond = relay
     mended.set()
     until(monitor, lambda report: (endpoint.worker(report) or {}).get("submissions:delta"))
+
+
+def test_a_name_that_is_never_resolved_stops_nothing(sandbox):
+    """The lookup hangs until drilltop ends, which it does by itself."""
+    os.mkfifo(sandbox.dir / "hosts")
+    sandbox.run("mount", "--bind", sandbox.dir / "hosts", "/etc/hosts")
+    reports = sandbox.reports("--scrape", "relay.invalid:9101", "-d", 0.5, "-n", 12, *BOTH,
+                              wrapper=NO_LEAK_CHECK)
+    assert reports[-1]["uring"][0]["problem"] == "timed out after 5 s"

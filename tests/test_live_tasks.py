@@ -141,12 +141,12 @@ def test_exact_gives_the_same_as_the_probe(sandbox, variety):
             assert {**probed[worker.pid], "pss": 0} == {**exact[worker.pid], "pss": 0}
 
 
-def test_long_command_line_is_cut(sandbox):
+def test_a_long_command_line_is_marked_as_cut(sandbox):
     worker = sandbox.spawn()
     worker.exec("sh", "-c", 'exec sleep 1000 $(seq 10000)')
     wait_until(lambda: worker.stat()[2:4] == ["sleep", "S"], "sleep")
     whole = " ".join(["sleep", "1000", *map(str, range(1, 10001))])
-    assert sandbox.tasks("cmdline")[worker.pid]["cmdline"] == whole[:16384].rstrip()
+    assert sandbox.tasks("cmdline")[worker.pid]["cmdline"] == whole[:16384] + " [cut]"
 
 
 @pytest.mark.parametrize("name", [b") S 1 (", b"a\nb", b"\033[2J\xff", b" "])

@@ -3,7 +3,7 @@
 import pytest
 
 from program import reports, run
-from trees import history, process, series, tables, thread
+from trees import FIRST_UPTIME, history, process, series, tables, thread, uptime
 
 
 @pytest.mark.parametrize("comm", [
@@ -86,3 +86,10 @@ def test_orphans_are_roots(tmp_path):
 def test_parents_in_a_cycle_give_each_row_once(tmp_path, parents):
     lines = drawn(*family(tmp_path, parents))
     assert sorted(int(line.split()[0]) for line in lines) == sorted(parents)
+
+
+def test_a_thread_whose_schedstat_moves_once_a_second_has_a_steady_share(tmp_path):
+    """As on a CPU of nohz_full, sampled twice a second."""
+    samples = [process(7, utime=50 * n) | uptime(FIRST_UPTIME + n / 2)
+               | {"proc/7/schedstat": f"{(1 + n // 2 * 1000) * 10**6} 5 1\n"} for n in range(5)]
+    assert history(tmp_path, "thread", 7, "cpu.pct", *samples) == pytest.approx([100] * 4, abs=1)

@@ -13,5 +13,6 @@ libcore_a_SOURCES += \
 	src/readers/task/task.h \
 	src/readers/task/thread_fields.c \
 	src/readers/task/thread_list.c src/readers/task/thread_list.h \
-	src/readers/task/threads.c
+	src/readers/task/threads.c \
+	src/readers/task/tickless.c
 endif

@@ -84,7 +84,7 @@ static const struct field_spec owner_fields[] = {
 
 static const struct field_spec cmdline_fields[] = {
 	TEXT("cmdline", "COMMAND", 32,
-	     N_("The command line, up to 16 KiB; empty for a kernel thread")),
+	     N_("The command line, ending in [cut] past 16 KiB; empty for a kernel thread")),
 };
 
 static const struct field_spec memory_fields[] = {

@@ -10,6 +10,7 @@
 
 /* A command line can run to megabytes. */
 enum { TEXT_LIMIT = 16384 };
+#define CUT_MARK " [cut]"
 
 struct locked_file {
 	struct root root; /* a copy, of which only the descriptors are used */
@@ -36,9 +37,14 @@ static void read_file(void *data)
 	int fd = root_open_file(
 		&job->root, PATH_OF("proc/%d/%s", job->pid, task_file_names[job->file]), O_RDONLY);
 
-	job->problem = fd < 0 ? -fd : root_read_fd(fd, &text, TEXT_LIMIT, true);
+	job->problem = fd < 0 ? -fd : root_read_fd(fd, &text, TEXT_LIMIT + 2, true);
 	if (fd >= 0)
 		close(fd);
+	/* One that just fits has a NUL after it. */
+	if (text.len > TEXT_LIMIT + 1 || (text.len > TEXT_LIMIT && text.data[TEXT_LIMIT])) {
+		buf_truncate(&text, TEXT_LIMIT);
+		buf_puts(&text, CUT_MARK);
+	}
 	release(job);
 	job->text = mem_copy(buf_text(&text), text.len);
 	job->len = text.len;

@@ -281,6 +281,7 @@ void tasks_take_sample(void *state, const struct sample *sample, const struct gr
 		sample->root->own_pids && (tasks->probing || clock_process(getpid(), &own_clock));
 	tasks->has_schedstat &= sample->root->real_proc;
 	read_demand(tasks);
+	tickless_update_clocks(tasks);
 	tasks_find(tasks);
 
 	tasks->catch_up = catch_up_allowed(tasks);

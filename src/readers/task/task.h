@@ -171,6 +171,7 @@ struct tasks {
 	uint64_t page_kib;
 	uint64_t stat_rss;  /* pages, in the last stat that was read; for trees that lack statm */
 	bool has_schedstat; /* some thread's has held more than zeros */
+	bool tickless;      /* some CPUs are nohz_full */
 };
 
 static inline uint32_t tasks_frame(const struct tasks *tasks)
@@ -262,6 +263,10 @@ enum birth task_birth(const struct tasks *tasks, int64_t start);
 int task_count_handles(const struct root *root, pid_t pid, uint64_t *count);
 /* The PID that a directory in /proc is named after, or 0. */
 pid_t task_pid_of(const char *name);
+
+/* tickless.c */
+/* Call it before any clock is read. */
+void tickless_update_clocks(struct tasks *tasks);
 
 /* capture.c */
 void task_capture(struct capture *capture);

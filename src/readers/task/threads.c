@@ -171,7 +171,8 @@ static void update_thread(struct visit *visit, struct thread *thread)
 
 	if (tasks->has_schedstat && task_is_gone(tasks, problem))
 		thread_drop_row(tasks, thread);
-	if (cpu[CPU_TIME] == MISSING)
+	/* On a CPU without ticks, schedstat can be a second behind stat. */
+	if (cpu[CPU_TIME] == MISSING || (ticked_time != MISSING && ticked_time > cpu[CPU_TIME]))
 		cpu[CPU_TIME] = ticked_time;
 	if (visit->summed & BIT(TASK_WAIT))
 		add_to_sum(visit, thread, SUM_WAIT, cpu[WAIT_TIME], problem);

@@ -48,8 +48,11 @@ def test_round_trip_gives_the_live_figures(sandbox, uid):
     assert kept["host"] == live["host"]
     for name in ("mem.total", "swap.total", "tasks", "irqs.count"):
         assert kept["system"][0][name] == live["system"][0][name]
-    # The monitor has two threads, and `capture` has one.
-    assert kept["system"][0]["threads"] == live["system"][0]["threads"] - 1
+    # The two differ in how many threads drilltop itself had.
+    others = [report["system"][0]["threads"]
+              - next(row["threads"] for row in report["task"] if row["comm"] == "drilltop")
+              for report in (kept, live)]
+    assert others[0] == others[1]
     live, kept = ({table: by_key(report[table], key) for table, key in tables.items()}
                   for report in (live, kept))
     for table in ("net", "cpu", "disk", "irq"):

@@ -119,8 +119,8 @@ def test_sleeping_threads_are_not_read_but_one_that_wakes_is_seen_at_once(sandbo
     napper, *sleepers = (worker.thread() for _ in range(12))
     napper.begin("nap", 10**7)
     samples = 30
-    sandbox.run_drilltop("record", path, "-d", 0.05, "-n", samples, "-T", "thread", "-f", "cpu.time",
-                         wrapper=[*STRACE, "-e", "trace=openat", "-o", log])
+    sandbox.run_drilltop("record", path, "-d", 0.05, "-n", samples, "-T", "thread",
+                         "-f", "cpu.time", wrapper=[*STRACE, "-e", "trace=openat", "-o", log])
     opened = Counter(re.findall(r'openat\([^,]*, "\d+/task/(\d+)/schedstat"', log.read_text()))
     if sandbox.method == "bpf":
         assert max(opened.values(), default=0) <= 1

@@ -75,6 +75,16 @@ bool root_open(struct root *root, const char *path, struct error *error)
 	return true;
 }
 
+bool root_copy(struct root *to, const struct root *from)
+{
+	*to = *from;
+	to->path = from->path ? mem_string(from->path) : NULL;
+	to->kept = NULL;
+	to->fd = descriptor_opened(fcntl(from->fd, F_DUPFD_CLOEXEC, 0));
+	to->proc_fd = to->fd < 0 ? -1 : descriptor_opened(fcntl(from->proc_fd, F_DUPFD_CLOEXEC, 0));
+	return to->proc_fd >= 0;
+}
+
 void root_close(struct root *root)
 {
 	if (root->fd >= 0)

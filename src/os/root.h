@@ -21,6 +21,8 @@ struct root {
 
 /* Opens the tree at `path`, or the live system if that is NULL. */
 bool root_open(struct root *root, const char *path, struct error *error);
+/* For a helper thread, which may outlive `from`. On failure it sets errno, and `to` finds nothing. */
+bool root_copy(struct root *to, const struct root *from);
 void root_close(struct root *root);
 
 /* From now on root_read_often() keeps the kernel's files open, unless this is a tree. */

@@ -1,7 +1,6 @@
 #include "sampler/mirror.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 
 #include "model/roster.h"
@@ -51,17 +50,6 @@ void mirror_free(struct mirror *mirror)
 	free(mirror);
 }
 
-static bool copy_root(struct root *to, const struct root *from, struct error *error)
-{
-	root_close(to);
-	*to = *from;
-	to->path = from->path ? mem_string(from->path) : NULL;
-	to->kept = NULL;
-	to->fd = fcntl(from->fd, F_DUPFD_CLOEXEC, 0);
-	to->proc_fd = to->fd < 0 ? -1 : fcntl(from->proc_fd, F_DUPFD_CLOEXEC, 0);
-	return to->proc_fd >= 0 || FAIL(error, "%s", strerror(errno));
-}
-
 static void copy_value(struct table *to, uint32_t to_slot, const struct table *from, uint32_t slot,
 		       const struct field *field, bool continues)
 {
@@ -98,8 +86,11 @@ const struct sample *mirror_begin(struct mirror *mirror, const struct sample *re
 {
 	struct store *store = mirror->sample.store;
 
-	if (!copy_root(&mirror->root, real->root, error))
+	root_close(&mirror->root);
+	if (!root_copy(&mirror->root, real->root)) {
+		error_set(error, "%s", strerror(errno));
 		return NULL;
+	}
 	demand_copy(&mirror->demand, real->demand);
 	store_begin_frame(store, real->store->now, real->store->interval);
 	step_clear_unwanted(store, &mirror->demand, mirror->wanted_before);

@@ -89,16 +89,6 @@ static void work(void *data)
 static const struct slow_kind names_kind = { "container names", sizeof(struct batch), work,
 					     release };
 
-static struct root copy_root(const struct root *root)
-{
-	const int flags = O_PATH | O_DIRECTORY;
-
-	return (struct root){ .path = root->path ? mem_string(root->path) : NULL,
-			      .fd = root_open_file(root, ".", flags),
-			      .proc_fd = root_open_file(root, "proc/.", flags),
-			      .real_proc = root->real_proc };
-}
-
 static struct engine *engine_of(struct lookups *lookups, const struct sample *sample,
 				const struct name_query *query)
 {
@@ -129,7 +119,7 @@ static void begin_batch(struct engine *engine, const struct root *root)
 		forget_files(batch);
 	engine->outdated = false;
 	if (!batch->has_root)
-		batch->root = copy_root(root);
+		root_copy(&batch->root, root);
 	batch->has_root = true;
 }
 

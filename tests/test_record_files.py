@@ -153,6 +153,13 @@ def night_fixture(tmp_path_factory):
     return recorded(tmp_path_factory.mktemp("night"), counting(151, step=120, **booted))
 
 
+@pytest.fixture(scope="module", name="evening")
+def evening_fixture(tmp_path_factory):
+    """Sample n is at 20:48:33 UTC on 2026-10-24 plus n half seconds."""
+    booted = proc_stat(btime=1792874913 - FIRST_UPTIME)
+    return recorded(tmp_path_factory.mktemp("evening"), counting(176, step=0.5, **booted))
+
+
 # Summer time ends at 01:00 UTC, so 02:00 to 03:00 comes twice.
 BERLIN = "CET-1CEST,M3.5.0,M10.5.0/3"
 
@@ -172,6 +179,15 @@ def test_times_as_they_are_typed(night, monkeypatch, zone, start, end, first, la
     monkeypatch.setenv("TZ", zone)
     args = (["--from", start] if start else []) + (["--to", end] if end else [])
     assert numbers(night, *args) == list(range(first, last + 1))
+
+
+@pytest.mark.parametrize("time, first, last", [
+    ("20:48", 1, 53), ("20:49", 54, 173), ("2026-10-24T20:49Z", 54, 173), ("20:48:35", 4, 5),
+    ("20:48:35.5", 5, 5),
+])
+def test_a_time_stands_for_the_whole_of_its_last_unit(evening, monkeypatch, time, first, last):
+    monkeypatch.setenv("TZ", "UTC0")
+    assert numbers(evening, "--from", time, "--to", time) == list(range(first, last + 1))
 
 
 def test_a_time_that_it_lacks(night, monkeypatch):

@@ -16,8 +16,9 @@
 
 struct typed {
 	struct tm fields;
-	bool has_date, has_time, has_fraction, has_zone;
+	bool has_date, has_time, has_zone;
 	int64_t fraction, zone; /* in nanoseconds; the zone is ahead of UTC by so much */
+	int64_t unit;           /* of the last part of the time of day */
 };
 
 /* Reads the mark, unless it is NUL, and then from `least` to `most` digits. */
@@ -51,18 +52,29 @@ static bool take_date(const char **at, struct tm *date)
 	       checked.tm_mday == date->tm_mday;
 }
 
+static void take_fraction(const char **at, struct typed *typed)
+{
+	if ((**at != '.' && **at != ',') || !isdigit((unsigned char)(*at)[1]))
+		return;
+	for (++*at; isdigit((unsigned char)**at); ++*at) {
+		typed->unit /= 10;
+		typed->fraction += (**at - '0') * typed->unit;
+	}
+	/* Reports print milliseconds, and a time that was copied from one must match it. */
+	typed->unit = MAX(typed->unit, NS_PER_MS);
+}
+
 static bool take_time(const char **at, struct typed *typed)
 {
 	struct tm *time = &typed->fields;
 
 	if (!take(at, '\0', 1, 2, &time->tm_hour) || !take(at, ':', 2, 2, &time->tm_min))
 		return false;
-	typed->has_fraction = take(at, ':', 2, 2, &time->tm_sec) && (**at == '.' || **at == ',') &&
-			      isdigit((unsigned char)(*at)[1]);
-	*at += typed->has_fraction;
-	for (int64_t unit = NS_PER_SEC / 10; typed->has_fraction && isdigit((unsigned char)**at);
-	     unit /= 10)
-		typed->fraction += (*(*at)++ - '0') * unit;
+	bool has_seconds = take(at, ':', 2, 2, &time->tm_sec);
+
+	typed->unit = has_seconds ? NS_PER_SEC : 60 * NS_PER_SEC;
+	if (has_seconds)
+		take_fraction(at, typed);
 	return time->tm_hour < 24 && time->tm_min < 60 && time->tm_sec <= 60;
 }
 
@@ -124,7 +136,7 @@ static int64_t choose_day(struct typed *typed, struct when_span span, bool end)
 	set_day(typed, end ? span.first : span.last);
 	for (int i = -1; i <= 1; i++) {
 		int64_t when = moment_of(typed, end ? i : -i);
-		int64_t distance = MAX(MAX(span.first - when - NS_PER_SEC, when - span.last), 0);
+		int64_t distance = MAX(MAX(span.first - (when + typed->unit - 1), when - span.last), 0);
 
 		if (distance < least) {
 			least = distance;
@@ -152,12 +164,8 @@ bool when_parse(const char *text, struct when_span span, bool end, int64_t *when
 	} else if ((ok = parse(word, &typed))) {
 		*when = typed.has_date ? moment_of(&typed, end && !typed.has_time)
 				       : choose_day(&typed, span, end);
-		/* Reports print milliseconds, and a time that was copied from one must match it. */
 		if (end)
-			*when += (!typed.has_time      ? 0
-				  : typed.has_fraction ? NS_PER_MS
-						       : NS_PER_SEC) -
-				 1;
+			*when += typed.unit - 1;
 	}
 	free(copy);
 	return ok || FAIL(error,

@@ -14,8 +14,8 @@ struct when_span {
  * before the last moment; "+5m" after the first; and "now", which is the last.
  *
  * A time without a date is on the latest day that puts it in the span, or else on the nearest.
- * For the `end` of a stretch it is on the earliest such day, and stands for all of its second, as
- * a date alone does for all of its day.
+ * For the `end` of a stretch it is on the earliest such day, and stands for the whole of its last
+ * unit: "10:42" for that minute, and a date alone for that day.
  */
 bool when_parse(const char *text, struct when_span span, bool end, int64_t *when,
 		struct error *error);

@@ -1,22 +1,45 @@
 #include "base/mem.h"
 
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
-static void *or_abort(void *memory)
+static void (*last_act)(void);
+
+void mem_before_exit(void (*act)(void))
+{
+	last_act = act;
+}
+
+/* Other threads are still running, so nothing is freed or flushed. */
+void mem_exhausted(void)
+{
+	char line[200];
+
+	if (last_act)
+		last_act();
+	snprintf(line, sizeof(line), PACKAGE ": %s\n", _("out of memory"));
+	ssize_t written = write(STDERR_FILENO, line, strlen(line));
+
+	(void)written;
+	_exit(EXIT_FAILURE);
+}
+
+static void *or_exit(void *memory)
 {
 	if (!memory)
-		abort();
+		mem_exhausted();
 	return memory;
 }
 
 void *mem_zero(size_t count, size_t size)
 {
-	return or_abort(calloc(count ? count : 1, size));
+	return or_exit(calloc(count ? count : 1, size));
 }
 
 void *mem_resize(void *old, size_t count, size_t size)
 {
-	return or_abort(reallocarray(old, count ? count : 1, size));
+	return or_exit(reallocarray(old, count ? count : 1, size));
 }
 
 char *mem_copy(const void *bytes, size_t len)

@@ -1,4 +1,4 @@
-/* Allocation that does not return failure: when memory runs out, the process aborts. */
+/* Allocation that does not return failure: when memory runs out, the process says so and ends. */
 #ifndef DRILLTOP_BASE_MEM_H
 #define DRILLTOP_BASE_MEM_H
 
@@ -15,6 +15,11 @@ RETURNS_MEMORY char *mem_string(const char *text);
 RETURNS_MEMORY char *mem_copy(const void *bytes, size_t len);
 /* Returns `items` with room for `need` elements, doubling `*cap` as it must. */
 RETURNS_MEMORY void *mem_reserve(void *items, size_t *cap, size_t need, size_t size);
+
+/* Says that memory has run out, and exits with 1. For where a library's allocation fails. */
+__attribute__((noreturn)) void mem_exhausted(void);
+/* Has that call `act` first, which must not allocate. */
+void mem_before_exit(void (*act)(void));
 
 /* A growing array. A zeroed one is empty; release it with free(array.at). */
 #define ARRAY(type) \

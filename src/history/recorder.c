@@ -96,7 +96,7 @@ static struct recorder *start(const char *path, int fd, struct error *error)
 	recorder->synced_at = clock_boot();
 	recorder->zstd = ZSTD_createCCtx();
 	if (!recorder->zstd)
-		abort();
+		mem_exhausted();
 	if (use_file(recorder, fd, error))
 		return recorder;
 	recorder_close(recorder, NULL, error);
@@ -133,7 +133,7 @@ static void put_packet(struct recorder *recorder, enum packet_type type)
 
 		/* With that much room, it fails only for want of memory. */
 		if (ZSTD_isError(size))
-			abort();
+			mem_exhausted();
 		payload = &recorder->packed;
 		buf_commit(payload, size);
 	}

@@ -247,7 +247,7 @@ struct recording *recording_open(const char *path, struct error *error)
 	recording->fd = -1;
 	recording->zstd = ZSTD_createDCtx();
 	if (!recording->zstd)
-		abort();
+		mem_exhausted();
 	bool is_directory = !stat(path, &status) && S_ISDIR(status.st_mode);
 
 	if ((is_directory ? add_directory : add_file)(recording, path, error)) {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "base/mem.h"
 #include "base/scan.h"
 
 #define GREETING "\ndrilltop-stream "
@@ -28,7 +29,7 @@ void channel_open(struct channel *channel, size_t limit)
 				     .unpacker = ZSTD_createDCtx(),
 				     .limit = limit };
 	if (!channel->packer || !channel->unpacker)
-		abort();
+		mem_exhausted();
 	ZSTD_CCtx_setParameter(channel->packer, ZSTD_c_windowLog, WINDOW_LOG);
 	ZSTD_DCtx_setParameter(channel->unpacker, ZSTD_d_windowLogMax, WINDOW_LOG_LIMIT);
 	buf_printf(&channel->out, GREETING "%d %d\n", OLDEST_VERSION, NEWEST_VERSION);
@@ -71,7 +72,7 @@ void channel_put(struct channel *channel, uint64_t type, const struct buf *conte
 		left = ZSTD_compressStream2(channel->packer, &to, &from, ZSTD_e_flush);
 		/* Only for want of memory. */
 		if (ZSTD_isError(left))
-			abort();
+			mem_exhausted();
 		buf_commit(&channel->out, to.pos);
 	}
 	buf_free(&record);

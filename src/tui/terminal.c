@@ -12,6 +12,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "base/mem.h"
 #include "os/signals.h"
 #include "tui/sheet.h"
 #include "tui/spool.h"
@@ -37,12 +38,17 @@ static struct {
 
 static const int crash_signals[] = { SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL };
 
-static void on_crash(int signal)
+static void restore_at_once(void)
 {
 	ssize_t written = write(STDOUT_FILENO, terminal.farewell, strlen(terminal.farewell));
 
 	(void)written;
 	tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.shell_modes);
+}
+
+static void on_crash(int signal)
+{
+	restore_at_once();
 	raise(signal);
 }
 
@@ -65,6 +71,7 @@ static void prepare_for_crash(void)
 		put_capability(&text, tigetstr(capabilities[i]));
 	snprintf(terminal.farewell, sizeof(terminal.farewell), "%s", buf_text(&text));
 	buf_free(&text);
+	mem_before_exit(restore_at_once);
 	for (size_t i = 0; i < COUNT_OF(crash_signals); i++) {
 		struct sigaction before;
 

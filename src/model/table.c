@@ -257,6 +257,12 @@ void table_set_blob(struct table *table, uint32_t slot, uint32_t field, const vo
 	set_cell(table, slot, field, (union cell){ .blob = blob }, continues);
 }
 
+void table_share_text(struct table *table, uint32_t slot, uint32_t field, struct blob *text)
+{
+	text->holders++;
+	set_cell(table, slot, field, (union cell){ .blob = text }, true);
+}
+
 void table_set_status(struct table *table, uint32_t slot, uint32_t group, enum status status)
 {
 	const struct group_def *def = &table->def->groups.at[group];

@@ -96,6 +96,8 @@ void table_set_number(struct table *table, uint32_t slot, uint32_t field, uint64
 /* Copies `size` bytes; NULL makes the value missing. */
 void table_set_blob(struct table *table, uint32_t slot, uint32_t field, const void *bytes,
 		    size_t size, bool continues);
+/* Sets a text without copying it: the table becomes one more of its holders. */
+void table_share_text(struct table *table, uint32_t slot, uint32_t field, struct blob *text);
 /* Any status but STATUS_OK also makes the group's values missing. */
 void table_set_status(struct table *table, uint32_t slot, uint32_t group, enum status status);
 void table_set_elapsed(struct table *table, uint32_t slot, uint32_t group, int64_t elapsed);

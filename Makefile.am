@@ -61,6 +61,7 @@ libcore_a_SOURCES = \
 	src/history/codec.h \
 	src/history/codec_decode.c \
 	src/history/codec_encode.c \
+	src/history/codec_limits.c \
 	src/history/codec_schema.c \
 	src/history/codec_undo.c \
 	src/history/merge.c src/history/merge.h \

@@ -197,7 +197,8 @@ def small_packets():
     grown = uint(3) + signed(1) + uint(12) + signed(900) + vector(16, 4, 4) + vector(20, 0, 0, 2)
     births, fault = record(5, born) + record(6, born), record(9, string("r"), string("x"))
     frames = [frame(3, 1, *(record(11, uint(table), births) for table in range(3))),
-              frame(3, 2, record(11, uint(0), record(4, grown)), fault),
+              frame(3, 2, record(11, uint(0), record(4, grown, uint(4), uint(1))), fault,
+                    record(15, string("ls"), string("sh -c true"))),
               frame(3, 3, record(10, uint(0), signed(2)))]
     return [[MARK, 1, 0, uint(0) + signed(2 * 10**18) + uint(0)],
             [SCHEMA, 1, 0, write_schema(tables)], [KEYFRAME, 1, 0, frame(2, 0)],

@@ -94,7 +94,7 @@ def pack(packets):
 def read_schema(payload):
     """Tables, each with its "groups", and its "fields", which name their "group" by index."""
     (_, body), tables = next(Bytes(payload).records()), []
-    assert body.uint() == 1
+    assert body.uint() in (1, 2)
     for kind, contents in body.records():
         if kind == 4:
             tables.append(contents.parts(*TABLE_PARTS) | {"groups": [], "fields": []})
@@ -111,13 +111,13 @@ def read_schema(payload):
     return tables
 
 
-def write_schema(tables):
+def write_schema(tables, version=2):
     """Fields must be in the order of their groups."""
     def parts(item, strings, uints):
         return (b"".join(string(item.get(name)) for name in strings)
                 + b"".join(uint(item.get(name, 0)) for name in uints))
 
-    return record(1, uint(1), *(
+    return record(1, uint(version), *(
         record(4, parts(table, *TABLE_PARTS)) + b"".join(
             record(5, string(table["name"]), parts(group, ["name", "reader"], ["open"]),
                    *(record(6, parts(field, *FIELD_PARTS))
@@ -135,7 +135,7 @@ def read_vector(items, old):
     return vector
 
 
-def read_row(items, fields, row, birth, interval):
+def read_row(items, fields, row, birth, interval, texts):
     elapsed = {}
     while items.more():
         index, kind = divmod(items.uint(), 4)
@@ -146,8 +146,10 @@ def read_row(items, fields, row, birth, interval):
                         if field["group"] == index and status != 1})
             continue
         field, name = fields[index], fields[index]["name"]
-        if kind == 2 or field["kind"] == TEXT:
-            row[name] = None if kind == 2 else items.string()
+        if kind == 2:
+            row[name] = None
+        elif field["kind"] == TEXT:
+            row[name] = items.string() if kind == 1 else texts[items.uint()]
         elif field["kind"] in (VECTOR, HISTOGRAM):
             row[name] = read_vector(items, row[name] if kind == 0 else [])
         else:
@@ -157,6 +159,14 @@ def read_row(items, fields, row, birth, interval):
             if field["kind"] == COUNTER:
                 known = interval and change >= 0 and (kind == 0 or birth == 2)
                 row[name + ":rate"] = change * 1e9 / elapsed[field["group"]] if known else None
+
+
+def shared_texts(payload):
+    texts = []
+    for part, contents in next(Bytes(payload).records())[1].records():
+        while part == 15 and contents.more():
+            texts.append(contents.string())
+    return texts
 
 
 def samples(content):
@@ -170,6 +180,7 @@ def samples(content):
             state = [{} for _ in schemas[run]]
         state = [{key: {name: value for name, value in row.items() if ":" not in name}
                   for key, row in rows.items()} for rows in state]
+        texts = shared_texts(payload)
         for part, contents in next(Bytes(payload).records())[1].records():
             if part == 7:
                 _, wall, interval = contents.int(), contents.int(), contents.int()
@@ -180,7 +191,7 @@ def samples(content):
             for header, items in contents.records() if part == 11 else []:
                 identity += header // 4
                 read_row(items, schemas[run][table]["fields"],
-                         state[table].setdefault(identity, {}), header % 4, interval)
+                         state[table].setdefault(identity, {}), header % 4, interval, texts)
         if kind == FRAME:
             yield wall, {table["name"]: list(rows.values())
                          for table, rows in zip(schemas[run], state)}

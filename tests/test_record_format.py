@@ -8,21 +8,29 @@ import subprocess
 import pytest
 import zstandard
 
+import streams
 from program import DRILLTOP, ROOT, by_key, reports, run
-from recordings import (COUNTER, END, FRAME, GAUGE, KEYFRAME, MARK, SCHEMA, TEXT, VECTOR, pack,
-                        packet, read_schema, record, samples, signed, string, uint, unpack,
+from recordings import (COUNTER, END, FRAME, GAUGE, KEYFRAME, MARK, SCHEMA, TEXT, VECTOR, Bytes,
+                        pack, packet, read_schema, record, samples, signed, string, uint, unpack,
                         write_schema)
 from screens import PATIENCE, Session
 from test_record_files import complaint, recorded
 from test_screen_containers import host
 from test_screen_queues import card
-from trees import SECOND, machine, process
+from trees import SECOND, machine, process, series
 
 VERSION_1 = ROOT / "tests" / "data" / "recording-1.dtr"
+SANITIZED = bool(os.environ.get("DRILLTOP_SANITIZED"))
+
+
+def within(size):
+    """ASan cannot start under a limit on address space."""
+    return () if SANITIZED else ("prlimit", f"--as={size}")
 
 
 def test_the_document_is_enough_to_read_it(tmp_path):
-    trees = [machine(n) | (process(900 + n // 3, f"job{n}", utime=n, start=100000 + 100 * n - 50)
+    trees = [machine(n) | (process(900 + n // 3, f"job{n}", ["x" * n, "y" * 50], utime=n,
+                                   start=100000 + 100 * n - 50)
                            if n % 3 else {}) for n in range(64)]
     path = recorded(tmp_path, trees)
     decoded = list(samples(path.read_bytes()))[1:]
@@ -138,8 +146,8 @@ def test_sizes_are_bounded_before_allocating(tmp_path):
                     zstandard.compress(forged_run(1, tables, [], [], [vectors])[-2][3])):
         (tmp_path / "a").write_bytes(good + packet(FRAME, 1, 2, payload, compress=False))
         done = run("-r", tmp_path / "a", "--format", "json", status=1)
-        assert done.stdout.count(b"\n") == 1 and b"damaged" in done.stderr
-    (tmp_path / "a").write_bytes(pack([[SCHEMA, 1, 0, record(1, uint(2))]]))
+        assert done.stdout.count(b"\n") == 1 and b"too large: the limit is" in done.stderr
+    (tmp_path / "a").write_bytes(pack([[SCHEMA, 1, 0, record(1, uint(3))]]))
     assert "needs a newer drilltop" in complaint("-r", tmp_path / "a")
 
 
@@ -155,10 +163,109 @@ def test_sizes_are_bounded_in_all(tmp_path, tables, rows):
              for index in range(tables)]
     schema = [table(f"t{index}", fields, columns="id") for index in range(tables)]
     (tmp_path / "a").write_bytes(pack(forged_run(1, schema, [], [], parts)))
-    # ASan cannot start under a limit on address space.
-    limit = () if os.environ.get("DRILLTOP_SANITIZED") else ("prlimit", f"--as={3 << 29}")
-    done = run("-r", tmp_path / "a", "-T", "t0", "--format", "json", status=1, prefix=limit)
-    assert b"damaged" in done.stderr
+    done = run("-r", tmp_path / "a", "-T", "t0", "--format", "json", status=1,
+               prefix=within(128 << 20))
+    assert b"the limit is 33554432 elements in all its vectors" in done.stderr
+
+
+def lanes(rows, length):
+    """A table, and a record of new rows that have a vector each."""
+    return ([table("task", [field("id"), field("lanes", VECTOR)], columns="id")],
+            record(11, uint(0), record(5, uint(5), uint(length), uint(0)) * rows))
+
+
+def from_a_stream(directory, tables, parts):
+    frame = forged_run(1, tables, [parts])[3][3]
+    (directory / "heard").write_bytes(streams.stream(
+        (streams.SCHEMA, write_schema(tables)), *[(streams.SAMPLE, b"\0\0" + frame)] * 2))
+    return streams.in_place_of_ssh(f"cat {directory}/heard; cat >/dev/null")
+
+
+def from_a_file(directory, tables, parts):
+    (directory / "a").write_bytes(pack(forged_run(1, tables, [parts], [], [])))
+    return ["-r", directory / "a"]
+
+
+WIDE = [table("task", [field("id"), *(field(f"f{n}") for n in range(800))], columns="id")]
+
+
+@pytest.mark.parametrize("source", [from_a_file, from_a_stream])
+@pytest.mark.parametrize("sample, limit", [
+    (lanes(1000, 65536), "33554432 elements in all its vectors"),
+    (lanes(1, 65537), "65536 elements in one vector"),
+    ((WIDE, record(11, uint(0), record(5) * 100_000)), "67108864 values in all its rows"),
+], ids=["elements", "length", "values"])
+def test_a_refusal_names_the_limit_and_takes_no_memory(tmp_path, source, sample, limit):
+    done = run(*source(tmp_path, *sample), "-b", "-f", "id", status=1, prefix=within(512 << 20))
+    assert done.stdout == b""
+    assert done.stderr.decode().endswith(f"a sample is too large: the limit is {limit}\n")
+
+
+def test_1024_cpus_with_5000_irqs_are_within_the_limits(tmp_path):
+    found = reports(*from_a_file(tmp_path, *lanes(5000, 1024)), "-f", "lanes.1023", "-n", 1)
+    assert len(found[0]["task"]) == 5000
+
+
+def test_running_out_of_memory_is_told(tmp_path):
+    if SANITIZED:
+        return
+    args = from_a_file(tmp_path, *lanes(500, 65536))
+    assert complaint(*args, prefix=within(128 << 20)) == "drilltop: out of memory\n"
+    with Session([*within(128 << 20), DRILLTOP, *map(str, args)]) as term:
+        assert term.wait_exit(PATIENCE) == 1
+        term.assert_restored()
+        assert "drilltop: out of memory" in term.screen()
+
+
+COMMAND = "java -cp " + "a.jar:" * 2700
+
+
+def sharing(n, count):
+    """Half of the processes end after the second sample."""
+    return machine(n) | {name: text for pid in range(1000, 1000 + (count if n < 2 else count // 2))
+                         for name, text in process(pid, f"job{pid}", COMMAND.split()).items()}
+
+
+def test_equal_texts_are_stored_once(tmp_path):
+    trees = series(tmp_path, *(sharing(n, 40) for n in range(3)))
+    tap = streams.in_place_of_ssh(f"{DRILLTOP} stream | tee {tmp_path}/answers")
+    for name, where in ("here", []), ("far", tap):
+        run("record", tmp_path / name, *trees, *where)
+        packets = unpack((tmp_path / name).read_bytes())
+        assert max(payload.count(COMMAND.encode()) for *_, payload in packets) == 1
+        assert [[row["cmdline"] for row in report["task"]].count(COMMAND)
+                for report in reports("-r", tmp_path / name, "-f", "cmdline")] == [40, 20]
+    answers = streams.records_of((tmp_path / "answers").read_bytes())
+    assert answers[1][1].count(COMMAND.encode()) == 1
+
+
+def test_shared_texts_come_back_after_a_hole(tmp_path):
+    packets = unpack(recorded(tmp_path, [sharing(n, 4) for n in range(4)]).read_bytes())
+    (tmp_path / "a").write_bytes(pack(each for each in packets if each[0] != FRAME or each[2]))
+    done = run("-r", tmp_path / "a", "--format", "json", "-f", "cmdline", status=1)
+    assert [line.count(COMMAND.encode()) for line in done.stdout.splitlines()] == [4, 2, 2]
+
+
+def test_a_peer_of_version_1_gets_no_shared_texts(tmp_path):
+    [_, tree] = series(tmp_path, sharing(0, 4))
+    demand = b"".join(record(3, uint(table), b"\0", uint(2**32 - 1), bytes(3))
+                      for table in range(9))
+    requests = streams.stream((streams.SETUP, record(3, string(str(tree)))),
+                              (streams.DEMAND, record(1, uint(2), uint(0)) + demand),
+                              (streams.TAKE,))
+    done = subprocess.run([DRILLTOP, "stream"], input=requests, capture_output=True, check=True)
+    (_, schema), (_, sample) = streams.records_of(done.stdout)
+    assert next(Bytes(schema).records())[1].uint() == 1
+    assert sample.count(COMMAND.encode()) >= 4
+
+
+def test_appending_to_version_1(tmp_path):
+    (tmp_path / "a.dtr").write_bytes(VERSION_1.read_bytes())
+    args = ["-f", "cmdline,user,cpu.pct,rss"]
+    added = reports("-r", recorded(tmp_path, [sharing(n, 4) for n in range(3)], name="b"), *args)
+    both = recorded(tmp_path, [sharing(n, 4) for n in range(3)])
+    assert both.read_bytes().startswith(VERSION_1.read_bytes())
+    assert reports("-r", both, *args) == reports("-r", VERSION_1, *args) + added
 
 
 @pytest.fixture(scope="module", name="packets")

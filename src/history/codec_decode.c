@@ -6,56 +6,34 @@
 /* Far beyond any real interval, and small enough to add and multiply. */
 #define SPAN_LIMIT (INT64_MAX / 4)
 
-/*
- * A few bytes can ask for a row or a long vector. No store is given more numbers than this, in all
- * its tables together. A fuzzer gets to the limit sooner, and sees by its memory if it is passed.
- */
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-#define CELL_LIMIT (UINT64_C(1) << 18)
-#else
-#define CELL_LIMIT (UINT64_C(1) << 26)
-#endif
+/* It gets a blob when the first row takes it. */
+struct shared_text {
+	const char *bytes;
+	struct blob *blob;
+};
 
-/* In cells, what a row takes besides its values, and each of its groups. */
-enum { ROW_CELLS = 8, GROUP_CELLS = 1 };
+/* Of one frame, keyframe or undo record. */
+struct decoder {
+	struct store *store;
+	const struct row_choice *only;
+	ARRAY(struct shared_text) texts;
+	enum codec_result check; /* the last one of a limit */
+};
 
-/* A slot keeps its cells when its row has gone, and gains one for each extra field. */
-static uint64_t cells_of_slot(const struct table_def *def)
+static bool passes(struct decoder *decoder, enum codec_result check)
 {
-	return schema_first_extra(def) + (def->open ? EXTRA_LIMIT : 0) +
-	       def->groups.count * GROUP_CELLS + ROW_CELLS;
+	decoder->check = check;
+	return check == CODEC_OK;
 }
 
-static bool has_room(const struct store *store, uint64_t cells)
-{
-	for (uint32_t i = 0; i < store->schema->table_count; i++) {
-		const struct table *table = &store->tables[i];
-
-		cells += table->elements + table->slot_count * cells_of_slot(table->def);
-	}
-	return cells <= CELL_LIMIT;
-}
-
-static bool vector_fits(const struct table *table, uint64_t length, uint64_t length_before)
-{
-	return length <= VECTOR_LIMIT &&
-	       (length <= length_before || has_room(table->store, length - length_before));
-}
-
-static bool row_fits(const struct table *table)
-{
-	if (!table->def->key && table->row_count)
-		return false;
-	return table->free_slots.count || has_room(table->store, cells_of_slot(table->def));
-}
-
-static bool read_vector(struct wire *in, struct table *table, uint32_t slot, uint32_t field,
-			bool continues)
+static bool read_vector(struct decoder *decoder, struct wire *in, struct table *table,
+			uint32_t slot, uint32_t field, bool continues)
 {
 	const struct blob *old = continues ? table_blob(table, slot, field) : NULL;
+	uint64_t length_before = blob_length(table_blob(table, slot, field));
 	uint64_t length = wire_uint(in), at = 0, step;
 
-	if (!vector_fits(table, length, blob_length(table_blob(table, slot, field))))
+	if (!passes(decoder, codec_check_vector(table, length, length_before)))
 		return false;
 	uint64_t *values = mem_resize(NULL, length, sizeof(*values));
 
@@ -70,7 +48,22 @@ static bool read_vector(struct wire *in, struct table *table, uint32_t slot, uin
 	return !step;
 }
 
-static bool read_field(struct wire *in, struct table *table, uint32_t slot,
+static bool read_shared_text(struct decoder *decoder, struct wire *in, struct table *table,
+			     uint32_t slot, uint32_t field)
+{
+	uint64_t index = wire_uint(in);
+
+	if (index >= decoder->texts.count)
+		return false;
+	struct shared_text *text = &decoder->texts.at[index];
+
+	if (!text->blob)
+		text->blob = blob_share(&table->texts, text->bytes, strlen(text->bytes));
+	table_share_text(table, slot, field, text->blob);
+	return true;
+}
+
+static bool read_field(struct decoder *decoder, struct wire *in, struct table *table, uint32_t slot,
 		       const struct field *field, enum item_kind kind)
 {
 	bool continues = kind == ITEM_DELTA;
@@ -78,7 +71,9 @@ static bool read_field(struct wire *in, struct table *table, uint32_t slot,
 	if (field->formula)
 		return false;
 	if (field_has_numbers(field) && kind != ITEM_CLEAR)
-		return read_vector(in, table, slot, field->index, continues);
+		return read_vector(decoder, in, table, slot, field->index, continues);
+	if (field_is_blob(field) && kind == ITEM_DELTA)
+		return read_shared_text(decoder, in, table, slot, field->index);
 	if (field_is_blob(field)) {
 		const char *text = kind == ITEM_CLEAR ? NULL : wire_string(in);
 
@@ -104,7 +99,7 @@ static bool read_group(struct wire *in, struct table *table, uint32_t slot, uint
 	return true;
 }
 
-static bool read_row(struct wire in, struct table *table, uint32_t slot)
+static bool read_row(struct decoder *decoder, struct wire in, struct table *table, uint32_t slot)
 {
 	const struct table_def *def = table->def;
 	bool ok = true;
@@ -118,12 +113,13 @@ static bool read_row(struct wire in, struct table *table, uint32_t slot)
 			     read_group(&in, table, slot, (uint32_t)index);
 		else
 			ok = index < def->fields.count &&
-			     read_field(&in, table, slot, &def->fields.at[index], kind);
+			     read_field(decoder, &in, table, slot, &def->fields.at[index], kind);
 	}
 	return ok && !in.bad;
 }
 
-static bool read_rows(struct wire *in, struct table *table, const struct map *only)
+static bool read_rows(struct decoder *decoder, struct wire *in, struct table *table,
+		      const struct map *only)
 {
 	struct wire items;
 	uint64_t id = 0, header;
@@ -136,10 +132,12 @@ static bool read_rows(struct wire *in, struct table *table, const struct map *on
 			continue;
 		uint32_t slot = table_find(table, id);
 
-		if (!id || birth > BORN_FROM_ZERO || (slot == NONE) == (birth == BORN_EARLIER) ||
-		    (slot == NONE && !row_fits(table)))
+		if (!id || birth > BORN_FROM_ZERO || (slot == NONE) == (birth == BORN_EARLIER))
 			return false;
-		if (!read_row(items, table, slot == NONE ? table_insert(table, id, birth) : slot))
+		if (slot == NONE && !passes(decoder, codec_check_row(table)))
+			return false;
+		if (!read_row(decoder, items, table,
+			      slot == NONE ? table_insert(table, id, birth) : slot))
 			return false;
 	}
 	return true;
@@ -159,9 +157,10 @@ static bool read_deaths(struct wire *in, struct table *table, const struct map *
 	return true;
 }
 
-static bool read_table(struct wire *in, enum record_type type, struct store *store,
-		       const struct row_choice *choice)
+static bool read_table(struct decoder *decoder, struct wire *in, enum record_type type)
 {
+	const struct row_choice *choice = decoder->only;
+	struct store *store = decoder->store;
 	uint64_t index = wire_uint(in);
 
 	if (index >= store->schema->table_count || store->schema->tables[index].computed)
@@ -173,7 +172,8 @@ static bool read_table(struct wire *in, enum record_type type, struct store *sto
 
 	if (only && !only->count)
 		return true;
-	return type == RECORD_ROWS ? read_rows(in, table, only) : read_deaths(in, table, only);
+	return type == RECORD_ROWS ? read_rows(decoder, in, table, only)
+				   : read_deaths(in, table, only);
 }
 
 static void read_text(struct wire *in, char *text, size_t size)
@@ -183,11 +183,12 @@ static void read_text(struct wire *in, char *text, size_t size)
 	snprintf(text, size, "%s", found ? found : "");
 }
 
-static bool read_part(struct wire *in, uint64_t type, struct store *store,
-		      const struct row_choice *only)
+static bool read_part(struct decoder *decoder, struct wire *in, uint64_t type)
 {
+	struct store *store = decoder->store;
+
 	if (type == RECORD_ROWS || type == RECORD_DEATHS)
-		return read_table(in, (enum record_type)type, store, only);
+		return read_table(decoder, in, (enum record_type)type);
 	if (type == RECORD_EXTRA)
 		return codec_read_extra(*in, store->schema);
 	if (type == RECORD_HOST) {
@@ -238,26 +239,54 @@ struct frame_heading codec_heading(struct wire in)
 	return heading;
 }
 
-bool codec_apply_parts(struct wire parts, struct store *store, const struct row_choice *only)
+/* They come after the rows that refer to them. */
+static bool find_texts(struct decoder *decoder, struct wire parts)
 {
 	struct wire part;
 	uint64_t type;
 
-	while (wire_record(&parts, &type, &part))
-		if (!read_part(&part, type, store, only) || part.bad)
-			return false;
+	while (wire_record(&parts, &type, &part)) {
+		while (type == RECORD_TEXTS && wire_more(&part)) {
+			const char *text = wire_string(&part);
+
+			if (!text)
+				return false;
+			ARRAY_PUSH(decoder->texts, (struct shared_text){ .bytes = text });
+		}
+	}
 	return !parts.bad;
 }
 
-bool codec_apply(struct wire in, struct store *store, const struct row_choice *only)
+enum codec_result codec_decode_parts(struct wire parts, struct store *store,
+				     const struct row_choice *only)
+{
+	struct decoder decoder = { store, .only = only };
+	bool ok = find_texts(&decoder, parts);
+	struct wire part;
+	uint64_t type;
+
+	while (ok && wire_record(&parts, &type, &part))
+		ok = read_part(&decoder, &part, type) && !part.bad;
+	for (size_t i = 0; i < decoder.texts.count; i++)
+		blob_release(decoder.texts.at[i].blob);
+	free(decoder.texts.at);
+	return ok || decoder.check != CODEC_OK ? decoder.check : CODEC_DAMAGED;
+}
+
+enum codec_result codec_decode(struct wire in, struct store *store, const struct row_choice *only)
 {
 	struct wire body;
 	struct frame_heading heading = read_heading(in, &body);
 
 	if (!heading.type)
-		return false;
+		return CODEC_DAMAGED;
+	/* A look at a few rows must not pay for all. */
+	enum codec_result check = only ? CODEC_OK : codec_check_births(body, store->schema);
+
+	if (check != CODEC_OK)
+		return check;
 	if (heading.type == RECORD_KEYFRAME && store->frame)
 		store_clear(store);
 	store_begin_frame(store, heading.now, heading.interval);
-	return codec_apply_parts(body, store, only);
+	return codec_decode_parts(body, store, only);
 }

@@ -1,5 +1,8 @@
 #include "history/codec.h"
 
+/* A text of this size is written once in a frame, however many rows have it. */
+enum { LONG_TEXT = 64 };
+
 struct row_ref {
 	uint64_t id;
 	uint32_t slot;
@@ -26,17 +29,61 @@ static void put_vector(struct buf *out, const struct blob *now, const struct blo
 	wire_put_uint(out, 0);
 }
 
+/* Equal texts are mostly one blob, and then their bytes need not be looked at again. */
+static uint32_t index_of_text(struct encoder *encoder, const struct blob *text)
+{
+	uint32_t index = map_get(&encoder->by_address, (uintptr_t)text);
+
+	if (index != NONE)
+		return index;
+	uint64_t hash = map_bytes_key(text->data, text->size);
+
+	index = map_get(&encoder->by_hash, hash);
+	if (index == NONE || !blob_equals(encoder->texts.at[index], text->data, text->size)) {
+		index = (uint32_t)encoder->texts.count;
+		ARRAY_PUSH(encoder->texts, text);
+		map_put(&encoder->by_hash, hash, index);
+	}
+	map_put(&encoder->by_address, (uintptr_t)text, index);
+	return index;
+}
+
+static void put_text(struct encoder *encoder, uint32_t field, const struct blob *text)
+{
+	if (text->size < LONG_TEXT || encoder->repeats_texts) {
+		put_tag(encoder->out, field, ITEM_SET);
+		wire_put_string(encoder->out, blob_text(text));
+	} else {
+		put_tag(encoder->out, field, ITEM_DELTA);
+		wire_put_uint(encoder->out, index_of_text(encoder, text));
+	}
+}
+
+void codec_finish_texts(struct encoder *encoder)
+{
+	if (!encoder->texts.count)
+		return;
+	size_t mark = wire_begin(encoder->out, RECORD_TEXTS);
+
+	for (size_t i = 0; i < encoder->texts.count; i++)
+		wire_put_string(encoder->out, blob_text(encoder->texts.at[i]));
+	wire_end(encoder->out, mark);
+	free(encoder->texts.at);
+	map_free(&encoder->by_address);
+	map_free(&encoder->by_hash);
+}
+
 /* Without a `change`, the row is new and a missing value needs no item. */
-static void put_field(struct buf *out, const struct table *table, uint32_t slot,
+static void put_field(struct encoder *encoder, const struct table *table, uint32_t slot,
 		      const struct field *field, const struct change *change)
 {
+	struct buf *out = encoder->out;
 	const struct blob *blob =
 		field_is_blob(field) ? table_blob(table, slot, field->index) : NULL;
 	uint64_t number = field_is_blob(field) ? MISSING : table_number(table, slot, field->index);
 
 	if (blob && field->spec.kind == KIND_TEXT) {
-		put_tag(out, field->index, ITEM_SET);
-		wire_put_string(out, blob_text(blob));
+		put_text(encoder, field->index, blob);
 	} else if (blob) {
 		const struct blob *old = change ? change->old.blob : NULL;
 
@@ -64,21 +111,22 @@ static void put_group(struct buf *out, const struct table *table, uint32_t slot,
 	wire_put_int(out, offset * 8 + table_status(table, slot, group));
 }
 
-static void put_whole_row(struct buf *out, const struct table *table, uint32_t slot, bool timed)
+static void put_whole_row(struct encoder *encoder, const struct table *table, uint32_t slot,
+			  bool timed)
 {
 	const struct table_def *def = table->def;
 
 	for (uint32_t group = 0; group < def->groups.count; group++)
 		if (table_status(table, slot, group) != STATUS_UNASKED)
-			put_group(out, table, slot, group, timed);
+			put_group(encoder->out, table, slot, group, timed);
 	for (uint32_t field = 0; field < def->fields.count; field++)
 		if (table->columns[field].cells)
-			put_field(out, table, slot, &def->fields.at[field], NULL);
+			put_field(encoder, table, slot, &def->fields.at[field], NULL);
 }
 
-void codec_put_row(struct buf *out, const struct table *table, uint32_t slot)
+void codec_put_row(struct encoder *encoder, const struct table *table, uint32_t slot)
 {
-	put_whole_row(out, table, slot, false);
+	put_whole_row(encoder, table, slot, false);
 }
 
 void codec_put_status(struct buf *out, const struct table *table, uint32_t slot, uint32_t group)
@@ -86,16 +134,17 @@ void codec_put_status(struct buf *out, const struct table *table, uint32_t slot,
 	put_group(out, table, slot, group, false);
 }
 
-void codec_put_value(struct buf *out, const struct table *table, uint32_t slot, uint32_t field)
+void codec_put_value(struct encoder *encoder, const struct table *table, uint32_t slot,
+		     uint32_t field)
 {
-	size_t before = out->len;
+	size_t before = encoder->out->len;
 
-	put_field(out, table, slot, &table->def->fields.at[field], NULL);
-	if (out->len == before)
-		put_tag(out, field, ITEM_CLEAR);
+	put_field(encoder, table, slot, &table->def->fields.at[field], NULL);
+	if (encoder->out->len == before)
+		put_tag(encoder->out, field, ITEM_CLEAR);
 }
 
-static void put_changes(struct buf *out, const struct table *table, uint32_t slot)
+static void put_changes(struct encoder *encoder, const struct table *table, uint32_t slot)
 {
 	const struct field *fields = table->def->fields.at;
 	const struct change *journal = table->journal.at;
@@ -109,10 +158,10 @@ static void put_changes(struct buf *out, const struct table *table, uint32_t slo
 	}
 	for (uint32_t group = 0; group < table->def->groups.count; group++)
 		if ((restated | timed) >> group & 1)
-			put_group(out, table, slot, group, timed >> group & 1);
+			put_group(encoder->out, table, slot, group, timed >> group & 1);
 	for (uint32_t at = first; at != NONE; at = journal[at].next)
 		if (!journal[at].of_status)
-			put_field(out, table, slot, &fields[journal[at].index], &journal[at]);
+			put_field(encoder, table, slot, &fields[journal[at].index], &journal[at]);
 }
 
 static int compare_refs(const void *a, const void *b)
@@ -121,8 +170,9 @@ static int compare_refs(const void *a, const void *b)
 }
 
 /* Each row is a record whose type is its ID's distance from the last, and its birth. */
-static void put_rows(struct buf *out, const struct table *table, bool whole)
+static void put_rows(struct encoder *encoder, const struct table *table, bool whole)
 {
+	struct buf *out = encoder->out;
 	size_t count = 0, most = whole ? table->slot_count : table->touched.count;
 	struct row_ref *refs = mem_resize(NULL, most, sizeof(*refs));
 	uint64_t last = 0;
@@ -143,9 +193,9 @@ static void put_rows(struct buf *out, const struct table *table, bool whole)
 		size_t mark = wire_begin(out, (refs[i].id - last) * BIRTH_KINDS + birth);
 
 		if (birth == BORN_EARLIER)
-			put_changes(out, table, refs[i].slot);
+			put_changes(encoder, table, refs[i].slot);
 		else
-			put_whole_row(out, table, refs[i].slot, birth == BORN_FROM_ZERO);
+			put_whole_row(encoder, table, refs[i].slot, birth == BORN_FROM_ZERO);
 		wire_end(out, mark);
 		last = refs[i].id;
 	}
@@ -179,8 +229,9 @@ void codec_put_host(struct buf *out, const struct host *host)
 		    (const char *[]){ host->name, host->boot_id, host->kernel, NULL });
 }
 
-static void put_store(struct buf *out, const struct store *store, bool whole)
+static void put_store(struct encoder *encoder, const struct store *store, bool whole)
 {
+	struct buf *out = encoder->out;
 	size_t frame_mark = wire_begin(out, whole ? RECORD_KEYFRAME : RECORD_FRAME);
 	size_t mark = wire_begin(out, RECORD_TIME);
 
@@ -203,17 +254,23 @@ static void put_store(struct buf *out, const struct store *store, bool whole)
 		if (!whole && table->deaths.count)
 			put_deaths(out, table);
 		if (whole ? table->row_count : table->touched.count)
-			put_rows(out, table, whole);
+			put_rows(encoder, table, whole);
 	}
+	codec_finish_texts(encoder);
 	wire_end(out, frame_mark);
 }
 
 void codec_put_frame(struct buf *out, const struct store *store)
 {
-	put_store(out, store, false);
+	put_store(&(struct encoder){ .out = out }, store, false);
+}
+
+void codec_put_frame_1(struct buf *out, const struct store *store)
+{
+	put_store(&(struct encoder){ .out = out, .repeats_texts = true }, store, false);
 }
 
 void codec_put_keyframe(struct buf *out, const struct store *store)
 {
-	put_store(out, store, true);
+	put_store(&(struct encoder){ .out = out }, store, true);
 }

@@ -58,15 +58,25 @@ static void put_table(struct buf *out, const struct table_def *table)
 	codec_put_extras(out, table, 0);
 }
 
-void codec_put_schema(struct buf *out, const struct schema *schema)
+static void put_schema(struct buf *out, const struct schema *schema, unsigned version)
 {
 	size_t mark = wire_begin(out, RECORD_SCHEMA);
 
-	wire_put_uint(out, CODEC_VERSION);
+	wire_put_uint(out, version);
 	for (uint32_t i = 0; i < schema->table_count; i++)
 		if (!schema->tables[i].computed)
 			put_table(out, &schema->tables[i]);
 	wire_end(out, mark);
+}
+
+void codec_put_schema(struct buf *out, const struct schema *schema)
+{
+	put_schema(out, schema, CODEC_VERSION);
+}
+
+void codec_put_schema_1(struct buf *out, const struct schema *schema)
+{
+	put_schema(out, schema, 1);
 }
 
 /* Names are printed as they are, so they must be safe in every format. */

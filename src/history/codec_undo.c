@@ -11,6 +11,16 @@ static void skip_vector(struct wire *in)
 		wire_uint(in);
 }
 
+static void skip_value(struct wire *in, const struct field *field, enum item_kind kind)
+{
+	if (field_has_numbers(field))
+		skip_vector(in);
+	else if (field_is_blob(field) && kind == ITEM_SET)
+		wire_string(in);
+	else
+		wire_uint(in);
+}
+
 bool codec_item(struct wire *in, const struct table_def *table, struct row_item *item)
 {
 	if (!wire_more(in))
@@ -22,12 +32,10 @@ bool codec_item(struct wire *in, const struct table_def *table, struct row_item 
 		in->bad = true;
 	else if (item->kind == ITEM_CLEAR)
 		item->value.end = in->at;
-	else if (item->kind == ITEM_GROUP || !field_is_blob(&table->fields.at[index]))
+	else if (item->kind == ITEM_GROUP)
 		wire_uint(in);
-	else if (field_has_numbers(&table->fields.at[index]))
-		skip_vector(in);
 	else
-		wire_string(in);
+		skip_value(in, &table->fields.at[index], item->kind);
 	item->value.end = in->at;
 	return !in->bad;
 }
@@ -42,7 +50,7 @@ static bool is_reversible(const struct table *table, uint32_t slot, struct row_i
 	       wire_uint(&item.value) == blob_length(table_blob(table, slot, item.index));
 }
 
-static bool put_overwritten(struct buf *out, struct wire items, const struct table *table,
+static bool put_overwritten(struct encoder *encoder, struct wire items, const struct table *table,
 			    uint32_t slot)
 {
 	uint32_t restated = 0;
@@ -51,7 +59,7 @@ static bool put_overwritten(struct buf *out, struct wire items, const struct tab
 		if (item.kind != ITEM_GROUP) {
 			if (!(restated >> table->def->fields.at[item.index].group & 1) &&
 			    !is_reversible(table, slot, item))
-				codec_put_value(out, table, slot, item.index);
+				codec_put_value(encoder, table, slot, item.index);
 			continue;
 		}
 		const struct group_def *group = &table->def->groups.at[item.index];
@@ -61,16 +69,17 @@ static bool put_overwritten(struct buf *out, struct wire items, const struct tab
 			continue;
 		/* Any other status clears the group's values, with no items for that. */
 		restated |= 1U << item.index;
-		codec_put_status(out, table, slot, item.index);
+		codec_put_status(encoder->out, table, slot, item.index);
 		for (uint32_t i = 0; was_ok && i < group->field_count; i++)
 			if (!table->def->fields.at[group->first_field + i].formula)
-				codec_put_value(out, table, slot, group->first_field + i);
+				codec_put_value(encoder, table, slot, group->first_field + i);
 	}
 	return !items.bad;
 }
 
-static bool put_changed_rows(struct buf *out, struct wire rows, const struct table *table)
+static bool put_changed_rows(struct encoder *encoder, struct wire rows, const struct table *table)
 {
+	struct buf *out = encoder->out;
 	struct wire items;
 	uint64_t id = 0, last = 0, header;
 
@@ -81,7 +90,7 @@ static bool put_changed_rows(struct buf *out, struct wire rows, const struct tab
 		uint32_t slot = table_find(table, id);
 		size_t start = out->len, mark = wire_begin(out, (id - last) * BIRTH_KINDS);
 
-		if (slot == NONE || !put_overwritten(out, items, table, slot))
+		if (slot == NONE || !put_overwritten(encoder, items, table, slot))
 			return false;
 		if (out->len == mark) {
 			buf_truncate(out, start);
@@ -98,8 +107,9 @@ static int compare_ids(const void *a, const void *b)
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static bool put_dead_rows(struct buf *out, struct wire deaths, const struct table *table)
+static bool put_dead_rows(struct encoder *encoder, struct wire deaths, const struct table *table)
 {
+	struct buf *out = encoder->out;
 	ARRAY(uint64_t) ids = { 0 };
 
 	for (uint64_t id = 0; wire_more(&deaths);) {
@@ -113,15 +123,17 @@ static bool put_dead_rows(struct buf *out, struct wire deaths, const struct tabl
 		uint64_t step = ids.at[i] - (i ? ids.at[i - 1] : 0);
 		size_t mark = wire_begin(out, step * BIRTH_KINDS + BORN_UNSEEN);
 
-		codec_put_row(out, table, table_find(table, ids.at[i]));
+		codec_put_row(encoder, table, table_find(table, ids.at[i]));
 		wire_end(out, mark);
 	}
 	free(ids.at);
 	return !deaths.bad;
 }
 
-static bool put_table(struct buf *out, uint64_t type, struct wire part, const struct store *before)
+static bool put_table(struct encoder *encoder, uint64_t type, struct wire part,
+		      const struct store *before)
 {
+	struct buf *out = encoder->out;
 	uint64_t index = wire_uint(&part);
 	size_t start = out->len, mark = wire_begin(out, RECORD_ROWS);
 
@@ -129,7 +141,7 @@ static bool put_table(struct buf *out, uint64_t type, struct wire part, const st
 	size_t empty = out->len;
 
 	if (index >= before->schema->table_count ||
-	    !(type == RECORD_ROWS ? put_changed_rows : put_dead_rows)(out, part,
+	    !(type == RECORD_ROWS ? put_changed_rows : put_dead_rows)(encoder, part,
 								      &before->tables[index]))
 		return false;
 	if (out->len == empty)
@@ -141,6 +153,7 @@ static bool put_table(struct buf *out, uint64_t type, struct wire part, const st
 
 bool codec_put_undo(struct buf *out, const struct store *before, struct wire frame)
 {
+	struct encoder encoder = { .out = out };
 	struct wire parts, part;
 	uint64_t type;
 
@@ -154,8 +167,9 @@ bool codec_put_undo(struct buf *out, const struct store *before, struct wire fra
 		else if (type == RECORD_EXTRA)
 			parts.bad |= !codec_read_extra(part, before->schema);
 		else if (type == RECORD_ROWS || type == RECORD_DEATHS)
-			parts.bad |= !put_table(out, type, part, before);
+			parts.bad |= !put_table(&encoder, type, part, before);
 	}
+	codec_finish_texts(&encoder);
 	wire_end(out, mark);
 	return !parts.bad;
 }
@@ -223,5 +237,5 @@ bool codec_undo(struct wire in, struct store *store)
 	while (wire_record(&parts, &type, &part))
 		if (type == RECORD_ROWS && !take_from_table(part, store))
 			return false;
-	return !parts.bad && codec_apply_parts(overwritten, store, NULL);
+	return !parts.bad && codec_decode_parts(overwritten, store, NULL) == CODEC_OK;
 }

@@ -17,7 +17,8 @@ enum {
 	RECORDING_VERSION = 1,
 	RECORDING_HEADER_SIZE = sizeof(RECORDING_HEADER) - 1,
 	/* Of a packet's body, and of what its payload unpacks to. */
-	PACKET_LIMIT = (1 << 26) - 1,
+	PACKET_LIMIT_MIB = 64,
+	PACKET_LIMIT = (PACKET_LIMIT_MIB << 20) - 1,
 	PACKET_MARKER = 0xff,
 };
 

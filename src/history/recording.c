@@ -51,6 +51,9 @@ bool recording_next_note(struct recording *recording, struct error *note)
 	} else if (recording->tape.undecodable && !recording->undecodable_told) {
 		error_set(note, _("some samples are damaged, though their checksums are right"));
 		recording->undecodable_told = true;
+	} else if (recording->tape.refusal && !recording->refusal_told) {
+		codec_explain(recording->tape.refusal, note);
+		recording->refusal_told = true;
 	} else {
 		return false;
 	}
@@ -59,7 +62,7 @@ bool recording_next_note(struct recording *recording, struct error *note)
 
 uint64_t recording_lost(const struct recording *recording)
 {
-	return MAX(recording->lost, recording->tape.undecodable > 0);
+	return MAX(recording->lost, recording->tape.undecodable || recording->tape.refusal);
 }
 
 static void hold(struct recording *recording, uint32_t file, const char *path)

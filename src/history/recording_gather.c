@@ -105,6 +105,20 @@ static void follow(struct gathering *gathering, const struct packet *packet, int
 	gathering->expected = packet->number + (packet->type == PACKET_FRAME);
 }
 
+static void tell_if_too_large(const struct gathering *gathering, struct wire payload,
+			      int64_t offset)
+{
+	unsigned long long size = ZSTD_getFrameContentSize(payload.at, wire_size(payload));
+	size_t so_far = gathering->entries->bytes;
+
+	if (size >= ZSTD_CONTENTSIZE_ERROR || size <= MIN(PACKET_LIMIT, SEGMENT_BUDGET - so_far))
+		return;
+	recording_note(gathering->recording, gathering->place->file,
+		       _("the sample at byte %jd is too large: the limit is %d MiB, and %d MiB "
+			 "between two marks"),
+		       (intmax_t)offset, PACKET_LIMIT_MIB, SEGMENT_BUDGET >> 20);
+}
+
 /* One that cannot be unpacked has no bytes, and is lost like any that cannot be decoded. */
 static void add_entry(struct gathering *gathering, const struct packet *packet, int64_t offset)
 {
@@ -112,6 +126,8 @@ static void add_entry(struct gathering *gathering, const struct packet *packet, 
 	struct entry entry = { packet->type, map_get(&gathering->recording->run_of, packet->run),
 			       packet->number, .offset = offset };
 
+	if (gathering->examine)
+		tell_if_too_large(gathering, packet->payload, offset);
 	if (entries->bytes < SEGMENT_BUDGET && entries->count < SEGMENT_RECORDS)
 		entry.bytes = recording_unpack(gathering->recording, packet->payload,
 					       SEGMENT_BUDGET - entries->bytes);

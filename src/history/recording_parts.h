@@ -78,7 +78,7 @@ struct recording {
 
 	ARRAY(struct error) notes; /* those that wait */
 	uint64_t notes_left_out, lost;
-	bool undecodable_told;
+	bool undecodable_told, refusal_told;
 };
 
 /* A key for the part of a run that is in one file. */

@@ -141,6 +141,18 @@ static uint64_t start_for(struct tape *tape, uint64_t shown, uint64_t at)
 	return at;
 }
 
+static bool apply(struct tape *tape, struct wire record, struct store *store,
+		  const struct row_choice *only)
+{
+	enum codec_result result = codec_decode(record, store, only);
+
+	if (result == CODEC_DAMAGED)
+		tape->undecodable++;
+	else if (result != CODEC_OK)
+		tape->refusal = result;
+	return result == CODEC_OK;
+}
+
 uint64_t tape_play(struct tape *tape, struct store *store, uint64_t shown, uint64_t from,
 		   uint64_t to, const struct playing *playing)
 {
@@ -159,8 +171,7 @@ uint64_t tape_play(struct tape *tape, struct store *store, uint64_t shown, uint6
 			/* After a record that made no sense, nothing does until a keyframe. */
 			if (!whole && !is_key)
 				continue;
-			whole = codec_apply(record, store, playing->only);
-			tape->undecodable += !whole;
+			whole = apply(tape, record, store, playing->only);
 			shown = whole && !is_key ? at : NOWHERE;
 			if (shown != NOWHERE && at >= from && playing->visit &&
 			    !playing->visit(playing->context, store, at))

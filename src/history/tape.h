@@ -25,7 +25,8 @@ struct tape {
 	/* The wall time of its first frame, or TIME_UNKNOWN; cheap for any segment. */
 	int64_t (*starts_at)(struct tape *tape, uint64_t segment);
 	uint64_t first_segment, end_segment;
-	size_t undecodable; /* counts the records that were loaded, but made no sense */
+	size_t undecodable;        /* counts the records that were loaded, but made no sense */
+	enum codec_result refusal; /* the limit that a record was past, or CODEC_OK */
 };
 
 /* The frame that a store shows. With no tape, no past is kept. */

@@ -28,6 +28,8 @@ enum record_type {
 	RECORD_ABSENCE,
 	/* After a frame in a recording: what that frame overwrites. */
 	RECORD_UNDO,
+	/* Inside a frame, keyframe or undo: the long texts that its rows refer to. */
+	RECORD_TEXTS,
 };
 
 void wire_put_uint(struct buf *out, uint64_t value);

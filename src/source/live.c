@@ -96,6 +96,8 @@ void live_put_schema(const struct live *live, struct buf *out)
 {
 	if (live->remote)
 		remote_put_schema(live->remote, out);
+	else if (live->options.version_1)
+		codec_put_schema_1(out, sampler_store(live->sampler)->schema);
 	else
 		codec_put_schema(out, sampler_store(live->sampler)->schema);
 }
@@ -129,7 +131,9 @@ enum live_result live_sample(struct live *live, const struct demand *demand, str
 	}
 	sampler_take(live->sampler, &live->root, demand);
 	buf_truncate(frame, 0);
-	if (!live->options.direct)
+	if (live->options.version_1)
+		codec_put_frame_1(frame, sampler_store(live->sampler));
+	else if (!live->options.direct)
 		codec_put_frame(frame, sampler_store(live->sampler));
 	return LIVE_FRAME;
 }

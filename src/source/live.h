@@ -30,6 +30,7 @@ struct live_options {
 	size_t sysroot_count;
 	const struct schema *known; /* extra fields to have from the start, or NULL */
 	uint64_t last_id;           /* rows get higher IDs than this */
+	bool version_1;             /* the frames are for a reader that knows no later encoding */
 	struct schema *direct;      /* these readers' schema, to borrow: see live_direct_store() */
 };
 

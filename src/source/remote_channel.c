@@ -148,8 +148,11 @@ static enum channel_result take_record(struct channel *channel, uint64_t *type,
 
 	if (in.bad && plain->len < HEAD_LIMIT)
 		return CHANNEL_HUNGRY;
-	if (in.bad || size > channel->limit)
-		return broken(error, _("a record is too large"));
+	if (in.bad || size > channel->limit) {
+		error_set(error, _("a record of the stream is too large: the limit is %zu MiB"),
+			  channel->limit >> 20);
+		return CHANNEL_BROKEN;
+	}
 	if ((size_t)(in.end - in.at) < size + SUM_SIZE)
 		return CHANNEL_HUNGRY;
 	*contents = wire_of(in.at, size);

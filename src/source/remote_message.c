@@ -16,6 +16,7 @@ enum {
 	SETUP_NO_BPF,
 	SETUP_TRACE,
 	SETUP_PLUGIN,
+	SETUP_ENCODING,
 };
 enum { DEMAND_MANNER = 1, DEMAND_PIDS, DEMAND_TABLE, DEMAND_SHOWN, DEMAND_TRACE };
 
@@ -39,6 +40,7 @@ static void put_number(struct buf *out, uint64_t type, uint64_t number)
 
 void message_put_choices(struct buf *out, const struct live_options *options)
 {
+	put_number(out, SETUP_ENCODING, CODEC_VERSION);
 	put_text(out, SETUP_READERS, options->readers.list);
 	put_text(out, SETUP_SCRAPE, options->readers.scrape);
 	for (size_t i = 0; i < options->sysroot_count; i++)
@@ -115,6 +117,8 @@ static void read_setup_part(struct wire *in, uint64_t type, struct setup *setup)
 
 		in->bad |= !name;
 		ARRAY_PUSH(setup->plugins, name);
+	} else if (type == SETUP_ENCODING) {
+		options->version_1 = wire_uint(in) < CODEC_VERSION;
 	}
 }
 
@@ -128,6 +132,7 @@ bool message_read_setup(struct wire in, const struct reader_set *readers, struct
 	uint64_t type;
 
 	*setup = (struct setup){ .options.readers = *readers, .bytes = mem_copy(in.at, size) };
+	options->version_1 = true;
 	registry_choose(&options->readers, NULL, error);
 	options->known = setup->known = registry_schema(&options->readers, error);
 	if (!setup->known)

@@ -107,9 +107,10 @@ static bool absorb(struct source *source, const struct buf *bytes, struct error 
 		return false;
 	uint64_t at = source->ring ? ring_add(source->ring, store, frame, restart) : NOWHERE;
 	bool baseline = restart || !store->frame;
+	enum codec_result result = codec_decode(frame, store, NULL);
 
-	if (!codec_apply(frame, store, NULL))
-		return FAIL(error, _("a sample is damaged"));
+	if (result != CODEC_OK)
+		return codec_explain(result, error);
 	follow(source, store, at, baseline);
 	return true;
 }
@@ -126,7 +127,7 @@ static enum live_result take(struct source *source, enum live_result result, str
 	return result;
 }
 
-/* A frame that cannot be decoded is passed over; the tape counts those. */
+/* A frame that cannot be decoded is passed over, and one past a limit ends it. The tape tells. */
 static enum live_result replay_next(struct source *source)
 {
 	struct playhead *past = &source->past;
@@ -137,6 +138,8 @@ static enum live_result replay_next(struct source *source)
 		source_seek(source, at);
 		if (past->at == at)
 			return LIVE_FRAME;
+		if (past->tape->refusal)
+			break;
 	}
 	return LIVE_ENDED;
 }

@@ -68,6 +68,7 @@ libcore_a_SOURCES = \
 	src/history/merge_frame.c \
 	src/history/packet.c src/history/packet.h \
 	src/history/recorder.c src/history/recorder.h \
+	src/history/recorder_file.c src/history/recorder_file.h \
 	src/history/recording.c src/history/recording.h \
 	src/history/recording_gather.c \
 	src/history/recording_index.c \

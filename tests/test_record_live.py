@@ -3,6 +3,8 @@
 import contextlib
 import json
 import os
+import select
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -12,25 +14,36 @@ import pytest
 from endpoints import EXTRA, relay, serve_fixture  # noqa: F401
 from program import DRILLTOP, by_key, reports, run
 from sandbox import child_of, sandbox_fixture, wait_until  # noqa: F401
-from test_record_files import bulky, complaint, rotate
+from test_record_files import bulky, complaint, counting, numbers, rotate
+from trees import series
+
+
+class Running:
+    def __init__(self, process):
+        self._process, self._pid, self._said = process, child_of(process.pid), b""
+
+    def says(self):
+        """Its output so far."""
+        if select.select([self._process.stdout], [], [], 0)[0]:
+            self._said += os.read(self._process.stdout.fileno(), 1 << 16)
+        return self._said
+
+    def end(self, number):
+        """Ends it with a signal, and returns its output and status."""
+        os.kill(self._pid, number)
+        return self._said + self._process.stdout.read(), self._process.wait()
 
 
 @contextlib.contextmanager
 def recorder(sandbox, *args):
-    """Gives a function that ends it with a signal, and returns its output and status."""
     command = sandbox.command("record", "-d", 0.05, *args)
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        pid = child_of(process.pid)
-
-        def end(number):
-            os.kill(pid, number)
-            return process.stdout.read(), process.wait()
-
+        running = Running(process)
         try:
-            yield end
+            yield running
         finally:
             if process.poll() is None:
-                end(signal.SIGKILL)
+                running.end(signal.SIGKILL)
 
 
 def count(path):
@@ -69,9 +82,9 @@ def test_a_field_that_came_late_is_known_from_the_start(sandbox, serve):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_ends_it_cleanly(sandbox, number):
-    with recorder(sandbox, sandbox.dir / "a") as end:
+    with recorder(sandbox, sandbox.dir / "a") as running:
         wait_until(lambda: count(sandbox.dir / "a"), "a report")
-        assert end(number) == (b"", 0)
+        assert running.end(number) == (b"", 0)
     assert run("-r", sandbox.dir / "a").stderr == b""
 
 
@@ -107,13 +120,100 @@ def test_a_full_disk_loses_only_the_sample_being_written(sandbox):
     assert len(sandbox.reports("-r", disk / "a")) == content.count(b"\xff\4") - 1
 
 
+def small_disk(sandbox, options):
+    """Its path inside, and the same as seen from here."""
+    disk = sandbox.dir / "disk"
+    disk.mkdir()
+    sandbox.run("mount", "-t", "tmpfs", "-o", options, "tmpfs", disk)
+    return disk, sandbox.root / disk.relative_to("/")
+
+
+def fill(path):
+    with contextlib.suppress(OSError), open(path, "ab", buffering=0) as filler:
+        while True:
+            filler.write(bytes(4096))
+
+
+@pytest.mark.parametrize("options", ["size=400k", "size=400k,nr_inodes=6"])
+def test_a_directory_on_a_small_disk_keeps_the_newest(sandbox, tmp_path, options):
+    disk, seen = small_disk(sandbox, options)
+    done = sandbox.run_drilltop("record", "--dir", disk, *series(tmp_path, *bulky(120)))
+    lines = done.stderr.decode().splitlines()
+    assert lines and all(line.startswith("drilltop: the disk is full, so ") for line in lines)
+    found = numbers(seen, "-p", 1)
+    assert len(found) > 10 and found == list(range(found[0], 120))
+
+
+def test_a_disk_that_another_fills_costs_half_of_the_past_at_most(sandbox, tmp_path):
+    disk, seen = small_disk(sandbox, "size=1m")
+    trees = series(tmp_path, *counting(2))
+    for _ in range(6):
+        sandbox.run_drilltop("record", "--dir", disk, *trees)
+    older = sorted(seen.iterdir())
+    with recorder(sandbox, "--dir", disk, "--readers", "procfs") as running:
+        wait_until(lambda: fill(seen / "filler") or b"samples are left out" in running.says(), "a wait")
+        assert not older[0].exists() and older[-2].exists()
+        (seen / "filler").unlink()
+        wait_until(lambda: b"there is room again; samples lost: " in running.says(), "room")
+        assert running.end(signal.SIGTERM)[1] == 0
+    assert len(reports("-r", seen, status=None)) > 2
+
+
+def test_a_start_on_a_full_disk_leaves_no_empty_file(sandbox, tmp_path):
+    disk, seen = small_disk(sandbox, "size=64k")
+    (seen / "drilltop-000001-20260101T000000Z.dtr").touch()
+    trees = series(tmp_path, *counting(3))
+    fill(seen / "filler")
+    # With one page free there is room for a header, but not for a sample.
+    for size in 64 << 10, 60 << 10:
+        os.truncate(seen / "filler", size)
+        told = sandbox.run_drilltop("record", "--dir", disk, *trees, status=1).stderr
+        assert told.count(b"No space left") == 1 and told.endswith(b"samples lost: 3\n")
+        sandbox.run_drilltop("record", disk / "a", *trees, status=1)
+        assert os.listdir(seen) == ["filler"]
+
+
+def replace(path):
+    path.with_name("other").write_text("mine")
+    path.with_name("other").rename(path)
+
+
+@pytest.mark.parametrize("change, word, name", [
+    (Path.unlink, "deleted", "a"), (lambda path: path.rename(path.with_name("b")), "moved", "a"),
+    (lambda path: os.truncate(path, 0), "truncated", "a"), (replace, "replaced", "a.1"),
+], ids=["deleted", "moved", "truncated", "replaced"])
+def test_a_file_that_goes_away_is_followed_by_a_new_one(sandbox, change, word, name):
+    path, new = sandbox.dir / "a", sandbox.dir / name
+    with recorder(sandbox, path, "--readers", "procfs") as running:
+        wait_until(lambda: count(path), "a sample")
+        change(path)
+        wait_until(lambda: count(new), "a new file")
+        assert running.end(signal.SIGTERM) == (
+            f"drilltop: {path}: it was {word}; recording goes on in '{new}'\n".encode(), 0)
+    assert count(new)
+    assert word != "moved" or count(sandbox.dir / "b")
+    assert word != "replaced" or path.read_text() == "mine"
+
+
+def test_a_directory_that_is_deleted_is_made_again(sandbox):
+    directory = sandbox.dir / "logs"
+    with recorder(sandbox, "--dir", directory, "--readers", "procfs") as running:
+        wait_until(lambda: count(directory), "a sample")
+        directory.rename(sandbox.dir / "gone")
+        shutil.rmtree(sandbox.dir / "gone")
+        wait_until(lambda: count(directory), "a new directory")
+        assert "being written" in complaint("record", "--dir", directory, "-n", 1)
+        told, status = running.end(signal.SIGTERM)
+    assert b"; recording goes on in" in told and status == 0
+
+
 def test_a_directory_is_rotated_by_age_and_has_one_recorder(sandbox):
     directory = sandbox.dir / "logs"
-    with recorder(sandbox, "--dir", directory, "--max-age", "1s") as end:
+    with recorder(sandbox, "--dir", directory, "--max-age", "1s") as running:
         wait_until(lambda: any(directory.glob("drilltop-000002-*")), "a second file")
         assert "being written" in complaint("record", "--dir", directory, "-n", 1)
         wait_until(lambda: not any(directory.glob("drilltop-000001-*")), "the first to go")
-        assert end(signal.SIGTERM) == (b"", 0)
+        assert running.end(signal.SIGTERM) == (b"", 0)
     assert count(directory)
 
 

@@ -123,6 +123,11 @@ static void announce(const struct options *options, const struct source *source)
 	cli_report(EXIT_SUCCESS, &note);
 }
 
+static void tell(const struct error *news)
+{
+	cli_report(EXIT_SUCCESS, news);
+}
+
 static bool record(const struct invocation *invocation, struct source *source,
 		   const struct demand *demand, int signal_fd, struct error *error)
 {
@@ -136,12 +141,14 @@ static bool record(const struct invocation *invocation, struct source *source,
 
 	if (options->dir && !archive_open(&archive, error))
 		return false;
-	source->recorder = options->dir ? recorder_open_archive(&archive, error)
+	source->recorder = options->dir ? recorder_open_archive(&archive)
 					: recorder_open(options->operands.at[0], error);
 	protect_from_shortage(0);
 	messages_stop_waiting();
-	if (source->recorder)
+	if (source->recorder) {
+		recorder_keep_going(source->recorder, tell);
 		announce(options, source);
+	}
 	bool ok = source->recorder && take_samples(invocation, source, demand, signal_fd, error);
 
 	if (ok)

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -69,18 +70,43 @@ void archive_list_free(struct archive_list *list)
 	free(list->at);
 }
 
-bool archive_open(struct archive *archive, struct error *error)
+/* Makes the directory if need be, and locks it. After a failure `errno` is set. */
+static bool claim(struct archive *archive, struct error *error)
 {
+	buf_truncate(&archive->file, 0);
 	buf_printf(&archive->file, "%s/", archive->dir);
 	int problem = *archive->dir ? file_make_parents(AT_FDCWD, archive->file.data) : ENOENT;
+	int fd = open(archive->dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	archive->lock_fd = open(archive->dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (archive->lock_fd < 0)
-		error_set(error, _("cannot record into '%s': %s"), archive->dir,
-			  strerror(problem ? problem : errno));
-	else if (flock(archive->lock_fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
-		error_set(error, _("'%s' is being written by another process"), archive->dir);
-	else
+	if (fd < 0) {
+		problem = problem ? problem : errno;
+		error_set(error, _("cannot record into '%s': %s"), archive->dir, strerror(problem));
+		errno = problem;
+		return false;
+	}
+	if (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
+		close(fd);
+		return FAIL(error, _("'%s' is being written by another process"), archive->dir);
+	}
+	if (archive->lock_fd >= 0)
+		close(archive->lock_fd);
+	archive->lock_fd = fd;
+	return true;
+}
+
+/* Whether the directory that we have locked still has its name. */
+static bool is_in_place(const struct archive *archive)
+{
+	struct stat named, held;
+
+	return !stat(archive->dir, &named) && !fstat(archive->lock_fd, &held) &&
+	       named.st_dev == held.st_dev && named.st_ino == held.st_ino;
+}
+
+bool archive_open(struct archive *archive, struct error *error)
+{
+	archive->lock_fd = -1;
+	if (claim(archive, error))
 		return true;
 	archive_close(archive);
 	return false;
@@ -112,21 +138,42 @@ static bool may_prune(const char *path, struct stat *status)
 	return ours;
 }
 
-/* It leaves room for the file that comes next. The newest is kept whatever its size. */
-static void prune(const struct archive *archive, const struct archive_list *list)
+/*
+ * It leaves room for the file that comes next. The newest is kept whatever its size. Returns the
+ * size of those that are kept.
+ */
+static int64_t prune(const struct archive *archive, const struct archive_list *list)
 {
-	int64_t total = archive->max_size / FILES;
+	int64_t total = archive->max_size / FILES, kept = 0;
 	int64_t oldest = (clock_wall() - archive->max_age) / NS_PER_SEC;
 	struct stat status;
 
 	for (size_t i = list->count; i-- > 0;) {
 		if (!may_prune(list->at[i].path, &status))
 			continue;
-		if (status.st_mtime >= oldest)
+		bool is_useless =
+			status.st_mtime < oldest || status.st_size <= RECORDING_HEADER_SIZE;
+
+		if (!is_useless)
 			total += status.st_size;
-		if (status.st_mtime < oldest || (total > archive->max_size && i + 1 < list->count))
+		if (is_useless || (total > archive->max_size && i + 1 < list->count))
 			unlink(list->at[i].path);
+		else
+			kept += status.st_size;
 	}
+	return kept;
+}
+
+/* What our files can take in all. The disk may set a lower limit than `max_size`. */
+static int64_t size_limit(const struct archive *archive, int64_t kept)
+{
+	struct statvfs disk;
+
+	if (fstatvfs(archive->lock_fd, &disk) || !disk.f_blocks)
+		return archive->max_size;
+	double room = (double)kept + (double)disk.f_bavail * (double)disk.f_frsize;
+
+	return room < (double)archive->max_size ? (int64_t)room : archive->max_size;
 }
 
 int archive_next(struct archive *archive, struct error *error)
@@ -136,9 +183,11 @@ int archive_next(struct archive *archive, struct error *error)
 	struct tm fields;
 	char stamp[32];
 
+	if (!is_in_place(archive) && !claim(archive, error))
+		return -1;
 	if (!archive_list(archive->dir, &list, error))
 		return -1;
-	prune(archive, &list);
+	archive->share = size_limit(archive, prune(archive, &list)) / FILES;
 	strftime(stamp, sizeof(stamp), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &fields));
 	buf_truncate(&archive->file, 0);
 	buf_printf(&archive->file, "%s/" PREFIX "%06ju-%s.dtr", archive->dir,
@@ -148,8 +197,38 @@ int archive_next(struct archive *archive, struct error *error)
 	return logfile_create(archive->file.data, error);
 }
 
+/*
+ * A program that is filling the disk would take all that we free, and with that the record of how
+ * it began. So we give up half of what we had at most.
+ */
+bool archive_make_room(struct archive *archive, struct error *news)
+{
+	const char *oldest = NULL;
+	struct archive_list list;
+	struct stat status;
+	int64_t total = 0;
+
+	if (!archive_list(archive->dir, &list, news))
+		return false;
+	for (size_t i = list.count; i-- > 0;) {
+		const char *path = list.at[i].path;
+
+		if (strcmp(path, archive->file.data) != 0 && may_prune(path, &status)) {
+			total += status.st_size;
+			oldest = path;
+		}
+	}
+	archive->reserved = MAX(archive->reserved, total / 2);
+	bool removed = oldest && total > archive->reserved && !unlink(oldest);
+
+	if (removed)
+		error_set(news, _("the disk is full, so '%s' was removed"), oldest);
+	archive_list_free(&list);
+	return removed;
+}
+
 bool archive_is_due(const struct archive *archive, int64_t size)
 {
-	return size >= archive->max_size / FILES ||
+	return size >= archive->share ||
 	       clock_boot() - archive->begun_at >= MIN(archive->max_age / FILES, LONGEST_FILE);
 }

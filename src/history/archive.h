@@ -31,13 +31,17 @@ struct archive {
 	int lock_fd;
 	struct buf file; /* the path of the newest */
 	int64_t begun_at;
+	int64_t share;    /* the size at which the newest is due */
+	int64_t reserved; /* the size of the past that a full disk does not take from us */
 };
 
 /* Makes the directory if need be. */
 bool archive_open(struct archive *archive, struct error *error);
 void archive_close(struct archive *archive);
-/* Prunes, and creates the next file. Returns its descriptor or -1. */
+/* Prunes, and creates the next file. Returns its descriptor, or -1 with `errno` set. */
 int archive_next(struct archive *archive, struct error *error);
+/* For a full disk: removes the oldest file and says so in `news`, unless none can be spared. */
+bool archive_make_room(struct archive *archive, struct error *news);
 /* Whether the newest file, which has this size, has had its share. */
 bool archive_is_due(const struct archive *archive, int64_t size);
 

@@ -3,13 +3,12 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
 #include "history/packet.h"
+#include "history/recorder_file.h"
 #include "os/clock.h"
-#include "os/logfile.h"
 
 enum {
 	/* A segment is a minute, but within these many frames. A seek decodes one. */
@@ -22,16 +21,13 @@ enum {
 };
 
 #define SEGMENT_TIME (60 * NS_PER_SEC)
-#define SYNC_TIME (30 * NS_PER_SEC)
 
 struct recorder {
-	int fd;
-	const char *path;
-	struct archive *archive; /* or NULL */
+	struct recorder_file file;
 	ZSTD_CCtx *zstd;
 	struct buf out, plain, packed;
 	bool too_large;
-	int64_t size, synced_at;
+	uint64_t left_out; /* the samples since the disk became full */
 
 	/* The run, and its part in this file. */
 	uint64_t run, number, opening;
@@ -47,75 +43,57 @@ struct recorder {
 
 static bool flush(struct recorder *recorder, bool sync, struct error *error)
 {
-	int problem = recorder->too_large ? EMSGSIZE : logfile_append(recorder->fd, &recorder->out);
+	bool ok = !recorder->too_large &&
+		  recorder_file_append(&recorder->file, &recorder->out, sync, error);
 
-	recorder->size += (int64_t)recorder->out.len;
+	if (recorder->too_large)
+		error_set(error, _("a sample is too large for a recording: the limit is %d MiB"),
+			  PACKET_LIMIT_MIB);
 	buf_truncate(&recorder->out, 0);
-	if (!problem && (sync || clock_boot() - recorder->synced_at > SYNC_TIME)) {
-		problem = fdatasync(recorder->fd) && errno != EINVAL ? errno : 0;
-		recorder->synced_at = clock_boot();
-	}
-	recorder->begun &= !problem;
-	return !problem ||
-	       FAIL(error, _("cannot write '%s': %s"), recorder->path, strerror(problem));
+	recorder->begun &= ok;
+	return ok;
 }
 
-/* Takes the descriptor, which is -1 if opening it failed. */
-static bool use_file(struct recorder *recorder, int fd, struct error *error)
-{
-	struct stat status;
-
-	recorder->fd = fd;
-	if (fd < 0)
-		return false;
-	if (fstat(fd, &status))
-		return FAIL(error, _("cannot write '%s': %s"), recorder->path, strerror(errno));
-	struct buf *start = &recorder->plain;
-
-	recorder->size = status.st_size;
-	logfile_read(fd, 0, (size_t)MIN(status.st_size, RECORDING_HEADER_SIZE), start);
-	enum header_kind kind = packet_header_kind(wire_of(start->data, start->len));
-
-	if (kind == HEADER_NEWER || kind == HEADER_OTHER)
-		return FAIL(error,
-			    kind == HEADER_NEWER
-				    ? _("'%s' was written by a newer drilltop, and is left alone")
-				    : _("'%s' exists and is not a recording, so it is left alone"),
-			    recorder->path);
-	if (kind == HEADER_SHORT)
-		fchmod(fd, 0600);
-	buf_add(&recorder->out, &RECORDING_HEADER[start->len], RECORDING_HEADER_SIZE - start->len);
-	return flush(recorder, false, error);
-}
-
-static struct recorder *start(const char *path, int fd, struct error *error)
+static struct recorder *new_recorder(const char *path, struct archive *archive)
 {
 	struct recorder *recorder = mem_zero(1, sizeof(*recorder));
 
-	recorder->path = path;
-	recorder->synced_at = clock_boot();
+	recorder->file = (struct recorder_file){ path, archive, .fd = -1 };
 	recorder->zstd = ZSTD_createCCtx();
 	if (!recorder->zstd)
 		mem_exhausted();
-	if (use_file(recorder, fd, error))
-		return recorder;
-	recorder_close(recorder, NULL, error);
-	return NULL;
+	return recorder;
+}
+
+static void free_recorder(struct recorder *recorder)
+{
+	recorder_file_close(&recorder->file);
+	ZSTD_freeCCtx(recorder->zstd);
+	buf_free(&recorder->file.path);
+	buf_free(&recorder->out);
+	buf_free(&recorder->plain);
+	buf_free(&recorder->packed);
+	free(recorder);
 }
 
 struct recorder *recorder_open(const char *path, struct error *error)
 {
-	return start(path, logfile_open(path, error), error);
+	struct recorder *recorder = new_recorder(path, NULL);
+
+	if (recorder_file_open(&recorder->file, error))
+		return recorder;
+	free_recorder(recorder);
+	return NULL;
 }
 
-struct recorder *recorder_open_archive(struct archive *archive, struct error *error)
+struct recorder *recorder_open_archive(struct archive *archive)
 {
-	int fd = archive_next(archive, error);
-	struct recorder *recorder = start(archive->file.data, fd, error);
+	return new_recorder(NULL, archive);
+}
 
-	if (recorder)
-		recorder->archive = archive;
-	return recorder;
+void recorder_keep_going(struct recorder *recorder, void (*tell)(const struct error *news))
+{
+	recorder->file.tell = tell;
 }
 
 /* The payload is what `plain` holds, which is then emptied. */
@@ -146,7 +124,7 @@ static void put_packet(struct recorder *recorder, enum packet_type type)
 
 static int64_t offset_now(const struct recorder *recorder)
 {
-	return recorder->size + (int64_t)recorder->out.len;
+	return recorder->file.size + (int64_t)recorder->out.len;
 }
 
 static void put_schema(struct recorder *recorder, const struct schema *schema)
@@ -198,15 +176,92 @@ static bool finish_file(struct recorder *recorder, const struct store *last, str
 	return flush(recorder, true, error);
 }
 
-static bool rotate(struct recorder *recorder, const struct store *last, struct error *error)
+static enum file_fate find_fate(const struct recorder_file *file, struct error *news)
 {
-	if (!finish_file(recorder, last, error))
-		return false;
-	close(recorder->fd);
-	int fd = archive_next(recorder->archive, error);
+	static const char *const wordings[] = {
+		[FILE_MOVED] = N_("it was moved"),
+		[FILE_DELETED] = N_("it was deleted"),
+		[FILE_REPLACED] = N_("it was replaced"),
+		[FILE_TRUNCATED] = N_("it was truncated"),
+	};
+	enum file_fate fate =
+		file->tell && file->fd >= 0 ? recorder_file_fate(file) : FILE_IN_PLACE;
 
-	recorder->path = recorder->archive->file.data;
-	return use_file(recorder, fd, error);
+	if (fate != FILE_IN_PLACE)
+		error_set(news, "%s: %s", file->path.data, _(wordings[fate]));
+	return fate;
+}
+
+static bool replace_lost_file(struct recorder *recorder, const struct store *last,
+			      struct error *error)
+{
+	struct recorder_file *file = &recorder->file;
+	struct error lost, news;
+	enum file_fate fate = find_fate(file, &lost);
+
+	if (fate == FILE_IN_PLACE)
+		return true;
+	/* It may live on under another name. */
+	if (fate == FILE_MOVED || fate == FILE_REPLACED)
+		finish_file(recorder, last, &news);
+	recorder->begun = false;
+	recorder_file_close(file);
+	if (!recorder_file_reopen(file, error)) {
+		file->tell(&lost);
+		return false;
+	}
+	error_set(&news, _("%s; recording goes on in '%s'"), lost.text, file->path.data);
+	file->tell(&news);
+	return true;
+}
+
+static bool is_due_for_rotation(const struct recorder_file *file)
+{
+	return file->archive && file->fd >= 0 && file->size > RECORDING_HEADER_SIZE &&
+	       archive_is_due(file->archive, file->size);
+}
+
+/* Leaves a file open for the next frame. `last` is as for recorder_close(). */
+static bool prepare_file(struct recorder *recorder, const struct store *last, struct error *error)
+{
+	struct recorder_file *file = &recorder->file;
+
+	if (!replace_lost_file(recorder, last, error))
+		return false;
+	if (!last && !finish_file(recorder, NULL, error))
+		return false;
+	if (is_due_for_rotation(file)) {
+		if (!finish_file(recorder, last, error))
+			return false;
+		recorder_file_close(file);
+	}
+	return file->fd >= 0 || recorder_file_open(file, error);
+}
+
+/* A directory is recorded to for good, so a full disk is waited out. Says whether to go on. */
+static bool wait_for_room(struct recorder *recorder, const struct error *why)
+{
+	const struct recorder_file *file = &recorder->file;
+	struct error news;
+
+	if (!file->no_room || !file->archive || !file->tell)
+		return false;
+	error_set(&news, _("%s; samples are left out until there is room"), why->text);
+	if (!recorder->left_out++)
+		file->tell(&news);
+	return true;
+}
+
+static void end_waiting(struct recorder *recorder)
+{
+	struct error news;
+
+	if (!recorder->left_out)
+		return;
+	error_set(&news, _("there is room again; samples lost: %ju"),
+		  (uintmax_t)recorder->left_out);
+	recorder->file.tell(&news);
+	recorder->left_out = 0;
 }
 
 static bool has_rows(const struct store *store)
@@ -258,7 +313,6 @@ static void put_frame(struct recorder *recorder, const struct store *before, str
 	recorder->span += MIN(heading.interval, SEGMENT_TIME);
 	recorder->frames++;
 	put_packet(recorder, PACKET_FRAME);
-	recorder->number++;
 }
 
 bool recorder_add(struct recorder *recorder, const struct store *before, struct wire frame,
@@ -266,32 +320,39 @@ bool recorder_add(struct recorder *recorder, const struct store *before, struct 
 {
 	struct buf undo = { 0 };
 
-	if (restart && !finish_file(recorder, NULL, error))
-		return false;
-	if (recorder->archive && recorder->size > RECORDING_HEADER_SIZE &&
-	    archive_is_due(recorder->archive, recorder->size) && !rotate(recorder, before, error))
-		return false;
+	if (!codec_put_undo(&undo, before, frame)) {
+		buf_free(&undo);
+		return FAIL(error, _("a sample is damaged"));
+	}
+	recorder->file.no_room = false;
+	bool ok = prepare_file(recorder, restart ? NULL : before, error);
+
 	if (restart || !recorder->run)
 		begin_run(recorder, before);
-	bool sound = codec_put_undo(&undo, before, frame);
-
-	if (sound)
+	if (ok)
 		put_frame(recorder, before, frame, &undo);
 	buf_free(&undo);
-	return sound ? flush(recorder, false, error) : FAIL(error, _("a sample is damaged"));
+	/* One that is left out has its number too, so that a reader can count the loss. */
+	recorder->number++;
+	if (!ok || !flush(recorder, false, error))
+		return wait_for_room(recorder, error);
+	end_waiting(recorder);
+	return true;
 }
 
 bool recorder_close(struct recorder *recorder, const struct store *last, struct error *error)
 {
-	bool ok = finish_file(recorder, last, error);
+	enum file_fate fate = find_fate(&recorder->file, error);
+	bool ok;
 
-	if (recorder->fd >= 0)
-		close(recorder->fd);
-	ZSTD_freeCCtx(recorder->zstd);
-	buf_free(&recorder->out);
-	buf_free(&recorder->plain);
-	buf_free(&recorder->packed);
-	free(recorder);
+	if (fate == FILE_DELETED || fate == FILE_TRUNCATED)
+		ok = false;
+	else if (recorder->left_out)
+		ok = FAIL(error, _("the disk is still full; samples lost: %ju"),
+			  (uintmax_t)recorder->left_out);
+	else
+		ok = finish_file(recorder, last, error);
+	free_recorder(recorder);
 	return ok;
 }
 
@@ -337,23 +398,17 @@ static bool copy_tape(struct recorder *recorder, struct tape *tape, struct store
 bool recorder_save(const char *path, struct tape *tape, struct schema *schema, struct saved *saved,
 		   struct error *error)
 {
-	int fd = logfile_create(path, error);
-
-	if (fd < 0)
-		return false;
-	struct recorder *recorder = start(path, fd, error);
+	struct recorder *recorder = new_recorder(path, NULL);
 	struct store *store = store_new(schema);
-	struct error ignored;
 
 	*saved = (struct saved){ 0 };
-	bool ok = recorder && copy_tape(recorder, tape, store, saved, error);
+	bool ok = recorder_file_create(&recorder->file, error) &&
+		  copy_tape(recorder, tape, store, saved, error);
 
-	if (recorder) {
-		saved->bytes = (uint64_t)recorder->size;
-		recorder_close(recorder, NULL, &ignored);
-	}
-	if (!ok)
+	saved->bytes = (uint64_t)recorder->file.size;
+	if (!ok && recorder->file.fd >= 0)
 		unlink(path);
+	free_recorder(recorder);
 	store_free(store);
 	return ok;
 }

@@ -7,9 +7,15 @@
 
 struct recorder;
 
-/* Each returns NULL on error, and borrows what it is given. A recording is appended to. */
+/* Each borrows what it is given. A recording is appended to; NULL on error. */
 struct recorder *recorder_open(const char *path, struct error *error);
-struct recorder *recorder_open_archive(struct archive *archive, struct error *error);
+/* The first file is made for the first sample. */
+struct recorder *recorder_open_archive(struct archive *archive);
+/*
+ * For a long run. A file that is deleted, moved, replaced or truncated is followed by a new one,
+ * and with an archive a full disk is waited out. `tell` gets word of each.
+ */
+void recorder_keep_going(struct recorder *recorder, void (*tell)(const struct error *news));
 
 /* Writes a frame that is about to be applied to `before`. `restart` is as for ring_add(). */
 bool recorder_add(struct recorder *recorder, const struct store *before, struct wire frame,

@@ -26,7 +26,10 @@ int logfile_create(const char *path, struct error *error)
 	int fd = open(path, FLAGS | O_CREAT | O_EXCL, 0600);
 
 	if (fd < 0) {
-		error_set(error, _("cannot create '%s': %s"), path, strerror(errno));
+		int problem = errno;
+
+		error_set(error, _("cannot create '%s': %s"), path, strerror(problem));
+		errno = problem;
 		return -1;
 	}
 	/* The umask may have taken too much. */

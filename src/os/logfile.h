@@ -5,7 +5,7 @@
 #include "base/buf.h"
 #include "base/error.h"
 
-/* Each returns a locked descriptor for reading and appending, or -1. */
+/* Each returns a locked descriptor for reading and appending, or -1. The first sets `errno`. */
 int logfile_create(const char *path, struct error *error);
 /* Creates the file, or opens one that is ours and regular. Nothing in it is changed. */
 int logfile_open(const char *path, struct error *error);

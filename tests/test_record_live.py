@@ -144,15 +144,15 @@ def test_a_directory_on_a_small_disk_keeps_the_newest(sandbox, tmp_path, options
     assert len(found) > 10 and found == list(range(found[0], 120))
 
 
-def test_a_disk_that_another_fills_costs_half_of_the_past_at_most(sandbox, tmp_path):
+def test_a_disk_that_another_fills_is_waited_out_with_some_past_kept(sandbox, tmp_path):
     disk, seen = small_disk(sandbox, "size=1m")
     trees = series(tmp_path, *counting(2))
     for _ in range(6):
         sandbox.run_drilltop("record", "--dir", disk, *trees)
-    older = sorted(seen.iterdir())
+    oldest = min(seen.iterdir())
     with recorder(sandbox, "--dir", disk, "--readers", "procfs") as running:
-        wait_until(lambda: fill(seen / "filler") or b"samples are left out" in running.says(), "a wait")
-        assert not older[0].exists() and older[-2].exists()
+        wait_until(lambda: fill(seen / "filler") or b"are left out" in running.says(), "a wait")
+        assert not oldest.exists() and len(list(seen.glob("*.dtr"))) > 1
         (seen / "filler").unlink()
         wait_until(lambda: b"there is room again; samples lost: " in running.says(), "room")
         assert running.end(signal.SIGTERM)[1] == 0

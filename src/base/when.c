@@ -136,7 +136,8 @@ static int64_t choose_day(struct typed *typed, struct when_span span, bool end)
 	set_day(typed, end ? span.first : span.last);
 	for (int i = -1; i <= 1; i++) {
 		int64_t when = moment_of(typed, end ? i : -i);
-		int64_t distance = MAX(MAX(span.first - (when + typed->unit - 1), when - span.last), 0);
+		int64_t distance =
+			MAX(MAX(span.first - (when + typed->unit - 1), when - span.last), 0);
 
 		if (distance < least) {
 			least = distance;

@@ -205,6 +205,9 @@ static void rename_item(struct item *item)
 	item->named = random_chance(85);
 	for (size_t i = 0; i < len; i++)
 		item->name[i] = letters[random_below(sizeof(letters) - 1)];
+	/* One of a few long names, which rows share. */
+	if (random_chance(10))
+		memset(item->name, 'a' + (int)random_below(3), len = 64);
 	item->name[len] = '\0';
 }
 

@@ -84,6 +84,8 @@ const struct flag flags[] = {
 	{ 'b', MONITOR, "batch", NULL, N_("print reports until -n or a signal"), N_("Reports") },
 	{ FLAG_FORMAT, MONITOR | STATS | GET | WHY, "format", N_("FORMAT"),
 	  N_("text, json, csv or prometheus; implies -b"), NULL },
+	{ FLAG_ENDED, MONITOR, "ended", NULL,
+	  N_("also rows that ended within --window; implies -b"), NULL },
 	{ 'w', MONITOR, "width", "[N]", N_("cut text to N columns, or with no N not at all"),
 	  NULL },
 

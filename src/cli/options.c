@@ -51,6 +51,8 @@ static bool parse_format(struct options *options, struct error *error)
 	if (options->command != COMMAND_MONITOR && !strcasecmp(name, names[FORMAT_PROMETHEUS]))
 		return FAIL(error, _("--format %s does not go with '%s'"), name,
 			    options_command_names[options->command]);
+	if (options->ended && !strcasecmp(name, names[FORMAT_PROMETHEUS]))
+		return FAIL(error, _("--ended does not go with --format %s"), name);
 	options->batch = true;
 	for (size_t i = 0; i < COUNT_OF(options_format_names); i++) {
 		options->format = (enum format)i;
@@ -96,7 +98,8 @@ static bool apply_to_table(struct parser *parser, int code, const char *value)
 
 static void apply_switch(struct options *options, int code)
 {
-	options->batch |= code == 'b';
+	options->batch |= code == 'b' || code == FLAG_ENDED;
+	options->ended |= code == FLAG_ENDED;
 	options->threads |= code == 'H';
 	options->full_command |= code == 'c';
 	options->hide_idle |= code == 'i';

@@ -43,7 +43,7 @@ struct options {
 	uint64_t iterations; /* 0 for no limit */
 	int64_t delay;       /* 0 if not given */
 	int64_t window;
-	bool window_given;
+	bool window_given, ended;
 	const char *prefix;
 	const char *readers, *history, *config;
 	const char *host, *ssh_command, *remote_path;

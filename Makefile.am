@@ -64,6 +64,7 @@ libcore_a_SOURCES = \
 	src/history/codec_limits.c \
 	src/history/codec_schema.c \
 	src/history/codec_undo.c \
+	src/history/ended_rows.c src/history/ended_rows.h \
 	src/history/merge.c src/history/merge.h \
 	src/history/merge_frame.c \
 	src/history/packet.c src/history/packet.h \

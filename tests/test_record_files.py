@@ -203,6 +203,29 @@ def test_a_window_looks_back_before_the_start(night):
     assert reports(*args, "--from", "+122m", "-n", 2) == reports(*args)[60:62]
 
 
+def test_rows_that_ended_within_the_window(tmp_path):
+    """PID 9 is there in samples 58 to 61, across a keyframe. Another takes its PID in 63."""
+    trees = counting(70)
+    for n, pages in zip(range(58, 62), (10, 205056, 30, 40)):
+        trees[n] |= process(9, "hog", ["hog", "-x"], rss=pages, uid=33)
+    trees[63] |= process(9, "heir", rss=100, start=(FIRST_UPTIME + 63) * 100 - 50)
+    path = recorded(tmp_path, trees)
+    args = ["--window", "5s", "-o", "rss:max", "-f", "cmdline,state,rss,rss:max,rss:avg"]
+    found = reports("-r", path, "--ended", *args)
+    assert [[row["cmdline"] for row in report["task"]] for report in found[60:]] == [
+        *[["hog -x", "init"]] * 2, ["hog -x", "heir", "init"], *[["heir", "init", "hog -x"]] * 2,
+        *[["heir", "init"]] * 2, *[["init"]] * 2]
+    assert found[62]["task"][0] == {
+        "pid": 9, "cmdline": "hog -x", "state": None, "rss": None, "rss:max": 801 << 20,
+        "rss:avg": pytest.approx((205056 + 30 + 40) / 3 * 4096)}
+    assert reports("-r", path, "--ended", "--from", "+63s", *args) == found[62:]
+    assert reports(*series(tmp_path, *trees[55:]), "--ended", *args)[7:] == found[62:]
+    assert [len(report["task"]) for report in reports("-r", path, *args)[63:]] == [1] * 6
+    text = run("-r", path, "--ended", "--from", "+63s", "-n", 1, "-u", 33, *args).stdout
+    assert b"801M" in text and b"hog" in text and b"init" not in text
+    assert "does not go with" in complaint("--ended", "--format", "prometheus", status=2)
+
+
 def test_damage_is_told_and_only_a_loss_fails(night, tmp_path):
     whole, path = night.read_bytes(), tmp_path / "a"
     frames = [at for at in range(len(whole)) if whole[at:at + 2] == b"\xff\4"]

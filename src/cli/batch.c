@@ -3,6 +3,7 @@
 
 #include "cli/reports.h"
 #include "cli/request.h"
+#include "history/ended_rows.h"
 #include "output/report.h"
 #include "query/path.h"
 #include "query/traced.h"
@@ -16,9 +17,10 @@ struct batch {
 	struct demand demand;
 	struct report report;
 	struct listing listings[TABLE_LIMIT];
-	struct columns chosen[TABLE_LIMIT]; /* by listing, before vectors are spread */
-	size_t field_counts[TABLE_LIMIT];   /* by listing: its table's when those were chosen */
-	struct map troubled;                /* the rows of `uring` whose problem has been told */
+	struct columns chosen[TABLE_LIMIT];    /* by listing, before vectors are spread */
+	size_t field_counts[TABLE_LIMIT];      /* by listing: its table's when those were chosen */
+	struct ended_rows *ended[TABLE_LIMIT]; /* by listing; NULL unless they are asked for */
+	struct map troubled;                   /* the rows of `uring` whose problem has been told */
 	bool fault_told, failed;
 };
 
@@ -80,6 +82,10 @@ static int add_listing(struct batch *batch, const struct table_request *request,
 		if (resolved.sort.by.field == table->label)
 			listing->view.sort.by.field = table->command;
 	}
+	if (batch->invocation->options.ended && table->key && !table->computed)
+		batch->ended[index] =
+			ended_rows_new(&batch->source.store->tables[table->index],
+				       &batch->source.past, batch->invocation->options.window);
 	batch->chosen[index] = resolved.columns;
 	batch->field_counts[index] = table->fields.count;
 	columns_demand(&resolved.columns, table, &batch->demand, REACH_ALL);
@@ -114,6 +120,8 @@ static int prepare(struct batch *batch)
 			  options->tables.at[0].table, options->tables.at[1].table);
 		return cli_report(EXIT_USAGE, &error);
 	}
+	if (options->ended)
+		windows_keep_ended(batch->source.windows);
 	batch->report = (struct report){
 		.store = batch->source.store,
 		.listings = batch->listings,
@@ -249,6 +257,8 @@ static void put_report(void *context, struct buf *out)
 	for (size_t i = 0; i < batch->report.listing_count; i++) {
 		struct listing *listing = &batch->listings[i];
 
+		if (batch->ended[i])
+			ended_rows_lend(batch->ended[i]);
 		choose_again(batch, i);
 		/* CSV has one heading, so it keeps the columns of its first report. */
 		if (batch->report.first || format != FORMAT_CSV)
@@ -256,6 +266,9 @@ static void put_report(void *context, struct buf *out)
 		view_update(&listing->view, listing->table);
 	}
 	writers[format](out, &batch->report);
+	for (size_t i = 0; i < batch->report.listing_count; i++)
+		if (batch->ended[i])
+			ended_rows_take_back(batch->ended[i]);
 	batch->report.first = false;
 }
 
@@ -284,7 +297,8 @@ int batch_run(struct invocation *invocation)
 	struct batch batch = { .invocation = invocation };
 	struct error error;
 
-	invocation->live.direct = invocation->schema;
+	/* Rows must not be lent to the readers' own store. */
+	invocation->live.direct = invocation->options.ended ? NULL : invocation->schema;
 	int status = cli_open_source(invocation, &batch.source, 0);
 
 	if (status)
@@ -297,6 +311,7 @@ int batch_run(struct invocation *invocation)
 		view_free(&batch.listings[i].view);
 		free(batch.listings[i].columns.at);
 		free(batch.chosen[i].at);
+		ended_rows_free(batch.ended[i]);
 	}
 	map_free(&batch.troubled);
 	demand_free(&batch.demand);

@@ -23,7 +23,7 @@ struct window {
 	uint32_t table;
 	struct selector selector; /* of the figure that is followed */
 	bool by_buckets;          /* for a histogram: not its mean */
-	bool kept, filled;
+	bool kept, filled, keeps_ended;
 	uint32_t used_in;
 	int64_t span, now; /* `now` adds up the intervals that it has seen */
 	ARRAY(struct trace) traces;
@@ -38,6 +38,7 @@ struct windows {
 	struct store *store;
 	const struct playhead *playhead;
 	int64_t span;
+	bool keeps_ended;
 	ARRAY(struct window) all;
 	ARRAY(struct weighted) scratch;
 };
@@ -112,13 +113,28 @@ static void note_value(struct window *window, const struct table *table, uint32_
 			  (struct window_point){ window->now - table->store->interval, number, 0 });
 }
 
+/* Its row has ended, and so has its last value. Says whether any of it is still in the window. */
+static bool end_trace(struct window *window, struct trace *trace, int64_t ended_at)
+{
+	if (!trace->points.count)
+		return false;
+	if (!is_histogram(window) && !isnan(trace->points.at[trace->points.count - 1].value))
+		add_point(window, trace, (struct window_point){ ended_at, NAN, 0 });
+	return trace->points.at[trace->points.count - 1].time > window->now - window->span;
+}
+
 static void drop_departed(struct window *window, const struct table *table)
 {
 	for (uint32_t i = (uint32_t)window->traces.count; i-- > 0;) {
-		struct trace gone = window->traces.at[i];
+		struct trace *trace = &window->traces.at[i];
 
-		if (table_find(table, gone.row) != NONE)
+		if (table_find(table, trace->row) != NONE)
 			continue;
+		if (window->keeps_ended &&
+		    end_trace(window, trace, window->now - table->store->interval))
+			continue;
+		struct trace gone = *trace;
+
 		window->traces.at[i] = window->traces.at[--window->traces.count];
 		map_put(&window->index_of, window->traces.at[i].row, i);
 		map_remove(&window->index_of, gone.row);
@@ -141,7 +157,7 @@ static bool add_frame(void *context, const struct store *store, uint64_t at)
 	table_for_each(slot, table)
 		if (table->stamps[slot] >= since)
 			(is_histogram(window) ? note_observed : note_value)(window, table, slot);
-	if (window->traces.count > 2 * (size_t)table->row_count)
+	if (window->keeps_ended || window->traces.count > 2 * (size_t)table->row_count)
 		drop_departed(window, table);
 	return true;
 }
@@ -179,6 +195,7 @@ static struct window *window_for(struct windows *windows, const struct table *ta
 		.selector = *selector,
 		.by_buckets =
 			selector->field->spec.kind == KIND_HISTOGRAM && selector->over != OVER_AVG,
+		.keeps_ended = windows->keeps_ended,
 		.span = windows->span,
 	};
 
@@ -289,6 +306,11 @@ void windows_keep(struct windows *windows, const struct table *table,
 {
 	if (selector->over != OVER_NOW && selector->element != NONE)
 		window_for(windows, table, selector)->kept = true;
+}
+
+void windows_keep_ended(struct windows *windows)
+{
+	windows->keeps_ended = true;
 }
 
 void windows_advance(struct windows *windows)

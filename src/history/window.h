@@ -22,6 +22,8 @@ int64_t windows_span(const struct windows *windows);
  */
 void windows_keep(struct windows *windows, const struct table *table,
 		  const struct selector *selector);
+/* Has the past of rows that ended kept while it is in the window. Call it before any figure. */
+void windows_keep_ended(struct windows *windows);
 /* Call one of these after each frame: the first if it follows the one that the store had. */
 void windows_advance(struct windows *windows);
 void windows_restart(struct windows *windows);

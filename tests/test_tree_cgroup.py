@@ -26,7 +26,8 @@ EXPECTED = {
     "mem.oom_kills": 2 * N, "mem.oom_kills:delta": 2,
     "io.read": 4096 * N, "io.write": 126976 * N, "io.read:rate": 4096, "io.write:rate": 126976,
     "io.layers.read": 4096 * N, "io.layers.write": 126976 * N, "io.layers": 131072 * N,
-    "pids": 7, "pids.limit": 200,
+    "pids": 7, "pids.limit": 200, "pids.limit.own": 200, "cpu.limit.own": 0.5,
+    "mem.limit.own": GIB, "mem.ceiling.own": GIB, "mem.own.pct": 25,
     "psi.cpu.time": 90 * MS * N, "psi.mem.time": 5 * MS * N, "psi.io.time": 250 * MS * N,
     "psi.cpu.pct": 9, "psi.mem.pct": 0.5, "psi.io.pct": 25,
 }

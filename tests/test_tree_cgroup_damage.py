@@ -17,21 +17,21 @@ ID = id_of("web")
 PATH = f"/docker/{ID}"
 FIELDS = "all,cpu.throttled:rate,mem.refaults:rate,mem.oom_kills:rate,io.read:rate,net.rx:rate"
 THROTTLE = ["cpu.periods", "cpu.throttled*"]
-USAGE = ["mem.usage", "mem.used", "mem.pct"]
-MEMORY = ["mem.used", "mem.pct", "mem.cache", "mem.anon", "mem.shmem", "mem.refaults*"]
-LIMIT = ["mem.limit", "mem.ceiling", "mem.pct"]
-BOTH = {"pids.current": ["pids"], "pids.max": ["pids.limit"], "cgroup.procs": []}
+USAGE = ["mem.usage", "mem.used", "mem.*pct"]
+MEMORY = ["mem.used", "mem.*pct", "mem.cache", "mem.anon", "mem.shmem", "mem.refaults*"]
+LIMIT = ["mem.limit*", "mem.ceiling*", "mem.*pct"]
+BOTH = {"pids.current": ["pids"], "pids.max": ["pids.limit*"], "cgroup.procs": []}
 # The fields that go with each file.
 OWNED = {
     V2: BOTH | {
-        "cpu.stat": ["cpu.time", "cpu.pct", *THROTTLE], "cpu.max": ["cpu.limit"],
+        "cpu.stat": ["cpu.time", "cpu.pct", *THROTTLE], "cpu.max": ["cpu.limit*"],
         "cpuset.cpus.effective": ["cpu.allowed"], "memory.current": USAGE, "memory.stat": MEMORY,
         "memory.max": LIMIT, "memory.swap.current": ["mem.swap"], "io.stat": ["io.*"],
         "memory.events": ["mem.oom_kills*"], "cpu.pressure": ["psi.cpu.*"],
         "memory.pressure": ["psi.mem.*"], "io.pressure": ["psi.io.*"], "dev": ["net.*"]},
     V1: BOTH | {
         "cpuacct.usage": ["cpu.time", "cpu.pct"], "cpu.stat": THROTTLE,
-        "cpu.cfs_quota_us": ["cpu.limit"], "cpu.cfs_period_us": ["cpu.limit"],
+        "cpu.cfs_quota_us": ["cpu.limit*"], "cpu.cfs_period_us": ["cpu.limit*"],
         "cpuset.effective_cpus": ["cpu.allowed"], "memory.usage_in_bytes": USAGE,
         "memory.stat": [*MEMORY, "mem.swap"], "memory.limit_in_bytes": LIMIT,
         "memory.oom_control": ["mem.oom_kills*"],

@@ -68,13 +68,15 @@ def test_the_kubelets_log_names_are_enough(host):
 
 
 def test_limits(capture):
-    rows = containers(capture, "cpu.limit,mem.limit,pids.limit")
+    rows = containers(capture, "cpu.limit,mem.limit,mem.limit.own,pids.limit")
     # crun puts Podman's limits on a child of the container's scope.
-    assert {name: row["mem.limit"] for name, row in rows.items() if row["mem.limit"]} == (
+    assert {name: row["mem.limit.own"] for name, row in rows.items() if row["mem.limit.own"]} == (
         dict.fromkeys(["web", "db", "checkout"], 64 * MIB))
     assert {name: row["cpu.limit"] for name, row in rows.items() if row["cpu.limit"]} == (
         dict.fromkeys(["web", "checkout"], 0.5))
     assert rows["web"]["pids.limit"] == 50
+    if "POD" in rows:  # the kubelet limits all pods together
+        assert rows["POD"]["mem.limit"] == rows["log-shipper"]["mem.limit"] > 1 << 30
 
 
 def test_only_one_has_the_hosts_network(capture):

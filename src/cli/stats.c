@@ -209,7 +209,9 @@ static int prepare(struct stats *stats, struct invocation *invocation, const str
 		error_within(&error, "--format");
 		return cli_report(EXIT_USAGE, &error);
 	}
-	buf_printf(&field, "%.*s%s", sign, sort, sort_field(sort + sign));
+	buf_printf(&field, "%.*s%s", sign, sort,
+		   docker_field_in(schema_table(source->schema, "container"),
+				   sort_field(sort + sign)));
 	int status = request_resolve(
 		invocation, source->schema,
 		&(struct table_request){ .table = "container", .sort = field.data }, &resolved);

@@ -10,17 +10,27 @@ const struct docker_column docker_columns[DOCKER_FIELDS] = {
 	[DOCKER_CPU] = { "CPUPerc", "CPU %", "cpu.pct" },
 	[DOCKER_CONTAINER] = { "Container", "CONTAINER", "id" },
 	[DOCKER_ID] = { "ID", "CONTAINER ID", "id" },
-	[DOCKER_MEMORY_SHARE] = { "MemPerc", "MEM %", "mem.pct" },
+	[DOCKER_MEMORY_SHARE] = { "MemPerc", "MEM %", "mem.own.pct" },
 	[DOCKER_MEMORY] = { "MemUsage", "MEM USAGE / LIMIT", "mem.used" },
 	[DOCKER_NAME] = { "Name", "NAME", "name" },
 	[DOCKER_NET_IO] = { "NetIO", "NET I/O", "net.bytes" },
 	[DOCKER_PIDS] = { "PIDs", "PIDS", "pids" },
 };
 
+const char *docker_field_in(const struct table_def *table, const char *name)
+{
+	if (!table || schema_field(table, name))
+		return name;
+	if (!strcmp(name, "mem.own.pct"))
+		return "mem.pct";
+	return strcmp(name, "mem.ceiling.own") ? name : "mem.ceiling";
+}
+
 /* The schema may be another release's, and lack any table or field. */
 static void want(struct demand *demand, const struct table_def *table, const char *name)
 {
-	const struct field *field = table ? schema_field(table, name) : NULL;
+	const struct field *field =
+		table ? schema_field(table, docker_field_in(table, name)) : NULL;
 
 	if (field)
 		demand_field(demand, table, field, REACH_ALL);
@@ -48,7 +58,7 @@ static double figure(const struct table *table, uint32_t slot, const char *name,
 
 static double number(const struct docker_row *row, const char *name)
 {
-	return figure(row->table, row->slot, name, OP_VALUE);
+	return figure(row->table, row->slot, docker_field_in(row->table->def, name), OP_VALUE);
 }
 
 static const char *text(const struct docker_row *row, const char *name)
@@ -123,9 +133,9 @@ void docker_put(struct buf *out, const struct docker_row *row, enum docker_field
 	else if (field == DOCKER_CPU)
 		put_number(out, "%.2f%%", cpu_share(row));
 	else if (field == DOCKER_MEMORY)
-		put_sizes(out, true, number(row, "mem.used"), number(row, "mem.ceiling"));
+		put_sizes(out, true, number(row, "mem.used"), number(row, "mem.ceiling.own"));
 	else if (field == DOCKER_MEMORY_SHARE)
-		put_number(out, "%.2f%%", number(row, "mem.pct"));
+		put_number(out, "%.2f%%", number(row, "mem.own.pct"));
 	else if (field == DOCKER_NET_IO && network && !strcmp(network, "host"))
 		put_sizes(out, false, 0, 0);
 	else if (field == DOCKER_NET_IO)

@@ -36,6 +36,8 @@ struct docker_row {
 
 /* Appends one cell, not yet sanitised. A figure that is missing is "--". */
 void docker_put(struct buf *out, const struct docker_row *row, enum docker_field field);
+/* Docker shows a container's own limit. Recordings that have no other lack the word "own". */
+const char *docker_field_in(const struct table_def *table, const char *name);
 void docker_demand(const struct schema *schema, struct demand *demand);
 
 #endif

@@ -3,6 +3,7 @@
  *
  *	mounts.c, walk.c	the hierarchies, and their cgroups as one tree
  *	files.c, figures.c	a cgroup's files, and what they say
+ *	limits.c		the limits in force, which may be an ancestor's
  *	containers.c		which cgroups are containers
  *	lookups.c, naming.c	their names
  *	network.c		their traffic

@@ -20,8 +20,12 @@ static const struct field_spec throttle_fields[] = {
 };
 
 static const struct field_spec cpu_limit_fields[] = {
-	GAUGE("cpu.limit", "QUOTA", UNIT_MEAN, N_("Its CPU quota, in CPUs"),
-	      .decimals = CPU_LIMIT_DECIMALS),
+	[LIMIT_IN_FORCE] = GAUGE("cpu.limit", "QUOTA", UNIT_MEAN,
+				 N_("The tightest CPU quota on it or above it, in CPUs"),
+				 .decimals = CPU_LIMIT_DECIMALS),
+	[LIMIT_OWN] = GAUGE("cpu.limit.own", "OWNQUOTA", UNIT_MEAN,
+			    N_("The CPU quota that is set on it, in CPUs"),
+			    .decimals = CPU_LIMIT_DECIMALS),
 };
 
 static const struct field_spec cpuset_fields[] = {
@@ -50,11 +54,19 @@ static const struct field_spec swap_fields[] = {
 };
 
 static const struct field_spec memory_limit_fields[] = {
-	GAUGE("mem.limit", "LIMIT", UNIT_BYTES, N_("Its memory limit")),
-	GAUGE("mem.ceiling", "CEILING", UNIT_BYTES,
-	      N_("The smaller of that limit and the machine's memory")),
+	[LIMIT_IN_FORCE] = GAUGE("mem.limit", "LIMIT", UNIT_BYTES,
+				 N_("The tightest memory limit on it or above it")),
+	[LIMIT_OWN] = GAUGE("mem.limit.own", "OWNLIMIT", UNIT_BYTES,
+			    N_("The memory limit that is set on it")),
+	[CEILING_IN_FORCE] = GAUGE("mem.ceiling", "CEILING", UNIT_BYTES,
+				   N_("The smaller of mem.limit and the machine's memory")),
+	[CEILING_OWN] = GAUGE(
+		"mem.ceiling.own", "OWNCEIL", UNIT_BYTES,
+		N_("The smaller of mem.limit.own and the machine's memory, as in docker stats")),
 	DERIVED("mem.pct", "MEM%", UNIT_PCT, "100 * mem.used / mem.ceiling",
 		N_("mem.used as a share of mem.ceiling")),
+	DERIVED("mem.own.pct", "OWNMEM%", UNIT_PCT, "100 * mem.used / mem.ceiling.own",
+		N_("mem.used as a share of mem.ceiling.own, as in docker stats")),
 };
 
 static const struct field_spec kill_fields[] = {
@@ -81,7 +93,11 @@ static const struct field_spec pids_fields[] = {
 };
 
 static const struct field_spec pids_limit_fields[] = {
-	GAUGE("pids.limit", "PIDMAX", UNIT_COUNT, N_("The most that there may be")),
+	[LIMIT_IN_FORCE] =
+		GAUGE("pids.limit", "PIDMAX", UNIT_COUNT,
+		      N_("The tightest limit on processes and threads, on it or above it")),
+	[LIMIT_OWN] = GAUGE("pids.limit.own", "OWNPIDMAX", UNIT_COUNT,
+			    N_("The limit on processes and threads that is set on it")),
 };
 
 #define PRESSURE(resource, heading, time_help, share_help) \

@@ -169,7 +169,7 @@ static int read_swap(struct figures *figures, struct node *node, uint64_t *value
 	return read_labelled(figures, node, V1_MEM_STAT, "total_swap ", values);
 }
 
-static uint64_t host_memory(struct figures *figures)
+uint64_t figures_host_memory(struct figures *figures)
 {
 	struct buf text = { 0 };
 	uint64_t kib;
@@ -183,14 +183,39 @@ static uint64_t host_memory(struct figures *figures)
 	return figures->host_memory = known ? kib * 1024 : MISSING;
 }
 
-static int read_memory_limit(struct figures *figures, struct node *node, uint64_t *values)
+bool figures_v1_memory_limit(struct figures *figures, struct node *node, uint64_t *limit)
 {
-	enum cgroup_file file = files_choose(&figures->files, V1_MEM_LIMIT, V2_MEM_LIMIT);
-	int problem = read_number(figures, node, file, &values[0]);
-	uint64_t host = problem ? MISSING : host_memory(figures);
+	if (read_labelled(figures, node, V1_MEM_STAT, "hierarchical_memory_limit ", limit))
+		return false;
+	*limit = *limit < NO_LIMIT ? *limit : MISSING;
+	return true;
+}
 
-	values[1] = MIN(values[0], host);
-	return problem;
+bool figures_is_kernel_root(const struct figures *figures, const struct node *node)
+{
+	const struct mounts *mounts = figures->files.mounts;
+
+	if (strcmp(node->path, "/") != 0)
+		return false;
+	for (uint32_t i = 0; i < mounts->count; i++)
+		if (!mounts->at[i].from_root)
+			return false;
+	return true;
+}
+
+/* Only the machine's count keeps the kills in a cgroup that is gone by the next sample. */
+static int read_kills(struct figures *figures, struct node *node, uint64_t *values)
+{
+	struct files *files = &figures->files;
+
+	if (!figures_is_kernel_root(figures, node))
+		return read_labelled(figures, node, files_choose(files, V1_MEM_OOM, V2_MEM_EVENTS),
+				     "oom_kill ", values);
+	files->text_of = NULL;
+	int problem = root_read_often(figures->root, "proc/vmstat", &files->text);
+
+	*values = problem ? MISSING : labelled(figures, "oom_kill ");
+	return problem ? problem : *values == MISSING ? ENOENT : 0;
 }
 
 /* "some avg10=0.00 avg60=0.00 avg300=0.00 total=352831" */
@@ -231,10 +256,10 @@ int figures_read(struct figures *figures, struct node *node, enum figure_group g
 	case FIGURES_SWAP:
 		return read_swap(figures, node, values);
 	case FIGURES_MEM_LIMIT:
-		return read_memory_limit(figures, node, values);
+		return read_number(figures, node, files_choose(files, V1_MEM_LIMIT, V2_MEM_LIMIT),
+				   values);
 	case FIGURES_KILLS:
-		return read_labelled(figures, node, files_choose(files, V1_MEM_OOM, V2_MEM_EVENTS),
-				     "oom_kill ", values);
+		return read_kills(figures, node, values);
 	case FIGURES_IO:
 		return blockio_read(&figures->blockio, figures->root, files, node, values);
 	case FIGURES_PIDS:

@@ -27,6 +27,7 @@ enum figure_group {
 
 /* A group's main figure is its first. */
 enum { THROTTLE_PERIODS, THROTTLE_COUNT, THROTTLE_TIME };
+enum { LIMIT_IN_FORCE, LIMIT_OWN, CEILING_IN_FORCE, CEILING_OWN };
 enum { MEM_USED, MEM_CACHE, MEM_ANON, MEM_SHMEM, MEM_REFAULTS, FIGURES_MOST };
 
 /* cpu.limit is stored in millionths of a CPU. */
@@ -46,9 +47,18 @@ struct figures {
 struct group_spec figures_spec(const char *table, enum figure_group group);
 
 void figures_begin(struct figures *figures, const struct sample *sample);
-/* Fills in up to FIGURES_MOST values, as group_put() takes them. Returns 0 or an errno value. */
+/*
+ * Fills in up to FIGURES_MOST values, as group_put() takes them; of a limit, only the cgroup's own
+ * setting, as the first. Returns 0 or an errno value.
+ */
 int figures_read(struct figures *figures, struct node *node, enum figure_group group,
 		 uint64_t *values);
+/* Whether v1's memory.stat states the limit in force, which is MISSING if there is none. */
+bool figures_v1_memory_limit(struct figures *figures, struct node *node, uint64_t *limit);
+/* MISSING if it is unknown. */
+uint64_t figures_host_memory(struct figures *figures);
+/* Whether it is the root of this machine's cgroups, and not that of a namespace or a tree. */
+bool figures_is_kernel_root(const struct figures *figures, const struct node *node);
 /* To be called after the last read of a node in a sample. */
 void figures_leave_node(struct figures *figures);
 void figures_free(struct figures *figures);

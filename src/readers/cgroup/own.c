@@ -91,9 +91,8 @@ static void tighten(struct cgroups *cgroups, struct limit *limit, enum controlle
 
 		at_top = !path[1] || !strcmp(path, cgroups->mounts.at[index].top);
 		read_group(cgroups, path, group, values);
-		/* A memory limit's second figure is the smaller of it and the machine's memory. */
-		if (values[0] && values[0] < host && values[0] <= values[1] &&
-		    values[0] * scale <= limit->amount && values[0] * scale < before &&
+		if (values[0] && values[0] < host && values[0] * scale <= limit->amount &&
+		    values[0] * scale < before &&
 		    !(at_top && group == FIGURES_CPUSET && controller == CONTROLLER_V2 &&
 		      is_true_root(cgroups, path))) {
 			free(limit->holder);
@@ -162,7 +161,8 @@ void own_sample(struct cgroups *cgroups)
 		tighten(cgroups, &cpu, CONTROLLER_CPU, FIGURES_CPU_LIMIT, 1, MISSING);
 		tighten(cgroups, &cpu, CONTROLLER_CPUSET, FIGURES_CPUSET, ONE_CPU,
 			online_cpus(cgroups->own.table));
-		tighten(cgroups, &memory, CONTROLLER_MEMORY, FIGURES_MEM_LIMIT, 1, MISSING);
+		tighten(cgroups, &memory, CONTROLLER_MEMORY, FIGURES_MEM_LIMIT, 1,
+			figures_host_memory(&cgroups->figures));
 	}
 	if (cpu.holder || memory.holder)
 		put_limits(cgroups, slot, &cpu, &memory);

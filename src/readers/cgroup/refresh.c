@@ -5,12 +5,11 @@
  */
 #include "model/freshness.h"
 #include "readers/cgroup/cgroup.h"
+#include "readers/cgroup/limits.h"
 
 #define BIT(group) (1U << (group))
 #define PROBES (BIT(FIGURES_CPU) | BIT(FIGURES_IO))
-#define LIMITS \
-	(BIT(FIGURES_THROTTLE) | BIT(FIGURES_CPU_LIMIT) | BIT(FIGURES_CPUSET) | \
-	 BIT(FIGURES_MEM_LIMIT) | BIT(FIGURES_PIDS_LIMIT))
+#define LIMITS (BIT(FIGURES_CPU_LIMIT) | BIT(FIGURES_MEM_LIMIT) | BIT(FIGURES_PIDS_LIMIT))
 
 /* One cgroup in one sample. */
 struct visit {
@@ -102,22 +101,84 @@ static void put(const struct visit *visit, int group, int problem, const uint64_
 		put_side(visit, side, group, problem, values);
 }
 
-/* A container is held by the tighter of its own cgroup's limits and its payload's. */
-static void read_group(const struct visit *visit, enum figure_group group)
+static void read_limit(const struct visit *visit, enum figure_group group)
 {
 	struct figures *figures = &visit->cgroups->figures;
-	struct node *payload =
-		visit->wanted[OF_CONTAINER] & BIT(group) & LIMITS ? visit->node->payload : NULL;
-	uint64_t values[FIGURES_MOST], inner[FIGURES_MOST];
-	int problem = figures_read(figures, visit->node, group, values);
-	bool tighter =
-		payload && !figures_read(figures, payload, group, inner) &&
-		(group == FIGURES_THROTTLE ? inner[THROTTLE_PERIODS] > 0 : inner[0] < values[0]);
+	struct node *node = visit->node;
+	uint64_t values[FIGURES_MOST];
+	int problem = limits_read(figures, node, NULL, group, values);
 
 	if (group == FIGURES_MEM_LIMIT)
-		visit->node->past.mem_ceiling = problem ? 0 : values[1];
+		node->past.mem_ceiling = problem ? 0 : values[CEILING_IN_FORCE];
 	put_side(visit, OF_CGROUP, group, problem, values);
-	put_side(visit, OF_CONTAINER, group, tighter ? 0 : problem, tighter ? inner : values);
+	if (node->payload)
+		problem = limits_read(figures, node, node->payload, group, values);
+	put_side(visit, OF_CONTAINER, group, problem, values);
+}
+
+/* The kernel counts throttling in the cgroup that has the quota, which may be an ancestor. */
+static void read_throttling(const struct visit *visit)
+{
+	struct figures *figures = &visit->cgroups->figures;
+	struct node *node = visit->node, *inner = node->payload ? node->payload : node;
+	uint64_t values[FIGURES_MOST];
+	int problem = figures_read(figures, node, FIGURES_THROTTLE, values);
+
+	put_side(visit, OF_CGROUP, FIGURES_THROTTLE, problem, values);
+	if (!(visit->wanted[OF_CONTAINER] & BIT(FIGURES_THROTTLE)))
+		return;
+	struct node *holder = limits_quota_holder(figures, inner);
+	struct visit container = *visit;
+
+	if (holder == node)
+		holder = NULL;
+	if (holder)
+		problem = figures_read(figures, holder, FIGURES_THROTTLE, values);
+	container.restarted |= node->past.throttling_read && holder != node->past.throttled_by;
+	node->past.throttled_by = holder;
+	node->past.throttling_read = true;
+	put_side(&container, OF_CONTAINER, FIGURES_THROTTLE, problem, values);
+}
+
+/* The kernel has already narrowed a cpuset to its ancestors', but a payload's may be narrower. */
+static void read_cpuset(const struct visit *visit)
+{
+	struct figures *figures = &visit->cgroups->figures;
+	struct node *payload = visit->node->payload;
+	uint64_t values[FIGURES_MOST], inner[FIGURES_MOST];
+	int problem = figures_read(figures, visit->node, FIGURES_CPUSET, values);
+	bool tighter = payload && !figures_read(figures, payload, FIGURES_CPUSET, inner) &&
+		       inner[0] < values[0];
+
+	put_side(visit, OF_CGROUP, FIGURES_CPUSET, problem, values);
+	put_side(visit, OF_CONTAINER, FIGURES_CPUSET, tighter ? 0 : problem,
+		 tighter ? inner : values);
+}
+
+static void read_group(const struct visit *visit, enum figure_group group)
+{
+	uint64_t values[FIGURES_MOST];
+
+	if (BIT(group) & LIMITS)
+		read_limit(visit, group);
+	else if (group == FIGURES_THROTTLE)
+		read_throttling(visit);
+	else if (group == FIGURES_CPUSET)
+		read_cpuset(visit);
+	else
+		put(visit, group,
+		    figures_read(&visit->cgroups->figures, visit->node, group, values), values);
+}
+
+/* Others under an ancestor's quota can use it up while this container stands still. */
+static bool shares_busy_quota(const struct node *node)
+{
+	const struct node *holder = node->past.throttled_by;
+
+	for (const struct node *above = node->parent; holder && above; above = above->parent)
+		if (above == holder)
+			return !(above->past.quiet & BIT(FIGURES_CPU));
+	return false;
 }
 
 /*
@@ -189,6 +250,9 @@ static void count_kills(struct visit *visit)
 	for (struct node *at = visit->node; at && values[0] > past->kills_own; at = at->parent) {
 		bool may_know = has_past && at->past.kills_since != sample->store->frame;
 
+		/* The machine's own count has them all. */
+		if (at != visit->node && figures_is_kernel_root(&visit->cgroups->figures, at))
+			break;
 		if (!may_know || !sample->root->real_proc)
 			at->past.kills += values[0] - past->kills_own;
 		at->past.kills_jumped |= may_know;
@@ -223,13 +287,9 @@ static struct visit begin_visit(struct cgroups *cgroups, struct node *node)
 /* The kernel's root cgroup is always at work, and can be given no limit. */
 static uint32_t fixed_groups(const struct cgroups *cgroups, const struct node *node)
 {
-	if (node->parent || node->fate != NODE_SAME ||
-	    cgroups->sample->demand->freshness != FRESH_SHOWN)
+	if (node->fate != NODE_SAME || cgroups->sample->demand->freshness != FRESH_SHOWN)
 		return 0;
-	for (uint32_t i = 0; i < cgroups->mounts.count; i++)
-		if (!cgroups->mounts.at[i].from_root)
-			return 0;
-	return LIMITS & ~BIT(FIGURES_CPUSET);
+	return figures_is_kernel_root(&cgroups->figures, node) ? LIMITS | BIT(FIGURES_THROTTLE) : 0;
 }
 
 static void visit_node(struct cgroups *cgroups, struct node *node, bool local_kills)
@@ -250,6 +310,7 @@ static void visit_node(struct cgroups *cgroups, struct node *node, bool local_ki
 		bool lacking = is_lacking(&visit, group);
 		bool due = visit.look || visit.stirred || visit.watched & BIT(group);
 
+		due |= group == FIGURES_THROTTLE && shares_busy_quota(node);
 		if (group == FIGURES_KILLS && local_kills) {
 			if (due || !node->past.kills_counted)
 				count_kills(&visit);

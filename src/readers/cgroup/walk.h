@@ -16,7 +16,14 @@ enum node_fate {
 	NODE_GONE,
 };
 
-/* What refresh.c knows from earlier reads. */
+/* A limit as one cgroup's file has it. */
+struct setting {
+	uint64_t amount;  /* MISSING for none */
+	uint32_t read_in; /* a frame */
+	int problem;
+};
+
+/* What refresh.c and limits.c know from earlier reads. */
 struct node_past {
 	uint64_t cpu_time, io_bytes, mem_usage, mem_ceiling;
 	uint32_t read_in; /* the last frame in which more than its probes was read */
@@ -26,6 +33,9 @@ struct node_past {
 	uint32_t kills_since; /* the frame in which they were first counted */
 	int kills_problem;
 	uint64_t kills_own, kills; /* on v1: without those below it, and with them */
+	struct setting cpu_limit, mem_limit, pids_limit;
+	const struct node *throttled_by; /* of a container: another cgroup, whose quota holds it */
+	bool throttling_read;
 };
 
 struct node {

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from cgtrees import V1, V2, id_of
-from incidents import (listed, throttling, usual_thresholds_fixture, why,  # noqa: F401
+from incidents import (listed, throttling, totals, usual_thresholds_fixture, why,  # noqa: F401
                        working)
 from nic_drivers import ethtool
 from program import BUILD, DRILLTOP, ROOT, reports, run
@@ -142,18 +142,50 @@ def test_why_in_sentences(tmp_path, monkeypatch):
     monkeypatch.setenv("TZ", "UTC")
     lines = run("why", *series(tmp_path, *throttling([94] * 3))).stdout.decode().split("\n")
     assert lines[:2] == [f"critical: {SENTENCE}.",
-                         "    cpu-throttled  container.checkout  since 00:16:40"]
+                         "    cpu-throttled  container.checkout  already under way at 00:16:40"]
+    later = series(tmp_path, *throttling([0, 94, 94]))
+    assert b"container.checkout  since 00:16:41\n" in run("why", *later).stdout
+    assert why(*later)["finding"][0]["onset"] == "seen"
+    assert b"already under way at 00:16:40, until 00:16:42\n" in run(
+        "why", *series(tmp_path, *throttling([94, 94, 0, 0, 0]))).stdout
 
 
-def test_why_says_that_nothing_is_wrong_and_what_it_could_not_see(tmp_path):
+def test_why_says_what_it_checked_and_what_not(tmp_path):
     args = [*series(tmp_path, *throttling([0] * 3)), "--readers=-nic", "--threshold=cpu-spike=off"]
     lines = run("why", *args).stdout.decode().splitlines()
-    assert lines[0] == "Nothing is wrong in what could be seen (watched for 3 s)."
+    assert lines[0] == "No findings in what was checked."
+    assert lines[1].startswith("Checked (watched for 3 s): oom-kill, memory-thrashing, cpu-thr")
+    assert "cpu-spike" not in lines[1]
+    assert re.match("No rule for: high load; .*disks; full accept queues", lines[-1])
     assert "Not seen: cpu-spike (switched off)." in lines
     answer = why(*args)
     assert (answer["finding"], answer["watched"]) == ([], 3)
     assert {"kind": "queue-skew", "reason": "reader 'nic' gave nothing"} in answer["unseen"]
     assert "cpu-throttled" not in {each["kind"] for each in answer["unseen"]}
+    assert sorted(answer["checked"] + [each["kind"] for each in answer["unseen"]]) == sorted(KINDS)
+    assert "full accept queues" in answer["unchecked"]
+    assert (answer["since"], answer["holes"]) == ("2026-01-01T00:16:40.000Z", [])
+
+
+@pytest.mark.parametrize("intervals, holes", [
+    ([1, 1, 16, 1], [16]), ([16, 1], [16]), ([1] * 9 + [16, 20] + [1] * 9 + [5], [16, 20, 5]),
+    ([10, 10, 26, 10], [26]), ([1, 2, 1], []), ([0.25, 5], []), ([1] * 6 + [10] * 6, [])], ids=str)
+def test_why_names_the_holes(tmp_path, monkeypatch, intervals, holes):
+    monkeypatch.setenv("TZ", "UTC")
+    trees = series(tmp_path, *(uptime(FIRST_UPTIME + time) for time in totals(intervals)))
+    run("record", *trees, tmp_path / "file")
+    for source in trees, ("-r", tmp_path / "file"):
+        assert [hole["seconds"] for hole in why(*source)["holes"]] == holes
+    text = run("why", "-r", tmp_path / "file").stdout.decode()
+    assert re.findall(r"(\d+) s from 2026", text) == [str(n) for n in sorted(holes, reverse=True)]
+
+
+def test_why_names_figures_that_were_missing_for_a_while(tmp_path):
+    samples = throttling([0] * 5)
+    for files in samples[1:3]:
+        files[f"sys/fs/cgroup/docker/{id_of('checkout')}/cpu.stat"] = None
+    assert {"kind": "cpu-throttled", "reason": "its figures were missing for 2 s"} in why(
+        *series(tmp_path, *samples))["unseen"]
 
 
 def test_why_names_the_figure_that_a_machine_lacks(tmp_path):
@@ -259,6 +291,8 @@ def test_a_gap_between_two_runs_is_not_claimed(tmp_path):
     assert [(row["state"], row["duration"], row["until"])
             for row in why("-r", tmp_path / "file")["finding"]] == [
         ("ongoing", 2 * 10**9, None), ("unknown", 2 * 10**9, None)]
+    assert why("-r", tmp_path / "file")["holes"] == [
+        {"since": "2026-01-01T00:16:42.000Z", "seconds": 3598}]
 
 
 def test_why_breaks_its_lines_between_words_on_a_terminal_alone(tmp_path):

@@ -58,7 +58,7 @@ def test_an_idle_machine_with_a_trickle_on_one_queue(guest):
 
     before = received()
     with sending(guest, 100):
-        assert guest.run_drilltop("why").stdout.startswith(b"Nothing is wrong")
+        assert guest.run_drilltop("why").stdout.startswith(b"No findings")
     assert received() > before + 100
 
 
@@ -172,6 +172,21 @@ def test_a_kill_as_it_happens_and_afterwards(guest):
         row = await_finding(guest, "oom-kill", uid=0)
         assert (row["subject"], row["severity"], row["since"]) == (
             "container.hungry", "notice", None)
+
+
+def test_a_kill_under_a_parents_limit_in_a_cgroup_that_is_gone(guest):
+    """drilltop is stopped for the whole life of both cgroups."""
+    answer = guest.run(f"""
+        cd /sys/fs/cgroup; echo +memory >cgroup.subtree_control
+        drilltop -T finding -F 'kind = oom-kill' -d 0.2 --format json >/tmp/kills & watcher=$!
+        until [ -s /tmp/kills ]; do sleep 0.1; done; kill -STOP $watcher
+        mkdir -p brief/inner; echo {24 * MIB} >brief/memory.max
+        drilltop get cgroup./brief/inner.mem.limit
+        sh -c 'echo $$ >brief/inner/cgroup.procs; dd if=/dev/zero of=/dev/null bs=64M count=1' || :
+        until rmdir brief/inner brief; do sleep 0.1; done; kill -CONT $watcher
+        until grep -q 'a process in / was killed' /tmp/kills; do sleep 0.1; done; kill $watcher
+        """)
+    assert int(answer) == 24 * MIB
 
 
 def test_a_saturated_disk_and_who_writes(guest):

@@ -11,7 +11,7 @@ from screens import cell, footer, headings, on_trees, running, selected
 from test_tree_findings import disk
 from test_tree_nic import counted
 from test_tree_uring import fdinfo, holder
-from trees import MIB, netdev, series
+from trees import FIRST_UPTIME, MIB, netdev, series, uptime
 
 THROTTLED = r"(?m)^ ! checkout is throttled in 94% of periods \(limit 0\.5 CPU\) +w: "
 UTC = {"TZ": "UTC"}
@@ -28,7 +28,7 @@ def test_the_header_has_the_worst_and_w_has_all(tmp_path):
         term.see(THROTTLED + "1 more$")
         term.keys("w")
         term.see(r"critical  cpu-throttled  container\.checkout +since 00:16:44")
-        term.see(r"notice  cpu-spike  task\.101 +00:16:42 to 00:16:43")
+        term.see(r"notice  cpu-spike  task\.101 +from 00:16:42 to 00:16:43")
         term.see(r"gzip \(101\) spiked to 90% CPU for 1\.0 s")
         term.keys("Enter")
         term.expect(selected, "checkout")
@@ -84,16 +84,17 @@ def test_with_nothing_wrong_there_is_no_line(tmp_path):
     with on_trees(tmp_path, throttling([0, 0])) as term:
         assert "[2 Tasks]" in term.screen().lines[4]
         term.keys("w")
-        term.see("Nothing is found to be wrong")
+        term.see("No findings in what was checked")
         term.keys("Enter")
-        term.see_no("Nothing is found")
+        term.see_no("No findings")
 
 
 def test_with_nothing_wrong_w_says_what_was_not_seen(tmp_path):
     with on_trees(tmp_path, throttling([0, 0]), "--threshold", "cpu-spike=off") as term:
         term.keys("w")
         screen = term.see(r"Not seen: cpu-spike \(switched off\)\.")
-        assert "cpu-throttled" not in screen
+        assert re.search(r"Checked \(the last 2 s\): .*cpu-throttled", screen.text)
+        assert "No rule for: high load" in screen and "hardware errors." in screen
         for size in ((3, 3), (30, 8), (80, 24)):
             term.resize(*size)
         term.see("switched off")
@@ -134,6 +135,24 @@ def test_in_a_replay(tmp_path):
         term.click(*term.see("gzip").find("gzip"))
         term.expect(selected, "101")
         term.see("00:16:43  REPLAY")
+
+
+def test_a_replay_lists_and_marks_all_that_went_wrong(tmp_path):
+    samples = throttling([0] * 5 + [94] * 4 + [0] * 6 + [50] * 3)
+    for n, files in enumerate(samples[12:], 12):
+        files |= uptime(FIRST_UPTIME + n + 15)
+    run("record", *series(tmp_path, *samples), tmp_path / "file")
+    with running([DRILLTOP, "-r", tmp_path / "file"], "REPLAY", env=UTC) as term:
+        term.see("●─+▲■+─+·+─+▲■+ 00:17:13")
+        term.keys("w")
+        term.see(r"warning  cpu-throttled .* since 00:17:10")
+        term.see(r"critical  cpu-throttled .* from 00:16:45 to 00:16:49")
+        term.see("Holes with no samples: 16 s from 2026-01-01 00:16:51")
+        term.keys("Down", "Enter")
+        term.expect(selected, "checkout")
+        term.see("00:16:46  REPLAY")
+        term.keys("w", "Enter")
+        term.see("00:17:13  REPLAY")
 
 
 def test_many_at_any_size(tmp_path):

@@ -24,6 +24,7 @@ def test_throttling(tmp_path):
         "kind": "cpu-throttled", "severity": "critical", "state": "ongoing", "rank": 1,
         "subject": "container.checkout", "culprit": None, "since": "2026-01-01T00:16:40.000Z",
         "until": None, "duration": 3 * 10**9, "figure": "cpu.throttled.pct", "value": 94,
+        "onset": "earlier",
         "summary": "checkout is throttled in 94% of periods (limit 0.5 CPU)"}
 
 

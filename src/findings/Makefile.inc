@@ -1,4 +1,6 @@
 libcore_a_SOURCES += \
+	src/findings/checked.c src/findings/checked.h \
+	src/findings/coverage.c src/findings/coverage.h \
 	src/findings/findings.c src/findings/findings.h \
 	src/findings/look.c src/findings/rule.h \
 	src/findings/rule_cgroup.c \
@@ -7,6 +9,7 @@ libcore_a_SOURCES += \
 	src/findings/rule_net.c \
 	src/findings/rule_spike.c src/findings/rule_spike.h \
 	src/findings/rule_uring.c \
+	src/findings/survey.c src/findings/survey.h \
 	src/findings/table.c src/findings/table.h \
 	src/findings/thresholds.c src/findings/thresholds.h \
 	src/findings/tracker.c src/findings/tracker.h \

@@ -225,3 +225,18 @@ const struct findings_options *findings_options_of(const struct follower *follow
 {
 	return &((const struct findings *)follower)->book.options;
 }
+
+const struct store *findings_store(const struct follower *follower)
+{
+	return ((const struct findings *)follower)->store;
+}
+
+const struct tracker *findings_tracker(const struct follower *follower)
+{
+	return &((const struct findings *)follower)->shown->tracker;
+}
+
+const struct coverage *findings_coverage(const struct follower *follower)
+{
+	return &findings_tracker(follower)->coverage;
+}

@@ -4,16 +4,21 @@
  *	rule_*.c, look.c	whether one row shows an incident in one frame, and the words for it
  *	tracker.c		those verdicts over time: when a finding begins, ends and is dropped
  *	findings.c		a tracker for the present, and one for wherever the past is shown
- *	table.c			the table; unseen.c says what the rules could not look at
+ *	survey.c		one more, for the whole of a recording that is on the screen
+ *	table.c			the table
+ *	checked.c		what was checked, and what not: see coverage.c and unseen.c
  */
 #ifndef DRILLTOP_FINDINGS_FINDINGS_H
 #define DRILLTOP_FINDINGS_FINDINGS_H
 
 #include "base/buf.h"
+#include "findings/coverage.h"
 #include "findings/thresholds.h"
 #include "history/follower.h"
 
 #define FINDING_TABLE "finding"
+/* The end of a span that is this long needs a date of its own. */
+#define HALF_A_DAY (43200 * NS_PER_SEC)
 
 enum severity { SEVERITY_NOTICE, SEVERITY_WARNING, SEVERITY_CRITICAL };
 
@@ -42,6 +47,7 @@ struct finding {
 	char *key, *subject;
 	int64_t since, until;          /* wall times, or TIME_UNKNOWN */
 	int64_t duration;              /* or TIME_UNKNOWN */
+	bool under_way;                /* it began before the watching did */
 	struct evidence latest, worst; /* in the present tense, and in the past */
 };
 
@@ -66,12 +72,18 @@ struct findings_options {
 /* table.c: adds the table to a finished schema, unless it has one of that name or has no room. */
 void findings_declare(struct schema *schema);
 
+/* table.c: appends when it was, as in "since 10:42:04"; nothing if that is unknown. */
+void finding_put_time(struct buf *out, const struct finding *finding, bool dated);
+
 /* Borrows all three. NULL if the table cannot be had; otherwise give it to the source. */
 struct follower *findings_new(struct store *store, const struct playhead *past,
 			      const struct findings_options *options);
 /* Those in the table. `follower` may be NULL. */
 struct finding_list findings_list(const struct follower *follower);
 const struct findings_options *findings_options_of(const struct follower *follower);
+const struct store *findings_store(const struct follower *follower);
+/* Of the frames up to the one that is shown. */
+const struct coverage *findings_coverage(const struct follower *follower);
 /* Fills the table with every finding so far, those that have been dropped included. */
 void findings_show_all(struct follower *follower);
 

@@ -65,6 +65,9 @@ struct rule {
 extern const struct rule cgroup_rules[], cpu_rules[], spike_rules[], disk_rules[], net_rules[],
 	uring_rules[];
 
+/* unseen.c: whether the table's reader failed, or no row has the figure. */
+bool unseen_in_all_rows(const struct table *table, const struct selector *figure);
+
 /* look.c */
 /* The rules in turn, and then NULL. */
 const struct rule *rule_at(size_t index);

@@ -29,7 +29,8 @@ enum {
 	DURATION,
 	FIGURE,
 	VALUE,
-	SUMMARY
+	SUMMARY,
+	ONSET
 };
 
 static const struct field_spec fields[] = {
@@ -58,6 +59,8 @@ static const struct field_spec fields[] = {
 		.flags = FIELD_REAL),
 	[SUMMARY] = TEXT("summary", "SUMMARY", 40,
 			 N_("The subject and the evidence, in a sentence"), .flags = FIELD_PROSE),
+	[ONSET] = TEXT("onset", "ONSET", 7,
+		       N_("seen, or earlier if it was already under way when the watching began")),
 };
 
 static const struct group_spec finding_group = GROUP(FINDING_TABLE, "finding", fields, NULL);
@@ -99,6 +102,30 @@ void findings_declare(struct schema *schema)
 	}
 }
 
+void finding_put_time(struct buf *out, const struct finding *finding, bool dated)
+{
+	static const char *const seen[] = {
+		[STATE_ONGOING] = N_("since %s"),
+		[STATE_ENDED] = N_("from %s to %s"),
+		[STATE_UNKNOWN] = N_("from %s, lost from sight at %s"),
+	};
+	static const char *const under_way[] = {
+		[STATE_ONGOING] = N_("already under way at %s"),
+		[STATE_ENDED] = N_("already under way at %s, until %s"),
+		[STATE_UNKNOWN] = N_("already under way at %s, lost from sight at %s"),
+	};
+	struct buf since = { 0 }, until = { 0 };
+
+	if (finding->since == TIME_UNKNOWN)
+		return;
+	units_put_local_time(&since, finding->since, dated);
+	units_put_local_time(&until, finding->until, finding->duration >= HALF_A_DAY);
+	buf_printf(out, _((finding->under_way ? under_way : seen)[finding->state]), since.data,
+		   until.data);
+	buf_free(&since);
+	buf_free(&until);
+}
+
 static void put_text(struct table *table, uint32_t slot, uint32_t field, const char *text)
 {
 	table_set_blob(table, slot, field, text, text ? strlen(text) : 0, true);
@@ -134,6 +161,7 @@ static void put_row(struct table *table, const struct finding *finding, size_t r
 	put_time(table, slot, UNTIL, finding->state == STATE_ENDED ? finding->until : TIME_UNKNOWN);
 	put_text(table, slot, FIGURE, evidence->figure);
 	put_text(table, slot, SUMMARY, evidence->sentence);
+	put_text(table, slot, ONSET, finding->under_way ? "earlier" : "seen");
 	table_set_number(table, slot, RANK, rank, true);
 	table_set_number(table, slot, DURATION,
 			 finding->duration < 0 ? MISSING : (uint64_t)finding->duration, true);

@@ -120,6 +120,17 @@ static double threshold_of(const struct look *look, const struct rule *rule)
 	return look->thresholds[rule->threshold ? rule->threshold : (int)rule->kind];
 }
 
+/* Whether there was no time in which the look's row could have been seen to be well. */
+static bool is_under_way(const struct look *look)
+{
+	const struct tracker *tracker = look->tracker;
+
+	if (tracker->rule->rule->event)
+		return look->undated;
+	return tracker->watched - look->store->interval < GLANCE &&
+	       look->row.table->rows[look->row.slot].birth != BORN_FROM_ZERO;
+}
+
 static struct episode *episode_for(const struct look *look)
 {
 	struct tracker *tracker = look->tracker;
@@ -136,7 +147,9 @@ static struct episode *episode_for(const struct look *look)
 		free(key);
 		return &tracker->open.at[index];
 	}
-	struct finding finding = { .kind = rule->kind, .key = key };
+	struct finding finding = { .kind = rule->kind,
+				   .key = key,
+				   .under_way = is_under_way(look) };
 
 	finding.since =
 		look->undated || tracker->wall < interval ? TIME_UNKNOWN : tracker->wall - interval;
@@ -347,6 +360,30 @@ static int64_t advance_clock(struct tracker *tracker, const struct store *store)
 	return step;
 }
 
+static void note_coverage(struct tracker *tracker, const struct store *store)
+{
+	const struct rulebook *book = tracker->book;
+	bool missed[FINDING_KINDS] = { false };
+
+	coverage_add(&tracker->coverage, store);
+	if (!book->options.keep_all) {
+		coverage_forget(&tracker->coverage,
+				thresholds_span(book->options.thresholds, THRESHOLD_LINGER));
+		return;
+	}
+	for (size_t i = 0; i < book->rules.count; i++) {
+		const struct bound_rule *bound = &book->rules.at[i];
+
+		if (!bound->rule->optional)
+			missed[bound->rule->kind] |=
+				unseen_in_all_rows(&store->tables[bound->table], &bound->figure);
+	}
+	for (int kind = 0; kind < FINDING_KINDS; kind++)
+		if (missed[kind])
+			tracker->missed[kind] +=
+				MIN(store->interval, INT64_MAX - tracker->missed[kind]);
+}
+
 void tracker_step(struct tracker *tracker, const struct rulebook *book, const struct store *store,
 		  uint64_t at)
 {
@@ -358,6 +395,7 @@ void tracker_step(struct tracker *tracker, const struct rulebook *book, const st
 	int64_t step = advance_clock(tracker, store);
 
 	tracker->book = book;
+	note_coverage(tracker, store);
 	for (size_t i = 0; i < book->rules.count; i++)
 		apply_rule(&look, &book->rules.at[i]);
 	for (uint32_t i = 0; i < tracker->open.count; i++)
@@ -377,7 +415,8 @@ void tracker_copy(struct tracker *to, const struct tracker *from)
 				.clock = from->clock,
 				.watched = from->watched,
 				.wall = from->wall,
-				.spike = from->spike };
+				.spike = from->spike,
+				.coverage = coverage_copy(&from->coverage) };
 	for (uint32_t i = 0; i < from->open.count; i++) {
 		ARRAY_PUSH(to->open, from->open.at[i]);
 		own_texts(&to->open.at[i]);
@@ -394,5 +433,6 @@ void tracker_free(struct tracker *tracker)
 	free(tracker->open.at);
 	free(tracker->closed.at);
 	map_free(&tracker->index_of);
+	coverage_free(&tracker->coverage);
 	*tracker = (struct tracker){ 0 };
 }

@@ -42,6 +42,8 @@ struct tracker {
 	int64_t watched; /* of this run */
 	int64_t wall;
 	struct spike spike;
+	struct coverage coverage;
+	int64_t missed[FINDING_KINDS]; /* with `keep_all`: for how long no row had its figure */
 
 	/* During a step. */
 	const struct rulebook *book;
@@ -55,6 +57,9 @@ void tracker_list(const struct tracker *tracker, struct finding_list *list);
 /* Replaces `to`, and leaves out what is closed. */
 void tracker_copy(struct tracker *to, const struct tracker *from);
 void tracker_free(struct tracker *tracker);
+
+/* findings.c: the one whose findings are shown. */
+const struct tracker *findings_tracker(const struct follower *follower);
 
 /* For the rules. */
 /* The open finding of this rule's kind about the look's subject, or NULL. */

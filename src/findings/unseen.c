@@ -1,4 +1,4 @@
-/* What the rules could not look at, so that "nothing is wrong" claims no more than was seen. */
+/* What the rules could not look at, so that "no findings" claims no more than was seen. */
 #include <string.h>
 
 #include "base/text.h"
@@ -30,6 +30,13 @@ static enum status status_of(const struct table *table, const struct selector *f
 		status = value.why;
 	}
 	return status;
+}
+
+bool unseen_in_all_rows(const struct table *table, const struct selector *figure)
+{
+	const struct fault *fault = store_fault(table->store, table->def->groups.at[0].reader);
+
+	return fault ? !fault->harmless : status_of(table, figure) != STATUS_OK;
 }
 
 static void check_rule(struct look *look, const struct rule *rule)

@@ -2,7 +2,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "findings/findings.h"
+#include "findings/checked.h"
+#include "findings/survey.h"
 #include "output/units.h"
 #include "tui/actions.h"
 #include "tui/overlays.h"
@@ -16,6 +17,12 @@ struct listing_overlay {
 	int cursor, top, shown;
 	struct rect inside;
 };
+
+/* In a replay the list has those of the whole recording, wherever the screen is. */
+static const struct follower *listed(const struct ui *ui)
+{
+	return ui->survey ? ui->survey->findings : ui->source->follower;
+}
 
 static enum ink ink_of(const struct finding *finding)
 {
@@ -33,6 +40,7 @@ static struct rect draw_margins(struct ui *ui, struct rect area, struct finding_
 				int *right)
 {
 	const struct finding *worst = list.at[0];
+	size_t count = findings_list(listed(ui)).count;
 	struct pen pen = pen_at(area, 0);
 	struct buf *text = ui_scratch(ui);
 
@@ -44,8 +52,8 @@ static struct rect draw_margins(struct ui *ui, struct rect area, struct finding_
 	int left = text_width(text->data);
 
 	pen_whole(&pen, ink_of(worst) == INK_PLAIN ? INK_WARN : ink_of(worst), text->data);
-	if (list.count > 1)
-		buf_printf(text = ui_scratch(ui), _("w: %zu more"), list.count - 1);
+	if (count > 1)
+		buf_printf(text = ui_scratch(ui), _("w: %zu more"), count - 1);
 	else
 		buf_puts(text = ui_scratch(ui), _("w: why"));
 	*right = area.width >= HINT_FROM ? text_width(text->data) + 1 : 0;
@@ -85,27 +93,20 @@ void findings_draw_worst(struct ui *ui, struct rect area)
 static void draw_heading(struct ui *ui, struct pen pen, const struct finding *finding)
 {
 	static const char *const severities[] = { N_("notice"), N_("warning"), N_("critical") };
-	struct buf since = { 0 }, until = { 0 }, *when = ui_scratch(ui);
+	const struct coverage *coverage = findings_coverage(listed(ui));
+	struct buf *when = ui_scratch(ui);
 
-	units_put_local_time(&since, finding->since, false);
-	units_put_local_time(&until, finding->until, false);
-	if (finding->since != TIME_UNKNOWN)
-		buf_printf(when,
-			   finding->state == STATE_ONGOING ? _("since %s")
-			   : finding->state == STATE_ENDED ? _("%s to %s")
-							   : _("%s to ?"),
-			   since.data, until.data);
+	finding_put_time(when, finding,
+			 ui->survey && coverage->until.wall - HALF_A_DAY >= coverage->since);
 	pen_fill(&pen, INK_PLAIN);
 	pen_whole(&pen, ink_of(finding), _(severities[finding->severity]));
 	pen_skip(&pen, 2);
 	pen_whole(&pen, INK_LABEL, thresholds_name(finding->kind));
 	pen_skip(&pen, 2);
-	struct pen subject = pen_take(&pen, pen_room(&pen) - text_width(when->data) - 1);
+	struct pen subject = pen_take(&pen, pen_room(&pen) - text_width(buf_text(when)) - 1);
 
 	pen_text(&subject, INK_DIM, finding->subject);
-	pen_right(&pen, INK_DIM, when->data, pen_room(&pen));
-	buf_free(&since);
-	buf_free(&until);
+	pen_right(&pen, INK_DIM, buf_text(when), pen_room(&pen));
 }
 
 static int height_of(struct ui *ui, const struct finding *finding, int width)
@@ -150,7 +151,7 @@ static void draw_items(struct ui *ui, struct listing_overlay *state, struct find
 }
 
 /* Returns how many lines the sentences take, and draws those that `area` has room for. */
-static int draw_unseen(struct ui *ui, struct rect area, const char *sentences)
+static int draw_notes(struct ui *ui, struct rect area, const char *sentences)
 {
 	int used = 0;
 
@@ -168,60 +169,66 @@ static int draw_unseen(struct ui *ui, struct rect area, const char *sentences)
 	return used;
 }
 
-/* "Nothing" must claim no more than was seen. */
-static void draw_none(struct ui *ui, struct listing_overlay *state, struct rect body)
+/* A list, above all an empty one, must claim no more than was seen. */
+static void put_notes(struct buf *out, const struct ui *ui)
 {
-	const char *none = _("Nothing is found to be wrong.");
-	struct buf text = { 0 };
-	struct unseen unseen;
-
-	if (ui->source->follower && ui_is_ready(ui)) {
-		unseen_find(&unseen, ui->store, findings_options_of(ui->source->follower));
-		unseen_put(&text, &unseen);
-		unseen_free(&unseen);
-	}
-	int width = text.len ? MIN(body.width - 4, LIST_WIDTH) : text_width(none);
-	int height = 1 + draw_unseen(ui, (struct rect){ .width = width }, buf_text(&text));
-	struct rect inside = state->inside = canvas_box(body, width, height, _("Findings"));
-	struct pen pen = pen_at(inside, 0);
-
-	pen_text(&pen, INK_PLAIN, none);
-	draw_unseen(ui, (struct rect){ inside.x, inside.y + 1, inside.width, inside.height - 1 },
-		    buf_text(&text));
-	buf_free(&text);
+	if (ui->survey && !ui->survey->done)
+		buf_printf(out, _("Still reading the recording (%d%%); more may come.\n"),
+			   survey_percent(ui->survey));
+	else if (listed(ui))
+		checked_put_text(out, listed(ui), !ui->source->live);
 }
 
-static void draw_some(struct ui *ui, struct listing_overlay *state, struct rect body,
-		      struct finding_list list)
+static void put_title(struct buf *out, const struct ui *ui)
 {
-	int width = MIN(body.width - 4, LIST_WIDTH), height = 0;
-	size_t fitting = 0;
-
-	while (fitting < list.count && height <= body.height - 2)
-		height += height_of(ui, list.at[fitting++], width);
-	if (height > body.height - 2)
-		buf_printf(ui_scratch(ui), "%s (%d/%zu)", _("Findings"), state->cursor + 1,
-			   list.count);
+	if (!ui->survey)
+		buf_puts(out, _("Findings"));
+	else if (ui->survey->done)
+		buf_puts(out, _("Findings in the recording"));
 	else
-		buf_puts(ui_scratch(ui), _("Findings"));
-	state->inside = canvas_box(body, width, MAX(height, 1), ui->scratch.data);
-	draw_items(ui, state, list);
+		buf_printf(out, _("Findings in the first %d%%"), survey_percent(ui->survey));
+}
+
+/* The notes get the lines that the findings leave. */
+static void draw_box(struct ui *ui, struct listing_overlay *state, struct rect body,
+		     struct finding_list list)
+{
+	int width = MIN(body.width - 4, LIST_WIDTH), height = !list.count;
+	struct buf notes = { 0 }, title = { 0 };
+
+	for (size_t i = 0; i < list.count && height <= body.height - 2; i++)
+		height += height_of(ui, list.at[i], width);
+	put_title(&title, ui);
+	if (list.count && height > body.height - 2)
+		buf_printf(&title, " (%d/%zu)", state->cursor + 1, list.count);
+	put_notes(&notes, ui);
+	int above = height + (list.count > 0);
+	int below = draw_notes(ui, (struct rect){ .width = width }, buf_text(&notes));
+	struct rect rest = state->inside = canvas_box(body, width, above + below, title.data);
+	struct pen pen = pen_at(rest, 0);
+
+	if (list.count)
+		draw_items(ui, state, list);
+	else
+		pen_text(&pen, INK_PLAIN, _("No findings in what was checked."));
+	rest.y += above;
+	rest.height -= above;
+	draw_notes(ui, rest, buf_text(&notes));
+	buf_free(&notes);
+	buf_free(&title);
 }
 
 static void list_draw_all(struct ui *ui, struct overlay *overlay, struct rect body,
 			  struct pen *footer)
 {
 	struct listing_overlay *state = (struct listing_overlay *)overlay;
-	struct finding_list list = findings_list(ui->source->follower);
+	struct finding_list list = findings_list(listed(ui));
 
 	follow_selection(state, list);
-	if (list.count) {
-		draw_some(ui, state, body, list);
+	draw_box(ui, state, body, list);
+	if (list.count)
 		draw_hints(footer,
 			   (const char *[]){ _("Enter"), _("go to its row and time"), NULL });
-	} else {
-		draw_none(ui, state, body);
-	}
 	draw_hints(footer, (const char *[]){ _("Esc"), _("close"), "man drilltop-why",
 					     _("has more"), NULL });
 }
@@ -242,7 +249,7 @@ static int item_at(struct ui *ui, const struct listing_overlay *state, struct fi
 static void list_key(struct ui *ui, struct overlay *overlay, struct input input)
 {
 	struct listing_overlay *state = (struct listing_overlay *)overlay;
-	struct finding_list list = findings_list(ui->source->follower);
+	struct finding_list list = findings_list(listed(ui));
 	int clicked = input.key == KEY_CLICK ? item_at(ui, state, list, input) : -1;
 
 	follow_selection(state, list);
@@ -251,8 +258,10 @@ static void list_key(struct ui *ui, struct overlay *overlay, struct input input)
 		return;
 	}
 	ui_set_overlay(ui, NULL);
-	if (clicked >= 0 || input.key == KEY_RETURN)
-		findings_go_to(ui, clicked >= 0 ? list.at[clicked]->id : state->selected);
+	if (clicked >= 0)
+		findings_show(ui, list.at[clicked], ui->survey != NULL);
+	else if (input.key == KEY_RETURN && list.count)
+		findings_show(ui, list.at[state->cursor], ui->survey != NULL);
 }
 
 void act_findings(struct ui *ui, int key)

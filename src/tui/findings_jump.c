@@ -66,27 +66,31 @@ static void select_row(struct ui *ui, const struct table *table, uint64_t row)
 		ui_say(ui, true, _("That row is hidden by u, i, K or -p."));
 }
 
+void findings_show(struct ui *ui, const struct finding *finding, bool surveyed)
+{
+	/* A move through time ends the life of the finding. */
+	struct evidence evidence = *finding_evidence(finding);
+	bool now = !surveyed && (finding->state == STATE_ONGOING || finding->until == TIME_UNKNOWN);
+	uint64_t first = source_first(ui->source);
+	bool kept = surveyed || (evidence.at != NOWHERE && evidence.at >= first);
+
+	ui_say(ui, false, "%s", evidence.sentence);
+	if (!now && kept)
+		ui_seek(ui, MAX(evidence.at, first));
+	ui->play_at = 0;
+	select_row(ui, &ui->store->tables[evidence.table], evidence.row);
+	if (!now && !kept)
+		ui_say(ui, true, _("That time is no longer kept; --history gives it more room."));
+}
+
 void findings_go_to(struct ui *ui, uint64_t id)
 {
 	struct finding_list list = findings_list(ui->source->follower);
-	uint64_t first = source_first(ui->source);
 
 	for (size_t i = 0; i < list.count; i++) {
-		if (list.at[i]->id != id)
-			continue;
-		/* A move through time ends the life of the list. */
-		struct evidence evidence = *finding_evidence(list.at[i]);
-		bool now = list.at[i]->state == STATE_ONGOING || list.at[i]->until == TIME_UNKNOWN;
-		bool kept = evidence.at != NOWHERE && first != NOWHERE && evidence.at >= first;
-
-		ui_say(ui, false, "%s", evidence.sentence);
-		if (!now && kept)
-			ui_seek(ui, evidence.at);
-		ui->play_at = 0;
-		select_row(ui, &ui->store->tables[evidence.table], evidence.row);
-		if (!now && !kept)
-			ui_say(ui, true,
-			       _("That time is no longer kept; --history gives it more room."));
-		return;
+		if (list.at[i]->id == id) {
+			findings_show(ui, list.at[i], false);
+			return;
+		}
 	}
 }

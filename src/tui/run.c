@@ -2,10 +2,15 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "findings/survey.h"
 #include "os/clock.h"
 #include "os/outlet.h"
 #include "os/signals.h"
 #include "tui/actions.h"
+
+/* How long a recording is searched for findings before the first screen, and between two. */
+#define FIRST_SURVEY (30 * NS_PER_MS)
+#define LATER_SURVEY (200 * NS_PER_MS)
 
 enum { KEYS, FRAMES, SIGNALS, ROOM, WATCHED };
 
@@ -85,6 +90,20 @@ static void steer(struct loop *loop)
 	live_steer(ui->source->live, &loop->demand, ui->settings->delay);
 }
 
+static bool is_surveying(const struct ui *ui)
+{
+	return ui->survey && !ui->survey->done;
+}
+
+/* A key cuts it short, and so does the next frame of a replay that is playing. */
+static void survey_on(struct ui *ui)
+{
+	int64_t deadline = clock_boot() + LATER_SURVEY;
+
+	survey_advance(ui->survey, ui->play_at ? MIN(ui->play_at, deadline) : deadline,
+		       terminal_has_input);
+}
+
 /* The screen changes by itself only to play a recording, or to count how late a sample is. */
 static int timeout_of(const struct ui *ui)
 {
@@ -99,8 +118,11 @@ static int timeout_of(const struct ui *ui)
 static bool await_news(struct loop *loop)
 {
 	struct live *live = loop->ui.source->live;
-	int timeout = timeout_of(&loop->ui);
+	bool surveying = is_surveying(&loop->ui);
+	int timeout = surveying ? 0 : timeout_of(&loop->ui);
 
+	if (surveying)
+		survey_on(&loop->ui);
 	loop->fds[ROOM] = (struct pollfd){ terminal_is_behind() ? STDOUT_FILENO : -1, POLLOUT, 0 };
 	return (live ? live_poll(live, loop->fds, WATCHED, timeout)
 		     : poll(loop->fds, WATCHED, timeout)) > 0;
@@ -145,6 +167,11 @@ static bool start(struct loop *loop)
 	}
 	loop->fds[FRAMES].fd = -1;
 	source_seek(ui->source, source_first(ui->source));
+	if (ui->source->follower) {
+		ui->survey =
+			survey_new(ui->source->follower, ui->source->past.tape, ui->source->last);
+		survey_advance(ui->survey, clock_boot() + FIRST_SURVEY, NULL);
+	}
 	/* That is as far as the live screen is after two samples. A counted run must move on. */
 	ui->frames_shown = 2;
 	ui->play_at = ui->options->refreshes ? clock_boot() + ui->settings->delay : 0;
@@ -200,6 +227,7 @@ bool tui_run(struct source *source, const struct tui_options *options, int *sign
 	ui_init(&loop.ui, source, options);
 	bool ok = run_on_terminal(&loop);
 
+	survey_free(loop.ui.survey);
 	ui_free(&loop.ui);
 	demand_free(&loop.demand);
 	close(loop.fds[SIGNALS].fd);

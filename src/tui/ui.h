@@ -21,6 +21,8 @@
 #include "tui/vitals.h"
 #include "tui/words.h"
 
+struct finding;
+struct survey;
 struct ui;
 
 /* Something that takes the keys until it closes. It is the first member of its own state. */
@@ -57,6 +59,7 @@ struct ui {
 	struct series_cache series;
 	struct vitals vitals;
 	struct demand base_demand;
+	struct survey *survey; /* in a replay, the findings of the whole recording; else NULL */
 
 	struct pane *panes[TABLE_LIMIT]; /* each table's own */
 	struct pane *halves[2];          /* the second is NULL unless the screen is split */
@@ -146,6 +149,8 @@ void findings_draw_worst(struct ui *ui, struct rect area);
 /* findings_jump.c */
 /* Shows the row that a row of `finding` is about; if that is over, as it was at the worst. */
 void findings_go_to(struct ui *ui, uint64_t id);
+/* The same for any finding. One that is `surveyed` may be of any time, even if it goes on. */
+void findings_show(struct ui *ui, const struct finding *finding, bool surveyed);
 
 /* tracing.c */
 void tracing_heed(struct ui *ui); /* after each frame */

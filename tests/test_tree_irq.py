@@ -1,5 +1,7 @@
 """/proc/interrupts, as several kernels and architectures print it."""
 
+import random
+
 import pytest
 
 from program import ROOT
@@ -28,8 +30,8 @@ def pick(row, fields):
 
 
 @pytest.mark.parametrize("kernel, rows, chip, counts, timer, resched, cpu3", [
-    ("6.1", 40, "PCI-MSI", [0, 106, 1, 0], 903, 34, 1497),
-    ("6.12", 44, "PCI-MSIX-0000:00:02.0", [0, 115, 1, 0], 1515, 65, 2168),
+    ("6.1", 40, "PCI-MSI", [0, 106, 1, 0], 903, 34, 1493),
+    ("6.12", 44, "PCI-MSIX-0000:00:02.0", [0, 115, 1, 0], 1515, 65, 2163),
 ])
 def test_x86(tmp_path, kernel, rows, chip, counts, timer, resched, cpu3):
     text = (ROOT / f"tests/data/interrupts-{kernel}.txt").read_text()
@@ -108,3 +110,70 @@ def test_columns_follow_their_headings_when_a_cpu_is_offline(tmp_path):
                 "count:rate": 21}
     assert found == [{"24": expected}] * 2
     assert history(tmp_path, "cpu", 2, "irqs:rate", *samples) == [20, 20]
+
+
+def after(seconds, lines, start=1000):
+    """CPU 1 gains each line's pace. `lines` are (label, pace, what follows the counts)."""
+    text = "           CPU0       CPU1\n" + "".join(
+        f"{label:>4}:{start:10} {start + pace * seconds:10} {rest}\n"
+        for label, pace, rest in lines)
+    return {"proc/interrupts": text} | stat({0: {}, 1: {}})
+
+
+# Each has its lines, and then all the interrupts, the timer's, and those that reschedule.
+MACHINES = {
+    "arm64": ([(11, 100, "GICv3  27 Level     arch_timer"),
+               ("IPI0", 5000, "     Rescheduling interrupts")], 5100, 100, 5000),
+    "arm": ([(17, 100, "GIC-0  29 Edge      twd"), ("IPI2", 7, " Rescheduling interrupts")],
+            107, 100, 7),
+    "s390": ([("EXT", 100, ""), ("I/O", 40, ""), ("AIO", 10, ""),
+              (3, 6, "PCI-MSI 0 Edge mlx5_comp0"), ("CLK", 70, "[EXT] Clock Comparator"),
+              ("EXC", 30, "[EXT] External Call"), ("DAS", 40, "[I/O] DASD"),
+              ("QAI", 4, "[AIO] QDIO Adapter Interrupt"), ("MSI", 6, "[AIO] MSI Interrupt"),
+              ("NMI", 0, "[NMI] Machine Check")], 150, 70, None),
+    "powerpc": ([(16, 9, "XICS   2 Edge      IPI"),
+                 ("LOC", 100, "Local timer interrupts for timer event device"),
+                 ("LOC", 20, "Local timer interrupts for others")], 129, 120, None),
+    "riscv": ([(10, 100, "RISC-V INTC   5 Edge      riscv-timer"),
+               ("IPI0", 7, "Rescheduling interrupts")], 107, 100, 7),
+    "loongarch": ([(20, 10, "CPUINTC  12  IPI"), (21, 100, "CPUINTC  11  timer"),
+                   ("IPI0", 7, "LoongArch  1  Rescheduling interrupts"),
+                   ("IPI1", 3, "LoongArch  2  Function call interrupts")], 110, 100, 7),
+    "x86": ([(0, 1, "IO-APIC   2-edge      timer"), ("LOC", 100, "Local timer interrupts"),
+             ("CAL", 50, "Function call interrupts"), ("TLB", 45, "TLB shootdowns"),
+             ("MCP", 1, "Machine check polls")], 151, 100, None),
+    "xen": ([(48, 100, "xen-percpu    -virq      timer1"),
+             (49, 7, "xen-percpu    -ipi       resched1"),
+             (50, 3, "xen-percpu-ipi       callfuncsingle1"),
+             (60, 40, "xen-dyn    -event     eth0-q0-rx"), ("LOC", 0, "Local timer interrupts"),
+             ("RES", 7, "Rescheduling interrupts"), ("CAL", 3, "Function call interrupts"),
+             ("HYP", 148, "Hypervisor callback interrupts")], 150, 100, 7),
+    "hyper-v": ([("LOC", 0, "Local timer interrupts"),
+                 ("HYP", 40, "Hypervisor callback interrupts"),
+                 ("HVS", 100, "Hyper-V stimer0 interrupts")], 140, 100, None),
+    "hyper-v on arm64": ([(12, 100, "GICv3  31 Edge      Hyper-V stimer0"),
+                          (13, 40, "GICv3  18 Edge      Hyper-V VMbus")], 140, 100, None),
+}
+
+
+@pytest.mark.parametrize("start", [1000, 2000000000], ids=["narrow", "no space after the colon"])
+@pytest.mark.parametrize("machine", MACHINES)
+def test_each_interrupt_is_counted_once(tmp_path, machine, start):
+    lines, *expected = MACHINES[machine]
+    samples = after(0, lines, start), after(1, lines, start)
+    fields = "irqs:rate irq.clock:rate irq.dsptch:rate"
+    [cpus] = tables(tmp_path, "cpu", fields.replace(" ", ","), *samples)
+    assert pick(cpus[1], fields) == expected
+    [irqs] = tables(tmp_path, "irq", "count:rate", *samples)
+    assert sorted(row["count:rate"] for row in irqs.values()) == sorted(
+        pace for _, pace, _ in lines)
+    assert set(irqs) - {str(label) for label, *_ in lines} <= {"LOC-2"}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_label_and_width_gives_its_row(tmp_path, seed):
+    chance = random.Random(seed)
+    labels = {"".join(chance.choices("AIO/P019", k=chance.randint(1, 5))) for _ in range(50)}
+    counts = {label: chance.randrange(10**chance.randint(1, 9)) * 4 for label in sorted(labels)}
+    text = "  CPU0\n" + "".join(f"{label:>3}:{n:10}  chip  a: b\n" for label, n in counts.items())
+    assert {irq: row["count"] for irq, row in read(tmp_path, "irq", text, 1).items()} == counts

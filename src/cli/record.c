@@ -38,6 +38,8 @@ static int want_request(struct invocation *invocation, const struct schema *sche
 	if (status)
 		return status;
 	columns_demand(&resolved.columns, resolved.table, demand, REACH_ALL);
+	/* What is named is read as if it were in sight, even where that costs much. */
+	columns_demand(&resolved.columns, resolved.table, demand, REACH_SHOWN);
 	free(resolved.columns.at);
 	return EXIT_SUCCESS;
 }

@@ -79,8 +79,10 @@ void ui_demand(const struct ui *ui, struct demand *demand)
 	demand->trace_chosen = true;
 	/* A series of trees is read once, before anyone can ask for more. */
 	if (source_is_finite(ui->source)) {
-		for (uint32_t i = 0; i < schema->table_count; i++)
+		for (uint32_t i = 0; i < schema->table_count; i++) {
 			want_every_field(demand, &schema->tables[i], REACH_ALL);
+			want_every_field(demand, &schema->tables[i], REACH_SHOWN);
+		}
 		return;
 	}
 	for (int half = 0; half < 2; half++)

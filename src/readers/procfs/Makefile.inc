@@ -3,6 +3,7 @@ libcore_a_SOURCES += \
 	src/readers/procfs/cpu.c \
 	src/readers/procfs/disk.c \
 	src/readers/procfs/irq.c \
+	src/readers/procfs/irq_lines.c src/readers/procfs/irq_lines.h \
 	src/readers/procfs/net.c \
 	src/readers/procfs/procfs.c src/readers/procfs/procfs.h \
 	src/readers/procfs/schedstat.c \

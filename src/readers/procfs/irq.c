@@ -1,13 +1,13 @@
 /* /proc/interrupts: each interrupt, and how many each CPU has taken. */
-#include <ctype.h>
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/scan.h"
 #include "model/freshness.h"
 #include "model/roster.h"
 #include "model/total.h"
+#include "readers/procfs/irq_lines.h"
 #include "readers/procfs/procfs.h"
 
 static const struct table_spec irq_table = {
@@ -82,6 +82,9 @@ static const struct group_spec groups[] = {
 
 enum { CPU_LIMIT = 1 << 16 };
 
+/* The file has 11 bytes for each interrupt on each CPU: 55 MB for 5,000 on 1,024. */
+enum { LARGE_FILE = 1 << 20 };
+
 struct cpu_totals {
 	struct total of[CPU_FIELDS];
 };
@@ -99,12 +102,8 @@ struct irqs {
 	ARRAY(uint64_t) counts;         /* by CPU, for one line */
 	ARRAY(struct cpu_totals) totals;
 	struct buf affinity;
-};
-
-/* What follows the counts on a line. */
-struct description {
-	const char *chip, *mode, *name;
-	uint64_t handlers;
+	struct irq_platform platform;
+	bool large; /* the file, when it was last read */
 };
 
 static void parse_heading(struct irqs *irqs, char *line)
@@ -123,60 +122,6 @@ static void parse_heading(struct irqs *irqs, char *line)
 	ARRAY_RESERVE(irqs->totals, irqs->counts.count);
 	for (size_t i = 0; i < irqs->counts.count; i++)
 		irqs->totals.at[i] = (struct cpu_totals){ 0 };
-}
-
-/* x86 has "5-edge" or "9-fasteoi", old kernels "IO-APIC-edge", and others "Edge" or "Level". */
-static const char *mode_of(const char *word)
-{
-	const char *flow = strrchr(word, '-');
-
-	flow = flow ? flow + 1 : word;
-	if (!strcasecmp(flow, "edge"))
-		return "edge";
-	return !strcasecmp(flow, "level") || !strcmp(flow, "fasteoi") ? "level" : NULL;
-}
-
-/*
- * "CHIP [HWIRQ][-FLOW] [Edge|Level][-FLOW]  HANDLER, HANDLER". A chip's name may have spaces
- * and so may a handler's, so the handlers start after the last word that is a number or a flow.
- */
-static struct description describe_numbered(char *rest)
-{
-	struct description description = { .chip = scan_word(&rest) };
-	bool past_number = false;
-
-	description.mode = description.chip ? mode_of(description.chip) : NULL;
-	for (char *at = rest; !description.mode;) {
-		char word[64] = "";
-
-		at += strspn(at, " \t");
-		size_t len = strcspn(at, " \t");
-
-		memcpy(word, at, MIN(len, sizeof(word) - 1));
-		at += len;
-		description.mode = mode_of(word);
-		bool number = isdigit((unsigned char)*word) || *word == '-';
-
-		if (!len || (past_number && !description.mode && *word != '-'))
-			break;
-		if (number || description.mode)
-			rest = at;
-		past_number |= number;
-	}
-	rest = scan_trim(rest);
-	if (*rest == '-')
-		scan_word(&rest);
-	description.name = scan_trim(rest);
-	description.handlers = *description.name != '\0';
-	for (const char *comma = description.name; (comma = strstr(comma, ", ")); comma++)
-		description.handlers++;
-	return description;
-}
-
-static bool is_timer(const char *key, const char *name)
-{
-	return !strcmp(key, "LOC") || !strcmp(name, "arch_timer") || !strcmp(name, "riscv-timer") ||
-	       !strcmp(key, "HVS");
 }
 
 /* Adds a line's counts to each CPU's totals and to `all`. Returns the CPU that gained most. */
@@ -228,23 +173,21 @@ static size_t parse_counts(struct irqs *irqs, char **line, uint64_t *first)
 	return column;
 }
 
-/* Stores the texts that follow the counts. Returns the number of handlers. */
-static uint64_t put_description(const struct group_ref *group, uint32_t slot, const char *key,
-				char *rest, bool per_cpu, struct known_line *known)
+/* Stores the texts that follow the counts, if there are any. Returns the number of handlers. */
+static uint64_t put_description(struct irqs *irqs, const struct group_ref *group, uint32_t slot,
+				const char *label, char *rest)
 {
-	struct description about = { .handlers = MISSING };
+	struct irq_line about = { .handlers = MISSING };
+	struct irq_role role = { 0 };
+	bool *toward = irqs->known.at[slot].toward;
 
-	if (rest && per_cpu && isdigit((unsigned char)*key))
-		about = describe_numbered(rest);
-	else if (rest)
-		about.name = scan_trim(rest);
-	const char *name = about.name ? about.name : "";
-
-	/* The machine check polls of MCP are not interrupts. */
-	known->toward[CPU_ALL] = strcmp(key, "MCP") != 0;
-	known->toward[CPU_CLOCK] = is_timer(key, name);
-	known->toward[CPU_DISPATCH] = !strcmp(name, "Rescheduling interrupts");
-	group_put_text(group, slot, IRQ_KEY, key);
+	if (rest) {
+		about = irq_describe(label, rest);
+		role = irq_role_of(&irqs->platform, &about);
+	}
+	toward[CPU_ALL] = role.counted;
+	toward[CPU_CLOCK] = role.timer;
+	toward[CPU_DISPATCH] = role.reschedules;
 	group_put_text(group, slot, IRQ_NAME, about.name);
 	group_put_text(group, slot, IRQ_MODE, about.mode);
 	group_put_text(group, slot, IRQ_CHIP, about.chip);
@@ -257,7 +200,7 @@ static bool put_irq(struct irqs *irqs, const struct group_ref *group, uint32_t s
 {
 	uint64_t values[IRQ_FIELDS], first;
 	size_t columns = parse_counts(irqs, &line, &first);
-	bool machine_wide = !strcasecmp(key, "ERR") || !strcmp(key, "MIS");
+	bool machine_wide = irq_is_machine_wide(key);
 	bool per_cpu = columns && columns == irqs->cpu_of_column.count && !machine_wide;
 	char *rest = !cut && (per_cpu || machine_wide) ? line : NULL;
 	uint64_t digest = rest ? map_text_key(rest) : 0;
@@ -271,7 +214,7 @@ static bool put_irq(struct irqs *irqs, const struct group_ref *group, uint32_t s
 	known->digest = digest;
 	values_clear(values, IRQ_FIELDS);
 	values[IRQ_HANDLERS] = same ? group_number(group, slot, IRQ_HANDLERS)
-				    : put_description(group, slot, key, rest, per_cpu, known);
+				    : put_description(irqs, group, slot, key, rest);
 	values[IRQ_ENABLED] = values[IRQ_HANDLERS] == MISSING ? MISSING : values[IRQ_HANDLERS] > 0;
 	group_put_vector(group, slot, IRQ_CPUS, irqs->counts.at, per_cpu ? irqs->counts.count : 0);
 	bool reset = was_reset(group, slot);
@@ -289,15 +232,21 @@ static bool put_irq(struct irqs *irqs, const struct group_ref *group, uint32_t s
 	return per_cpu || machine_wide;
 }
 
-static const char *parse_key(char **line)
+/* PowerPC has two lines that are labelled LOC. The row of the second is LOC-2. */
+static uint32_t claim_row(struct irqs *irqs, const struct group_ref *group, const char *label)
 {
-	char *key = scan_word(line);
-	size_t len = key ? strlen(key) : 0;
+	char repeat[IRQ_LABEL_LIMIT + sizeof("-2")];
+	const char *key = label;
+	uint32_t slot = roster_claim(&irqs->roster, group->table, map_text_key(key));
 
-	if (len < 2 || key[len - 1] != ':' || strpbrk(key, "/."))
-		return NULL;
-	key[len - 1] = '\0';
-	return key;
+	if (slot == NONE && !irq_is_numbered(label)) {
+		snprintf(repeat, sizeof(repeat), "%s-2", label);
+		key = repeat;
+		slot = roster_claim(&irqs->roster, group->table, map_text_key(key));
+	}
+	if (slot != NONE)
+		group_put_text(group, slot, IRQ_KEY, key);
+	return slot;
 }
 
 #define AFFINITY_PATH(key) PATH_OF("proc/irq/%s/smp_affinity_list", key)
@@ -306,7 +255,7 @@ static void put_affinity(struct irqs *irqs, const struct sample *sample,
 			 const struct group_ref *group, uint32_t slot, const char *key)
 {
 	/* LOC and its like have no directory in /proc/irq. */
-	if (!isdigit((unsigned char)*key)) {
+	if (!irq_is_numbered(key)) {
 		group_fail(group, slot, ENOENT);
 		return;
 	}
@@ -335,12 +284,10 @@ static void put_cpus(const struct irqs *irqs, const struct group_ref *group, int
 	}
 }
 
-static void irq_sample(void *state, const struct sample *sample, const struct group_ref *handles,
-		       struct buf *text)
+static void put_file(struct irqs *irqs, const struct sample *sample,
+		     const struct group_ref *handles, struct buf *text, int problem)
 {
-	struct irqs *irqs = state;
 	struct table *table = handles[IRQS].table;
-	int problem = root_read_often(sample->root, "proc/interrupts", text);
 	int64_t time = sample_time(sample);
 	char *cursor = text->data;
 	uint64_t numbered = 0;
@@ -348,8 +295,8 @@ static void irq_sample(void *state, const struct sample *sample, const struct gr
 
 	parse_heading(irqs, scan_line(&cursor));
 	for (char *line; irqs->counts.count && (line = scan_line(&cursor));) {
-		const char *key = parse_key(&line);
-		uint32_t slot = key ? roster_claim(&irqs->roster, table, map_text_key(key)) : NONE;
+		const char *key = irq_parse_label(&line);
+		uint32_t slot = key ? claim_row(irqs, &handles[IRQS], key) : NONE;
 
 		if (slot == NONE)
 			continue;
@@ -357,7 +304,7 @@ static void irq_sample(void *state, const struct sample *sample, const struct gr
 			put_irq(irqs, &handles[IRQS], slot, time, key, line, cut && !*cursor);
 
 		/* Some architectures have further lines with one count, as ERR has. */
-		if (isdigit((unsigned char)*key)) {
+		if (irq_is_numbered(key)) {
 			numbered++;
 			complete &= counted;
 		}
@@ -371,6 +318,43 @@ static void irq_sample(void *state, const struct sample *sample, const struct gr
 		group_put(&handles[HOST], row_only(handles[HOST].table), time, &numbered);
 	else
 		group_fail(&handles[HOST], row_only(handles[HOST].table), problem);
+}
+
+/* Whether a figure is shown, sorted by, filtered by or reported, and not just kept for its past. */
+static bool is_watched(const struct sample *sample, const struct group_ref *handles)
+{
+	for (size_t i = 0; i < COUNT_OF(groups); i++)
+		if (fresh_watched(sample, handles[i].table, true) >> handles[i].index & 1)
+			return true;
+	return false;
+}
+
+/* Figures that stood still would pass for rates of zero, so they go. */
+static void put_unread(struct irqs *irqs, const struct group_ref *handles)
+{
+	roster_drop_unclaimed(&irqs->roster, handles[IRQS].table);
+	for (int i = PER_CPU; i <= HOST; i++)
+		table_for_each(slot, handles[i].table)
+			table_set_status(handles[i].table, slot, handles[i].index, STATUS_UNASKED);
+}
+
+static void irq_sample(void *state, const struct sample *sample, const struct group_ref *handles,
+		       struct buf *text)
+{
+	struct irqs *irqs = state;
+	bool watched = is_watched(sample, handles);
+
+	if (watched || !irqs->large) {
+		int problem = root_read_often(sample->root, "proc/interrupts", text);
+
+		irqs->large = text->len > LARGE_FILE;
+		if (watched || !irqs->large) {
+			put_file(irqs, sample, handles, text, problem);
+			return;
+		}
+		buf_free(text);
+	}
+	put_unread(irqs, handles);
 }
 
 static void irq_close(void *state)
@@ -387,7 +371,7 @@ static void irq_close(void *state)
 
 static void capture_affinity(void *capture, const char *name)
 {
-	if (isdigit((unsigned char)*name))
+	if (irq_is_numbered(name))
 		capture_file(capture, AFFINITY_PATH(name));
 }
 

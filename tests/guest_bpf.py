@@ -11,6 +11,10 @@ from tracing import traced
 from uring_users import uring_user
 
 DISK_MIB = 64
+# A namespace of a subsystem that may have many controllers is a multipath device.
+NVME = ["-blockdev", "null-co,node-name=nothing,size=67108864,read-zeroes=on",
+        "-device", "nvme-subsys,id=subsystem", "-device", "nvme,serial=1,subsys=subsystem",
+        "-device", "nvme-ns,drive=nothing,shared=on"]
 
 
 @functools.cache
@@ -21,7 +25,8 @@ def libbpf():
 
 
 def boot(kernel):
-    """It has /dev/vda, and util-linux's setpriv and unshare."""
+    """It has /dev/vda, /dev/nvme0n1, and util-linux's setpriv and unshare."""
     return Guest(kernel, disk=DISK_MIB, memory=1024, files={libbpf(): libbpf()},
+                 modules=["nvme"], qemu=NVME,
                  programs=["fio", "setpriv", "unshare", programs() / "workload", uring_user(),
                            compiled("variety.c", "-pthread"), traced()])

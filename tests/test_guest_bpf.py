@@ -49,6 +49,15 @@ class TestTrace(tracing.Cases):
         return SimpleNamespace(run=guest.run, start=guest.start, monitor=guest.monitor, disk="vda")
 
 
+def test_a_path_of_nvme_multipath_has_its_latency(guest):
+    path = "nvme0c0n1"
+    guest.run(f"test -d /sys/class/block/{path} && ! test -e /sys/class/block/{path}/dev")
+    with guest.monitor("--trace=disk", "-T", "disk", "-f", "latency") as monitor:
+        tracing.settle(monitor, "disk", name=path)
+        guest.run("dd if=/dev/nvme0n1 of=/dev/null iflag=direct bs=4096 count=20")
+        assert tracing.gained(monitor.catch_up(), "disk", "latency", name=path)["count"] == 20
+
+
 def test_500_runs_of_true_are_counted(guest):
     guest.write("/tmp/true", compiled("true.c", "-static", "-s").read_bytes(), 0o755)
     with guest.monitor("-T", "exited", "-T", "system", "-f", "exits.lost", delay=1) as monitor:

@@ -1,8 +1,12 @@
 #include "os/block.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/scan.h"
 #include "base/text.h"
+
+enum { MINOR_BITS = 20 };
 
 /* sysfs has "cciss!c0d0" for "cciss/c0d0". */
 const char *block_path(char *path, const char *name, const char *file)
@@ -14,6 +18,35 @@ const char *block_path(char *path, const char *name, const char *file)
 		if (name[i] == '/')
 			path[prefix + i] = '!';
 	return path;
+}
+
+static uint64_t number_in_diskstats(char *text, const char *name)
+{
+	for (char *line; (line = scan_line(&text));) {
+		uint64_t numbers[2];
+		const char *listed = scan_uints(&line, numbers, 2) == 2 ? scan_word(&line) : NULL;
+
+		if (listed && !strcmp(listed, name))
+			return numbers[0] << MINOR_BITS | numbers[1];
+	}
+	return 0;
+}
+
+/* A hidden device, such as an NVMe path, has no "dev" in sysfs. */
+uint64_t block_number(const struct root *root, const char *name)
+{
+	char path[ROOT_PATH_SIZE], *rest;
+	struct buf text = { 0 };
+	uint64_t number = 0;
+
+	if (!root_read(root, block_path(path, name, "dev"), &text) && text.len) {
+		number = strtoull(text.data, &rest, 10) << MINOR_BITS;
+		number = *rest == ':' ? number | strtoull(rest + 1, NULL, 10) : 0;
+	} else if (!root_read(root, "proc/diskstats", &text)) {
+		number = number_in_diskstats(text.data, name);
+	}
+	buf_free(&text);
+	return number;
 }
 
 bool block_has_slaves(const struct root *root, const char *name)

@@ -7,8 +7,6 @@
 
 extern const struct ebpf_image trace_disk_bpf_image;
 
-enum { MINOR_BITS = 20 }; /* in the kernel's own device numbers */
-
 struct disks {
 	struct dump dump;
 	struct map index_of;     /* by device number */
@@ -27,22 +25,14 @@ static bool disks_open(struct tracer *tracer, struct error *error)
 static uint64_t device_of(const struct root *root, const char *name)
 {
 	char path[ROOT_PATH_SIZE];
-	struct buf text = { 0 };
-	uint64_t device = 0;
 
 	if (!name)
 		return 0;
 	bool part = root_exists(root, block_path(path, name, "partition"));
 
-	if (root_exists(root, block_path(path, name, part ? "../mq" : "mq")) &&
-	    !root_read(root, block_path(path, name, "dev"), &text) && text.len) {
-		char *rest;
-
-		device = strtoull(text.data, &rest, 10) << MINOR_BITS;
-		device = *rest == ':' ? device | strtoull(rest + 1, NULL, 10) : 0;
-	}
-	buf_free(&text);
-	return device;
+	if (!root_exists(root, block_path(path, name, part ? "../mq" : "mq")))
+		return 0;
+	return block_number(root, name);
 }
 
 static bool disks_sample(struct tracer *tracer, struct error *error)

@@ -43,6 +43,7 @@ libcore_a_SOURCES = \
 	src/os/users.c src/os/users.h \
 	src/os/words.c src/os/words.h \
 	src/model/blob.c src/model/blob.h \
+	src/model/bounds.c src/model/bounds.h \
 	src/model/demand.c src/model/demand.h \
 	src/model/formula.c src/model/formula.h \
 	src/model/freshness.c src/model/freshness.h \

@@ -110,7 +110,7 @@ def test_a_report_has_the_trees_own_time_and_name(tmp_path):
 
 @pytest.mark.parametrize("kib, used", [
     (dict(MemTotal=998384, MemFree=900000, MemAvailable=987524, Cached=119540), 10860 * KIB),
-    (dict(MemTotal=998384, MemFree=900000, MemAvailable=999999, Cached=119540), 0),
+    (dict(MemTotal=998384, MemFree=900000, MemAvailable=999999, Cached=119540), None),
     (dict(MemTotal=998384, MemFree=0, MemAvailable=0), 998384 * KIB),
     (dict(MemTotal=998384, MemFree=900000, Cached=119540), None),
 ])

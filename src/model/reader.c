@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "model/bounds.h"
 #include "model/value.h"
 #include "os/clock.h"
 
@@ -148,6 +149,27 @@ static bool is_growth(struct table *table, uint32_t slot, const struct field *fi
 	return !rebound;
 }
 
+/* What a program publishes in an open group may mean anything, so it has no bounds. */
+static bool has_bounds(const struct table *table, const struct field *field)
+{
+	return field->index < schema_first_extra(table->def);
+}
+
+static bool is_false_level(const struct table *table, const struct field *field, uint64_t now)
+{
+	return field->spec.kind == KIND_GAUGE && has_bounds(table, field) &&
+	       !bounds_allow_level(&field->spec, now);
+}
+
+static bool is_false_gain(const struct table *table, uint32_t slot, const struct field *field,
+			  uint64_t old, uint64_t now)
+{
+	if (old == MISSING || now < old || !has_bounds(table, field))
+		return false;
+	return !bounds_allow_gain(&field->spec, now - old,
+				  table->groups[field->group].elapsed[slot]);
+}
+
 static void put_number(struct table *table, uint32_t slot, const struct field *field, uint64_t now)
 {
 	uint64_t old = table_number(table, slot, field->index);
@@ -157,9 +179,13 @@ static void put_number(struct table *table, uint32_t slot, const struct field *f
 		now = extend(old, now);
 	if (now == old)
 		return;
-	if (field->spec.kind == KIND_COUNTER && !(field->spec.flags & FIELD_WOBBLES) &&
-	    now != MISSING)
-		continues = is_growth(table, slot, field, old, now);
+	if (is_false_level(table, field, now))
+		now = MISSING;
+	if (field->spec.kind == KIND_COUNTER && now != MISSING) {
+		continues = field->spec.flags & FIELD_WOBBLES ||
+			    is_growth(table, slot, field, old, now);
+		continues &= !is_false_gain(table, slot, field, old, now);
+	}
 	table_set_number(table, slot, field->index, now, continues);
 }
 
@@ -183,11 +209,11 @@ void group_put(const struct group_ref *group, uint32_t slot, int64_t time, const
 	const struct field *fields = &group->table->def->fields.at[group->first_field];
 
 	table_set_status(group->table, slot, group->index, STATUS_OK);
+	if (group->table->def->groups.at[group->index].has_counters)
+		note_time(group, slot, time);
 	for (uint32_t i = 0; i < group->field_count; i++)
 		if (!fields[i].formula && !field_is_blob(&fields[i]))
 			put_number(group->table, slot, &fields[i], values[i]);
-	if (group->table->def->groups.at[group->index].has_counters)
-		note_time(group, slot, time);
 }
 
 void group_put_text(const struct group_ref *group, uint32_t slot, uint32_t field, const char *text)

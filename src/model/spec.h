@@ -12,4 +12,12 @@
 /* The pane that the tables of all plugins share. */
 enum { PANE_PLUGINS = 9 };
 
+/* For a field's `most`. The first two are what Linux can be built for. */
+enum {
+	MOST_CPUS = 8192,
+	MOST_THREADS = 1 << 22,
+	MOST_PERIODS = 1000, /* of a CPU quota, the shortest of which is 1 ms */
+	MOST_WAIT = 3600,    /* a wait for a CPU is booked all at once, when it ends */
+};
+
 #endif

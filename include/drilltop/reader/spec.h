@@ -64,8 +64,13 @@ struct field_spec {
 	 * numbers, the text is a list of them, such as "0-3,8".
 	 */
 	const char *target;
-	unsigned cells;        /* the width of a text or UNIT_NONE column on the screen */
-	uintptr_t reserved[2]; /* zero; a later version may give these a meaning */
+	unsigned cells; /* the width of a text or UNIT_NONE column on the screen */
+	/*
+	 * The most that a gauge can be, or that a counter can gain in a second, with times in
+	 * seconds; 0 for no bound. What goes beyond it is missing.
+	 */
+	uintptr_t most;
+	uintptr_t reserved[1]; /* zero; a later version may give it a meaning */
 };
 
 /* Each takes the name, the heading, what else it lists, the help, then any other members. */

@@ -2,16 +2,17 @@
 #include "readers/cgroup/figures.h"
 
 static const struct field_spec cpu_fields[] = {
-	COUNTER("cpu.time", "TIME+", UNIT_NS, N_("CPU time used")),
+	COUNTER("cpu.time", "TIME+", UNIT_NS, N_("CPU time used"), .most = MOST_CPUS),
 	DERIVED("cpu.pct", "CPU%", UNIT_PCT, "rate(cpu.time) / 10000000",
 		N_("CPU use; 100 is one CPU")),
 };
 
 static const struct field_spec throttle_fields[] = {
 	[THROTTLE_PERIODS] = COUNTER("cpu.periods", "PERIODS", UNIT_COUNT,
-				     N_("Periods of its CPU quota in which it wanted to run")),
+				     N_("Periods of its CPU quota in which it wanted to run"),
+				     .most = MOST_PERIODS),
 	[THROTTLE_COUNT] = COUNTER("cpu.throttled", "THROTTLED", UNIT_COUNT,
-				   N_("Those in which it used up the quota")),
+				   N_("Those in which it used up the quota"), .most = MOST_PERIODS),
 	[THROTTLE_TIME] = COUNTER("cpu.throttled.time", "THRTIME", UNIT_NS,
 				  N_("Time that it was held back, added up over the CPUs")),
 	DERIVED("cpu.throttled.pct", "THRT%", UNIT_PCT,
@@ -103,7 +104,7 @@ static const struct field_spec pids_limit_fields[] = {
 #define PRESSURE(resource, heading, time_help, share_help) \
 	{ \
 		COUNTER("psi." resource ".time", heading "WAIT", UNIT_NS, time_help, \
-			.scale = NS_PER_US), \
+			.scale = NS_PER_US, .most = 1), \
 			DERIVED("psi." resource ".pct", heading "PSI", UNIT_PCT, \
 				"min(100, rate(psi." resource ".time) / 10000000)", share_help), \
 	}

@@ -13,12 +13,13 @@ static const struct field_spec own_fields[] = {
 	[CPU_LIMIT] = GAUGE("own.cpu.limit", "QUOTA", UNIT_MEAN,
 			    N_("The CPUs that it has there, by quota or by cpuset"),
 			    .decimals = CPU_LIMIT_DECIMALS),
-	[CPU_TIME] =
-		COUNTER("own.cpu.time", "TIME+", UNIT_NS, N_("CPU time used under that limit")),
+	[CPU_TIME] = COUNTER("own.cpu.time", "TIME+", UNIT_NS, N_("CPU time used under that limit"),
+			     .most = MOST_CPUS),
 	[PERIODS] = COUNTER("own.cpu.periods", "PERIODS", UNIT_COUNT,
-			    N_("Periods of that quota in which something wanted to run")),
+			    N_("Periods of that quota in which something wanted to run"),
+			    .most = MOST_PERIODS),
 	[THROTTLED] = COUNTER("own.cpu.throttled", "THROTTLED", UNIT_COUNT,
-			      N_("Those in which the quota was used up")),
+			      N_("Those in which the quota was used up"), .most = MOST_PERIODS),
 	[MEMORY_LIMIT] =
 		GAUGE("own.mem.limit", "LIMIT", UNIT_BYTES, N_("The memory that it has there")),
 	[MEMORY_USED] = GAUGE("own.mem.used", "MEM", UNIT_BYTES,

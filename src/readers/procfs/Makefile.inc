@@ -1,6 +1,7 @@
 if READER_PROCFS
 libcore_a_SOURCES += \
 	src/readers/procfs/cpu.c \
+	src/readers/procfs/cpu_times.c src/readers/procfs/cpu_times.h \
 	src/readers/procfs/disk.c \
 	src/readers/procfs/irq.c \
 	src/readers/procfs/irq_lines.c src/readers/procfs/irq_lines.h \

@@ -3,8 +3,8 @@
 
 #include "base/scan.h"
 #include "model/roster.h"
-#include "model/total.h"
 #include "os/taskstat.h"
+#include "readers/procfs/cpu_times.h"
 #include "readers/procfs/procfs.h"
 
 static const struct table_spec cpu_table = {
@@ -21,22 +21,6 @@ static const struct table_spec cpu_table = {
 		   "softnet.squeezed:rate:screen@9",
 	.opens = "thread",
 	.pane = 1,
-};
-
-/* Up to TIME_GUEST, in the kernel's column order. */
-enum {
-	TIME_USER,
-	TIME_NICE,
-	TIME_KERNEL,
-	TIME_IDLE,
-	TIME_IOWAIT,
-	TIME_IRQ,
-	TIME_SOFTIRQ,
-	TIME_STEAL,
-	TIME_GUEST,
-	TIME_BUSY,
-	TIME_TOTAL,
-	TIME_COUNT,
 };
 
 /* Time moves between idle and iowait, and a guest's is rounded apart from user time. */
@@ -88,9 +72,10 @@ static const struct field_spec sched_fields[] = {
 	[SWITCHES] = COUNTER("conswitches", "CSW", UNIT_COUNT, N_("Context switches")),
 	[INTERRUPTS] = COUNTER("irqs", "IRQS", UNIT_COUNT, N_("Interrupts taken")),
 	[RUNNABLE] = GAUGE("threads.runnable", "RUNQ", UNIT_COUNT,
-			   N_("Threads on a CPU or waiting for one, in all namespaces")),
+			   N_("Threads on a CPU or waiting for one, in all namespaces"),
+			   .most = MOST_THREADS),
 	[BLOCKED] = GAUGE("threads.blocked", "BLOCKED", UNIT_COUNT,
-			  N_("Threads waiting for I/O, in all namespaces")),
+			  N_("Threads waiting for I/O, in all namespaces"), .most = MOST_THREADS),
 };
 
 static const struct procfs_label sched_labels[] = {
@@ -107,12 +92,17 @@ static const struct group_spec groups[] = {
 	[HOST_SCHED] = GROUP("system", "sched", sched_fields, NULL),
 };
 
-/* Rounding can move a sum back by this many ticks. More than that is a jump. */
-enum { WOBBLE_LIMIT = 2, CPU_LIMIT = 1 << 16 };
+enum { CPU_LIMIT = 1 << 16 };
 
 struct cpus {
 	struct roster roster;
-	uint64_t host_offset[TIME_COUNT]; /* added to the "cpu" line: see put_host() */
+	ARRAY(struct cpu_times) last; /* by slot: each line as it was last read */
+	struct cpu_times host_last;
+	int64_t read_at, elapsed;
+
+	/* Of this sample. */
+	struct cpu_gains sum; /* of the CPUs that stayed */
+	bool some_came;
 };
 
 static bool parse_times(char *line, bool cut, uint64_t *times)
@@ -140,66 +130,87 @@ static bool parse_times(char *line, bool cut, uint64_t *times)
 	return true;
 }
 
-/* Stores one line. Time that falls, as idle time can across a suspend, makes a gap. */
-static void put_times(const struct group_ref *group, uint32_t slot, int64_t time,
-		      const uint64_t *times)
+/* Whether the last sample stored this row's times, so that they can be carried on. */
+static bool has_past(const struct group_ref *group, uint32_t slot)
 {
-	uint64_t busy = group_number(group, slot, TIME_BUSY);
-	uint64_t rest = group_number(group, slot, TIME_TOTAL) - busy;
+	return group->table->store->interval && group_number(group, slot, TIME_TOTAL) != MISSING;
+}
 
-	group_put(group, slot, time, times);
-	if (busy != MISSING && (times[TIME_BUSY] + WOBBLE_LIMIT < busy ||
-				times[TIME_TOTAL] - times[TIME_BUSY] + WOBBLE_LIMIT < rest))
-		group_restart(group, slot);
+/* The counters follow the gains, so that they do not jump ahead when the kernel's do. */
+static void put_gains(const struct group_ref *group, uint32_t slot, int64_t time,
+		      const struct cpu_times *line, const struct cpu_gains *gains)
+{
+	struct cpu_times next = *line;
+
+	for (uint32_t i = 0; i < TIME_COUNT; i++) {
+		uint64_t old = group_number(group, slot, i);
+
+		if (old == MISSING || next.of[i] == MISSING)
+			continue;
+		if (gains->unknown >> i & 1)
+			next.of[i] = MIN(next.of[i], old);
+		else
+			next.of[i] = (uint64_t)MAX((int64_t)(old + (uint64_t)gains->of[i]), 0);
+	}
+	group_put(group, slot, time, next.of);
+	for (uint32_t i = 0; i < TIME_COUNT; i++)
+		if (gains->unknown >> i & 1)
+			table_set_number(group->table, slot, group->first_field + i, next.of[i],
+					 false);
 }
 
 /*
  * The "cpu" line jumps when a CPU goes offline or comes back, since the kernel then takes that
  * CPU's idle time from another source. In such an interval the host follows the CPUs that
- * stayed, and an offset keeps its counters continuous from there on.
+ * stayed. So it does when any line has a time that cannot be true.
  */
 static void put_host(struct cpus *cpus, const struct group_ref *handles, int64_t time,
-		     uint64_t *times)
+		     const struct cpu_times *line)
 {
-	const struct group_ref *host = &handles[HOST_TIMES], *each = &handles[CPU_TIMES];
-	uint32_t host_slot = row_only(host->table);
-	bool hotplug = each->table->deaths.count;
+	const struct group_ref *host = &handles[HOST_TIMES];
+	const struct table *each = handles[CPU_TIMES].table;
+	uint32_t slot = row_only(host->table);
 
-	table_for_each(slot, each->table)
-		hotplug |= each->table->rows[slot].birth != BORN_EARLIER;
-	for (uint32_t i = 0; i < TIME_COUNT; i++) {
-		struct total total = { 0 };
-		uint64_t old = group_number(host, host_slot, i);
+	if (has_past(host, slot)) {
+		struct cpu_gains gains = cpu_times_gains(&cpus->host_last, line, cpus->elapsed,
+							 MAX(each->row_count, 1));
+		bool hotplug = cpus->some_came || each->deaths.count;
 
-		if (times[i] == MISSING)
-			continue;
-		if (old == MISSING) {
-			cpus->host_offset[i] = 0;
-		} else if (hotplug) {
-			table_for_each(slot, each->table)
-				total_add(&total, each, slot, i, 0);
-			cpus->host_offset[i] = old + total.gained - times[i];
-		}
-		/* Should the line fall further than the offset can follow, it stands as it is. */
-		if ((int64_t)(times[i] + cpus->host_offset[i]) >= 0)
-			times[i] += cpus->host_offset[i];
+		if (hotplug || gains.unknown || cpus->sum.unknown)
+			gains = cpus->sum;
+		put_gains(host, slot, time, line, &gains);
+	} else {
+		group_put(host, slot, time, line->of);
 	}
-	put_times(host, host_slot, time, times);
+	cpus->host_last = *line;
 }
 
 static void put_cpu(struct cpus *cpus, const struct group_ref *handles, int64_t time,
-		    uint64_t number, char *line, bool cut)
+		    uint64_t number, char *text, bool cut)
 {
-	uint32_t slot = roster_claim(&cpus->roster, handles[CPU_ID].table, number);
-	uint64_t times[TIME_COUNT];
+	const struct group_ref *group = &handles[CPU_TIMES];
+	uint32_t slot = roster_claim(&cpus->roster, group->table, number);
+	struct cpu_times line;
 
 	if (slot == NONE)
 		return;
+	cpus->some_came |= group->table->rows[slot].birth != BORN_EARLIER;
 	group_put(&handles[CPU_ID], slot, time, &number);
-	if (parse_times(line, cut, times))
-		put_times(&handles[CPU_TIMES], slot, time, times);
-	else
-		group_fail(&handles[CPU_TIMES], slot, 0);
+	if (!parse_times(text, cut, line.of)) {
+		group_fail(group, slot, 0);
+		return;
+	}
+	ARRAY_RESERVE(cpus->last, (size_t)slot + 1);
+	if (has_past(group, slot)) {
+		struct cpu_gains gains =
+			cpu_times_gains(&cpus->last.at[slot], &line, cpus->elapsed, 1);
+
+		put_gains(group, slot, time, &line, &gains);
+		cpu_gains_add(&cpus->sum, &gains);
+	} else {
+		group_put(group, slot, time, line.of);
+	}
+	cpus->last.at[slot] = line;
 }
 
 static void cpu_sample(void *state, const struct sample *sample, const struct group_ref *handles,
@@ -209,10 +220,15 @@ static void cpu_sample(void *state, const struct sample *sample, const struct gr
 	uint32_t host_slot = row_only(handles[HOST_TIMES].table);
 	int problem = root_read_often(sample->root, "proc/stat", text);
 	int64_t time = sample_time(sample);
-	uint64_t host[TIME_COUNT], sched[SCHED_COUNT], number, online = 0;
+	struct cpu_times host;
+	uint64_t sched[SCHED_COUNT], number, online = 0;
 	bool have_host = false, cut = procfs_is_cut(text);
 	size_t found = 0;
 
+	cpus->elapsed = time - cpus->read_at;
+	cpus->read_at = time;
+	cpus->sum = (struct cpu_gains){ 0 };
+	cpus->some_came = false;
 	values_clear(sched, SCHED_COUNT);
 	for (char *cursor = text->data, *line; (line = scan_line(&cursor));) {
 		if (strncmp(line, "cpu", 3) != 0) {
@@ -223,7 +239,7 @@ static void cpu_sample(void *state, const struct sample *sample, const struct gr
 		const char *label = scan_word(&line) + 3;
 
 		if (!*label) {
-			have_host = parse_times(line, cut && !*cursor, host);
+			have_host = parse_times(line, cut && !*cursor, host.of);
 		} else if (scan_is_uint(label, &number) && number < CPU_LIMIT) {
 			online++;
 			put_cpu(cpus, handles, time, number, line, cut && !*cursor);
@@ -235,7 +251,7 @@ static void cpu_sample(void *state, const struct sample *sample, const struct gr
 	bool cpus_cut = cut && !found && (online || handles[CPU_ID].table->deaths.count);
 
 	if (have_host && !cpus_cut)
-		put_host(cpus, handles, time, host);
+		put_host(cpus, handles, time, &host);
 	else
 		group_fail(&handles[HOST_TIMES], host_slot, problem);
 	sched[CPUS] = online && !cpus_cut ? online : MISSING;
@@ -247,7 +263,10 @@ static void cpu_sample(void *state, const struct sample *sample, const struct gr
 
 static void cpu_close(void *state)
 {
-	roster_free(&((struct cpus *)state)->roster);
+	struct cpus *cpus = state;
+
+	roster_free(&cpus->roster);
+	free(cpus->last.at);
 }
 
 const struct procfs_part procfs_cpu = {

@@ -47,10 +47,13 @@ enum {
 
 enum { SECTOR_SIZE = 512 };
 
+/* More than any device has under way. A count that went below zero is printed as about 2^32. */
+enum { MOST_REQUESTS = 1 << 20 };
+
 #define OPS(name, heading, help) COUNTER(name, heading, UNIT_COUNT, help)
 #define SECTORS(name, heading, help) COUNTER(name, heading, UNIT_BYTES, help, .scale = SECTOR_SIZE)
-#define MILLIS(name, heading, help) \
-	COUNTER(name, heading, UNIT_NS, help, .scale = NS_PER_MS, .flags = FIELD_32BIT)
+#define MILLIS(name, heading, ...) \
+	COUNTER(name, heading, UNIT_NS, __VA_ARGS__, .scale = NS_PER_MS, .flags = FIELD_32BIT)
 #define AWAIT(x, heading, help) \
 	DERIVED(x ".await", heading, UNIT_NS, "delta(" x ".time) / delta(" x ".ops)", help)
 
@@ -63,9 +66,11 @@ static const struct field_spec disk_fields[] = {
 	[WRITE_MERGES] = OPS("write.merges", "WMERGE", N_("Writes merged with a neighbour")),
 	[WRITE_BYTES] = SECTORS("write.bytes", "WRITE", N_("Bytes written")),
 	[WRITE_TIME] = MILLIS("write.time", "WTIME", N_("Time that writes took, added up")),
-	[INFLIGHT] = GAUGE("inflight", "INFLT", UNIT_COUNT, N_("Requests under way now")),
-	[BUSY_TIME] = MILLIS("busy.time", "BUSY", N_("Time with any request under way")),
-	[QUEUE_TIME] = MILLIS("queue.time", "QTIME", N_("Time that all requests took, added up")),
+	[INFLIGHT] = GAUGE("inflight", "INFLT", UNIT_COUNT, N_("Requests under way now"),
+			   .most = MOST_REQUESTS),
+	[BUSY_TIME] = MILLIS("busy.time", "BUSY", N_("Time with any request under way"), .most = 1),
+	[QUEUE_TIME] = MILLIS("queue.time", "QTIME", N_("Time that all requests took, added up"),
+			      .most = MOST_REQUESTS),
 	[DISCARD_OPS] = OPS("discard.ops", "DOPS", N_("Discards completed")),
 	[DISCARD_MERGES] = OPS("discard.merges", "DMERGE", N_("Discards merged with a neighbour")),
 	[DISCARD_BYTES] = SECTORS("discard.bytes", "DISCARD", N_("Bytes discarded")),

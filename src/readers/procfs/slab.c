@@ -39,6 +39,7 @@ static bool parse_caches(char *text, uint64_t *sums)
 {
 	static const char heading[] = "slabinfo - version: 2.";
 	const char *first = scan_line(&text);
+	bool usage_known = true;
 
 	if (!first || strncmp(first, heading, strlen(heading)) != 0)
 		return false;
@@ -52,13 +53,22 @@ static bool parse_caches(char *text, uint64_t *sums)
 		while (!scan_uint(&line, &n[USED]))
 			if (!scan_word(&line))
 				return false;
-		if (scan_uints(&line, &n[ALL], 2) != 2 ||
-		    !add_product(&sums[USED_BYTES], n[USED], n[SIZE]) ||
+		if (scan_uints(&line, &n[ALL], 2) != 2)
+			return false;
+		/* A cache that grows while it is counted can seem overfull, but not by this much.
+		 */
+		if (n[USED] / 2 > n[ALL]) {
+			usage_known = false;
+			n[USED] = 0;
+		}
+		if (!add_product(&sums[USED_BYTES], n[USED], n[SIZE]) ||
 		    !add_product(&sums[USED_OBJECTS], n[USED], 1) ||
 		    !add_product(&sums[FREE_BYTES], n[ALL] - MIN(n[USED], n[ALL]), n[SIZE]) ||
 		    !add_product(&sums[ALL_OBJECTS], n[ALL], 1))
 			return false;
 	}
+	if (!usage_known)
+		sums[USED_BYTES] = sums[USED_OBJECTS] = sums[FREE_BYTES] = MISSING;
 	return sums[ALL_OBJECTS];
 }
 

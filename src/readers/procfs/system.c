@@ -20,10 +20,13 @@ static const struct field_spec uptime_fields[] = {
 	GAUGE("uptime", "UPTIME", UNIT_NS, N_("Time since boot"), .scale = 10 * NS_PER_MS),
 };
 
+#define LOAD(name, heading, help) \
+	GAUGE(name, heading, UNIT_MEAN, help, .decimals = 2, .most = MOST_THREADS)
+
 static const struct field_spec load_fields[] = {
-	GAUGE("load.1m", "LOAD1", UNIT_MEAN, N_("Load average over a minute"), .decimals = 2),
-	GAUGE("load.5m", "LOAD5", UNIT_MEAN, N_("Load average over 5 minutes"), .decimals = 2),
-	GAUGE("load.15m", "LOAD15", UNIT_MEAN, N_("Load average over 15 minutes"), .decimals = 2),
+	LOAD("load.1m", "LOAD1", N_("Load average over a minute")),
+	LOAD("load.5m", "LOAD5", N_("Load average over 5 minutes")),
+	LOAD("load.15m", "LOAD15", N_("Load average over 15 minutes")),
 };
 
 enum {
@@ -52,11 +55,11 @@ static const struct field_spec memory_fields[] = {
 	[MEM_SLAB] = KIB("mem.kmalloc.total", "SLAB", N_("Memory held by the slab allocator")),
 	[SWAP_TOTAL] = KIB("swap.total", "SWAP", N_("Swap space")),
 	[SWAP_FREE] = KIB("swap.free", "SWFREE", N_("Unused swap space")),
-	DERIVED("mem.used", "USED", UNIT_BYTES, "max(0, mem.total - mem.available)",
+	DERIVED("mem.used", "USED", UNIT_BYTES, "mem.total - mem.available",
 		N_("Total less available memory")),
-	DERIVED("mem.pct", "MEM%", UNIT_PCT, "100 * max(0, mem.total - mem.available) / mem.total",
+	DERIVED("mem.pct", "MEM%", UNIT_PCT, "100 * (mem.total - mem.available) / mem.total",
 		N_("Used memory, as a share of the total")),
-	DERIVED("swap.used", "SWUSED", UNIT_BYTES, "max(0, swap.total - swap.free)",
+	DERIVED("swap.used", "SWUSED", UNIT_BYTES, "swap.total - swap.free",
 		N_("Swap space in use")),
 };
 
@@ -73,7 +76,8 @@ static const struct field_spec handle_fields[] = {
 
 #define PRESSURE(resource, heading, time_help, share_help) \
 	{ \
-		COUNTER("psi." resource ".time", heading, UNIT_NS, time_help, .scale = NS_PER_US), \
+		COUNTER("psi." resource ".time", heading, UNIT_NS, time_help, .scale = NS_PER_US, \
+			.most = 1), \
 			DERIVED("psi." resource ".pct", heading "%", UNIT_PCT, \
 				"min(100, rate(psi." resource ".time) / 10000000)", share_help), \
 	}
@@ -100,9 +104,23 @@ static bool parse_load(char *text, uint64_t *values)
 	       scan_fixed(&text, 2, &values[2]) && *text;
 }
 
+static void drop_if_above(uint64_t *part, uint64_t whole)
+{
+	if (*part > whole)
+		*part = MISSING;
+}
+
+/* lxcfs mixes a container's figures with the host's, and some of its differences go below zero. */
 static bool parse_memory(char *text, uint64_t *values)
 {
-	return procfs_parse_labels(text, memory_labels, COUNT_OF(memory_labels), values);
+	if (!procfs_parse_labels(text, memory_labels, COUNT_OF(memory_labels), values))
+		return false;
+	if (!values[MEM_TOTAL])
+		values[MEM_TOTAL] = MISSING;
+	for (int part = MEM_FREE; part <= MEM_SLAB; part++)
+		drop_if_above(&values[part], values[MEM_TOTAL]);
+	drop_if_above(&values[SWAP_FREE], values[SWAP_TOTAL]);
+	return true;
 }
 
 static bool parse_handles(char *text, uint64_t *values)

@@ -72,7 +72,7 @@ static const struct field_spec stat_fields[] = {
 };
 
 static const struct field_spec cpu_fields[] = {
-	COUNTER("cpu.time", "TIME+", UNIT_NS, N_("CPU time used")),
+	COUNTER("cpu.time", "TIME+", UNIT_NS, N_("CPU time used"), .most = MOST_CPUS),
 	DERIVED("cpu.pct", "CPU%", UNIT_PCT, "rate(cpu.time) / 10000000",
 		N_("CPU use; 100 is one CPU")),
 };

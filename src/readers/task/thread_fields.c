@@ -55,8 +55,9 @@ static const struct field_spec stat_fields[] = {
 
 /* In the order of schedstat's columns. */
 static const struct field_spec cpu_fields[] = {
-	COUNTER("cpu.time", "TIME+", UNIT_NS, N_("CPU time used")),
-	COUNTER("time.wait", "WAIT", UNIT_NS, N_("Time that it waited for a CPU")),
+	COUNTER("cpu.time", "TIME+", UNIT_NS, N_("CPU time used"), .most = 1),
+	COUNTER("time.wait", "WAIT", UNIT_NS, N_("Time that it waited for a CPU"),
+		.most = MOST_WAIT),
 	DERIVED("cpu.pct", "CPU%", UNIT_PCT, "min(100, rate(cpu.time) / 10000000)",
 		N_("CPU use; 100 is one CPU")),
 	DERIVED("wait.pct", "WAIT%", UNIT_PCT, "min(100, rate(time.wait) / 10000000)",

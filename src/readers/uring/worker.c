@@ -73,7 +73,7 @@ static const struct field_spec counter_fields[] = {
 };
 
 static const struct field_spec cpu_fields[] = {
-	COUNTER("cpu.time", "TIME+", UNIT_NS, N_("CPU time used by its thread")),
+	COUNTER("cpu.time", "TIME+", UNIT_NS, N_("CPU time used by its thread"), .most = 1),
 	DERIVED("cpu.pct", "CPU%", UNIT_PCT, "min(100, rate(cpu.time) / 10000000)",
 		N_("Its thread's CPU use; 100 is one CPU")),
 };

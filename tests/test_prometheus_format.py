@@ -54,6 +54,12 @@ def test_what_is_missing_is_left_out(tmp_path, tree):
     assert not [name for name in page.types if "mem" in name]
 
 
+def test_an_interrupt_has_no_series_for_a_cpu_that_never_took_it(tmp_path):
+    tree = series(tmp_path, trees.interrupts(range(3), {24: (0, 7, 0, "PCI-MSI 1-edge eth0")}))
+    assert export(*tree).labels("irq_cpu_total") == [{"irq": "24", "cpu": "1"}]
+    assert export(*tree, "-T", "irq", "-f", "cpu.2")("irq_cpu_total", irq=24, cpu=2) == 0
+
+
 def test_processes_have_series_only_on_request(tree):
     usual = export(*tree)
     assert usual.tables() == {"system", "cpu", "net", "disk", "irq"}

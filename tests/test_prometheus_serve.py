@@ -149,6 +149,14 @@ def test_counters_fall_only_at_a_real_reset(start_server, tmp_path):
         (2**32 - 1500 + 1000 * n) / 1000 for n in range(6)]
 
 
+def test_time_that_cannot_have_passed_is_left_out(start_server, tmp_path):
+    samples = [stat({0: dict(steal=ticks)}) | trees.pressure("io", ticks * 10**4)
+               for ticks in (100, 150, 800_000_000, 800_000_025)]
+    pages = list(scrapes(start_server, tmp_path, samples))
+    for name in "system_time_steal_seconds_total", "system_psi_io_time_seconds_total":
+        assert [page(name) for page in pages] == [1, 1.5, 1.5, 1.75]
+
+
 def test_a_named_share_covers_the_time_since_the_last_scrape(start_server, tmp_path):
     pages = scrapes(start_server, tmp_path, [stat({0: dict(user=user, idle=idle)})
                                              for user, idle in ((0, 0), (25, 75), (125, 75))],

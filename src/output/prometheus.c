@@ -185,16 +185,23 @@ static void put_histogram(struct family *family, const struct labelled_row *row,
 	put_series(family, "_count", row, whole(count), 1);
 }
 
+/* On a large machine most interrupts only ever fire on one CPU, which leaves millions of zeros. */
+static bool is_idle_cpu(const struct family *family, const struct blob *counts, uint32_t element)
+{
+	return !counts->data[element] && !strcmp(family->name->label, "cpu");
+}
+
 static void put_vector(struct family *family, const struct labelled_row *row,
 		       const struct field *field, const struct columns *columns)
 {
 	const struct table *table = family->writer->table;
 	struct selector each = { .field = field, .element = NONE };
-	size_t length = blob_length(table_blob(table, row->slot, field->index));
+	const struct blob *counts = table_blob(table, row->slot, field->index);
 	bool all = columns_find(columns, &each, STYLE_FIGURE) != NONE;
 
-	for (each.element = 0; each.element < length; each.element++) {
-		if (!all && columns_find(columns, &each, STYLE_FIGURE) == NONE)
+	for (each.element = 0; each.element < blob_length(counts); each.element++) {
+		if (all ? is_idle_cpu(family, counts, each.element)
+			: columns_find(columns, &each, STYLE_FIGURE) == NONE)
 			continue;
 		add_label(family->writer, row, family->name->label, whole(each.element));
 		put_series(family, NULL, row, value_of(table, row->slot, &each),

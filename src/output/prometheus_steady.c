@@ -14,6 +14,27 @@ static uint64_t follow_wobbler(struct steady_mark *mark, uint64_t now, bool cont
 	return mark->last;
 }
 
+/* Whether the counter was exported in the last sample too, and yet has no gain since. */
+static bool has_jumped(const struct steady_mark *mark, const struct table *table, uint32_t slot,
+		       const struct field *field)
+{
+	struct selector gain = { .field = field, .op = OP_DELTA };
+
+	if (!table->store->interval || !mark->frame || mark->frame + 1 != table->store->frame)
+		return false;
+	return value_of(table, slot, &gain).type == VALUE_MISSING;
+}
+
+/* A jump ahead is left out, and the counter goes on from where it was. A fall is a reset. */
+static uint64_t follow_counter(struct steady_mark *mark, uint64_t now, bool jumped)
+{
+	if (now < mark->last - mark->offset)
+		mark->offset = 0;
+	else if (jumped)
+		mark->offset = mark->last - now;
+	return now + mark->offset;
+}
+
 struct value steady_value(struct steady *steady, const struct table *table, uint32_t slot,
 			  const struct field *field, struct value value)
 {
@@ -35,7 +56,11 @@ struct value steady_value(struct steady *steady, const struct table *table, uint
 	} else if (!value.unsigned_number && mark->last) {
 		/* Some drivers report zero for a while. The next count shows if it was a reset. */
 		return value_missing(STATUS_OK);
+	} else {
+		value.unsigned_number = follow_counter(mark, value.unsigned_number,
+						       has_jumped(mark, table, slot, field));
 	}
+	mark->frame = table->store->frame;
 	mark->last = value.unsigned_number;
 	return value;
 }

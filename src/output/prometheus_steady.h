@@ -10,7 +10,8 @@
 struct steady_mark {
 	uint64_t row_id;
 	uint64_t last;   /* what was exported */
-	uint64_t offset; /* makes up for jumps back */
+	uint64_t offset; /* makes up for jumps */
+	uint32_t frame;  /* in which it was exported */
 };
 
 /* The past of one counter, by slot. A zeroed one is empty; release it with free(steady.at). */

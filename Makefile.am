@@ -34,6 +34,7 @@ libcore_a_SOURCES = \
 	src/os/host.c src/os/host.h \
 	src/os/logfile.c src/os/logfile.h \
 	src/os/netif.c src/os/netif.h \
+	src/os/netkind.c src/os/netkind.h \
 	src/os/process.c src/os/process.h \
 	src/os/root.c src/os/root.h \
 	src/os/signals.c src/os/signals.h \
@@ -52,6 +53,7 @@ libcore_a_SOURCES = \
 	src/model/roster.c src/model/roster.h \
 	src/model/schema.c src/model/schema.h \
 	src/model/spec.h \
+	src/model/steps.c src/model/steps.h \
 	src/model/store.c src/model/store.h \
 	src/model/table.c src/model/table.h \
 	src/model/total.c src/model/total.h \

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from cgtrees import LAYOUTS, V1, V2, docker_config, id_of
+from cgtrees import LAYOUTS, V1, V2, docker_config, id_of, network
 from program import DRILLTOP, ROOT, run
 from terminal import Terminal
 from trees import GIB, KIB, MIB, MS, SECOND, meminfo, series, stat, uptime
@@ -217,6 +217,12 @@ def test_io_has_decimal_units_and_three_digits(tmp_path):
     sample = many(sizes, lambda size: dict(io={"8:0": (size, 1)}, net=(1, size)))
     assert shown(tmp_path, "BlockIO", sample) == [f"{text} / 1B" for text in sizes.values()]
     assert shown(tmp_path, "NetIO", sample) == [f"1B / {text}" for text in sizes.values()]
+
+
+def test_net_io_is_that_of_the_interfaces_that_docker_made(tmp_path):
+    sample = (V2.host() | V2.docker("web", 50)
+              | network(50, 7, eth0=(600, 1), eth1=(400, 2), bond0=(1000, 3)))
+    assert shown(tmp_path, "NetIO", sample) == ["1kB / 3B"]
 
 
 @pytest.mark.parametrize("layout", [V1, V2], ids=str)

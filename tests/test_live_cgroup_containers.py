@@ -62,6 +62,23 @@ def test_its_name_and_traffic(cgroups, web, uid):
     assert by_key(monitor.last["task"], "pid")[web.worker.pid]["container"] == name
 
 
+def test_what_is_stacked_on_its_link_is_not_counted(cgroups, web):
+    # Only the container's own sysfs tells that "lan" is a bridge.
+    web.worker.begin("exec", "unshare", "--mount", "sh", "-ec", """
+        ip link add lan type bridge mcast_snooping 0; ip link set eth0 master lan
+        ip link set lan address 02:00:00:00:00:02 up; mount -t sysfs sysfs /sys; exec sleep 60""")
+    wait_until(lambda: (web.worker.proc / "comm").read_text() == "sleep\n", "the bridge")
+    web.receive(10)
+    lines = map(str.split, (web.worker.proc / "net/dev").read_text().splitlines()[2:])
+    assert {name: int(count) > 0 for name, count, *_ in lines}["lan:"]
+    monitor = cgroups.monitor("net.rx", table="container")
+    assert cgroups.ours(monitor.last, "container")[web.name]["net.rx"] == 10 * FRAME
+    copy = cgroups.sandbox.dir / "copy"
+    cgroups.sandbox.run_drilltop("capture", "--readers", "procfs,cgroup", copy)
+    [report] = reports("--sysroot", copy, "-n", 1, "-T", "container", "-f", "name,net.rx")
+    assert 10 * FRAME in [row["net.rx"] for row in report["container"]]
+
+
 def test_traffic_goes_on_when_its_first_process_ends(cgroups, web):
     monitor = cgroups.monitor("net.rx:delta", table="container")
     with monitor.paused():

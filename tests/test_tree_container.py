@@ -7,7 +7,7 @@ import pytest
 from cgtrees import (HOST_NET, HYBRID, LAYOUTS, SECRET, V1, V2, bundle, busy, docker_config, id_of,
                      network, podman_list, table_of, tables)
 from program import by_key, reports, run
-from trees import Link, process, series
+from trees import Link, interface, process, series
 
 ID, OTHER = id_of("one"), id_of("other")
 SESSION = "/user.slice/user-1000.slice/user@1000.service"
@@ -255,6 +255,11 @@ def test_a_stopped_container_is_not_listed(tmp_path):
 # Traffic
 
 
+def own_sysfs(**marks):
+    return {f"proc/50/root/{path}": text for index, name in enumerate(marks, 2)
+            for path, text in interface(name, index, *marks[name]).items()}
+
+
 def traffic(directory, fields, *networks):
     """Each of `networks` has the files of the container's process, 50, at one sample."""
     base = {path: text for path, text in (V2.host() | V2.docker("one", 50)).items()
@@ -274,6 +279,14 @@ def test_traffic_is_that_of_its_interfaces_without_loopback(tmp_path):
     (network(50, 7), ("own", 0)),
     (network(50, 7, eth0=(100, 0), docker0=(90, 0), veth12ab=(90, 0)), ("own", 100)),
     (network(50, 7, tun0=(100, 0)), ("own", 100)),
+    (network(50, 7, eth0=(5, 0), net1=(1000, 0), bond0=(1000, 0)), ("own", 1005)),
+    (network(50, 7, eth0=(100, 0), gre1=(90, 0), **{"eth0.7": (90, 0)}), ("own", 100)),
+    (network(50, 7, bond0=(100, 0), tunl0=(0, 0)), ("own", 100)),
+    (network(50, 7, tap0=(100, 0), wg0=(90, 0), veth12=(80, 0)), ("own", 100)),
+    (network(50, 7, eth0=(100, 0), vf=(5, 0), shim=(90, 0), lan=(80, 0))
+     | own_sysfs(eth0=[], vf=["device"], shim=["lower_eth0"], lan=["bridge"]), ("own", 105)),
+    # This sysfs lacks one of its interfaces, so it is another namespace's.
+    (network(50, 7, eth0=(100, 0), eth1=(5, 0)) | own_sysfs(eth0=["bridge"]), ("own", 105)),
     (network(50, 7, eth0=(5, 5)) | {"proc/50/ns/net": None}, (None, None)),
     (network(50, 7, eth0=(5, 5)) | {"proc/1/ns/net": None}, (None, None)),
     ({}, (None, None)),

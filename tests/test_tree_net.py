@@ -3,7 +3,7 @@
 import pytest
 
 from program import run
-from trees import NET_COLUMNS, history, interface, netdev, series, tables
+from trees import FIRST_UPTIME, NET_COLUMNS, Link, history, interface, netdev, series, tables, uptime
 
 
 def received(**bytes_by_name):
@@ -50,6 +50,17 @@ def test_an_interface_that_comes_back_has_no_rate_at_first(tmp_path):
         [], [None], [100]]
 
 
+def described(name, ifindex, *marks, **files):
+    """As interface(), with more files. "__" in their names stands for a slash."""
+    return interface(name, ifindex, *marks) | {
+        f"sys/class/net/{name}/{file.replace('__', '/')}": f"{text}\n"
+        for file, text in files.items()}
+
+
+def port(name, ifindex, port_name):
+    return described(name, ifindex, "device", phys_port_name=port_name)
+
+
 @pytest.mark.parametrize("names, sysfs", [
     (["lo", "eth0", "docker0", "veth1a2b3c"], {}),
     (["enp1s0", "bond0", "bond0.100", "br-0123456789ab", "tun0", "wg0"], {}),
@@ -57,12 +68,49 @@ def test_an_interface_that_comes_back_has_no_rate_at_first(tmp_path):
      interface("uplink", 2, "device") | interface("lan", 3, "bridge") | interface("guest", 4)
      | interface("vpn", 5)),
     (["lo", "eth0", "inner"], interface("eth0", 40) | interface("inner", 41, "lower_eth0")),
-], ids=["docker", "bond", "by sysfs", "in a container"])
+    (["eth0", "vif1.0", "web"], interface("eth0", 2, "device") | interface("vif1.0", 3, "device")
+     | described("web", 4, device__nodename="backend/vif/2/0")),
+    (["eth0"], described("eth0", 2, device__nodename="device/vif/0")),
+    (["eth0", "eth1", "eth2", "eth3"], port("eth0", 2, "p0s1") | port("eth1", 3, "pf0vf0")
+     | port("eth2", 4, "c1pf0sf88") | port("eth3", 5, "pf1")),
+    (["eth0", "vpn", "overlay", "vm"], described("eth0", 2, type=1) | described("vpn", 3, type=65534)
+     | described("overlay", 4, type=1, uevent="DEVTYPE=vxlan") | interface("vm", 5, "tun_flags")),
+    (["tap0", "wg0", "docker0", "veth12"], {}),
+    (["eth0.7", "wg0"], described("eth0.7", 9, iflink=2)),
+], ids=["docker", "bond", "by sysfs", "in a container", "Xen's host", "Xen's guest", "representors",
+        "tunnels of any name", "rootless", "a VLAN of the host's"])
 def test_bytes_that_cross_several_interfaces_count_once(tmp_path, names, sysfs):
     samples = [netdev({name: dict(rx_bytes=1000 * n, tx_bytes=30 * n) for name in names}) | sysfs
                for n in (1, 2)]
     assert tables(tmp_path, "system", "net.rx:rate,net.tx:rate", *samples) == [
         {"net.rx:rate": 1000, "net.tx:rate": 30}]
+
+
+def test_backends_and_representors_are_relays(tmp_path):
+    sample = (received(eth0=1, eth1=1, **{"vif1.0": 1}) | port("eth0", 2, "p0")
+              | port("eth1", 3, "pf0vf0") | interface("vif1.0", 4, "device"))
+    run("capture", *series(tmp_path, sample), tmp_path / "copy")
+    captured = {str(path.relative_to(tmp_path / "copy")): path.read_text()
+                for path in (tmp_path / "copy/sys").rglob("*") if path.is_file()}
+    for files in sample, {"proc/net/dev": sample["proc/net/dev"]} | captured:
+        [rows] = tables(tmp_path, "net", "kind", files, files)
+        assert {name: row["kind"] for name, row in rows.items()} == {
+            "eth0": "hardware", "eth1": "relay", "vif1.0": "relay"}
+
+
+@pytest.mark.parametrize("delay, counts, rates", [
+    (0.5, [0, 0, 1000, 1000, 2000, 2000, 2000], [None, 1000, 1000, 1000, 1000, 0]),
+    (0.25, [0, 800, 800, 800, 800, 1200, 1200], [800, 800, 800, 800, 400, 400]),
+    (0.5, [7, 7, 7], [None, 0]),
+    (0.5, [0, 9000, 4, 4, 1004], [9000, None, None, 1000]),
+    (2, [0, 2000, 2100], [1000, 50]),
+], ids=["steady", "slowing", "idle", "reset", "read seldom"])
+def test_counters_that_move_once_a_second(tmp_path, delay, counts, rates):
+    driver = {"sys/class/net/eth0/device/driver": Link("../../bus/pci/drivers/bnxt_en")}
+    samples = [received(eth0=count) | driver | uptime(FIRST_UPTIME + n * delay)
+               for n, count in enumerate(counts)]
+    assert history(tmp_path, "net", "eth0", "rx.bytes:rate", *samples) == rates
+    assert history(tmp_path, "system", None, "net.rx:rate", *samples) == rates
 
 
 def test_only_hardware_with_a_known_speed_has_a_utilisation(tmp_path):

@@ -98,45 +98,44 @@ uint64_t netif_queues_mark(const struct root *root, const char *name)
 	return status.st_nlink;
 }
 
-static void read_speeds(void *data)
+static void read_files(void *data)
 {
 	enum { LONGEST_TEXT = 4096 };
-	struct netif_speeds *speeds = data;
+	struct netif_files *files = data;
 	struct buf text = { 0 };
 
-	for (size_t i = 0; i < speeds->links.count; i++) {
-		struct netif_speed *link = &speeds->links.at[i];
+	for (size_t i = 0; i < files->all.count; i++) {
+		struct netif_file *file = &files->all.at[i];
 		int64_t start = clock_boot();
 
-		if (link->fd < 0)
+		if (file->fd < 0)
 			continue;
-		/* An unknown speed reads -1, which old kernels print without its sign. */
-		if (root_read_fd(link->fd, &text, LONGEST_TEXT, true) ||
-		    !scan_is_uint(scan_trim(text.data), &link->megabits) ||
-		    link->megabits >= INT32_MAX)
-			link->megabits = 0;
-		link->cost = clock_boot() - start;
-		close(link->fd);
-		link->fd = -1;
+		if (!root_read_fd(file->fd, &text, LONGEST_TEXT, true))
+			snprintf(file->text, sizeof(file->text), "%s", scan_trim(text.data));
+		file->cost = clock_boot() - start;
+		close(file->fd);
+		file->fd = -1;
 	}
 	buf_free(&text);
 }
 
-void netif_speeds_clear(struct netif_speeds *speeds)
+void netif_files_clear(struct netif_files *files)
 {
-	for (size_t i = 0; i < speeds->links.count; i++)
-		if (speeds->links.at[i].fd >= 0)
-			close(speeds->links.at[i].fd);
-	speeds->links.count = 0;
+	for (size_t i = 0; i < files->all.count; i++)
+		if (files->all.at[i].fd >= 0)
+			close(files->all.at[i].fd);
+	files->all.count = 0;
 }
 
-static void release_speeds(void *data)
+static void release_files(void *data)
 {
-	struct netif_speeds *speeds = data;
+	struct netif_files *files = data;
 
-	netif_speeds_clear(speeds);
-	free(speeds->links.at);
+	netif_files_clear(files);
+	free(files->all.at);
 }
 
-const struct slow_kind netif_speeds_kind = { "link speeds", sizeof(struct netif_speeds),
-					     read_speeds, release_speeds };
+const struct slow_kind netif_speeds_kind = { "link speeds", sizeof(struct netif_files), read_files,
+					     release_files };
+const struct slow_kind netif_ports_kind = { "port names", sizeof(struct netif_files), read_files,
+					    release_files };

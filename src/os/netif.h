@@ -35,21 +35,21 @@ void netif_count_queues(const struct root *root, const char *name, uint32_t coun
 /* A number that changes with the sum of those counts, and is much cheaper to get. */
 uint64_t netif_queues_mark(const struct root *root, const char *name);
 
-/* To read a link's `speed` in sysfs takes the RTNL lock, and may ask the firmware. */
-struct netif_speed {
-	uint64_t owner;    /* any number of the caller's */
-	int fd;            /* of that file, which the read closes; or negative */
-	uint64_t megabits; /* 0 if unknown */
+/* A file in sysfs, such as `speed`, whose read takes the RTNL lock and may ask the firmware. */
+struct netif_file {
+	uint64_t owner; /* any number of the caller's */
+	int fd;         /* which the read closes; or negative */
+	char text[32];  /* empty if it could not be read */
 	int64_t cost;
 };
 
-/* The data of a slow read of some links' speeds. */
-struct netif_speeds {
-	ARRAY(struct netif_speed) links;
+/* The data of a slow read of such files. */
+struct netif_files {
+	ARRAY(struct netif_file) all;
 };
 
-extern const struct slow_kind netif_speeds_kind;
+extern const struct slow_kind netif_speeds_kind, netif_ports_kind;
 
-void netif_speeds_clear(struct netif_speeds *speeds);
+void netif_files_clear(struct netif_files *files);
 
 #endif

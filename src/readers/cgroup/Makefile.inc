@@ -15,6 +15,7 @@ libcore_a_SOURCES += \
 	src/readers/cgroup/members.c src/readers/cgroup/members.h \
 	src/readers/cgroup/mounts.c src/readers/cgroup/mounts.h \
 	src/readers/cgroup/naming.c src/readers/cgroup/naming.h \
+	src/readers/cgroup/netns.c src/readers/cgroup/netns.h \
 	src/readers/cgroup/network.c \
 	src/readers/cgroup/own.c \
 	src/readers/cgroup/refresh.c \

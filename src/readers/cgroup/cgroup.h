@@ -6,7 +6,7 @@
  *	limits.c		the limits in force, which may be an ancestor's
  *	containers.c		which cgroups are containers
  *	lookups.c, naming.c	their names
- *	network.c		their traffic
+ *	network.c, netns.c	their traffic
  *	rows.c, refresh.c	the `cgroup` and `container` tables, and their figures
  *	tasks.c			each task's cgroup and container
  *	own.c			the limits that drilltop itself runs under

@@ -194,6 +194,7 @@ struct container *containers_around(struct containers *containers, const char *p
 static void free_container(struct container *container)
 {
 	names_free(&container->names);
+	netns_free(&container->netns);
 	free(container->path);
 	free(container->id);
 	free(container);

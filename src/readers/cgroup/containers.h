@@ -7,6 +7,7 @@
 
 #include "readers/cgroup/lookups.h"
 #include "readers/cgroup/members.h"
+#include "readers/cgroup/netns.h"
 
 struct container {
 	char *path, *id;
@@ -23,6 +24,7 @@ struct container {
 	uint64_t pid; /* of a process in it, or 0 */
 	uint64_t namespace;
 	uint64_t wiring; /* stands for the namespace and the interfaces that were counted last */
+	struct netns netns;
 };
 
 /* A zeroed one, given `mounts`, is ready for containers_begin(); its owner frees it. */

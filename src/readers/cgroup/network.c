@@ -6,15 +6,11 @@
 #include <unistd.h>
 
 #include "base/scan.h"
-#include "base/text.h"
-#include "model/blob.h"
 #include "readers/cgroup/containers.h"
 #include "readers/cgroup/walk.h"
 
-#define COUNTERS_OF(pid) PATH_OF("proc/%ju/net/dev", (uintmax_t)(pid))
 #define LINK_OF(pid) PATH_OF("proc/%ju/ns/net", (uintmax_t)(pid))
 
-enum { RX_BYTES = 0, TX_BYTES = 8, COLUMNS_NEEDED = 10 };
 /* A supervisor comes just before its container; later ones may be sandboxes within it. */
 enum { MEMBERS_TRIED = 2 };
 
@@ -28,7 +24,7 @@ static uint64_t namespace_of(const struct root *root, uint64_t pid)
 	struct stat status;
 
 	if (root->real_proc)
-		return fstatat(root->proc_fd, COUNTERS_OF(pid) + strlen("proc/"), &status, 0)
+		return fstatat(root->proc_fd, NETNS_COUNTERS(pid) + strlen("proc/"), &status, 0)
 			       ? 0
 			       : status.st_ino;
 	bool found =
@@ -162,45 +158,6 @@ void network_find_process(struct containers *containers, struct container *conta
 	membership_free(&search.membership);
 }
 
-/* What a container has for its own guests and tunnels carries bytes that its link counts too. */
-static bool is_inner(const char *name)
-{
-	static const char *const prefixes[] = { "docker", "br-",   "veth",  "cni",       "podman",
-						"lxcbr",  "lxdbr", "virbr", "flannel",   "cali",
-						"tun",    "wg",    "vxlan", "tailscale", NULL };
-
-	return text_has_prefix(name, prefixes);
-}
-
-/* Adds up the interfaces, and gives a number that stands for their names. */
-static bool add_up(char *text, uint64_t *bytes, uint64_t *wiring)
-{
-	uint64_t sums[2][2] = { 0 }, names[2] = { 0 }, columns[COLUMNS_NEEDED];
-	bool has_outer = false, has_any = false;
-
-	for (char *line; (line = scan_line(&text));) {
-		char *numbers = strrchr(line, ':');
-
-		if (!numbers)
-			continue;
-		*numbers++ = '\0';
-		const char *name = scan_trim(line);
-
-		if (scan_uints(&numbers, columns, COLUMNS_NEEDED) < COLUMNS_NEEDED)
-			return false;
-		has_any = true;
-		if (!strcmp(name, "lo"))
-			continue;
-		sums[is_inner(name)][0] += columns[RX_BYTES];
-		sums[is_inner(name)][1] += columns[TX_BYTES];
-		has_outer |= !is_inner(name);
-		names[is_inner(name)] += map_text_key(name);
-	}
-	memcpy(bytes, sums[!has_outer], sizeof(*sums));
-	*wiring += names[!has_outer];
-	return has_any;
-}
-
 int network_read(struct containers *containers, struct container *container,
 		 struct network *network)
 {
@@ -225,17 +182,16 @@ int network_read(struct containers *containers, struct container *container,
 				     .is_hosts = namespace == host_namespace(containers) };
 	if (network->is_hosts)
 		return 0;
-	struct buf text = { 0 };
-	uint64_t wiring = namespace;
-	int problem = root_read(root, COUNTERS_OF(container->pid), &text);
+	struct netns_total total;
+	int problem = netns_count(&container->netns, containers->sample, container->pid, namespace,
+				  &total);
 
-	if (!problem && (!text.len || text.data[text.len - 1] != '\n' ||
-			 !add_up(text.data, network->bytes, &wiring)))
-		problem = EINVAL;
-	network->rewired = container->wiring && wiring != container->wiring;
-	container->wiring = wiring;
-	buf_free(&text);
-	return problem;
+	if (problem)
+		return problem;
+	memcpy(network->bytes, total.bytes, sizeof(total.bytes));
+	network->rewired = container->wiring && total.wiring != container->wiring;
+	container->wiring = total.wiring;
+	return 0;
 }
 
 static void capture_namespace(const struct root *root, uint64_t pid, struct capture *capture)
@@ -255,5 +211,5 @@ void network_capture(struct containers *containers, struct container *container,
 		return;
 	capture_namespace(containers->root, 1, capture);
 	capture_namespace(containers->root, container->pid, capture);
-	capture_file(capture, COUNTERS_OF(container->pid));
+	netns_capture(capture, container->pid);
 }

@@ -5,11 +5,12 @@
 #include <unistd.h>
 
 #include "base/scan.h"
-#include "base/text.h"
 #include "model/freshness.h"
 #include "model/roster.h"
+#include "model/steps.h"
 #include "model/total.h"
 #include "os/netif.h"
+#include "os/netkind.h"
 #include "readers/procfs/procfs.h"
 
 static const struct table_spec net_table = {
@@ -82,27 +83,23 @@ static const struct group_spec groups[] = {
 	[HOST] = GROUP("system", "net", host_fields, "net/counters"),
 };
 
-/*
- * From the outside in. The host's total is over the first kind that it has: hardware on a real
- * machine, and in a container the veth that is all it can see.
- */
-enum net_kind { NET_HARDWARE, NET_VIRTUAL, NET_RELAY, NET_STACKED, NET_LOOPBACK };
-
-static const char *const kind_names[] = { "hardware", "virtual", "relay", "stacked", "loopback" };
+/* The files of an interface that are read on a helper. */
+enum question { ASK_PORT, ASK_SPEED, QUESTIONS };
 
 struct interface {
-	enum net_kind kind;
-	bool speed_due;    /* until there is an answer */
-	bool speed_costly; /* to hold the RTNL lock that long in every sample would do harm */
-	bool settled;      /* a veth or the like, which stays what it is while it keeps its name */
-	bool in_sysfs;     /* which may be that of another network namespace */
-	bool listed;       /* in proc/net/dev */
+	enum net_kind kind, alone;
+	bool due[QUESTIONS]; /* until there is an answer */
+	bool represents;     /* a virtual function, for the card's switch */
+	bool speed_costly;   /* to hold the RTNL lock that long in every sample would do harm */
+	bool in_sysfs;       /* which may be that of another network namespace */
+	bool listed;         /* in proc/net/dev */
+	struct steps *steps; /* one for each column, if its counters move in steps */
 };
 
 struct interfaces {
 	struct roster roster;
 	ARRAY(struct interface) by_slot;
-	struct slow_read *speeds;
+	struct slow_read *reads[QUESTIONS];
 	int socket, file; /* each plus one; the file is the live system's proc/net/dev */
 };
 
@@ -112,52 +109,54 @@ static const char *counters_path(const struct root *root)
 	return root->path && root->real_proc ? "proc/1/net/dev" : "proc/net/dev";
 }
 
-static void note_lower(void *found, const char *name)
+/* A tree may know the driver only from what `ethtool -i` printed. */
+static bool moves_in_steps(const struct root *root, const char *name)
 {
-	*(bool *)found |= !strncmp(name, "lower_", 6);
-}
+	struct buf text = { 0 };
+	const char *driver = NULL;
 
-/* Whether it sits on other interfaces, as a bond, a VLAN or a bridge with ports does. */
-static bool has_lower(const struct root *root, const char *name)
-{
-	bool found = false;
+	if (!root_read_link(root, NETIF_SYSFS(name, "device/driver"), &text)) {
+		const char *slash = strrchr(text.data, '/');
 
-	root_list(root, NETIF_SYSFS(name, "."), note_lower, &found);
-	return found;
-}
+		driver = slash ? slash + 1 : text.data;
+	} else if (root->path && !root_read(root, PATH_OF("ethtool/%s/driver", name), &text)) {
+		char *label = strstr(text.data, "driver:");
 
-/* The names decide where there is no sysfs to say better. */
-static enum net_kind classify(const struct root *root, const char *name, bool use_sysfs)
-{
-	static const char *const stacked[] = { "docker", "br-",   "virbr",   "cni",   "podman",
-					       "lxcbr",  "lxdbr", "bond",    "team",  "vlan",
-					       "ifb",    "ovs-",  "flannel", "dummy", NULL };
-	static const char *const relays[] = { "veth", "tap", "tun", "vnet",      "wg",
-					      "cali", "lxc", "gre", "vxlan",     "erspan",
-					      "sit",  "ip6", "ip_", "tailscale", NULL };
-
-	if (!strcmp(name, "lo"))
-		return NET_LOOPBACK;
-	if (use_sysfs && root_exists(root, NETIF_SYSFS(name, "device"))) {
-		/* Hyper-V's adapter counts its virtual function's bytes as its own too. */
-		if (root_exists(root, NETIF_SYSFS(name, "master/device")))
-			return NET_RELAY;
-		/* So does a built-in switch's uplink those of its ports. */
-		return root_exists(root, NETIF_SYSFS(name, "dsa")) ? NET_STACKED : NET_HARDWARE;
+		driver = label ? scan_word(&(char *){ label + strlen("driver:") }) : NULL;
 	}
-	if (text_has_prefix(name, stacked) || strchr(name, '.') ||
-	    (use_sysfs &&
-	     (root_exists(root, NETIF_SYSFS(name, "bridge")) || has_lower(root, name))))
-		return NET_STACKED;
-	return text_has_prefix(name, relays) ? NET_RELAY : NET_VIRTUAL;
+	bool moves = driver && steps_are_taken_by(driver);
+
+	buf_free(&text);
+	return moves;
 }
 
-static void examine(struct interface *interface, const struct root *root, const char *name,
-		    bool use_sysfs)
+/* For an interface that is new, or has a new name. */
+static void meet(struct interface *interface, const struct root *root, const char *name)
 {
-	interface->kind = classify(root, name, use_sysfs);
-	interface->settled = interface->kind == NET_RELAY &&
-			     !(use_sysfs && root_exists(root, NETIF_SYSFS(name, "device")));
+	bool hardware = interface->alone == NET_HARDWARE;
+
+	interface->due[ASK_SPEED] = true;
+	interface->due[ASK_PORT] = hardware && netkind_may_represent(root, name);
+	interface->represents = false;
+	if (!interface->steps && (hardware || !root->real_proc) && moves_in_steps(root, name))
+		interface->steps = mem_zero(COLUMN_COUNT, sizeof(*interface->steps));
+}
+
+/* A veth, a tunnel and the like are counted or not whatever their neighbours do. */
+static bool may_change_kind(const struct interface *interface)
+{
+	return interface->alone <= NET_VIRTUAL;
+}
+
+static void spread_steps(const struct interface *interface, uint64_t *values, int64_t time)
+{
+	for (int i = 0; interface->steps && i < COLUMN_COUNT; i++)
+		values[i] = steps_spread(&interface->steps[i], values[i], time);
+}
+
+static bool awaits_step(const struct interface *interface, int column)
+{
+	return interface->steps && !steps_have_rate(&interface->steps[column]);
 }
 
 static bool is_name(const char *name)
@@ -195,6 +194,28 @@ struct pass {
 	int64_t time;
 };
 
+static void classify(const struct pass *pass, uint32_t slot, const char *name, uint64_t index)
+{
+	const struct root *root = pass->sample->root;
+	const struct group_ref *counters = &pass->handles[COUNTERS];
+	struct interface *interface = &pass->all->by_slot.at[slot];
+	const char *before =
+		blob_text(table_blob(counters->table, slot, counters->first_field + NET_NAME));
+	bool known = before && !strcmp(before, name) && root->real_proc;
+	bool afresh = !known || fresh_turn(pass->sample->store, slot);
+
+	if (!afresh && !(may_change_kind(interface) && fresh_is_due(pass->sample, counters, slot)))
+		return;
+	if (!known || !interface->in_sysfs) {
+		interface->in_sysfs = netif_in_sysfs(root, pass->all->socket - 1, name, index);
+		interface->alone = netkind_alone(interface->in_sysfs ? root : NULL, name);
+		meet(interface, root, name);
+	}
+	if (!interface->represents)
+		interface->kind =
+			netkind_in_place(interface->in_sysfs ? root : NULL, name, interface->alone);
+}
+
 /*
  * `line` is what follows the name in proc/net/dev, or NULL. Returns whether it had its counters,
  * but for a last one that may be cut.
@@ -202,36 +223,34 @@ struct pass {
 static bool put_interface(const struct pass *pass, const char *name, char *line)
 {
 	struct interfaces *all = pass->all;
-	const struct root *root = pass->sample->root;
 	const struct group_ref *counters = &pass->handles[COUNTERS];
-	uint64_t values[NET_KIND], index = index_of(all, root, name);
+	uint64_t values[NET_KIND], index = index_of(all, pass->sample->root, name);
 	uint32_t slot =
 		roster_claim(&all->roster, counters->table, index ? index : map_text_key(name));
 
 	if (slot == NONE)
 		return false;
-	ARRAY_RESERVE(all->by_slot, (size_t)slot + 1);
+	while (all->by_slot.count <= slot)
+		ARRAY_PUSH(all->by_slot, (struct interface){ 0 });
 	struct interface *interface = &all->by_slot.at[slot];
-	const char *before =
-		blob_text(table_blob(counters->table, slot, counters->first_field + NET_NAME));
-	bool known = before && !strcmp(before, name) && root->real_proc;
 
+	if (counters->table->rows[slot].birth != BORN_EARLIER) {
+		free(interface->steps);
+		interface->steps = NULL;
+	}
 	values_clear(values, COUNT_OF(values));
 	if (line)
 		scan_uints(&line, values, COLUMN_COUNT);
-	if (!known || fresh_turn(pass->sample->store, slot) ||
-	    (!interface->settled && fresh_is_due(pass->sample, counters, slot))) {
-		interface->in_sysfs = (known && interface->in_sysfs) ||
-				      netif_in_sysfs(root, all->socket - 1, name, index);
-		examine(interface, root, name, interface->in_sysfs);
-	}
-	if (!known)
-		interface->speed_due = true;
+	classify(pass, slot, name, index);
 	interface->listed = line;
 	values[NET_INDEX] = index ? index : MISSING;
+	spread_steps(interface, values, pass->time);
 	group_put(counters, slot, pass->time, values);
 	group_put_text(counters, slot, NET_NAME, name);
-	group_put_text(counters, slot, NET_KIND, kind_names[interface->kind]);
+	for (int i = 0; interface->steps && i < COLUMN_COUNT; i++)
+		if (awaits_step(interface, i))
+			table_set_number(counters->table, slot, counters->first_field + i,
+					 values[i], false);
 	return values[COLUMN_COUNT - 2] != MISSING;
 }
 
@@ -245,102 +264,176 @@ static void put_unlisted(void *context, const char *name)
 		put_interface(pass, name, NULL);
 }
 
+static enum net_kind layer_of(const struct interfaces *all, const struct group_ref *counters,
+			      uint32_t slot)
+{
+	const struct interface *interface = &all->by_slot.at[slot];
+
+	if (!interface->listed)
+		return NET_KINDS;
+	return netkind_rank(interface->kind, group_number(counters, slot, RX_BYTES) ||
+						     group_number(counters, slot, TX_BYTES));
+}
+
 /* A total that lacks one of its parts would be wrong, which is worse than missing. */
 static void put_host(const struct interfaces *all, const struct group_ref *handles, int64_t time)
 {
-	const struct group_ref *counters = &handles[COUNTERS];
+	const struct group_ref *counters = &handles[COUNTERS], *host = &handles[HOST];
 	struct total totals[COUNT_OF(host_fields)] = { 0 };
 	enum net_kind outermost = NET_STACKED;
+	bool too_early = false;
 
-	table_for_each(slot, counters->table)
-		if (all->by_slot.at[slot].listed)
-			outermost = MIN(outermost, all->by_slot.at[slot].kind);
 	table_for_each(slot, counters->table) {
-		if (!all->by_slot.at[slot].listed || all->by_slot.at[slot].kind != outermost)
+		enum net_kind layer = layer_of(all, counters, slot);
+
+		outermost = MIN(outermost, layer);
+	}
+	table_for_each(slot, counters->table) {
+		const struct interface *interface = &all->by_slot.at[slot];
+
+		if (layer_of(all, counters, slot) != outermost)
 			continue;
-		if (group_number(counters, slot, TX_BYTES) == MISSING) {
-			group_fail(&handles[HOST], row_only(handles[HOST].table), 0);
+		if (group_number(counters, slot, TX_BYTES) == MISSING || interface->due[ASK_PORT]) {
+			group_fail(host, row_only(host->table), 0);
 			return;
 		}
 		total_add(&totals[0], counters, slot, RX_BYTES, 0);
 		total_add(&totals[1], counters, slot, TX_BYTES, 0);
+		too_early |= awaits_step(interface, RX_BYTES) && awaits_step(interface, TX_BYTES);
 	}
-	total_put(&handles[HOST], row_only(handles[HOST].table), time, totals);
+	total_put(host, row_only(host->table), time, totals);
+	if (too_early)
+		group_restart(host, row_only(host->table));
+}
+
+static void take_port(struct interface *interface, const struct netif_file *file)
+{
+	interface->represents = netkind_is_representor(file->text);
+	if (interface->represents)
+		interface->kind = NET_RELAY;
+}
+
+static void take_speed(struct interface *interface, const struct netif_file *file,
+		       const struct group_ref *group, uint32_t slot)
+{
+	uint64_t megabits;
+
+	/* An unknown speed reads -1, which old kernels print without its sign. */
+	if (!scan_is_uint(file->text, &megabits) || !megabits || megabits >= INT32_MAX)
+		megabits = MISSING;
+	interface->speed_costly = file->cost > NETIF_CHEAP_READ;
+	group_put(group, slot, 0, &megabits);
+}
+
+static void start_read(const struct pass *pass, enum question question)
+{
+	static const char *const names[QUESTIONS] = { "phys_port_name", "speed" };
+	const struct table *table = pass->handles[COUNTERS].table;
+	struct slow_read *read = pass->all->reads[question];
+	struct netif_files *files = slow_prepare(read);
+
+	if (!files)
+		return;
+	netif_files_clear(files);
+	table_for_each(slot, table) {
+		if (!pass->all->by_slot.at[slot].due[question])
+			continue;
+		const char *path = NETIF_SYSFS(row_key_text(table, slot), names[question]);
+		int fd = root_open_file(pass->sample->root, path, O_RDONLY);
+
+		ARRAY_PUSH(files->all,
+			   (struct netif_file){ .owner = table->rows[slot].id, .fd = fd });
+	}
+	slow_start(read);
+	slow_wait(sample_slow_pool(pass->sample));
+}
+
+static void take_answers(const struct pass *pass, enum question question,
+			 const struct netif_files *files)
+{
+	for (size_t i = 0; i < files->all.count; i++) {
+		const struct netif_file *file = &files->all.at[i];
+		uint32_t slot = table_find(pass->handles[COUNTERS].table, file->owner);
+
+		if (slot == NONE || !pass->all->by_slot.at[slot].due[question])
+			continue;
+		struct interface *interface = &pass->all->by_slot.at[slot];
+
+		interface->due[question] = false;
+		if (question == ASK_PORT)
+			take_port(interface, file);
+		else
+			take_speed(interface, file, &pass->handles[LINK], slot);
+	}
+}
+
+/* Asks each interface of which it is due. */
+static void ask(const struct pass *pass, enum question question)
+{
+	static const struct slow_kind *const kinds[QUESTIONS] = { &netif_ports_kind,
+								  &netif_speeds_kind };
+	struct slow_read **read = &pass->all->reads[question];
+	bool due = false;
+
+	table_for_each(slot, pass->handles[COUNTERS].table)
+		due |= pass->all->by_slot.at[slot].due[question];
+	if (due && !*read)
+		*read = slow_new(sample_slow_pool(pass->sample), kinds[question], 0, NULL);
+	if (!*read)
+		return;
+	if (due)
+		start_read(pass, question);
+	if (slow_take(*read) == SLOW_DONE)
+		take_answers(pass, question, slow_data(*read));
+	/* The next sample may be of another root, with another pool. */
+	if (slow_is_settled(*read)) {
+		slow_free(*read);
+		*read = NULL;
+	}
+}
+
+static void put_kinds(const struct pass *pass)
+{
+	const struct group_ref *counters = &pass->handles[COUNTERS];
+
+	ask(pass, ASK_PORT);
+	table_for_each(slot, counters->table) {
+		const struct interface *interface = &pass->all->by_slot.at[slot];
+
+		group_put_text(counters, slot, NET_KIND,
+			       interface->due[ASK_PORT] ? NULL : netkind_name(interface->kind));
+	}
 }
 
 static bool speed_is_due(const struct interface *interface, const struct sample *sample,
 			 const struct group_ref *group, uint32_t slot)
 {
-	if (interface->speed_due || table_status(group->table, slot, group->index) != STATUS_OK)
+	if (interface->due[ASK_SPEED] ||
+	    table_status(group->table, slot, group->index) != STATUS_OK)
 		return true;
 	return interface->speed_costly && sample->demand->freshness != FRESH_EXACT
 		       ? fresh_turn(sample->store, slot)
 		       : fresh_is_due(sample, group, slot);
 }
 
-/* Returns whether it has started a read. */
-static bool ask_speeds(struct interfaces *all, const struct sample *sample,
-		       const struct group_ref *group)
+static void put_speeds(const struct pass *pass)
 {
-	struct netif_speeds *speeds = slow_prepare(all->speeds);
+	const struct group_ref *group = &pass->handles[LINK];
 
-	if (speeds)
-		netif_speeds_clear(speeds);
 	table_for_each(slot, group->table) {
-		struct interface *interface = &all->by_slot.at[slot];
+		struct interface *interface = &pass->all->by_slot.at[slot];
 		/* A virtual link claims a speed that limits nothing. */
 		bool has_speed = interface->kind == NET_HARDWARE;
 
-		interface->speed_due = has_speed && speed_is_due(interface, sample, group, slot);
+		interface->due[ASK_SPEED] =
+			has_speed && speed_is_due(interface, pass->sample, group, slot);
 		if (!has_speed)
 			group_put(group, slot, 0, &(uint64_t){ MISSING });
-		if (!interface->speed_due || !speeds)
-			continue;
-		const char *path = NETIF_SYSFS(row_key_text(group->table, slot), "speed");
-
-		ARRAY_PUSH(
-			speeds->links,
-			(struct netif_speed){ .owner = group->table->rows[slot].id,
-					      .fd = root_open_file(sample->root, path, O_RDONLY) });
 	}
-	if (!speeds || !speeds->links.count)
-		return false;
-	slow_start(all->speeds);
-	return true;
-}
-
-static void take_speeds(struct interfaces *all, const struct netif_speeds *speeds,
-			const struct group_ref *group)
-{
-	for (size_t i = 0; i < speeds->links.count; i++) {
-		const struct netif_speed *link = &speeds->links.at[i];
-		uint32_t slot = table_find(group->table, link->owner);
-
-		if (slot == NONE || !all->by_slot.at[slot].speed_due)
-			continue;
-		all->by_slot.at[slot].speed_due = false;
-		all->by_slot.at[slot].speed_costly = link->cost > NETIF_CHEAP_READ;
-		group_put(group, slot, 0, &(uint64_t){ link->megabits ? link->megabits : MISSING });
-	}
-}
-
-static void put_speeds(struct interfaces *all, const struct sample *sample,
-		       const struct group_ref *group)
-{
-	if (!all->speeds)
-		all->speeds = slow_new(sample_slow_pool(sample), &netif_speeds_kind, 0, NULL);
-	if (ask_speeds(all, sample, group))
-		slow_wait(sample_slow_pool(sample));
-	if (slow_take(all->speeds) == SLOW_DONE)
-		take_speeds(all, slow_data(all->speeds), group);
+	ask(pass, ASK_SPEED);
 	table_for_each(slot, group->table)
-		if (all->by_slot.at[slot].speed_due)
+		if (pass->all->by_slot.at[slot].due[ASK_SPEED])
 			group_fail(group, slot, ETIMEDOUT);
-	/* The next sample may be of another root, with another pool. */
-	if (slow_is_settled(all->speeds)) {
-		slow_free(all->speeds);
-		all->speeds = NULL;
-	}
 }
 
 /* With few interfaces, opening the file costs more than reading it. */
@@ -371,8 +464,9 @@ static void net_sample(void *state, const struct sample *sample, const struct gr
 	if (sample->root->path)
 		root_list(sample->root, "ethtool", put_unlisted, &pass);
 	roster_drop_unclaimed(&all->roster, handles[COUNTERS].table);
+	put_kinds(&pass);
 	if (group_wanted(&handles[LINK], sample))
-		put_speeds(all, sample, &handles[LINK]);
+		put_speeds(&pass);
 	if (problem || !complete)
 		group_fail(&handles[HOST], row_only(handles[HOST].table), problem);
 	else
@@ -387,14 +481,16 @@ static void net_close(void *state)
 		close(all->socket - 1);
 	if (all->file)
 		close(all->file - 1);
-	slow_free(all->speeds);
+	for (int i = 0; i < QUESTIONS; i++)
+		slow_free(all->reads[i]);
+	for (size_t slot = 0; slot < all->by_slot.count; slot++)
+		free(all->by_slot.at[slot].steps);
 	roster_free(&all->roster);
 	free(all->by_slot.at);
 }
 
 static void capture_interface(struct capture *capture, struct interfaces *all, const char *name)
 {
-	static const char *const marks[] = { "device", "master/device", "dsa", "bridge" };
 	const struct root *root = capture->from;
 	uint64_t index = index_of(all, root, name);
 
@@ -402,10 +498,8 @@ static void capture_interface(struct capture *capture, struct interfaces *all, c
 		capture_number(capture, NETIF_SYSFS(name, "ifindex"), index);
 	if (!netif_in_sysfs(root, all->socket - 1, name, index))
 		return;
-	for (size_t i = 0; i < COUNT_OF(marks); i++)
-		capture_presence(capture, NETIF_SYSFS(name, marks[i]));
-	if (has_lower(root, name))
-		capture_write(capture, NETIF_SYSFS(name, "lower_"), "", 0);
+	netkind_capture(capture, root, name, "");
+	capture_file(capture, NETIF_SYSFS(name, "phys_port_name"));
 	capture_file(capture, NETIF_SYSFS(name, "speed"));
 }
 

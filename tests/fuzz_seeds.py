@@ -23,7 +23,7 @@ from recordings import (COUNTER, END, FRAME, GAUGE, HISTOGRAM, KEYFRAME, MARK, R
                         TEXT, VECTOR, pack, read_schema, record, signed, string, uint, unpack,
                         write_schema)
 from test_counters_blocks import holder as block_holder, sound
-from test_tree_nic import classes, counted, in_use, qstats
+from test_tree_nic import classes, counted, in_use, qstats, root_qdisc
 from test_tree_uring import captured_threads, holder as ring_holder, moved
 from trees import (FIRST_UPTIME, Link, diskstats, interface, interrupts, machine, netdev, process,
                    series, stat, thread, uptime)
@@ -79,7 +79,7 @@ def engines(n):
 def drivers(n):
     return (netdev({"eth0": dict(rx_packets=n)}) | interface("eth0", 2, "device")
             | counted((n, 2 * n), (n, 0)) | classes((n, 90 * n, 0), (1, 2, 3)) | in_use(rx=2, tx=2)
-            | qstats(rx_queue_0_packets=n) | {"proc/irq/24/smp_affinity_list": "0-1\n"}
+            | root_qdisc(n) | qstats(rx_queue_0_packets=n) | {"proc/irq/24/smp_affinity_list": "0-1\n"}
             | interrupts([0, 1], {24: (n, 0, "PCI-MSI 1-edge      eth0-TxRx-0")}))
 
 
@@ -264,7 +264,7 @@ def sample_seeds():
 
 def kernel_seeds():
     """As fuzz/kernel.c reads them. The netlink-* files are a kernel's answers about a veth."""
-    notice, family, queues, mq, about, channels, count, names, values = range(1, 10)
+    notice, family, queues, mq, about, channels, count, names, values, qdiscs = range(1, 11)
 
     def message(kind, payload):
         return struct.pack("IHHII", 16 + len(payload), kind, 2, 0, 0) + payload
@@ -288,13 +288,13 @@ def kernel_seeds():
             for n in range(3))
 
     real = {kind: record(kind, *data(f"netlink-{name}-*")) for kind, name in
-            ((notice, "notices"), (family, "families"), (mq, "classes"))}
+            ((notice, "notices"), (family, "families"), (mq, "classes"), (qdiscs, "classes"))}
     counts = real[family] + b"".join(
         record(queues, *(queue(way, index, n) for way in (0, 1) for index in (0, 1)))
         + record(queues, message(3, bytes(4))) for n in (1, 2))
     refusal = record(mq, message(2, struct.pack("i", -1)))
     return {"netlink": [counts, real[mq] * 2, refusal, real[notice] + record(notice, b"\x69"),
-                        real[notice] + counts + real[mq] * 2],
+                        real[notice] + counts + real[mq] * 2, real[qdiscs] * 2],
             "ethtool": [statistics(path.name.split("-")[2], path.read_text())
                         for path in sorted(DATA.glob("ethtool-S-*"))]}
 

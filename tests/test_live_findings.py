@@ -242,13 +242,15 @@ def test_skew(sandbox, flows, rate, skewed):
             assert not [each for each in monitor.catch_up() if of_kind(each, "queue-skew")]
 
 
-def test_drops_in_a_qdisc(sandbox):
-    Link(sandbox).run("tc qdisc add dev {} parent 1:3 tbf rate 80kbit burst 2k limit 2k")
+@pytest.mark.parametrize("place, table, name", [("parent 1:3", "queue", "eth0/tx2"),
+                                                ("root handle 2:", "net", "eth0")])
+def test_drops_in_a_qdisc(sandbox, place, table, name):
+    Link(sandbox).run(f"tc qdisc replace dev {{}} {place} tbf rate 80kbit burst 2k limit 2k")
     monitor = watch(sandbox)
     with inside(sandbox, *paced(64, 2000)):
         row = await_finding(monitor, "packet-drops", "eth0")
-    assert row["subject"] == "queue.eth0/tx2"
-    assert re.fullmatch(r"eth0/tx2 drops \d+ packets/s in its qdisc \(\d+% of its packets\)",
+    assert row["subject"] == f"{table}.{name}"
+    assert re.fullmatch(rf"{name} drops \d+ packets/s in its qdisc \(\d+% of its packets\)",
                         row["summary"])
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from cgtrees import LAYOUTS, V2, id_of
 from incidents import listed, throttling, totals, usual_thresholds_fixture, working  # noqa: F401
-from test_tree_nic import classes, counted
+from test_tree_nic import classes, counted, root_qdisc
 from test_tree_uring import captured_threads, fdinfo, holder, moved
 from trees import MIB, MS, diskstats, interface, interrupts, netdev, process, stat
 
@@ -173,6 +173,16 @@ def link(n, **rates):
       "(at least 40% of its packets)"}),
     (lambda n: link(n) | classes((75 * n, 0, 25 * n), (75 * n, 0, 0)),
      {"queue.eth0/tx0": "eth0/tx0 drops 25 packets/s in its qdisc (25% of its packets)"}),
+    (lambda n: link(n, tx_packets=1647) | root_qdisc(32287 * n),
+     {"net.eth0": "eth0 drops 32287 packets/s in its qdisc (95% of its packets)"}),
+    (lambda n: link(n) | classes((75 * n, 0, 25 * n)) | root_qdisc(25 * n, "mq"),
+     {"queue.eth0/tx0": "eth0/tx0 drops 25 packets/s in its qdisc (25% of its packets)"}),
+    (lambda n: link(n, rx_packets=9000) | counted(conntrack_allowance_exceeded=2000 * n),
+     {"net.eth0": "eth0 drops 2000 packets/s, counted as conntrack_allowance_exceeded "
+      "(at least 18% of its packets)"}),
+    (lambda n: link(n, tx_packets=900) | counted(bw_out_allowance_exceeded=100 * n),
+     {"net.eth0": "eth0 drops or delays 100 packets/s, counted as bw_out_allowance_exceeded "
+      "(at least 10% of its packets)"}),
     (lambda n: {"proc/net/softnet_stat": f"{900 * n:08x} {100 * n:08x}{' 00000000' * 11}\n"},
      {"cpu.0": "CPU 0 drops 100 packets/s from its full backlog (10% of its packets)"}),
 ])

@@ -6,7 +6,8 @@ import pytest
 
 from nic_drivers import ethtool
 from program import ROOT, by_key, reports, run
-from trees import history, interface, interrupts, netdev, series, stat, tables, write
+from trees import (FIRST_UPTIME, history, interface, interrupts, netdev, series, stat, tables,
+                   uptime, write)
 
 DATA = ROOT / "tests" / "data"
 
@@ -28,6 +29,15 @@ def classes(*queues, leaf=""):
         f"class mq 1:{n + 1:x} root {leaf}\n Sent {size} bytes {packets} pkt (dropped {drops}, "
         f"overlimits 0 requeues 0) \n backlog {'300b 2p' if packets else '0b 0p'} requeues 0\n"
         for n, (packets, size, drops) in enumerate(queues))}
+
+
+def root_qdisc(drops, kind="tbf", handle="8001:"):
+    """With a child and an ingress qdisc, whose counts are not to be added."""
+    return {"tc/eth0/qdiscs": "".join(
+        f"qdisc {heading}\n Sent 500 bytes 5 pkt (dropped {drops}, overlimits 0 requeues 0)\n"
+        f" backlog 300b {waiting}p requeues 0\n" for heading, waiting in [
+            (f"{kind} {handle} root refcnt 2", 2), ("pfifo 10: parent 8001:1", 1),
+            ("ingress ffff: parent ffff:fff1", 0)])}
 
 
 def in_use(**counts):
@@ -71,6 +81,64 @@ def test_without_a_count_of_packets_there_is_only_a_share_of_bytes(tmp_path):
     assert column(tmp_path, "share.pct", *samples) == [{"rx0": None, "rx1": None}]
     assert column(tmp_path, "share.bytes.pct", *samples) == [{"rx0": 75, "rx1": 25}]
     assert history(tmp_path, "net", "eth0", "rx.skew", *samples) == [None]
+
+
+def test_the_root_qdisc(tmp_path):
+    samples = [netdev({"eth0": {}}) | each for each in (
+        root_qdisc(2**32 - 10), root_qdisc(20), root_qdisc(90, handle="8002:"),
+        root_qdisc(0, "noqueue"))]
+    assert history(tmp_path, "net", "eth0", "qdisc.drops:rate", *samples) == [30, None, None]
+    assert history(tmp_path, "net", "eth0", "qdisc.backlog", *samples) == [2, 2, None]
+
+
+@pytest.mark.parametrize("kind, parent", [("mqprio", "parent 1:ffe0"), ("taprio", "root")])
+def test_other_qdiscs_with_a_class_for_each_queue(tmp_path, kind, parent):
+    [(path, text)] = classes((1, 1, 7), (1, 1, 8)).items()
+    text = text.replace("class mq", f"class {kind}").replace("root", parent)
+    sample = netdev({"eth0": {}}) | {
+        path: text + f"class {kind} 1:ffe0 root\n Sent 2 bytes 2 pkt (dropped 15, overlimits 0)\n"}
+    assert column(tmp_path, "drops.qdisc", sample, sample) == [{"tx0": 7, "tx1": 8}]
+
+
+def test_drops_that_may_overlap_are_counted_once(tmp_path):
+    names = "rx_dropped_pkt[0]", "rx_queue_drop_cnt[0]", "rx_no_buffers_posted[0]"
+    samples = [ethtool({"rx_bytes[0]": 1} | dict(zip(names, counts)), "gve") for counts in [
+        (0, 90000, 0), (0, 95000, 5000), (0, 95000, 5300), (7, 95020, 5300), (7, 0, 0), (7, 9, 9)]]
+    assert history(tmp_path, "queue", "eth0/rx0", "drops:rate", *samples) == [
+        5000, 300, 27, None, 9]
+
+
+def test_overlapping_drops_against_a_model(tmp_path):
+    chance = random.Random(17)
+    names = [f"{name}[{n}]" for n in (0, 1)
+             for name in ("rx_queue_drop_cnt", "rx_no_buffers_posted")]
+    gains = [[chance.choice([0, chance.randrange(9999)]) for _ in names] for _ in range(20)]
+    samples = [ethtool({"rx_dropped_pkt[0]": 0, "rx_dropped_pkt[1]": 0}
+                       | dict(zip(names, map(sum, zip(*gains[:n + 1])))), "gve") for n in range(20)]
+    assert column(tmp_path, "drops:delta", *samples) == [
+        {"rx0": max(each[:2]), "rx1": max(each[2:])} for each in gains[1:]]
+
+
+def test_what_the_whole_card_loses(tmp_path):
+    samples = [ethtool({"pps_allowance_exceeded": pps, "conntrack_allowance_exceeded": conntrack,
+                        "conntrack_allowance_available": 900 * pps}, "ena")
+               for pps, conntrack in [(9000, 0), (9001, 2000), (9001, 2000), (0, 90000)]]
+    assert history(tmp_path, "net", "eth0", "card.drops:rate", *samples) == [2001, 0, None]
+    assert history(tmp_path, "net", "eth0", "card.cause", *samples[:3]) == [
+        "conntrack_allowance_exceeded", None]
+
+
+def test_statistics_that_move_once_a_second(tmp_path):
+    def sample(n):
+        counts = {f"[{queue}]: rx_{cast}cast_packets": pace * (n // 2) * (cast == "u")
+                  for queue, pace in enumerate((3000, 1000)) for cast in "umb"}
+        return ethtool(counts, "bnxt_en") | uptime(FIRST_UPTIME + n / 2)
+
+    samples = [sample(n) for n in range(2, 9)]
+    for table, key, field, steady in [
+            ("queue", "eth0/rx0", "packets:rate", 3000), ("queue", "eth0/rx0", "share.pct", 75),
+            ("nicstat", "eth0/[1]: rx_ucast_packets", "value:rate", 1000)]:
+        assert history(tmp_path, table, key, field, *samples) == [None] + [steady] * 5
 
 
 def test_sources_are_merged_field_by_field(tmp_path):

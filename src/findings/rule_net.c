@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/scan.h"
+#include "base/text.h"
 #include "findings/rule.h"
 
 static bool receives(struct place queue)
@@ -102,15 +103,21 @@ static bool is_of_side(struct place queue, const void *context)
 	return net && side->net && !strcmp(net, side->net) && receives(queue) == side->rx;
 }
 
-/* A queue that counts the same drops is the better answer to where. */
-static enum verdict judge_side(struct look *look, bool rx)
+/* A queue that counts the same drops, in that figure, is the better answer to where. */
+static bool a_queue_explains(const struct look *look, bool rx, const char *figure)
 {
 	struct side side = { place_text(look->row, "name"), rx };
-	struct place queue = look_most(look, "queue", "drops.driver:rate", is_of_side, &side);
+	struct place queue = look_most(look, "queue", figure, is_of_side, &side);
+
+	return 2 * place_number(queue, figure) >= look->value &&
+	       place_number(queue, "drops:rate") >= look->thresholds[FINDING_DROPS];
+}
+
+static enum verdict judge_side(struct look *look, bool rx)
+{
 	const char *name = look_name(look, look->row), *count = look_count(look, look->value);
 
-	if (2 * place_number(queue, "drops.driver:rate") >= look->value &&
-	    place_number(queue, "drops:rate") >= look->thresholds[FINDING_DROPS])
+	if (a_queue_explains(look, rx, "drops.driver:rate"))
 		return VERDICT_CLEAR;
 	if (rx)
 		look_say(look, N_("%s drops %s packets/s on receiving"),
@@ -132,6 +139,47 @@ static enum verdict judge_tx_drops(struct look *look)
 	return judge_side(look, false);
 }
 
+static enum verdict judge_qdisc(struct look *look)
+{
+	if (a_queue_explains(look, false, "drops.qdisc:rate"))
+		return VERDICT_CLEAR;
+	look_say(look, N_("%s drops %s packets/s in its qdisc"),
+		 N_("%s dropped %s packets/s in its qdisc"), look_name(look, look->row),
+		 look_count(look, look->value));
+	return weigh_drops(look, place_number(look->row, "tx.packets:rate"), false);
+}
+
+/* EC2 queues some of what is over its limits on bandwidth and packets, and counts both alike. */
+static bool may_only_delay(const char *cause)
+{
+	return text_has_prefix(cause, (const char *[]){ "bw_", "pps_", NULL });
+}
+
+/* EC2's limits apply to both directions. The other statistics are of receiving. */
+static double packets_beside(struct place net, const char *cause)
+{
+	double rx = place_number(net, "rx.packets:rate"), tx = place_number(net, "tx.packets:rate");
+
+	return strstr(cause, "allowance") ? rx + tx : rx;
+}
+
+static enum verdict judge_card(struct look *look)
+{
+	const char *cause = place_text(look->row, "card.cause");
+	const char *name = look_name(look, look->row), *count = look_count(look, look->value);
+
+	if (!cause)
+		return VERDICT_UNKNOWN;
+	if (may_only_delay(cause))
+		look_say(look, N_("%s drops or delays %s packets/s, counted as %s"),
+			 N_("%s dropped or delayed %s packets/s, counted as %s"), name, count,
+			 cause);
+	else
+		look_say(look, N_("%s drops %s packets/s, counted as %s"),
+			 N_("%s dropped %s packets/s, counted as %s"), name, count, cause);
+	return weigh_drops(look, packets_beside(look->row, cause), true);
+}
+
 static enum verdict judge_backlog(struct look *look)
 {
 	look_say(look, N_("CPU %.0f drops %s packets/s from its full backlog"),
@@ -147,6 +195,10 @@ const struct rule net_rules[] = {
 	  .bursty = true },
 	{ FINDING_DROPS, .table = "net", .figure = "tx.drops:rate", .judge = judge_tx_drops,
 	  .bursty = true },
+	{ FINDING_DROPS, .table = "net", .figure = "qdisc.drops:rate", .judge = judge_qdisc,
+	  .bursty = true },
+	{ FINDING_DROPS, .table = "net", .figure = "card.drops:rate", .judge = judge_card,
+	  .bursty = true, .optional = true },
 	{ FINDING_DROPS, .table = "queue", .figure = "drops:rate", .judge = judge_queue_drops,
 	  .bursty = true, .optional = true, .inputs = "queue/packets" },
 	{ FINDING_DROPS, .table = "cpu", .figure = "softnet.dropped:rate", .judge = judge_backlog,

@@ -147,36 +147,73 @@ static void take_class_counts(struct netqueue *queue, const struct nlattr *nest)
 	}
 }
 
-/* The classes of its children, and those of any other root qdisc, are in the same dump. */
-static void take_class(void *context, const struct nlmsghdr *message)
+bool netqueue_has_class_per_queue(const char *kind)
 {
-	const struct visit *to = context;
-	const struct tcmsg *class = mnl_nlmsg_get_payload(message);
-	const struct nlattr *attribute, *counts = NULL;
-	char kind[sizeof("mq")] = "";
+	return !strcmp(kind, "mq") || !strcmp(kind, "mqprio") || !strcmp(kind, "taprio");
+}
 
-	if (mnl_nlmsg_get_payload_len(message) < sizeof(*class) || class->tcm_parent != TC_H_ROOT)
-		return;
-	mnl_attr_for_each(attribute, message, sizeof(*class))
+bool netqueue_holds_packets(const char *kind)
+{
+	return strcmp(kind, "noqueue") != 0 && strcmp(kind, "noop") != 0;
+}
+
+/* Reads a class or a qdisc as queue 0. False unless it has counts, and a kind that is `wanted`. */
+static bool parse_tc(const struct nlmsghdr *message, bool (*wanted)(const char *),
+		     struct netqueue *queue)
+{
+	const struct tcmsg *header = mnl_nlmsg_get_payload(message);
+	const struct nlattr *attribute;
+	const char *kind = "";
+
+	if (mnl_nlmsg_get_payload_len(message) < sizeof(*header))
+		return false;
+	mnl_attr_for_each(attribute, message, sizeof(*header))
 	{
 		uint16_t type = mnl_attr_get_type(attribute);
 
-		if (type == TCA_KIND) {
-			unpack(attribute, kind, sizeof(kind));
-		} else if (type == TCA_STATS2) {
-			counts = attribute;
-			break;
-		}
+		if (type == TCA_KIND && !mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING))
+			kind = mnl_attr_get_str(attribute);
+		if (type != TCA_STATS2 || !wanted(kind))
+			continue;
+		*queue = netqueue_blank(NETIF_TX, 0);
+		queue->ifindex = (uint64_t)header->tcm_ifindex;
+		queue->root = (uint16_t)(header->tcm_handle >> 16);
+		take_class_counts(queue, attribute);
+		return true;
 	}
-	if (!counts || memcmp(kind, "mq", sizeof(kind)) != 0)
-		return;
-	struct netqueue queue = netqueue_blank(NETIF_TX, TC_H_MIN(class->tcm_handle) - 1);
+	return false;
+}
 
-	queue.ifindex = (uint64_t) class->tcm_ifindex;
-	queue.root = (uint16_t)(class->tcm_handle >> 16);
+/* The classes of its children are in the same dump, as are mqprio's sums for traffic classes. */
+static void take_class(void *context, const struct nlmsghdr *message)
+{
+	enum { FIRST_TRAFFIC_CLASS = 0xffe0 };
+	const struct visit *to = context;
+	const struct tcmsg *class = mnl_nlmsg_get_payload(message);
+	struct netqueue queue;
+
+	if (!parse_tc(message, netqueue_has_class_per_queue, &queue) ||
+	    TC_H_MIN(class->tcm_handle) >= FIRST_TRAFFIC_CLASS)
+		return;
+	queue.index = TC_H_MIN(class->tcm_handle) - 1;
 	queue.leaf = (uint16_t)(class->tcm_info >> 16);
-	take_class_counts(&queue, counts);
 	to->visit(to->context, &queue);
+}
+
+static void take_root(void *context, const struct nlmsghdr *message)
+{
+	const struct visit *to = context;
+	const struct tcmsg *qdisc = mnl_nlmsg_get_payload(message);
+	struct netqueue queue;
+
+	if (parse_tc(message, netqueue_holds_packets, &queue) && qdisc->tcm_parent == TC_H_ROOT)
+		to->visit(to->context, &queue);
+}
+
+int netqueue_dump_roots(struct netqueue_sockets *sockets, netqueue_visitor *visit, void *context)
+{
+	netlink_request(&sockets->route, RTM_GETQDISC, sizeof(struct tcmsg));
+	return netlink_dump(&sockets->route, take_root, &(struct visit){ visit, context });
 }
 
 int netqueue_dump_classes(struct netqueue_sockets *sockets, uint64_t ifindex,

@@ -1,6 +1,7 @@
 /*
- * The two counts by queue that netlink has: the drivers' own (qstats, since Linux 6.9), and those
- * of the classes of an `mq` qdisc. Neither needs privilege. Dumps return 0 or an errno value.
+ * The counts that netlink has: the drivers' own by queue (qstats, since Linux 6.9), those of the
+ * classes of an `mq` qdisc, and those of a root qdisc. None needs privilege. Dumps return 0 or an
+ * errno value.
  */
 #ifndef DRILLTOP_OS_NETQUEUE_H
 #define DRILLTOP_OS_NETQUEUE_H
@@ -50,10 +51,16 @@ bool netqueue_watch(struct netlink *notices, void (*changed)(void *, uint64_t if
 /* Every queue of every interface that is up and whose driver keeps qstats. */
 int netqueue_dump_qstats(struct netqueue_sockets *sockets, netqueue_visitor *visit, void *context);
 /*
- * A class for each transmit queue that was allocated, in use or not. Drops have 32 bits, and so
- * have packets before Linux 5.5.
+ * Under mq, mqprio or taprio, a class for each transmit queue that was allocated, in use or not.
+ * Drops have 32 bits, and so have packets before Linux 5.5.
  */
 int netqueue_dump_classes(struct netqueue_sockets *sockets, uint64_t ifindex,
 			  netqueue_visitor *visit, void *context);
+/* The root qdisc of every interface that has one, as if it were the class of queue 0. */
+int netqueue_dump_roots(struct netqueue_sockets *sockets, netqueue_visitor *visit, void *context);
+
+/* These take a qdisc's kind, such as "tbf". */
+bool netqueue_has_class_per_queue(const char *kind);
+bool netqueue_holds_packets(const char *kind);
 
 #endif

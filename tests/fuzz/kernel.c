@@ -7,6 +7,7 @@
 #include <libmnl/libmnl.h>
 #include <linux/ethtool.h>
 #include <linux/genetlink.h>
+#include <linux/rtnetlink.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <sanitizer/asan_interface.h>
@@ -15,7 +16,19 @@
 
 #include "fuzz.h"
 
-enum kind { NOTICE = 1, FAMILY, QSTATS, CLASSES, ABOUT, CHANNELS, COUNT, NAMES, VALUES, KINDS };
+enum kind {
+	NOTICE = 1,
+	FAMILY,
+	QSTATS,
+	CLASSES,
+	ABOUT,
+	CHANNELS,
+	COUNT,
+	NAMES,
+	VALUES,
+	QDISCS,
+	KINDS
+};
 /* The program writes its next request over the start of an answer. */
 enum { REQUEST_ROOM = 64 };
 /* How much of an ethtool answer may be left to be zeros. Without a limit, long lists take minutes.
@@ -79,9 +92,10 @@ int fuzz_socket_close(struct mnl_socket *socket)
 ssize_t fuzz_socket_send(struct mnl_socket *socket, const struct nlmsghdr *request, size_t size)
 {
 	socket->sequence = request->nlmsg_seq;
-	socket->asked = socket->bus == NETLINK_ROUTE          ? CLASSES
-			: request->nlmsg_type == GENL_ID_CTRL ? FAMILY
-							      : QSTATS;
+	if (socket->bus == NETLINK_ROUTE)
+		socket->asked = request->nlmsg_type == RTM_GETQDISC ? QDISCS : CLASSES;
+	else
+		socket->asked = request->nlmsg_type == GENL_ID_CTRL ? FAMILY : QSTATS;
 	return (ssize_t)size;
 }
 

@@ -11,6 +11,7 @@ libcore_a_SOURCES += \
 	src/readers/nic/interfaces.c src/readers/nic/interfaces.h \
 	src/readers/nic/irqs.c src/readers/nic/irqs.h \
 	src/readers/nic/live.c src/readers/nic/live.h \
+	src/readers/nic/losses.c src/readers/nic/losses.h \
 	src/readers/nic/merge.c src/readers/nic/merge.h \
 	src/readers/nic/nic.c src/readers/nic/nic.h \
 	src/readers/nic/nicstat.c src/readers/nic/nicstat.h \

@@ -18,6 +18,7 @@ void card_free(struct card *card)
 	statistics_free(&card->list);
 	for (int i = 0; i < SOURCE_COUNT; i++)
 		counts_free(&card->sources[i]);
+	counts_free(&card->qdisc);
 	for (int dir = 0; dir < NETIF_DIRS; dir++)
 		free(card->irqs[dir].at);
 	free(card);
@@ -28,16 +29,10 @@ bool card_has_flag(const struct card *card, enum driver_flag flag)
 	return card->list.driver && card->list.driver->flags & flag;
 }
 
-bool card_has_qstats(const struct card *card)
-{
-	const struct counts *qstats = &card->sources[SOURCE_QSTATS];
-
-	return !counts_are_empty(qstats) || qstats->had[NETIF_RX] || qstats->had[NETIF_TX];
-}
-
 bool card_has_counts(const struct card *card)
 {
-	return card->list.uses.count || card_has_qstats(card) ||
+	return statistics_are_of_use(&card->list) ||
+	       counts_are_expected(&card->sources[SOURCE_QSTATS]) ||
 	       !counts_are_empty(&card->sources[SOURCE_MQ]);
 }
 
@@ -54,7 +49,7 @@ static bool device_counts_drops(const struct card *card)
 }
 
 /*
- * A qdisc drops packets that the interface never counts, and hardware may bring the interface's
+ * An mq drops packets that the interface never counts, and hardware may bring the interface's
  * counters up to date only every few seconds. Those of virtio_net and ifb are the sums of their
  * queues', made as they are read.
  */

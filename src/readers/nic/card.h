@@ -17,6 +17,7 @@ enum card_source { SOURCE_QSTATS, SOURCE_ETHTOOL, SOURCE_MQ, SOURCE_COUNT };
 enum card_plan {
 	PLAN_NOTHING,
 	PLAN_DRIVER,   /* `about` alone */
+	PLAN_QDISC,    /* the root's counts, which are part of each plan below */
 	PLAN_CHANNELS, /* whether they are as before; if not, it becomes PLAN_QUEUES */
 	PLAN_QUEUES,
 	PLAN_WHOLE_LIST, /* the statistics too, even if none is of a queue */
@@ -29,6 +30,7 @@ struct card {
 	struct statistics list;
 	int problem; /* an errno value if this sample failed to read the list */
 	struct counts sources[SOURCE_COUNT];
+	struct counts qdisc;              /* the root's, as transmit queue 0 */
 	uint32_t in_use[NETIF_DIRS];      /* queues; 0 if unknown */
 	ARRAY(uint32_t) irqs[NETIF_DIRS]; /* by queue; NONE if unknown */
 	bool in_sysfs;
@@ -51,9 +53,7 @@ struct card *card_new(const char *name, uint64_t ifindex);
 void card_free(struct card *card);
 
 bool card_has_flag(const struct card *card, enum driver_flag flag);
-/* Or had them until the last dump. */
-bool card_has_qstats(const struct card *card);
-/* Whether any source has figures of its queues. */
+/* Whether any source has figures of its queues, or of what the card loses. */
 bool card_has_counts(const struct card *card);
 /* Whether the interface's counters are a probe for its queues: they move if a queue's packets do.
  */

@@ -44,4 +44,10 @@ static inline bool counts_are_empty(const struct counts *counts)
 	return !counts->queues[NETIF_RX].count && !counts->queues[NETIF_TX].count;
 }
 
+/* Whether this read or the one before had any. */
+static inline bool counts_are_expected(const struct counts *counts)
+{
+	return !counts_are_empty(counts) || counts->had[NETIF_RX] || counts->had[NETIF_TX];
+}
+
 #endif

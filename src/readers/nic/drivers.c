@@ -13,6 +13,10 @@
 #define DROPS(pattern) TERM(pattern, NETQUEUE_DROPS, WAYS_BOTH)
 #define RX_DROPS(pattern) TERM(pattern, NETQUEUE_DROPS, WAYS_RX)
 #define TX_DROPS(pattern) TERM(pattern, NETQUEUE_DROPS, WAYS_TX)
+#define SOME_RX_DROPS(pattern_) \
+	{ \
+		.pattern = (pattern_), .figure = NETQUEUE_DROPS, .ways = WAYS_RX, .overlaps = true \
+	}
 #define STOPS(pattern) TERM(pattern, NETQUEUE_STOPS, WAYS_TX)
 #define EXISTS(pattern) TERM(pattern, NETQUEUE_FIGURES, WAYS_BOTH)
 #define IRQ(pattern_, ways_) \
@@ -58,7 +62,10 @@ const struct driver drivers[] = {
 	    STOPS("queue_<n>_tx_queue_stop") },
 	  .irqs = { IRQ("<net>-Tx-Rx-<n>", WAYS_BOTH) } },
 	{ "gve",
-	  { BYTES("<dir>_bytes[<n>]"), RX_DROPS("rx_dropped_pkt[<n>]"), STOPS("tx_stop[<n>]") },
+	  { BYTES("<dir>_bytes[<n>]"), RX_DROPS("rx_dropped_pkt[<n>]"), STOPS("tx_stop[<n>]"),
+	    SOME_RX_DROPS("rx_queue_drop_cnt[<n>]"), SOME_RX_DROPS("rx_no_buffers_posted[<n>]"),
+	    SOME_RX_DROPS("rx_drops_packet_over_mru[<n>]"),
+	    SOME_RX_DROPS("rx_drops_invalid_checksum[<n>]") },
 	  .irqs = { IRQ("gve-ntfy-blk<n>@pci:<bus>", WAYS_BOTH),
 		    IRQ("<net>-ntfy-block.<n>", WAYS_BOTH) },
 	  .flags = DRIVER_IRQ_HALVES },
@@ -102,6 +109,23 @@ const struct driver_irq driver_common_irqs[] = {
 	IRQ("i40e-<net>-TxRx-<n>", WAYS_BOTH),
 	IRQ("iavf-<net>-TxRx-<n>", WAYS_BOTH),
 	IRQ(NULL, WAYS_BOTH),
+};
+
+const char *const driver_losses[] = {
+	/* ena: what is over the instance's limits. The first three count packets that were held up
+	   too. */
+	"bw_in_allowance_exceeded",
+	"bw_out_allowance_exceeded",
+	"pps_allowance_exceeded",
+	"conntrack_allowance_exceeded",
+	"linklocal_allowance_exceeded",
+	"rx_discards_phy",       /* mlx5_core */
+	"rx_no_dma_resources",   /* ixgbe */
+	"port.rx_dropped",       /* i40e */
+	"port.rx_discards",      /* the same, as it was later named */
+	"rx_dropped.nic",        /* ice */
+	"hc_rx_discards_no_wqe", /* mana */
+	NULL,
 };
 
 bool driver_is_called(const struct driver *driver, const char *name)

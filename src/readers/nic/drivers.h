@@ -19,6 +19,9 @@ struct driver_term {
 	const char *pattern;
 	enum netqueue_figure figure; /* NETQUEUE_FIGURES: it shows only that there is a queue */
 	enum ways ways;
+	/* Such terms may count the same packets, so only the one that gains most is added, if any.
+	 */
+	bool overlaps;
 };
 
 struct driver_irq {
@@ -49,6 +52,8 @@ extern const struct driver drivers[];
 extern const size_t driver_count;
 /* The interrupts' names that any driver may use. A NULL pattern ends them. */
 extern const struct driver_irq driver_common_irqs[];
+/* Statistics of any driver for what the whole card loses, and no queue counts. NULL ends them. */
+extern const char *const driver_losses[];
 
 bool driver_is_called(const struct driver *driver, const char *name);
 

@@ -85,6 +85,8 @@ static void follow_notices(struct interfaces *all)
 static enum card_plan plan_for(const struct interface *interface)
 {
 	const struct card *card = interface->card;
+	/* A qdisc drops packets that the interface never counts, so it has no probe. */
+	enum card_plan at_rest = counts_are_expected(&card->qdisc) ? PLAN_QDISC : PLAN_NOTHING;
 
 	if (!interface->queues_wanted && !interface->stats_wanted)
 		return card->identified ? PLAN_NOTHING : PLAN_DRIVER;
@@ -93,11 +95,11 @@ static enum card_plan plan_for(const struct interface *interface)
 	if (interface->examine || interface->refresh || !card->identified || card->problem)
 		return PLAN_QUEUES;
 	if (!card_has_counts(card))
-		return PLAN_NOTHING;
+		return at_rest;
 	if (interface->moved || !card_moves_with_interface(card))
 		return PLAN_QUEUES;
 	if (!interface->watched)
-		return PLAN_NOTHING;
+		return at_rest;
 	/* A software driver's queues count nothing that the interface does not. */
 	return card_has_flag(card, DRIVER_SOFTWARE) ? PLAN_CHANNELS : PLAN_QUEUES;
 }
@@ -132,6 +134,11 @@ static bool still_serves(const struct interface *interface)
 	       (!interface->stats_wanted || interface->card->plan == PLAN_WHOLE_LIST);
 }
 
+static bool leaves_queues_unread(const struct card *card)
+{
+	return card->plan == PLAN_QDISC || card->plan == PLAN_CHANNELS;
+}
+
 static void take_back(struct interfaces *all, struct nic_live *live, const struct root *root,
 		      bool answered)
 {
@@ -150,7 +157,7 @@ static void take_back(struct interfaces *all, struct nic_live *live, const struc
 		if (!answered || !still_serves(interface)) {
 			interface->examine |= card->examined || card->reshaped;
 			interface->refresh = true;
-		} else if (card->plan == PLAN_CHANNELS && !interface->refresh) {
+		} else if (leaves_queues_unread(card) && !interface->refresh) {
 			interface->outcome = CARD_AT_REST;
 		} else if (card->plan >= PLAN_QUEUES) {
 			nic_live_finish(live, root, card);

@@ -28,9 +28,9 @@ static void release(void *data)
 	buf_free(&live->names);
 }
 
-void nic_live_begin(struct nic_live *live, const struct sample *sample, bool qstats_wanted)
+void nic_live_begin(struct nic_live *live, const struct sample *sample, bool queues_wanted)
 {
-	live->qstats_wanted = qstats_wanted;
+	live->queues_wanted = queues_wanted;
 	live->exact = sample->demand->freshness == FRESH_EXACT;
 	live->interval = sample->store->interval;
 	live->fixed_time = sample->root->real_proc ? -1 : sample_time(sample);
@@ -167,37 +167,62 @@ static void read_card(struct nic_live *live, struct card *card)
 {
 	if (card->examined || !counts_are_empty(&card->sources[SOURCE_MQ]))
 		read_classes(live, card);
-	if (card->examined || card->problem || card->list.uses.count ||
+	if (card->examined || card->problem || statistics_are_of_use(&card->list) ||
 	    (card->plan == PLAN_WHOLE_LIST && card->list.values.count))
 		read_statistics(live, card);
 	card->slow = (card->pace.backed_off && card->list.uses.count) ||
-		     (live->qstats_pace.backed_off && card_has_qstats(card));
+		     (live->qstats_pace.backed_off &&
+		      counts_are_expected(&card->sources[SOURCE_QSTATS]));
 }
 
-/* The cards that a dump of qstats is for. */
+/* A source that answers for all interfaces at once. */
+struct dump {
+	struct counts *(*counts_of)(struct card *card);
+	int (*run)(struct netqueue_sockets *sockets, netqueue_visitor *visit, void *context);
+	netqueue_visitor *take; /* given a card's counts */
+	enum card_plan least_plan;
+};
+
+static struct counts *qstats_of(struct card *card)
+{
+	return &card->sources[SOURCE_QSTATS];
+}
+
+static struct counts *qdisc_of(struct card *card)
+{
+	return &card->qdisc;
+}
+
+static const struct dump qstats_dump = { qstats_of, netqueue_dump_qstats, counts_take,
+					 PLAN_QUEUES };
+static const struct dump qdiscs_dump = { qdisc_of, netqueue_dump_roots, counts_take_class,
+					 PLAN_QDISC };
+
+/* The cards that a dump is for. */
 struct directory {
+	const struct dump *dump;
 	ARRAY(struct counts *) counts;
 	struct map by_ifindex;
 };
 
-static void take_qstats(void *context, const struct netqueue *queue)
+static void deliver(void *context, const struct netqueue *queue)
 {
 	const struct directory *directory = context;
 	uint32_t found = map_get(&directory->by_ifindex, queue->ifindex);
 
 	if (found != NONE)
-		counts_take(directory->counts.at[found], queue);
+		directory->dump->take(directory->counts.at[found], queue);
 }
 
-static void dump_qstats(struct nic_live *live, struct directory *directory)
+static void run_dump(struct nic_live *live, struct directory *directory, struct pace *pace)
 {
 	for (size_t i = 0; i < directory->counts.count; i++)
 		counts_begin(directory->counts.at[i], 0);
 	int64_t start = read_time(live);
-	int problem = netqueue_dump_qstats(&live->sockets, take_qstats, directory);
+	int problem = directory->dump->run(&live->sockets, deliver, directory);
 	int64_t end = read_time(live);
 
-	pace_note(&live->qstats_pace, end - start, live->interval);
+	pace_note(pace, end - start, live->interval);
 	for (size_t i = 0; i < directory->counts.count; i++) {
 		struct counts *counts = directory->counts.at[i];
 
@@ -208,23 +233,24 @@ static void dump_qstats(struct nic_live *live, struct directory *directory)
 	}
 }
 
-/* A driver can only come to have qstats by a change that has its card examined. */
-static void read_qstats(struct nic_live *live)
+/* A card can only come to have such counts by a change that has it examined. */
+static void read_dump(struct nic_live *live, const struct dump *dump, struct pace *pace)
 {
-	struct directory directory = { 0 };
+	struct directory directory = { .dump = dump };
 
 	for (size_t i = 0; i < live->cards.count; i++) {
 		struct card *card = live->cards.at[i];
+		struct counts *counts = dump->counts_of(card);
+		bool may_have_any = card->examined || counts_are_expected(counts);
 
-		if (card->plan < PLAN_QUEUES || !(card->examined || card_has_qstats(card)))
+		if (card->plan < dump->least_plan || !may_have_any)
 			continue;
-		card->sources[SOURCE_QSTATS].stale = true;
+		counts->stale = true;
 		map_put(&directory.by_ifindex, card->ifindex, (uint32_t)directory.counts.count);
-		/* NOLINTNEXTLINE(bugprone-sizeof-expression) */
-		ARRAY_PUSH(directory.counts, &card->sources[SOURCE_QSTATS]);
+		ARRAY_PUSH(directory.counts, counts); /* NOLINT(bugprone-sizeof-expression) */
 	}
-	if (directory.counts.count && may_read(live, &live->qstats_pace))
-		dump_qstats(live, &directory);
+	if (directory.counts.count && may_read(live, pace))
+		run_dump(live, &directory, pace);
 	free(directory.counts.at);
 	map_free(&directory.by_ifindex);
 }
@@ -234,8 +260,10 @@ static void work(void *data)
 	struct nic_live *live = data;
 	uint32_t channels[NETIF_DIRS];
 
-	if (live->qstats_wanted)
-		read_qstats(live);
+	if (live->queues_wanted) {
+		read_dump(live, &qstats_dump, &live->qstats_pace);
+		read_dump(live, &qdiscs_dump, &live->qdiscs_pace);
+	}
 	for (size_t i = 0; i < live->cards.count; i++) {
 		struct card *card = live->cards.at[i];
 

@@ -12,14 +12,14 @@
 
 struct nic_live {
 	ARRAY(struct card *) cards; /* those to fill in, which it owns while it has them */
-	bool qstats_wanted;
+	bool queues_wanted;
 	bool exact; /* no source is backed off from */
 	int64_t interval;
 	int64_t fixed_time; /* of every read where /proc is no procfs; else -1 */
 
 	struct ethtool ethtool;
 	struct netqueue_sockets sockets;
-	struct pace qstats_pace;
+	struct pace qstats_pace, qdiscs_pace;
 	struct buf names;
 	int64_t cost; /* of the last request for values */
 };
@@ -29,7 +29,7 @@ extern const struct slow_kind nic_live_kind;
 
 void nic_live_init(struct nic_live *live);
 /* Before the work. */
-void nic_live_begin(struct nic_live *live, const struct sample *sample, bool qstats_wanted);
+void nic_live_begin(struct nic_live *live, const struct sample *sample, bool queues_wanted);
 /* After the work, for each card: adds what sysfs says, which takes no such lock. */
 void nic_live_finish(const struct nic_live *live, const struct root *root, struct card *card);
 

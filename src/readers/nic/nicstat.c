@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "model/steps.h"
+
 static const struct table_spec nicstat_table = {
 	.name = "nicstat",
 	.title = N_("Driver statistics"),
@@ -41,6 +43,7 @@ struct nicstat_row {
 	uint64_t identity; /* of its label */
 	uint32_t slot;
 	bool gauge, surely_counts;
+	struct steps steps;
 };
 
 void nicstat_declare(struct schema *schema, const char *reader)
@@ -146,10 +149,11 @@ static void relabel(const struct group_ref *group, struct nicstat_rows *rows,
 			row = old.rows.at[place];
 			old.rows.at[place].slot = NONE;
 		} else {
-			row = (struct nicstat_row){ map_text_key(label),
-						    row_add(group->table, BORN_UNSEEN),
-						    has_word(name, gauge_words),
-						    has_word(name, counter_words) };
+			row = (struct nicstat_row){ .identity = map_text_key(label),
+						    .slot = row_add(group->table, BORN_UNSEEN),
+						    .gauge = has_word(name, gauge_words),
+						    .surely_counts =
+							    has_word(name, counter_words) };
 		}
 		put_names(group, row.slot, card->name, label);
 		ARRAY_PUSH(rows->rows, row);
@@ -165,6 +169,7 @@ void nicstat_put(const struct group_ref *group, struct nicstat_rows *rows, const
 		 bool renamed)
 {
 	const struct counts *source = &card->sources[SOURCE_ETHTOOL];
+	bool in_steps = steps_are_taken_by(card->about.driver);
 
 	if (renamed || rows->version != card->list.version)
 		relabel(group, rows, card);
@@ -174,10 +179,14 @@ void nicstat_put(const struct group_ref *group, struct nicstat_rows *rows, const
 		uint64_t now = source->stale ? MISSING : card->list.values.at[i];
 
 		row->gauge |= old != MISSING && now < old && !row->surely_counts && !card->reshaped;
+		bool spread = in_steps && !row->gauge;
+
+		if (spread)
+			now = steps_spread(&row->steps, now, source->time);
 		group_put(group, row->slot, source->time,
 			  (uint64_t[STAT_FIELDS]){ [STAT_VALUE] = now });
 		group_put_text(group, row->slot, STAT_KIND, row->gauge ? "gauge" : "counter");
-		if (row->gauge || card->reshaped)
+		if (row->gauge || card->reshaped || (spread && !steps_have_rate(&row->steps)))
 			group_restart(group, row->slot);
 	}
 }

@@ -3,16 +3,21 @@
 
 #include "base/scan.h"
 #include "model/freshness.h"
+#include "model/steps.h"
 #include "model/total.h"
+#include "readers/nic/losses.h"
 #include "readers/nic/merge.h"
 #include "readers/nic/queue_fields.h"
 
 enum { TRAFFIC_FIGURES = 1 << NETQUEUE_PACKETS | 1 << NETQUEUE_BYTES };
+/* The figures that come first, and that a driver may give. */
+enum { DRIVER_COUNTERS = NETQUEUE_STOPS + 1 };
 
 struct queue_row {
 	uint32_t slot; /* NONE in a gap in the numbering */
 	uint32_t irq;
 	struct merged last;
+	struct steps steps[DRIVER_COUNTERS]; /* if the driver's move in steps */
 };
 
 /* One direction of one interface, over this interval. */
@@ -61,6 +66,23 @@ static void put_trouble(const struct group_ref *group, uint32_t slot, int64_t ti
 	};
 
 	group_put(group, slot, time, values);
+}
+
+/* Returns a bit for each figure that has no rate yet. */
+static unsigned spread_steps(const struct card *card, struct queue_row *row, struct merged *now)
+{
+	unsigned breaks = merge_breaks(&row->last, now), waiting = 0;
+
+	for (int i = 0; i < DRIVER_COUNTERS; i++) {
+		if (now->from[i] >= SOURCE_MQ)
+			continue;
+		if (breaks >> i & 1)
+			row->steps[i] = (struct steps){ 0 };
+		now->of[i] =
+			steps_spread(&row->steps[i], now->of[i], card->sources[now->from[i]].time);
+		waiting |= (unsigned)!steps_have_rate(&row->steps[i]) << i;
+	}
+	return waiting;
 }
 
 /* Returns when the traffic was read. */
@@ -124,12 +146,19 @@ static void put_row(const struct queue_pass *pass, enum netif_dir dir, size_t in
 		return;
 	}
 	if (born)
-		*row = (struct queue_row){ row_add(traffic->table, BORN_UNSEEN), NONE, now };
+		*row = (struct queue_row){ .slot = row_add(traffic->table, BORN_UNSEEN),
+					   .irq = NONE,
+					   .last = now };
+	unsigned waiting = steps_are_taken_by(pass->card->about.driver)
+				   ? spread_steps(pass->card, row, &now)
+				   : 0;
+
 	if (refresh)
 		put_identity(pass, row->slot, dir, index);
 	if (refresh || now.sources != row->last.sources)
 		group_put_text(&groups[QUEUE_ID], row->slot, ID_SOURCE, merge_source_name(&now));
 	sums->time = put_figures(pass, row, &now, refresh);
+	restart_figures(groups, row->slot, waiting);
 	row->last = now;
 
 	uint64_t gained = total_add(&sums->packets, traffic, row->slot, TRAFFIC_PACKETS, 0);
@@ -321,6 +350,7 @@ void queue_put(const struct queue_pass *pass)
 		put_irqs(pass, dir);
 	}
 	put_net(pass, sums);
+	losses_put(pass);
 }
 
 void queue_confirm(const struct queue_pass *pass)
@@ -337,6 +367,8 @@ void queue_confirm(const struct queue_pass *pass)
 	}
 	group_confirm(&groups[QUEUE_NET], pass->net_slot, time);
 	pass->rows->gained = false;
+	if (counts_are_expected(&pass->card->qdisc))
+		losses_put(pass);
 }
 
 void queue_put_unanswered(const struct queue_pass *pass)
@@ -354,6 +386,9 @@ void queue_put_unanswered(const struct queue_pass *pass)
 				    group_wanted(&groups[group], pass->sample))
 					group_fail(&groups[group], way->rows.at[i].slot, ETIMEDOUT);
 	}
+	for (int group = QUEUE_NET_QDISC; group < QUEUE_GROUPS; group++)
+		if (group_wanted(&groups[group], pass->sample))
+			group_fail(&groups[group], pass->net_slot, ETIMEDOUT);
 	if (!group_wanted(&groups[QUEUE_NET], pass->sample))
 		return;
 	values_clear(values, NET_NOTE);

@@ -11,7 +11,9 @@ enum queue_group {
 	QUEUE_SHARE,
 	QUEUE_BYTE_SHARE,
 	QUEUE_IRQ,
-	QUEUE_NET, /* in the table `net` */
+	QUEUE_NET, /* this and the rest are in the table `net` */
+	QUEUE_NET_QDISC,
+	QUEUE_NET_CARD,
 	QUEUE_GROUPS,
 };
 
@@ -55,7 +57,7 @@ struct queue_pass {
 };
 
 void queue_put(const struct queue_pass *pass);
-/* Says that nothing has moved, so that the card was not read. */
+/* Says that nothing has moved, so that only the card's root qdisc was read. */
 void queue_confirm(const struct queue_pass *pass);
 /* Leaves the rows, with their figures missing. It needs no card. */
 void queue_put_unanswered(const struct queue_pass *pass);

@@ -89,6 +89,19 @@ static const struct field_spec net_fields[] = {
 	SKEW("tx", "TXSKEW", N_("The busiest transmit queue's packet rate over the mean")),
 };
 
+static const struct field_spec qdisc_fields[] = {
+	DROPS("qdisc.drops", "QDROP", N_("Packets dropped by its root qdisc and those below")),
+	GAUGE("qdisc.backlog", "BACKLOG", UNIT_COUNT, N_("Packets waiting in those qdiscs")),
+};
+
+static const struct field_spec card_fields[] = {
+	[CARD_DROPS] = DROPS("card.drops", "CARDDROP",
+			     N_("Packets that the card lost or held up, and no queue counts")),
+	[CARD_CAUSE] =
+		TEXT("card.cause", "CAUSE", 28,
+		     N_("The driver's statistic that counted most of those in this interval")),
+};
+
 static const struct group_spec groups[] = {
 	[QUEUE_ID] = GROUP("queue", "id", id_fields, "net/counters"),
 	[QUEUE_TRAFFIC] = GROUP("queue", "traffic", traffic_fields, NULL),
@@ -97,6 +110,8 @@ static const struct group_spec groups[] = {
 	[QUEUE_BYTE_SHARE] = GROUP("queue", "byte_share", byte_share_fields, "queue/traffic"),
 	[QUEUE_IRQ] = GROUP("queue", "irq", irq_fields, NULL),
 	[QUEUE_NET] = GROUP("net", "queues", net_fields, "queue/traffic"),
+	[QUEUE_NET_QDISC] = GROUP("net", "qdisc", qdisc_fields, "queue/traffic"),
+	[QUEUE_NET_CARD] = GROUP("net", "card", card_fields, "queue/traffic"),
 };
 
 void queue_declare(struct schema *schema, const char *reader)

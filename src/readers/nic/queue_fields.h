@@ -18,5 +18,6 @@ enum {
 enum { IRQ_NUMBER, IRQ_CPUS };
 /* Each of the first three is two fields, for receiving and for sending. */
 enum { NET_QUEUES = 0, NET_PACKETS = 2, NET_PEAK = 4, NET_NOTE = 6 };
+enum { CARD_DROPS, CARD_CAUSE, CARD_FIELDS };
 
 #endif

@@ -9,6 +9,7 @@ void statistics_free(struct statistics *list)
 	buf_free(&list->names);
 	free(list->values.at);
 	free(list->uses.at);
+	free(list->losses.at);
 }
 
 const char *statistics_next_name(const char *name)
@@ -23,7 +24,7 @@ bool statistics_set_names(struct statistics *list, const struct buf *names)
 		return false;
 	buf_truncate(&list->names, 0);
 	buf_add(&list->names, buf_text(names), names->len);
-	list->values.count = list->uses.count = 0;
+	list->values.count = list->uses.count = list->losses.count = 0;
 	for (size_t i = 0; i < names->len; i++)
 		if (!names->data[i])
 			ARRAY_PUSH(list->values, MISSING);
@@ -37,9 +38,12 @@ static uint32_t terms_of(const struct driver *driver, enum netif_dir dir, unsign
 {
 	uint32_t terms = 0;
 
-	for (int i = 0; i < DRIVER_TERMS && driver->terms[i].pattern; i++)
-		if (driver->terms[i].figure == figure && ways_include(driver->terms[i].ways, dir))
+	for (int i = 0; i < DRIVER_TERMS && driver->terms[i].pattern; i++) {
+		const struct driver_term *term = &driver->terms[i];
+
+		if (term->figure == figure && ways_include(term->ways, dir) && !term->overlaps)
 			terms |= 1U << i;
+	}
 	return terms;
 }
 
@@ -101,9 +105,11 @@ void statistics_apply(struct statistics *list, const struct driver *driver)
 
 		if (term < 0)
 			continue;
-		struct statistic_use use = { i, (uint16_t)match.index,
-					     match.ways == WAYS_RX ? NETIF_RX : NETIF_TX,
-					     (uint8_t)driver->terms[term].figure };
+		struct statistic_use use = { .statistic = i,
+					     .queue = (uint16_t)match.index,
+					     .dir = match.ways == WAYS_RX ? NETIF_RX : NETIF_TX,
+					     .figure = (uint8_t)driver->terms[term].figure,
+					     .overlaps = driver->terms[term].overlaps };
 		uint32_t found = map_get(&terms_found, queue_key(&use));
 
 		found = found == NONE ? 0 : found;
@@ -153,6 +159,18 @@ static const struct driver *best_fit(struct statistics *list, const char *driver
 	return best;
 }
 
+static void find_losses(struct statistics *list)
+{
+	const char *name = buf_text(&list->names);
+
+	list->losses.count = 0;
+	for (uint32_t i = 0; i < list->values.count; i++, name = statistics_next_name(name))
+		for (const char *const *loss = driver_losses; *loss; loss++)
+			if (!strcmp(name, *loss))
+				ARRAY_PUSH(list->losses,
+					   (struct statistic_loss){ i, *loss, MISSING });
+}
+
 void statistics_interpret(struct statistics *list, const char *driver_name)
 {
 	const struct driver *best = best_fit(list, driver_name);
@@ -164,14 +182,56 @@ void statistics_interpret(struct statistics *list, const char *driver_name)
 	if (!best)
 		list->uses.count = 0;
 	list->driver = best;
+	find_losses(list);
 }
 
-void statistics_count(const struct statistics *list, struct counts *counts, bool reset)
+bool statistics_are_of_use(const struct statistics *list)
 {
+	return list->uses.count || list->losses.count;
+}
+
+static uint64_t gain_of(const struct statistics *list, const struct statistic_use *use)
+{
+	uint64_t value = list->values.at[use->statistic];
+
+	return value - MIN(use->last, value);
+}
+
+/* Of a queue's terms that overlap, credits the one that gained most with its gain. */
+static void credit_overlaps(struct statistics *list)
+{
+	struct map leader_of = { 0 };
+
+	for (uint32_t i = 0; i < list->uses.count; i++) {
+		const struct statistic_use *use = &list->uses.at[i];
+
+		if (!use->overlaps)
+			continue;
+		uint32_t leader = map_get(&leader_of, queue_key(use));
+
+		if (leader == NONE || gain_of(list, use) > gain_of(list, &list->uses.at[leader]))
+			map_put(&leader_of, queue_key(use), i);
+	}
+	for (uint32_t i = 0; leader_of.count && i < list->uses.count; i++) {
+		struct statistic_use *use = &list->uses.at[i];
+		uint64_t value = list->values.at[use->statistic];
+
+		if (map_get(&leader_of, queue_key(use)) == i)
+			use->credited += gain_of(list, use);
+		/* After a reset, the sum falls as the term did. */
+		use->credited = MIN(use->credited, value);
+		use->last = value;
+	}
+	map_free(&leader_of);
+}
+
+void statistics_count(struct statistics *list, struct counts *counts, bool reset)
+{
+	credit_overlaps(list);
 	for (size_t i = 0; i < list->uses.count; i++) {
 		const struct statistic_use *use = &list->uses.at[i];
 		struct queue_counts *queue = counts_add(counts, use->dir, use->queue);
-		uint64_t value = list->values.at[use->statistic];
+		uint64_t value = use->overlaps ? use->credited : list->values.at[use->statistic];
 
 		queue->reset = reset;
 		if (use->figure == NETQUEUE_FIGURES)

@@ -10,6 +10,7 @@
 #define DRIVER_PATH(card) PATH_OF("ethtool/%s/driver", (card)->name)
 #define STATISTICS_PATH(card) PATH_OF("ethtool/%s/statistics", (card)->name)
 #define CLASSES_PATH(card) PATH_OF("tc/%s/classes", (card)->name)
+#define QDISCS_PATH(card) PATH_OF("tc/%s/qdiscs", (card)->name)
 #define QSTATS_PATH(card) PATH_OF("netdev/%s/qstats", (card)->name)
 #define LAYOUT_PATH(card) PATH_OF("netdev/%s/layout", (card)->name)
 
@@ -193,31 +194,41 @@ static uint64_t number_after(const char *line, const char *label, const char *un
 	return strncmp(end, unit, strlen(unit)) ? UINT64_MAX : number;
 }
 
-/* "class mq 1:3 root leaf 8001:", where the numbers are hexadecimal and the first may be absent. */
-static struct netqueue parse_class(const char *line)
+/*
+ * "class mq 1:3 root leaf 8001:" or "qdisc tbf 8001: root", where the numbers are hexadecimal and
+ * the first may be absent. What is of no use gets the index QUEUE_LIMIT.
+ */
+static struct netqueue parse_heading(char *line)
 {
 	struct netqueue class = netqueue_blank(NETIF_TX, QUEUE_LIMIT);
 	const char *leaf = strstr(line, " leaf ");
+	bool is_root = strstr(line, " root"), is_class = !strcmp(scan_word(&line), "class");
+	const char *kind = scan_word(&line);
 	char *end;
 
-	if (strncmp(line, "class mq ", 9) != 0)
+	if (!kind)
 		return class;
-	class.root = (uint16_t)strtoul(line + 9, &end, 16);
-	class.index = *end == ':' ? strtoull(end + 1, NULL, 16) - 1 : QUEUE_LIMIT;
+	class.root = (uint16_t)strtoul(line, &end, 16);
 	class.leaf = leaf ? (uint16_t)strtoul(leaf + 6, NULL, 16) : 0;
+	if (is_class && *end == ':' && netqueue_has_class_per_queue(kind))
+		class.index = strtoull(end + 1, NULL, 16) - 1;
+	if (!is_class && is_root && netqueue_holds_packets(kind))
+		class.index = 0;
 	return class;
 }
 
-static void read_classes(const struct root *root, struct card *card, struct buf *text)
+/* Reads the output of `tc -s`, whose entries start with `heading`. */
+static void read_tc(const struct root *root, const char *path, const char *heading,
+		    struct counts *counts, struct buf *text)
 {
 	struct netqueue class = netqueue_blank(NETIF_TX, QUEUE_LIMIT);
 
-	read_pasted(root, CLASSES_PATH(card), text);
+	read_pasted(root, path, text);
 	for (char *cursor = text->data, *line; (line = scan_line(&cursor));) {
 		line = scan_trim(line);
-		if (!strncmp(line, "class ", 6)) {
-			counts_take_class(&card->sources[SOURCE_MQ], &class);
-			class = parse_class(line);
+		if (!strncmp(line, heading, strlen(heading))) {
+			counts_take_class(counts, &class);
+			class = parse_heading(line);
 		} else if (!strncmp(line, "Sent ", 5)) {
 			class.of[NETQUEUE_BYTES] = number_after(line, "Sent ", " bytes");
 			class.of[NETQUEUE_PACKETS] = number_after(line, " bytes ", " pkt");
@@ -228,7 +239,7 @@ static void read_classes(const struct root *root, struct card *card, struct buf 
 			class.of[NETQUEUE_BACKLOG] = number_after(line, "b ", "p");
 		}
 	}
-	counts_take_class(&card->sources[SOURCE_MQ], &class);
+	counts_take_class(counts, &class);
 }
 
 void nic_tree_read(const struct root *root, int64_t time, struct card *card)
@@ -237,9 +248,11 @@ void nic_tree_read(const struct root *root, int64_t time, struct card *card)
 
 	for (int i = 0; i < SOURCE_COUNT; i++)
 		counts_begin(&card->sources[i], time);
+	counts_begin(&card->qdisc, time);
 	read_statistics(root, card, &text);
 	read_qstats(root, card, &text);
-	read_classes(root, card, &text);
+	read_tc(root, CLASSES_PATH(card), "class ", &card->sources[SOURCE_MQ], &text);
+	read_tc(root, QDISCS_PATH(card), "qdisc ", &card->qdisc, &text);
 	read_layout(root, card, &text);
 	card->in_sysfs = card->examined = true;
 	buf_free(&text);
@@ -287,6 +300,15 @@ static void format_figure(struct buf *out, const char *format, uint64_t figure)
 	buf_printf(out, format, number);
 }
 
+static void format_tc_counts(struct buf *out, const struct queue_counts *counts)
+{
+	format_figure(out, "\n Sent %s bytes", counts->of[NETQUEUE_BYTES]);
+	format_figure(out, " %s pkt", counts->of[NETQUEUE_PACKETS]);
+	format_figure(out, " (dropped %s)\n", counts->of[NETQUEUE_DROPS]);
+	format_figure(out, " backlog %sb", counts->of[NETQUEUE_BACKLOG_BYTES]);
+	format_figure(out, " %sp\n", counts->of[NETQUEUE_BACKLOG]);
+}
+
 static void format_classes(struct buf *out, const struct card *card)
 {
 	size_t counts[NETIF_DIRS];
@@ -301,12 +323,19 @@ static void format_classes(struct buf *out, const struct card *card)
 		buf_printf(out, "class mq %.0x:%zx root", class->root, index + 1);
 		if (class->leaf)
 			buf_printf(out, " leaf %x:", class->leaf);
-		format_figure(out, "\n Sent %s bytes", class->of[NETQUEUE_BYTES]);
-		format_figure(out, " %s pkt", class->of[NETQUEUE_PACKETS]);
-		format_figure(out, " (dropped %s)\n", class->of[NETQUEUE_DROPS]);
-		format_figure(out, " backlog %sb", class->of[NETQUEUE_BACKLOG_BYTES]);
-		format_figure(out, " %sp\n", class->of[NETQUEUE_BACKLOG]);
+		format_tc_counts(out, class);
 	}
+}
+
+/* Its kind was not kept, and makes no difference. */
+static void format_qdiscs(struct buf *out, const struct card *card)
+{
+	const struct queue_counts *qdisc = counts_find(&card->qdisc, NETIF_TX, 0);
+
+	if (!qdisc)
+		return;
+	buf_printf(out, "qdisc - %x: root", qdisc->root);
+	format_tc_counts(out, qdisc);
 }
 
 static void format_layout(struct buf *out, const struct card *card)
@@ -341,5 +370,6 @@ void nic_tree_write(struct capture *capture, const struct card *card)
 	write_file(capture, STATISTICS_PATH(card), card, format_statistics);
 	write_file(capture, QSTATS_PATH(card), card, format_qstats);
 	write_file(capture, CLASSES_PATH(card), card, format_classes);
+	write_file(capture, QDISCS_PATH(card), card, format_qdiscs);
 	write_file(capture, LAYOUT_PATH(card), card, format_layout);
 }

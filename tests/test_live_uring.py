@@ -1,12 +1,13 @@
 """Rings on this kernel."""
 
 import os
+import re
 import subprocess
 
 import pytest
 
 from guest_image import compiled
-from program import by_key, reports
+from program import DRILLTOP, by_key, reports
 from sandbox import NOBODY, TIMEOUT, sandbox_fixture, wait_until  # noqa: F401
 from uring_users import (FIO_MODES, FIO_READS, SQPOLL, fio_command, fio_reads, inode_of, new_ring,
                          spawn_user)
@@ -62,6 +63,41 @@ def test_sizes_fill_and_overflow(sandbox):
                 "pid comm source submissions completions sq.size cq.size sq.pending cq.pending "
                 "sq.pct cq.pct overflow sqpoll workers stale") == [
         user.pid, "uring_user", str(user.pid), 21, 16, 8, 16, 2, 16, 25, 100, 5, 0, 0, None]
+
+
+def pretend_release(sandbox, release):
+    """Changes what the sandbox's own /proc calls this kernel."""
+    (sandbox.dir / "release").write_text(f"{release}\n")
+    sandbox.run("mount", "--bind", sandbox.dir / "release", "/proc/sys/kernel/osrelease")
+
+
+def test_which_kernels_must_not_be_asked_about_a_polled_ring(sandbox):
+    inode = new_ring(spawn_user(sandbox), flags=SQPOLL)
+    unsafe = ["6.9.0-rc1", "6.12.33+deb13-amd64", "6.14.0-15-generic", "6.15.2", "unknown",
+              "5.14.0-570.el9.x86_64"]
+    for release in *unsafe, "6.1.0-9-amd64", "6.8.12", "6.12.34+deb13-amd64", "6.15.3", "6.16":
+        pretend_release(sandbox, release)
+        assert (rings_now(sandbox)[inode]["stale"] == "unsafe") == (release in unsafe)
+        sandbox.run("umount", "/proc/sys/kernel/osrelease")
+
+
+def test_there_its_fdinfo_is_never_opened(sandbox):
+    plain, user = spawn_user(sandbox), spawn_user(sandbox)
+    safe, polled = new_ring(plain), new_ring(user, flags=SQPOLL)
+    # It holds the ring too, and has no poller of its own.
+    user.fork("child")
+    pretend_release(sandbox, "6.12.33")
+    found = rings_now(sandbox)
+    assert pick(found[safe], "stale submissions") == [None, 0]
+    assert pick(found[polled], "stale submissions sqpoll pollers") == ["unsafe", None, 1, 1]
+    for name, *args in [("report", "-b", "-n", 1, "-d", 0.05, *ALL),
+                        ("capture", "capture", sandbox.dir / "copy")]:
+        log = sandbox.dir / name
+        sandbox.run("env", "ASAN_OPTIONS=detect_leaks=0", "strace", "-f", "-e", "openat", "-o", log,
+                    DRILLTOP, *args)
+        assert set(re.findall(r'"(\d+)/fdinfo/', log.read_text())) == {str(plain.pid)}
+    [report] = reports("--sysroot", sandbox.dir / "copy", "-n", 1, *ALL)
+    assert rings(report).keys() == {safe, polled}
 
 
 def test_deltas_add_up_and_fall_to_zero(sandbox):

@@ -5,7 +5,7 @@ import pytest
 from cgtrees import LAYOUTS, V2, id_of
 from incidents import listed, throttling, totals, usual_thresholds_fixture, working  # noqa: F401
 from test_tree_nic import classes, counted, root_qdisc
-from test_tree_uring import captured_threads, fdinfo, holder, moved
+from test_tree_uring import captured_threads, fdinfo, holder, moved, polled
 from trees import MIB, MS, diskstats, interface, interrupts, netdev, process, stat
 
 
@@ -201,6 +201,17 @@ def test_punting(tmp_path):
     assert summary.endswith("for 5000 requests/s")
     # A polling thread is no worker, however much it spins.
     assert summaries(tmp_path, make("6.1-sqpoll", 100)) == {}
+
+
+@pytest.mark.parametrize("rings", [1, 2])
+def test_punting_beside_a_poller(tmp_path, rings):
+    def make(n):
+        files = polled(n)
+        shared = files["proc/50/fdinfo/3"].replace("ino:\t77", "ino:\t78")
+        return (holder(shared, fd=4) if rings == 2 else {}) | files
+
+    [summary] = summaries(tmp_path, make).values()
+    assert "punts io_uring work to kernel workers: 2 of them, 80% CPU" in summary
 
 
 def test_an_overflow_that_stands_still(tmp_path):

@@ -101,6 +101,41 @@ def test_sqpoll_shows_its_work_and_not_its_spinning(tmp_path, kernel, busy):
                     tree(1), tree(2), tree(2)) == [[1, 1, 90, busy], [1, 1, 0, busy and 0]]
 
 
+def polled(n, *more_pollers, release="6.12.30", total=1_800_000):
+    """A poller at 100% with 30% work, and two workers at 40%."""
+    files = holder(moved(5000 * n, "6.12-sqpoll", SqThread=51, SqTotalTime=total * n,
+                         SqWorkTime=300_000 * n), threads=4)
+    for tid, name, ticks in [(51, "sqp", 100), (52, "wrk", 40), (53, "wrk", 40),
+                             *((tid, "sqp", 7) for tid in more_pollers)]:
+        files |= thread(50, tid, f"iou-{name}-50", flags=0x10, stime=ticks * n)
+    return files | {"proc/sys/kernel/osrelease": f"{release}\n"}
+
+
+def in_another_namespace(files):
+    return files | {"proc/50/fdinfo/3": files["proc/50/fdinfo/3"].replace("d:\t51", "d:\t9051")}
+
+
+@pytest.mark.parametrize("make, busy", [
+    (polled, 30),
+    (lambda n: polled(n, 49), 30),
+    (lambda n: in_another_namespace(polled(n)), 30),
+    (lambda n: in_another_namespace(polled(n, 49)), None),
+    (lambda n: in_another_namespace(polled(n, 49, release="6.18.0-rc7", total=1_000_000)), 30),
+])
+def test_a_poller_is_measured_by_its_own_time(tmp_path, make, busy):
+    assert one_ring(tmp_path, "sqpoll.busy.pct", make(1), make(2)) == [[busy]]
+
+
+def test_a_ring_that_rewinds_has_no_count_of_submissions(tmp_path):
+    samples = [holder(moved(count, SqHead=0, SqTail=0)) for count in (0, 5000, 10000)]
+    assert one_ring(tmp_path, "submissions:rate sq.pending completions:rate", *samples) == [
+        [None, None, 5000]] * 2
+    assert [report["uring"][0]["submissions:rate"]
+            for report in reports(*series(tmp_path, *samples), "-T", "uring")] == [None, None]
+    wrapping = holder(moved(2**32 - 10)), holder(moved(0, CqHead=3, CqTail=3))
+    assert one_ring(tmp_path, "submissions:rate", *wrapping) == [[10]]
+
+
 def test_which_of_two_rings_is_polled_may_be_unknown(tmp_path):
     tree = (holder(fdinfo("6.1-sqpoll")) | holder(fdinfo("6.1-plain"), fd=4)
             | captured_threads("6.1-sqpoll", 1))

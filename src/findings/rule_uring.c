@@ -29,10 +29,16 @@ static struct rings rings_of_process(struct place ring)
 		if (place_number(other, "sqpoll") == 1) {
 			double polling = place_number(other, "sqpoll.time:rate") / 1e7;
 
-			/* Linux 6.1 does not say what the poller took, so it may be a whole CPU. */
+			/* If it is not known what the poller took, that may be a whole CPU. */
 			rings.pollers++;
 			rings.polling += isnan(polling) ? 100 : polling;
 		}
+	}
+	/* Rings may share a poller, or not say. Only older recordings lack the threads' own
+	 * figures. */
+	if (!isnan(place_number(ring, "pollers"))) {
+		rings.pollers = place_number(ring, "pollers");
+		rings.polling = place_number(ring, "pollers.cpu.time:rate") / 1e7;
 	}
 	return rings;
 }

@@ -11,6 +11,7 @@ libcore_a_SOURCES += \
 	src/readers/uring/iothreads.c src/readers/uring/iothreads.h \
 	src/readers/uring/kernel.c src/readers/uring/kernel.h \
 	src/readers/uring/origin.c src/readers/uring/origin.h \
+	src/readers/uring/release.c src/readers/uring/release.h \
 	src/readers/uring/ring.c src/readers/uring/ring.h \
 	src/readers/uring/ring_fields.c src/readers/uring/ring_fields.h \
 	src/readers/uring/ring_read.c src/readers/uring/ring_read.h \

@@ -7,6 +7,8 @@
 #include "os/taskstat.h"
 #include "readers/fds/mappings.h"
 #include "readers/uring/block_file.h"
+#include "readers/uring/iothreads.h"
+#include "readers/uring/release.h"
 #include "readers/uring/ring_read.h"
 
 /* What hangs for longer is left out. */
@@ -18,7 +20,33 @@ struct copier {
 	struct finder finder;
 	pid_t pid, via;
 	struct buf maps;
+	/* Where polled rings are unsafe to read: by inode, whether any holder may have a poller. */
+	bool avoids_polled;
+	struct map may_be_polled;
 };
+
+static void note_ring(void *context, const struct open_file *file)
+{
+	struct copier *copier = context;
+	const struct root *root = copier->capture->from;
+	struct find find = { .kind = FIND_RING };
+	struct iothreads threads = { 0 };
+
+	if (strcmp(file->target, finder_names[FIND_RING]) != 0 ||
+	    !finder_identify(&copier->finder, root, copier->via, file, &find))
+		return;
+	iothreads_read(&threads, root, copier->pid, 0, &copier->capture->text);
+	if (map_get(&copier->may_be_polled, find.inode) != true)
+		map_put(&copier->may_be_polled, find.inode, iothreads_may_poll(&threads));
+	iothreads_free(&threads);
+}
+
+/* One that was made since the rings were noted is not known to be safe. */
+static bool is_safe(const struct copier *copier, const struct find *find)
+{
+	return find->kind != FIND_RING || !copier->avoids_polled ||
+	       map_get(&copier->may_be_polled, find->inode) == false;
+}
 
 static void copy_block(struct copier *copier, const struct find *find)
 {
@@ -45,7 +73,10 @@ static void copy_descriptor(struct copier *copier, const struct find *find)
 
 	capture_write(capture, PATH_OF("proc/%d/" FD_DIR_CAPTURED "/%d", copier->pid, find->fd),
 		      finder_names[find->kind], strlen(finder_names[find->kind]));
-	if (!ring_read(&reader, &reads, copier->via, find->fd, false, &info))
+	values_clear(info.value, FDINFO_VALUES);
+	info.value[FDINFO_INODE] = find->inode;
+	if (!is_safe(copier, find) ||
+	    !ring_read(&reader, &reads, copier->via, find->fd, false, &info))
 		fdinfo_capture(capture, PATH_OF("proc/%d/fdinfo/%d", copier->pid, find->fd), &info);
 	ring_read_close(&reader, &reads);
 	if (find->kind == FIND_BLOCK)
@@ -84,33 +115,56 @@ static void copy_mappings(struct copier *copier)
 			      copier->maps.data, copier->maps.len);
 }
 
-static void copy_process(void *context, const char *name)
+/* Sets `pid` and `via`. False if that entry of /proc is no process. */
+static bool turn_to(struct copier *copier, const char *name)
 {
-	struct copier *copier = context;
 	struct capture *capture = copier->capture;
 	const struct root *root = capture->from;
 	struct taskstat stat;
 	uint64_t pid;
 
 	if (!scan_is_uint(name, &pid) || pid > INT_MAX || capture->failed)
-		return;
+		return false;
 	copier->via = copier->pid = (pid_t)pid;
 	if (!root_read(root, PATH_OF("proc/%s/stat", name), &capture->text) &&
 	    taskstat_parse(capture->text.data, &stat) && stat.state[0] == 'Z')
 		copier->via = fd_dir_live_thread(root, copier->pid);
-	fd_dir_list(root, copier->via, &(int){ 0 }, INT_MAX, copy_file, copier);
+	return true;
+}
+
+static void note_rings(void *context, const char *name)
+{
+	struct copier *copier = context;
+
+	if (turn_to(copier, name))
+		fd_dir_list(copier->capture->from, copier->via, &(int){ 0 }, INT_MAX, note_ring,
+			    copier);
+}
+
+static void copy_process(void *context, const char *name)
+{
+	struct copier *copier = context;
+
+	if (!turn_to(copier, name))
+		return;
+	fd_dir_list(copier->capture->from, copier->via, &(int){ 0 }, INT_MAX, copy_file, copier);
 	copy_mappings(copier);
 }
 
 void uring_capture(struct capture *capture)
 {
-	struct copier copier = { .capture = capture };
+	struct copier copier = { .capture = capture,
+				 .avoids_polled =
+					 uring_release_of(capture->from).polled_is_unsafe };
 
 	if (capture->from->real_proc) {
 		copier.pool = slow_pool_new();
 		slow_pool_set_limits(copier.pool, DEADLINE, DEADLINE);
 	}
+	if (copier.avoids_polled)
+		root_list(capture->from, "proc", note_rings, &copier);
 	root_list(capture->from, "proc", copy_process, &copier);
 	slow_pool_free(copier.pool);
+	map_free(&copier.may_be_polled);
 	buf_free(&copier.maps);
 }

@@ -37,14 +37,21 @@ static enum iothread_role role_of(const struct root *root, pid_t pid, pid_t tid,
 	if (!strncmp(stat.comm, "iou-sqp-", strlen("iou-sqp-")))
 		return IOTHREAD_POLLER;
 	/* Until it has run, it has the name of the thread that made it. */
-	return strncmp(stat.comm, "iou-", strlen("iou-")) ? IOTHREAD_UNKNOWN : IOTHREAD_WORKER;
+	return strncmp(stat.comm, "iou-", strlen("iou-")) ? IOTHREAD_UNNAMED : IOTHREAD_WORKER;
+}
+
+/* A worker that a poller has just made still has the poller's name. */
+static bool is_for_good(enum iothread_role role)
+{
+	return role == IOTHREAD_OTHER || role == IOTHREAD_WORKER;
 }
 
 static void read_thread(struct iothreads *threads, struct iothread *thread, const struct root *root,
 			pid_t pid, struct buf *text)
 {
-	if (thread->role == IOTHREAD_UNKNOWN || !root->real_proc)
+	if (!is_for_good(thread->role) || !root->real_proc)
 		thread->role = role_of(root, pid, thread->tid, text);
+	threads->unnamed += thread->role == IOTHREAD_UNNAMED;
 	if (thread->role < IOTHREAD_WORKER)
 		return;
 	uint64_t time = worker_thread_time(root, pid, thread->tid, text);
@@ -53,14 +60,18 @@ static void read_thread(struct iothreads *threads, struct iothread *thread, cons
 	threads->pollers += thread->role == IOTHREAD_POLLER;
 	if (time == MISSING)
 		return;
-	threads->time += time >= thread->time ? time - thread->time : time;
+	uint64_t gained = time >= thread->time ? time - thread->time : time;
+
+	threads->time += gained;
+	if (thread->role == IOTHREAD_POLLER)
+		threads->polling += gained;
 	thread->time = time;
 }
 
 void iothreads_read(struct iothreads *threads, const struct root *root, pid_t pid,
 		    int64_t thread_count, struct buf *text)
 {
-	struct iothreads now = { .time = threads->time };
+	struct iothreads now = { .time = threads->time, .polling = threads->polling };
 
 	now.known = thread_count == 1 ||
 		    !root_list(root, PATH_OF("proc/%d/task", pid), note_thread, &now);
@@ -83,4 +94,22 @@ void iothreads_free(struct iothreads *threads)
 {
 	free(threads->all.at);
 	memset(threads, 0, sizeof(*threads));
+}
+
+bool iothreads_may_poll(const struct iothreads *threads)
+{
+	return !threads->known || threads->pollers || threads->unnamed;
+}
+
+/* fdinfo gives the ID in the first PID namespace, which need not be ours. */
+uint64_t iothreads_poller_time(const struct iothreads *threads, uint64_t tid)
+{
+	for (size_t i = 0; i < threads->all.count; i++) {
+		const struct iothread *thread = &threads->all.at[i];
+
+		if (thread->role == IOTHREAD_POLLER &&
+		    ((uint64_t)thread->tid == tid || threads->pollers == 1))
+			return thread->time;
+	}
+	return MISSING;
 }

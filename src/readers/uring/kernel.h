@@ -6,6 +6,7 @@
  *	holder.c	keeps what was found, by process
  *	ring.c		the `ring` table; ring_read.c and fdinfo.c read one ring
  *	iothreads.c	the kernel's threads in a process
+ *	release.c	what the kernel's version implies
  *	block.c		workers from counter blocks; block_file.c reads one block
  */
 #ifndef DRILLTOP_READERS_URING_KERNEL_H

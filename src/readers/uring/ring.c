@@ -4,6 +4,7 @@
 
 #include "model/freshness.h"
 #include "model/roster.h"
+#include "readers/uring/release.h"
 #include "readers/uring/ring_fields.h"
 #include "readers/uring/ring_read.h"
 
@@ -22,7 +23,7 @@ struct ring {
 	/* In this frame. */
 	struct holder *owner, *opener; /* its oldest holder, and the oldest with a descriptor */
 	struct find find;              /* the opener's */
-	bool ran, searching;           /* any holder */
+	bool ran, searching, unsafe;   /* any holder */
 };
 
 struct rings {
@@ -33,6 +34,8 @@ struct rings {
 	ARRAY(struct ring) all; /* by slot */
 	ARRAY(uint32_t) owned;  /* slots, with those of one owner together */
 	struct ring_reads reads;
+	struct uring_release release;
+	bool release_known;
 	struct buf text;
 };
 
@@ -65,6 +68,26 @@ void ring_close(struct rings *rings)
 	free(rings);
 }
 
+/* Once in a frame. Threads are followed only from one frame to the next. */
+static const struct iothreads *follow_threads(struct rings *rings, struct holder *holder)
+{
+	const struct sample *sample = rings->reads.sample;
+	struct iothreads *threads = &holder->iothreads;
+	uint32_t frame = sample->store->frame;
+
+	if (threads->known && threads->frame == frame)
+		return threads;
+	/* Where it is a matter of safety, the list must be newer than any ring that was found. */
+	if (rings->release.polled_is_unsafe)
+		iothreads_read(threads, sample->root, holder->pid, 0, &rings->text);
+	else if (holder->ran_in == frame || threads->frame + 1 != frame)
+		iothreads_read(threads, sample->root, holder->pid, holder->thread_count,
+			       &rings->text);
+	threads->frame = frame;
+	threads->read_at = sample_time(sample);
+	return threads;
+}
+
 static void claim(struct rings *rings, struct holder *holder, const struct holding *holding)
 {
 	uint32_t slot = roster_claim(&rings->roster, rings->groups->table, holding->key);
@@ -80,7 +103,7 @@ static void claim(struct rings *rings, struct holder *holder, const struct holdi
 		ring->key = holding->key;
 		ring->owner = holder;
 		ring->opener = NULL;
-		ring->ran = ring->searching = false;
+		ring->ran = ring->searching = ring->unsafe = false;
 		ARRAY_PUSH(rings->owned, slot);
 	}
 	if (!ring->opener && holding->find.fd >= 0) {
@@ -89,6 +112,8 @@ static void claim(struct rings *rings, struct holder *holder, const struct holdi
 	}
 	ring->ran |= holder->ran_in == rings->reads.sample->store->frame;
 	ring->searching |= holder->searching;
+	if (rings->release.polled_is_unsafe)
+		ring->unsafe |= iothreads_may_poll(follow_threads(rings, holder));
 }
 
 static void claim_all(struct rings *rings, const struct holders *holders)
@@ -137,6 +162,30 @@ static uint64_t pending(uint64_t head, uint64_t tail, uint64_t size)
 	return between <= INT32_MAX ? MIN(between, size) : MISSING;
 }
 
+static void put_polling(struct rings *rings, uint32_t slot, int64_t time, const uint64_t *value)
+{
+	const struct group_ref *group = &rings->groups[RING_SQPOLL];
+	uint64_t tid = value[FDINFO_SQ_THREAD], total = value[FDINFO_SQ_TOTAL];
+
+	if (tid == MISSING || total == MISSING) {
+		group_fail(group, slot, EOPNOTSUPP);
+		return;
+	}
+	if (!rings->release.times_poller) {
+		uint64_t own = iothreads_poller_time(&rings->all.at[slot].owner->iothreads, tid);
+
+		total = own == MISSING ? MISSING : own / NS_PER_US;
+	}
+	group_put(group, slot, time, (uint64_t[]){ total, value[FDINFO_SQ_WORK] });
+}
+
+/* With IORING_SETUP_SQ_REWIND the head stays at zero. fdinfo shows no flags, so that is the sign.
+ */
+static bool hides_submissions(const uint64_t *queues)
+{
+	return !queues[RING_SUBMISSIONS] && queues[RING_COMPLETIONS];
+}
+
 static void put_reading(struct rings *rings, uint32_t slot, const uint64_t *value)
 {
 	struct ring *ring = &rings->all.at[slot];
@@ -151,6 +200,8 @@ static void put_reading(struct rings *rings, uint32_t slot, const uint64_t *valu
 		[RING_OVERFLOW] = value[FDINFO_OVERFLOW],
 	};
 
+	if (hides_submissions(queues))
+		queues[RING_SUBMISSIONS] = queues[RING_SQ_PENDING] = MISSING;
 	/* What moved while no holder ran may have done so at any time since the last reading. */
 	if (ring->ran)
 		row_confirm(table, slot, ring->skipped_at);
@@ -161,10 +212,7 @@ static void put_reading(struct rings *rings, uint32_t slot, const uint64_t *valu
 	ring->settled = ring->ran || table->rows[slot].changes == NONE;
 	if (value[FDINFO_SQ_THREAD] != MISSING)
 		ring->poller = value[FDINFO_SQ_THREAD];
-	if (value[FDINFO_SQ_THREAD] != MISSING && value[FDINFO_SQ_TOTAL] != MISSING)
-		group_put(&rings->groups[RING_SQPOLL], slot, time, &value[FDINFO_SQ_TOTAL]);
-	else
-		group_fail(&rings->groups[RING_SQPOLL], slot, EOPNOTSUPP);
+	put_polling(rings, slot, time, value);
 }
 
 /* The cheap probe is whether a holder ran. A ring is also watched through its process's sums. */
@@ -198,6 +246,10 @@ static void read_ring(struct rings *rings, uint32_t slot)
 	/* Such a kernel has no figures, and before 5.9 it would wait for the ring's lock. */
 	if (!ring->find.inode && rings->reads.sample->root->real_proc) {
 		mark_stale(rings, slot, "old", EOPNOTSUPP);
+		return;
+	}
+	if (ring->unsafe) {
+		mark_stale(rings, slot, "unsafe", EOPNOTSUPP);
 		return;
 	}
 	if (!is_due(rings, slot)) {
@@ -257,7 +309,11 @@ static void put_workers(struct rings *rings, uint32_t slot, uint32_t origin)
 		group_fail(group, slot, ENOENT);
 		return;
 	}
-	group_put(group, slot, threads->read_at, (uint64_t[]){ threads->count, threads->time });
+	group_put(group, slot, threads->read_at,
+		  (uint64_t[WORKERS_FIELDS]){ [WORKERS_COUNT] = threads->count,
+					      [WORKERS_TIME] = threads->time,
+					      [WORKERS_POLLERS] = threads->pollers,
+					      [WORKERS_POLLING] = threads->polling });
 	if (ring->workers_of != origin_id(rings->origins, origin))
 		group_restart(group, slot);
 	ring->workers_of = origin_id(rings->origins, origin);
@@ -288,17 +344,10 @@ static void put_identity(struct rings *rings, uint32_t slot, uint32_t origin, ui
 /* Reads the rings of one owner. */
 static void read_owned(struct rings *rings, const uint32_t *slots, size_t count)
 {
-	const struct sample *sample = rings->reads.sample;
 	struct holder *owner = rings->all.at[*slots].owner;
 	uint32_t origin = holder_origin(owner, rings->origins);
 
-	/* Only while a holder owns a ring are its threads followed. */
-	if (owner->ran_in == sample->store->frame ||
-	    owner->iothreads.frame + 1 != sample->store->frame)
-		iothreads_read(&owner->iothreads, sample->root, owner->pid, owner->thread_count,
-			       &rings->text);
-	owner->iothreads.frame = sample->store->frame;
-	owner->iothreads.read_at = sample_time(sample);
+	follow_threads(rings, owner);
 	bool asks = others_polled(rings, slots, count) == 1;
 
 	for (size_t i = 0; i < count; i++) {
@@ -319,6 +368,11 @@ void ring_sample(struct rings *rings, const struct sample *sample, const struct 
 {
 	rings->reads.sample = sample;
 	rings->reads.waited = 0;
+	/* The next tree may be of another kernel. */
+	if (holders->all.count && !rings->release_known) {
+		rings->release = uring_release_of(sample->root);
+		rings->release_known = sample->root->real_proc;
+	}
 	claim_all(rings, holders);
 	for (size_t first = 0, end = 0; first < rings->owned.count; first = end) {
 		const uint32_t *slots = rings->owned.at;

@@ -26,7 +26,7 @@ static const struct field_spec id_fields[] = {
 	[RING_FD] = NUMBER("fd", "FD", 5, N_("That process's descriptor of it, if it has one")),
 	[RING_STALE] = TEXT("stale", "STALE", 7,
 			    N_("Why it has no figures now: locked, slow, no-fd, seeking, denied, "
-			       "closed, old or failed")),
+			       "closed, old, unsafe or failed")),
 	[RING_POLLED] = NUMBER("sqpoll", "SQPOLL", 1,
 			       N_("1 if a kernel thread polls its submission queue, else 0")),
 };
@@ -57,11 +57,18 @@ static const struct field_spec queue_fields[] = {
 };
 
 static const struct field_spec worker_fields[] = {
-	GAUGE("workers", "KTHR", UNIT_COUNT,
-	      N_("The kernel's iou-wrk and iou-sqp threads in its process, for all its rings")),
-	COUNTER("workers.cpu.time", "KTIME", UNIT_NS, N_("CPU time that they were seen to use")),
-	DERIVED("workers.cpu.pct", "KCPU%", UNIT_PCT, "rate(workers.cpu.time) / 10000000",
-		N_("Their CPU use; 100 is one CPU")),
+	[WORKERS_COUNT] = GAUGE(
+		"workers", "KTHR", UNIT_COUNT,
+		N_("The kernel's iou-wrk and iou-sqp threads in its process, for all its rings")),
+	[WORKERS_TIME] = COUNTER("workers.cpu.time", "KTIME", UNIT_NS,
+				 N_("CPU time that they were seen to use")),
+	[WORKERS_PCT] =
+		DERIVED("workers.cpu.pct", "KCPU%", UNIT_PCT, "rate(workers.cpu.time) / 10000000",
+			N_("Their CPU use; 100 is one CPU")),
+	[WORKERS_POLLERS] = GAUGE("pollers", "POLLERS", UNIT_COUNT,
+				  N_("How many of those threads poll a ring")),
+	[WORKERS_POLLING] = COUNTER("pollers.cpu.time", "POLLTIME", UNIT_NS,
+				    N_("CPU time that the pollers were seen to use")),
 };
 
 static const struct field_spec sqpoll_fields[] = {

@@ -79,7 +79,8 @@ def engines(n):
 def drivers(n):
     return (netdev({"eth0": dict(rx_packets=n)}) | interface("eth0", 2, "device")
             | counted((n, 2 * n), (n, 0)) | classes((n, 90 * n, 0), (1, 2, 3)) | in_use(rx=2, tx=2)
-            | root_qdisc(n) | qstats(rx_queue_0_packets=n) | {"proc/irq/24/smp_affinity_list": "0-1\n"}
+            | root_qdisc(n) | qstats(rx_queue_0_packets=n)
+            | {"proc/irq/24/smp_affinity_list": "0-1\n"}
             | interrupts([0, 1], {24: (n, 0, "PCI-MSI 1-edge      eth0-TxRx-0")}))
 
 

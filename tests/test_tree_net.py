@@ -3,7 +3,8 @@
 import pytest
 
 from program import run
-from trees import FIRST_UPTIME, NET_COLUMNS, Link, history, interface, netdev, series, tables, uptime
+from trees import (FIRST_UPTIME, NET_COLUMNS, Link, history, interface, netdev, series, tables,
+                   uptime)
 
 
 def received(**bytes_by_name):
@@ -73,7 +74,8 @@ def port(name, ifindex, port_name):
     (["eth0"], described("eth0", 2, device__nodename="device/vif/0")),
     (["eth0", "eth1", "eth2", "eth3"], port("eth0", 2, "p0s1") | port("eth1", 3, "pf0vf0")
      | port("eth2", 4, "c1pf0sf88") | port("eth3", 5, "pf1")),
-    (["eth0", "vpn", "overlay", "vm"], described("eth0", 2, type=1) | described("vpn", 3, type=65534)
+    (["eth0", "vpn", "overlay", "vm"],
+     described("eth0", 2, type=1) | described("vpn", 3, type=65534)
      | described("overlay", 4, type=1, uevent="DEVTYPE=vxlan") | interface("vm", 5, "tun_flags")),
     (["tap0", "wg0", "docker0", "veth12"], {}),
     (["eth0.7", "wg0"], described("eth0.7", 9, iflink=2)),

@@ -184,8 +184,9 @@ def test_the_other_end_leaves_even_if_a_read_is_stuck(far):
     os.mkfifo(far.dir / "pipe")
     far.run("mount", "--bind", far.dir / "pipe", f"/proc/{worker.pid}/cmdline")
     worker.do("nap", 1)
-    wait_until(lambda: any((far.proc / f"{pid}/wchan").read_text() == "wait_for_partner"
-                           for pid in far.named("drilltop")), "it to open the pipe")
+    wait_until(lambda: any(wchan.read_text() == "wait_for_partner" for pid in far.named("drilltop")
+                           for wchan in far.proc.glob(f"{pid}/task/*/wchan")),
+               "it to open the pipe")
     assert watcher.end(signal.SIGTERM) == 0
     far.wait_deserted()
 

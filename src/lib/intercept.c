@@ -15,6 +15,7 @@
 #include <jansson.h>
 #endif
 
+#include "base/mem.h"
 #include "lib/ledger.h"
 #include "os/bpf.h"
 #include "os/descriptor.h"
@@ -42,6 +43,13 @@ static void *noted_memory(void *memory)
 	if (!memory)
 		ledger_give_up();
 	return noted(release_memory, memory);
+}
+
+/* In place of the program's, which prints and exits. */
+void mem_exhausted(void)
+{
+	ledger_give_up();
+	abort();
 }
 
 void ledger_disown(void *memory)

@@ -21,7 +21,8 @@ struct root {
 
 /* Opens the tree at `path`, or the live system if that is NULL. */
 bool root_open(struct root *root, const char *path, struct error *error);
-/* For a helper thread, which may outlive `from`. On failure it sets errno, and `to` finds nothing. */
+/* For a helper thread, which may outlive `from`. On failure it sets errno, and `to` finds nothing.
+ */
 bool root_copy(struct root *to, const struct root *from);
 void root_close(struct root *root);
 

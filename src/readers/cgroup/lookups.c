@@ -86,7 +86,7 @@ static void work(void *data)
 	}
 }
 
-static const struct slow_kind names_kind = { "container names", sizeof(struct batch), work,
+static const struct slow_kind names_kind = { N_("container names"), sizeof(struct batch), work,
 					     release };
 
 static struct engine *engine_of(struct lookups *lookups, const struct sample *sample,

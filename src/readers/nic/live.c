@@ -277,7 +277,7 @@ static void work(void *data)
 	}
 }
 
-const struct slow_kind nic_live_kind = { "network drivers", sizeof(struct nic_live), work,
+const struct slow_kind nic_live_kind = { N_("network drivers"), sizeof(struct nic_live), work,
 					 release };
 
 /* A software driver lists just the queues that it uses, and has no device to look up. */

@@ -53,6 +53,7 @@ static bool is_speed(long fd)
 }
 
 /* drilltop reads files with syscall(). */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 long syscall(long number, ...)
 {
 	long (*real)(long, ...), words[6];

@@ -78,8 +78,9 @@ static void put_queues(const struct queue_pass *pass, enum outcome outcome,
 	} else if (outcome == CARD_UNANSWERED) {
 		queue_put_unanswered(pass);
 	} else {
-		if (group_wanted(&pass->queues->groups[QUEUE_IRQ], pass->sample) &&
-		    pass->card->examined)
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is not lent */
+		if (pass->card->examined &&
+		    group_wanted(&pass->queues->groups[QUEUE_IRQ], pass->sample))
 			irqs_match(handlers, pass->sample->root, pass->card);
 		queue_put(pass);
 	}

@@ -402,16 +402,19 @@ bool queue_is_watched(const struct queue_table *queues, const struct sample *sam
 {
 	const struct group_ref *sums = &queues->groups[QUEUE_NET];
 	const struct table *table = queues->groups[QUEUE_ID].table;
-	bool net_shown = row_is_shown(sample, sums->table, net_slot), shown = false;
+	bool net_shown = row_is_shown(sample, sums->table, net_slot);
 
+	if (fresh_watched(sample, table, false) ||
+	    fresh_watched(sample, sums->table, net_shown) >> sums->index & 1)
+		return true;
 	for (int dir = 0; dir < NETIF_DIRS; dir++)
-		for (size_t i = 0; !shown && i < rows->ways[dir].rows.count; i++) {
+		for (size_t i = 0; i < rows->ways[dir].rows.count; i++) {
 			uint32_t slot = rows->ways[dir].rows.at[i].slot;
 
-			shown = slot != NONE && row_is_shown(sample, table, slot);
+			if (slot != NONE && row_is_shown(sample, table, slot))
+				return true;
 		}
-	return fresh_watched(sample, table, shown) ||
-	       fresh_watched(sample, sums->table, net_shown) >> sums->index & 1;
+	return false;
 }
 
 void queue_drop(const struct queue_table *queues, struct queue_rows *rows)

@@ -120,9 +120,10 @@ def test_tasks(tmp_path):
 def test_a_cgroup(tmp_path):
     samples = [V2.host() | V2.cgroup("/a") | {
         "sys/fs/cgroup/a/cpu.stat": f"usage_usec {n * 10**13}\nuser_usec {n * 500_000}\n"
-                                    f"system_usec 0\n",
+                                    f"system_usec 0\nnr_periods {10 * n}\nnr_throttled {50 * n}\n",
         "sys/fs/cgroup/a/io.pressure": f"some avg10=0.00 total={n * JUMP}\n",
     } for n in (1, 2)]
     [report] = reports(*series(tmp_path, *samples), "-T", "cgroup", "-F", "path == /a",
-                       "-f", "cpu.pct,psi.io.pct")
-    assert [(row["cpu.pct"], row["psi.io.pct"]) for row in report["cgroup"]] == [(None, None)]
+                       "-f", "cpu.pct,psi.io.pct,cpu.throttled.pct,cpu.periods:rate")
+    assert report["cgroup"] == [{"path": "/a", "cpu.pct": None, "psi.io.pct": None,
+                                 "cpu.throttled.pct": None, "cpu.periods:rate": 10}]

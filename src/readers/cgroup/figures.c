@@ -74,6 +74,8 @@ static int read_throttle(struct figures *figures, struct node *node, uint64_t *v
 	if (problem)
 		return problem;
 	values[THROTTLE_COUNT] = labelled(figures, "nr_throttled ");
+	if (values[THROTTLE_COUNT] > values[THROTTLE_PERIODS])
+		values[THROTTLE_COUNT] = MISSING;
 	values[THROTTLE_TIME] = file == V1_CPU_STAT
 					? labelled(figures, "throttled_time ")
 					: microseconds(labelled(figures, "throttled_usec "));

@@ -134,6 +134,7 @@ drilltop_SOURCES = \
 	src/cli/lookahead.c src/cli/lookahead.h \
 	src/cli/main.c \
 	src/cli/argument.c src/cli/argument.h src/cli/options.c src/cli/options.h \
+	src/cli/repeats.c src/cli/repeats.h \
 	src/cli/record.c \
 	src/cli/replay.c src/cli/replay.h \
 	src/cli/reports.c src/cli/reports.h \

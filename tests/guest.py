@@ -31,6 +31,7 @@ from pathlib import Path
 import pytest
 
 from guest_image import compiled, find_program, kernel_file, write_image
+from program import overriding
 from sandbox import refusal
 
 __all__ = ["KERNELS", "Guest", "compiled", "running"]
@@ -79,7 +80,7 @@ def as_user(command, uid):
 
 
 def drilltop_command(*args):
-    return shlex.join(["drilltop", *map(str, args)])
+    return shlex.join(["drilltop", *overriding(args)])
 
 
 def parse_reports(output):

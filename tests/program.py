@@ -10,6 +10,18 @@ BUILD = Path(os.environ.get("DRILLTOP_BUILD", ROOT / "build"))
 DRILLTOP = os.environ.get("DRILLTOP", str(BUILD / "drilltop"))
 
 
+def overriding(args):
+    """The words of a command in which a test's own flag replaces a helper's default.
+
+    drilltop itself refuses two values for one flag. Written as --flag=value, both are kept.
+    """
+    single = {"-d", "-n", "--format", "--config", "--readers", "--listen", "--window", "--host",
+              "--ssh-command", "--remote-path"}
+    words = [str(arg) for arg in args]
+    replaced = {n for n, word in enumerate(words) if word in single and word in words[n + 2:-1]}
+    return [word for n, word in enumerate(words) if not replaced & {n, n - 1}]
+
+
 def run(*args, status=0, prefix=(), **options):
     """Runs it, checks the exit status, and returns the CompletedProcess, with bytes in it.
 
@@ -17,7 +29,7 @@ def run(*args, status=0, prefix=(), **options):
     """
     options.setdefault("stdout", subprocess.PIPE)
     done = subprocess.run(
-        [*prefix, DRILLTOP, *map(str, args)],
+        [*prefix, DRILLTOP, *overriding(args)],
         stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=60, **options,
     )
     assert done.returncode in ((0, 1) if status is None else (status,)), done.stderr.decode(

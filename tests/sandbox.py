@@ -28,7 +28,7 @@ from pathlib import Path
 import pytest
 
 from processes import children
-from program import DRILLTOP, by_key
+from program import DRILLTOP, by_key, overriding
 
 NOBODY = 65534
 TIMEOUT = 60
@@ -323,7 +323,8 @@ class Sandbox:
     def command(self, *args, uid=0, wrapper=(), **where):
         """The argv that runs drilltop inside: Terminal(sandbox.command("-d", "0.1"))."""
         flags = ["--no-bpf"] if self.method == "clocks" else []
-        return [*self.prefix(uid, **where), *map(str, (*wrapper, self.drilltop, *args, *flags))]
+        words = (*wrapper, self.drilltop, *overriding(args), *flags)
+        return [*self.prefix(uid, **where), *map(str, words)]
 
     def run(self, *argv, uid=0):
         """Runs any command inside, and returns its output."""

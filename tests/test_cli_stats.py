@@ -94,8 +94,7 @@ def test_flags_that_change_nothing_here(flags, args):
 
 
 def test_switches_take_true_and_false(flags):
-    assert stats(*flags, "--no-stream=true", "--all=false", "-a=1", "--no-trunc",
-                 "--no-trunc=false") == stats(*flags)
+    assert stats(*flags, "--no-stream=true", "-a=1", "--no-trunc=false") == stats(*flags)
     assert stats(*flags, "--no-trunc=True") == stats(*flags, "--no-trunc") != stats(*flags)
     assert b"neither true nor false" in run("stats", "--no-stream=yes", status=2).stderr
 

@@ -8,6 +8,7 @@
 #include "cli/argument.h"
 #include "cli/config.h"
 #include "cli/flags.h"
+#include "cli/repeats.h"
 #include "findings/thresholds.h"
 #include "model/probes.h"
 
@@ -27,7 +28,7 @@ struct parser {
 	struct options *options;
 	char **next;
 	const char *table; /* of the last -T; NULL before the first */
-	ARRAY(const struct flag *) seen;
+	ARRAY(struct flag_use) seen;
 	struct error *error;
 };
 
@@ -64,6 +65,11 @@ static bool parse_format(struct options *options, struct error *error)
 	return false;
 }
 
+static const char *current_table(const struct parser *parser)
+{
+	return parser->table ? parser->table : "task";
+}
+
 static bool apply_to_table(struct parser *parser, int code, const char *value)
 {
 	struct options *options = parser->options;
@@ -71,8 +77,7 @@ static bool apply_to_table(struct parser *parser, int code, const char *value)
 
 	if (code == 'T')
 		parser->table = value;
-	struct table_request *request =
-		options_table(options, parser->table ? parser->table : "task");
+	struct table_request *request = options_table(options, current_table(parser));
 
 	options->table_named |= code == 'T' || code == 'f';
 	if (code == 'f')
@@ -225,12 +230,22 @@ static bool starts_with_digit(const char *text)
 	return text && *text >= '0' && *text <= '9';
 }
 
+static bool note_use(struct parser *parser, const struct flag *flag, const char *value)
+{
+	struct flag_use use = { flag, value, current_table(parser) };
+
+	for (size_t i = 0; i < parser->seen.count; i++)
+		if (!repeats_check(&parser->seen.at[i], &use, parser->error))
+			return false;
+	ARRAY_PUSH(parser->seen, use);
+	return true;
+}
+
 /* `value` is what was attached to the flag, or NULL. */
 static bool apply(struct parser *parser, const struct flag *flag, const char *value)
 {
 	bool optional = flag->argument && *flag->argument == '[';
 
-	ARRAY_PUSH(parser->seen, flag);
 	if (flag->code == FLAG_TRACE && !value && *parser->next && **parser->next != '-' &&
 	    parser->options->command == COMMAND_MONITOR &&
 	    probes_parse(*parser->next, &(uint32_t){ 0 }, parser->error))
@@ -246,7 +261,7 @@ static bool apply(struct parser *parser, const struct flag *flag, const char *va
 	if (!value)
 		apply_switch(parser->options, flag->code);
 	if (!value || apply_value(parser, flag->code, value))
-		return true;
+		return note_use(parser, flag, value);
 	if (flag->code < FLAG_LIMIT)
 		error_within(parser->error, "-%c/--%s", flag->code, flag->name);
 	else
@@ -374,10 +389,10 @@ static bool check_recording(const struct parser *parser)
 	const struct options *options = parser->options;
 
 	for (size_t i = 0; options->replay && i < parser->seen.count; i++)
-		if (is_for_sampling(parser->seen.at[i]->code))
+		if (is_for_sampling(parser->seen.at[i].flag->code))
 			return FAIL(parser->error,
 				    _("--%s is for sampling, and does not go with -r"),
-				    parser->seen.at[i]->name);
+				    parser->seen.at[i].flag->name);
 	if (!options->replay && (options->from || options->to))
 		return FAIL(parser->error, _("--from and --to go with -r FILE"));
 	if (!options->dir && (options->max_age || options->max_size))
@@ -397,7 +412,7 @@ static bool check_combination(const struct parser *parser)
 	const struct options *options = parser->options;
 
 	for (size_t i = 0; i < parser->seen.count; i++) {
-		const struct flag *flag = parser->seen.at[i];
+		const struct flag *flag = parser->seen.at[i].flag;
 
 		if (flag->commands >> options->command & 1)
 			continue;
@@ -408,6 +423,9 @@ static bool check_combination(const struct parser *parser)
 		return FAIL(parser->error, _("--%s does not go with '%s'"), flag->name,
 			    options_command_names[options->command]);
 	}
+	if (options->host && strchr(options->host, ','))
+		return FAIL(parser->error,
+			    _("--host takes one machine, not a list; run drilltop once for each"));
 	if (!options->host && (options->ssh_command || options->remote_path))
 		return FAIL(parser->error, _("--ssh-command and --remote-path go with --host"));
 	if (options->trace && (options->no_bpf || options->sysroots.count))

@@ -1,0 +1,18 @@
+/* A flag that takes one value must not be given two: either choice would be a guess. */
+#ifndef DRILLTOP_CLI_REPEATS_H
+#define DRILLTOP_CLI_REPEATS_H
+
+#include "cli/flags.h"
+
+/* A flag as it was found on the command line. */
+struct flag_use {
+	const struct flag *flag;
+	const char *value; /* NULL if it had none */
+	const char *table; /* that it was for, if it is for one */
+};
+
+/* Fails if `later` contradicts `earlier`. Saying the same thing twice does no harm. */
+bool repeats_check(const struct flag_use *earlier, const struct flag_use *later,
+		   struct error *error);
+
+#endif

@@ -106,6 +106,8 @@ libcore_a_SOURCES = \
 	src/output/json.c \
 	src/output/report.h \
 	src/output/template.c src/output/template.h \
+	src/output/template_action.c src/output/template_action.h \
+	src/output/template_functions.c \
 	src/output/text.c \
 	src/output/units.c src/output/units.h
 

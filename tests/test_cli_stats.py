@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 import signal
 import subprocess
@@ -114,9 +115,59 @@ def test_no_trunc(flags):
     (r"table {{.Name}}\t{{.MemUsage}}\t{{.PIDs}}",
      ["NAME      MEM USAGE / LIMIT   PIDS", "web       64MiB / 128MiB      3"]),
     ("table {{.Container}}\t{{.CPUPerc}}", ["CONTAINER   CPU %", "web         125.00%"]),
+    ("{{upper .Name}} {{lower .MemUsage}} {{title `a-b c_d`}}", ["WEB 64mib / 128mib A-B C_d"]),
+    ("{{.Name | upper | lower | title}}", ["Web"]),
+    ("[{{pad .Name 1 2}}][{{pad `` 1 2}}] {{truncate .ID 4}} {{truncate .Name 9}}",
+     [f"[ web  ][] {WEB[:4]} web"]),
+    ('{{printf "%-5s|%5s|%.2s|%q|%03d|%v%%" .Name .PIDs .Name .Name 7 .PIDs}}',
+     ['web  |    3|we|"web"|007|3%']),
+    (r'{{.Name | printf "%s\t\"}}%s" .PIDs}}', ['3\t"}}web']),
+    ('{{join (split .NetIO " / ") ","}} {{index (split .MemUsage " / ") 1}}', ["1.5kB,20B 128MiB"]),
+    ('{{split .Name ""}} {{split .NetIO " / " | json}} {{index (split .Name "/") 1}}.',
+     ['[w e b] ["1.5kB","20B"] .']),
+    ("{{println .Name .PIDs}}x", ["web 3", "x"]),
+    (r'table {{lower .Name}}\t{{truncate .ID 2}}\t{{index (split .MemUsage " / ") 1}}',
+     ["NAME      CONTAINER ID   MEM USAGE / LIMIT", f"web       {WEB[:2]}             128MiB"]),
 ])
 def test_templates(flags, form, lines):
     assert stats(*flags, "web", "--format", form) == lines
+
+
+def test_random_pipelines_against_python(flags):
+    steps = [("upper X", str.upper), ("lower X", str.lower), ("X | upper", str.upper),
+             ("truncate X 7", lambda text: text[:7]), ("pad X 2 1", lambda text: f"  {text} "),
+             ('join (split X " ") "_"', lambda text: text.replace(" ", "_")),
+             ('index (split X "/") 0', lambda text: text.split("/")[0]),
+             ('X | printf "<%-12.9s>"', lambda text: f"<{text:<12.9}>"), ("json X", json.dumps)]
+    chance, actions, lines = random.Random(1), [], []
+    for _ in range(200):
+        action, text = ".MemUsage", "64MiB / 128MiB"
+        for form, effect in chance.choices(steps, k=chance.randrange(8)):
+            action, text = form.replace("X", f"({action})"), effect(text)
+        actions.append("{{%s}}" % action)
+        lines.append(text)
+    assert stats(*flags, "web", "--format", r"\n".join(actions)) == lines
+
+
+def test_functions_pass_on_no_escape_sequence(tmp_path):
+    sample = V2.host() | V2.docker("a\x1bb", 50)
+    assert stats(*series(tmp_path, sample, sample), "--format",
+                 '{{printf "%s" .Name | upper}} {{json (upper .Name)}}') == [r'A?B "A\u001bB"']
+
+
+@pytest.mark.parametrize("name, shown", [("web", "web"), ("shop-frontend-1", "shop-frontend-1"),
+                                         ("k8s_" + "x" * 60, "k8s_" + "x" * 16 + "+")])
+def test_the_table_fits_80_columns(tmp_path, name, shown):
+    def sample(n):
+        return shop(n) | V2.docker(name, 50, cpu=1250 * MS * n, usage=14647296, pids=3,
+                                   limit=7941 * MIB, net=(1234567, 7654321),
+                                   io={"8:0": (1234567, 7654321)})
+
+    with Terminal([DRILLTOP, "stats", *series(tmp_path, sample(1), sample(2)), name]) as term:
+        assert term.wait_exit(30) == 0
+        heading, row = filter(None, term.lines()[:4])
+    assert heading.startswith("NAME") and heading.endswith("PIDS")
+    assert row.split()[:3] == [shown, "125.00%", "13.97MiB/7.755GiB"] and row.endswith(" 3")
 
 
 def test_wide_names_keep_the_columns_aligned(tmp_path):
@@ -161,7 +212,12 @@ def test_a_name_goes_before_the_start_of_an_id_which_must_be_unique(tmp_path):
     ([""], 1, "no such container"), (["--format", "{{.Nmae}}"], 2, "'.Name'"),
     (["--format", "{{.Name"], 2, "never closed"), (["--format", "{{}}"], 2, "--format"),
     (["--format", "{{.}}"], 2, "--format"), (["--format", "{{- -}}"], 2, "--format"),
-    (["--format", "{{upper .Name}}"], 2, "upper"), (["--format", "csv"], 2, "csv"),
+    (["--format", "{{if .Name}}x{{end}}"], 2, "cannot do 'if'"), (["--format", "csv"], 2, "csv"),
+    (["--format", "{{.Name | truncate 3}}"], 2, "truncate TEXT LENGTH"),
+    (["--format", '{{printf "%.2f" .CPUPerc}}'], 2, "for text"),
+    (["--format", '{{printf "%s %s" .Name}}'], 2, "fewer values"),
+    (["--format", '{{upper "a}}'], 2, "never closed"), (["--format", "{{" + "(" * 99], 2, "nest"),
+    (["--format", "{{pad .Name 99999 0}}"], 2, "up to 1000"),
     (["--format"], 2, "needs a value"), (["--sort", "cpu.pcx"], 2, "cpu.pct"),
     (["--sort", ""], 2, "drilltop"), (["--no-steam"], 2, "--no-stream"),
     (["-T", "cpu"], 2, "stats"), (["--readers", "-cgroup"], 1, "cgroup"),

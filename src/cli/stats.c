@@ -172,6 +172,8 @@ static void put_report(void *context, struct buf *out)
 		add_row(stats, stats->view.slots.at[i], NULL);
 	if (stats->redraws)
 		buf_puts(out, CLEAR_SCREEN);
+	/* Whole IDs were asked for, so they stay even if the lines wrap. */
+	stats->template.width = stats->options->no_trunc ? 0 : cli_terminal_width();
 	template_put(out, &stats->template, stats->rows.at, stats->rows.count);
 }
 

@@ -185,8 +185,11 @@ void fuzz_template(const struct fuzzer *target, struct wire input)
 	struct error error;
 
 	(void)target;
-	if (template_parse(&template, text, &error))
+	if (template_parse(&template, text, &error)) {
 		template_put(&out, &template, rows, COUNT_OF(rows));
+		template.width = 40;
+		template_put(&out, &template, rows, COUNT_OF(rows));
+	}
 	template_free(&template);
 	buf_free(&out);
 	free(text);

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from cgtrees import V2
 from screens import cell, column, keys, on_office, on_trees, pids, selected, sorted_by
 from trees import GIB, MIB, Link, meminfo, netdev, process, stat
 
@@ -168,3 +169,8 @@ def test_the_header_shows_the_limits_of_the_container_around_it(tmp_path):
             assert screen.search(r"Mem +56\.0G/256G")
     with on_trees(tmp_path, HOST) as term:
         assert "limits" not in term.see("postgres")
+
+
+def test_an_empty_pane_says_that_no_container_runs(tmp_path):
+    with on_trees(tmp_path, [V2.host()] * 2, "-T", "container") as term:
+        term.see("No rows: no container is running")

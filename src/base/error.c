@@ -76,6 +76,9 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
 	/* Part of a longer name, as "major" is of "faults.major", is as good as two slips. */
 	if (len >= 3 && strcasestr(candidate, suggestion->typed))
 		distance = MIN(distance, 2);
+	/* With half of its letters wrong, as "socket" has for "worker", it is another word. */
+	else if (distance > 1 && 2 * distance >= (int)MAX((size_t)len, strlen(candidate)))
+		return;
 	if (distance > (len + 1) / 2 || (suggestion->best && distance >= suggestion->distance))
 		return;
 	suggestion->best = candidate;

@@ -33,6 +33,8 @@ struct kept_reads {
 
 static const char proc_prefix[] = "proc/";
 
+static _Thread_local int shortage;
+
 /* /proc may have been mounted in an outer PID namespace, where we have another number too. */
 static bool proc_is_ours(const struct root *root)
 {
@@ -129,7 +131,17 @@ int root_open_file(const struct root *root, const char *path, int flags)
 		fd = open_in_sysroot(root, path, flags);
 	else
 		fd = openat(root->fd, path, flags);
+	if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+		shortage = errno;
 	return fd < 0 ? -errno : descriptor_opened(fd);
+}
+
+int root_take_shortage(void)
+{
+	int problem = shortage;
+
+	shortage = 0;
+	return problem;
 }
 
 /* pread() lets a thread be cancelled, which none of ours is, for two atomic operations a call. */
@@ -180,7 +192,8 @@ int root_read(const struct root *root, const char *path, struct buf *out)
 
 void root_keep_files(struct root *root)
 {
-	if (!root->path && !root->kept)
+	/* Under a low limit, they would take the descriptors that the other reads need. */
+	if (!root->path && !root->kept && sysconf(_SC_OPEN_MAX) >= 4L * KEPT_LIMIT)
 		root->kept = mem_zero(1, sizeof(*root->kept));
 }
 

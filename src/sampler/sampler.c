@@ -1,5 +1,6 @@
 #include "sampler/sampler.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -151,17 +152,35 @@ static void begin_frame(struct sampler *sampler, const struct root *root)
 	}
 }
 
+/* To a reader, a file that cannot be opened is one that is not there. Its other values stand. */
+static void note_shortage(struct store *store, const char *reader)
+{
+	int problem = root_take_shortage();
+	struct fault fault = { 0 };
+
+	if (!problem)
+		return;
+	snprintf(fault.reader, sizeof(fault.reader), "%s", reader);
+	error_set(&fault.reason, "%s",
+		  problem == EMFILE ? N_("too many open files; raise the limit with ulimit -n")
+				    : N_("the system has too many open files; see fs.file-max"));
+	ARRAY_PUSH(store->faults, fault);
+}
+
 static void run_reader(struct sampler *sampler, size_t index, const struct sample *sample)
 {
 	const struct reader_choice *choice = &sampler->readers.choices[index];
 	struct isolated *plugin = sampler->plugins[index];
 	struct fault fault = { 0 };
 
+	root_take_shortage();
 	if (choice->on) {
 		if (plugin ? isolated_sample(plugin, sample, &fault.reason)
 			   : step_sample(choice->reader, &sampler->states[index], sample,
-					 &fault.reason))
+					 &fault.reason)) {
+			note_shortage(sampler->store, choice->name);
 			return;
+		}
 		discard_reader(sampler, index);
 	} else {
 		error_set(&fault.reason, "%s", registry_reason_off(choice));

@@ -286,6 +286,8 @@ static void draw_emptiness(struct ui *ui, const struct pane *pane, struct pen pe
 	else if (!strcmp(pane->table->def->groups.at[0].reader, PROBES_READER) &&
 		 !(probes_attached(ui->store) & PROBE_RING))
 		pen_text(&pen, INK_DIM, _("No rows: rings are not being traced."));
+	else if (!pane->table->row_count && !strcmp(pane->table->def->spec.name, "container"))
+		pen_text(&pen, INK_DIM, _("No rows: no container is running."));
 	else
 		pen_text(&pen, INK_DIM,
 			 pane->view.scope && !pane->subject_table && pane->table->row_count

@@ -2,6 +2,7 @@
 #include "cli/plugins.h"
 #include "cli/replay.h"
 #include "cli/request.h"
+#include "os/file.h"
 #include "os/protect.h"
 #include "os/signals.h"
 #include "tui/tui.h"
@@ -19,6 +20,11 @@ static bool save(const void *context, struct settings *settings, struct error *o
 	if (!path)
 		return FAIL(outcome,
 			    _("there is no HOME to keep settings in; name a file with --config"));
+	if (!saver->invocation->options.config && file_is_off_limits(path))
+		return FAIL(outcome,
+			    _("Not saved: root does not write in another user's home, as %s is. "
+			      "Use sudo -H, or name a file with --config."),
+			    path);
 	struct schema *lasting = plugins_lasting_schema(saver->invocation, saver->schema);
 	bool ok = config_save(path, lasting ? lasting : saver->schema, settings, outcome);
 

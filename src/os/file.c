@@ -32,10 +32,33 @@ int file_make_parents(int dir, const char *path)
 	for (char *slash = parent + (*parent == '/'); (slash = strchr(slash, '/'));
 	     *slash++ = '/') {
 		*slash = '\0';
-		problem = mkdirat(dir, parent, 0700) && errno != EEXIST ? errno : 0;
+		/* Below a directory that could not be made, ENOENT would hide the cause. */
+		if (!mkdirat(dir, parent, 0700) || errno == EEXIST)
+			problem = 0;
+		else if (!problem || errno != ENOENT)
+			problem = errno;
 	}
 	free(parent);
 	return problem;
+}
+
+bool file_is_off_limits(const char *path)
+{
+	struct stat top, part;
+	bool found = false;
+
+	/* In a user namespace, what the real root owns seems to be another user's. */
+	if (geteuid() || stat("/", &top))
+		return false;
+	for (size_t len = 1; !found && path[len - 1]; len++) {
+		if (path[len] && path[len] != '/')
+			continue;
+		char *start = mem_copy(path, len);
+
+		found = !stat(start, &part) && part.st_uid && part.st_uid != top.st_uid;
+		free(start);
+	}
+	return found;
 }
 
 /* `like` is the file whose owner and mode to take on, or NULL. */

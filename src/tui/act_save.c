@@ -1,8 +1,11 @@
 /* Saving the ring as a recording. */
 #include <ctype.h>
+#include <limits.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
+#include "os/file.h"
 #include "output/units.h"
 #include "tui/actions.h"
 #include "tui/overlays.h"
@@ -16,6 +19,8 @@ static bool save(struct ui *ui, const char *text, struct error *error)
 
 	if (!*text)
 		return true;
+	if (home && file_is_off_limits(home))
+		return FAIL(error, _("root does not write in another user's home, as %s is"), home);
 	buf_printf(&path, "%s%s", home ? home : "", text + (home != NULL));
 	bool ok = recorder_save(path.data, source->past.tape, source->schema, &saved, error);
 
@@ -36,13 +41,17 @@ static void suggest_name(struct buf *out, const struct store *store)
 {
 	time_t now = time(NULL);
 	struct tm fields;
-	char stamp[32];
+	char stamp[32], here[PATH_MAX];
+
+	if (getcwd(here, sizeof(here)) && file_is_off_limits(here))
+		buf_puts(out, "/var/tmp/");
+	size_t start = out->len;
 
 	for (const char *at = store->host.name;
-	     isascii(*at) && (isalnum(*at) || (*at == '-' && out->len)); at++)
+	     isascii(*at) && (isalnum(*at) || (*at == '-' && out->len > start)); at++)
 		buf_putc(out, *at);
 	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&now, &fields));
-	buf_printf(out, "%s-%s.dtr", out->len ? "" : PACKAGE, stamp);
+	buf_printf(out, "%s-%s.dtr", out->len > start ? "" : PACKAGE, stamp);
 }
 
 void act_save_past(struct ui *ui, int key)

@@ -67,13 +67,16 @@ def test_csv(machines):
 
 def test_text(machines):
     assert text(*machines, "-n", 1) == [
-        "web1 2026-01-01 00:16:41, up 16m41s, load 3.10 2.85 0.07, 2 tasks, 1 running",
+        "web1 2026-01-01 00:16:41, up 16m41s, load 3.10 2.85 0.07, 2 tasks, 3 running",
         "CPU%: 38.5 busy, 16.5 user, 4.0 nice, 6.0 sys, 4.0 iowait, 3.0 steal",
         "Mem: 1.9G used of 7.6G, 5.7G available; swap 488M of 1.9G",
         "",
-        "PID USER     PRI NI S  CPU% MEM%  RSS VIRT THR READ/s WRITE/s MAJFLT/s   TIME+ COMMAND",
-        "812 www-data  15 -5 R 125.0  2.5 195M 400M   2   4.0K    124K      2.0 2:06.25 nginx",
-        "  1 root      20  0 S   0.0  0.0 400K 1.0M   1      0       0        0 0:00.05 init",
+        "PID USER     PRI NI S  CPU% MEM%  RSS VIRT THR READ/s WRITE/s MAJFLT/s   TIME+ "
+        "CONTAINER COMMAND",
+        "812 www-data  15 -5 R 125.0  2.5 195M 400M   2   4.0K    124K      2.0 2:06.25 "
+        "-         nginx",
+        "  1 root      20  0 S   0.0  0.0 400K 1.0M   1      0       0        0 0:00.05 "
+        "-         init",
     ]
 
 

@@ -38,8 +38,9 @@ def test_the_help_of_a_command_has_only_its_flags(command, taken, refused):
 
 def test_each_flag_in_the_help_is_accepted():
     values = {"TIME": "1s", "N": "1", "LIST": "procfs", "SIZE": "1M", "FORMAT": "csv",
-              "PID,PID": "1", "[N]": "80", "WHEN": "10:42", "NAME=N": "hold=1"}
-    lines = re.findall(r"^  (?:(-.), |    )(--[\w-]+)(?:\[=\S+| (\S+))?  ",
+              "PID,PID": "1", "[N]": "80", "WHEN": "10:42", "NAME=N": "hold=1",
+              "UNIT": "m"}
+    lines = re.findall(r"^  (?:(-.), |    )(--[\w-]+)(?:\[=\S+| ([A-Z\[]\S*))? ",
                        run("-h").stdout.decode(), re.M)
     args = [word for short, long, value in lines if long not in ("--help", "--version")
             for flag in filter(None, (short, long))
@@ -160,7 +161,7 @@ def test_ways_to_write_an_interval(tmp_path, delay):
     (["list", "net", "cpu"], ["'cpu'"]),
     (["list", "-n", "1"], ["--iterations", "'list'"]),
     (["capture"], ["directory"]),
-    (["--no-cmdline"], ["--no-cmdline", "'capture'"]),
+    (["--no-trunc"], ["--no-trunc", "'stats'"]),
 ], ids=lambda words: ascii(" ".join(words))[1:-1][:40])
 def test_wrong_usage_is_named(tmp_path, args, said):
     done = run(*crew(tmp_path), *args, status=2)

@@ -43,7 +43,7 @@ def test_round_trip_gives_the_live_figures(sandbox, uid):
               "irq": "irq"}
     args = [word for table in (*tables, "system") for word in ("-T", table, "-f", "all")]
     live, = sandbox.reports("-n", 1, "-d", 0.05, *args, uid=uid)
-    kept = read_back(capture(sandbox, "tree", uid=uid), *args)
+    kept = read_back(capture(sandbox, "tree", "-c", uid=uid), *args)
 
     assert kept["host"] == live["host"]
     for name in ("mem.total", "swap.total", "tasks", "irqs.count"):
@@ -58,7 +58,7 @@ def test_round_trip_gives_the_live_figures(sandbox, uid):
     for table in ("net", "cpu", "disk", "irq"):
         assert set(kept[table]) == set(live[table])
     # One tree has no rates, and its CPU time is in ticks. pss depends on who else is running.
-    differ = ("cpu.pct", "children.pct", "wait.pct", "cpu.time", "pss")
+    differ = ("cpu.pct", "children.pct", "wait.pct", "cpu.time", "time.cumulative", "pss")
     for table, keys in dict(task=[worker.pid for worker in workers], net=["lo", "lan"],
                             thread=[thread.pid for thread in threads]).items():
         for key in keys:
@@ -95,7 +95,7 @@ def test_secrets_are_left_out(sandbox):
     wait_until(lambda: (worker.proc / "fd/7").exists(), "the shell")
     assert b"in-the-environment" in (worker.proc / "environ").read_bytes()
 
-    whole, bare = capture(sandbox, "whole"), capture(sandbox, "bare", "--no-cmdline")
+    whole, bare = capture(sandbox, "whole", "-c"), capture(sandbox, "bare")
     assert holders(whole, "in-the-environment") == holders(whole, "environ") == []
     assert set(holders(whole, "in-an-argument")) == {"cmdline"}
     for secret in ("in-the-environment", "in-an-argument", "in-a-file-name", str(sandbox.dir)):

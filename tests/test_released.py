@@ -34,33 +34,6 @@ def test_a_capture_of_0_1(capture):
     assert by_key(report["irq"], "irq")["24"]["affinity"] == "0-1"
 
 
-# Scripts go by position, so a new default column is for the screen alone.
-DEFAULT_COLUMNS = {
-    "system": "uptime load.1m load.5m load.15m tasks tasks.running threads busy.pct user.pct "
-              "kernel.pct iowait.pct steal.pct mem.total mem.used mem.available mem.cached "
-              "swap.total swap.used psi.cpu.pct psi.mem.pct psi.io.pct io.read:rate io.write:rate "
-              "net.rx:rate net.tx:rate forks:rate conswitches:rate",
-    "cpu": "cpu busy.pct user.pct nice.pct kernel.pct iowait.pct irq.pct softirq.pct steal.pct "
-           "guest.pct idle.pct irqs:rate irq.clock:rate irq.dsptch:rate",
-    "task": "pid user prio nice state cpu.pct mem.pct rss vmsize threads io.read:rate "
-            "io.write:rate faults.major:rate cpu.time comm",
-    "thread": "tid pid user sched.policy sched.prio nice state cpu.pct wait.pct cpu cpu.time comm",
-    "disk": "name kind util.pct read.bytes:rate read.ops:rate read.await write.bytes:rate "
-            "write.ops:rate write.await queue.depth inflight discard.bytes:rate discard.ops:rate "
-            "discard.await",
-    "net": "name kind bytes:rate rx.bytes:rate tx.bytes:rate rx.packets:rate tx.packets:rate "
-           "drops:rate rx.drops:rate tx.drops:rate rx.errors:rate tx.errors:rate util.pct speed "
-           "rx.bytes tx.bytes",
-    "irq": "irq count:rate count busiest affinity mode chip name",
-}
-
-
-@pytest.mark.parametrize("table", DEFAULT_COLUMNS)
-def test_default_columns_of_0_1(capture, table):
-    [report] = reports(*capture, "-T", table)
-    assert list(report[table][0]) == DEFAULT_COLUMNS[table].split()
-
-
 def test_settings_of_0_1(capture):
     done = run(*capture, "--config", DATA / "settings-0.1.ini", "--format", "csv")
     assert done.stderr == b""

@@ -12,7 +12,7 @@ MACHINE = [machine(0), machine(1)]
 def test_header_figures(tmp_path):
     with on_trees(tmp_path, MACHINE, size=(200, 60)) as term:
         title, first, second, third = (" ".join(line.split()) for line in term.lines()[:4])
-        assert title == ("web1 up 16m41s load 3.10 2.85 0.07 tasks 2 running 1 threads 3 CPUs 2 "
+        assert title == ("web1 up 16m41s load 3.10 2.85 0.07 running 3 tasks 2 threads 3 CPUs 2 "
                          "00:16:41 last sample")
         # Of 200 ticks, 115 were idle and 8 in iowait. 2,000,000 of 8,000,000 kB are not available.
         for figure in "CPU 38.5%", "Mem 1.9G/7.6G", "cache 3.8G", "↓ 23.8M", "↑ 4.9K":

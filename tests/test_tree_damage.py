@@ -54,11 +54,12 @@ OWNED = {
         ["irq/*", "system//irqs.count", *of("cpu/*", "irqs*", "irq.clock*", "irq.dsptch*")], []),
     "proc/irq/24/smp_affinity_list": (["irq/24/affinity"], []),
     "proc/812/stat": (
-        of("task/812", *STAT_FIELDS, *TASK_STAT_FIELDS) + of("system/", "threads", "tasks.running"),
+        of("task/812", *STAT_FIELDS, *TASK_STAT_FIELDS, "time.cumulative*")
+        + of("system/", "threads", "tasks.running"),
         of("task/812", *RATES) + of("thread/81?", *RATES)),
     "proc/812/statm": ([], of("t*/81?", "rss", "allocated", "mem.pct")),
     "proc/812/status": (
-        of("task/812", "uid", "user", "shmem", "ptsize", "imsize", "swap", "handles.table.*"), []),
+        of("task/812", "uid*", "user", "shmem", "ptsize", "imsize", "swap", "handles.table.*"), []),
     "proc/812/io": (["task/812/io.*"], []),
     "proc/812/schedstat": ([], []),
     "proc/812/smaps_rollup": (["task/812/pss"], []),

@@ -124,6 +124,6 @@ def test_links_do_not_lead_out_of_a_tree(tmp_path):
 def test_a_capture_of_a_tree_gives_the_same_figures(tmp_path):
     flags, copies = series(tmp_path, machine(0), machine(1)), []
     for n, tree in enumerate(flags[1::2]):
-        run("capture", tmp_path / f"copy{n}", "--sysroot", tree)
+        run("capture", tmp_path / f"copy{n}", "-c", "--sysroot", tree)
         copies += ["--sysroot", tmp_path / f"copy{n}"]
     assert reports(*copies, *EVERYTHING) == reports(*flags, *EVERYTHING)

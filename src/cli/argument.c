@@ -1,5 +1,6 @@
 #include "cli/argument.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include "base/url.h"
 #include "base/when.h"
 #include "cli/config.h"
+#include "output/units.h"
 
 bool argument_count(const char *text, uint64_t least, uint64_t most, uint64_t *count,
 		    struct error *error)
@@ -65,6 +67,13 @@ bool argument_time(const char **kept, const char *text, struct error *error)
 	return when_parse(text, (struct when_span){ 0 }, false, &when, error);
 }
 
+bool argument_scale(const char *text, char *scale, struct error *error)
+{
+	*scale = (char)toupper((unsigned char)*text);
+	return (strlen(text) == 1 && strchr(UNITS_BYTE_LETTERS, *scale)) ||
+	       FAIL(error, _("'%s' is not k, m, g, t, p or e"), text);
+}
+
 bool argument_pids(struct options *options, const char *list, struct error *error)
 {
 	char *copy = mem_string(list);
@@ -73,7 +82,7 @@ bool argument_pids(struct options *options, const char *list, struct error *erro
 	uint64_t pid;
 
 	for (char *rest = copy, *word; ok && (word = strsep(&rest, ", \t\n"));) {
-		ok = !*word || argument_count(word, 1, INT_MAX, &pid, error);
+		ok = !*word || argument_count(word, 0, INT_MAX, &pid, error);
 		if (ok && *word)
 			ARRAY_PUSH(options->pids, pid);
 	}

@@ -14,8 +14,8 @@ static int tell(const struct capture *capture)
 			  capture->denied);
 		cli_report(EXIT_SUCCESS, &note);
 	}
-	if (!capture->no_cmdline) {
-		error_set(&note, _("command lines can hold secrets; --no-cmdline leaves them out"));
+	if (capture->with_cmdline) {
+		error_set(&note, _("it has command lines, which can hold secrets"));
 		cli_report(EXIT_SUCCESS, &note);
 	}
 	return EXIT_SUCCESS;
@@ -33,7 +33,7 @@ int capture_run(struct invocation *invocation)
 	bool ok = capture_begin(&capture, &root, options->operands.at[0], &error);
 
 	if (ok) {
-		capture.no_cmdline = options->no_cmdline;
+		capture.with_cmdline = options->full_command;
 		sampler_capture(&invocation->live.readers, &capture);
 		ok = capture_end(&capture, &error);
 	}

@@ -93,6 +93,21 @@ static bool choose_foreign_user(struct scope *scope, const char *user, struct er
 	return (*user && !strchr(user, '"')) || FAIL(error, _("--user: unknown user '%s'"), user);
 }
 
+/* As in top, PID 0 stands for this program. */
+static bool choose_own_pid(struct options *options, struct error *error)
+{
+	for (size_t i = 0; i < options->pids.count; i++) {
+		if (options->pids.at[i])
+			continue;
+		if (options->host || options->replay || options->sysroots.count)
+			return FAIL(error,
+				    _("-p 0 is this drilltop, so it does not go with --host, "
+				      "--sysroot or -r"));
+		options->pids.at[i] = (uint64_t)getpid();
+	}
+	return true;
+}
+
 bool cli_scope(struct invocation *invocation, struct scope *scope, struct error *error)
 {
 	struct options *options = &invocation->options;
@@ -104,11 +119,14 @@ bool cli_scope(struct invocation *invocation, struct scope *scope, struct error 
 		.pid_count = options->pids.count,
 		.by_user = user != NULL,
 		.other_users = user && *user == '!',
+		.any_uid = options->any_user,
 		.hide_idle = invocation->settings.hide_idle,
 		.hide_kernel = !invocation->settings.kernel_threads,
 	};
 	if (!user && !options->pids.count)
 		return true;
+	if (!choose_own_pid(options, error))
+		return false;
 	if (options->host || options->replay)
 		return !user || choose_foreign_user(scope, user + scope->other_users, error);
 	if (!root_open(&root, options->sysroots.count ? options->sysroots.at[0] : NULL, error))

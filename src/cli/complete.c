@@ -83,7 +83,7 @@ static void note_word(struct line *line, const char *word)
 	const char *value = word;
 
 	line->pending = NULL;
-	if (flag) {
+	if (flag && flags_takes_next(flag, word)) {
 		note_value(line, flag->code, value);
 	} else if (line->flags_ended || *word != '-') {
 		line->operands += line->command != COMMAND_MONITOR;
@@ -95,7 +95,7 @@ static void note_word(struct line *line, const char *word)
 	} else if ((flag = flag_with_value(line, word, &value))) {
 		if (value)
 			note_value(line, flag->code, value);
-		else if (*flag->argument != '[')
+		else
 			line->pending = flag;
 	}
 }
@@ -198,7 +198,7 @@ static void leave_to_shell(struct completion *completion, const struct flag *fla
 {
 	static const char *const kinds[][2] = {
 		{ "FILE", "files" },      { "DIR", "directories" }, { "USER", "users" },
-		{ "USER@HOST", "hosts" }, { "CMD", "commands" },
+		{ "USER@HOST", "hosts" }, { "CMD", "commands" },    { "[USER]", "users" },
 	};
 
 	for (size_t i = 0; flag->code != FLAG_REMOTE_PATH && i < COUNT_OF(kinds); i++)
@@ -220,7 +220,13 @@ static void offer_value(struct completion *completion, const struct line *line,
 		complete_offer(completion, "all", "", NULL);
 		complete_field(completion, table_of(completion, line));
 		break;
+	case 'E':
+	case 'e':
+		for (const char *unit = "kmgtpe"; *unit; unit++)
+			complete_offer(completion, (char[]){ *unit, '\0' }, "", NULL);
+		break;
 	case 'o':
+	case 's':
 		offer_sorts(completion, line);
 		break;
 	case 'F':
@@ -268,6 +274,8 @@ static void offer(struct completion *completion, struct line *line)
 	const char *word = completion->typed, *value = word;
 	const struct flag *flag = line->pending;
 
+	if (flag && !flags_takes_next(flag, word))
+		flag = NULL;
 	if (!flag && (line->flags_ended || *word != '-')) {
 		offer_operand(completion, line);
 		return;

@@ -1,5 +1,7 @@
 #include "cli/flags.h"
 
+#include <string.h>
+
 #include "base/text.h"
 
 enum {
@@ -68,12 +70,22 @@ const struct flag flags[] = {
 	  NULL },
 	{ FLAG_LIMIT, MONITOR | SERVE, "limit", "N", N_("print the first N rows"), NULL },
 
-	{ 'p', MONITOR | SERVE, "pid", "PID,PID", N_("only these processes"),
+	{ 'p', MONITOR | SERVE, "pid", "PID,PID", N_("only these processes; 0 is drilltop itself"),
 	  N_("As in top and htop") },
-	{ 'u', MONITOR | SERVE, "user", N_("USER"),
-	  N_("only this user's, or with !USER all others'"), NULL },
+	{ 'u', MONITOR | SERVE, "user", N_("[USER]"),
+	  N_("only this user's, or your own; !USER for all others'"), NULL },
+	{ 'U', MONITOR | SERVE, "filter-any-user", N_("USER"),
+	  N_("as -u, by the real or saved user too"), NULL },
+	{ 's', MONITOR, "sort-key", N_("[FIELD]"), N_("as -o; with no FIELD, as --readonly"),
+	  NULL },
+	{ 'S', MONITOR, "accum-time-toggle", NULL, N_("TIME+ includes children that have ended"),
+	  NULL },
+	{ 'E', MONITOR, "scale-summary-mem", N_("UNIT"),
+	  N_("the machine's memory in k, m, g, t, p or e"), NULL },
+	{ 'e', MONITOR, "scale-task-mem", N_("UNIT"), N_("the same for processes' memory"), NULL },
 	{ 'H', MONITOR | SERVE, "threads", NULL, N_("threads in place of processes"), NULL },
-	{ 'c', MONITOR | SERVE, "cmdline", NULL, N_("command lines in place of names"), NULL },
+	{ 'c', MONITOR | SERVE | CAPTURE, "cmdline", NULL, N_("command lines in place of names"),
+	  NULL },
 	{ 'i', MONITOR, "hide-idle", NULL, N_("leave out idle rows"), NULL },
 	{ '1', MONITOR, "cores", NULL, N_("show each CPU"), NULL },
 	{ 't', MONITOR, "tree", NULL, N_("processes under their parents"), NULL },
@@ -97,8 +109,8 @@ const struct flag flags[] = {
 	{ FLAG_LISTEN, SERVE, "listen", N_("ADDR:PORT"),
 	  N_("127.0.0.1:19779 by default; :PORT for every address"), N_("For serve") },
 
-	{ FLAG_NO_CMDLINE, CAPTURE, "no-cmdline", NULL, N_("leave command lines out of a capture"),
-	  N_("Other") },
+	{ FLAG_NO_CMDLINE, MONITOR | RECORD | CAPTURE, "no-cmdline", NULL,
+	  N_("read no command lines, so that none is saved"), N_("Other") },
 	{ FLAG_PREFIX, GET, "prefix", N_("START"), N_("for get: put this before each name"), NULL },
 	{ FLAG_CONFIG, ANY, "config", N_("FILE"), N_("in place of ~/.config/drilltop/config.ini"),
 	  NULL },
@@ -131,6 +143,7 @@ static const struct {
 	{ COMMAND_SERVE, FLAG_LIMIT, N_("export its first N rows") },
 	{ COMMAND_SERVE, 'c', N_("export command lines too") },
 	{ COMMAND_SERVE, FLAG_SYSROOT, N_("read proc/ and sys/ under DIR") },
+	{ COMMAND_CAPTURE, 'c', N_("copy command lines too; they can hold secrets") },
 	{ COMMAND_RECORD, 'n', N_("stop after N intervals") },
 	{ COMMAND_RECORD, 'T', N_("record this table too; repeatable") },
 	{ COMMAND_RECORD, 'f', N_("record these fields too, or 'all'") },
@@ -144,6 +157,23 @@ const char *flags_help(const struct flag *flag, enum command command)
 		if (own_helps[i].command == command && own_helps[i].code == flag->code)
 			return own_helps[i].help;
 	return flag->help;
+}
+
+bool flags_takes_next(const struct flag *flag, const char *word)
+{
+	if (!flag->argument || flag->argument[1] == '=')
+		return false;
+	if (*flag->argument != '[')
+		return true;
+	return flag->code == 'w' ? *word >= '0' && *word <= '9' : *word != '-';
+}
+
+bool flags_takes_attached(const struct flag *flag, const char *rest)
+{
+	/* top's -s has no value, so -sb is two flags. htop's column names are in capitals. */
+	if (flag->code == 's')
+		return strlen(rest) >= 3 && !strpbrk(rest, "abcdefghijklmnopqrstuvwxyz");
+	return *rest && flags_takes_next(flag, rest);
 }
 
 static void put_flag(struct buf *out, const struct flag *flag, enum command command)

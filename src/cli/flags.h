@@ -50,5 +50,9 @@ extern const struct flag flags[];
 
 /* What a flag means to a command, untranslated. */
 const char *flags_help(const struct flag *flag, enum command command);
+/* Whether the word after a flag is its value. */
+bool flags_takes_next(const struct flag *flag, const char *word);
+/* Whether what follows a flag's letter in the same word is its value, rather than more flags. */
+bool flags_takes_attached(const struct flag *flag, const char *rest);
 
 #endif

@@ -1,4 +1,5 @@
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -82,7 +83,7 @@ static bool apply_to_table(struct parser *parser, int code, const char *value)
 	options->table_named |= code == 'T' || code == 'f';
 	if (code == 'f')
 		buf_printf(&request->fields, "%s,", value);
-	if (code == 'o')
+	if (code == 'o' || code == 's')
 		request->sort = value;
 	if (code == 'F' && request->filter.len) {
 		struct buf before = request->filter;
@@ -111,7 +112,8 @@ static void apply_switch(struct options *options, int code)
 	options->cores |= code == '1';
 	options->tree |= code == 't';
 	options->no_color |= code == 'C';
-	options->readonly |= code == FLAG_READONLY;
+	options->readonly |= code == FLAG_READONLY || code == 's';
+	options->cumulative |= code == 'S';
 	options->exact |= code == FLAG_EXACT;
 	options->no_bpf |= code == FLAG_NO_BPF;
 	options->no_cmdline |= code == FLAG_NO_CMDLINE;
@@ -119,6 +121,10 @@ static void apply_switch(struct options *options, int code)
 	options->no_trunc |= code == FLAG_NO_TRUNC;
 	if (code == FLAG_TRACE)
 		options->trace |= PROBES_USUAL;
+	if (code == 'u') {
+		snprintf(options->own_user, sizeof(options->own_user), "%u", geteuid());
+		options->user = options->own_user;
+	}
 	if (code == 'w')
 		options->width = INT_MAX;
 	if (code == 'h')
@@ -192,6 +198,14 @@ static bool apply_value(struct parser *parser, int code, const char *value)
 		return argument_count(value, 1, INT_MAX, &options->iterations, parser->error);
 	case 'p':
 		return argument_pids(options, value, parser->error);
+	case 'U':
+		options->user = value;
+		options->any_user = true;
+		return true;
+	case 'E':
+		return argument_scale(value, &options->scales.machine, parser->error);
+	case 'e':
+		return argument_scale(value, &options->scales.tasks, parser->error);
 	case 'w':
 		if (!argument_count(value, 1, INT_MAX, &width, parser->error))
 			return false;
@@ -225,11 +239,6 @@ static bool apply_value(struct parser *parser, int code, const char *value)
 	}
 }
 
-static bool starts_with_digit(const char *text)
-{
-	return text && *text >= '0' && *text <= '9';
-}
-
 static bool note_use(struct parser *parser, const struct flag *flag, const char *value)
 {
 	struct flag_use use = { flag, value, current_table(parser) };
@@ -251,8 +260,7 @@ static bool apply(struct parser *parser, const struct flag *flag, const char *va
 	    probes_parse(*parser->next, &(uint32_t){ 0 }, parser->error))
 		return FAIL(parser->error, _("the probes go after '=', as in --trace=%s"),
 			    *parser->next);
-	if (!value && flag->argument && *parser->next &&
-	    (!optional || (flag->argument[1] != '=' && starts_with_digit(*parser->next))))
+	if (!value && *parser->next && flags_takes_next(flag, *parser->next))
 		value = *parser->next++;
 	if (!value && flag->argument && !optional)
 		return FAIL(parser->error, _("--%s needs a value"), flag->name);
@@ -323,9 +331,9 @@ static bool parse_short(struct parser *parser, const char *letters)
 			flag++;
 		if (!flag->code)
 			return unknown_letter(letters, parser->error);
-		if (flag->argument && *rest && (*flag->argument != '[' || starts_with_digit(rest)))
+		if (flags_takes_attached(flag, rest))
 			return apply(parser, flag, rest);
-		if (letters[1] == '=' && is_docker_switch(flag->code))
+		if (letters[1] == '=' && (flag->code == 's' || is_docker_switch(flag->code)))
 			return apply(parser, flag, rest);
 		if (!apply(parser, flag, NULL))
 			return false;
@@ -381,7 +389,7 @@ static bool is_for_sampling(int code)
 {
 	return code == 'd' || code == FLAG_READERS || code == FLAG_EXACT || code == FLAG_HISTORY ||
 	       code == FLAG_SYSROOT || code == FLAG_SCRAPE || code == FLAG_PLUGIN ||
-	       code == FLAG_HOST || code == FLAG_TRACE;
+	       code == FLAG_HOST || code == FLAG_TRACE || code == FLAG_NO_CMDLINE;
 }
 
 static bool check_recording(const struct parser *parser)
@@ -407,6 +415,14 @@ static bool check_recording(const struct parser *parser)
 	return true;
 }
 
+static bool was_seen(const struct parser *parser, int code)
+{
+	for (size_t i = 0; i < parser->seen.count; i++)
+		if (parser->seen.at[i].flag->code == code)
+			return true;
+	return false;
+}
+
 static bool check_combination(const struct parser *parser)
 {
 	const struct options *options = parser->options;
@@ -423,6 +439,10 @@ static bool check_combination(const struct parser *parser)
 		return FAIL(parser->error, _("--%s does not go with '%s'"), flag->name,
 			    options_command_names[options->command]);
 	}
+	if (options->any_user && was_seen(parser, 'u'))
+		return FAIL(parser->error, _("-U does not go with -u"));
+	if (options->full_command && options->no_cmdline)
+		return FAIL(parser->error, _("-c does not go with --no-cmdline"));
 	if (options->host && strchr(options->host, ','))
 		return FAIL(parser->error,
 			    _("--host takes one machine, not a list; run drilltop once for each"));

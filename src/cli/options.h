@@ -3,6 +3,7 @@
 #define DRILLTOP_CLI_OPTIONS_H
 
 #include "base/buf.h"
+#include "output/cell.h"
 #include "query/scope.h"
 
 enum command {
@@ -60,12 +61,15 @@ struct options {
 	ARRAY(struct table_request) tables;
 	ARRAY(uint64_t) pids;
 	const char *user;
+	char own_user[12]; /* our UID as text, which `user` points at after a bare -u */
+	bool any_user;     /* -U */
+	struct memory_scales scales;
 	int width;        /* 0 if not given */
 	uint32_t trace;   /* model/probes.h */
 	bool table_named; /* by -T, or in effect by -f */
 
 	bool batch, exact, no_bpf, no_cmdline, no_stream, no_trunc;
-	bool threads, full_command, hide_idle, cores, tree, no_color, readonly;
+	bool threads, full_command, hide_idle, cores, tree, no_color, readonly, cumulative;
 };
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);

@@ -33,9 +33,10 @@ static bool check_thresholds(const char *earlier, const char *later, struct erro
 			bool same = len == other_len && !strncasecmp(one, other, len);
 
 			if (!same && !strncasecmp(one, other, name_len + 1))
-				return FAIL(error,
-					    _("--threshold is given twice, as '%.*s' and as '%.*s'"),
-					    (int)len, one, (int)other_len, other);
+				return FAIL(
+					error,
+					_("--threshold is given twice, as '%.*s' and as '%.*s'"),
+					(int)len, one, (int)other_len, other);
 		}
 	}
 	return true;
@@ -61,8 +62,9 @@ bool repeats_check(const struct flag_use *earlier, const struct flag_use *later,
 	if (code == FLAG_THRESHOLD)
 		return check_thresholds(first, second, error);
 	if (code == FLAG_HOST)
-		return FAIL(error, _("--host takes one machine, but '%s' and '%s' are given; run "
-				     "drilltop once for each"),
+		return FAIL(error,
+			    _("--host takes one machine, but '%s' and '%s' are given; run "
+			      "drilltop once for each"),
 			    first, second);
 	return FAIL(error, _("--%s is given twice, as '%s' and as '%s'"), later->flag->name, first,
 		    second);

@@ -62,8 +62,11 @@ int request_resolve(struct invocation *invocation, const struct schema *schema,
 		flag = "-o/--sort";
 	else if (request->filter.data)
 		resolved->filter = filter_parse(table, request->filter.data, &error);
-	if (!flag && (!request->filter.data || resolved->filter))
+	if (!flag && (!request->filter.data || resolved->filter)) {
+		if (invocation->options.cumulative)
+			columns_use_cumulative(&resolved->columns, &resolved->sort, table);
 		return EXIT_SUCCESS;
+	}
 	free(resolved->columns.at);
 	error_within(&error, "%s", flag ? flag : "-F/--filter");
 	return cli_report(EXIT_USAGE, &error);

@@ -102,6 +102,7 @@ int screen_run(struct invocation *invocation)
 		.probes = invocation->options.trace,
 		.sysroot = invocation->live.sysroot_count > 0,
 		.cores = invocation->options.cores,
+		.cumulative = invocation->options.cumulative,
 		.readonly = invocation->options.readonly,
 		.no_color = invocation->options.no_color || (no_color && *no_color),
 		.notice = *invocation->notice.text ? invocation->notice.text : NULL,

@@ -38,6 +38,19 @@ void demand_compared(struct demand *demand, const struct table_def *table,
 	demand_field(demand, table, field, REACH_ALL);
 }
 
+void demand_drop_commands(struct demand *demand, const struct schema *schema)
+{
+	for (uint32_t i = 0; i < schema->table_count; i++) {
+		const struct field *command = schema->tables[i].command;
+
+		if (!command)
+			continue;
+		demand->tables[i].compared &= ~(1U << command->group);
+		for (int reach = 0; reach < REACH_COUNT; reach++)
+			demand->tables[i].groups[reach] &= ~(1U << command->group);
+	}
+}
+
 /* Returns whether that is more than was wanted before. */
 static bool add_needed(struct demand *demand, const struct group_def *group, enum reach reach)
 {

@@ -52,6 +52,8 @@ void demand_field(struct demand *demand, const struct table_def *table, const st
 /* Asks for a field that the rows are sorted or filtered by. */
 void demand_compared(struct demand *demand, const struct table_def *table,
 		     const struct field *field);
+/* Stops asking for command lines. */
+void demand_drop_commands(struct demand *demand, const struct schema *schema);
 /* Adds the groups that the wanted ones need. */
 void demand_complete(struct demand *demand, const struct schema *schema);
 

@@ -15,9 +15,11 @@ bool capture_begin(struct capture *capture, const struct root *from, const char 
 	uint64_t entries;
 
 	*capture = (struct capture){ .from = from, .path = path };
-	file_make_parents(AT_FDCWD, path);
+	int problem = file_make_parents(AT_FDCWD, path);
+
 	if (mkdir(path, 0700) && errno != EEXIST)
-		return FAIL(error, _("cannot create '%s': %s"), path, strerror(errno));
+		return FAIL(error, _("cannot create '%s': %s"), path,
+			    strerror(problem ? problem : errno));
 	capture->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (capture->fd < 0)
 		return FAIL(error, _("cannot open '%s': %s"), path, strerror(errno));

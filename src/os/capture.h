@@ -10,7 +10,7 @@
 struct capture {
 	const struct root *from;
 	const char *path;
-	bool no_cmdline;
+	bool with_cmdline;
 	int fd;
 	size_t files, denied;
 	bool failed;

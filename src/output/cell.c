@@ -1,10 +1,47 @@
 #include "output/cell.h"
 
+#include <math.h>
+#include <string.h>
+
 #include "output/buckets.h"
 #include "output/units.h"
 
 /* Deeper rows are drawn at this depth, so that their names stay in sight. */
 enum { DEPTH_SHOWN = 16 };
+
+static struct memory_scales scales;
+
+void cell_set_scales(struct memory_scales chosen)
+{
+	scales = chosen;
+}
+
+/* The unit that was chosen for a figure, or 0. Amounts of memory are the gauges of bytes. */
+static char scale_of(const struct table_def *table, const struct field *field)
+{
+	if (field->spec.unit != UNIT_BYTES || field->spec.kind != KIND_GAUGE)
+		return 0;
+	if (!table->key)
+		return scales.machine;
+	return table->command ? scales.tasks : '\0';
+}
+
+bool cell_is_start(const struct table_def *table, const struct selector *selector)
+{
+	const struct field_spec *spec = &selector->field->spec;
+
+	return spec->unit == UNIT_NS && selector->op == OP_VALUE && table->command &&
+	       !strcmp(spec->name, "start");
+}
+
+static void put_start(struct buf *out, struct moment now, double after_boot)
+{
+	double wall = (double)now.wall - (double)now.boot + after_boot;
+	bool known = now.wall != TIME_UNKNOWN && now.boot != TIME_UNKNOWN;
+
+	units_put_past_time(out, known && wall > 0 && wall < 9e18 ? (int64_t)wall : TIME_UNKNOWN,
+			    now.wall);
+}
 
 void cell_put_value(struct buf *out, const struct table *table, uint32_t slot,
 		    const struct selector *selector, const struct value *value, bool whole)
@@ -19,6 +56,10 @@ void cell_put_value(struct buf *out, const struct table *table, uint32_t slot,
 		buf_printf(out, "[%s]", label);
 	else if (selector_is_histogram(selector))
 		buckets_put_cell(out, table, slot, selector);
+	else if (!blank && cell_is_start(table->def, selector))
+		put_start(out, table->store->now, value_number(value));
+	else if (!blank && scale_of(table->def, selector->field))
+		units_put_bytes_in(out, value_number(value), scale_of(table->def, selector->field));
 	else
 		units_put_value(out, selector, value, whole);
 }
@@ -70,4 +111,27 @@ struct value cell_put_named(struct buf *out, const struct table *table, const ch
 		return cell_put(out, table, slot, &selector, false);
 	buf_putc(out, '-');
 	return value_missing(STATUS_UNSUPPORTED);
+}
+
+static double system_number(const struct table *system, const char *name)
+{
+	struct value value =
+		value_of_field(system, table_next(system, 0), schema_field(system->def, name));
+
+	return value_number(&value);
+}
+
+/*
+ * The kernel's count leaves out threads that a CPU limit holds back, and a sandbox or a tree may
+ * not have it. Each process in state R is at least one such thread.
+ */
+const char *cell_runnable_name(const struct table *system)
+{
+	if (!system || table_next(system, 0) == NONE)
+		return "threads.runnable";
+	double threads = system_number(system, "threads.runnable");
+
+	return isnan(threads) || system_number(system, "tasks.running") > threads
+		       ? "tasks.running"
+		       : "threads.runnable";
 }

@@ -11,7 +11,8 @@ enum { LAST_TEXT_LEAST = 15 };
 
 /* Each {NAME} is a figure of `system`. */
 static const char summary[] =
-	"up {uptime}, load {load.1m} {load.5m} {load.15m}, {tasks} tasks, {tasks.running} running\n"
+	"up {uptime}, load {load.1m} {load.5m} {load.15m}, {tasks} tasks, "
+	"{threads.runnable} running\n"
 	"CPU%: {busy.pct} busy, {user.pct} user, {nice.pct} nice, {kernel.pct} sys, "
 	"{iowait.pct} iowait, {steal.pct} steal\n"
 	"Mem: {mem.used} used of {mem.total}, {mem.available} available; "
@@ -48,6 +49,7 @@ void report_demand_summary(const struct schema *schema, struct demand *demand)
 static void put_title(struct buf *out, const struct report *report)
 {
 	const struct store *store = report->store;
+	const struct table *system = store_table(store, "system");
 	struct buf name = { 0 };
 
 	text_append(out, *store->host.name ? store->host.name : "-", -1);
@@ -55,7 +57,9 @@ static void put_title(struct buf *out, const struct report *report)
 	units_put_local_time(out, store->now.wall, true);
 	buf_puts(out, report->summary ? ", " : "\n");
 	for (const char *at = summary; report->summary && next_figure(&at, out, &name);)
-		cell_put_named(out, store_table(store, "system"), name.data);
+		cell_put_named(out, system,
+			       strcmp(name.data, "threads.runnable") ? name.data
+								     : cell_runnable_name(system));
 	buf_free(&name);
 }
 

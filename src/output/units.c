@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 /* By hand, so that the locale has no say and a screenful costs little. */
@@ -68,6 +69,14 @@ void units_put_bytes(struct buf *out, double bytes)
 {
 	put_scaled(out, bytes, 1024,
 		   (const char *const[]){ "", "K", "M", "G", "T", "P", "E", NULL });
+}
+
+void units_put_bytes_in(struct buf *out, double bytes, char letter)
+{
+	int power = (int)strcspn(UNITS_BYTE_LETTERS, (char[]){ letter, '\0' }) + 1;
+
+	put_fixed(out, ldexp(bytes, -10 * power), power > 1);
+	buf_putc(out, letter);
 }
 
 static void put_decimal(struct buf *out, double number)
@@ -213,16 +222,30 @@ void units_put_timestamp(struct buf *out, int64_t wall)
 	buf_printf(out, ".%03dZ", (int)(wall % NS_PER_SEC / NS_PER_MS));
 }
 
-void units_put_local_time(struct buf *out, int64_t wall, bool with_date)
+static void put_local_time(struct buf *out, int64_t wall, bool with_date, char separator)
 {
 	time_t seconds = (time_t)(wall / NS_PER_SEC);
 	struct tm parts;
 
-	if (wall < 0 || !localtime_r(&seconds, &parts))
+	if (wall < 0 || !localtime_r(&seconds, &parts)) {
 		buf_putc(out, '-');
-	else
-		buf_commit(out, strftime(buf_room(out, 32), 32,
-					 with_date ? "%Y-%m-%d %H:%M:%S" : "%H:%M:%S", &parts));
+		return;
+	}
+	if (with_date) {
+		buf_commit(out, strftime(buf_room(out, 32), 32, "%Y-%m-%d", &parts));
+		buf_putc(out, separator);
+	}
+	buf_commit(out, strftime(buf_room(out, 32), 32, "%H:%M:%S", &parts));
+}
+
+void units_put_local_time(struct buf *out, int64_t wall, bool with_date)
+{
+	put_local_time(out, wall, with_date, ' ');
+}
+
+void units_put_past_time(struct buf *out, int64_t wall, int64_t now)
+{
+	put_local_time(out, wall, wall <= now - 86400 * NS_PER_SEC, 'T');
 }
 
 const char *units_name(enum unit unit)

@@ -6,6 +6,9 @@
 #include "model/value.h"
 
 void units_put_bytes(struct buf *out, double bytes);
+#define UNITS_BYTE_LETTERS "KMGTPE"
+/* In the unit of one of those letters, however large or small the figure. */
+void units_put_bytes_in(struct buf *out, double bytes, char letter);
 void units_put_duration(struct buf *out, double ns);
 /* A number in the unit of `selector`. */
 void units_put_number(struct buf *out, const struct selector *selector, double number);
@@ -25,6 +28,9 @@ void units_put_plain(struct buf *out, const struct value *value);
 void units_put_timestamp(struct buf *out, int64_t wall);
 /* Local time; "-" if the time is unknown. */
 void units_put_local_time(struct buf *out, int64_t wall, bool with_date);
+/* Local time as one word: the time of day if it was under a day before `now`, else with its date.
+ */
+void units_put_past_time(struct buf *out, int64_t wall, int64_t now);
 
 const char *units_name(enum unit unit);
 const char *units_kind_name(const struct field *field);

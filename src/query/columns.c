@@ -169,6 +169,23 @@ void columns_use_command(struct columns *columns, const struct table_def *table)
 		columns->at[label].selector.field = table->command;
 }
 
+void columns_use_cumulative(struct columns *columns, struct sort *sort,
+			    const struct table_def *table)
+{
+	const struct field *own = schema_field(table, "cpu.time");
+	const struct field *cumulative = schema_field(table, "time.cumulative");
+
+	if (!own || !cumulative)
+		return;
+	if (sort->by.field == own)
+		sort->by.field = cumulative;
+	if (columns_find(columns, &(struct selector){ .field = cumulative }, STYLE_FIGURE) != NONE)
+		return;
+	for (size_t i = 0; i < columns->count; i++)
+		if (columns->at[i].selector.field == own)
+			columns->at[i].selector.field = cumulative;
+}
+
 void columns_demand(const struct columns *columns, const struct table_def *table,
 		    struct demand *demand, enum reach reach)
 {

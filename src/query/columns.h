@@ -46,6 +46,9 @@ bool columns_keep_reported(struct columns *columns);
 void columns_spread(struct columns *to, const struct columns *from, const struct table *table);
 /* Puts the table's long form of its label in place of the short one, as top's -c does. */
 void columns_use_command(struct columns *columns, const struct table_def *table);
+/* Makes `cpu.time` into the time with reaped children, as top's -S does, if the table has that. */
+void columns_use_cumulative(struct columns *columns, struct sort *sort,
+			    const struct table_def *table);
 
 void columns_demand(const struct columns *columns, const struct table_def *table,
 		    struct demand *demand, enum reach reach);

@@ -8,6 +8,24 @@ static void next_term(struct buf *text)
 		buf_puts(text, " and ");
 }
 
+static void put_user_term(struct buf *text, const struct scope *scope,
+			  const struct table_def *table)
+{
+	static const char *const other_uids[] = { "uid.real", "uid.saved", "uid.fs" };
+	const char *relation = scope->other_users ? "!=" : "==";
+
+	if (scope->user_name) {
+		buf_printf(text, "user %s \"%s\"", relation, scope->user_name);
+		return;
+	}
+	buf_printf(text, "(uid %s %u", relation, scope->uid);
+	for (size_t i = 0; scope->any_uid && i < COUNT_OF(other_uids); i++)
+		if (schema_field(table, other_uids[i]))
+			buf_printf(text, " %s %s == %u", scope->other_users ? "and not" : "or",
+				   other_uids[i], scope->uid);
+	buf_putc(text, ')');
+}
+
 struct filter *scope_filter(const struct scope *scope, const struct table_def *table)
 {
 	struct buf text = { 0 };
@@ -21,12 +39,7 @@ struct filter *scope_filter(const struct scope *scope, const struct table_def *t
 	}
 	if (scope->by_user && schema_field(table, "uid")) {
 		next_term(&text);
-		if (scope->user_name)
-			buf_printf(&text, "user %s \"%s\"",
-				   scope->other_users ? "!=" : "==", scope->user_name);
-		else
-			buf_printf(&text, "uid %s %u",
-				   scope->other_users ? "!=" : "==", scope->uid);
+		put_user_term(&text, scope, table);
 	}
 	if (scope->hide_kernel && schema_field(table, "kthread")) {
 		next_term(&text);

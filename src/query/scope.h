@@ -8,6 +8,7 @@ struct scope {
 	const uint64_t *pids;
 	size_t pid_count;
 	bool by_user, other_users; /* the second: all but that one */
+	bool any_uid;              /* the real, saved and file system UIDs count too */
 	uint32_t uid;
 	const char *user_name; /* in place of `uid`, for samples whose users we cannot look up */
 	bool hide_idle, hide_kernel;

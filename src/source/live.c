@@ -112,8 +112,8 @@ bool live_is_series(const struct live *live)
 	return live->options.sysroot_count > 1;
 }
 
-enum live_result live_sample(struct live *live, const struct demand *demand, struct buf *frame,
-			     struct error *error)
+static enum live_result take_sample(struct live *live, const struct demand *demand,
+				    struct buf *frame, struct error *error)
 {
 	size_t tree = live_is_series(live) ? live->samples : 0;
 
@@ -136,6 +136,18 @@ enum live_result live_sample(struct live *live, const struct demand *demand, str
 	else if (!live->options.direct)
 		codec_put_frame(frame, sampler_store(live->sampler));
 	return LIVE_FRAME;
+}
+
+enum live_result live_sample(struct live *live, const struct demand *demand, struct buf *frame,
+			     struct error *error)
+{
+	if (!live->options.no_cmdline)
+		return take_sample(live, demand, frame, error);
+	struct demand allowed = *demand;
+
+	demand_drop_commands(&allowed, live->remote ? remote_schema(live->remote)
+						    : sampler_store(live->sampler)->schema);
+	return take_sample(live, &allowed, frame, error);
 }
 
 void live_rest(struct live *live, int64_t due, int wake_fd)

@@ -29,6 +29,7 @@ struct live_options {
 	const char *const *sysroots; /* none for the live system */
 	size_t sysroot_count;
 	const struct schema *known; /* extra fields to have from the start, or NULL */
+	bool no_cmdline;            /* command lines are not read, whatever is asked for */
 	uint64_t last_id;           /* rows get higher IDs than this */
 	bool version_1;             /* the frames are for a reader that knows no later encoding */
 	struct schema *direct;      /* these readers' schema, to borrow: see live_direct_store() */

@@ -139,6 +139,11 @@ void remote_close(struct remote *remote)
 	free(remote);
 }
 
+const struct schema *remote_schema(const struct remote *remote)
+{
+	return remote->schema;
+}
+
 void remote_put_schema(const struct remote *remote, struct buf *out)
 {
 	buf_add(out, remote->first_schema.data, remote->first_schema.len);

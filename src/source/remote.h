@@ -21,6 +21,7 @@ struct remote_wait {
 /* Logs in, which may prompt at the terminal. Returns NULL on error. It borrows the host's name. */
 struct remote *remote_open(const struct live_options *options, struct error *error);
 void remote_close(struct remote *remote);
+const struct schema *remote_schema(const struct remote *remote);
 
 /* The schema as it was at the start. */
 void remote_put_schema(const struct remote *remote, struct buf *out);

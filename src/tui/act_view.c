@@ -10,7 +10,11 @@ void act_sort_named(struct ui *ui, int key)
 	struct pane *pane = ui_part(ui);
 	const struct table_def *table = pane->table->def;
 	const char *memory = schema_field(table, "mem.used") ? "mem.used" : "rss";
-	const char *name = key == 'M' ? memory : key == 'T' ? "cpu.time" : table->spec.activity;
+	const struct selector cumulative = { .field = schema_field(table, "time.cumulative") };
+	const char *time = columns_find(&pane->columns, &cumulative, STYLE_FIGURE) != NONE
+				   ? "time.cumulative"
+				   : "cpu.time";
+	const char *name = key == 'M' ? memory : key == 'T' ? time : table->spec.activity;
 	struct sort sort = { .by.field = !strcmp(table->key->spec.name, "id") ? table->label
 									      : table->key };
 	struct error error;

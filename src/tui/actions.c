@@ -25,10 +25,13 @@ static void act_interval(struct ui *ui, int key)
 
 static void act_save(struct ui *ui, int key)
 {
+	struct error outcome;
+
 	(void)key;
 	ui_collect_settings(ui);
-	ui->message_is_bad =
-		!ui->options->save(ui->options->save_context, ui->settings, &ui->message);
+	bool saved = ui->options->save(ui->options->save_context, ui->settings, &outcome);
+
+	ui_say(ui, !saved, "%s", outcome.text);
 }
 
 static void act_redraw(struct ui *ui, int key)

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "os/clock.h"
+#include "output/cell.h"
 #include "output/units.h"
 #include "query/stalls.h"
 #include "tui/chart.h"
@@ -192,7 +193,7 @@ static void draw_fullness(struct ui *ui, struct pen *pen, const char *used_name,
 			  const char *total_name)
 {
 	double used = put_figure(ui, pen, "", used_name, 5), total = figure(ui, total_name);
-	struct pen rest = pen_take(pen, 7);
+	struct pen rest = pen_take(pen, MAX(7, (int)ui->scratch.len + 2));
 
 	if ((int)ui->scratch.len < pen_room(&rest) && pen_whole(&rest, INK_DIM, "/"))
 		pen_whole(&rest, INK_PLAIN, ui->scratch.data);
@@ -393,9 +394,9 @@ static void draw_title(struct ui *ui, struct pen *pen)
 	put_figure(ui, &left, K_("  load "), "load.1m", 0);
 	put_figure(ui, &left, " ", "load.5m", 0);
 	put_figure(ui, &left, " ", "load.15m", 0);
+	put_figure(ui, &left, pen_room(&left) > 24 ? K_("  running ") : K_(" run "),
+		   cell_runnable_name(ui->vitals.system), 0);
 	put_figure(ui, &left, K_("  tasks "), "tasks", 0);
-	put_figure(ui, &left, pen_room(&left) > 14 ? K_("  running ") : K_(" run "),
-		   "tasks.running", 0);
 	put_figure(ui, &left, K_("  threads "), "threads", 0);
 	put_figure(ui, &left, K_("  CPUs "), "cpus", 0);
 }

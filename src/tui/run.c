@@ -104,7 +104,7 @@ static void survey_on(struct ui *ui)
 		       terminal_has_input);
 }
 
-/* The screen changes by itself only to play a recording, or to count how late a sample is. */
+/* The figures change by themselves only to play a recording, or to count how late a sample is. */
 static int timeout_of(const struct ui *ui)
 {
 	int until_late = clock_timeout(header_late_at(ui));
@@ -112,6 +112,11 @@ static int timeout_of(const struct ui *ui)
 	if (!ui->source->live)
 		return ui->play_at ? clock_timeout(ui->play_at) : -1;
 	return ui->ended ? -1 : until_late ? until_late : 1000;
+}
+
+static bool shows_notice(const struct ui *ui)
+{
+	return *ui->message.text && !ui->message_is_bad;
 }
 
 /* Returns whether any descriptor is ready. */
@@ -123,6 +128,11 @@ static bool await_news(struct loop *loop)
 
 	if (surveying)
 		survey_on(&loop->ui);
+	if (shows_notice(&loop->ui)) {
+		int until_faded = clock_timeout(loop->ui.message_fades_at);
+
+		timeout = timeout < 0 ? until_faded : MIN(timeout, until_faded);
+	}
 	loop->fds[ROOM] = (struct pollfd){ terminal_is_behind() ? STDOUT_FILENO : -1, POLLOUT, 0 };
 	return (live ? live_poll(live, loop->fds, WATCHED, timeout)
 		     : poll(loop->fds, WATCHED, timeout)) > 0;
@@ -135,6 +145,8 @@ static void run_loop(struct loop *loop)
 	while (!ui->quit) {
 		if (ui->play_at && clock_boot() >= ui->play_at)
 			ui_play_next(ui);
+		if (shows_notice(ui) && clock_boot() >= ui->message_fades_at)
+			ui->message.text[0] = '\0';
 		draw_screen(ui);
 		if (enough_shown(ui))
 			break;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "model/formula.h"
+#include "output/cell.h"
 #include "tui/ui.h"
 
 /* The cell that was last made in a column. */
@@ -69,7 +70,8 @@ static bool is_stamped(const struct table *table, const struct selector *figure)
 		if (slot == NONE || value_of(other, slot, &step->input).type == VALUE_MISSING)
 			return false;
 	}
-	return figure->over == OVER_NOW;
+	/* A start gains its date once it is a day old. */
+	return figure->over == OVER_NOW && !cell_is_start(table->def, figure);
 }
 
 /* Moves a row's texts to `place`, from there or further down; or starts them there. */

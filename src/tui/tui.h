@@ -14,6 +14,7 @@ struct tui_options {
 	uint64_t refreshes;               /* after which it quits; 0 for no limit */
 	uint32_t probes;                  /* of --trace */
 	bool readonly;
+	bool cumulative; /* top's -S */
 	bool sysroot;
 	bool cores;         /* open with the CPUs above the first pane */
 	bool no_color;      /* for this run, whatever the settings say */

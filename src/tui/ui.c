@@ -3,7 +3,12 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "os/clock.h"
 #include "tui/ended.h"
+
+/* How long it takes to see a notice and read it. */
+#define NOTICE_TIME (4 * NS_PER_SEC)
+#define TIME_PER_LETTER (50 * NS_PER_MS)
 
 static struct pane *own_pane(const struct ui *ui, const struct table_def *table)
 {
@@ -60,6 +65,9 @@ void ui_init(struct ui *ui, struct source *source, const struct tui_options *opt
 		ui->panes[i] = pane_new(table, saved->columns, saved->sort);
 		if (ui->panes[i]->table)
 			pane_set_filter(ui->panes[i], options->filters[i], &ignored);
+		if (options->cumulative)
+			columns_use_cumulative(&ui->panes[i]->columns, &ui->panes[i]->view.sort,
+					       table->def);
 	}
 	for (uint32_t i = 0; i < source->schema->table_count; i++) {
 		const struct table_def *table = &source->schema->tables[i];
@@ -114,6 +122,8 @@ void ui_say(struct ui *ui, bool bad, const char *format, ...)
 	vsnprintf(ui->message.text, sizeof(ui->message.text), format, args);
 	va_end(args);
 	ui->message_is_bad = bad;
+	ui->message_fades_at =
+		clock_boot() + NOTICE_TIME + (int64_t)strlen(ui->message.text) * TIME_PER_LETTER;
 }
 
 void ui_release_closed(struct ui *ui)

@@ -71,6 +71,7 @@ struct ui {
 
 	struct error message; /* in place of the key hints, until the next key */
 	bool message_is_bad;
+	int64_t message_fades_at; /* unless it is bad news, which waits for a key */
 	ARRAY(struct hotspot) hotspots;
 	struct input last_click;
 	int64_t clicked_at, sampled_at;

@@ -17,8 +17,8 @@ static const struct table_spec cpu_table = {
 	.columns = "cpu busy.pct busy.pct:bar@3 busy.pct:history@1 user.pct nice.pct@5 kernel.pct "
 		   "iowait.pct irq.pct@4 softirq.pct@1 steal.pct@1 guest.pct@7 idle.pct@6 "
 		   "irqs:rate@2 irq.clock:rate@8 irq.dsptch:rate@8 "
-		   "softnet.processed:rate:screen@6 softnet.dropped:rate:screen@9 "
-		   "softnet.squeezed:rate:screen@9",
+		   "softnet.processed:rate@6 softnet.dropped:rate@9 "
+		   "softnet.squeezed:rate@9",
 	.opens = "thread",
 	.pane = 1,
 };

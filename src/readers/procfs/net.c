@@ -22,9 +22,9 @@ static const struct table_spec net_table = {
 	.activity = "bytes:rate",
 	.sort = "bytes:rate",
 	.precedence = "kind",
-	.columns = "name kind@6 driver:screen@7 bytes:rate rx.bytes:rate rx.bytes:rate:history@3 "
+	.columns = "name kind@6 driver@7 bytes:rate rx.bytes:rate rx.bytes:rate:history@3 "
 		   "tx.bytes:rate tx.bytes:rate:history@3 rx.packets:rate@1 tx.packets:rate@5 "
-		   "drops:rate@2 rx.skew:screen@2 tx.skew:screen@5 rx.drops:rate@9 tx.drops:rate@9 "
+		   "drops:rate@2 rx.skew@2 tx.skew@5 rx.drops:rate@9 tx.drops:rate@9 "
 		   "rx.errors:rate@8 tx.errors:rate@8 util.pct@4 speed@10 rx.bytes@11 tx.bytes@11",
 	.opens = "nicstat",
 	.unfolds = "queue",

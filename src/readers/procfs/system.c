@@ -13,7 +13,7 @@ static const struct table_spec system_table = {
 		   "kernel.pct iowait.pct steal.pct mem.total mem.used mem.available mem.cached "
 		   "swap.total swap.used psi.cpu.pct psi.mem.pct psi.io.pct io.read:rate "
 		   "io.write:rate net.rx:rate net.tx:rate forks:rate conswitches:rate "
-		   "own.kind:screen",
+		   "own.kind",
 };
 
 static const struct field_spec uptime_fields[] = {

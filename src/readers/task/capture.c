@@ -53,7 +53,7 @@ static void capture_process(void *context, const char *name)
 	if (!walk->pid || walk->capture->failed)
 		return;
 	for (int file = 0; file < FILE_COUNT; file++) {
-		if (file == FILE_CMDLINE && walk->capture->no_cmdline)
+		if (file == FILE_CMDLINE && !walk->capture->with_cmdline)
 			continue;
 		bool copied = capture_file(walk->capture,
 					   PATH_OF("proc/%s/%s", name, task_file_names[file]));

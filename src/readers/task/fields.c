@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <string.h>
 
 #include "base/scan.h"
 #include "readers/task/task.h"
@@ -14,7 +15,7 @@ static const struct table_spec task_table = {
 	.sort = "cpu.pct",
 	.columns = "pid user@1 prio@9 nice@6 state@1 cpu.pct cpu.pct:history@3 mem.pct@5 rss "
 		   "vmsize@8 threads@7 io.read:rate@2 io.write:rate@2 faults.major:rate@9 "
-		   "cpu.time@4 container:screen@4 comm",
+		   "cpu.time@4 container@4 comm",
 	.opens = "thread ring",
 	.pane = 2,
 };
@@ -75,6 +76,8 @@ static const struct field_spec cpu_fields[] = {
 	COUNTER("cpu.time", "TIME+", UNIT_NS, N_("CPU time used"), .most = MOST_CPUS),
 	DERIVED("cpu.pct", "CPU%", UNIT_PCT, "rate(cpu.time) / 10000000",
 		N_("CPU use; 100 is one CPU")),
+	SUM("time.cumulative", "TIME+", UNIT_NS, "cpu.time + time.children",
+	    N_("CPU time used, with that of the children it has reaped")),
 };
 
 static const struct field_spec owner_fields[] = {
@@ -95,7 +98,18 @@ static const struct field_spec memory_fields[] = {
 		N_("rss as a share of the machine's memory")),
 };
 
-enum { SHMEM, PTSIZE, IMSIZE, SWAP, FD_CAPACITY, STATUS_STORED };
+enum {
+	SHMEM,
+	PTSIZE,
+	IMSIZE,
+	SWAP,
+	FD_CAPACITY,
+	RSS_FILE,
+	UID_REAL,
+	UID_SAVED,
+	UID_FS,
+	STATUS_STORED
+};
 
 static const struct field_spec status_fields[] = {
 	[SHMEM] = KIB("shmem", "SHMEM", N_("Resident shared memory and tmpfs mappings")),
@@ -104,13 +118,19 @@ static const struct field_spec status_fields[] = {
 	[SWAP] = KIB("swap", "SWAP", N_("Private memory that is swapped out")),
 	[FD_CAPACITY] = GAUGE("handles.table.capacity", "FDSLOTS", UNIT_COUNT,
 			      N_("Slots in its table of file descriptors")),
+	[RSS_FILE] = KIB("rss.file", "RSSFILE", N_("Resident pages of mapped files")),
+	[UID_REAL] = NUMBER("uid.real", "RUID", 6, N_("Real user ID")),
+	[UID_SAVED] = NUMBER("uid.saved", "SUID", 6, N_("Saved user ID")),
+	[UID_FS] = NUMBER("uid.fs", "FSUID", 6, N_("User ID for access to files")),
+	DERIVED("rss.shared", "SHR", UNIT_BYTES, "rss.file + shmem",
+		N_("Resident memory that other processes may share")),
 	DERIVED("handles.table.size", "FDTABLE", UNIT_BYTES, "8 * handles.table.capacity",
 		N_("Size of that table, at a 64-bit kernel's 8 bytes a slot")),
 };
 
 static const struct procfs_label status_labels[] = {
 	{ "FDSize:", FD_CAPACITY }, { "RssShmem:", SHMEM }, { "VmExe:", IMSIZE },
-	{ "VmPTE:", PTSIZE },       { "VmSwap:", SWAP },
+	{ "VmPTE:", PTSIZE },       { "VmSwap:", SWAP },    { "RssFile:", RSS_FILE },
 };
 
 static const struct field_spec pss_fields[] = {
@@ -287,6 +307,19 @@ static void read_memory(struct tasks *tasks, struct process *process, uint32_t s
 		group_put(group, slot, 0, &kib);
 }
 
+/* The line has the real, effective, saved and file system IDs. */
+static void parse_other_uids(char *status, uint64_t values[STATUS_STORED])
+{
+	char *line = strstr(status, "\nUid:");
+	uint64_t uids[4];
+
+	if (!line || scan_uints(&(char *){ line + strlen("\nUid:") }, uids, 4) != 4)
+		return;
+	values[UID_REAL] = uids[0];
+	values[UID_SAVED] = uids[2];
+	values[UID_FS] = uids[3];
+}
+
 static void read_labelled(struct tasks *tasks, struct process *process, uint32_t slot,
 			  enum task_group which, enum task_file file,
 			  const struct procfs_label *labels, size_t count)
@@ -296,7 +329,10 @@ static void read_labelled(struct tasks *tasks, struct process *process, uint32_t
 	uint64_t values[STATUS_STORED];
 
 	values_clear(values, COUNT_OF(values));
-	if (!problem && procfs_parse_labels(tasks->text->data, labels, count, values))
+	if (!problem && file == FILE_STATUS)
+		parse_other_uids(tasks->text->data, values);
+	if (!problem && (procfs_parse_labels(tasks->text->data, labels, count, values) ||
+			 values[UID_REAL] != MISSING))
 		group_put(group, slot, sample_time(tasks->sample), values);
 	else
 		group_fail(group, slot, problem == ESRCH ? ENOENT : problem);

@@ -203,7 +203,7 @@ def test_a_finding_ends_with_the_only_ring_that_a_user_can_see(sandbox):
         term.see("! a ring of .* overflows")
         user.kill()
         term.keys("w")
-        term.see(r"uring-backpressure .* [\d:]+ to [\d:]+ ")
+        term.see(r"uring-backpressure .* under way at [\d:]+, until [\d:]+ ")
         term.keys("Escape")
         term.see_no("Findings")
 

@@ -84,9 +84,10 @@ static void clear_pieces(struct template *template)
 
 bool template_parse(struct template *template, const char *format, struct error *error)
 {
-	*template =
-		(struct template){ .is_usual = !format || !*format || !strcmp(format, "table") };
-	if (template->is_usual)
+	bool is_usual = !format || !*format || !strcmp(format, "table");
+
+	*template = (struct template){ .is_usual = is_usual };
+	if (is_usual)
 		format = USUAL_TABLE;
 	else if (!strcmp(format, "json"))
 		format = "{{json .}}";

@@ -217,7 +217,7 @@ struct cpu_ticks task_ticks(const struct tasks *tasks, uint32_t slot);
 bool task_is_transformed(const struct tasks *tasks, uint32_t slot);
 bool task_is_kernel_thread(const struct tasks *tasks, uint32_t slot);
 /* Reads any of the groups but TASK_BASICS and TASK_SUMMED. */
-void task_read_groups(struct tasks *tasks, uint32_t slot, uint32_t groups);
+void task_read_groups(struct tasks *tasks, uint32_t slot, uint32_t due);
 /* Reads one number from the status file of a process or thread: the `nth` after `label`. */
 int task_read_status(struct tasks *tasks, struct process *process, pid_t tid, const char *label,
 		     size_t nth, uint64_t *value);

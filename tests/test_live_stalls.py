@@ -8,6 +8,7 @@ import os
 import pwd
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -18,6 +19,7 @@ from screens import cell, on_sandbox
 from stalls import NO_LEAK_CHECK, LockHolder, Recorder, SilentPasswd
 
 NAME = pwd.getpwuid(NOBODY).pw_name
+SILENT_UID = 70000  # as in users_shim.c
 
 
 def tasks(report):
@@ -153,10 +155,33 @@ def test_a_number_stands_in_until_the_name_comes(sandbox, passwd):
     for _ in range(3):
         report = monitor.next()
         assert [tasks(report)[pid]["user"] for pid in (1, worker.pid)] == ["root", str(NOBODY)]
-    assert [row["what"] for row in report["stall"]] == ["user names"]
+    assert ("name", f"UID {NOBODY}") in [(row["what"], row["name"]) for row in report["stall"]]
     passwd.answer()
     wait_until(lambda: tasks(monitor.next())[worker.pid]["user"] == NAME, "the name")
     assert by_key(monitor.last["thread"], "tid")[worker.pid]["user"] == NAME
+
+
+def test_users_that_get_no_answer_leave_the_others_their_names(sandbox):
+    strangers = [sandbox.spawn(uid=SILENT_UID + n) for n in range(3)]
+    known = sandbox.spawn(uid=NOBODY)
+    shim = sandbox.dir / "slow_users.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", shim,
+                    Path(__file__).with_name("users_shim.c")], check=True)
+    rows = sandbox.tasks("user", wrapper=[
+        "env", "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0", f"LD_PRELOAD={shim}"])
+    assert [rows[pid]["user"] for pid in (1, strangers[0].pid, known.pid)] == [
+        "root", str(SILENT_UID), NAME]
+
+
+def test_more_users_than_are_looked_up_at_once_all_get_their_names(sandbox):
+    names = {1000 + n: f"user{n}" for n in range(40)}
+    (sandbox.dir / "users").write_text("".join(f"{name}:x:{uid}:0::/:/\n"
+                                               for uid, name in names.items()))
+    sandbox.run("mount", "--bind", sandbox.dir / "users", "/etc/passwd")
+    for uid in names:
+        sandbox.spawn(uid=uid)
+    rows = sandbox.tasks("uid,user").values()
+    assert {row["uid"]: row["user"] for row in rows if row["uid"]} == names
 
 
 def test_the_screen_does_not_wait_for_a_name(sandbox, passwd):
@@ -164,7 +189,7 @@ def test_the_screen_does_not_wait_for_a_name(sandbox, passwd):
         passwd.hang()
         worker = sandbox.spawn(uid=NOBODY)
         term.expect(cell(worker.pid, "USER"), str(NOBODY))
-        term.see("no answer: user names")
+        term.see("no answer: name of UID")
         passwd.answer()
         term.expect(cell(worker.pid, "USER"), NAME)
 

@@ -32,6 +32,12 @@ static inline bool fresh_turn(const struct store *store, uint32_t key)
 	return (uint32_t)(place - store->turns.first) < store->turns.count;
 }
 
+/* The turn of whatever there is only one of, such as a list or the host's name. */
+static inline bool fresh_common_turn(const struct store *store)
+{
+	return fresh_turn(store, 0);
+}
+
 /* The groups of a row that are shown, sorted by, filtered by or reported, as a mask. */
 uint32_t fresh_watched(const struct sample *sample, const struct table *table, bool shown);
 

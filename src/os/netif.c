@@ -135,7 +135,7 @@ static void release_files(void *data)
 	free(files->all.at);
 }
 
-const struct slow_kind netif_speeds_kind = { "link speeds", sizeof(struct netif_files), read_files,
-					     release_files };
-const struct slow_kind netif_ports_kind = { "port names", sizeof(struct netif_files), read_files,
-					    release_files };
+const struct slow_kind netif_speeds_kind = { N_("link speeds"), sizeof(struct netif_files),
+					     read_files, release_files };
+const struct slow_kind netif_ports_kind = { N_("port names"), sizeof(struct netif_files),
+					    read_files, release_files };

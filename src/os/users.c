@@ -49,28 +49,26 @@ static void read_file(struct users *users, const struct root *root)
 	buf_free(&text);
 }
 
+char *users_look_up(uint32_t uid)
+{
+	char space[ENTRY_SIZE];
+	struct passwd entry, *found = NULL;
+
+	getpwuid_r(uid, &entry, space, sizeof(space), &found);
+	return mem_string(found ? found->pw_name : PATH_OF("%u", uid));
+}
+
 const char *users_name(struct users *users, const struct root *root, uint32_t uid)
 {
 	if (root->path && !users->file_read)
 		read_file(users, root);
 	if (map_get(&users->index_of, uid) == NONE) {
-		char space[ENTRY_SIZE];
-		struct passwd entry, *found = NULL;
+		char *name = root->path ? mem_string(PATH_OF("%u", uid)) : users_look_up(uid);
 
-		if (!root->path)
-			getpwuid_r(uid, &entry, space, sizeof(space), &found);
-		if (!found)
-			snprintf(space, sizeof(space), "%u", uid);
-		remember(users, uid, found ? found->pw_name : space);
+		remember(users, uid, name);
+		free(name);
 	}
 	return users->names.at[map_get(&users->index_of, uid)];
-}
-
-const char *users_known_name(const struct users *users, uint32_t uid)
-{
-	uint32_t index = map_get(&users->index_of, uid);
-
-	return index == NONE ? NULL : users->names.at[index];
 }
 
 void users_forget(struct users *users)

@@ -15,8 +15,8 @@ struct users {
 
 /* The user's name, or its number as text. It lives until users_forget(). */
 const char *users_name(struct users *users, const struct root *root, uint32_t uid);
-/* The same, but NULL unless users_name() has given it before. It never waits. */
-const char *users_known_name(const struct users *users, uint32_t uid);
+/* The same on the live system, with no cache. It may wait long. The caller frees it. */
+char *users_look_up(uint32_t uid);
 void users_forget(struct users *users);
 /* Replaces `home` with the user's home directory. */
 bool users_home(const struct root *root, uint32_t uid, struct buf *home);

@@ -141,7 +141,7 @@ static void begin_frame(struct sampler *sampler, const struct root *root)
 		store, now,
 		timed && !rebooted && now.boot > store->now.boot ? now.boot - store->now.boot : 0);
 	fresh_advance(store, root);
-	if (root->real_proc && fresh_turn(store, 0))
+	if (root->real_proc && fresh_common_turn(store))
 		host_identify(root, &store->host);
 	if (memcmp(&before, &store->host, sizeof(before)) != 0)
 		store->host_stamp = store->frame;

@@ -73,7 +73,7 @@ static bool cgroup_sample(void *state, const struct sample *sample, struct error
 	bool continues = sample->store->interval && cgroups->sampled_in + 1 == sample->store->frame;
 
 	cgroups->sampled_in = sample->store->frame;
-	if (!continues || !cgroups->mounts.count || fresh_turn(sample->store, 0)) {
+	if (!continues || !cgroups->mounts.count || fresh_common_turn(sample->store)) {
 		mounts_find(&cgroups->mounts, sample->root, sample->demand->list_cgroups);
 		blockio_forget_devices(&cgroups->figures.blockio);
 	}

@@ -10,7 +10,7 @@
 /* All have their turn in one sample, since they share files and the pass over all processes. */
 static bool has_turn(const struct containers *containers)
 {
-	return fresh_turn(containers->sample->store, 0);
+	return fresh_common_turn(containers->sample->store);
 }
 
 bool containers_retry_is_due(const struct containers *containers, const struct container *container)
@@ -147,12 +147,13 @@ void containers_begin(struct containers *containers, const struct sample *sample
 	for (size_t i = 0; i < containers->all.count; i++)
 		if (name_is_due(containers, containers->all.at[i]))
 			ask_name(containers, containers->all.at[i]);
-	lookups_run(&containers->lookups, sample, take_name, containers);
+	bool stalled = lookups_run(&containers->lookups, sample, take_name, containers);
+
 	for (size_t i = 0; i < containers->all.count; i++) {
 		struct container *container = containers->all.at[i];
 
 		container->watched = false;
-		if (container->awaited && container->named) {
+		if (stalled && container->awaited && container->named) {
 			name_by_id(container);
 			containers->renamed = true;
 		}

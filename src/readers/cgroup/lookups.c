@@ -135,10 +135,10 @@ void lookups_add(struct lookups *lookups, const struct sample *sample, struct na
 		free_query(query);
 }
 
-void lookups_run(struct lookups *lookups, const struct sample *sample,
+bool lookups_run(struct lookups *lookups, const struct sample *sample,
 		 void (*take)(void *context, struct name_query *query), void *context)
 {
-	bool started = false;
+	bool started = false, stalled = false;
 
 	for (size_t i = 0; i < lookups->engines.count; i++) {
 		struct engine *engine = &lookups->engines.at[i];
@@ -151,13 +151,17 @@ void lookups_run(struct lookups *lookups, const struct sample *sample,
 	if (started)
 		slow_wait(sample_slow_pool(sample));
 	for (size_t i = 0; i < lookups->engines.count; i++) {
-		if (slow_take(lookups->engines.at[i].read) != SLOW_DONE)
+		enum slow_result result = slow_take(lookups->engines.at[i].read);
+
+		stalled |= result == SLOW_STALLED;
+		if (result != SLOW_DONE)
 			continue;
 		struct batch *batch = slow_data(lookups->engines.at[i].read);
 
 		for (size_t at = 0; at < batch->queries.count; at++)
 			take(context, &batch->queries.at[at]);
 	}
+	return stalled;
 }
 
 void lookups_end(struct lookups *lookups)

@@ -27,9 +27,11 @@ struct lookups {
 
 /* Takes over what the query owns. It is dropped if its engine has a read out or is resting. */
 void lookups_add(struct lookups *lookups, const struct sample *sample, struct name_query *query);
-/* Runs those that were added, and calls `take` with each answer, which may be of an earlier call.
+/*
+ * Runs those that were added, and calls `take` with each answer, which may be of an earlier call.
+ * Returns whether an engine hangs.
  */
-void lookups_run(struct lookups *lookups, const struct sample *sample,
+bool lookups_run(struct lookups *lookups, const struct sample *sample,
 		 void (*take)(void *context, struct name_query *query), void *context);
 /* Ends a sample: files that several queries shared are read again in the next. */
 void lookups_end(struct lookups *lookups);

@@ -267,7 +267,7 @@ void rows_sample(struct cgroups *cgroups)
 	struct walk *walk = &cgroups->walk;
 	struct buf text = { 0 };
 	bool continues = store->interval && cgroups->walked_in + 1 == store->frame;
-	bool lax = cgroups->sample->demand->freshness == FRESH_SHOWN && !fresh_turn(store, 0);
+	bool lax = cgroups->sample->demand->freshness == FRESH_SHOWN && !fresh_common_turn(store);
 
 	walk_update(walk, &cgroups->mounts, cgroups->sample->root,
 		    !continues ? WALK_AFRESH

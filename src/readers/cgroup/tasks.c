@@ -19,7 +19,8 @@ static const struct field_spec container_fields[] = {
 };
 
 static const struct group_spec cgroup_group = GROUP("task", "cgroup", cgroup_fields, NULL);
-static const struct group_spec container_group = GROUP("task", "container", container_fields, NULL);
+static const struct group_spec container_group =
+	GROUP("task", "container", container_fields, "task/cgroup");
 
 /* A crowd is first asked over several samples, after its other files have been read. */
 enum { CATCH_UP_STEP = 2500 };
@@ -38,8 +39,7 @@ void tasks_bind(struct cgroups *cgroups, struct store *store)
 
 bool tasks_wanted(const struct cgroups *cgroups)
 {
-	return group_wanted(&cgroups->task_cgroup, cgroups->sample) ||
-	       group_wanted(&cgroups->task_container, cgroups->sample);
+	return group_wanted(&cgroups->task_cgroup, cgroups->sample);
 }
 
 static void put(const struct cgroups *cgroups, const struct group_ref *group, uint32_t slot,
@@ -144,8 +144,7 @@ static bool is_confirmed(const struct pass *pass, uint32_t slot, uint32_t sign)
 	uint32_t twin = sign ? map_get(&pass->by_sign, sign) : NONE;
 
 	return twin != NONE && cgroups->sample->demand->freshness != FRESH_EXACT &&
-	       same_text(&cgroups->task_cgroup, twin, slot) &&
-	       same_text(&cgroups->task_container, twin, slot);
+	       same_text(&cgroups->task_cgroup, twin, slot);
 }
 
 /* The freshness rule. The iterator's `sign` is a probe, but does not show a cgroup's new name. */

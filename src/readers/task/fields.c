@@ -394,6 +394,11 @@ void task_read_groups(struct tasks *tasks, uint32_t slot, uint32_t due)
 			      COUNT_OF(io_labels));
 	if (due & BIT(TASK_HANDLES))
 		read_handles(tasks, process, slot);
+	/* As when we have run out of descriptors. They are tried again at the row's turn. */
+	for (int i = TASK_OWNER; due >> i; i++)
+		if (due & BIT(i) &&
+		    table_status(tasks->table, slot, tasks->task[i].index) == STATUS_FAILED)
+			process->outdated |= BIT(i);
 }
 
 static void put_counts(const struct tasks *tasks, const struct group_ref *group)

@@ -115,12 +115,15 @@ static void note_named(struct tasks *tasks)
 
 static void list_processes(struct tasks *tasks)
 {
+	int problem = 0;
+
 	if (tasks->only_pids && tasks->probing)
 		note_named(tasks);
 	else
-		root_list(tasks->sample->root, "proc", note_listed, tasks);
-	tasks->must_list = false;
-	for (uint32_t slot = 0; slot < tasks->processes.count; slot++)
+		problem = root_list(tasks->sample->root, "proc", note_listed, tasks);
+	/* A list that was cut short does not show who has gone. Each one's own read still does. */
+	tasks->must_list = problem && tasks->sample->root->real_proc;
+	for (uint32_t slot = 0; !tasks->must_list && slot < tasks->processes.count; slot++)
 		if (tasks->processes.at[slot].pid &&
 		    tasks->processes.at[slot].found_in != tasks_frame(tasks))
 			process_remove(tasks, slot);
@@ -136,7 +139,7 @@ static void discover(struct tasks *tasks)
 	if (lax &&
 	    newcomers_range(&tasks->newcomers, sample, tasks->table->row_count, tasks->text,
 			    &range) &&
-	    !tasks->must_list && !fresh_turn(sample->store, 0))
+	    !tasks->must_list && !fresh_common_turn(sample->store))
 		for (pid_t pid = range.first; pid <= range.last; pid++)
 			note_pid(tasks, pid);
 	else

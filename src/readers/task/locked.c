@@ -8,8 +8,13 @@
 
 #include "readers/task/task.h"
 
-/* A command line can run to megabytes. */
-enum { TEXT_LIMIT = 16384 };
+enum {
+	/* A command line can run to megabytes. */
+	TEXT_LIMIT = 16384,
+	/* So many are read before any is stored, which bounds the memory that they take. */
+	BATCH = 1024,
+};
+
 #define CUT_MARK " [cut]"
 
 struct locked_file {
@@ -29,7 +34,7 @@ static void release(void *data)
 	job->text = NULL;
 }
 
-/* Thousands may be out at once, so the text gets no more memory than it needs. */
+/* Many are out at once, so the text gets no more memory than it needs. */
 static void read_file(void *data)
 {
 	struct locked_file *job = data;
@@ -123,6 +128,8 @@ void locked_start(struct tasks *tasks, uint32_t slot, uint32_t groups)
 {
 	uint32_t out = 0;
 
+	if (tasks->locked_errands.count == BATCH)
+		locked_finish(tasks);
 	if (groups & BIT(TASK_CMDLINE) && tasks->sample->root->real_proc &&
 	    task_is_kernel_thread(tasks, slot))
 		put_cmdline(&tasks->task[TASK_CMDLINE], slot, (char[]){ "" }, 0);
@@ -143,13 +150,12 @@ static void finish(struct tasks *tasks, struct errand errand, enum task_group gr
 	bool stands = result == SLOW_RESTING && has_value(tasks, errand.slot, group) &&
 		      !fresh_turn(tasks->table->store, errand.slot);
 
-	if (result == SLOW_DONE) {
+	if (result == SLOW_DONE)
 		put_answer(tasks, errand, slow_data(*read));
-	} else {
+	else if (!stands)
+		group_fail(&tasks->task[group], errand.slot, ETIMEDOUT);
+	if (result != SLOW_DONE || !has_value(tasks, errand.slot, group))
 		process->outdated |= BIT(group);
-		if (!stands)
-			group_fail(&tasks->task[group], errand.slot, ETIMEDOUT);
-	}
 	if (slow_is_settled(*read)) {
 		slow_free(*read);
 		*read = NULL;

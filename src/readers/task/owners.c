@@ -3,47 +3,70 @@
  * and a user's number stands in until the name comes.
  */
 #include <stdio.h>
+#include <string.h>
 
 #include "readers/task/task.h"
 
 enum { UID, USER };
 
-struct lookup {
-	struct root root; /* a copy, of which only the descriptors are used */
-	ARRAY(uint32_t) uids;
-	struct users found;
+/* While the name service is down, it gets no more helpers than this. */
+enum { LOOKUPS_AT_ONCE = 16 };
+
+struct owner {
+	uint32_t uid;
+	char *name;             /* NULL until it is known */
+	struct slow_read *read; /* while it is looked up, or has been late */
+	bool due;
+	bool used; /* by a row, since the last turn */
 };
 
-static void look_up(void *data)
-{
-	struct lookup *lookup = data;
-
-	users_forget(&lookup->found);
-	for (size_t i = 0; i < lookup->uids.count; i++)
-		users_name(&lookup->found, &lookup->root, lookup->uids.at[i]);
-}
+struct lookup {
+	uint32_t uid;
+	char *name;
+};
 
 static void release(void *data)
 {
 	struct lookup *lookup = data;
 
-	free(lookup->uids.at);
-	users_forget(&lookup->found);
+	free(lookup->name);
+	lookup->name = NULL;
 }
 
-static const struct slow_kind lookup_kind = { N_("user names"), sizeof(struct lookup), look_up,
-					      release };
+static void look_up(void *data)
+{
+	struct lookup *lookup = data;
+
+	release(lookup);
+	lookup->name = users_look_up(lookup->uid);
+}
+
+static const struct slow_kind lookup_kind = { N_("name"), sizeof(struct lookup), look_up, release };
+
+/* NULL if it has yet to come. */
+static const char *name_of(struct tasks *tasks, uint32_t uid)
+{
+	if (tasks->sample->root->path)
+		return users_name(&tasks->tree_users, tasks->sample->root, uid);
+	if (map_get(&tasks->owner_of_uid, uid) == NONE) {
+		map_put(&tasks->owner_of_uid, uid, (uint32_t)tasks->owners.count);
+		ARRAY_PUSH(tasks->owners, (struct owner){ .uid = uid });
+	}
+	struct owner *owner = &tasks->owners.at[map_get(&tasks->owner_of_uid, uid)];
+
+	owner->used = true;
+	owner->due |= !owner->name;
+	return owner->name;
+}
 
 static void put_name(struct tasks *tasks, const struct group_ref *group, uint32_t slot)
 {
 	uint32_t uid = (uint32_t)group_number(group, slot, UID);
-	const char *name = users_known_name(&tasks->users, uid);
+	const char *name = name_of(tasks, uid);
 	char number[16];
 
-	if (!name) {
+	if (!name)
 		snprintf(number, sizeof(number), "%u", uid);
-		tasks->lookup_due = true;
-	}
 	group_put_text(group, slot, USER, name ? name : number);
 }
 
@@ -69,66 +92,117 @@ void owner_read(struct tasks *tasks, struct process *process, pid_t tid,
 		owner_put(tasks, group, slot, uid);
 }
 
-static void list_uids(struct lookup *lookup, struct map *listed, const struct group_ref *group)
+static void put_names(struct tasks *tasks)
 {
-	table_for_each(slot, group->table) {
-		uint64_t uid = group_number(group, slot, UID);
+	const struct group_ref *groups[] = { &tasks->task[TASK_OWNER],
+					     &tasks->thread[THREAD_OWNER] };
 
-		if (uid == MISSING || map_get(listed, uid) != NONE)
-			continue;
-		map_put(listed, uid, 0);
-		ARRAY_PUSH(lookup->uids, (uint32_t)uid);
+	for (size_t i = 0; i < COUNT_OF(groups); i++)
+		table_for_each(slot, groups[i]->table)
+			if (group_number(groups[i], slot, UID) != MISSING)
+				put_name(tasks, groups[i], slot);
+}
+
+/* A user can be renamed. One who has no task any more is asked for again when one appears. */
+static void take_turn(struct tasks *tasks)
+{
+	for (size_t i = 0; i < tasks->owners.count; i++)
+		tasks->owners.at[i].used = false;
+	users_forget(&tasks->tree_users);
+	put_names(tasks);
+	for (size_t i = 0; i < tasks->owners.count; i++) {
+		struct owner *owner = &tasks->owners.at[i];
+
+		owner->due = owner->used;
+		if (!owner->used) {
+			free(owner->name);
+			owner->name = NULL;
+		}
 	}
 }
 
-/* It asks for every user that has a task, so the answer replaces all that was known. */
-static void start_lookup(struct tasks *tasks, struct lookup *lookup)
+static void start_lookup(struct tasks *tasks, struct owner *owner)
 {
-	struct map listed = { 0 };
+	if (!owner->read)
+		owner->read = slow_new(sample_slow_pool(tasks->sample), &lookup_kind, 0,
+				       PATH_OF("UID %u", owner->uid));
+	struct lookup *lookup = slow_prepare(owner->read);
 
-	lookup->root = *tasks->sample->root;
-	lookup->uids.count = 0;
-	list_uids(lookup, &listed, &tasks->task[TASK_OWNER]);
-	list_uids(lookup, &listed, &tasks->thread[THREAD_OWNER]);
-	map_free(&listed);
-	if (lookup->uids.count)
-		slow_start(tasks->user_lookup);
-	else
-		tasks->lookup_due = false;
+	if (lookup) {
+		lookup->uid = owner->uid;
+		slow_start(owner->read);
+	}
 }
 
-static void put_names(struct tasks *tasks, const struct group_ref *group)
+/* Returns whether the name is news. */
+static bool take_answer(struct owner *owner)
 {
-	table_for_each(slot, group->table)
-		if (group_number(group, slot, UID) != MISSING)
-			put_name(tasks, group, slot);
+	bool news = false;
+
+	if (slow_take(owner->read) == SLOW_DONE) {
+		const struct lookup *lookup = slow_data(owner->read);
+
+		news = !owner->name || strcmp(owner->name, lookup->name) != 0;
+		free(owner->name);
+		owner->name = mem_string(lookup->name);
+		owner->due = false;
+	}
+	if (!owner->due || slow_is_settled(owner->read)) {
+		slow_free(owner->read);
+		owner->read = NULL;
+	}
+	return news;
+}
+
+/* Counts in `out` the lookups that are late. Returns whether any name is news. */
+static bool take_answers(struct tasks *tasks, size_t *out)
+{
+	bool news = false;
+
+	slow_wait(sample_slow_pool(tasks->sample));
+	*out = 0;
+	for (size_t i = 0; i < tasks->owners.count; i++) {
+		struct owner *owner = &tasks->owners.at[i];
+
+		news |= owner->read && take_answer(owner);
+		*out += owner->read != NULL;
+	}
+	return news;
 }
 
 void owners_finish(struct tasks *tasks)
 {
-	struct slow_pool *pool = sample_slow_pool(tasks->sample);
+	size_t out = 0;
+	bool news = false;
 
-	tasks->lookup_due |= fresh_turn(tasks->table->store, 0);
-	if (!tasks->lookup_due)
-		return;
-	if (!tasks->user_lookup)
-		tasks->user_lookup = slow_new(pool, &lookup_kind, 0, NULL);
-	struct lookup *lookup = slow_prepare(tasks->user_lookup);
-
-	if (lookup)
-		start_lookup(tasks, lookup);
-	slow_wait(pool);
-	if (slow_take(tasks->user_lookup) != SLOW_DONE)
-		return;
-	lookup = slow_data(tasks->user_lookup);
-	users_forget(&tasks->users);
-	tasks->users = lookup->found;
-	lookup->found = (struct users){ 0 };
-	tasks->lookup_due = false;
-	put_names(tasks, &tasks->task[TASK_OWNER]);
-	put_names(tasks, &tasks->thread[THREAD_OWNER]);
-	if (slow_is_settled(tasks->user_lookup)) {
-		slow_free(tasks->user_lookup);
-		tasks->user_lookup = NULL;
+	if (fresh_common_turn(tasks->table->store))
+		take_turn(tasks);
+	for (size_t i = 0; i < tasks->owners.count; i++) {
+		if (tasks->owners.at[i].read) {
+			start_lookup(tasks, &tasks->owners.at[i]);
+			out++;
+		}
 	}
+	for (size_t i = 0; i < tasks->owners.count && out < LOOKUPS_AT_ONCE; i++) {
+		if (!tasks->owners.at[i].due || tasks->owners.at[i].read)
+			continue;
+		start_lookup(tasks, &tasks->owners.at[i]);
+		if (++out == LOOKUPS_AT_ONCE)
+			news |= take_answers(tasks, &out);
+	}
+	if (out)
+		news |= take_answers(tasks, &out);
+	if (news)
+		put_names(tasks);
+}
+
+void owners_free(struct tasks *tasks)
+{
+	for (size_t i = 0; i < tasks->owners.count; i++) {
+		slow_free(tasks->owners.at[i].read);
+		free(tasks->owners.at[i].name);
+	}
+	free(tasks->owners.at);
+	map_free(&tasks->owner_of_uid);
+	users_forget(&tasks->tree_users);
 }

@@ -69,6 +69,19 @@ static uint32_t groups_following_probe(const struct tasks *tasks, uint32_t slot)
 	return ~TASK_ATTRIBUTES & ~(denied ? BIT(TASK_IO) : 0);
 }
 
+static uint32_t groups_known_unchanged(const struct tasks *tasks, const struct process *process)
+{
+	/* Only the process can change these, and it has not run since they were read. */
+	uint32_t own = TASK_OWN & ~process->outdated;
+
+	if (!tasks->iterating)
+		return own;
+	/* The iterator describes a process if anything that it gives has changed. */
+	bool the_same = process->found_in == tasks_frame(tasks) && !process->record;
+
+	return the_same ? own | TASK_RECORDED : own & ~TASK_RECORDED;
+}
+
 /* The freshness rule, for the groups that a row already has. */
 static uint32_t groups_due(const struct tasks *tasks, uint32_t slot)
 {
@@ -81,15 +94,9 @@ static uint32_t groups_due(const struct tasks *tasks, uint32_t slot)
 		due = ~0U;
 	if (has_run(tasks, process))
 		due |= groups_following_probe(tasks, slot);
-	/* It has not run since these were read, so they are the same. */
-	due &= ~(TASK_OWN & ~process->outdated);
-	if (!tasks->iterating)
-		return due;
-	/* The iterator has compared all that it gives, and described the process if any differed.
-	 */
-	bool unchanged = process->found_in == tasks_frame(tasks) && !process->record;
-
-	return unchanged ? due & ~TASK_RECORDED : due | TASK_RECORDED;
+	if (tasks->iterating)
+		due |= TASK_RECORDED;
+	return due & ~groups_known_unchanged(tasks, process);
 }
 
 static void drop_groups(struct tasks *tasks, uint32_t slot, uint32_t groups)
@@ -320,8 +327,7 @@ void tasks_close(void *state)
 		process_free_extra(tasks, &tasks->processes.at[slot]);
 	tasks->table->store->task_signs.count = 0;
 	task_iterator_close(tasks->iterator);
-	slow_free(tasks->user_lookup);
-	users_forget(&tasks->users);
+	owners_free(tasks);
 	buf_free(&tasks->entries);
 	map_free(&tasks->slot_of);
 	map_free(&tasks->ended);

@@ -5,13 +5,18 @@
  *
  *	sample.c	one sample, and which groups of which process it reads: start here
  *	find.c		which processes there are, and which of them have run
+ *	newcomers.c	where new ones are, without a list of /proc
+ *	iterator.c	the BPF iterator
  *	stat.c		reads stat, which says whether a PID is still the same process
  *	fields.c	the `task` table, and how each group is read
  *	locked.c	the files that wait for a process's memory lock
  *	owners.c	users and their names
  *	threads.c	which threads are read, and the task counters that are sums over them
+ *	thread_list.c	which threads a process has
  *	thread_fields.c	the `thread` table
+ *	tickless.c	keeps clocks moving on CPUs without ticks
  *	files.c		opens the files, and keeps those that every sample reads
+ *	capture.c	copies them into a tree
  */
 #ifndef DRILLTOP_READERS_TASK_TASK_H
 #define DRILLTOP_READERS_TASK_TASK_H
@@ -89,7 +94,7 @@ struct process_extra {
 	int fds[FILES_KEPT]; /* plus one */
 	struct slow_read *cmdline, *pss;
 	ARRAY(struct thread) threads; /* by TID */
-	uint64_t ended_time;          /* the CPU time of the threads that have ended */
+	uint64_t unlisted_time;       /* its clock less its threads', when all were last read */
 };
 
 /* Small, since every sample walks over all of them. The masks are of enum task_group. */
@@ -102,12 +107,15 @@ struct process {
 	struct process_extra *extra;
 	const struct task_record *record; /* what the iterator said in this sample, or NULL */
 	uint32_t threads;
-	/* The last frames in which it was found, ran, was read, and had a row on the screen. */
-	uint32_t found_in, ran_in, read_in, shown_in, thread_shown_in;
-	uint32_t busy_until; /* a frame */
-	uint16_t held;       /* the groups that its row has */
-	uint16_t outdated;   /* those that were read before it last ran */
-	uint8_t thread_held; /* the groups that its threads' rows have */
+	uint32_t found_in;        /* the last frame in which a list or the iterator had it */
+	uint32_t ran_in;          /* in which its clock had moved */
+	uint32_t read_in;         /* in which any group was due */
+	uint32_t shown_in;        /* in which it, or a thread of it, was on the screen */
+	uint32_t thread_shown_in; /* in which a thread was */
+	uint32_t busy_until;      /* a frame */
+	uint16_t held;            /* the groups that its row has */
+	uint16_t outdated;        /* those that it may have changed: it ran, or a read failed */
+	uint8_t thread_held;      /* the groups that its threads' rows have */
 	char state;
 	bool keep_open; /* its files */
 };
@@ -160,9 +168,9 @@ struct tasks {
 	ARRAY(struct errand) locked_errands;
 
 	/* owners.c */
-	struct users users;
-	struct slow_read *user_lookup;
-	bool lookup_due;
+	ARRAY(struct owner) owners;
+	struct map owner_of_uid;
+	struct users tree_users; /* in their place, under a sysroot */
 
 	/* files.c */
 	size_t fds_kept, fd_limit;
@@ -236,6 +244,7 @@ void owner_read(struct tasks *tasks, struct process *process, pid_t tid,
 		const struct group_ref *group, uint32_t slot);
 /* Puts names in place of the numbers that have stood in for them. */
 void owners_finish(struct tasks *tasks);
+void owners_free(struct tasks *tasks);
 
 /* threads.c */
 /* Brings up to date its threads' rows, with `groups`, and its own TASK_SUMMED groups. */

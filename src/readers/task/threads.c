@@ -217,13 +217,13 @@ static int update_from_files(struct visit *visit)
 			update_thread(visit, &extra->threads.at[i]);
 	if (!visit->all_due && extra->threads.count == process->threads &&
 	    (!ran || (clock_process(process->pid, &clock) &&
-		      clock == total_time(extra) + extra->ended_time)))
+		      clock == total_time(extra) + extra->unlisted_time)))
 		return 0;
 	int problem = thread_list_from_files(tasks, process);
 
 	for (size_t i = 0; i < extra->threads.count; i++)
 		update_thread(visit, &extra->threads.at[i]);
-	extra->ended_time = clock - total_time(extra);
+	extra->unlisted_time = clock - total_time(extra);
 	return problem;
 }
 

@@ -4,10 +4,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "model/freshness.h"
 #include "readers/cgroup/mounts.h"
-
-/* A cgroup can come and go in one hierarchy and keep its row, so rows are looked up again. */
-enum { SWEEP_SAMPLES = 32 };
 
 struct row_sum {
 	struct trace_histogram runq;
@@ -65,7 +63,8 @@ static void match_rows(struct traced_cgroups *cgroups, const struct table *table
 
 		if (is_new)
 			*row = (struct row_sum){ 0 };
-		if (is_new || !((table->store->frame + slot) % SWEEP_SAMPLES))
+		/* A cgroup can come and go in one hierarchy and keep its row. */
+		if (is_new || fresh_turn(table->store, slot))
 			row->key = key_of(cgroups, row_key_text(table, slot));
 		if (row->key)
 			map_put(&cgroups->slot_of, row->key, slot);

@@ -24,7 +24,8 @@
 enum { FILE_LIMIT = 64 << 20, READ_SIZE = 4096, KEPT_LIMIT = 16 };
 
 struct kept_reads {
-	size_t count;
+	int shortage; /* see root_take_shortage() */
+	size_t count, limit;
 	struct {
 		const char *path;
 		int fd;
@@ -32,8 +33,6 @@ struct kept_reads {
 };
 
 static const char proc_prefix[] = "proc/";
-
-static _Thread_local int shortage;
 
 /* /proc may have been mounted in an outer PID namespace, where we have another number too. */
 static bool proc_is_ours(const struct root *root)
@@ -131,16 +130,18 @@ int root_open_file(const struct root *root, const char *path, int flags)
 		fd = open_in_sysroot(root, path, flags);
 	else
 		fd = openat(root->fd, path, flags);
-	if (fd < 0 && (errno == EMFILE || errno == ENFILE))
-		shortage = errno;
+	if (fd < 0 && root->kept && (errno == EMFILE || errno == ENFILE))
+		root->kept->shortage = errno;
 	return fd < 0 ? -errno : descriptor_opened(fd);
 }
 
-int root_take_shortage(void)
+int root_take_shortage(const struct root *root)
 {
-	int problem = shortage;
+	if (!root->kept)
+		return 0;
+	int problem = root->kept->shortage;
 
-	shortage = 0;
+	root->kept->shortage = 0;
 	return problem;
 }
 
@@ -192,9 +193,11 @@ int root_read(const struct root *root, const char *path, struct buf *out)
 
 void root_keep_files(struct root *root)
 {
+	if (root->path || root->kept)
+		return;
+	root->kept = mem_zero(1, sizeof(*root->kept));
 	/* Under a low limit, they would take the descriptors that the other reads need. */
-	if (!root->path && !root->kept && sysconf(_SC_OPEN_MAX) >= 4L * KEPT_LIMIT)
-		root->kept = mem_zero(1, sizeof(*root->kept));
+	root->kept->limit = sysconf(_SC_OPEN_MAX) >= 4L * KEPT_LIMIT ? KEPT_LIMIT : 0;
 }
 
 int root_read_often(const struct root *root, const char *path, struct buf *out)
@@ -204,7 +207,7 @@ int root_read_often(const struct root *root, const char *path, struct buf *out)
 
 	while (kept && i < kept->count && kept->files[i].path != path)
 		i++;
-	if (!kept || i == KEPT_LIMIT)
+	if (!kept || i == kept->limit)
 		return root_read(root, path, out);
 	if (i == kept->count) {
 		kept->files[i].path = path;

@@ -25,8 +25,8 @@ bool root_open(struct root *root, const char *path, struct error *error);
  */
 bool root_copy(struct root *to, const struct root *from);
 void root_close(struct root *root);
-/* EMFILE or ENFILE if this thread ran out of descriptors since the last call, else 0. */
-int root_take_shortage(void);
+/* After root_keep_files(): EMFILE or ENFILE if an open has failed so since the last call, or 0. */
+int root_take_shortage(const struct root *root);
 
 /* From now on root_read_often() keeps the kernel's files open, unless this is a tree. */
 void root_keep_files(struct root *root);

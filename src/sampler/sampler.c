@@ -153,9 +153,9 @@ static void begin_frame(struct sampler *sampler, const struct root *root)
 }
 
 /* To a reader, a file that cannot be opened is one that is not there. Its other values stand. */
-static void note_shortage(struct store *store, const char *reader)
+static void note_shortage(const struct sample *sample, const char *reader)
 {
-	int problem = root_take_shortage();
+	int problem = root_take_shortage(sample->root);
 	struct fault fault = { 0 };
 
 	if (!problem)
@@ -164,7 +164,7 @@ static void note_shortage(struct store *store, const char *reader)
 	error_set(&fault.reason, "%s",
 		  problem == EMFILE ? N_("too many open files; raise the limit with ulimit -n")
 				    : N_("the system has too many open files; see fs.file-max"));
-	ARRAY_PUSH(store->faults, fault);
+	ARRAY_PUSH(sample->store->faults, fault);
 }
 
 static void run_reader(struct sampler *sampler, size_t index, const struct sample *sample)
@@ -173,12 +173,12 @@ static void run_reader(struct sampler *sampler, size_t index, const struct sampl
 	struct isolated *plugin = sampler->plugins[index];
 	struct fault fault = { 0 };
 
-	root_take_shortage();
+	root_take_shortage(sample->root);
 	if (choice->on) {
 		if (plugin ? isolated_sample(plugin, sample, &fault.reason)
 			   : step_sample(choice->reader, &sampler->states[index], sample,
 					 &fault.reason)) {
-			note_shortage(sampler->store, choice->name);
+			note_shortage(sample, choice->name);
 			return;
 		}
 		discard_reader(sampler, index);

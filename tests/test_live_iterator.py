@@ -1,5 +1,6 @@
 """The BPF task iterator on this kernel. test_live_tasks.py runs with it and without, too."""
 
+import os
 import re
 import subprocess
 
@@ -8,8 +9,8 @@ import pytest
 import iterator
 from guest_bpf import libbpf
 from guest_image import compiled
-from program import by_key
-from sandbox import METHODS, NOBODY, Sandbox, wait_until
+from program import by_key, reports
+from sandbox import METHODS, NOBODY, Sandbox, bpf_refusal, wait_until
 from terminal import Terminal
 
 WITH_CAPABILITIES = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups",
@@ -201,3 +202,11 @@ def test_the_next_sample_shows_a_process_that_starts_to_run(how):
             frames += [next_frame(frames[0])]
             frames += [next_frame(frames[1])] if not frames[1].search(f" {hidden.pid} ") else []
             assert any(frame.search(rf"^ *{hidden.pid} +[1-9]") for frame in frames), frames
+
+
+def test_the_hosts_init_has_a_row_from_the_first_sample():
+    if os.geteuid() or bpf_refusal():
+        pytest.skip(bpf_refusal() or "BPF needs root")
+    report, = reports("-n", 1, "-d", 0.05, "-T", "system", "-f", "tasks.method", "-T", "task",
+                      "-f", "pid", "-F", "pid == 1")
+    assert (report["system"], report["task"]) == ([{"tasks.method": "bpf"}], [{"pid": 1}])

@@ -293,6 +293,9 @@ static bool iterate(struct tasks *tasks)
 	if (!task_iterator_run(tasks->iterator, &tasks->entries))
 		return false;
 	take_entries(tasks);
+	/* A kernel may keep the host's init from BPF. */
+	if (map_get(&tasks->slot_of, 1) == NONE)
+		ARRAY_PUSH(tasks->candidates, (struct candidate){ .pid = 1 });
 	return true;
 }
 

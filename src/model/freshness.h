@@ -16,6 +16,9 @@
 /* No value is ever older than this. */
 #define FRESH_LIMIT (30 * NS_PER_SEC)
 
+/* So many keys share a turn: the first read of a kind wakes a helper, or finds the caches cold. */
+enum { FRESH_NEIGHBOURS = 128 };
+
 /* For the sampler, once a frame has begun. In a tree, every sample is everything's turn. */
 void fresh_advance(struct store *store, const struct root *root);
 
@@ -26,8 +29,8 @@ void fresh_advance(struct store *store, const struct root *root);
  */
 static inline bool fresh_turn(const struct store *store, uint32_t key)
 {
-	/* 2^32 over the golden ratio, which spreads any run of keys evenly around the lap. */
-	uint32_t place = key * UINT32_C(2654435769);
+	/* 2^32 over the golden ratio, which spreads any run of numbers evenly around the lap. */
+	uint32_t place = key / FRESH_NEIGHBOURS * UINT32_C(2654435769);
 
 	return (uint32_t)(place - store->turns.first) < store->turns.count;
 }

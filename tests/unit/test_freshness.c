@@ -17,7 +17,7 @@ static unsigned count_turns(const struct store *store, uint32_t first_key)
 	unsigned turns = 0;
 
 	for (uint32_t i = 0; i < KEYS; i++)
-		turns += fresh_turn(store, first_key + i);
+		turns += fresh_turn(store, first_key + i * FRESH_NEIGHBOURS);
 	return turns;
 }
 
@@ -39,7 +39,7 @@ static struct excess run_samples(int64_t (*next)(int64_t usual), int64_t usual)
 	struct store store = { 0 };
 	struct excess excess = { 0 };
 	int64_t ages[KEYS] = { 0 };
-	uint32_t first_key = (uint32_t)random_below(UINT32_MAX);
+	uint32_t first_key = (uint32_t)random_below(INT32_MAX);
 
 	advance(&store, 0);
 	for (int sample = 0; sample < SAMPLES; sample++) {
@@ -47,7 +47,8 @@ static struct excess run_samples(int64_t (*next)(int64_t usual), int64_t usual)
 		for (uint32_t i = 0; i < KEYS; i++) {
 			ages[i] += store.interval;
 			excess.before = MAX(excess.before, ages[i] - FRESH_LIMIT);
-			ages[i] = fresh_turn(&store, first_key + i) ? 0 : ages[i];
+			ages[i] =
+				fresh_turn(&store, first_key + i * FRESH_NEIGHBOURS) ? 0 : ages[i];
 			excess.after = MAX(excess.after, ages[i] - FRESH_LIMIT);
 		}
 	}

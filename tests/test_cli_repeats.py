@@ -42,3 +42,8 @@ def test_repeatable_flags_add_up_and_the_same_value_does_no_harm(flags):
                        --threshold cpu-throttled=5 --threshold cpu-throttled=5""".split())
     assert [list(row) for row in report["task"]] == [["pid", "comm", "rss"]] * 2
     assert [row["name"] for row in report["net"]] == ["eth1"]
+
+
+def test_too_many_options_are_refused_but_repeatable_ones_do_not_count():
+    assert b"the limit is 1000" in run("-b", *["-c"] * 1001, status=2).stderr
+    assert run("-b", "-n", 1, "-d", 0.05, *["-p1"] * 30000).stdout

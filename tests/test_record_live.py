@@ -159,6 +159,24 @@ def test_a_disk_that_another_fills_is_waited_out_with_some_past_kept(sandbox, tm
     assert len(reports("-r", seen, status=None)) > 2
 
 
+@pytest.mark.parametrize("earlier", [1, 8])
+def test_restarts_on_a_disk_that_stays_full_keep_a_past(sandbox, tmp_path, earlier):
+    disk, seen = small_disk(sandbox, "size=1m")
+    trees = series(tmp_path, *counting(2))
+    for _ in range(earlier):
+        sandbox.run_drilltop("record", "--dir", disk, *trees)
+
+    def kept():
+        return sum(path.stat().st_size for path in seen.glob("*.dtr"))
+
+    before, newest = kept(), max(seen.iterdir())
+    for _ in range(2 * earlier):
+        fill(seen / "filler")
+        subprocess.run(sandbox.command("record", "--dir", disk, *trees), capture_output=True)
+        assert kept() >= min(before, (1 << 20) // 8)
+    assert newest.exists() or earlier > 1
+
+
 def test_a_start_on_a_full_disk_leaves_no_empty_file(sandbox, tmp_path):
     disk, seen = small_disk(sandbox, "size=64k")
     (seen / "drilltop-000001-20260101T000000Z.dtr").touch()

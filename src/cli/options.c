@@ -243,6 +243,11 @@ static bool note_use(struct parser *parser, const struct flag *flag, const char 
 {
 	struct flag_use use = { flag, value, current_table(parser) };
 
+	if (repeats_are_welcome(flag))
+		return true;
+	if (parser->seen.count == FLAG_USE_LIMIT)
+		return FAIL(parser->error, _("there are too many options: the limit is %d"),
+			    FLAG_USE_LIMIT);
 	for (size_t i = 0; i < parser->seen.count; i++)
 		if (!repeats_check(&parser->seen.at[i], &use, parser->error))
 			return false;

@@ -3,14 +3,13 @@
 #include <string.h>
 #include <strings.h>
 
-/* Each use of these adds to the earlier ones. */
-static bool is_repeatable(int code)
+bool repeats_are_welcome(const struct flag *flag)
 {
 	static const int codes[] = { 'T',         'f',          'F',         'p',
 				     FLAG_PLUGIN, FLAG_SYSROOT, FLAG_SCRAPE, FLAG_TRACE };
 
 	for (size_t i = 0; i < COUNT_OF(codes); i++)
-		if (codes[i] == code)
+		if (codes[i] == flag->code)
 			return true;
 	return false;
 }
@@ -55,7 +54,7 @@ bool repeats_check(const struct flag_use *earlier, const struct flag_use *later,
 	int code = meaning_of(later);
 	bool of_a_table = code == 'o' || code == FLAG_LIMIT;
 
-	if (code != meaning_of(earlier) || is_repeatable(code) || !strcmp(first, second))
+	if (code != meaning_of(earlier) || !strcmp(first, second))
 		return true;
 	if (of_a_table && strcasecmp(earlier->table, later->table) != 0)
 		return true;

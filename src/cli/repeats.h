@@ -11,6 +11,11 @@ struct flag_use {
 	const char *table; /* that it was for, if it is for one */
 };
 
+/* Of the flags that are not repeatable. Each is checked against all before it. */
+enum { FLAG_USE_LIMIT = 1000 };
+
+/* Whether each use of the flag adds to the earlier ones. The rest go through repeats_check(). */
+bool repeats_are_welcome(const struct flag *flag);
 /* Fails if `later` contradicts `earlier`. Saying the same thing twice does no harm. */
 bool repeats_check(const struct flag_use *earlier, const struct flag_use *later,
 		   struct error *error);

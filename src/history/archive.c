@@ -20,7 +20,7 @@
 #define LONGEST_FILE (86400 * NS_PER_SEC)
 
 /* A file holds this fraction of either limit, so that pruning one loses no more. */
-enum { FILES = 8 };
+enum { FILES = 8, SMALLEST_FILE = 1 << 20 };
 
 static bool number_of(const char *name, uint64_t *number)
 {
@@ -164,16 +164,29 @@ static int64_t prune(const struct archive *archive, const struct archive_list *l
 	return kept;
 }
 
-/* What our files can take in all. The disk may set a lower limit than `max_size`. */
-static int64_t size_limit(const struct archive *archive, int64_t kept)
+/* What our files could take in all: `max_size`, or the size of the disk if that is less. */
+static int64_t size_limit(const struct archive *archive)
 {
 	struct statvfs disk;
 
 	if (fstatvfs(archive->lock_fd, &disk) || !disk.f_blocks)
 		return archive->max_size;
+	return (int64_t)MIN((double)disk.f_blocks * (double)disk.f_frsize,
+			    (double)archive->max_size);
+}
+
+/* Less where the disk has little room, but not so little that a file is mostly its first keyframe.
+ */
+static int64_t size_of_next(const struct archive *archive, int64_t kept)
+{
+	int64_t usual = size_limit(archive) / FILES;
+	struct statvfs disk;
+
+	if (fstatvfs(archive->lock_fd, &disk) || !disk.f_blocks)
+		return usual;
 	double room = (double)kept + (double)disk.f_bavail * (double)disk.f_frsize;
 
-	return room < (double)archive->max_size ? (int64_t)room : archive->max_size;
+	return (int64_t)MIN(MAX(room / FILES, SMALLEST_FILE), (double)usual);
 }
 
 int archive_next(struct archive *archive, struct error *error)
@@ -187,7 +200,7 @@ int archive_next(struct archive *archive, struct error *error)
 		return -1;
 	if (!archive_list(archive->dir, &list, error))
 		return -1;
-	archive->share = size_limit(archive, prune(archive, &list)) / FILES;
+	archive->share = size_of_next(archive, prune(archive, &list));
 	strftime(stamp, sizeof(stamp), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &fields));
 	buf_truncate(&archive->file, 0);
 	buf_printf(&archive->file, "%s/" PREFIX "%06ju-%s.dtr", archive->dir,
@@ -199,14 +212,15 @@ int archive_next(struct archive *archive, struct error *error)
 
 /*
  * A program that is filling the disk would take all that we free, and with that the record of how
- * it began. So we give up half of what we had at most.
+ * it began. So we give up half of what we had at most, and keep the worth of one whole file
+ * however often we are started.
  */
 bool archive_make_room(struct archive *archive, struct error *news)
 {
 	const char *oldest = NULL;
 	struct archive_list list;
 	struct stat status;
-	int64_t total = 0;
+	int64_t total = 0, newer = 0;
 
 	if (!archive_list(archive->dir, &list, news))
 		return false;
@@ -214,12 +228,13 @@ bool archive_make_room(struct archive *archive, struct error *news)
 		const char *path = list.at[i].path;
 
 		if (strcmp(path, archive->file.data) != 0 && may_prune(path, &status)) {
+			newer = total;
 			total += status.st_size;
 			oldest = path;
 		}
 	}
-	archive->reserved = MAX(archive->reserved, total / 2);
-	bool removed = oldest && total > archive->reserved && !unlink(oldest);
+	archive->reserved = MAX(archive->reserved, MAX(total / 2, size_limit(archive) / FILES));
+	bool removed = oldest && newer >= archive->reserved && !unlink(oldest);
 
 	if (removed)
 		error_set(news, _("the disk is full, so '%s' was removed"), oldest);

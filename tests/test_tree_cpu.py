@@ -2,7 +2,7 @@
 
 import pytest
 
-from trees import TICK, history, stat, tables
+from trees import TICK, history, stat, tables, uptime
 
 SHARES = "busy.pct,user.pct,idle.pct,iowait.pct"
 
@@ -80,7 +80,7 @@ def test_the_host_stays_right_when_cpus_come_and_go(tmp_path):
 
 def test_many_cpus_are_listed_by_number(tmp_path):
     samples = [stat({cpu: dict(user=n * cpu, idle=n * (1000 - cpu)) for cpu in range(256)})
-               for n in (1, 2)]
+               | uptime(10 * n) for n in (1, 2)]
     [cpus] = tables(tmp_path, "cpu", "busy.pct", *samples)
     assert [(cpu, row["busy.pct"]) for cpu, row in cpus.items()] == [
         (cpu, cpu / 10) for cpu in range(256)]

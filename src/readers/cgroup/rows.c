@@ -70,8 +70,8 @@ static const struct field_spec container_fields[] = {
 enum { NETWORK_MODE = 2 };
 
 static const struct field_spec network_fields[] = {
-	COUNTER("net.rx", "RX", UNIT_BYTES, N_("Bytes received in its network namespace")),
-	COUNTER("net.tx", "TX", UNIT_BYTES, N_("Bytes sent from its network namespace")),
+	NET_COUNTER("net.rx", "RX", UNIT_BYTES, N_("Bytes received in its network namespace")),
+	NET_COUNTER("net.tx", "TX", UNIT_BYTES, N_("Bytes sent from its network namespace")),
 	[NETWORK_MODE] =
 		TEXT("net.mode", "NET", 4,
 		     N_("own, or host if it shares the host's namespace and has no bytes")),

@@ -25,13 +25,15 @@ static const struct field_spec id_fields[] = {
 };
 
 static const struct field_spec traffic_fields[] = {
-	[TRAFFIC_PACKETS] = COUNTER("packets", "PKT", UNIT_COUNT, N_("Packets received or sent")),
-	[TRAFFIC_BYTES] = COUNTER("bytes", "BYTES", UNIT_BYTES, N_("Bytes received or sent")),
+	[TRAFFIC_PACKETS] =
+		NET_COUNTER("packets", "PKT", UNIT_COUNT, N_("Packets received or sent")),
+	[TRAFFIC_BYTES] = NET_COUNTER("bytes", "BYTES", UNIT_BYTES, N_("Bytes received or sent")),
 	DERIVED("size", "SIZE", UNIT_BYTES, "delta(bytes) / delta(packets)",
 		N_("Mean size of a packet")),
 };
 
-#define DROPS(name, heading, help) COUNTER(name, heading, UNIT_COUNT, help, .flags = FIELD_ALARM)
+#define DROPS(name, heading, help) \
+	NET_COUNTER(name, heading, UNIT_COUNT, help, .flags = FIELD_ALARM)
 
 static const struct field_spec trouble_fields[] = {
 	[TROUBLE_DROPS] = DROPS("drops", "DROP", N_("Packets dropped, by the driver or the qdisc")),
@@ -39,8 +41,8 @@ static const struct field_spec trouble_fields[] = {
 		DROPS("drops.driver", "DRVDROP", N_("Packets dropped by the card or its driver")),
 	[TROUBLE_QDISC_DROPS] =
 		DROPS("drops.qdisc", "QDROP", N_("Packets dropped by the queue's qdisc")),
-	[TROUBLE_STOPS] = COUNTER("stops", "STOPS", UNIT_COUNT,
-				  N_("Times that sending stopped because the ring was full")),
+	[TROUBLE_STOPS] = NET_COUNTER("stops", "STOPS", UNIT_COUNT,
+				      N_("Times that sending stopped because the ring was full")),
 	[TROUBLE_BACKLOG] =
 		GAUGE("backlog", "BACKLOG", UNIT_COUNT, N_("Packets waiting in the queue's qdisc")),
 	[TROUBLE_BACKLOG_BYTES] = GAUGE("backlog.bytes", "WAITING", UNIT_BYTES,
@@ -48,15 +50,15 @@ static const struct field_spec trouble_fields[] = {
 };
 
 static const struct field_spec share_fields[] = {
-	COUNTER("total.packets", "ALLPKT", UNIT_COUNT,
-		N_("Packets of all the interface's queues in that direction")),
+	NET_COUNTER("total.packets", "ALLPKT", UNIT_COUNT,
+		    N_("Packets of all the interface's queues in that direction")),
 	DERIVED("share.pct", "SHARE%", UNIT_PCT, "100 * delta(packets) / delta(total.packets)",
 		N_("Its share of the interface's packets in that direction")),
 };
 
 static const struct field_spec byte_share_fields[] = {
-	COUNTER("total.bytes", "ALLBYTES", UNIT_BYTES,
-		N_("Bytes of all the interface's queues in that direction")),
+	NET_COUNTER("total.bytes", "ALLBYTES", UNIT_BYTES,
+		    N_("Bytes of all the interface's queues in that direction")),
 	DERIVED("share.bytes.pct", "BYTES%", UNIT_PCT, "100 * delta(bytes) / delta(total.bytes)",
 		N_("Its share of the interface's bytes in that direction")),
 };
@@ -74,14 +76,15 @@ static const struct field_spec irq_fields[] = {
 static const struct field_spec net_fields[] = {
 	[NET_QUEUES] = GAUGE("rx.queues", "RXQ", UNIT_COUNT, N_("Receive queues with counters")),
 	GAUGE("tx.queues", "TXQ", UNIT_COUNT, N_("Transmit queues with counters")),
-	[NET_PACKETS] = COUNTER("rx.queues.packets", "RXQPKT", UNIT_COUNT,
-				N_("Packets counted by the receive queues")),
-	COUNTER("tx.queues.packets", "TXQPKT", UNIT_COUNT,
-		N_("Packets counted by the transmit queues")),
-	[NET_PEAK] = COUNTER("rx.queues.peak", "RXQPEAK", UNIT_COUNT,
-			     N_("Packets of whichever receive queue was busiest in each interval")),
-	COUNTER("tx.queues.peak", "TXQPEAK", UNIT_COUNT,
-		N_("Packets of whichever transmit queue was busiest in each interval")),
+	[NET_PACKETS] = NET_COUNTER("rx.queues.packets", "RXQPKT", UNIT_COUNT,
+				    N_("Packets counted by the receive queues")),
+	NET_COUNTER("tx.queues.packets", "TXQPKT", UNIT_COUNT,
+		    N_("Packets counted by the transmit queues")),
+	[NET_PEAK] =
+		NET_COUNTER("rx.queues.peak", "RXQPEAK", UNIT_COUNT,
+			    N_("Packets of whichever receive queue was busiest in each interval")),
+	NET_COUNTER("tx.queues.peak", "TXQPEAK", UNIT_COUNT,
+		    N_("Packets of whichever transmit queue was busiest in each interval")),
 	[NET_NOTE] = TEXT("queues.note", "QUEUES", 40,
 			  N_("Why it has no queue counters, or why they have gaps"),
 			  .flags = FIELD_PROSE),

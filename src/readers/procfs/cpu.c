@@ -96,8 +96,8 @@ enum { CPU_LIMIT = 1 << 16 };
 
 struct cpus {
 	struct roster roster;
-	ARRAY(struct cpu_times) last; /* by slot: each line as it was last read */
-	struct cpu_times host_last;
+	ARRAY(struct cpu_past) last; /* by slot: each line as it was last read */
+	struct cpu_past host_last;
 	int64_t read_at, elapsed;
 
 	/* Of this sample. */
@@ -181,8 +181,8 @@ static void put_host(struct cpus *cpus, const struct group_ref *handles, int64_t
 		put_gains(host, slot, time, line, &gains);
 	} else {
 		group_put(host, slot, time, line->of);
+		cpus->host_last = (struct cpu_past){ .times = *line };
 	}
-	cpus->host_last = *line;
 }
 
 static void put_cpu(struct cpus *cpus, const struct group_ref *handles, int64_t time,
@@ -209,8 +209,8 @@ static void put_cpu(struct cpus *cpus, const struct group_ref *handles, int64_t 
 		cpu_gains_add(&cpus->sum, &gains);
 	} else {
 		group_put(group, slot, time, line.of);
+		cpus->last.at[slot] = (struct cpu_past){ .times = line };
 	}
-	cpus->last.at[slot] = line;
 }
 
 static void cpu_sample(void *state, const struct sample *sample, const struct group_ref *handles,

@@ -34,8 +34,18 @@ struct cpu_gains {
 	uint32_t unknown; /* a bit for each time whose gain cannot be told */
 };
 
-/* For a line that adds up `cpus` CPUs, over `elapsed` nanoseconds. */
-struct cpu_gains cpu_times_gains(const struct cpu_times *before, const struct cpu_times *now,
+/*
+ * A line as it was last read. Time may be booked late, so the line has a credit of ticks by which
+ * it may outrun the clock. The other members, in ticks, start at zero.
+ */
+struct cpu_past {
+	struct cpu_times times;
+	int64_t spent_steal, spent_other; /* of that credit */
+	int64_t unbooked;                 /* by which the line has fallen behind the clock */
+};
+
+/* For a line that adds up `cpus` CPUs, over `elapsed` nanoseconds. It brings `past` up to `now`. */
+struct cpu_gains cpu_times_gains(struct cpu_past *past, const struct cpu_times *now,
 				 int64_t elapsed, uint32_t cpus);
 void cpu_gains_add(struct cpu_gains *sum, const struct cpu_gains *more);
 

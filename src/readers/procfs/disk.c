@@ -54,6 +54,7 @@ enum { MOST_REQUESTS = 1 << 20 };
 #define SECTORS(name, heading, help) COUNTER(name, heading, UNIT_BYTES, help, .scale = SECTOR_SIZE)
 #define MILLIS(name, heading, ...) \
 	COUNTER(name, heading, UNIT_NS, __VA_ARGS__, .scale = NS_PER_MS, .flags = FIELD_32BIT)
+#define TOOK(name, heading, help) MILLIS(name, heading, help, .most = MOST_REQUESTS)
 #define AWAIT(x, heading, help) \
 	DERIVED(x ".await", heading, UNIT_NS, "delta(" x ".time) / delta(" x ".ops)", help)
 
@@ -61,20 +62,19 @@ static const struct field_spec disk_fields[] = {
 	[READ_OPS] = OPS("read.ops", "ROPS", N_("Reads completed")),
 	[READ_MERGES] = OPS("read.merges", "RMERGE", N_("Reads merged with a neighbour")),
 	[READ_BYTES] = SECTORS("read.bytes", "READ", N_("Bytes read")),
-	[READ_TIME] = MILLIS("read.time", "RTIME", N_("Time that reads took, added up")),
+	[READ_TIME] = TOOK("read.time", "RTIME", N_("Time that reads took, added up")),
 	[WRITE_OPS] = OPS("write.ops", "WOPS", N_("Writes completed")),
 	[WRITE_MERGES] = OPS("write.merges", "WMERGE", N_("Writes merged with a neighbour")),
 	[WRITE_BYTES] = SECTORS("write.bytes", "WRITE", N_("Bytes written")),
-	[WRITE_TIME] = MILLIS("write.time", "WTIME", N_("Time that writes took, added up")),
+	[WRITE_TIME] = TOOK("write.time", "WTIME", N_("Time that writes took, added up")),
 	[INFLIGHT] = GAUGE("inflight", "INFLT", UNIT_COUNT, N_("Requests under way now"),
 			   .most = MOST_REQUESTS),
 	[BUSY_TIME] = MILLIS("busy.time", "BUSY", N_("Time with any request under way"), .most = 1),
-	[QUEUE_TIME] = MILLIS("queue.time", "QTIME", N_("Time that all requests took, added up"),
-			      .most = MOST_REQUESTS),
+	[QUEUE_TIME] = TOOK("queue.time", "QTIME", N_("Time that all requests took, added up")),
 	[DISCARD_OPS] = OPS("discard.ops", "DOPS", N_("Discards completed")),
 	[DISCARD_MERGES] = OPS("discard.merges", "DMERGE", N_("Discards merged with a neighbour")),
 	[DISCARD_BYTES] = SECTORS("discard.bytes", "DISCARD", N_("Bytes discarded")),
-	[DISCARD_TIME] = MILLIS("discard.time", "DTIME", N_("Time that discards took, added up")),
+	[DISCARD_TIME] = TOOK("discard.time", "DTIME", N_("Time that discards took, added up")),
 	[DISK_NAME] = TEXT("name", "DISK", 10, N_("The kernel's name for the device")),
 	[DISK_KIND] = TEXT("kind", "KIND", 7,
 			   N_("disk, part or virtual; only disks count toward the host's total")),

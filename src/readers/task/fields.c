@@ -282,6 +282,15 @@ static void learn_page_size(struct tasks *tasks, uint64_t bytes, uint64_t pages)
 			tasks->page_kib = kib;
 }
 
+/* More pages than the CPUs can have yet to take off a process's rss. */
+enum { RSS_SLACK = 2 * MOST_CPUS * MOST_CPUS };
+
+/* What is resident is mapped. A count that went below zero is printed as about 2^32. */
+static bool can_be_resident(uint64_t resident, uint64_t mapped)
+{
+	return resident <= mapped || resident - mapped <= RSS_SLACK;
+}
+
 /* stat has an rss too, but since Linux 6.2 it leaves out what each CPU has yet to add to it. */
 static void read_memory(struct tasks *tasks, struct process *process, uint32_t slot)
 {
@@ -295,7 +304,8 @@ static void read_memory(struct tasks *tasks, struct process *process, uint32_t s
 		if (tree)
 			learn_page_size(tasks, group_number(&tasks->task[TASK_STAT], slot, VMSIZE),
 					pages[0]);
-		kib = pages[1] < MISSING / tasks->page_kib ? pages[1] * tasks->page_kib : MISSING;
+		if (pages[1] < MISSING / tasks->page_kib && can_be_resident(pages[1], pages[0]))
+			kib = pages[1] * tasks->page_kib;
 	} else if (tree && problem == ENOENT &&
 		   task_read_status(tasks, process, 0, "\nVmRSS:", 0, &kib) &&
 		   tasks->stat_rss <= UINT32_MAX) {

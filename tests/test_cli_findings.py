@@ -184,7 +184,7 @@ def test_why_names_figures_that_were_missing_for_a_while(tmp_path):
     samples = throttling([0] * 5)
     for files in samples[1:3]:
         files[f"sys/fs/cgroup/docker/{id_of('checkout')}/cpu.stat"] = None
-    assert {"kind": "cpu-throttled", "reason": "its figures were missing for 2 s"} in why(
+    assert {"kind": "cpu-throttled", "reason": "its figures were missing for 3 s"} in why(
         *series(tmp_path, *samples))["unseen"]
 
 

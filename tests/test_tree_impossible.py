@@ -3,7 +3,7 @@
 import pytest
 
 from cgtrees import V2
-from incidents import listed
+from incidents import listed, totals, usual_thresholds_fixture, why  # noqa: F401
 from program import reports
 from trees import (KIB, SECOND, diskstats, history, meminfo, netdev, pressure, process, series,
                    stat, tables, thread)
@@ -26,10 +26,11 @@ def ticking(**columns):
     (dict(steal=[1844674407370 - 500 * n for n in range(4)]), [30, 70, 30, None, 0]),
     (dict(steal=[9, 8, 7]), [30, 70, 30, None, 0]),
     (dict(user=[1000, JUMP]), [None, 70, 30, 0, 0]),
+    (dict(user=[1000, 3500]), [None, 70, 30, 0, 0]),
     (dict(iowait=[0, JUMP, 0]), [30, 70, 30, 0, None]),
     (dict(idle=[90000, JUMP, 50]), [30, None, None, 0, None]),
 ], ids=["steal jumps", "steal outruns the clock", "steal falls", "steal creeps back", "user jumps",
-        "iowait jumps", "idle jumps"])
+        "user outruns the clock", "iowait jumps", "idle jumps"])
 def test_cpu_time(tmp_path, columns, expected):
     samples = ticking(**columns)
     rows = [cpus[0] for cpus in tables(tmp_path, "cpu", ",".join(SHARES), *samples)]
@@ -41,6 +42,19 @@ def test_steal_is_back_after_a_jump(tmp_path):
     samples = ticking(steal=[0, JUMP, JUMP + 100])
     assert history(tmp_path, "cpu", 0, "steal.pct", *samples) == [None, 50]
     assert history(tmp_path, "cpu", 1, "steal.pct", *samples) == [0, 0]
+
+
+@pytest.mark.parametrize("name", ["steal", "nice"])
+def test_the_credit_for_late_booking_is_used_up(tmp_path, name):
+    samples = ticking(**{name: totals([190] * 4 + [0, 0, 0, 190])})
+    shares = history(tmp_path, "cpu", 0, f"{name}.pct", *samples)
+    assert [share is None for share in shares] == [False] + [True] * 3 + [False] * 4
+    assert history(tmp_path, "cpu", 0, "user.pct", *samples)[1:4] == [30] * 3
+
+
+def test_a_cpu_makes_up_for_what_it_left_unbooked(tmp_path):
+    samples = [stat({0: dict(user=ticks)}) for ticks in totals([0] * 5 + [600, 101, 101, 600])]
+    assert history(tmp_path, "cpu", 0, "user.pct", *samples)[5:] == [100, 100, 100, None]
 
 
 def test_the_host_follows_its_cpus_when_only_its_own_line_is_false(tmp_path):
@@ -55,6 +69,34 @@ def test_no_finding(tmp_path):
                | diskstats({"sda": dict(reads=n, busy_ms=JUMP // 10 * n, queue_ms=n)})
                for n, sample in enumerate(ticking(steal=[JUMP * n for n in range(6)]))]
     assert listed(tmp_path, samples) == [{}] * 5
+
+
+def devices(n, drops=0, queue_ms=0):
+    return (ticking(steal=[0] * 4)[n] | netdev({"lo": {}, "eth0": dict(rx_drops=drops * n)})
+            | diskstats({"sda": {}, "sdb": dict(queue_ms=queue_ms * n)}))
+
+
+@pytest.mark.parametrize("spoil, kind, figure", [
+    (lambda n: ticking(steal=totals([JUMP] * 3))[n], "cpu-steal", "system.steal.pct"),
+    (lambda n: stat({}, dict(idle=100 * n)), "cpu-steal", "system.steal.pct"),
+    (lambda n: {"proc/diskstats": ""}, "disk-saturated", "disk.queue.depth"),
+    (lambda n: {"proc/diskstats": None}, "disk-saturated", "disk.queue.depth"),
+    (lambda n: devices(n, queue_ms=2**31 - 1), "disk-saturated", "disk.queue.depth"),
+    (lambda n: {"proc/net/dev": ""}, "packet-drops", "net.rx.drops"),
+    (lambda n: {"proc/net/dev": None}, "packet-drops", "net.rx.drops"),
+    (lambda n: devices(n, drops=2**40), "packet-drops", "net.rx.drops"),
+])
+def test_why_has_not_checked_what_was_false_or_absent(tmp_path, spoil, kind, figure):
+    answer = why(*series(tmp_path, *(devices(n) | spoil(n) for n in range(4))))
+    assert answer["finding"] == []
+    assert {"kind": kind, "reason": f"{figure} could not be read"} in answer["unseen"]
+    assert {"cpu-steal", "disk-saturated"} - set(answer["checked"]) <= {kind}
+
+
+def test_why_tells_of_a_jump_that_is_over(tmp_path):
+    answer = why(*series(tmp_path, *ticking(steal=[0, JUMP, JUMP, JUMP])))
+    assert {"kind": "cpu-steal", "reason": "its figures were missing for 1 s"} in answer["unseen"]
+    assert "thrashing below memory.max" in answer["unchecked"]
 
 
 def changed(sample, path, old, new):
@@ -106,6 +148,27 @@ def test_a_counter_that_says_unknown_for_a_while(tmp_path):
                for n, received in enumerate([100, 2**64 - 1, 300, 400])]
     assert history(tmp_path, "net", "eth0", "rx.bytes:rate", *samples) == [None, None, 100]
     assert history(tmp_path, "net", "eth0", "tx.bytes:rate", *samples) == [5, 5, 5]
+
+
+def test_traffic(tmp_path):
+    samples = [netdev({"eth0": dict(rx_bytes=2**50 * n, rx_drops=2**40 * n, tx_bytes=2**40 * n,
+                                    tx_packets=2**30 * n)}) for n in (1, 2)]
+    expected = {"rx.bytes:rate": None, "rx.drops:rate": None, "tx.bytes:rate": 2**40,
+                "tx.packets:rate": 2**30}
+    [rows] = tables(tmp_path, "net", ",".join(expected), *samples)
+    assert rows["eth0"] == {"name": "eth0"} | expected
+
+
+def test_await(tmp_path):
+    samples = [diskstats({"sda": dict(reads=10 * n, read_ms=took)})
+               for n, took in enumerate(totals([2**31, 300_000]))]
+    assert history(tmp_path, "disk", "sda", "read.await", *samples) == [None, 30 * SECOND]
+
+
+def test_rss(tmp_path):
+    sample = process(7, rss=2**32 - 3, vsize=2**30) | process(8, rss=2**32 - 3, vsize=2**45)
+    [rows] = tables(tmp_path, "task", "rss", sample, sample)
+    assert [rows[7]["rss"], rows[8]["rss"]] == [None, (2**32 - 3) * 4 * KIB]
 
 
 def test_tasks(tmp_path):

@@ -11,6 +11,7 @@ enum { HOLES_NAMED = 3 };
 static const char *const without_rule[] = {
 	N_("high load"),
 	N_("low memory"),
+	N_("thrashing below memory.max"),
 	N_("descriptor and PID limits"),
 	N_("hung or crashing processes"),
 	N_("full or failing disks"),

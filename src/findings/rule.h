@@ -54,10 +54,12 @@ struct rule {
 	bool (*applies)(const struct look *look);
 	/* In place of `judge`: runs once in each frame, and calls tracker_add_event() itself. */
 	void (*watch)(struct look *look);
-	bool event;         /* it is over once it is seen, so it needs no holding, and lingers */
-	bool bursty;        /* it counts as lasting if it keeps coming back */
-	bool partial;       /* the figure is part of a sum, so any amount of it goes to the judge */
-	bool optional;      /* without its figure, the kind is still looked for */
+	bool event;    /* it is over once it is seen, so it needs no holding, and lingers */
+	bool bursty;   /* it counts as lasting if it keeps coming back */
+	bool partial;  /* the figure is part of a sum, so any amount of it goes to the judge */
+	bool optional; /* without its figure, the kind is still looked for */
+	/* The machine's devices of this kind. With none, or with a gain lost, it is not seen. */
+	const char *devices;
 	const char *inputs; /* what else it reads: "TABLE/FIELD TABLE/FIELD" */
 };
 
@@ -65,8 +67,9 @@ struct rule {
 extern const struct rule cgroup_rules[], cpu_rules[], spike_rules[], disk_rules[], net_rules[],
 	uring_rules[];
 
-/* unseen.c: whether the table's reader failed, or no row has the figure. */
-bool unseen_in_all_rows(const struct table *table, const struct selector *figure);
+/* unseen.c: whether the table's reader failed, or the rule lacks its figure. */
+bool unseen_by_rule(const struct rule *rule, const struct table *table,
+		    const struct selector *figure);
 
 /* look.c */
 /* The rules in turn, and then NULL. */

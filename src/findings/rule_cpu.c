@@ -63,6 +63,6 @@ const struct rule cpu_rules[] = {
 	{ FINDING_FORK_STORM, .table = "exited", .figure = "cpu.pct", .judge = judge_exited,
 	  .optional = true, .inputs = "exited/ppid exited/comm exited/count" },
 	{ FINDING_STEAL, .table = "system", .figure = "steal.pct", .judge = judge_steal,
-	  .inputs = "cpu/steal.pct" },
+	  .devices = "cpu", .inputs = "cpu/steal.pct" },
 	{ 0 },
 };

@@ -90,6 +90,7 @@ static enum verdict judge_disk(struct look *look)
 
 const struct rule disk_rules[] = {
 	{ FINDING_DISK, .table = "disk", .figure = "queue.depth", .judge = judge_disk,
+	  .devices = "disk",
 	  .inputs = "disk/util.pct task/comm task/io.write cgroup/io.write container/path" },
 	{ 0 },
 };

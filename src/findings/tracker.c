@@ -375,8 +375,8 @@ static void note_coverage(struct tracker *tracker, const struct store *store)
 		const struct bound_rule *bound = &book->rules.at[i];
 
 		if (!bound->rule->optional)
-			missed[bound->rule->kind] |=
-				unseen_in_all_rows(&store->tables[bound->table], &bound->figure);
+			missed[bound->rule->kind] |= unseen_by_rule(
+				bound->rule, &store->tables[bound->table], &bound->figure);
 	}
 	for (int kind = 0; kind < FINDING_KINDS; kind++)
 		if (missed[kind])

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "findings/rule.h"
+#include "model/formula.h"
 
 static void put_reason(struct look *look, const struct rule *rule, enum status status)
 {
@@ -17,26 +18,67 @@ static void put_reason(struct look *look, const struct rule *rule, enum status s
 	look_say(look, format, NULL, rule->table, (int)strcspn(rule->figure, ":"), rule->figure);
 }
 
-/* Why no row has the figure; STATUS_OK if any has, or if there are no rows. */
-static enum status status_of(const struct table *table, const struct selector *figure)
+/* Whether a counter has a total but no gain, as after a jump that cannot be true. */
+static bool lacks_gain(const struct table *table, uint32_t slot, const struct selector *input)
+{
+	return input->op != OP_VALUE && value_of(table, slot, input).type == VALUE_MISSING &&
+	       value_of_field(table, slot, input->field).type != VALUE_MISSING;
+}
+
+/* Whether that is why the figure is missing. A row that has just turned up has lost nothing. */
+static bool lost_gain(const struct table *table, uint32_t slot, const struct selector *figure)
+{
+	const struct formula *formula = figure->field->formula;
+
+	if (!table->store->interval || table->rows[slot].birth != BORN_EARLIER)
+		return false;
+	for (size_t i = 0; formula && i < formula->steps.count; i++) {
+		const struct formula_step *step = &formula->steps.at[i];
+
+		if (step->op == FORMULA_INPUT && step->table == table->def->index &&
+		    lacks_gain(table, slot, &step->input))
+			return true;
+	}
+	return lacks_gain(table, slot, figure);
+}
+
+static bool misses_devices(const struct rule *rule, const struct table *table,
+			   const struct selector *figure)
+{
+	const struct table *devices = store_table(table->store, rule->devices);
+
+	table_for_each(slot, table)
+		if (lost_gain(table, slot, figure))
+			return true;
+	return devices && !devices->row_count;
+}
+
+/* Why the rule cannot judge, or STATUS_OK. But for devices, one row with the figure will do. */
+static enum status status_of(const struct rule *rule, const struct table *table,
+			     const struct selector *figure)
 {
 	enum status status = STATUS_OK;
 
+	if (rule->devices && misses_devices(rule, table, figure))
+		return STATUS_FAILED;
 	table_for_each(slot, table) {
 		struct value value = value_of(table, slot, figure);
 
-		if (value.type != VALUE_MISSING || value.why == STATUS_OK)
+		if (value.type != VALUE_MISSING)
 			return STATUS_OK;
-		status = value.why;
+		status = lost_gain(table, slot, figure) ? STATUS_FAILED : value.why;
+		if (status == STATUS_OK)
+			break;
 	}
 	return status;
 }
 
-bool unseen_in_all_rows(const struct table *table, const struct selector *figure)
+bool unseen_by_rule(const struct rule *rule, const struct table *table,
+		    const struct selector *figure)
 {
 	const struct fault *fault = store_fault(table->store, table->def->groups.at[0].reader);
 
-	return fault ? !fault->harmless : status_of(table, figure) != STATUS_OK;
+	return fault ? !fault->harmless : status_of(rule, table, figure) != STATUS_OK;
 }
 
 static void check_rule(struct look *look, const struct rule *rule)
@@ -51,7 +93,7 @@ static void check_rule(struct look *look, const struct rule *rule)
 	const struct table *table = &look->store->tables[index];
 	const char *reader = table->def->groups.at[0].reader;
 	const struct fault *fault = store_fault(look->store, reader);
-	enum status status = status_of(table, &figure);
+	enum status status = status_of(rule, table, &figure);
 
 	/* In older recordings, a fault's text is in the language of whoever took the sample. */
 	if (fault && look->translate)

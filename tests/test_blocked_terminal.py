@@ -124,7 +124,8 @@ def test_a_signal_ends_a_run_that_has_output(sandbox, term, how, args):
     term.start(sandbox.command(*args, "-d", DELAY))
     await_blocked_signals(term)
     time.sleep(4 * DELAY)
-    assert term.end(signal.SIGTERM) == 0
+    # A screen that has not yet had its last sample dies of the signal, as any screen does.
+    assert term.end(signal.SIGTERM) in ((0, -signal.SIGTERM) if args[0] == "-n" else (0,))
     assert term.has_first_settings()
 
 

@@ -22,7 +22,7 @@ from sandbox import NOBODY
 from streams import in_place_of_ssh
 
 TERMINFO = "/lib/terminfo/l/linux"
-MEMORY_MIB, DELAY, STOP_FILE = 320, 0.5, "/tmp/enough"
+MEMORY_MIB, DELAY, STOP_FILE = 320, 1, "/tmp/enough"
 # The program and the user of each screen and recorder. Only root can protect itself. The copy
 # keeps the others from holding its code in memory for it.
 COPY = "/tmp/drilltop"
@@ -64,8 +64,11 @@ class Screen:
 
 
 class Machine:
-    def __init__(self, guest, screens):
-        self.guest, self.screens = guest, screens
+    def __init__(self, guest, folder):
+        self.guest, self.folder = guest, folder
+
+    def start_monitors(self, screens):
+        guest, self.screens = self.guest, screens
         self.recorders = {
             kind: guest.start("exec " + program.format(f"record /tmp/{kind}.dtr -d {DELAY}"), uid)
             for kind, (program, uid) in KINDS.items()}
@@ -119,7 +122,7 @@ class Machine:
 
 
 @pytest.fixture(scope="module")
-def machine(tmp_path_factory):
+def idle_machine(tmp_path_factory):
     folder = tmp_path_factory.mktemp("guest")
     with open(folder / "swap", "wb") as swap:
         swap.truncate(2 * MEMORY_MIB << 20)
@@ -134,10 +137,19 @@ def machine(tmp_path_factory):
             "6.12", programs=["script", compiled("shortage.c", "-pthread")], modules=["virtio_blk"],
             memory=MEMORY_MIB, qemu=qemu,
             files={TERMINFO: TERMINFO, COPY: DRILLTOP, **{path: path for path in libraries}}))
-        yield Machine(guest, {
-            kind: cleanup.enter_context(contextlib.closing(
-                Screen(guest, f"/dev/ttyS{number}", folder / kind, *KINDS[kind])))
+        yield Machine(guest, folder)
+
+
+@pytest.fixture(scope="module")
+def machine(idle_machine):
+    """The monitors keep an emulated CPU busy, so the tests that can do without them come first."""
+    with contextlib.ExitStack() as cleanup:
+        idle_machine.start_monitors({
+            kind: cleanup.enter_context(contextlib.closing(Screen(
+                idle_machine.guest, f"/dev/ttyS{number}", idle_machine.folder / kind,
+                *KINDS[kind])))
             for number, kind in enumerate(KINDS, 1)})
+        yield idle_machine
 
 
 def protection(machine, pid):
@@ -146,39 +158,37 @@ def protection(machine, pid):
             int(machine.guest.read(f"/proc/{pid}/oom_score_adj")))
 
 
+def unlocked_kib(machine, pid):
+    status = f"/proc/{pid}/status"
+    return machine.number(status, "VmSize:") - machine.number(status, "VmLck:")
+
+
 @pytest.mark.parametrize("first, uid, wanted", [
     ("echo 300 >/proc/self/oom_score_adj", 0, (True, 300)),
     # A limit that would let it lock all that it has now, but not all that it may need.
     ("ulimit -l 200000", NOBODY, (False, 0)),
     ("ulimit -l unlimited", NOBODY, (True, 0)),
 ])
-def test_limits_and_scores_are_respected(machine, first, uid, wanted):
+def test_limits_and_scores_are_respected(idle_machine, first, uid, wanted):
+    machine = idle_machine
     with machine.guest.start(f"{first}; exec nsenter -F -S {uid} -G {uid} "
                              f"drilltop record /tmp/who$$.dtr") as job:
         machine.guest.wait_until(lambda: machine.sample_times(f"who{job.pid}"), "a sample")
         assert protection(machine, job.pid) == wanted
 
 
-def test_every_long_run_is_protected(machine):
-    for job in machine.screens["bpf"].job, machine.recorders["bpf"], machine.server:
-        assert protection(machine, job.pid) == (True, -100)
-
-
-def test_a_history_that_could_fill_the_memory_is_not_locked(machine):
-    def unlocked_kib(pid):
-        status = f"/proc/{pid}/status"
-        return machine.number(status, "VmSize:") - machine.number(status, "VmLck:")
-
+def test_a_history_that_could_fill_the_memory_is_not_locked(idle_machine):
+    machine = idle_machine
     command = "echo $$ >/tmp/pid; exec drilltop --history 1GiB"
     with machine.guest.start(f"mkfifo /tmp/keys; TERM=linux script -qfc '{command}' /dev/null "
                              "<>/tmp/keys") as job:
         machine.guest.wait_until(lambda: b"COMMAND" in job.output(), "the screen")
         # All that was mapped later, such as a thread's stack.
-        assert unlocked_kib(int(machine.guest.read("/tmp/pid"))) > 1024
-    assert unlocked_kib(machine.screens["clocks"].job.pid) < 1024
+        assert unlocked_kib(machine, int(machine.guest.read("/tmp/pid"))) > 1024
 
 
-def test_the_far_end_is_protected_but_ssh_is_not(machine):
+def test_the_far_end_is_protected_but_ssh_is_not(idle_machine):
+    machine = idle_machine
     guest = machine.guest
     ssh = in_place_of_ssh("cat /proc/$$/oom_score_adj >>/tmp/scores; echo $$ >/tmp/far; "
                           "exec drilltop stream")
@@ -190,6 +200,12 @@ def test_the_far_end_is_protected_but_ssh_is_not(machine):
         guest.run(f"kill -KILL {far}")
         guest.wait_until(lambda: guest.read("/tmp/scores").count(b"\n") > 1, "a second ssh")
     assert guest.read("/tmp/scores").split() == [b"0", b"0"]
+
+
+def test_every_long_run_is_protected(machine):
+    for job in machine.screens["bpf"].job, machine.recorders["bpf"], machine.server:
+        assert protection(machine, job.pid) == (True, -100)
+    assert unlocked_kib(machine, machine.screens["clocks"].job.pid) < 1024
 
 
 def test_while_the_machine_thrashes(machine):

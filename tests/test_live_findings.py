@@ -23,9 +23,9 @@ from uring_users import ECHO_LOAD, new_ring, spawn_user
 SLOW = "fork-storm=2,uring-punting=1,cpu-spike=3,cpu-spike.machine=0,cpu-spike.longest=60"
 
 
-def watch(sandbox, *args, uid=NOBODY, delay=0.2):
-    return sandbox.monitor("-T", "finding", "-f", "all", "--threshold", f"hold=0.5,{SLOW}", *args,
-                           uid=uid, delay=delay)
+def watch(sandbox, *args, uid=NOBODY, delay=0.2, thresholds=SLOW):
+    return sandbox.monitor("-T", "finding", "-f", "all", "--threshold", f"hold=0.5,{thresholds}",
+                           *args, uid=uid, delay=delay)
 
 
 def of_kind(report, kind):
@@ -163,10 +163,11 @@ def test_punting_by_another_user(sandbox):
 
 @pytest.mark.parametrize("punting, args, words", [
     (True, [], "punts io_uring work to"), (False, [], None),
-    (True, ["--trace", "--threshold=uring-punting=9999,uring-punting.workers=9999"],
+    (True, ["--trace", "--threshold=uring-punting.workers=9999"],
      r"punts \S+ io_uring requests/s to")], ids=["workers", "inline", "traced"])
 def test_punting(sandbox, punting, args, words):
-    monitor = watch(sandbox, "-T", "ring", "-f", "submissions:rate", *args, uid=0)
+    monitor = watch(sandbox, "-T", "ring", "-f", "submissions:rate", *args, uid=0,
+                    thresholds=SLOW.replace("punting=1", "punting=9999") if args else SLOW)
     with fio(sandbox, punting) as pid:
         [ring] = wait_until(lambda: [row for row in monitor.next()["ring"]
                                      if row["submissions:rate"]], "fio to run")

@@ -117,9 +117,9 @@ def test_a_new_name_brings_the_command_line_and_user(sandbox):
 def test_sleeping_threads_are_not_read_but_one_that_wakes_is_seen_at_once(sandbox):
     worker, log, path = sandbox.spawn(), sandbox.dir / "trace", sandbox.dir / "threads.dtr"
     napper, *sleepers = (worker.thread() for _ in range(12))
-    napper.begin("nap", 10**7)
+    napper.begin("nap", 10**7, 45000)
     samples = 30
-    sandbox.run_drilltop("record", path, "-d", 0.05, "-n", samples, "-T", "thread",
+    sandbox.run_drilltop("record", path, "-d", 0.1, "-n", samples, "-T", "thread",
                          "-f", "cpu.time", wrapper=[*STRACE, "-e", "trace=openat", "-o", log])
     opened = Counter(re.findall(r'openat\([^,]*, "\d+/task/(\d+)/schedstat"', log.read_text()))
     if sandbox.method == "bpf":

@@ -10,7 +10,7 @@ import pytest
 
 from metrics import start_server_fixture  # noqa: F401
 from plugins import WARNINGS, build, frozen
-from program import DRILLTOP, ROOT, reports, run
+from program import DRILLTOP, overriding, ROOT, reports, run
 from sandbox import Monitor, sandbox_fixture, wait_until  # noqa: F401
 from screens import Session, keys
 from streams import in_place_of_ssh
@@ -51,7 +51,7 @@ def at_once():
 @contextlib.contextmanager
 def watch(*args):
     command = [DRILLTOP, *slow(), "--format", "json", "-d", 0.05, *TABLES, *args]
-    with contextlib.closing(Monitor([*TOLD_ELSEWHERE, *map(str, command)])) as monitor:
+    with contextlib.closing(Monitor([*TOLD_ELSEWHERE, *overriding(command)])) as monitor:
         yield monitor
 
 

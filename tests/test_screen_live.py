@@ -150,9 +150,9 @@ def test_a_counted_run_leaves_its_last_screen(sandbox):
 def test_keys_answer_while_a_read_is_stuck(sandbox):
     os.mkfifo(sandbox.dir / "pipe")
     worker = sandbox.spawn()
-    with on_sandbox(sandbox) as term:
+    with on_sandbox(sandbox, "--no-bpf") as term:
         # Opening a pipe that has no writer waits for ever.
-        sandbox.run("mount", "--bind", sandbox.dir / "pipe", f"/proc/{worker.pid}/cmdline")
+        sandbox.run("mount", "--bind", sandbox.dir / "pipe", f"/proc/{worker.pid}/io")
         worker.do("nap", 1)
         seconds = int(term.see(r"STALE \d+s").search(r"STALE (\d+)s")[1])
         term.see_no(f"STALE {seconds}s")

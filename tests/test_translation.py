@@ -139,7 +139,7 @@ def test_the_screen_is_german_and_fits(germany):
             screen = term.see(rf"\[{digit} \w+\]")
             assert TABS in re.sub(r"[][]", "", screen.text) and screen.search(HINTS)
         term.keys("w")
-        term.see(r"Befunde ─+┐\n│ kritisch +cpu-throttled .* seit [\d:]+ │$")
+        term.see(r"Befunde ─+┐\n│ kritisch +cpu-throttled .* um [\d:]+ schon im Gang │$")
         term.keys("Escape", "2", "f")
         term.see(r"Leer zeigen .* Esc fertig$")
         term.keys("Escape", "g")

@@ -207,11 +207,11 @@ static long do_clock(char **args)
 	return read_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
-/* nap COUNT: goes to sleep that many times. */
+/* nap COUNT [MICROSECONDS]: goes to sleep that many times. */
 static long do_nap(char **args)
 {
 	for (long left = number(args[0]); left; left--)
-		usleep(500);
+		usleep(args[1] ? (useconds_t)number(args[1]) : 500);
 	return 0;
 }
 

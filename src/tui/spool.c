@@ -45,8 +45,8 @@ void spool_divert(struct spool *spool)
 void spool_collect(struct spool *spool)
 {
 	struct buf *backlog = &spool->outlet.backlog;
-	int fd = fileno(spool->file);
-	off_t size = spool->diverted ? lseek(fd, 0, SEEK_CUR) : 0;
+	int fd = spool->diverted ? fileno(spool->file) : -1;
+	off_t size = fd < 0 ? 0 : lseek(fd, 0, SEEK_CUR);
 
 	if (size <= 0)
 		return;

@@ -239,11 +239,19 @@ static bool apply_value(struct parser *parser, int code, const char *value)
 	}
 }
 
+static bool was_seen(const struct parser *parser, int code)
+{
+	for (size_t i = 0; i < parser->seen.count; i++)
+		if (parser->seen.at[i].flag->code == code)
+			return true;
+	return false;
+}
+
 static bool note_use(struct parser *parser, const struct flag *flag, const char *value)
 {
 	struct flag_use use = { flag, value, current_table(parser) };
 
-	if (repeats_are_welcome(flag))
+	if (repeats_are_welcome(flag) && was_seen(parser, flag->code))
 		return true;
 	if (parser->seen.count == FLAG_USE_LIMIT)
 		return FAIL(parser->error, _("there are too many options: the limit is %d"),
@@ -418,14 +426,6 @@ static bool check_recording(const struct parser *parser)
 		return FAIL(parser->error, _("'record' cannot write to standard output; name a "
 					     "file, as ./- if it is to be called that"));
 	return true;
-}
-
-static bool was_seen(const struct parser *parser, int code)
-{
-	for (size_t i = 0; i < parser->seen.count; i++)
-		if (parser->seen.at[i].flag->code == code)
-			return true;
-	return false;
 }
 
 static bool check_combination(const struct parser *parser)

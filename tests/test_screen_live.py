@@ -54,7 +54,7 @@ def test_details_do_not_pass_to_an_heir(sandbox):
 
 @pytest.mark.parametrize("method", [(), ("--no-bpf",)])
 def test_a_shown_idle_process_is_read_at_every_sample(sandbox, method):
-    # In the ten seconds allowed, the sweep would reach only a third of these.
+    # In the ten seconds allowed, their turn would come only one time in three.
     crowd = list(sandbox.crowd(20))
     with on_sandbox(sandbox, "-o", "-pid", "-p", ",".join(map(str, crowd)), *method) as term:
         term.expect(pids, crowd)
@@ -63,7 +63,7 @@ def test_a_shown_idle_process_is_read_at_every_sample(sandbox, method):
             term.wait_for(lambda screen: column("NI")(screen) == [nice] * 20, timeout=10)
 
 
-def test_the_sweep_finds_a_change_out_of_sight(sandbox):
+def test_a_change_out_of_sight_is_found(sandbox):
     crowd = sandbox.crowd(60)
     with on_sandbox(sandbox, "-o", "nice", "-d", 0.5) as term:
         assert crowd[30] not in pids(term.screen())

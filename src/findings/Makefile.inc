@@ -1,6 +1,7 @@
 libcore_a_SOURCES += \
 	src/findings/checked.c src/findings/checked.h \
 	src/findings/coverage.c src/findings/coverage.h \
+	src/findings/evidence.c src/findings/evidence.h \
 	src/findings/findings.c src/findings/findings.h \
 	src/findings/look.c src/findings/look.h \
 	src/findings/outline.c \

@@ -3,6 +3,7 @@
  *
  *	rules/			whether one row shows an incident in one frame, and the words for it
  *	rule.h, look.c		what a rule consists of, and what it works with
+ *	evidence.c		what a rule made of one frame
  *	rulebook.c		the rules that one schema has the figures for
  *	tracker.c		those verdicts over time: when a finding begins, ends and is dropped
  *	findings.c		a tracker for the present, and one for wherever the past is shown
@@ -15,6 +16,7 @@
 
 #include "base/buf.h"
 #include "findings/coverage.h"
+#include "findings/evidence.h"
 #include "findings/thresholds.h"
 #include "history/follower.h"
 
@@ -30,23 +32,13 @@ enum finding_state {
 	STATE_UNKNOWN, /* its figures have gone missing */
 };
 
-/* What one frame showed. It owns its texts, but for `figure`. */
-struct evidence {
-	char *sentence;
-	char *culprit; /* a dotted name, or NULL */
-	const char *figure;
-	double value, weight; /* the second is the first over its threshold */
-	uint32_t table;       /* the subject's */
-	uint64_t row;
-	uint64_t at; /* that frame's place on the tape, or NOWHERE */
-};
-
 struct finding {
 	uint64_t id;            /* of its row */
 	int kind;               /* an index in all_rules */
 	enum severity severity; /* the highest that it has had */
 	enum finding_state state;
 	char *key, *subject;
+	uint64_t cause;                /* the id of the finding that it follows from, or 0 */
 	int64_t since, until;          /* wall times, or TIME_UNKNOWN */
 	int64_t duration;              /* or TIME_UNKNOWN */
 	bool under_way;                /* it began before the watching did */
@@ -61,11 +53,14 @@ static inline const struct evidence *finding_evidence(const struct finding *find
 /* tracker_list.c: whether it is over, and matters less for that. A kill, say, does not. */
 bool finding_is_past(const struct finding *finding);
 
-/* Worst first. It is valid until the store's next frame. */
+/* Worst first, but with effects after their cause. It is valid until the store's next frame. */
 struct finding_list {
 	const struct finding **at;
 	size_t count, cap;
 };
+
+/* tracker_list.c: the listed finding that has this id, or NULL. */
+const struct finding *finding_with_id(struct finding_list list, uint64_t id);
 
 struct findings_options {
 	const struct thresholds *thresholds;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "findings/rules/common/names.h"
 #include "output/units.h"
 
 /* A recording may have any kind of field under a known name. */
@@ -155,8 +156,69 @@ void look_say(struct look *look, const char *now, const char *then, ...)
 	va_end(args);
 }
 
+const char *look_word(struct look *look, const char *format, ...)
+{
+	struct buf *word = next_word(look);
+	va_list args;
+
+	va_start(args, format);
+	put_words(word, look->translate ? _(format) : format, args);
+	va_end(args);
+	return buf_text(word);
+}
+
+void look_advise(struct look *look, const char *format, ...)
+{
+	va_list args;
+
+	buf_truncate(&look->advice, 0);
+	va_start(args, format);
+	put_words(&look->advice, look->translate ? _(format) : format, args);
+	va_end(args);
+}
+
+static struct value place_value(struct place place, const char *name)
+{
+	struct selector figure;
+
+	if (place.slot != NONE && look_resolve_figure(place.table->def, name, &figure))
+		return value_of(place.table, place.slot, &figure);
+	const char *text = place_text(place, name);
+
+	return text ? (struct value){ .type = VALUE_TEXT, .text = text } : value_missing(STATUS_OK);
+}
+
+void look_cite(struct look *look, struct place place, const char *name)
+{
+	struct value value = place_value(place, name);
+	struct buf dotted = { 0 };
+
+	if (value.type == VALUE_MISSING)
+		return;
+	if (!table_is(place.table->def, TABLE_MACHINE)) {
+		char *row = place_dotted_name(place);
+
+		buf_printf(&dotted, "%s.", row);
+		free(row);
+	}
+	buf_puts(&dotted, name);
+	citations_add(&look->cited, dotted.data, value);
+	buf_free(&dotted);
+}
+
+void look_start_over(struct look *look)
+{
+	buf_truncate(&look->now, 0);
+	buf_truncate(&look->then, 0);
+	buf_truncate(&look->advice, 0);
+	citations_free(&look->cited);
+	look->cause = NULL;
+}
+
 void look_free(struct look *look)
 {
+	citations_free(&look->cited);
+	buf_free(&look->advice);
 	buf_free(&look->now);
 	buf_free(&look->then);
 	for (size_t i = 0; i < COUNT_OF(look->words); i++)

@@ -22,7 +22,8 @@ struct look {
 	struct tracker *tracker;
 	const struct store *store;
 	bool translate;
-	uint64_t at; /* the frame's place on the tape, or NOWHERE */
+	uint64_t at;   /* the frame's place on the tape, or NOWHERE */
+	int64_t clock; /* in ns; it adds up the intervals, so setting the time does not move it */
 	const struct rule *rule;
 	const double *thresholds;  /* the values in force, in the order of the rule's own list */
 	void *memory;              /* the rule's own, kept between frames; zeroed at first */
@@ -34,11 +35,15 @@ struct look {
 	enum severity severity; /* a warning, at first */
 	struct place subject;   /* the row, at first */
 	struct place culprit;
-	const char *cgroup;   /* its path, for look_found_below() in the next frame */
-	bool undated;         /* it happened before the first frame */
-	struct buf now, then; /* the sentence in the present tense, and in the past */
+	const struct finding *cause; /* from look_finding(), if this is only an effect of that */
+	const char *cgroup;          /* its path, for look_found_below() in the next frame */
+	bool undated;                /* it happened before the first frame */
+	struct buf now, then;        /* the sentence in the present tense, and in the past */
 
-	struct buf words[4]; /* see look_name() */
+	struct buf advice;      /* see look_advise() */
+	struct citations cited; /* see look_cite() */
+
+	struct buf words[8]; /* see look_name() */
 	unsigned words_used;
 };
 
@@ -59,20 +64,32 @@ struct place look_most(const struct look *look, const char *table, const char *f
 		       bool (*accept)(struct place place, const void *context),
 		       const void *context);
 
-/* These give words for a sentence. The four words given last stay valid. */
+/* These give words for a sentence. The eight words given last stay valid. */
 const char *look_name(struct look *look, struct place place);
 const char *look_bytes(struct look *look, double bytes);
 const char *look_count(struct look *look, double count);
+const char *look_word(struct look *look, const char *format, ...); /* the format is for gettext */
 /* Appends to the sentence, in both tenses. The formats are for gettext; `then` may be NULL. */
 void look_say(struct look *look, const char *now, const char *then, ...);
+/* Gives this finding advice of its own, in place of the rule's. The format is for gettext. */
+void look_advise(struct look *look, const char *format, ...);
+/* Adds a number or a text of a row to the evidence, unless it is missing. */
+void look_cite(struct look *look, struct place place, const char *name);
+/* Forgets all that was said, advised and cited. */
+void look_start_over(struct look *look);
 void look_free(struct look *look);
 
 /* tracker.c: what the rule has found before. */
 /* Its open finding about the look's subject, or NULL. */
 const struct finding *look_open_finding(const struct look *look);
+/* A kind's finding about a row, or with NO_PLACE about any, unless it is over. May be NULL. */
+const struct finding *look_finding(const struct look *look, const char *kind, struct place subject);
 /* Whether it found something in the frame before, in a cgroup below this one. */
 bool look_found_below(const struct look *look, const char *cgroup);
-/* Adds an event that has just ended, in place of any with its key. It copies the texts. */
+/*
+ * Adds an event that has just ended, in place of any with its key. It copies the texts. The event
+ * gets the look's advice, cause and citations, after which the look starts over.
+ */
 void look_add_event(struct look *look, const struct finding *finding);
 
 #endif

@@ -9,6 +9,8 @@ const struct outline findings_outline[] = {
 			    N_("critical"))),
 	ITEM(N_("Concerns"), "subject"),
 	ITEM(N_("Culprit"), "culprit"),
+	ITEM(N_("Follows from"), "cause"),
+	ITEM(N_("What to do"), "advice"),
 	ITEM(N_("Figure"), "figure"),
 	ITEM(N_("Value"), "value"),
 	BY_NAME("finding rank"),

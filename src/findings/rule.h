@@ -39,6 +39,8 @@ struct trigger {
 
 struct rule {
 	const char *kind; /* such as "cpu-throttled" */
+	/* The next thing to do, for gettext. A judge that knows better calls look_advise(). */
+	const char *advice;
 	/* The first has the kind's name, and the others are called "KIND.WORD". */
 	const struct threshold *thresholds;
 	size_t threshold_count;

@@ -31,7 +31,9 @@ enum {
 	FIGURE,
 	VALUE,
 	SUMMARY,
-	ONSET
+	ONSET,
+	CAUSE,
+	ADVICE
 };
 
 static const struct field_spec fields[] = {
@@ -62,6 +64,8 @@ static const struct field_spec fields[] = {
 			 N_("The subject and the evidence, in a sentence"), .flags = FIELD_PROSE),
 	[ONSET] = TEXT("onset", "ONSET", 7,
 		       N_("seen, or earlier if it was already under way when the watching began")),
+	[CAUSE] = TEXT("cause", "CAUSE", 20, N_("The key of the finding that it follows from")),
+	[ADVICE] = TEXT("advice", "ADVICE", 40, N_("The next thing to do"), .flags = FIELD_PROSE),
 };
 
 static const struct group_spec finding_group = GROUP(FINDING_TABLE, "finding", fields, NULL);
@@ -144,7 +148,8 @@ static void put_time(struct table *table, uint32_t slot, uint32_t field, int64_t
 	buf_free(&text);
 }
 
-static void put_row(struct table *table, const struct finding *finding, size_t rank)
+static void put_row(struct table *table, const struct finding *finding, size_t rank,
+		    const struct finding *cause)
 {
 	static const char *const severities[] = { "notice", "warning", "critical" };
 	static const char *const states[] = { "ongoing", "ended", "unknown" };
@@ -164,6 +169,8 @@ static void put_row(struct table *table, const struct finding *finding, size_t r
 	put_time(table, slot, UNTIL, finding->state == STATE_ENDED ? finding->until : TIME_UNKNOWN);
 	put_text(table, slot, FIGURE, evidence->figure);
 	put_text(table, slot, SUMMARY, evidence->sentence);
+	put_text(table, slot, ADVICE, evidence->advice);
+	put_text(table, slot, CAUSE, cause ? cause->key : NULL);
 	put_text(table, slot, ONSET, finding->under_way ? "earlier" : "seen");
 	table_set_number(table, slot, RANK, rank, true);
 	table_set_number(table, slot, DURATION,
@@ -175,9 +182,11 @@ void findings_publish(struct table *table, const struct finding_list *list)
 {
 	struct map listed = { 0 };
 
-	for (size_t i = 0; i < list->count; i++) {
-		map_put(&listed, list->at[i]->id, 0);
-		put_row(table, list->at[i], i + 1);
+	for (uint32_t i = 0; i < list->count; i++) {
+		uint32_t cause = map_get(&listed, list->at[i]->cause);
+
+		map_put(&listed, list->at[i]->id, i);
+		put_row(table, list->at[i], i + 1, cause == NONE ? NULL : list->at[cause]);
 	}
 	table_for_each(slot, table)
 		if (map_get(&listed, table->rows[slot].id) == NONE)

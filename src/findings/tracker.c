@@ -26,30 +26,20 @@ static char *copy_text(const char *text)
 static void own_texts(struct episode *episode)
 {
 	struct finding *finding = &episode->finding;
-	char **texts[] = { &finding->key,
-			   &finding->subject,
-			   &finding->latest.sentence,
-			   &finding->latest.culprit,
-			   &finding->worst.sentence,
-			   &finding->worst.culprit,
-			   &episode->cgroup };
 
-	for (size_t i = 0; i < COUNT_OF(texts); i++)
-		*texts[i] = copy_text(*texts[i]);
-}
-
-static void free_evidence(struct evidence *evidence)
-{
-	free(evidence->sentence);
-	free(evidence->culprit);
+	finding->key = copy_text(finding->key);
+	finding->subject = copy_text(finding->subject);
+	evidence_own(&finding->latest);
+	evidence_own(&finding->worst);
+	episode->cgroup = copy_text(episode->cgroup);
 }
 
 static void free_episode(struct episode *episode)
 {
 	free(episode->finding.key);
 	free(episode->finding.subject);
-	free_evidence(&episode->finding.latest);
-	free_evidence(&episode->finding.worst);
+	evidence_free(&episode->finding.latest);
+	evidence_free(&episode->finding.worst);
 	free(episode->cgroup);
 }
 
@@ -80,6 +70,16 @@ static struct episode *add(struct tracker *tracker, struct episode episode)
 	return &tracker->open.at[tracker->open.count - 1];
 }
 
+/* Borrowed, for evidence_own() to copy. */
+static char *advice_of(const struct look *look)
+{
+	const char *usual = look->rule->advice;
+
+	if (look->advice.len)
+		return look->advice.data;
+	return (char *)(usual && look->translate ? _(usual) : usual);
+}
+
 void look_add_event(struct look *look, const struct finding *finding)
 {
 	struct tracker *tracker = look->tracker;
@@ -88,19 +88,47 @@ void look_add_event(struct look *look, const struct finding *finding)
 				   .seen = tracker->clock, .found_in = tracker->frames };
 
 	episode.finding.kind = tracker->bound->kind;
+	episode.finding.cause = look->cause ? look->cause->id : 0;
+	episode.finding.worst.advice = advice_of(look);
+	episode.finding.worst.cited = look->cited;
+	own_texts(&episode);
 	if (index != NONE)
 		drop(tracker, index);
-	own_texts(&episode);
 	add(tracker, episode);
+	look_start_over(look);
+}
+
+static const struct finding *find_open(const struct tracker *tracker, const char *kind,
+				       struct place subject)
+{
+	char *key = place_finding_key(subject, kind);
+	uint32_t index = map_get(&tracker->index_of, map_text_key(key));
+
+	free(key);
+	return index == NONE ? NULL : &tracker->open.at[index].finding;
 }
 
 const struct finding *look_open_finding(const struct look *look)
 {
-	char *key = place_finding_key(look->subject, look->rule->kind);
-	uint32_t index = map_get(&look->tracker->index_of, map_text_key(key));
+	return find_open(look->tracker, look->rule->kind, look->subject);
+}
 
-	free(key);
-	return index == NONE ? NULL : &look->tracker->open.at[index].finding;
+const struct finding *look_finding(const struct look *look, const char *kind, struct place subject)
+{
+	const struct tracker *tracker = look->tracker;
+
+	if (subject.slot != NONE) {
+		const struct finding *finding = find_open(tracker, kind, subject);
+
+		return finding && !finding_is_past(finding) ? finding : NULL;
+	}
+	for (size_t i = 0; i < tracker->open.count; i++) {
+		const struct finding *finding = &tracker->open.at[i].finding;
+
+		if (!strcmp(thresholds_name(finding->kind), kind) && !finding_is_past(finding))
+			return finding;
+	}
+	return NULL;
 }
 
 bool look_found_below(const struct look *look, const char *cgroup)
@@ -164,11 +192,14 @@ static void set_evidence(struct evidence *evidence, const struct look *look,
 			 const struct buf *sentence, double weight)
 {
 	const struct table *table = look->subject.table;
+	char *culprit = place_dotted_name(look->culprit);
 
-	free_evidence(evidence);
+	evidence_free(evidence);
 	*evidence = (struct evidence){
-		.sentence = mem_string(buf_text(sentence)),
-		.culprit = place_dotted_name(look->culprit),
+		.sentence = (char *)buf_text(sentence),
+		.advice = advice_of(look),
+		.culprit = culprit,
+		.cited = look->cited,
 		.figure = look->tracker->bound->trigger->figure,
 		.value = look->value,
 		.weight = weight,
@@ -176,12 +207,16 @@ static void set_evidence(struct evidence *evidence, const struct look *look,
 		.row = table->rows[look->subject.slot].id,
 		.at = look->at,
 	};
+	evidence_own(evidence);
+	free(culprit);
 }
 
 static void record(const struct look *look)
 {
 	struct tracker *tracker = look->tracker;
 	const struct rule *rule = look->rule;
+	/* Taken first, since a new episode may move the others. */
+	uint64_t cause = look->cause ? look->cause->id : 0;
 	struct episode *episode = episode_for(look);
 	struct finding *finding = &episode->finding;
 	double weight = look->value / MAX(threshold_of(tracker->book, tracker->bound), 1e-3);
@@ -198,6 +233,7 @@ static void record(const struct look *look)
 	/* A container's name may be learnt late. */
 	free(finding->subject);
 	finding->subject = place_dotted_name(look->subject);
+	finding->cause = cause;
 	finding->severity = MAX(finding->severity, look->severity);
 	finding->state = rule->event ? STATE_ENDED : STATE_ONGOING;
 	finding->until = look->undated ? TIME_UNKNOWN : tracker->wall;
@@ -226,8 +262,7 @@ static void begin_look(struct look *look, const struct bound_trigger *bound, str
 	look->severity = SEVERITY_WARNING;
 	look->cgroup = NULL;
 	look->undated = false;
-	buf_truncate(&look->now, 0);
-	buf_truncate(&look->then, 0);
+	look_start_over(look);
 }
 
 static enum verdict try_row(struct look *look, const struct bound_trigger *bound, uint32_t slot)
@@ -244,8 +279,10 @@ static enum verdict try_row(struct look *look, const struct bound_trigger *bound
 	begin_look(look, bound, (struct place){ table, slot });
 	enum verdict verdict = bound->trigger->judge(look);
 
-	if (verdict == VERDICT_FOUND)
+	if (verdict == VERDICT_FOUND) {
+		look_cite(look, (struct place){ table, slot }, bound->trigger->figure);
 		record(look);
+	}
 	return verdict;
 }
 
@@ -402,6 +439,7 @@ void tracker_step(struct tracker *tracker, const struct rulebook *book, const st
 	};
 	int64_t step = advance_clock(tracker, store);
 
+	look.clock = tracker->clock;
 	tracker->book = book;
 	note_coverage(tracker, store);
 	for (size_t i = 0; i < book->triggers.count; i++)

@@ -1,6 +1,7 @@
 libcore_a_SOURCES += \
 	src/findings/rules/common/cgroup.c src/findings/rules/common/cgroup.h \
 	src/findings/rules/common/names.c src/findings/rules/common/names.h \
+	src/findings/rules/common/programs.c src/findings/rules/common/programs.h \
 	src/findings/rules/common/queue.h \
 	src/findings/rules/common/ring.c src/findings/rules/common/ring.h \
 	src/findings/rules/common/system.h \

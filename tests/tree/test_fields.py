@@ -24,6 +24,7 @@ EXPECTED = {
         "mem.buffers": 11000 * KIB, "mem.dirty": 120 * KIB, "mem.shmem": 33000 * KIB,
         "mem.kmalloc.total": 250000 * KIB, "swap.total": 2000000 * KIB, "swap.used": 500000 * KIB,
         "handles.total": 2000, "psi.cpu.pct": 9, "psi.mem.pct": 0.5, "psi.io.pct": 25,
+        "psi.mem.full.pct": 0.1, "psi.io.full.pct": 20,
         "io.read:rate": 88 * 512, "io.write:rate": 400 * 512,
         "net.rx:rate": 25000000, "net.tx:rate": 5000,
     },

@@ -99,23 +99,43 @@ static const struct field_spec handle_fields[] = {
 	GAUGE("handles.total", "FILES", UNIT_COUNT, N_("Open files")),
 };
 
-#define PRESSURE(resource, heading, time_help, share_help) \
-	{ \
-		COUNTER("psi." resource ".time", heading, UNIT_NS, time_help, .scale = NS_PER_US, \
-			.most = 1), \
-			DERIVED("psi." resource ".pct", heading "%", UNIT_PCT, \
-				"min(100, rate(psi." resource ".time) / 10000000)", share_help), \
-	}
+enum { SOME_WAITED, ALL_WAITED };
 
-static const struct field_spec cpu_pressure_fields[] =
-	PRESSURE("cpu", "PSICPU", N_("Time in which some task waited for a CPU"),
-		 N_("Share of the interval in which some task waited for a CPU"));
-static const struct field_spec memory_pressure_fields[] =
-	PRESSURE("mem", "PSIMEM", N_("Time in which some task waited for memory"),
-		 N_("Share of the interval in which some task waited for memory"));
-static const struct field_spec io_pressure_fields[] =
-	PRESSURE("io", "PSIIO", N_("Time in which some task waited for storage"),
-		 N_("Share of the interval in which some task waited for storage"));
+#define STALL_TIME(name, heading, help) \
+	COUNTER("psi." name ".time", heading, UNIT_NS, help, .scale = NS_PER_US, .most = 1)
+#define STALL_SHARE(name, heading, help) \
+	DERIVED("psi." name ".pct", heading "%", UNIT_PCT, \
+		"min(100, rate(psi." name ".time) / 10000000)", help)
+
+/* For the CPUs of a whole machine, the kernel gives no figure for all tasks: it prints 0. */
+static const struct field_spec cpu_pressure_fields[] = {
+	STALL_TIME("cpu", "PSICPU", N_("Time in which some task waited for a CPU")),
+	STALL_SHARE("cpu", "PSICPU",
+		    N_("Share of the interval in which some task waited for a CPU")),
+};
+
+static const struct field_spec memory_pressure_fields[] = {
+	[SOME_WAITED] =
+		STALL_TIME("mem", "PSIMEM", N_("Time in which some task waited for memory")),
+	[ALL_WAITED] = STALL_TIME("mem.full", "FULLMEM",
+				  N_("Time in which all tasks with work to do waited for memory")),
+	STALL_SHARE("mem", "PSIMEM",
+		    N_("Share of the interval in which some task waited for memory")),
+	STALL_SHARE(
+		"mem.full", "FULLMEM",
+		N_("Share of the interval in which all tasks with work to do waited for memory")),
+};
+
+static const struct field_spec io_pressure_fields[] = {
+	[SOME_WAITED] = STALL_TIME("io", "PSIIO", N_("Time in which some task waited for storage")),
+	[ALL_WAITED] = STALL_TIME("io.full", "FULLIO",
+				  N_("Time in which all tasks with work to do waited for storage")),
+	STALL_SHARE("io", "PSIIO",
+		    N_("Share of the interval in which some task waited for storage")),
+	STALL_SHARE(
+		"io.full", "FULLIO",
+		N_("Share of the interval in which all tasks with work to do waited for storage")),
+};
 
 static bool parse_uptime(char *text, uint64_t *values)
 {
@@ -164,12 +184,22 @@ static bool parse_handles(char *text, uint64_t *values)
 	return true;
 }
 
+/* Takes the next line, which is like "some avg10=0.00 avg60=0.00 avg300=0.00 total=352831". */
+static bool parse_stall(char **text, const char *word, uint64_t *microseconds)
+{
+	char *line = scan_line(text);
+	char *total = line && !strncmp(line, word, strlen(word)) ? strstr(line, "total=") : NULL;
+
+	return total && scan_is_uint(scan_trim(total + strlen("total=")), microseconds);
+}
+
 static bool parse_pressure(char *text, uint64_t *values)
 {
-	char *line = scan_line(&text);
-	char *total = line && !strncmp(line, "some ", 5) ? strstr(line, "total=") : NULL;
-
-	return total && scan_is_uint(scan_trim(total + strlen("total=")), values);
+	if (!parse_stall(&text, "some ", &values[SOME_WAITED]))
+		return false;
+	if (!parse_stall(&text, "full ", &values[ALL_WAITED]))
+		values[ALL_WAITED] = MISSING;
+	return true;
 }
 
 static const struct group_spec groups[] = {

@@ -15,14 +15,21 @@
 #include "os/process.h"
 #include "os/users.h"
 
+static struct error last_report;
+
+const char *cli_last_report(void)
+{
+	return last_report.text;
+}
+
 int cli_report(int status, const struct error *error)
 {
 	struct buf line = { 0 };
-	struct error safe = *error;
 
-	url_hide_secrets(safe.text);
+	last_report = *error;
+	url_hide_secrets(last_report.text);
 	buf_puts(&line, PACKAGE ": ");
-	text_append(&line, safe.text, -1);
+	text_append(&line, last_report.text, -1);
 	buf_putc(&line, '\n');
 	messages_put(&line);
 	buf_free(&line);

@@ -21,6 +21,7 @@ struct invocation {
 	struct recording *recording; /* of -r, or NULL; it then owns `schema` */
 	uint32_t lasting_plugins;    /* a bit for each of `live.readers` that the settings name */
 	struct error notice;         /* about the settings file, for the screen to show */
+	bool answered;               /* by `why`, so the exit status is that of its answer */
 };
 
 int batch_run(struct invocation *invocation);
@@ -28,6 +29,8 @@ int screen_run(struct invocation *invocation);
 int stats_run(struct invocation *invocation);
 int get_run(struct invocation *invocation);
 int why_run(struct invocation *invocation);
+/* Ends a --check that failed before it had an answer. */
+int why_could_not_tell(const struct options *options);
 int list_run(struct invocation *invocation);
 int record_run(struct invocation *invocation);
 int capture_run(struct invocation *invocation);
@@ -39,6 +42,8 @@ int host_choose(struct invocation *invocation);
 
 /* Prints "drilltop: MESSAGE" to standard error, sanitised, and returns `status`. */
 int cli_report(int status, const struct error *error);
+/* The message that it was given last. */
+const char *cli_last_report(void);
 /* Writes to standard output, and returns the exit status. */
 int cli_print(const struct buf *text);
 /* The same where signals are blocked: after one, it gives up on a reader that takes nothing. */

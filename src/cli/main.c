@@ -282,6 +282,8 @@ int main(int argc, char **argv)
 		status = cli_report(EXIT_USAGE, &error);
 	if (invocation.recording)
 		status = replay_close(&invocation, status);
+	if (status && invocation.options.check && !invocation.answered)
+		status = why_could_not_tell(&invocation.options);
 	options_free(&invocation.options);
 	settings_free(&invocation.settings);
 	schema_free(invocation.schema);

@@ -77,6 +77,18 @@ static void put_checked(struct buf *out, const struct follower *follower,
 	buf_free(&kinds);
 }
 
+size_t checked_count(const struct follower *follower)
+{
+	struct unseen unseen;
+	size_t count = 0;
+
+	find_unseen(&unseen, follower);
+	for (int kind = 0; kind < RULE_COUNT; kind++)
+		count += !unseen.reasons[kind].len;
+	unseen_free(&unseen);
+	return findings_coverage(follower)->watched ? count : 0;
+}
+
 static int longest_first(const void *first, const void *second)
 {
 	const struct gap *a = first, *b = second;

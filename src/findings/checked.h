@@ -8,5 +8,7 @@
 void checked_put_text(struct buf *out, const struct follower *follower, bool dated);
 /* Appends members of a JSON object, each after a comma. */
 void checked_put_json(struct buf *out, const struct follower *follower);
+/* How many kinds were looked for in full. */
+size_t checked_count(const struct follower *follower);
 
 #endif

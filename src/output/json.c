@@ -25,7 +25,7 @@ void json_put_string(struct buf *out, const char *text)
 	buf_putc(out, '"');
 }
 
-static void put_value(struct buf *out, struct value value)
+void json_put_value(struct buf *out, struct value value)
 {
 	if (value.type == VALUE_MISSING || value.type == VALUE_TEXT)
 		json_put_string(out, value.type == VALUE_TEXT ? value.text : NULL);
@@ -38,7 +38,7 @@ void json_put_cell(struct buf *out, const struct table *table, uint32_t slot,
 {
 	if (!selector_is_histogram(selector) ||
 	    !buckets_put_json(out, table, slot, selector->field))
-		put_value(out, value_of(table, slot, selector));
+		json_put_value(out, value_of(table, slot, selector));
 }
 
 static void put_listing(struct buf *out, const struct listing *listing)
@@ -62,6 +62,8 @@ static void put_listing(struct buf *out, const struct listing *listing)
 			json_put_cell(out, listing->table, listing->listed.slots.at[row],
 				      &columns->at[c].selector);
 		}
+		if (listing->put_more_json)
+			listing->put_more_json(out, row, listing->context);
 		buf_putc(out, '}');
 	}
 	buf_putc(out, ']');
@@ -83,8 +85,8 @@ void json_put_head(struct buf *out, const struct store *store)
 	buf_puts(out, ",\"host\":");
 	json_put_string(out, *store->host.name ? store->host.name : NULL);
 	buf_puts(out, ",\"interval\":");
-	put_value(out, store->interval ? value_real((double)store->interval / NS_PER_SEC)
-				       : value_missing(STATUS_OK));
+	json_put_value(out, store->interval ? value_real((double)store->interval / NS_PER_SEC)
+					    : value_missing(STATUS_OK));
 }
 
 void report_json(struct buf *out, const struct report *report)

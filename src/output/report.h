@@ -11,6 +11,9 @@ struct listing {
 	struct columns columns; /* figures only, with vectors spread */
 	struct row_list listed;
 	size_t limit;
+	/* May be NULL. It appends further members to the object of the listing's nth row. */
+	void (*put_more_json)(struct buf *out, size_t row, const void *context);
+	const void *context;
 };
 
 struct report {
@@ -40,6 +43,7 @@ void report_demand_summary(const struct schema *schema, struct demand *demand);
 
 /* Valid UTF-8 in quotes, whatever bytes `text` holds; null for NULL. */
 void json_put_string(struct buf *out, const char *text);
+void json_put_value(struct buf *out, struct value value);
 /* Opens the object, with the sample's time, host and interval. */
 void json_put_head(struct buf *out, const struct store *store);
 void json_put_cell(struct buf *out, const struct table *table, uint32_t slot,

@@ -8,4 +8,5 @@ drilltop_SOURCES += \
 	src/cli/commands/serve.c \
 	src/cli/commands/stats.c \
 	src/cli/commands/stream.c \
-	src/cli/commands/why.c
+	src/cli/commands/why.c \
+	src/cli/commands/why_answer.c src/cli/commands/why_answer.h

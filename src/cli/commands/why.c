@@ -1,10 +1,7 @@
 /* drilltop why */
-#include <string.h>
-
 #include "base/text.h"
+#include "cli/commands/why_answer.h"
 #include "cli/reports.h"
-#include "findings/checked.h"
-#include "output/report.h"
 #include "query/stalls.h"
 
 #define USUAL_WATCH (3 * NS_PER_SEC)
@@ -12,6 +9,7 @@
 struct why {
 	struct source source;
 	const struct table *table;
+	struct filter *filter;
 	bool watched; /* for at least one interval */
 };
 
@@ -53,33 +51,6 @@ static bool watch(struct why *why, struct invocation *invocation, struct error *
 	return ok;
 }
 
-static void put_finding(struct buf *out, const struct why *why, const struct finding *finding)
-{
-	static const char *const severities[] = { N_("notice"), N_("warning"), N_("critical") };
-	const struct evidence *evidence = finding_evidence(finding);
-	struct buf when = { 0 };
-
-	buf_printf(out, "%s: ", _(severities[finding->severity]));
-	text_append(out, evidence->sentence, -1);
-	buf_printf(out, ".\n    %s  ", thresholds_name(finding->kind));
-	text_append(out, finding->subject, -1);
-	finding_put_time(&when, finding, !why->source.live);
-	buf_printf(out, "%s%s\n", when.len ? "  " : "", buf_text(&when));
-	buf_free(&when);
-}
-
-static void put_text(struct buf *out, const struct why *why)
-{
-	const struct follower *findings = why->source.follower;
-	struct finding_list list = findings_list(findings);
-
-	for (size_t i = 0; i < list.count; i++)
-		put_finding(out, why, list.at[i]);
-	if (!list.count && findings_coverage(findings)->watched)
-		buf_printf(out, "%s\n", _("No findings in what was checked."));
-	checked_put_text(out, findings, !why->source.live);
-}
-
 /* A terminal would break a long line in the middle of a word or a figure. */
 static void fold_for_terminal(struct buf *text)
 {
@@ -93,59 +64,100 @@ static void fold_for_terminal(struct buf *text)
 	*text = folded;
 }
 
-/* A report of the table, and in JSON what was checked. */
-static void put_report(struct buf *out, const struct why *why, enum format format)
+/* `failure` is why the watching ended early, or NULL. */
+static int put_answer(const struct why *why, const struct options *options, const char *failure)
 {
-	struct listing listing = { .table = why->table, .limit = SIZE_MAX };
-	struct report report = { why->source.store, &listing, 1, .first = true };
-	struct error ignored;
+	struct why_answer answer = why_answer_of(&why->source, why->filter);
+	struct buf out = { 0 }, text = { 0 };
 
-	columns_parse(&listing.columns, why->table->def, "all", &ignored);
-	names_sort(why->table->def, NULL, &listing.listed.sort, &ignored);
-	row_list_update(&listing.listed, why->table);
-	(format == FORMAT_CSV ? report_csv : report_json)(out, &report);
-	row_list_free(&listing.listed);
-	free(listing.columns.at);
-	if (format == FORMAT_CSV)
-		return;
-	buf_truncate(out, out->len - strlen("}\n"));
-	checked_put_json(out, why->source.follower);
-	buf_puts(out, "}\n");
+	if (options->format == FORMAT_TEXT) {
+		if (options->check)
+			why_put_health(&out, &answer, failure);
+		why_put_text(&text, &answer);
+		fold_for_terminal(&text);
+		buf_puts(&out, buf_text(&text));
+	} else {
+		why_put_report(&out, &answer, options->format);
+	}
+	int status = cli_print_until_signal(&out) | (failure ? EXIT_FAILURE : EXIT_SUCCESS);
+
+	if (options->check)
+		status = (int)why_health(&answer, !status);
+	buf_free(&out);
+	buf_free(&text);
+	free((void *)answer.passed.at);
+	return status;
 }
 
-static int answer(struct why *why, enum format format)
+static void note_window(void *looks_back, const struct selector *figure)
 {
-	struct buf out = { 0 };
+	*(bool *)looks_back |= figure->over != OVER_NOW || figure->op != OP_VALUE;
+}
 
-	findings_show_all(why->source.follower);
-	if (format == FORMAT_TEXT) {
-		put_text(&out, why);
-		fold_for_terminal(&out);
-	} else {
-		put_report(&out, why, format);
+static bool parse_filter(struct why *why, const struct options *options, struct error *error)
+{
+	const char *text = options->tables.count ? options->tables.at[0].filter.data : NULL;
+	bool looks_back = false;
+
+	if (!text || !*text)
+		return true;
+	why->filter = filter_parse(why->table->def, text, error);
+	filter_each_figure(why->filter, note_window, &looks_back);
+	if (looks_back)
+		error_set(error, _("findings are filtered once, so a field takes no suffix here"));
+	if (why->filter && !looks_back)
+		return true;
+	error_within(error, "-F/--filter");
+	return false;
+}
+
+static int watch_and_answer(struct why *why, struct invocation *invocation)
+{
+	struct error error;
+
+	if (!why->source.follower) {
+		error_set(&error, _("there are no tables to look for findings in"));
+		return cli_report(EXIT_FAILURE, &error);
 	}
-	int status = cli_print_until_signal(&out);
+	if (!parse_filter(why, &invocation->options, &error))
+		return cli_report(EXIT_USAGE, &error);
+	bool complete = watch(why, invocation, &error);
 
-	buf_free(&out);
-	return status;
+	if (!complete)
+		cli_report(EXIT_FAILURE, &error);
+	/* What was found before a link was lost is still worth having. */
+	if (!complete && !why->watched)
+		return EXIT_FAILURE;
+	const char *failure = complete ? NULL : cli_last_report();
+
+	if (!failure && invocation->recording && recording_lost(invocation->recording))
+		failure = _("a part of the recording could not be read");
+	invocation->answered = true;
+	return put_answer(why, &invocation->options, failure);
 }
 
 int why_run(struct invocation *invocation)
 {
 	struct why why = { 0 };
-	struct error error;
 	int status = cli_open_source(invocation, &why.source, 0);
 
 	if (status)
 		return status;
 	why.table = store_table(why.source.store, FINDING_TABLE);
-	if (!why.source.follower)
-		error_set(&error, _("there are no tables to look for findings in"));
-	if (!why.source.follower || !watch(&why, invocation, &error))
-		status = cli_report(EXIT_FAILURE, &error);
-	/* What was found before a link was lost is still worth having. */
-	if (!status || why.watched)
-		status |= answer(&why, invocation->options.format);
+	status = watch_and_answer(&why, invocation);
+	filter_free(why.filter);
 	source_close(&why.source);
 	return status;
+}
+
+int why_could_not_tell(const struct options *options)
+{
+	struct buf line = { 0 };
+
+	if (options->format == FORMAT_TEXT) {
+		why_put_unknown(&line, cli_last_report());
+		cli_print(&line);
+		buf_free(&line);
+	}
+	return HEALTH_UNKNOWN;
 }

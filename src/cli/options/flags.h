@@ -35,6 +35,7 @@ enum {
 	FLAG_NO_STREAM,
 	FLAG_NO_TRUNC,
 	FLAG_PREFIX,
+	FLAG_CHECK,
 };
 
 struct flag {

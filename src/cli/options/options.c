@@ -144,6 +144,7 @@ static void apply_switch(struct options *options, int code)
 	options->no_cmdline |= code == FLAG_NO_CMDLINE;
 	options->no_stream |= code == FLAG_NO_STREAM;
 	options->no_trunc |= code == FLAG_NO_TRUNC;
+	options->check |= code == FLAG_CHECK;
 	if (code == FLAG_TRACE)
 		options->trace |= PROBES_USUAL;
 	if (code == 'u') {
@@ -535,6 +536,9 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 			ok = word[1] == '-' ? parse_long(&parser, word + 2)
 					    : parse_short(&parser, word + 1);
 	}
+	/* To a health check, the status of wrong usage would mean critical. */
+	for (; !ok && *parser.next; parser.next++)
+		options->check |= !strcmp(*parser.next, "--check");
 	/* Only now, since --scrape may come after the flags that it redirects. */
 	if ((options->command == COMMAND_MONITOR || options->command == COMMAND_SERVE) &&
 	    options->scrape && !parser.table && options->tables.count)

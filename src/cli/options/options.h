@@ -68,7 +68,7 @@ struct options {
 	uint32_t trace;   /* model/probes.h */
 	bool table_named; /* by -T, or in effect by -f */
 
-	bool batch, exact, no_bpf, no_cmdline, no_stream, no_trunc;
+	bool batch, exact, no_bpf, no_cmdline, no_stream, no_trunc, check;
 	bool threads, full_command, hide_idle, cores, tree, no_color, readonly, cumulative;
 };
 

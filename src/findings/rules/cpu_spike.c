@@ -281,6 +281,8 @@ static const struct trigger triggers[] = {
 
 const struct rule rule_cpu_spike = {
 	.kind = "cpu-spike",
+	.advice = N_(
+		"If it comes back, see what starts it: the times may match a timer or a cron job."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 	.event = true,

@@ -10,6 +10,7 @@ static enum verdict judge_steal(struct look *look)
 		 N_("the hypervisor took %.0f%% of the CPU time"), look->value);
 	if (cpu.slot != NONE && cpu.table->row_count > 1) {
 		look->culprit = cpu;
+		look_cite(look, cpu, "steal.pct");
 		look_say(look, N_(" (%.0f%% on CPU %.0f)"), NULL, place_number(cpu, "steal.pct"),
 			 place_number(cpu, "cpu"));
 	}
@@ -31,6 +32,7 @@ static const struct trigger triggers[] = {
 
 const struct rule rule_cpu_steal = {
 	.kind = "cpu-steal",
+	.advice = N_("Check the instance's CPU credits, or move it to another host."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 };

@@ -12,6 +12,8 @@ static enum verdict judge_throttling(struct look *look)
 	look_say(look, N_("%s is throttled in %.0f%% of periods"),
 		 N_("%s was throttled in %.0f%% of periods"), look_name(look, look->subject),
 		 look->value);
+	look_cite(look, look->row, cgroup_cpu_limit_field(look->row));
+	look_cite(look, look->row, "cpu.pct");
 	if (!isnan(limit))
 		look_say(look, N_(" (limit %g CPU)"), NULL, limit);
 	cgroup_say_whose_limit(look, &tenants);
@@ -32,6 +34,8 @@ static const struct trigger triggers[] = {
 
 const struct rule rule_cpu_throttled = {
 	.kind = "cpu-throttled",
+	.advice =
+		N_("Raise its CPU quota. If it uses well under the quota, give it fewer threads."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 	.bursty = true,

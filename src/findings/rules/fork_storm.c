@@ -69,6 +69,8 @@ static const struct trigger triggers[] = {
 
 const struct rule rule_fork_storm = {
 	.kind = "fork-storm",
+	.advice = N_(
+		"Look at the parent's command line, and see whether it is meant to start so many."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 	.blind_spot = task_say_if_hidden,

@@ -27,6 +27,20 @@ static enum verdict weigh_drops(struct look *look, double passed, bool received)
 	return VERDICT_FOUND;
 }
 
+/* The row's figure that the drops are compared with. */
+static double packets_passed(struct look *look, const char *figure)
+{
+	look_cite(look, look->row, figure);
+	return place_number(look->row, figure);
+}
+
+static void say_qdisc_drops(struct look *look, const char *name)
+{
+	look_say(look, N_("%s drops %s packets/s in its qdisc"),
+		 N_("%s dropped %s packets/s in its qdisc"), name, look_count(look, look->value));
+	look_advise(look, N_("More is sent than the link or its shaper takes: see tc -s qdisc."));
+}
+
 static enum verdict judge_queue_drops(struct look *look)
 {
 	const char *name = place_text(look->row, "queue"), *count = look_count(look, look->value);
@@ -34,13 +48,11 @@ static enum verdict judge_queue_drops(struct look *look)
 	if (!name)
 		return VERDICT_UNKNOWN;
 	if (2 * place_number(look->row, "drops.qdisc:rate") >= look->value)
-		look_say(look, N_("%s drops %s packets/s in its qdisc"),
-			 N_("%s dropped %s packets/s in its qdisc"), name, count);
+		say_qdisc_drops(look, name);
 	else
 		look_say(look, N_("%s drops %s packets/s in the card or its driver"),
 			 N_("%s dropped %s packets/s in the card or its driver"), name, count);
-	return weigh_drops(look, place_number(look->row, "packets:rate"),
-			   queue_receives(look->row));
+	return weigh_drops(look, packets_passed(look, "packets:rate"), queue_receives(look->row));
 }
 
 struct side {
@@ -78,8 +90,8 @@ static enum verdict judge_side(struct look *look, bool rx)
 	else
 		look_say(look, N_("%s drops %s packets/s on sending"),
 			 N_("%s dropped %s packets/s on sending"), name, count);
-	return weigh_drops(look,
-			   place_number(look->row, rx ? "rx.packets:rate" : "tx.packets:rate"), rx);
+	return weigh_drops(look, packets_passed(look, rx ? "rx.packets:rate" : "tx.packets:rate"),
+			   rx);
 }
 
 static enum verdict judge_rx_drops(struct look *look)
@@ -96,10 +108,8 @@ static enum verdict judge_qdisc(struct look *look)
 {
 	if (a_queue_explains(look, false, "drops.qdisc:rate"))
 		return VERDICT_CLEAR;
-	look_say(look, N_("%s drops %s packets/s in its qdisc"),
-		 N_("%s dropped %s packets/s in its qdisc"), look_name(look, look->row),
-		 look_count(look, look->value));
-	return weigh_drops(look, place_number(look->row, "tx.packets:rate"), false);
+	say_qdisc_drops(look, look_name(look, look->row));
+	return weigh_drops(look, packets_passed(look, "tx.packets:rate"), false);
 }
 
 /* EC2 queues some of what is over its limits on bandwidth and packets, and counts both alike. */
@@ -138,7 +148,9 @@ static enum verdict judge_backlog(struct look *look)
 	look_say(look, N_("CPU %.0f drops %s packets/s from its full backlog"),
 		 N_("CPU %.0f dropped %s packets/s from its full backlog"),
 		 place_number(look->row, "cpu"), look_count(look, look->value));
-	return weigh_drops(look, place_number(look->row, "softnet.processed:rate"), false);
+	look_advise(look,
+		    N_("Spread the packets over more CPUs, or raise net.core.netdev_max_backlog."));
+	return weigh_drops(look, packets_passed(look, "softnet.processed:rate"), false);
 }
 
 static const struct threshold thresholds[] = {
@@ -165,6 +177,7 @@ static const struct trigger triggers[] = {
 
 const struct rule rule_packet_drops = {
 	.kind = "packet-drops",
+	.advice = N_("Look at the interface's counters with ip -s -s link and ethtool -S."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 	.bursty = true,

@@ -48,6 +48,7 @@ static enum verdict judge_skew(struct look *look)
 	look_say(look, N_("%s takes %.0f%% of the packets of %.0f queues (%s/s)"),
 		 N_("%s took %.0f%% of the packets of %.0f queues (%s/s)"),
 		 place_text(look->row, "queue"), look->value, queues, look_count(look, packets));
+	look_cite(look, look->row, "packets:rate");
 	say_irq(look);
 	return VERDICT_FOUND;
 }
@@ -85,6 +86,8 @@ static const struct trigger triggers[] = {
 
 const struct rule rule_queue_skew = {
 	.kind = "queue-skew",
+	.advice = N_(
+		"See whether it is a single flow. If not, check the card's hash with ethtool -x and ethtool -n."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 	.blind_spot = say_if_uncounted,

@@ -10,6 +10,10 @@ static enum verdict judge_overflow(struct look *look)
 	look_say(look, N_("a ring of %s overflows: %s completions held back"),
 		 N_("a ring of %s overflowed: %s completions held back"),
 		 look_name(look, look->row), look_count(look, look->value));
+	look_cite(look, look->row, "cq.size");
+	look_advise(
+		look,
+		N_("Have the program take its completions sooner, or make their queue larger."));
 	if (!isnan(size))
 		look_say(look, N_(" (its queue takes %.0f)"), NULL, size);
 	return VERDICT_FOUND;
@@ -46,6 +50,7 @@ static enum verdict judge_worker_buffers(struct look *look)
 		if (rate > 0) {
 			look_say(look, "%s%s %s/s", NULL, separator, look_count(look, rate),
 				 figures[i][1]);
+			look_cite(look, look->row, figures[i][0]);
 			separator = ", ";
 		}
 	}
@@ -85,6 +90,7 @@ static const struct trigger triggers[] = {
 
 const struct rule rule_uring_backpressure = {
 	.kind = "uring-backpressure",
+	.advice = N_("Give the program more buffers, or more workers if they are fully busy."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 	.bursty = true,

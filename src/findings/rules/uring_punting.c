@@ -78,6 +78,8 @@ static enum verdict judge_workers(struct look *look, bool by_number)
 	look->culprit = look_find(look, "task", NULL, place_number(look->row, "pid"));
 	look->value = by_number ? workers : pct;
 	say_workers(look, look->row, workers, pct);
+	look_cite(look, look->row, "workers");
+	look_cite(look, look->row, "submissions:rate");
 	if (rings.submissions > 0)
 		look_say(look, N_(", for %s requests/s"), NULL,
 			 look_count(look, rings.submissions));
@@ -159,6 +161,7 @@ static enum verdict judge_punts(struct look *look)
 	look_say(look, N_("%s punts %s io_uring requests/s to kernel workers"),
 		 N_("%s punted %s io_uring requests/s to kernel workers"),
 		 look_name(look, look->row), look_count(look, look->value));
+	look_cite(look, look->row, "submissions:rate");
 	if (isfinite(share))
 		look_say(look, N_(" (%.0f%% of all)"), NULL, fmin(share, 100));
 	return VERDICT_FOUND;
@@ -200,6 +203,8 @@ static const struct trigger triggers[] = {
 
 const struct rule rule_uring_punting = {
 	.kind = "uring-punting",
+	.advice = N_(
+		"Look for buffered writes, fsync, openat or IOSQE_ASYNC among its requests; --trace counts them."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 	.blind_spot = ring_say_if_unsearched,

@@ -41,6 +41,7 @@ struct finding {
 	uint64_t cause;                /* the id of the finding that it follows from, or 0 */
 	int64_t since, until;          /* wall times, or TIME_UNKNOWN */
 	int64_t duration;              /* or TIME_UNKNOWN */
+	bool confirmed;                /* it has lasted for the time `hold` */
 	bool under_way;                /* it began before the watching did */
 	struct evidence latest, worst; /* in the present tense, and in the past */
 };

@@ -22,8 +22,9 @@ struct look {
 	struct tracker *tracker;
 	const struct store *store;
 	bool translate;
-	uint64_t at;   /* the frame's place on the tape, or NOWHERE */
-	int64_t clock; /* in ns; it adds up the intervals, so setting the time does not move it */
+	uint64_t at;     /* the frame's place on the tape, or NOWHERE */
+	int64_t clock;   /* in ns; it adds up the intervals, so setting the time does not move it */
+	int64_t watched; /* the part of that since the samples began, or began again */
 	const struct rule *rule;
 	const double *thresholds;  /* the values in force, in the order of the rule's own list */
 	void *memory;              /* the rule's own, kept between frames; zeroed at first */
@@ -37,8 +38,9 @@ struct look {
 	struct place culprit;
 	const struct finding *cause; /* from look_finding(), if this is only an effect of that */
 	const char *cgroup;          /* its path, for look_found_below() in the next frame */
-	bool undated;                /* it happened before the first frame */
-	struct buf now, then;        /* the sentence in the present tense, and in the past */
+	int64_t lasted; /* if the judge knows that it has held for longer than this interval */
+	bool undated;   /* it happened before the first frame */
+	struct buf now, then; /* the sentence in the present tense, and in the past */
 
 	struct buf advice;      /* see look_advise() */
 	struct citations cited; /* see look_cite() */

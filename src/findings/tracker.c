@@ -50,7 +50,7 @@ static void drop(struct tracker *tracker, uint32_t index)
 	tracker->open.at[index] = tracker->open.at[--tracker->open.count];
 	map_put(&tracker->index_of, map_text_key(tracker->open.at[index].finding.key), index);
 	map_remove(&tracker->index_of, map_text_key(gone.finding.key));
-	if (gone.confirmed && tracker->book->options.keep_all)
+	if (gone.finding.confirmed && tracker->book->options.keep_all)
 		ARRAY_PUSH(tracker->closed, gone);
 	else
 		free_episode(&gone);
@@ -84,9 +84,10 @@ void look_add_event(struct look *look, const struct finding *finding)
 {
 	struct tracker *tracker = look->tracker;
 	uint32_t index = map_get(&tracker->index_of, map_text_key(finding->key));
-	struct episode episode = { *finding, .confirmed = true, .listed = true,
-				   .seen = tracker->clock, .found_in = tracker->frames };
+	struct episode episode = { *finding, .listed = true, .seen = tracker->clock,
+				   .found_in = tracker->frames };
 
+	episode.finding.confirmed = true;
 	episode.finding.kind = tracker->bound->kind;
 	episode.finding.cause = look->cause ? look->cause->id : 0;
 	episode.finding.worst.advice = advice_of(look);
@@ -151,6 +152,12 @@ static double threshold_of(const struct rulebook *book, const struct bound_trigg
 	return book->options.thresholds->of[bound->kind][bound->trigger->threshold];
 }
 
+/* For how long the incident is known to have held. */
+static int64_t span_of(const struct look *look)
+{
+	return MIN(MAX(look->lasted, look->store->interval), LONGEST_STEP);
+}
+
 /* Whether there was no time in which the look's row could have been seen to be well. */
 static bool is_under_way(const struct look *look)
 {
@@ -158,7 +165,7 @@ static bool is_under_way(const struct look *look)
 
 	if (look->rule->event)
 		return look->undated;
-	return tracker->watched - look->store->interval < GLANCE &&
+	return tracker->watched - span_of(look) < GLANCE &&
 	       look->row.table->rows[look->row.slot].birth != BORN_FROM_ZERO;
 }
 
@@ -168,7 +175,7 @@ static struct episode *episode_for(const struct look *look)
 	const struct rule *rule = look->rule;
 	char *key = place_finding_key(look->subject, look->rule->kind);
 	uint32_t index = map_get(&tracker->index_of, map_text_key(key));
-	int64_t interval = MIN(look->store->interval, LONGEST_STEP);
+	int64_t span = span_of(look);
 
 	/* What has a date does not continue what has none. */
 	if (index != NONE && rule->event && tracker->open.at[index].finding.since == TIME_UNKNOWN &&
@@ -182,9 +189,8 @@ static struct episode *episode_for(const struct look *look)
 				   .key = key,
 				   .under_way = is_under_way(look) };
 
-	finding.since =
-		look->undated || tracker->wall < interval ? TIME_UNKNOWN : tracker->wall - interval;
-	return add(tracker, (struct episode){ finding, .began = tracker->clock - interval,
+	finding.since = look->undated || tracker->wall < span ? TIME_UNKNOWN : tracker->wall - span;
+	return add(tracker, (struct episode){ finding, .began = tracker->clock - span,
 					      .cgroup = copy_text(look->cgroup) });
 }
 
@@ -229,6 +235,7 @@ static void record(const struct look *look)
 	episode->judged = look->row.table->rows[look->row.slot].id;
 	episode->seen = tracker->clock;
 	episode->heat = MIN(MAX(episode->heat, 0) + look->store->interval, LONGEST_STEP);
+	episode->heat = MAX(episode->heat, span_of(look));
 	episode->calm = episode->blind = 0;
 	/* A container's name may be learnt late. */
 	free(finding->subject);
@@ -261,6 +268,7 @@ static void begin_look(struct look *look, const struct bound_trigger *bound, str
 	look->culprit = NO_PLACE;
 	look->severity = SEVERITY_WARNING;
 	look->cgroup = NULL;
+	look->lasted = 0;
 	look->undated = false;
 	look_start_over(look);
 }
@@ -376,14 +384,15 @@ static bool settle(const struct tracker *tracker, struct episode *episode)
 	const struct thresholds *thresholds = tracker->book->options.thresholds;
 	bool event = episode->bound->rule->event, found = episode->found_in == tracker->frames;
 
-	episode->confirmed |=
+	episode->finding.confirmed |=
 		event || (found && episode->heat &&
 			  is_nearly(episode->heat, thresholds_span(thresholds, TIMING_HOLD)));
-	episode->listed = episode->confirmed || (tracker->watched >= GLANCE && !episode->calm &&
-						 is_nearly(episode->heat, tracker->watched));
+	episode->listed =
+		episode->finding.confirmed || (tracker->watched >= GLANCE && !episode->calm &&
+					       is_nearly(episode->heat, tracker->watched));
 	if (found)
 		return true;
-	if (!episode->confirmed)
+	if (!episode->finding.confirmed)
 		return episode->heat > 0 && episode->blind < SETTLE;
 	if (!event && episode->calm && episode->calm >= thresholds_span(thresholds, TIMING_FADE)) {
 		episode->finding.state = STATE_ENDED;
@@ -440,6 +449,7 @@ void tracker_step(struct tracker *tracker, const struct rulebook *book, const st
 	int64_t step = advance_clock(tracker, store);
 
 	look.clock = tracker->clock;
+	look.watched = tracker->watched;
 	tracker->book = book;
 	note_coverage(tracker, store);
 	for (size_t i = 0; i < book->triggers.count; i++)

@@ -13,7 +13,7 @@ struct episode {
 	const struct bound_trigger *bound; /* the trigger that last found it, */
 	uint64_t judged;                   /* and in which row */
 	char *cgroup;
-	bool confirmed, listed;
+	bool listed;
 	int64_t began, seen; /* on the tracker's clock */
 	int64_t heat;        /* the time for which it was found, less that for which it was not */
 	int64_t calm, blind; /* since it was last found: the time clear, and the time unknown */

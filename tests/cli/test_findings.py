@@ -20,8 +20,9 @@ from terminal import Terminal
 from trees import FIRST_UPTIME, machine, series, uptime
 
 SENTENCE = "checkout is throttled in 94% of periods (limit 0.5 CPU)"
-KINDS = ("oom-kill memory-thrashing cpu-throttled disk-saturated packet-drops uring-backpressure "
-         "cpu-steal fork-storm queue-skew uring-punting cpu-spike").split()
+# In the order in which they rank.
+KINDS = [name.replace("_", "-") for name in re.findall(
+    r"\tRULE\((\w+)\)", (ROOT / "src/findings/rules/list.h").read_text())]
 
 
 def states(directory, samples, *args):
@@ -154,9 +155,9 @@ def test_why_says_what_it_checked_and_what_not(tmp_path):
     args = [*series(tmp_path, *throttling([0] * 3)), "--readers=-nic", "--threshold=cpu-spike=off"]
     lines = run("why", *args).stdout.decode().splitlines()
     assert lines[0] == "No findings in what was checked."
-    assert lines[1].startswith("Checked (watched for 3 s): oom-kill, memory-thrashing, cpu-thr")
+    assert re.match(r"Checked \(watched for 3 s\): .*oom-kill, .*cpu-throttled, ", lines[1])
     assert "cpu-spike" not in lines[1]
-    assert re.match("No rule for: high load; .*disks; full accept queues", lines[-1])
+    assert re.match("No rule for: .*full accept queues; ", lines[-1])
     assert "Not seen: cpu-spike (switched off)." in lines
     answer = why(*args)
     assert (answer["finding"], answer["watched"]) == ([], 3)

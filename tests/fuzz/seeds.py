@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 import streams
-from cgtrees import HYBRID_SPLIT, V1, V2, bundle, busy, id_of, network, podman_list
+from cgtrees import HYBRID_SPLIT, V1, V2, blkio, bundle, busy, id_of, network, podman_list
 from counter_trees import holder as block_holder, sound
 from endpoints import relay
 from nic_drivers import DRIVERS, ethtool
@@ -56,8 +56,17 @@ def procfs(n):
                          "0 0 0 : slabdata 2 2 0\n"}
 
 
+def io_limits(n, layout):
+    if layout == V2:
+        return {"sys/fs/cgroup/web/io.max": "8:0 rbps=1048576 wbps=max riops=max wiops=20\n"}
+    texts = dict(read_bps_device="8:0 1048576\n", write_bps_device="", read_iops_device="",
+                 write_iops_device="8:0 20\n", io_service_bytes=blkio({"8:0": (n, n)}),
+                 io_serviced=blkio({"8:0": (n, n)}))
+    return {f"sys/fs/cgroup/blkio/web/blkio.throttle.{name}": text for name, text in texts.items()}
+
+
 def cgroup(n, layout=HYBRID_SPLIT):
-    return (layout.host() | layout.running("/web", 50, net=(n, n), **busy(n))
+    return (io_limits(n, layout) | layout.host() | layout.running("/web", 50, net=(n, n), **busy(n))
             | layout.member("self", "/web") | process(50, "web") | layout.member(50, "/web")
             | {"sys/devices/system/cpu/possible": "0-3,8\n"})
 

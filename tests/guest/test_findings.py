@@ -13,15 +13,16 @@ from nic_link import flood, parse_statistics
 from sandbox import NOBODY, TIMEOUT
 from trees import MIB
 
-# QEMU holds this disk to 100 requests a second.
-SLOW_DISK = ["-drive", "driver=null-co,read-zeroes=on,size=64M,if=virtio,throttling.iops-total=100"]
+# QEMU holds vdb to 100 requests a second, and vdc to 5.
+SLOW_DISKS = [word for rate in (100, 5) for word in (
+    "-drive", f"driver=null-co,read-zeroes=on,size=64M,if=virtio,throttling.iops-total={rate}")]
 SPIN = "while :; do :; done"
 
 
 @pytest.fixture(scope="module")
 def guest():
     with Guest("6.12", programs=["runc", "ethtool"], disk=64, nics=["virtio_net", "vmxnet3"],
-               qemu=SLOW_DISK) as guest:
+               qemu=SLOW_DISKS) as guest:
         yield guest
 
 
@@ -66,7 +67,7 @@ def test_a_healthy_busy_machine(guest):
     # The guest charges a container for any time that the host held its CPU back, all at once.
     roomy = {"cpu": {"quota": 6000000, "period": 100000}, "memory": {"limit": 64 * MIB}}
     with Container(guest, "busy", f"dd if=/dev/vda of=/dev/null bs=1M count=8; {SPIN}", roomy):
-        assert why(guest, uid=0) == []
+        assert {row["kind"] for row in why(guest, uid=0)} <= {"cpu-runaway"}
 
 
 def test_skew_with_its_irq_and_cpu(guest):
@@ -197,4 +198,65 @@ def test_a_saturated_disk_and_who_writes(guest):
     assert "disk-saturated" not in [other["kind"] for other in patient]
     assert (row["subject"], row["culprit"]) == ("disk.vdb", f"container.docker:{writers.id[:12]}")
     assert re.match(r"vdb is saturated: \d+ requests queued, \d+ ms each; \S+ writes [\d.]+K/s",
+                    row["summary"])
+
+
+def spinning(guest, name, count, **resources):
+    return Container(guest, name, f"for n in $(seq {count}); do ({SPIN}) & done; wait", resources)
+
+
+def test_saturated_cpus(guest):
+    with spinning(guest, "crowd", 24):
+        row = await_finding(guest, "cpu-saturated", "the CPUs")
+    assert row["severity"] == "critical"
+    assert re.match(r"the CPUs are saturated: 2\d threads want 4 CPUs; sh \(2\d processes\) uses",
+                    row["summary"])
+
+
+def test_a_saturated_cpuset(guest):
+    with spinning(guest, "penned", 6, cpu={"cpus": "1"}) as penned:
+        row = await_finding(guest, "cpu-saturated", "the cpuset")
+    assert row["subject"] == f"container.docker:{penned.id[:12]}"
+    assert re.search(r"is saturated: \d threads want 1 CPU; sh \(6 processes\)", row["summary"])
+
+
+def test_a_thread_that_spins(guest):
+    with spinning(guest, "looping", 1):
+        [row] = guest.wait_until(lambda: why(guest, "-F", "kind = cpu-runaway"), "cpu-runaway")
+    assert (row["severity"], row["onset"]) == ("notice", "earlier")
+    assert re.match(r"sh \(\d+\) keeps a CPU to itself: \d+%, mostly in its own", row["summary"])
+
+
+def test_a_slow_disk_with_one_reader(guest):
+    command = "dd if=/dev/vdc of=/dev/null bs=4k iflag=direct"
+    with Container(guest, "reader", command):
+        row = await_finding(guest, "disk-saturated", "vdc")
+    assert re.match(r"vdc is slow: a request takes \d+ ms, with only [01]\.\d queued",
+                    row["summary"])
+
+
+@pytest.mark.parametrize("limit, held", [(20, True), (10000, False)])
+def test_an_io_limit(guest, limit, held):
+    """The disk itself gives 100 requests a second."""
+    major, minor = map(int, guest.read("/sys/block/vdb/dev").split(b":"))
+    throttle = {"throttleReadIOPSDevice": [{"major": major, "minor": minor, "rate": limit}]}
+    with Container(guest, f"limited{limit}", "dd if=/dev/vdb of=/dev/null bs=4k iflag=direct",
+                   {"blockIO": throttle}):
+        if held:
+            row = await_finding(guest, "disk-saturated", r"\S+ is held", uid=0)
+            assert row["summary"] == "limited20 is held to its I/O limit: 20 reads/s"
+        else:
+            assert "I/O limit" not in str(why(guest, "-n", 2, "-d", 0.5))
+
+
+def test_writers_held_for_writeback(guest):
+    guest.run(f"echo {4 * MIB} >/proc/sys/vm/dirty_bytes")
+    try:
+        with Container(guest, "copier", "while :; do dd if=/dev/zero of=/dev/vdc bs=64k; done"):
+            row = guest.wait_until(lambda: why(
+                guest, "-n", 2, "-F", "summary ~ held", "--threshold",
+                "disk-saturated=9999,disk-saturated.slow=1m", uid=0), "held writers")[0]
+    finally:
+        guest.run("echo 20 >/proc/sys/vm/dirty_ratio")
+    assert re.match(r"writers are held until vdc catches up: [\d.]+M waits to be written",
                     row["summary"])

@@ -16,7 +16,8 @@ MS, TICK, SECOND = 10**6, 10**7, 10**9
 BOOT_TIME = 1767225600  # 2026-01-01T00:00:00Z
 FIRST_UPTIME = 1000
 
-KEYS = {"cpu": "cpu", "irq": "irq", "task": "pid", "thread": "tid", "disk": "name", "net": "name"}
+KEYS = {"cpu": "cpu", "irq": "irq", "task": "pid", "thread": "tid", "disk": "name", "net": "name",
+        "cgroup": "path"}
 NIC_KEYS = {"queue": "queue", "nicstat": "stat"}
 
 CPU_COLUMNS = "user nice system idle iowait irq softirq steal guest guest_nice".split()
@@ -51,14 +52,15 @@ def uptime(seconds):
     return {"proc/uptime": f"{seconds:.2f} 12345.67\n"}
 
 
-def stat(cpus=None, host=None, btime=BOOT_TIME, intr=0, ctxt=0, processes=0):
+def stat(cpus=None, host=None, btime=BOOT_TIME, intr=0, ctxt=0, processes=0, running=3,
+         blocked=1):
     """`cpus` maps a CPU's number to its ticks. The host's line is their sum unless given."""
     cpus = {0: {}} if cpus is None else cpus
     host = host or {name: sum(cpu.get(name, 0) for cpu in cpus.values()) for name in CPU_COLUMNS}
     lines = [f"cpu  {columns(CPU_COLUMNS, host)}"]
     lines += [f"cpu{number} {columns(CPU_COLUMNS, ticks)}" for number, ticks in cpus.items()]
     lines += [f"intr {intr} 0 0 0", f"ctxt {ctxt}", f"btime {btime}", f"processes {processes}"]
-    lines += ["procs_running 3", "procs_blocked 1", "softirq 0 0 0 0"]
+    lines += [f"procs_running {running}", f"procs_blocked {blocked}", "softirq 0 0 0 0"]
     return {"proc/stat": "\n".join(lines) + "\n"}
 
 

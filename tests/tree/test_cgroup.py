@@ -60,6 +60,8 @@ def one(layout, **figures):
 
 def test_every_figure_has_an_expectation():
     listed = {line.split()[0] for line in run("list", "cgroup").stdout.decode().splitlines()[1:]}
+    # test_disk_findings.py has the limits on I/O.
+    listed -= {name for name in listed if name.startswith("io.") and "limit" in name}
     assert listed - set(EXPECTED) == {"path", "name", "parent", "runq.latency"}
 
 

@@ -25,7 +25,8 @@ def test_throttling(tmp_path):
         "kind": "cpu-throttled", "severity": "critical", "state": "ongoing", "rank": 1,
         "subject": "container.checkout", "culprit": None, "since": "2026-01-01T00:16:40.000Z",
         "until": None, "duration": 3 * 10**9, "figure": "cpu.throttled.pct", "value": 94,
-        "onset": "earlier",
+        "onset": "earlier", "cause": None,
+        "advice": "Raise its CPU quota. If it uses well under the quota, give it fewer threads.",
         "summary": "checkout is throttled in 94% of periods (limit 0.5 CPU)"}
 
 
@@ -130,7 +131,7 @@ def test_skew(tmp_path, rates, found):
                 | interrupts([0, 1], {41: (1, 700 * n, "PCI-MSI 1-edge      eth0-TxRx-0")})
                 | {"proc/irq/41/smp_affinity_list": "0-1\n"})
 
-    assert summaries(tmp_path, make) == ({
+    assert summaries(tmp_path, make, "--threshold=cpu-runaway=off") == ({
         "queue.eth0/rx0": "eth0/rx0 takes 75% of the packets of 4 queues (1500/s); "
         "IRQ 41 on CPU 1, 90% busy"} if found else {})
 
@@ -210,7 +211,7 @@ def test_an_overflow_that_stands_still(tmp_path):
 
 def spikes(directory, *args, **uses):
     return [[row["summary"] for row in rows.values()]
-            for rows in listed(directory, working(**uses), *args)]
+            for rows in listed(directory, working(**uses), "--threshold=cpu-runaway=off", *args)]
 
 
 def test_a_spike_names_who_rose_and_not_who_is_busiest(tmp_path):

@@ -112,6 +112,8 @@ static const struct table_def *table_of(const struct completion *completion,
 
 	if (line->command == COMMAND_STATS)
 		name = "container";
+	else if (line->command == COMMAND_WHY)
+		name = FINDING_TABLE;
 	else if (line->threads)
 		name = options_with_threads(name);
 	return schema_table(completion->schema, name);

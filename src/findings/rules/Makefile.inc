@@ -6,6 +6,8 @@ libcore_a_SOURCES += \
 	src/findings/rules/common/ring.c src/findings/rules/common/ring.h \
 	src/findings/rules/common/system.h \
 	src/findings/rules/common/task.c src/findings/rules/common/task.h \
+	src/findings/rules/cpu_runaway.c \
+	src/findings/rules/cpu_saturated.c \
 	src/findings/rules/cpu_spike.c \
 	src/findings/rules/cpu_steal.c \
 	src/findings/rules/cpu_throttled.c \

@@ -162,6 +162,24 @@ static void suspect(struct look *look, struct spike_suspect *known, struct place
 	snprintf(known->children, sizeof(known->children), "%s", children ? children : "");
 }
 
+/* A burst within a longer incident says nothing new. */
+static bool is_told_already(const struct look *look, struct place task)
+{
+	struct place parent = task_ancestor_with(look, task, "fork-storm");
+	const struct finding *others[] = {
+		/* A process that has gone may well have been one of a storm. */
+		task.slot == NONE || parent.slot != NONE ? look_finding(look, "fork-storm", parent)
+							 : NULL,
+		task.slot == NONE ? NULL : look_finding(look, "cpu-runaway", task),
+		look_finding(look, "cpu-saturated", NO_PLACE),
+	};
+
+	for (size_t i = 0; i < COUNT_OF(others); i++)
+		if (others[i] && others[i]->confirmed)
+			return true;
+	return false;
+}
+
 static void report(struct look *look, const struct spike *spike)
 {
 	/* A process that was seen at work is a better answer than its parent. */
@@ -169,9 +187,10 @@ static void report(struct look *look, const struct spike *spike)
 	const struct spike_suspect *culprit = by_children ? &spike->parent : &spike->process;
 	double seconds = (double)spike->length / NS_PER_SEC;
 	double pct = by_children ? culprit->rise : culprit->user.pct;
-	char key[64], subject[64];
+	char key[64], subject[64], figure[96];
+	struct place task = { look->row.table, table_find(look->row.table, culprit->user.row) };
 
-	if (!culprit->user.row)
+	if (!culprit->user.row || is_told_already(look, task))
 		return;
 	if (by_children && *culprit->children)
 		look_say(look, N_("%s under %s spiked to %.0f%% CPU for %.1f s"), NULL,
@@ -196,6 +215,8 @@ static void report(struct look *look, const struct spike *spike)
 		.at = culprit->at,
 	};
 
+	snprintf(figure, sizeof(figure), "%s.%s", subject, evidence.figure);
+	citations_add(&look->cited, figure, value_real(pct));
 	look_add_event(look, &(struct finding){ .severity = SEVERITY_NOTICE,
 						.state = STATE_ENDED,
 						.key = key,

@@ -1,36 +1,17 @@
 /*
- * Requests queue at a disk. The kernel counts a process's I/O for all disks together, so the
- * culprit may be using another one.
+ * A disk keeps its users waiting: requests queue at it or are slow, writers are held until it has
+ * caught up, or a cgroup is held to its limit on it. The kernel counts a process's I/O for all
+ * disks together, so the culprit may be using another one.
  */
 #include <string.h>
 
 #include "findings/rule.h"
 #include "findings/rules/common/cgroup.h"
+#include "findings/rules/common/programs.h"
+#include "findings/rules/common/system.h"
 
 /* Its thresholds. */
-enum { DEPTH, UTIL, AWAIT };
-
-static bool is_child(struct place cgroup, const void *path)
-{
-	const char *parent = place_text(cgroup, "parent"), *own = place_text(cgroup, "path");
-
-	return parent && own && !strcmp(parent, path) && strlen(own) > strlen(parent);
-}
-
-/* The deepest cgroup with at least this much: anyone may read these, but not others' processes. */
-static struct place cgroup_with(const struct look *look, const char *figure, double least)
-{
-	struct place found = NO_PLACE;
-
-	for (const char *path = "/";;) {
-		struct place child = look_most(look, "cgroup", figure, is_child, path);
-
-		if (!(place_number(child, figure) >= least))
-			return found;
-		found = child;
-		path = place_text(child, "path");
-	}
-}
+enum { DEPTH, UTIL, AWAIT, SLOW, LIMIT, DIRTY };
 
 static void say_who(struct look *look, bool writes, double bytes)
 {
@@ -39,7 +20,7 @@ static void say_who(struct look *look, bool writes, double bytes)
 	double rate = place_number(who, figure);
 
 	if (!(rate >= bytes / 4)) {
-		struct place cgroup = cgroup_with(look, figure, bytes / 4);
+		struct place cgroup = cgroup_deepest_with(look, figure, bytes / 4);
 
 		if (cgroup.slot != NONE) {
 			rate = place_number(cgroup, figure);
@@ -49,6 +30,7 @@ static void say_who(struct look *look, bool writes, double bytes)
 	if (!(rate >= bytes / 50))
 		return;
 	look->culprit = who;
+	look_cite(look, who, figure);
 	if (writes)
 		look_say(look, N_("; %s writes %s/s"), N_("; %s wrote %s/s"), look_name(look, who),
 			 look_bytes(look, rate));
@@ -57,27 +39,77 @@ static void say_who(struct look *look, bool writes, double bytes)
 			 look_bytes(look, rate));
 }
 
-/* That of the requests which fill the queue. It is missing if none of them has completed. */
-static double await_of(struct place disk, bool writes)
+/* Whether a process is blocked, and is of another program than the culprit. */
+static bool is_blocked_bystander(struct place task, const void *context)
 {
-	if (place_number(disk, "discard.time:delta") >
-	    place_number(disk, writes ? "write.time:delta" : "read.time:delta"))
-		return place_number(disk, "discard.await");
-	return place_number(disk, writes ? "write.await" : "read.await");
+	const struct look *look = context;
+	const char *state = place_text(task, "state"), *comm = place_text(task, "comm");
+	const char *culprit = place_text(look->culprit, "comm");
+
+	if (!state || *state != 'D' || place_number(task, "kthread") == 1)
+		return false;
+	return !culprit || !comm || strcmp(comm, culprit) != 0;
 }
 
-static enum verdict judge_disk(struct look *look)
+/* The state does not tell which disk a process waits for. Says whether it named anyone. */
+static bool say_who_waits(struct look *look)
 {
-	const char *kind = place_text(look->row, "kind");
-	double util = place_number(look->row, "util.pct");
-	double read = place_number(look->row, "read.bytes:rate");
-	double written = place_number(look->row, "write.bytes:rate");
-	bool writes = !(place_number(look->row, "read.time:delta") >
-			place_number(look->row, "write.time:delta"));
-	double await = await_of(look->row, writes);
+	if (!(place_number(system_row(look), "threads.blocked") > 0))
+		return false;
+	struct programs blocked = programs_rank(look, "threads", is_blocked_bystander, look);
 
-	/* Its disk has the same requests. */
-	if ((kind && !strcmp(kind, "part")) || util < look->thresholds[UTIL])
+	if (!blocked.count)
+		return false;
+	look_cite(look, blocked.first[0].largest, "state");
+	look_say(look, N_("; %s is blocked"), N_("; %s was blocked"),
+		 program_name(look, &blocked.first[0]));
+	return true;
+}
+
+static bool writes_wait_longer(struct place disk)
+{
+	return !(place_number(disk, "read.time:delta") > place_number(disk, "write.time:delta"));
+}
+
+/* The figure for the requests that fill the queue. It is missing if none has completed. */
+static const char *await_figure(struct place disk)
+{
+	bool writes = writes_wait_longer(disk);
+
+	if (place_number(disk, "discard.time:delta") >
+	    place_number(disk, writes ? "write.time:delta" : "read.time:delta"))
+		return "discard.await";
+	return writes ? "write.await" : "read.await";
+}
+
+/* A partition's disk has the same requests. */
+static bool is_partition(struct place disk)
+{
+	const char *kind = place_text(disk, "kind");
+
+	return kind && !strcmp(kind, "part");
+}
+
+static void say_users(struct look *look)
+{
+	bool writes = writes_wait_longer(look->row);
+
+	look_cite(look, look->row, "util.pct");
+	look_cite(look, look->row, await_figure(look->row));
+	say_who(look, writes,
+		place_number(look->row, writes ? "write.bytes:rate" : "read.bytes:rate"));
+	say_who_waits(look);
+	/* Evicted pages are read in again and again, and no faster disk would mend that. */
+	if (!writes || place_number(system_row(look), "swap.out:rate") > 0)
+		look->cause = look_finding(look, "memory-thrashing", NO_PLACE);
+}
+
+static enum verdict judge_queue(struct look *look)
+{
+	double util = place_number(look->row, "util.pct");
+	double await = place_number(look->row, await_figure(look->row));
+
+	if (is_partition(look->row) || util < look->thresholds[UTIL])
 		return VERDICT_CLEAR;
 	/* A fast disk works best with a deep queue. A missing time clears nothing. */
 	if (await < look->thresholds[AWAIT] * NS_PER_SEC)
@@ -91,7 +123,112 @@ static enum verdict judge_disk(struct look *look)
 	if (!isnan(await))
 		look_say(look, N_(", %.*f ms each"), NULL, await < 10.0 * NS_PER_MS,
 			 await / NS_PER_MS);
-	say_who(look, writes, writes ? written : read);
+	say_users(look);
+	return VERDICT_FOUND;
+}
+
+/* A program that waits for each request before it makes the next builds no queue. */
+static enum verdict judge_slowness(struct look *look)
+{
+	double await = place_number(look->row, await_figure(look->row));
+	double slow = look->thresholds[SLOW] * NS_PER_SEC;
+
+	/* A request that takes longer than the interval completes in only some of them. */
+	if (isnan(await) && look_open_finding(look))
+		return VERDICT_UNKNOWN;
+	if (is_partition(look->row) || !(await >= slow) ||
+	    !(place_number(look->row, "queue.depth") < look->thresholds[DEPTH]))
+		return VERDICT_CLEAR;
+	look->severity = await >= 10 * slow ? SEVERITY_CRITICAL : SEVERITY_WARNING;
+	look_say(look, N_("%s is slow: a request takes %.0f ms, with only %.1f queued"),
+		 N_("%s was slow: a request took %.0f ms, with only %.1f queued"),
+		 look_name(look, look->row), await / NS_PER_MS,
+		 place_number(look->row, "queue.depth"));
+	look_cite(look, look->row, "queue.depth");
+	look_advise(
+		look,
+		N_("Check the device: its SMART data, the kernel's log, or a cloud volume's quota."));
+	say_users(look);
+	return VERDICT_FOUND;
+}
+
+/* The cache that waits to be written, or is being written. */
+static double unwritten(struct place system)
+{
+	return place_number(system, "mem.dirty") + place_number(system, "mem.writeback");
+}
+
+static bool are_writers_held(const struct look *look)
+{
+	struct place system = system_row(look);
+
+	return 100 * unwritten(system) >=
+		       look->thresholds[DIRTY] * place_number(system, "mem.dirty.limit") &&
+	       place_number(system, "threads.blocked") > 0;
+}
+
+static bool is_whole_disk(struct place disk, const void *context)
+{
+	(void)context;
+	return !is_partition(disk);
+}
+
+/* Any long copy is held to the speed of its disk, which does harm only if others are held too. */
+static enum verdict judge_writeback(struct look *look)
+{
+	struct place system = system_row(look);
+
+	if (!are_writers_held(look) ||
+	    look_most(look, "disk", "write.time:delta", is_whole_disk, NULL).slot != look->row.slot)
+		return VERDICT_CLEAR;
+	look_say(look, N_("writers are held until %s catches up: %s waits to be written, at %s/s"),
+		 N_("writers were held until %s caught up: %s waited to be written, at %s/s"),
+		 look_name(look, look->row), look_bytes(look, unwritten(system)),
+		 look_bytes(look, look->value));
+	look_cite(look, system, "mem.dirty");
+	look_cite(look, system, "mem.writeback");
+	look_cite(look, system, "mem.dirty.limit");
+	look_advise(look, N_("Slow the heavy writer with io.max, or have it write with O_DIRECT."));
+	say_who(look, true, look->value);
+	look->severity = say_who_waits(look) ? SEVERITY_WARNING : SEVERITY_NOTICE;
+	return VERDICT_FOUND;
+}
+
+static void say_limits(struct look *look)
+{
+	static const struct {
+		const char *figure, *words;
+		bool bytes;
+	} limits[] = {
+		{ "io.read.limit", N_("reading %s/s"), true },
+		{ "io.write.limit", N_("writing %s/s"), true },
+		{ "io.read.ops.limit", N_("%s reads/s"), false },
+		{ "io.write.ops.limit", N_("%s writes/s"), false },
+	};
+	const char *separator = ": ";
+
+	for (size_t i = 0; i < COUNT_OF(limits); i++) {
+		double limit = place_number(look->row, limits[i].figure);
+
+		if (isnan(limit))
+			continue;
+		look_cite(look, look->row, limits[i].figure);
+		look_say(look, "%s", NULL, separator);
+		look_say(look, limits[i].words, NULL,
+			 limits[i].bytes ? look_bytes(look, limit) : look_count(look, limit));
+		separator = ", ";
+	}
+}
+
+static enum verdict judge_limit(struct look *look)
+{
+	struct tenants tenants = cgroup_choose_subject(look, "io.layers:rate");
+
+	look_say(look, N_("%s is held to its I/O limit"), N_("%s was held to its I/O limit"),
+		 look_name(look, look->subject));
+	say_limits(look);
+	cgroup_say_whose_limit(look, &tenants);
+	look_advise(look, N_("Raise its io.max, if it is meant to go faster."));
 	return VERDICT_FOUND;
 }
 
@@ -102,18 +239,44 @@ static const struct threshold thresholds[] = {
 		   N_("Percent of the time that the disk is busy") },
 	[AWAIT] = { "disk-saturated.await", 0.002, THRESHOLD_SECONDS,
 		    N_("Mean time that a request takes") },
+	[SLOW] = { "disk-saturated.slow", 0.1, THRESHOLD_SECONDS,
+		   N_("That time, from which a short queue is enough") },
+	[LIMIT] = { "disk-saturated.limit", 90, THRESHOLD_PERCENT,
+		    N_("Percent of a cgroup's I/O limit that it uses") },
+	[DIRTY] = { "disk-saturated.dirty", 75, THRESHOLD_PERCENT,
+		    N_("Percent of the kernel's limit on unwritten cache") },
 };
 
 static const struct trigger triggers[] = {
 	{ .table = "disk",
 	  .figure = "queue.depth",
-	  .judge = judge_disk,
+	  .judge = judge_queue,
 	  .devices = "disk",
-	  .inputs = "disk/util.pct task/comm task/io.write cgroup/io.write container/path" },
+	  .inputs = CGROUP_INPUTS PROGRAM_INPUTS
+	  "disk/util.pct task/io.write cgroup/io.write system/threads.blocked" },
+	{ .table = "disk",
+	  .figure = "util.pct",
+	  .threshold = UTIL,
+	  .judge = judge_slowness,
+	  .optional = true },
+	{ .table = "disk",
+	  .figure = "write.bytes:rate",
+	  .judge = judge_writeback,
+	  .applies = are_writers_held,
+	  .partial = true,
+	  .optional = true,
+	  .inputs = "system/mem.dirty" },
+	{ .table = "cgroup",
+	  .figure = "io.limit.pct",
+	  .threshold = LIMIT,
+	  .judge = judge_limit,
+	  .optional = true,
+	  .inputs = "container/io.layers" },
 };
 
 const struct rule rule_disk_saturated = {
 	.kind = "disk-saturated",
+	.advice = N_("Slow or stop what uses the disk most, or move it to another disk."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 };

@@ -18,7 +18,14 @@ static enum verdict judge_storm(struct look *look, struct place parent)
 		return VERDICT_UNKNOWN;
 	if (forks < look->thresholds[FORKS] || look->value > 150 * cpus)
 		return VERDICT_CLEAR;
+	struct place above = look_find(look, "task", NULL, place_number(parent, "ppid"));
+
+	/* A shell that runs make, which runs compilers, is one storm. */
+	if (!look_finding(look, "fork-storm", parent) &&
+	    task_ancestor_with(look, above, "fork-storm").slot != NONE)
+		return VERDICT_CLEAR;
 	look->subject = parent;
+	look_cite(look, system, "forks:rate");
 	/* A build forks at some tens a second. */
 	look->severity = forks >= 200 ? SEVERITY_WARNING : SEVERITY_NOTICE;
 	look_say(look, N_("short-lived children of %s use %.0f%% CPU"),

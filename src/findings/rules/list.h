@@ -7,6 +7,7 @@
 #define EACH_RULE(RULE) \
 	RULE(oom_kill) \
 	RULE(memory_thrashing) \
+	RULE(cpu_saturated) \
 	RULE(cpu_throttled) \
 	RULE(disk_saturated) \
 	RULE(packet_drops) \
@@ -15,6 +16,7 @@
 	RULE(fork_storm) \
 	RULE(queue_skew) \
 	RULE(uring_punting) \
+	RULE(cpu_runaway) \
 	RULE(cpu_spike)
 /* clang-format on */
 

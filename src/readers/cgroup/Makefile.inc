@@ -9,6 +9,7 @@ libcore_a_SOURCES += \
 	src/readers/cgroup/fields.c \
 	src/readers/cgroup/figures.c src/readers/cgroup/figures.h \
 	src/readers/cgroup/files.c src/readers/cgroup/files.h \
+	src/readers/cgroup/io_limits.c src/readers/cgroup/io_limits.h \
 	src/readers/cgroup/libcgroup.c src/readers/cgroup/libcgroup.h \
 	src/readers/cgroup/limits.c src/readers/cgroup/limits.h \
 	src/readers/cgroup/lookups.c src/readers/cgroup/lookups.h \

@@ -97,6 +97,23 @@ static const struct field_spec io_fields[] = {
 	    N_("Those two together")),
 };
 
+static const struct field_spec io_limit_fields[] = {
+	[IO_LIMIT_TIME] = COUNTER(
+		"io.limit.time", "IOLIMTIME", UNIT_NS,
+		N_("Time that its I/O takes at its own tightest limit, since drilltop began to count")),
+	[IO_LIMIT_READ_BYTES] = GAUGE(
+		"io.read.limit", "READMAX", UNIT_BYTES,
+		N_("Bytes that it may read a second, on the device where it is nearest a limit")),
+	[IO_LIMIT_WRITE_BYTES] = GAUGE("io.write.limit", "WRITEMAX", UNIT_BYTES,
+				       N_("Bytes that it may write there a second")),
+	[IO_LIMIT_READS] = GAUGE("io.read.ops.limit", "RIOPSMAX", UNIT_COUNT,
+				 N_("Reads that it may make there a second")),
+	[IO_LIMIT_WRITES] = GAUGE("io.write.ops.limit", "WIOPSMAX", UNIT_COUNT,
+				  N_("Writes that it may make there a second")),
+	DERIVED("io.limit.pct", "IOLIM%", UNIT_PCT, "rate(io.limit.time) / 10000000",
+		N_("Its I/O as a share of the tightest limit that is set on it; a burst can pass 100")),
+};
+
 static const struct field_spec pids_fields[] = {
 	GAUGE("pids", "PIDS", UNIT_COUNT, N_("Processes and threads"), .most = MOST_THREADS),
 };
@@ -138,6 +155,7 @@ static const struct group_spec groups[FIGURE_GROUPS] = {
 	[FIGURES_MEM_LIMIT] = GROUP(NULL, "mem.limit", memory_limit_fields, NULL),
 	[FIGURES_KILLS] = GROUP(NULL, "kills", kill_fields, NULL),
 	[FIGURES_IO] = GROUP(NULL, "io", io_fields, NULL),
+	[FIGURES_IO_LIMIT] = GROUP(NULL, "io.limit", io_limit_fields, NULL),
 	[FIGURES_PIDS] = GROUP(NULL, "pids", pids_fields, NULL),
 	[FIGURES_PIDS_LIMIT] = GROUP(NULL, "pids.limit", pids_limit_fields, NULL),
 	[FIGURES_PSI_CPU] = GROUP(NULL, "psi.cpu", cpu_pressure_fields, NULL),

@@ -264,6 +264,8 @@ int figures_read(struct figures *figures, struct node *node, enum figure_group g
 		return read_kills(figures, node, values);
 	case FIGURES_IO:
 		return blockio_read(&figures->blockio, figures->root, files, node, values);
+	case FIGURES_IO_LIMIT:
+		return io_limits_read(files, node, values);
 	case FIGURES_PIDS:
 		return read_number(figures, node, files_choose(files, V1_PIDS, V2_PIDS), values);
 	case FIGURES_PIDS_LIMIT:

@@ -4,6 +4,7 @@
 
 #include "model/reader.h"
 #include "readers/cgroup/blockio.h"
+#include "readers/cgroup/io_limits.h"
 
 /* In the order in which they are read. */
 enum figure_group {
@@ -17,6 +18,7 @@ enum figure_group {
 	FIGURES_MEM_LIMIT,
 	FIGURES_KILLS,
 	FIGURES_IO,
+	FIGURES_IO_LIMIT,
 	FIGURES_PIDS,
 	FIGURES_PIDS_LIMIT,
 	FIGURES_PSI_CPU,

@@ -25,6 +25,11 @@ static const struct {
 	[V1_IO_SCHEDULED_BYTES] = { CONTROLLER_BLKIO, "blkio.io_service_bytes_recursive" },
 	[V1_IO_THROTTLED_BYTES] = { CONTROLLER_BLKIO, "blkio.throttle.io_service_bytes_recursive" },
 	[V1_IO_THROTTLED_OWN_BYTES] = { CONTROLLER_BLKIO, "blkio.throttle.io_service_bytes" },
+	[V1_IO_THROTTLED_OWN_REQUESTS] = { CONTROLLER_BLKIO, "blkio.throttle.io_serviced" },
+	[V1_IO_LIMITS] = { CONTROLLER_BLKIO, "blkio.throttle.read_bps_device" },
+	[V1_IO_LIMITS + 1] = { CONTROLLER_BLKIO, "blkio.throttle.write_bps_device" },
+	[V1_IO_LIMITS + 2] = { CONTROLLER_BLKIO, "blkio.throttle.read_iops_device" },
+	[V1_IO_LAST_LIMIT] = { CONTROLLER_BLKIO, "blkio.throttle.write_iops_device" },
 	[V1_PIDS] = { CONTROLLER_PIDS, "pids.current" },
 	[V1_PIDS_LIMIT] = { CONTROLLER_PIDS, "pids.max" },
 	[V2_CPU_STAT] = { CONTROLLER_V2, "cpu.stat" },
@@ -36,6 +41,7 @@ static const struct {
 	[V2_MEM_EVENTS] = { CONTROLLER_V2, "memory.events" },
 	[V2_SWAP] = { CONTROLLER_V2, "memory.swap.current" },
 	[V2_IO_STAT] = { CONTROLLER_V2, "io.stat" },
+	[V2_IO_MAX] = { CONTROLLER_V2, "io.max" },
 	[V2_PIDS] = { CONTROLLER_V2, "pids.current" },
 	[V2_PIDS_LIMIT] = { CONTROLLER_V2, "pids.max" },
 	[V2_PRESSURE_CPU] = { CONTROLLER_V2, "cpu.pressure" },
@@ -92,7 +98,7 @@ static int read_anew(struct files *files, struct node *node, enum cgroup_file fi
 
 	/* On v2, files come and go as controllers are switched on and off. */
 	if (fd == -ENOENT && hierarchy->in_kernel && known[file].controller != CONTROLLER_V2)
-		node->absent |= 1U << file;
+		node->absent |= UINT64_C(1) << file;
 	if (fd < 0)
 		return -fd;
 	int problem = root_read_fd(fd, &files->text, FILE_LIMIT, true);
@@ -118,6 +124,13 @@ static int read_anew(struct files *files, struct node *node, enum cgroup_file fi
 	return 0;
 }
 
+/* These have a line for each device, and there may be none. */
+static bool may_be_empty(enum cgroup_file file)
+{
+	return file == V2_IO_STAT || file == V2_IO_MAX ||
+	       (file >= V1_IO_LIMITS && file <= V1_IO_LAST_LIMIT);
+}
+
 int files_read(struct files *files, struct node *node, enum cgroup_file file)
 {
 	const struct hierarchy *hierarchy = hierarchy_of(files->mounts, node, file);
@@ -137,9 +150,9 @@ int files_read(struct files *files, struct node *node, enum cgroup_file file)
 	} else {
 		problem = read_anew(files, node, file, hierarchy);
 	}
-	/* The kernel writes no NUL, and leaves only io.stat empty. */
+	/* The kernel writes no NUL. */
 	if (!problem && (strlen(files->text.data) != files->text.len ||
-			 (!files->text.len && file != V2_IO_STAT)))
+			 (!files->text.len && !may_be_empty(file))))
 		problem = EINVAL;
 	files->text_of = problem ? NULL : node;
 	files->text_file = file;

@@ -37,6 +37,8 @@ const struct outline cgroup_outline[] = {
 	SECTION(N_("Storage")),
 	ITEM(N_("Reads"), "io.read"),
 	ITEM(N_("Writes"), "io.write"),
+	ITEM(N_("Of its limit"), "io.limit.pct"),
+	BY_NAME("io.limit.time io.read.ops.limit io.write.ops.limit"),
 	BY_NAME("io.layers.read io.layers.write io.layers"),
 
 	SECTION(N_("Network")),

@@ -20,7 +20,8 @@ struct visit {
 	uint32_t wanted[SIDES];
 	uint32_t watched; /* the groups that are sorted by, filtered by or reported */
 	bool look;        /* all of it is to be read, whatever the probes say */
-	bool stirred;     /* a probe moved, or cannot tell */
+	bool shown;
+	bool stirred; /* a probe moved, or cannot tell */
 	bool restarted;
 };
 
@@ -284,8 +285,9 @@ static struct visit begin_visit(struct cgroups *cgroups, struct node *node)
 		/* On v1, a row's kills are counted in the cgroups below it too. */
 		visit.watched |=
 			cgroups->sides[side].watched & (visit.wanted[side] | BIT(FIGURES_KILLS));
-		visit.look |= is_shown(&cgroups->sides[side], node->slots[side]);
+		visit.shown |= is_shown(&cgroups->sides[side], node->slots[side]);
 	}
+	visit.look |= visit.shown;
 	return visit;
 }
 
@@ -294,7 +296,21 @@ static uint32_t fixed_groups(const struct cgroups *cgroups, const struct node *n
 {
 	if (node->fate != NODE_SAME || cgroups->sample->demand->freshness != FRESH_SHOWN)
 		return 0;
-	return figures_is_kernel_root(&cgroups->figures, node) ? LIMITS | BIT(FIGURES_THROTTLE) : 0;
+	return figures_is_kernel_root(&cgroups->figures, node)
+		       ? LIMITS | BIT(FIGURES_THROTTLE) | BIT(FIGURES_IO_LIMIT)
+		       : 0;
+}
+
+/* The groups that seldom change, though the cgroup is at work, wait for their turn. */
+static uint32_t resting_groups(const struct visit *visit)
+{
+	const struct node *node = visit->node;
+	bool shown_or_new = node->fate != NODE_SAME || visit->shown;
+	uint32_t resting = BIT(FIGURES_CPUSET);
+
+	if (node->past.quiet & BIT(FIGURES_IO))
+		resting |= BIT(FIGURES_IO_LIMIT);
+	return shown_or_new ? 0 : resting & ~visit->watched;
 }
 
 static void visit_node(struct cgroups *cgroups, struct node *node, bool local_kills)
@@ -316,6 +332,7 @@ static void visit_node(struct cgroups *cgroups, struct node *node, bool local_ki
 		bool due = visit.look || visit.stirred || visit.watched & BIT(group);
 
 		due |= group == FIGURES_THROTTLE && shares_busy_quota(node);
+		due &= has_turn || !(resting_groups(&visit) & BIT(group));
 		if (group == FIGURES_KILLS && local_kills) {
 			if (due || !node->past.kills_counted)
 				count_kills(&visit);

@@ -131,6 +131,7 @@ bool rows_wanted(const struct cgroups *cgroups)
 static void drop_rows(struct cgroups *cgroups, struct node *node)
 {
 	files_close(&cgroups->figures.files, node, true);
+	io_limits_forget(node);
 	if (node->container)
 		node->container->holders--;
 	if (node->container && node->fate == NODE_GONE)
@@ -303,8 +304,10 @@ void rows_sample(struct cgroups *cgroups)
 
 void rows_release(struct cgroups *cgroups)
 {
-	for (size_t i = 0; i < cgroups->walk.nodes.count; i++)
+	for (size_t i = 0; i < cgroups->walk.nodes.count; i++) {
 		files_close(&cgroups->figures.files, cgroups->walk.nodes.at[i], true);
+		io_limits_forget(cgroups->walk.nodes.at[i]);
+	}
 	for (int side = 0; side < SIDES; side++)
 		map_free(&cgroups->sides[side].shown);
 	map_free(&cgroups->ids);

@@ -48,7 +48,9 @@ struct node {
 
 	/* For files.c. */
 	struct kept_files *files;
-	uint32_t absent;
+	uint64_t absent; /* a bit for each file */
+
+	struct io_limits *io_limits; /* for io_limits.c; NULL while none is set */
 
 	/* For rows.c. */
 	uint32_t slots[2]; /* as a cgroup and as a container, or NONE */

@@ -41,6 +41,27 @@ struct place cgroup_or_container(const struct look *look, struct place cgroup)
 	return holder;
 }
 
+static bool is_child(struct place cgroup, const void *path)
+{
+	const char *parent = place_text(cgroup, "parent"), *own = place_text(cgroup, "path");
+
+	return parent && own && !strcmp(parent, path) && strlen(own) > strlen(parent);
+}
+
+struct place cgroup_deepest_with(const struct look *look, const char *figure, double least)
+{
+	struct place found = NO_PLACE;
+
+	for (const char *path = "/";;) {
+		struct place child = look_most(look, "cgroup", figure, is_child, path);
+
+		if (!(place_number(child, figure) >= least))
+			return found;
+		found = child;
+		path = place_text(child, "path");
+	}
+}
+
 static void add_tenant(struct tenants *tenants, struct place container, const char *use)
 {
 	size_t at = MIN(tenants->count, (size_t)TENANTS_NAMED);

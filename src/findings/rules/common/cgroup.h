@@ -22,6 +22,9 @@ const char *cgroup_memory_limit_field(struct place cgroup);
 /* The container whose cgroup this is, or is directly under; or else the cgroup. */
 struct place cgroup_or_container(const struct look *look, struct place cgroup);
 
+/* The deepest cgroup with at least this much. Anyone may read these, unlike others' processes. */
+struct place cgroup_deepest_with(const struct look *look, const char *figure, double least);
+
 /*
  * Sets the subject of a finding about the limit of the look's row. That is the container which the
  * row is, or the one below it that has the limit almost to itself, going by the figure `use`.

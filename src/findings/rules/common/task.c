@@ -14,6 +14,21 @@ struct place task_exited_children(const struct look *look, struct place parent, 
 	return place_number(children, "cpu.pct") >= pct / 2 ? children : NO_PLACE;
 }
 
+struct place task_ancestor_with(const struct look *look, struct place task, const char *kind)
+{
+	/* A recording can claim that a process is its own ancestor. */
+	enum { GENERATIONS = 32 };
+
+	if (!look_finding(look, kind, NO_PLACE))
+		return NO_PLACE;
+	for (int i = 0; i < GENERATIONS && task.slot != NONE; i++) {
+		if (look_finding(look, kind, task))
+			return task;
+		task = look_find(look, "task", NULL, place_number(task, "ppid"));
+	}
+	return NO_PLACE;
+}
+
 void task_say_if_hidden(struct look *look)
 {
 	if (look_find(look, "task", NULL, 1).slot == NONE)

@@ -6,6 +6,8 @@
 
 /* The row of `exited` for the parent's children of one name, if they used half of `pct`. */
 struct place task_exited_children(const struct look *look, struct place parent, double pct);
+/* The nearest of a process and its ancestors that has a finding of that kind, or no row. */
+struct place task_ancestor_with(const struct look *look, struct place task, const char *kind);
 /* A blind spot: processes that /proc hides, as under hidepid. */
 void task_say_if_hidden(struct look *look);
 

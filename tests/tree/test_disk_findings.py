@@ -1,0 +1,100 @@
+"""disk-saturated without a long queue: a slow disk, held writers, and a cgroup's I/O limit."""
+
+import random
+
+import pytest
+
+from cgtrees import V1, V2, blkio
+from incidents import disk, listed, usual_thresholds_fixture  # noqa: F401
+from trees import KIB, MIB, history, meminfo, process, stat
+
+
+def found(directory, make):
+    rows = listed(directory, [make(n) for n in range(1, 5)])[-1].values()
+    return [(row["subject"], row["severity"], row["summary"]) for row in rows]
+
+
+@pytest.mark.parametrize("requests, util, severity", [
+    (11, 100, None), (10, 100, "warning"), (1, 100, "critical"), (5, 50, None)])
+def test_a_slow_disk_with_a_short_queue(tmp_path, requests, util, severity):
+    assert found(tmp_path, disk(1, util=util, requests=requests)) == (
+        [("disk.sda", severity, f"sda is slow: a request takes {1000 // requests} ms, with only "
+          "1.0 queued; rsync (60) writes 7.0M/s")] if severity else [])
+
+
+def test_who_is_blocked(tmp_path):
+    [(_, _, summary)] = found(tmp_path, lambda n: disk(8)(n) | stat()
+                              | process(60, "rsync", state="D", written=7 * MIB * n)
+                              | process(70, "postgres", state="D")
+                              | process(71, "jbd2/sda1-8", state="D", threads=9, flags=0x200000))
+    assert summary.endswith("rsync (60) writes 7.0M/s; postgres (70) is blocked")
+
+
+@pytest.mark.parametrize("dirty, others, severity", [
+    (54, "D", None), (60, "S", "notice"), (60, "D", "warning")])
+def test_writers_held_for_writeback(tmp_path, dirty, others, severity):
+    def make(n):
+        return (disk(2)(n) | stat() | process(70, "postgres", state=others)
+                | meminfo(MemTotal=1000 * KIB, MemAvailable=800 * KIB, Dirty=dirty * KIB,
+                          Writeback=20 * KIB)
+                | {"proc/vmstat": f"nr_dirty_threshold {100 * MIB // 4096}\npgmajfault 0\n"})
+
+    assert found(tmp_path, make) == (
+        [("disk.sda", severity, "writers are held until sda catches up: 80.0M waits to be written, "
+          "at 8.0M/s; rsync (60) writes 7.0M/s" + "; postgres (70) is blocked" * (others == "D"))]
+        if severity else [])
+
+
+def limited(layout, devices):
+    """`devices` maps "8:0" to four limits (None for none) and four counts: of bytes read and
+    written, and of reads and writes."""
+    files = layout.host() | layout.cgroup(
+        "/backup", io={name: counts[:2] for name, (_, counts) in devices.items()})
+
+    def lines(*keys, part):
+        return "".join(f"{name} " + " ".join(f"{key}={'max' if value is None else value}"
+                                             for key, value in zip(keys, device[part])) + "\n"
+                       for name, device in devices.items())
+
+    if layout == V2:
+        return files | {
+            "sys/fs/cgroup/backup/io.max": lines("rbps", "wbps", "riops", "wiops", part=0),
+            "sys/fs/cgroup/backup/io.stat": lines("rbytes", "wbytes", "rios", "wios", part=1)}
+    base = "sys/fs/cgroup/blkio/backup/blkio.throttle"
+    for kind, word in enumerate(["read_bps", "write_bps", "read_iops", "write_iops"]):
+        files[f"{base}.{word}_device"] = "".join(
+            f"{name} {limits[kind]}\n" for name, (limits, _) in devices.items() if limits[kind])
+    for start, word in (0, "io_service_bytes"), (2, "io_serviced"):
+        files[f"{base}.{word}"] = blkio(
+            {name: counts[start:start + 2] for name, (_, counts) in devices.items()})
+    return files
+
+
+@pytest.mark.parametrize("layout", [V1, V2], ids=str)
+@pytest.mark.parametrize("writes, held", [(89, False), (100, True)])
+def test_a_cgroup_at_its_limit(tmp_path, layout, writes, held):
+    """The disk that it reads has no limit."""
+    assert found(tmp_path, lambda n: limited(layout, {
+        "8:0": ([None] * 4, (90 * MIB * n, 0, 900 * n, 0)),
+        "8:16": ((None, 2 * MIB, None, 100), (0, MIB * n, 0, writes * n))})) == (
+        [("cgroup./backup", "warning",
+          "backup is held to its I/O limit: writing 2.0M/s, 100 writes/s")] if held else [])
+
+
+@pytest.mark.parametrize("layout", [V1, V2], ids=str)
+@pytest.mark.parametrize("seed", range(4))
+def test_the_share_is_of_the_tightest_limit_on_any_device(tmp_path, layout, seed):
+    draw = random.Random(seed)
+    paces = {f"8:{16 * i}": ([draw.choice([None, draw.randrange(1, 10**6)]) for _ in range(4)],
+                             [draw.randrange(1, 10**6) for _ in range(4)]) for i in range(3)}
+    samples = [limited(layout, {name: (limits, [pace * n for pace in counts])
+                                for name, (limits, counts) in paces.items()}) for n in (1, 2)]
+    shares = [100 * count / limit for limits, counts in paces.values()
+              for limit, count in zip(limits, counts) if limit]
+    assert history(tmp_path, "cgroup", "/backup", "io.limit.pct", *samples) == [
+        pytest.approx(max(shares), abs=0.01)]
+
+
+def test_without_a_limit_the_share_is_missing(tmp_path):
+    samples = [limited(V2, {"8:0": ([None] * 4, [n] * 4)}) for n in (1, 2)]
+    assert history(tmp_path, "cgroup", "/backup", "io.limit.pct", *samples) == [None]

@@ -66,6 +66,7 @@ DRILLTOP_READER([nic], [procfs], [net], [PKG_CHECK_MODULES([MNL], [libmnl])])
 DRILLTOP_READER([uring], [], [uring scrape])
 DRILLTOP_READER([exited], [procfs])
 DRILLTOP_READER([trace], [procfs])
+DRILLTOP_READER([log], [procfs])
 DRILLTOP_READERS_END
 
 dnl For libdrilltop. GCC's partial link of LTO objects yields more LTO, whose symbols cannot be hidden.

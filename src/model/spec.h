@@ -9,8 +9,10 @@
 
 #include "base/util.h"
 
-/* The pane that the tables of all plugins share. */
-enum { PANE_PLUGINS = 9 };
+enum {
+	PANE_PLUGINS = 9,   /* the tables of all plugins share it */
+	PANE_OVERVIEW = 10, /* the group of the key 0, which is the tenth */
+};
 
 enum {
 	TABLE_TASKS = TABLE_PROCESSES | TABLE_THREADS,

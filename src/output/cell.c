@@ -32,12 +32,13 @@ static char scale_of(const struct table_def *table, const struct field *field)
 	return table->command ? scales.tasks : '\0';
 }
 
-bool cell_is_start(const struct table_def *table, const struct selector *selector)
+bool cell_is_moment(const struct table_def *table, const struct selector *selector)
 {
 	const struct field_spec *spec = &selector->field->spec;
 
-	return spec->unit == UNIT_NS && !selector_is_signed(selector) && table->command &&
-	       !strcmp(spec->name, "start");
+	if (spec->unit != UNIT_NS || selector_is_signed(selector))
+		return false;
+	return spec->flags & FIELD_MOMENT || (table->command && !strcmp(spec->name, "start"));
 }
 
 static void put_start(struct buf *out, struct moment now, double after_boot)
@@ -71,7 +72,7 @@ void cell_put_value(struct buf *out, const struct table *table, uint32_t slot,
 		cell_put_at_least(out, selector, least);
 	else if (selector_is_histogram(selector))
 		buckets_put_cell(out, table, slot, selector);
-	else if (!blank && cell_is_start(table->def, selector))
+	else if (!blank && cell_is_moment(table->def, selector))
 		put_start(out, table->store->now, value_number(value));
 	else if (!blank && scale_of(table->def, selector->field))
 		units_put_bytes_in(out, units_put_sign(out, selector, value_number(value)),

@@ -24,7 +24,7 @@ void cell_put_at_least(struct buf *out, const struct selector *selector, double 
 /* Whether the text follows from the value alone, whatever else the row holds. */
 bool cell_is_of_value(const struct table_def *table, const struct selector *selector);
 /* Whether it is stored as a time after boot, and shown as a time of day. */
-bool cell_is_start(const struct table_def *table, const struct selector *selector);
+bool cell_is_moment(const struct table_def *table, const struct selector *selector);
 /* The lines that lead to a row of a tree. */
 void cell_put_branch(struct buf *out, const struct branch *branch, bool unicode);
 /* Whether a tree's lines go in this column. */

@@ -34,14 +34,21 @@ static bool is_page(const struct tab *tab)
 	return tab->table && !tab->table->def->key;
 }
 
+static bool is_computed(const struct tab *tab)
+{
+	return tab->table && tab->table->def->computed;
+}
+
 static bool comes_after(const struct tab *one, const struct tab *other)
 {
 	if (one->digit != other->digit)
 		return one->digit > other->digit;
-	return is_page(one) && !is_page(other);
+	if (is_page(one) != is_page(other))
+		return is_page(one);
+	return one->table && !is_computed(one) && is_computed(other);
 }
 
-/* Tabs go by their digits. In a group, pages come last, and the rest as they were added. */
+/* Tabs go by their digits, and then as they were added, but findings early and pages last. */
 static void add_tab(struct workspace *workspace, struct tab tab)
 {
 	size_t at = workspace->tabs.count;
@@ -56,6 +63,8 @@ static int digit_of(const struct table_def *table)
 {
 	if (table->spec.pane >= 1 && table->spec.pane <= 9)
 		return (int)table->spec.pane;
+	if (table->spec.pane == PANE_OVERVIEW)
+		return 0;
 	/* What is wrong, and the machine's own page, go with the overview. */
 	return table->key && !table->computed ? NO_DIGIT : 0;
 }

@@ -64,8 +64,8 @@ def test_header_counts_tasks_in_odd_states(tmp_path, columns, counts):
 
 def test_a_digit_goes_round_its_group(tmp_path):
     with on_office(tmp_path) as term:
-        for tabs in (r"\[0 Overview\] Findings System 1", r"0 Overview \[Findings\] System 1",
-                     r"0 Overview Findings \[System\] 1", r"\[0 Overview\] Findings"):
+        for tabs in (r"\[0 Overview\] Findings Log System 1", r"0 Overview \[Findings\] Log",
+                     r"Findings \[Log\] System", r"Log \[System\] 1", r"\[0 Overview\] Findings"):
             term.keys("0")
             term.see(tabs)
         term.click(*term.screen().find("Findings"))

@@ -23,7 +23,7 @@ from trees import machine, process, series
 CLEAR = b"\033[H\033[2J"
 
 VIEWS = {"list": "", "tree": "t", "split": "|", "page": "\r", "family": "\r\tv",
-         "system": "000", "overview": "0\033OC", "finder": ":e", "help": "?",
+         "system": "0000", "overview": "0\033OC", "finder": ":e", "help": "?",
          "graph": "g", "chooser": "f", "menu": "u", "prompt": "\\rss > 日本\r", "message": "x"}
 
 

@@ -265,6 +265,8 @@ class Sandbox:
             self.dir.chmod(0o1777)
             self._start()
             self.run("mount", "-t", "sysfs", "sysfs", "/sys")
+            # The kernel's log tells of everything else on this machine.
+            self.run("sh", "-c", "[ ! -e /dev/kmsg ] || mount --bind /dev/null /dev/kmsg")
             self._cleanup = self._cleanup.pop_all()
 
     def _start(self):

@@ -71,7 +71,7 @@ static struct value add_up_changes(struct adder *adder, const struct comparison 
 /* Such a field tells of the row at the top of the branch, as its PID does. */
 static bool is_own(const struct adder *adder, const struct selector *figure)
 {
-	return figure->field->spec.unit == UNIT_NONE || cell_is_start(adder->table, figure);
+	return figure->field->spec.unit == UNIT_NONE || cell_is_moment(adder->table, figure);
 }
 
 enum ink folded_show(struct adder *adder, const struct row_list *list, const struct table *table,

@@ -48,7 +48,7 @@ void history_follow_sort(const struct pane *pane, struct columns *columns)
 	struct columns usual = { 0 };
 	struct error ignored;
 
-	if (!field_is_amount(by->field) || cell_is_start(table, by) || is_usual_sort(table, by))
+	if (!field_is_amount(by->field) || cell_is_moment(table, by) || is_usual_sort(table, by))
 		return;
 	if (columns_find(columns, &figure, STYLE_HISTORY) == NONE &&
 	    columns_parse(&usual, table, NULL, &ignored))

@@ -73,7 +73,7 @@ static bool is_stamped(const struct table *table, const struct selector *figure)
 			return false;
 	}
 	/* A start gains its date once it is a day old. */
-	return !selector_moves_alone(figure) && !cell_is_start(table->def, figure);
+	return !selector_moves_alone(figure) && !cell_is_moment(table->def, figure);
 }
 
 /* Moves a row's texts to `place`, from there or further down; or starts them there. */

@@ -38,8 +38,9 @@ struct look {
 	struct place culprit;
 	const struct finding *cause; /* from look_finding(), if this is only an effect of that */
 	const char *cgroup;          /* its path, for look_found_below() in the next frame */
-	int64_t lasted; /* if the judge knows that it has held for longer than this interval */
-	bool undated;   /* it happened before the first frame */
+	int64_t lasted;   /* if the judge knows that it has held for longer than this interval */
+	bool undated;     /* it happened before the first frame */
+	int64_t happened; /* with `undated`: the wall time, if that is known */
 	struct buf now, then; /* the sentence in the present tense, and in the past */
 
 	struct buf advice;      /* see look_advise() */

@@ -27,6 +27,7 @@ struct trigger {
 	/* May be NULL. If it returns false, no row is judged in this frame. */
 	bool (*applies)(const struct look *look);
 
+	bool event;          /* as the rule's `event`, where that holds for this trigger alone */
 	bool partial;        /* the judge adds up rows, so it gets any with a figure above 0 */
 	bool busy_rows_only; /* the table is costly, so findings ask for it only at REACH_BUSY */
 	bool optional;       /* without this figure, the kind still counts as checked */

@@ -125,10 +125,17 @@ void finding_put_time(struct buf *out, const struct finding *finding, bool dated
 
 	if (finding->since == TIME_UNKNOWN)
 		return;
+	/* An event from before the watching has a time, which may be on another day, but no length.
+	 */
+	bool earlier = finding->duration == TIME_UNKNOWN;
+
 	units_put_local_time(&since, finding->since, dated);
-	units_put_local_time(&until, finding->until, finding->duration >= HALF_A_DAY);
-	buf_printf(out, _((finding->under_way ? under_way : seen)[finding->state]), since.data,
-		   until.data);
+	units_put_local_time(&until, finding->until, earlier || finding->duration >= HALF_A_DAY);
+	if (earlier)
+		buf_printf(out, _("last at %s"), until.data);
+	else
+		buf_printf(out, _((finding->under_way ? under_way : seen)[finding->state]),
+			   since.data, until.data);
 	buf_free(&since);
 	buf_free(&until);
 }

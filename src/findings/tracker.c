@@ -23,6 +23,11 @@ static char *copy_text(const char *text)
 	return text ? mem_string(text) : NULL;
 }
 
+static bool is_event(const struct bound_trigger *bound)
+{
+	return bound->rule->event || bound->trigger->event;
+}
+
 static void own_texts(struct episode *episode)
 {
 	struct finding *finding = &episode->finding;
@@ -163,23 +168,26 @@ static bool is_under_way(const struct look *look)
 {
 	const struct tracker *tracker = look->tracker;
 
-	if (look->rule->event)
+	if (is_event(tracker->bound))
 		return look->undated;
 	return tracker->watched - span_of(look) < GLANCE &&
 	       look->row.table->rows[look->row.slot].birth != BORN_FROM_ZERO;
 }
 
+/* What is seen as it happens does not continue one of these. */
+static bool is_earlier_event(const struct episode *episode)
+{
+	return is_event(episode->bound) && episode->finding.under_way;
+}
+
 static struct episode *episode_for(const struct look *look)
 {
 	struct tracker *tracker = look->tracker;
-	const struct rule *rule = look->rule;
 	char *key = place_finding_key(look->subject, look->rule->kind);
 	uint32_t index = map_get(&tracker->index_of, map_text_key(key));
 	int64_t span = span_of(look);
 
-	/* What has a date does not continue what has none. */
-	if (index != NONE && rule->event && tracker->open.at[index].finding.since == TIME_UNKNOWN &&
-	    tracker->wall != TIME_UNKNOWN && !look->undated) {
+	if (index != NONE && is_earlier_event(&tracker->open.at[index]) && !look->undated) {
 		drop(tracker, index);
 	} else if (index != NONE) {
 		free(key);
@@ -189,7 +197,9 @@ static struct episode *episode_for(const struct look *look)
 				   .key = key,
 				   .under_way = is_under_way(look) };
 
-	finding.since = look->undated || tracker->wall < span ? TIME_UNKNOWN : tracker->wall - span;
+	finding.since = tracker->wall < span ? TIME_UNKNOWN : tracker->wall - span;
+	if (look->undated)
+		finding.since = look->happened;
 	return add(tracker, (struct episode){ finding, .began = tracker->clock - span,
 					      .cgroup = copy_text(look->cgroup) });
 }
@@ -220,15 +230,15 @@ static void set_evidence(struct evidence *evidence, const struct look *look,
 static void record(const struct look *look)
 {
 	struct tracker *tracker = look->tracker;
-	const struct rule *rule = look->rule;
+	bool event = is_event(tracker->bound);
 	/* Taken first, since a new episode may move the others. */
 	uint64_t cause = look->cause ? look->cause->id : 0;
 	struct episode *episode = episode_for(look);
 	struct finding *finding = &episode->finding;
 	double weight = look->value / MAX(threshold_of(tracker->book, tracker->bound), 1e-3);
 
-	/* Another trigger of its rule has found it already. */
-	if (episode->found_in == tracker->frames)
+	/* It has been found in this frame already. But one trigger's events add up. */
+	if (episode->found_in == tracker->frames && !(event && episode->bound == tracker->bound))
 		return;
 	episode->found_in = tracker->frames;
 	episode->bound = tracker->bound;
@@ -242,12 +252,12 @@ static void record(const struct look *look)
 	finding->subject = place_dotted_name(look->subject);
 	finding->cause = cause;
 	finding->severity = MAX(finding->severity, look->severity);
-	finding->state = rule->event ? STATE_ENDED : STATE_ONGOING;
-	finding->until = look->undated ? TIME_UNKNOWN : tracker->wall;
+	finding->state = event ? STATE_ENDED : STATE_ONGOING;
+	finding->until = look->undated ? look->happened : tracker->wall;
 	finding->duration = look->undated ? TIME_UNKNOWN : tracker->clock - episode->began;
 	set_evidence(&finding->latest, look, &look->now, weight);
 	/* The baseline of a run cannot be gone back to. */
-	if (weight > finding->worst.weight || rule->event)
+	if (weight > finding->worst.weight || event)
 		set_evidence(&finding->worst, look, &look->then,
 			     look->store->interval ? weight : 0);
 }
@@ -270,6 +280,7 @@ static void begin_look(struct look *look, const struct bound_trigger *bound, str
 	look->cgroup = NULL;
 	look->lasted = 0;
 	look->undated = false;
+	look->happened = TIME_UNKNOWN;
 	look_start_over(look);
 }
 
@@ -382,7 +393,7 @@ static bool is_nearly(int64_t time, int64_t wanted)
 static bool settle(const struct tracker *tracker, struct episode *episode)
 {
 	const struct thresholds *thresholds = tracker->book->options.thresholds;
-	bool event = episode->bound->rule->event, found = episode->found_in == tracker->frames;
+	bool event = is_event(episode->bound), found = episode->found_in == tracker->frames;
 
 	episode->finding.confirmed |=
 		event || (found && episode->heat &&
@@ -456,7 +467,7 @@ void tracker_step(struct tracker *tracker, const struct rulebook *book, const st
 		apply_trigger(&look, &book->triggers.at[i]);
 	for (uint32_t i = 0; i < tracker->open.count; i++)
 		if (tracker->open.at[i].found_in != tracker->frames &&
-		    !tracker->open.at[i].bound->rule->event)
+		    !is_event(tracker->open.at[i].bound))
 			cool(&look, i, step);
 	for (uint32_t i = (uint32_t)tracker->open.count; i-- > 0;)
 		if (!settle(tracker, &tracker->open.at[i]))

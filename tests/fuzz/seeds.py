@@ -18,6 +18,7 @@ import streams
 from cgtrees import HYBRID_SPLIT, V1, V2, blkio, bundle, busy, id_of, network, podman_list
 from counter_trees import holder as block_holder, sound
 from endpoints import relay
+from memory_trees import arcstats, vmstat, zram
 from nic_drivers import DRIVERS, ethtool
 from nic_trees import classes, counted, in_use, qstats, root_qdisc
 from program import ROOT, run
@@ -49,6 +50,8 @@ def procfs(n):
     return machine(n) | limits(812, {
         "open files": 1024, "address space": None, "processes": 500, "locked memory": 65536,
         "core file size": 0, "stack size": 8388608, "cpu time": None}) | {
+        **vmstat(pswpin=n, allocstall_dma=n, nr_page_table_pages=5), **zram(0, 4096, 100),
+        **arcstats(size=900, c_min=9, hdr_size=1, dbuf_size=1, dnode_size=1, bonus_size=1),
         "proc/812/oom_score": "668\n", "proc/812/ioprio": "16390\n", "proc/812/exe": "/bin/x",
         "proc/net/softnet_stat": data("softnet_stat-6.12.txt")[0],
         "proc/schedstat": f"version 15\ntimestamp 1\ncpu0 0 0 {n} 4 5 6 7 8 9\n",

@@ -38,6 +38,7 @@ class Figures:
     refault_anon: int = 0
     swap: int = 0
     limit: int | None = None
+    high: int | None = None
     kills: int = 0
     io: dict = field(default_factory=dict)  # {"8:0": (bytes read, bytes written)}
     pids: int = 0
@@ -97,7 +98,7 @@ def v2_files(f):
         "cpuset": {"cpuset.cpus.effective": f"{f.cpus}\n"},
         "memory": {
             "memory.current": f"{f.usage}\n", "memory.max": f"{f.limit or 'max'}\n",
-            "memory.swap.current": f"{f.swap}\n",
+            "memory.swap.current": f"{f.swap}\n", "memory.high": f"{f.high or 'max'}\n",
             "memory.stat": keyed(anon=f.anon, file=f.cache, shmem=f.shmem, file_mapped=3,
                                  inactive_anon=5, inactive_file=f.inactive, active_file=7,
                                  workingset_refault_anon=f.refault_anon,
@@ -235,8 +236,9 @@ def busy(n):
     return dict(cpu=450 * MS * t, periods=10 * t, throttled=4 * t, held=1300 * MS * t,
                 quota=50000, cpus="0-2,5", usage=400 * MIB, inactive=144 * MIB, cache=200 * MIB,
                 anon=190 * MIB, shmem=6 * MIB, refault_file=700 * t, refault_anon=30 * t,
-                swap=9 * MIB, limit=GIB, kills=2 * t, io={"8:0": (4096 * t, 126976 * t)}, pids=7,
-                pids_limit=200, psi_cpu=90 * MS * t, psi_memory=5 * MS * t, psi_io=SECOND // 4 * t)
+                swap=9 * MIB, limit=GIB, high=900 * MIB, kills=2 * t,
+                io={"8:0": (4096 * t, 126976 * t)}, pids=7, pids_limit=200,
+                psi_cpu=90 * MS * t, psi_memory=5 * MS * t, psi_io=SECOND // 4 * t)
 
 
 def tables(directory, table, fields, *samples, key=None):

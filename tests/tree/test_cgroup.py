@@ -27,15 +27,16 @@ EXPECTED = {
     "io.read": 4096 * N, "io.write": 126976 * N, "io.read:rate": 4096, "io.write:rate": 126976,
     "io.layers.read": 4096 * N, "io.layers.write": 126976 * N, "io.layers": 131072 * N,
     "pids": 7, "pids.limit": 200, "pids.limit.own": 200, "cpu.limit.own": 0.5,
-    "mem.limit.own": GIB, "mem.ceiling.own": GIB, "mem.own.pct": 25,
+    "mem.limit.own": GIB, "mem.ceiling.own": GIB, "mem.own.pct": 25, "mem.limit.high": 900 * MIB,
     "psi.cpu.time": 90 * MS * N, "psi.mem.time": 5 * MS * N, "psi.io.time": 250 * MS * N,
     "psi.cpu.pct": 9, "psi.mem.pct": 0.5, "psi.io.pct": 25,
 }
 
 
 def expected(layout):
-    """v1 has no pressure."""
-    return {name: None if name.startswith("psi.") and layout.v2 is None else value
+    """v1 has no pressure, and no memory.high."""
+    lacking = ("psi.",) * (layout.v2 is None) + ("mem.limit.high",) * ("memory" in layout.v1)
+    return {name: None if name.startswith(lacking) else value
             for name, value in EXPECTED.items()}
 
 
@@ -174,7 +175,7 @@ def test_names_and_parents(tmp_path):
 ])
 def test_a_cgroup_in_one_hierarchy_has_its_figures_alone(tmp_path, mount, kept):
     wanted = {name: value if name.startswith(tuple(kept)) else None
-              for name, value in EXPECTED.items()}
+              for name, value in expected(V1_APART).items()}
     check(tmp_path, wanted, *(one(V1_APART, only=[mount], **busy(n))
                               | V1_APART.cgroup("/", **busy(7 * n)) for n in (0, 1)))
 

@@ -19,7 +19,7 @@ FIELDS = "all,cpu.throttled:rate,mem.refaults:rate,mem.oom_kills:rate,io.read:ra
 THROTTLE = ["cpu.periods", "cpu.throttled*"]
 USAGE = ["mem.usage", "mem.used", "mem.*pct"]
 MEMORY = ["mem.used", "mem.*pct", "mem.cache", "mem.anon", "mem.shmem", "mem.refaults*"]
-LIMIT = ["mem.limit*", "mem.ceiling*", "mem.*pct"]
+LIMIT = ["mem.limit", "mem.limit.own", "mem.ceiling*", "mem.*pct"]
 BOTH = {"pids.current": ["pids"], "pids.max": ["pids.limit*"], "cgroup.procs": []}
 # The fields that go with each file.
 OWNED = {
@@ -27,6 +27,7 @@ OWNED = {
         "cpu.stat": ["cpu.time", "cpu.pct", *THROTTLE], "cpu.max": ["cpu.limit*"],
         "cpuset.cpus.effective": ["cpu.allowed"], "memory.current": USAGE, "memory.stat": MEMORY,
         "memory.max": LIMIT, "memory.swap.current": ["mem.swap"], "io.stat": ["io.*"],
+        "memory.high": ["mem.limit.high"],
         "memory.events": ["mem.oom_kills*"], "cpu.pressure": ["psi.cpu.*"],
         "memory.pressure": ["psi.mem.*"], "io.pressure": ["psi.io.*"], "dev": ["net.*"]},
     V1: BOTH | {
@@ -39,7 +40,7 @@ OWNED = {
 }
 FILES = [(layout, name) for layout in OWNED for name in OWNED[layout]]
 # What is left of a lone value is a value too, and is taken even without its line end.
-LONE_VALUES = re.compile(r"\.(max|current|usage)$|_us$|_in_bytes$|^cpuset\.")
+LONE_VALUES = re.compile(r"\.(max|high|current|usage)$|_us$|_in_bytes$|^cpuset\.")
 
 
 def writes(content):

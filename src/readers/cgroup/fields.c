@@ -78,6 +78,11 @@ static const struct field_spec memory_limit_fields[] = {
 		N_("mem.used as a share of mem.ceiling.own, as in docker stats")),
 };
 
+static const struct field_spec memory_high_fields[] = {
+	GAUGE("mem.limit.high", "HIGH", UNIT_BYTES,
+	      N_("The memory.high that is set on it, above which it is slowed down")),
+};
+
 static const struct field_spec kill_fields[] = {
 	COUNTER("mem.oom_kills", "OOM", UNIT_COUNT, N_("Its processes killed for want of memory"),
 		.flags = FIELD_ALARM, .most = MOST_THREADS),
@@ -161,6 +166,7 @@ static const struct group_spec groups[FIGURE_GROUPS] = {
 	[FIGURES_PSI_CPU] = GROUP(NULL, "psi.cpu", cpu_pressure_fields, NULL),
 	[FIGURES_PSI_MEM] = GROUP(NULL, "psi.mem", memory_pressure_fields, NULL),
 	[FIGURES_PSI_IO] = GROUP(NULL, "psi.io", io_pressure_fields, NULL),
+	[FIGURES_MEM_HIGH] = GROUP(NULL, "mem.high", memory_high_fields, NULL),
 };
 
 struct group_spec figures_spec(const char *table, enum figure_group group)

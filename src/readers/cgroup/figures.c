@@ -260,6 +260,8 @@ int figures_read(struct figures *figures, struct node *node, enum figure_group g
 	case FIGURES_MEM_LIMIT:
 		return read_number(figures, node, files_choose(files, V1_MEM_LIMIT, V2_MEM_LIMIT),
 				   values);
+	case FIGURES_MEM_HIGH:
+		return read_number(figures, node, V2_MEM_HIGH, values);
 	case FIGURES_KILLS:
 		return read_kills(figures, node, values);
 	case FIGURES_IO:

@@ -38,6 +38,7 @@ static const struct {
 	[V2_MEM_USAGE] = { CONTROLLER_V2, "memory.current" },
 	[V2_MEM_STAT] = { CONTROLLER_V2, "memory.stat" },
 	[V2_MEM_LIMIT] = { CONTROLLER_V2, "memory.max" },
+	[V2_MEM_HIGH] = { CONTROLLER_V2, "memory.high" },
 	[V2_MEM_EVENTS] = { CONTROLLER_V2, "memory.events" },
 	[V2_SWAP] = { CONTROLLER_V2, "memory.swap.current" },
 	[V2_IO_STAT] = { CONTROLLER_V2, "io.stat" },

@@ -32,6 +32,7 @@ enum cgroup_file {
 	V2_MEM_USAGE,
 	V2_MEM_STAT,
 	V2_MEM_LIMIT,
+	V2_MEM_HIGH,
 	V2_MEM_EVENTS,
 	V2_SWAP,
 	V2_IO_STAT,

@@ -24,6 +24,7 @@ const struct outline cgroup_outline[] = {
 	ITEM(N_("With all cache"), "mem.usage"),
 	ITEM(N_("  private"), "mem.anon"),
 	ITEM(N_("  page cache"), "mem.cache"),
+	ITEM(N_("Slowed above"), "mem.limit.high", .if_any = true),
 	ITEM(N_("Shared memory"), "mem.shmem", .if_any = true),
 	ITEM(N_("Swapped out"), "mem.swap", .if_any = true),
 	ITEM(N_("Pages reread"), "mem.refaults"),

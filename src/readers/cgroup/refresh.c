@@ -301,6 +301,15 @@ static uint32_t fixed_groups(const struct cgroups *cgroups, const struct node *n
 		       : 0;
 }
 
+static bool has_waited_for_memory(const struct visit *visit)
+{
+	const struct group_ref *pressure =
+		&visit->cgroups->sides[OF_CGROUP].figures[FIGURES_PSI_MEM];
+
+	return table_change(pressure->table, visit->node->slots[OF_CGROUP],
+			    pressure->first_field) != NULL;
+}
+
 /* The groups that seldom change, though the cgroup is at work, wait for their turn. */
 static uint32_t resting_groups(const struct visit *visit)
 {
@@ -310,6 +319,8 @@ static uint32_t resting_groups(const struct visit *visit)
 
 	if (node->past.quiet & BIT(FIGURES_IO))
 		resting |= BIT(FIGURES_IO_LIMIT);
+	if (!has_waited_for_memory(visit))
+		resting |= BIT(FIGURES_MEM_HIGH);
 	return shown_or_new ? 0 : resting & ~visit->watched;
 }
 

@@ -5,8 +5,10 @@ libcore_a_SOURCES += \
 	src/readers/host/disk.c \
 	src/readers/host/irq.c \
 	src/readers/host/irq_lines.c src/readers/host/irq_lines.h \
+	src/readers/host/memory.c \
 	src/readers/host/net.c \
 	src/readers/host/outline.c \
+	src/readers/host/pools.c \
 	src/readers/host/procfs.c src/readers/host/procfs.h \
 	src/readers/host/schedstat.c \
 	src/readers/host/slab.c \

@@ -31,6 +31,8 @@ struct procfs_part {
 extern const struct procfs_part procfs_system, procfs_cpu, procfs_task, procfs_thread, procfs_net,
 	procfs_disk, procfs_irq, procfs_softnet, procfs_slab, procfs_schedstat, procfs_stalls;
 
+extern const struct procfs_part procfs_memory, procfs_pools;
+
 /* A size that is stored as the kernel gives it, in KiB. */
 #define KIB(name, heading, help) GAUGE(name, heading, UNIT_BYTES, help, .scale = 1024)
 

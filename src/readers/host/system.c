@@ -31,70 +31,6 @@ static const struct field_spec load_fields[] = {
 	LOAD("load.15m", "LOAD15", N_("Load average over 15 minutes")),
 };
 
-enum {
-	MEM_TOTAL,
-	MEM_FREE,
-	MEM_AVAILABLE,
-	MEM_CACHED,
-	MEM_BUFFERS,
-	MEM_SHMEM,
-	MEM_DIRTY,
-	MEM_SLAB,
-	MEM_ANON,
-	MEM_PAGE_TABLES,
-	MEM_HUGE,
-	SWAP_TOTAL,
-	SWAP_FREE,
-	MEM_STORED,
-};
-
-static const struct field_spec memory_fields[] = {
-	[MEM_TOTAL] = KIB("mem.total", "TOTAL", N_("Usable memory")),
-	[MEM_FREE] = KIB("mem.free", "FREE", N_("Memory that holds nothing, not even cache")),
-	[MEM_AVAILABLE] = KIB("mem.available", "AVAIL",
-			      N_("Memory that programs could take without swapping")),
-	[MEM_CACHED] = KIB("mem.cached", "CACHED", N_("The page cache, shared memory included")),
-	[MEM_BUFFERS] = KIB("mem.buffers", "BUFFERS", N_("The cache of block devices")),
-	[MEM_SHMEM] = KIB("mem.shmem", "SHMEM", N_("Shared memory and tmpfs")),
-	[MEM_DIRTY] = KIB("mem.dirty", "DIRTY", N_("Cache that is waiting to be written")),
-	[MEM_SLAB] = KIB("mem.kmalloc.total", "SLAB", N_("Memory held by the slab allocator")),
-	[MEM_ANON] = KIB("mem.anon", "ANON", N_("Programs' own memory, which no file backs")),
-	[MEM_PAGE_TABLES] = KIB("mem.pagetables", "PGTABLES", N_("Memory held by page tables")),
-	[MEM_HUGE] =
-		KIB("mem.huge.total", "HUGE", N_("Memory set aside as huge pages, used or not")),
-	[SWAP_TOTAL] = KIB("swap.total", "SWAP", N_("Swap space")),
-	[SWAP_FREE] = KIB("swap.free", "SWFREE", N_("Unused swap space")),
-	DERIVED("mem.used", "USED", UNIT_BYTES, "mem.total - mem.available",
-		N_("Total less available memory")),
-	DERIVED("mem.pct", "MEM%", UNIT_PCT, "100 * (mem.total - mem.available) / mem.total",
-		N_("Used memory, as a share of the total")),
-	DERIVED("swap.used", "SWUSED", UNIT_BYTES, "swap.total - swap.free",
-		N_("Swap space in use")),
-};
-
-static const struct procfs_label memory_labels[] = {
-	{ "MemTotal:", MEM_TOTAL }, { "MemFree:", MEM_FREE },    { "MemAvailable:", MEM_AVAILABLE },
-	{ "Cached:", MEM_CACHED },  { "Buffers:", MEM_BUFFERS }, { "Shmem:", MEM_SHMEM },
-	{ "Dirty:", MEM_DIRTY },    { "Slab:", MEM_SLAB },       { "SwapTotal:", SWAP_TOTAL },
-	{ "SwapFree:", SWAP_FREE }, { "AnonPages:", MEM_ANON },  { "PageTables:", MEM_PAGE_TABLES },
-	{ "Hugetlb:", MEM_HUGE },
-};
-
-enum { MAJOR_FAULTS, OOM_KILLS };
-
-static const struct field_spec paging_fields[] = {
-	[MAJOR_FAULTS] = COUNTER("faults.major", "MAJFLT", UNIT_COUNT,
-				 N_("Page faults that waited for storage")),
-	[OOM_KILLS] = COUNTER("mem.oom_kills", "OOMKILLS", UNIT_COUNT,
-			      N_("Processes killed for lack of memory, in any cgroup"),
-			      .flags = FIELD_ALARM),
-};
-
-static const struct procfs_label paging_labels[] = {
-	{ "pgmajfault", MAJOR_FAULTS },
-	{ "oom_kill", OOM_KILLS },
-};
-
 static const struct field_spec handle_fields[] = {
 	GAUGE("handles.total", "FILES", UNIT_COUNT, N_("Open files")),
 };
@@ -149,30 +85,6 @@ static bool parse_load(char *text, uint64_t *values)
 	       scan_fixed(&text, 2, &values[2]) && *text;
 }
 
-static void drop_if_above(uint64_t *part, uint64_t whole)
-{
-	if (*part > whole)
-		*part = MISSING;
-}
-
-/* lxcfs mixes a container's figures with the host's, and some of its differences go below zero. */
-static bool parse_memory(char *text, uint64_t *values)
-{
-	if (!procfs_parse_labels(text, memory_labels, COUNT_OF(memory_labels), values))
-		return false;
-	if (!values[MEM_TOTAL])
-		values[MEM_TOTAL] = MISSING;
-	for (int part = MEM_FREE; part <= MEM_HUGE; part++)
-		drop_if_above(&values[part], values[MEM_TOTAL]);
-	drop_if_above(&values[SWAP_FREE], values[SWAP_TOTAL]);
-	return true;
-}
-
-static bool parse_paging(char *text, uint64_t *values)
-{
-	return procfs_parse_labels(text, paging_labels, COUNT_OF(paging_labels), values);
-}
-
 static bool parse_handles(char *text, uint64_t *values)
 {
 	uint64_t allocated_and_free[2];
@@ -205,23 +117,25 @@ static bool parse_pressure(char *text, uint64_t *values)
 static const struct group_spec groups[] = {
 	GROUP("system", "uptime", uptime_fields, NULL),
 	GROUP("system", "load", load_fields, NULL),
-	GROUP("system", "memory", memory_fields, NULL),
 	GROUP("system", "handles", handle_fields, NULL),
 	GROUP("system", "psi.cpu", cpu_pressure_fields, NULL),
 	GROUP("system", "psi.mem", memory_pressure_fields, NULL),
 	GROUP("system", "psi.io", io_pressure_fields, NULL),
-	GROUP("system", "paging", paging_fields, NULL),
 };
+
+enum { MOST_VALUES = COUNT_OF(load_fields) }; /* that any of the groups stores */
 
 /* In the order of the groups. */
 static const struct {
 	const char *path;
 	bool (*parse)(char *text, uint64_t *values);
 } files[COUNT_OF(groups)] = {
-	{ "proc/uptime", parse_uptime },         { "proc/loadavg", parse_load },
-	{ "proc/meminfo", parse_memory },        { "proc/sys/fs/file-nr", parse_handles },
-	{ "proc/pressure/cpu", parse_pressure }, { "proc/pressure/memory", parse_pressure },
-	{ "proc/pressure/io", parse_pressure },  { "proc/vmstat", parse_paging },
+	{ "proc/uptime", parse_uptime },
+	{ "proc/loadavg", parse_load },
+	{ "proc/sys/fs/file-nr", parse_handles },
+	{ "proc/pressure/cpu", parse_pressure },
+	{ "proc/pressure/memory", parse_pressure },
+	{ "proc/pressure/io", parse_pressure },
 };
 
 static void system_sample(void *state, const struct sample *sample, const struct group_ref *handles,
@@ -231,7 +145,7 @@ static void system_sample(void *state, const struct sample *sample, const struct
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(files); i++) {
-		uint64_t values[MEM_STORED];
+		uint64_t values[MOST_VALUES];
 
 		if (!group_wanted(&handles[i], sample))
 			continue;

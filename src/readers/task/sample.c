@@ -23,6 +23,14 @@ static bool is_shown(const struct tasks *tasks, const struct process *process)
 	return process->shown_in == tasks_frame(tasks);
 }
 
+static uint32_t holder_groups(const struct tasks *tasks, uint32_t slot)
+{
+	enum holder_detail detail = holder_detail(&tasks->holders, slot);
+
+	return (detail ? BIT(TASK_STATUS) : 0) |
+	       (detail == HOLDER_STATUS_AND_PSS ? BIT(TASK_PSS) : 0);
+}
+
 /* The groups that the process's row is to have. */
 static uint32_t groups_wanted(struct tasks *tasks, const struct process *process)
 {
@@ -198,7 +206,8 @@ static void store_waiting(struct tasks *tasks)
 static void update(struct tasks *tasks, uint32_t slot)
 {
 	struct process *process = &tasks->processes.at[slot];
-	uint32_t wanted = groups_wanted(tasks, process), unwanted = process->held & ~wanted;
+	uint32_t wanted = groups_wanted(tasks, process) | holder_groups(tasks, slot),
+		 unwanted = process->held & ~wanted;
 
 	for (int i = 0; unwanted >> i; i++)
 		if (unwanted & BIT(i))
@@ -336,6 +345,7 @@ void tasks_take_sample(void *state, const struct sample *sample, const struct gr
 		sample->root->own_pids && (tasks->probing || clock_process(getpid(), &own_clock));
 	tasks->has_schedstat &= sample->root->real_proc;
 	read_demand(tasks);
+	holders_plan(&tasks->holders, sample);
 	machine_measure(tasks);
 	tickless_update_clocks(tasks);
 	tasks_find(tasks);
@@ -364,6 +374,7 @@ void tasks_close(void *state)
 	owners_free(tasks);
 	map_free(&tasks->thread_index);
 	map_free(&tasks->slot_of);
+	free(tasks->holders.at);
 	free(tasks->processes.at);
 	free(tasks->waiting.at);
 	locked_free(&tasks->locked);

@@ -12,6 +12,7 @@
  *	fields.c	the `task` table, and how each group is stored
  *	machine.c	what this machine is too small for, and so cannot be true
  *	details.c	what a process's page adds, with rlimits.c
+ *	holders.c	what more is read of whom while memory is short
  *	owners.c	users and their names
  *	threads.c	which threads are read, and the task counters that are sums over them
  *	thread_list.c	which threads a process has
@@ -26,6 +27,7 @@
 #include "model/freshness.h"
 #include "os/users.h"
 #include "readers/host/procfs.h"
+#include "readers/task/holders.h"
 #include "readers/task/iterator.h"
 #include "readers/task/locked.h"
 
@@ -120,6 +122,8 @@ struct tasks {
 	uint32_t catch_up;       /* how many more rows may get REACH_LATER for the first time */
 	ARRAY(uint32_t) waiting; /* the slots whose files are being read */
 	struct locked_reads locked;
+
+	struct holder_plan holders;
 
 	/* find.c */
 	bool must_list;

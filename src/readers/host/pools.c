@@ -1,0 +1,234 @@
+/*
+ * Memory that /proc/meminfo does not account for: zram's devices, and the ARC, which is the cache
+ * of ZFS. Most machines have neither, and are asked again only at the turn of model/freshness.h.
+ */
+#include <errno.h>
+#include <string.h>
+
+#include "base/scan.h"
+#include "model/freshness.h"
+#include "os/slow.h"
+#include "readers/host/procfs.h"
+
+#define DISKS "sys/block"
+#define ARC_STATS "proc/spl/kstat/zfs/arcstats"
+
+enum { ZRAM_USED, ZRAM_STORED, ZRAM_VALUES };
+
+static const struct field_spec zram_fields[] = {
+	[ZRAM_USED] =
+		GAUGE("mem.zram", "ZRAM", UNIT_BYTES, N_("Memory that all zram devices take")),
+	[ZRAM_STORED] = GAUGE("mem.zram.stored", "ZRAMDATA", UNIT_BYTES,
+			      N_("The size of zram's data before compression")),
+};
+
+enum { ARC_SIZE, ARC_LEAST, ARC_IN_SLAB, ARC_VALUES };
+
+static const struct field_spec arc_fields[] = {
+	[ARC_SIZE] = GAUGE("mem.arc", "ARC", UNIT_BYTES,
+			   N_("The cache of ZFS, which the kernel does not count as available")),
+	[ARC_LEAST] = GAUGE("mem.arc.min", "ARCMIN", UNIT_BYTES,
+			    N_("The size below which the ARC does not shrink")),
+	[ARC_IN_SLAB] = GAUGE("mem.arc.slab", "ARCSLAB", UNIT_BYTES,
+			      N_("The ARC's headers and dnodes, which are among the slabs too")),
+};
+
+enum { ZRAM, ARC };
+
+static const struct group_spec groups[] = {
+	[ZRAM] = GROUP("system", "zram", zram_fields, NULL),
+	[ARC] = GROUP("system", "arc", arc_fields, NULL),
+};
+
+struct pools {
+	struct buf devices; /* zram's, with a line for each name */
+	struct slow_read *zram;
+	bool has_arc;
+};
+
+/* mm_stat waits for a lock that a device holds while it is reset, so a helper reads it. */
+struct zram_job {
+	struct root root; /* a copy, of which only the descriptors are used */
+	struct buf devices, text;
+	int problem;
+	uint64_t sums[ZRAM_VALUES];
+};
+
+static int add_zram_device(struct zram_job *job, const char *name)
+{
+	enum { ORIGINAL, COMPRESSED, USED, COLUMNS };
+	uint64_t sizes[COLUMNS];
+	int problem = root_read(&job->root, PATH_OF(DISKS "/%s/mm_stat", name), &job->text);
+
+	if (problem)
+		return problem;
+	if (procfs_is_cut(&job->text) ||
+	    scan_uints(&(char *){ job->text.data }, sizes, COLUMNS) != COLUMNS)
+		return EINVAL;
+	if (__builtin_add_overflow(job->sums[ZRAM_USED], sizes[USED], &job->sums[ZRAM_USED]) ||
+	    __builtin_add_overflow(job->sums[ZRAM_STORED], sizes[ORIGINAL],
+				   &job->sums[ZRAM_STORED]))
+		return EINVAL;
+	return 0;
+}
+
+static void read_zram_devices(void *data)
+{
+	struct zram_job *job = data;
+
+	job->problem = 0;
+	memset(job->sums, 0, sizeof(job->sums));
+	for (char *rest = job->devices.data, *name; !job->problem && (name = scan_line(&rest));)
+		job->problem = add_zram_device(job, name);
+}
+
+static void release_zram_job(void *data)
+{
+	struct zram_job *job = data;
+
+	buf_free(&job->devices);
+	buf_free(&job->text);
+}
+
+static bool is_zram(const char *name)
+{
+	return !strncmp(name, "zram", 4) && scan_is_uint(name + 4, &(uint64_t){ 0 });
+}
+
+static void note_device(void *devices, const char *name)
+{
+	if (is_zram(name))
+		buf_printf(devices, "%s\n", name);
+}
+
+static void put_zram(struct pools *pools, const struct sample *sample,
+		     const struct group_ref *group, uint32_t slot)
+{
+	static const struct slow_kind kind = { N_("zram's sizes"), sizeof(struct zram_job),
+					       read_zram_devices, release_zram_job };
+
+	if (!pools->zram)
+		pools->zram = slow_new(sample_slow_pool(sample), &kind, 0, NULL);
+	struct zram_job *job = slow_prepare(pools->zram);
+
+	if (job) {
+		job->root = *sample->root;
+		buf_truncate(&job->devices, 0);
+		buf_puts(&job->devices, pools->devices.data);
+		slow_start(pools->zram);
+	}
+	slow_wait(sample_slow_pool(sample));
+	enum slow_result result = slow_take(pools->zram);
+
+	if (result == SLOW_STALLED)
+		group_fail(group, slot, ETIMEDOUT);
+	if (result != SLOW_DONE)
+		return;
+	job = slow_data(pools->zram);
+	if (job->problem)
+		group_fail(group, slot, job->problem);
+	else
+		group_put(group, slot, 0, job->sums);
+}
+
+/* A device that is set up for swap shows at once in the size of that. */
+static bool swap_was_resized(const struct table *system, uint32_t slot)
+{
+	return table_change(system, slot, schema_field(system->def, "swap.total")->index) != NULL;
+}
+
+static void sample_zram(struct pools *pools, const struct sample *sample,
+			const struct group_ref *group, uint32_t slot)
+{
+	if (fresh_is_due(sample, group, slot) || swap_was_resized(group->table, slot)) {
+		buf_truncate(&pools->devices, 0);
+		root_list(sample->root, DISKS, note_device, &pools->devices);
+	}
+	if (pools->devices.len)
+		put_zram(pools, sample, group, slot);
+	else
+		group_fail(group, slot, ENOENT);
+}
+
+/* A line has a name, a number for its type, and the value. */
+static uint64_t arc_figure(const char *text, const char *label)
+{
+	char *line = strstr(text, label);
+	uint64_t numbers[2];
+
+	return line && scan_uints(&(char *){ line + strlen(label) }, numbers, 2) == 2
+		       ? MIN(numbers[1], MISSING)
+		       : MISSING;
+}
+
+static uint64_t arc_in_slab(const char *text, uint64_t size)
+{
+	static const char *const labels[] = { "\nhdr_size ", "\ndbuf_size ", "\ndnode_size ",
+					      "\nbonus_size " };
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < COUNT_OF(labels); i++) {
+		uint64_t part = arc_figure(text, labels[i]);
+
+		if (part > size - sum)
+			return MISSING;
+		sum += part;
+	}
+	return sum;
+}
+
+static void sample_arc(struct pools *pools, const struct sample *sample,
+		       const struct group_ref *group, uint32_t slot, struct buf *text)
+{
+	if (!pools->has_arc && !fresh_is_due(sample, group, slot))
+		return;
+	int problem = root_read(sample->root, ARC_STATS, text);
+	uint64_t size =
+		problem || procfs_is_cut(text) ? MISSING : arc_figure(text->data, "\nsize ");
+
+	pools->has_arc = problem != ENOENT;
+	if (size == MISSING) {
+		group_fail(group, slot, problem);
+		return;
+	}
+	group_put(group, slot, 0,
+		  (uint64_t[]){ [ARC_SIZE] = size,
+				[ARC_LEAST] = arc_figure(text->data, "\nc_min "),
+				[ARC_IN_SLAB] = arc_in_slab(text->data, size) });
+}
+
+static void pools_sample(void *state, const struct sample *sample, const struct group_ref *handles,
+			 struct buf *text)
+{
+	uint32_t slot = row_only(handles->table);
+
+	if (group_wanted(&handles[ZRAM], sample))
+		sample_zram(state, sample, &handles[ZRAM], slot);
+	if (group_wanted(&handles[ARC], sample))
+		sample_arc(state, sample, &handles[ARC], slot, text);
+}
+
+static void pools_close(void *state)
+{
+	struct pools *pools = state;
+
+	slow_free(pools->zram);
+	buf_free(&pools->devices);
+}
+
+static void capture_device(void *capture, const char *name)
+{
+	if (is_zram(name))
+		capture_file(capture, PATH_OF(DISKS "/%s/mm_stat", name));
+}
+
+static void pools_capture(struct capture *capture)
+{
+	root_list(capture->from, DISKS, capture_device, capture);
+	capture_file(capture, ARC_STATS);
+}
+
+const struct procfs_part procfs_pools = {
+	PROCFS_GROUPS(groups), .state_size = sizeof(struct pools), .sample = pools_sample,
+	.close = pools_close,  .capture = pools_capture,
+};

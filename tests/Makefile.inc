@@ -19,6 +19,7 @@ check_PROGRAMS = \
 	tests/unit/test_recording \
 	tests/unit/test_rules \
 	tests/unit/test_sampler \
+	tests/unit/test_seek \
 	tests/unit/test_slow \
 	tests/unit/test_units \
 	tests/unit/test_view
@@ -35,6 +36,7 @@ tests_unit_test_prometheus_LDADD = $(UNIT_LDADD)
 tests_unit_test_recording_LDADD = $(UNIT_LDADD)
 tests_unit_test_rules_LDADD = $(UNIT_LDADD)
 tests_unit_test_sampler_LDADD = $(UNIT_LDADD)
+tests_unit_test_seek_LDADD = $(UNIT_LDADD)
 tests_unit_test_slow_LDADD = $(UNIT_LDADD)
 tests_unit_test_slow_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=pthread_create
 tests_unit_test_units_LDADD = $(UNIT_LDADD)

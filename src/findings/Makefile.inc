@@ -1,4 +1,5 @@
 libcore_a_SOURCES += \
+	src/findings/bookmarks.c src/findings/bookmarks.h \
 	src/findings/checked.c src/findings/checked.h \
 	src/findings/coverage.c src/findings/coverage.h \
 	src/findings/evidence.c src/findings/evidence.h \

@@ -1,29 +1,21 @@
 /*
  * The findings at any frame. Those of the present come from a tracker that sees every frame as it
- * arrives. For the past, a tracker is copied at the start of each segment of the tape, and run on
- * from there, so a rewind shows what was shown at the time.
+ * arrives. For the past, a tracker is copied now and then as a bookmark, and run on from there, so
+ * a rewind shows what was shown at the time.
  */
-#include <string.h>
-
+#include "findings/bookmarks.h"
 #include "findings/table.h"
 #include "findings/tracker.h"
 
-enum { BOOKMARK_LIMIT = 128 };
-
 /* What is looked back over, beyond the time that a finding lingers, where there is no bookmark. */
 #define WARM_UP (60 * NS_PER_SEC)
-
-/* A tracker as it was before the frame `next`. */
-struct bookmark {
-	uint64_t next;
-	struct tracker tracker;
-};
 
 /* A tracker, and the last frame that it has seen. */
 struct reading {
 	struct tracker tracker;
 	uint64_t at;
 	uint64_t sound_from; /* before this frame it has seen too little to be bookmarked */
+	size_t rows;         /* that have changed since its last bookmark */
 };
 
 struct findings {
@@ -32,88 +24,87 @@ struct findings {
 	const struct playhead *playhead;
 	struct rulebook book;
 	struct reading present, past, *shown;
-	ARRAY(struct bookmark) bookmarks;
+	struct bookmarks bookmarks;
 	struct finding_list list;
 };
 
-/* The last one at or before a frame, or NULL. */
-static const struct bookmark *find_bookmark(const struct findings *findings, uint64_t at)
+static size_t count_changed_rows(const struct store *store)
 {
-	const struct bookmark *best = NULL;
+	size_t count = 0;
 
-	for (size_t i = 0; i < findings->bookmarks.count; i++) {
-		const struct bookmark *mark = &findings->bookmarks.at[i];
-
-		if (mark->next <= at && (!best || mark->next > best->next))
-			best = mark;
-	}
-	return best;
-}
-
-static void add_bookmark(struct findings *findings, const struct tracker *tracker, uint64_t next)
-{
-	const struct bookmark *known = find_bookmark(findings, next);
-	struct bookmark mark = { .next = next };
-
-	if (known && known->next == next)
-		return;
-	if (findings->bookmarks.count == BOOKMARK_LIMIT) {
-		tracker_free(&findings->bookmarks.at[0].tracker);
-		memmove(findings->bookmarks.at, findings->bookmarks.at + 1,
-			--findings->bookmarks.count * sizeof(mark));
-	}
-	tracker_copy(&mark.tracker, tracker);
-	ARRAY_PUSH(findings->bookmarks, mark);
+	for (uint32_t i = 0; i < store->schema->table_count; i++)
+		count += store->tables[i].touched.count;
+	return count;
 }
 
 static void read_frame(struct findings *findings, struct reading *reading,
 		       const struct store *store, uint64_t at)
 {
-	if (at != NOWHERE && at >= reading->sound_from &&
-	    at / SEGMENT_RECORDS != reading->at / SEGMENT_RECORDS)
-		add_bookmark(findings, &reading->tracker, at);
+	bool opens_segment = at / SEGMENT_RECORDS != reading->at / SEGMENT_RECORDS;
+	/* With `keep_all`, it never goes back. */
+	bool may_mark =
+		at != NOWHERE && at >= reading->sound_from && !findings->book.options.keep_all;
+
+	if (may_mark && (opens_segment || reading->rows >= bookmarks_spacing(&reading->tracker))) {
+		bookmarks_forget(&findings->bookmarks,
+				 findings->playhead->tape->first_segment * SEGMENT_RECORDS);
+		bookmarks_add(&findings->bookmarks, &reading->tracker, at, opens_segment);
+		reading->rows = 0;
+	}
 	tracker_step(&reading->tracker, &findings->book, store, at);
 	reading->at = at;
+	reading->rows += count_changed_rows(store);
 }
 
-static bool read_past(void *context, const struct store *store, uint64_t at)
+static bool retake(void *follower, const struct store *store, uint64_t at)
 {
-	struct findings *findings = context;
+	struct findings *findings = follower;
 
 	read_frame(findings, &findings->past, store, at);
 	return true;
 }
 
-static void catch_up(struct findings *findings)
+/* Sets the past's tracker back, and returns the first frame that it must see to reach `at`. */
+static uint64_t start_over(struct findings *findings, uint64_t at)
 {
-	const struct playhead *playhead = findings->playhead;
+	struct tape *tape = findings->playhead->tape;
 	const struct findings_options *options = &findings->book.options;
-	const struct bookmark *mark = find_bookmark(findings, playhead->at);
-	const struct table_def *table = &findings->store->schema->tables[findings->follower.table];
+	const struct bookmark *mark = bookmarks_find(&findings->bookmarks, at);
 	int64_t span = thresholds_span(options->thresholds, TIMING_LINGER) + WARM_UP;
-	uint64_t segment = playhead->at - playhead->at % SEGMENT_RECORDS, from;
+	uint64_t segment = at - at % SEGMENT_RECORDS, from = segment;
 	struct reading *past = &findings->past;
-	struct row_choice only = { 0 };
 
 	past->at = NOWHERE;
 	past->sound_from = segment;
-	if (mark && mark->next >= segment) {
-		tracker_copy(&past->tracker, &mark->tracker);
-		from = mark->next;
-	} else {
-		/* The segment gets a bookmark, so that stepping about in it is quick. */
-		from = tape_move(playhead->tape, tape_step(playhead->tape, segment, 1), -span);
+	/* The segment gets its bookmarks on the way, so that stepping about in it is quick. */
+	if (!mark || mark->next < segment) {
+		from = tape_move(tape, tape_step(tape, segment, 1), -span);
 		from = MAX(from - from % SEGMENT_RECORDS, options->first);
-		tracker_free(&past->tracker);
-		if (mark && mark->next >= from) {
-			tracker_copy(&past->tracker, &mark->tracker);
-			from = mark->next;
-		}
 	}
-	for (uint32_t i = 0; i < table->index; i++)
-		only.whole |= table->inputs[i] ? mask_of(i) : 0;
-	tape_review(playhead, findings->store->schema, MIN(from, playhead->at),
-		    &(struct playing){ &only, read_past, findings });
+	if (mark && mark->next >= from) {
+		tracker_copy(&past->tracker, &mark->tracker);
+		return mark->next;
+	}
+	tracker_free(&past->tracker);
+	return from;
+}
+
+static bool is_next_for(const struct reading *reading, struct tape *tape, uint64_t at)
+{
+	return reading->at != NOWHERE && reading->at >= tape->first_segment * SEGMENT_RECORDS &&
+	       tape_step(tape, reading->at, 1) == at;
+}
+
+static uint64_t prepare(struct follower *follower, uint64_t at)
+{
+	struct findings *findings = (struct findings *)follower;
+
+	if (at == findings->present.at)
+		return NOWHERE;
+	if (findings->book.options.keep_all ||
+	    is_next_for(&findings->past, findings->playhead->tape, at))
+		return at;
+	return at == findings->past.at ? NOWHERE : start_over(findings, at);
 }
 
 static void take(struct follower *follower, const struct store *store, uint64_t at)
@@ -138,26 +129,6 @@ void findings_show_all(struct follower *follower)
 	findings_publish(&findings->store->tables[follower->table], &findings->list);
 }
 
-static void move_past(struct findings *findings)
-{
-	const struct playhead *playhead = findings->playhead;
-	struct reading *past = &findings->past;
-
-	if (playhead->at == NOWHERE) {
-		/* The frame could not be decoded. Unless all is wanted, nothing is known of it. */
-		if (!findings->book.options.keep_all)
-			tracker_free(&past->tracker);
-		past->at = NOWHERE;
-	} else if (findings->book.options.keep_all ||
-		   (past->at != NOWHERE &&
-		    past->at >= playhead->tape->first_segment * SEGMENT_RECORDS &&
-		    tape_step(playhead->tape, past->at, 1) == playhead->at)) {
-		read_frame(findings, past, findings->store, playhead->at);
-	} else if (past->at != playhead->at) {
-		catch_up(findings);
-	}
-}
-
 static void show(struct follower *follower, bool present)
 {
 	struct findings *findings = (struct findings *)follower;
@@ -165,21 +136,23 @@ static void show(struct follower *follower, bool present)
 
 	present |= at != NOWHERE && at == findings->present.at;
 	findings->shown = present ? &findings->present : &findings->past;
-	if (!present)
-		move_past(findings);
-	if (!findings->book.options.keep_all)
-		findings_show_all(follower);
+	if (findings->book.options.keep_all)
+		return;
+	/* The frame could not be decoded, so nothing is known of it. */
+	if (!present && (at == NOWHERE || at != findings->past.at)) {
+		tracker_free(&findings->past.tracker);
+		findings->past.at = NOWHERE;
+	}
+	findings_show_all(follower);
 }
 
 static void release(struct follower *follower)
 {
 	struct findings *findings = (struct findings *)follower;
 
-	for (size_t i = 0; i < findings->bookmarks.count; i++)
-		tracker_free(&findings->bookmarks.at[i].tracker);
+	bookmarks_free(&findings->bookmarks);
 	tracker_free(&findings->present.tracker);
 	tracker_free(&findings->past.tracker);
-	free(findings->bookmarks.at);
 	rulebook_free(&findings->book);
 	free((void *)findings->list.at);
 	free(findings);
@@ -198,7 +171,7 @@ struct follower *findings_new(struct store *store, const struct playhead *past,
 	if (!store->tables[table->index].def)
 		table_init(&store->tables[table->index], table, store);
 	*findings = (struct findings){
-		.follower = { table->index, take, show, release },
+		.follower = { table->index, take, prepare, retake, show, release },
 		.store = store,
 		.playhead = past,
 		.present.at = NOWHERE,

@@ -7,6 +7,7 @@
  *	rulebook.c		the rules that one schema has the figures for
  *	tracker.c		those verdicts over time: when a finding begins, ends and is dropped
  *	findings.c		a tracker for the present, and one for wherever the past is shown
+ *	bookmarks.c		copies of those, from which the past is worked out
  *	survey.c		one more, for the whole of a recording that is on the screen
  *	table.c			the table
  *	checked.c		what was checked, and what not: see coverage.c and unseen.c

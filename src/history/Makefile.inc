@@ -3,6 +3,7 @@ libcore_a_SOURCES += \
 	src/history/follower.h \
 	src/history/growth.c src/history/growth.h \
 	src/history/ring.c src/history/ring.h \
+	src/history/seek.c src/history/seek.h \
 	src/history/series.c src/history/series.h \
 	src/history/tape.c src/history/tape.h \
 	src/history/window.c src/history/window.h

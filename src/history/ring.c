@@ -7,6 +7,8 @@ enum {
 	SEGMENT_FRAMES = 300,
 	/* Dropping a segment loses at most about this fraction of the history. */
 	SEGMENTS_PER_RING = 8,
+	/* Undo records only speed up a rewind, so no more than this fraction is spent on them. */
+	UNDO_SHARE = 8,
 	/* When even one segment does not fit, the next try waits this many frames. */
 	RETRY_FRAMES = 60,
 	/* What the allocator adds to each block, and a record's place in a list that doubles. */
@@ -15,13 +17,14 @@ enum {
 
 struct segment {
 	ARRAY(struct wire) records; /* each owns its bytes; the first is the keyframe */
-	size_t bytes;
+	size_t bytes;               /* of those */
+	struct buf undos;           /* as in a reel; empty once they have been dropped */
 };
 
 struct ring {
 	struct tape tape;
 	ARRAY(struct segment) segments;
-	size_t limit, bytes;
+	size_t limit, bytes, undo_bytes; /* the last are not among `bytes` */
 	unsigned retry_in;
 };
 
@@ -30,7 +33,8 @@ static struct reel load(struct tape *tape, uint64_t number)
 	const struct segment *segment =
 		&((struct ring *)tape)->segments.at[number - tape->first_segment];
 
-	return (struct reel){ segment->records.at, segment->records.count };
+	return (struct reel){ segment->records.at, segment->records.count,
+			      wire_of(buf_text(&segment->undos), segment->undos.len) };
 }
 
 static int64_t starts_at(struct tape *tape, uint64_t number)
@@ -52,10 +56,17 @@ struct tape *ring_tape(struct ring *ring)
 	return &ring->tape;
 }
 
+static void drop_undos(struct ring *ring, struct segment *segment)
+{
+	ring->undo_bytes -= segment->undos.cap;
+	buf_free(&segment->undos);
+}
+
 static void drop_oldest(struct ring *ring)
 {
 	struct segment *oldest = ring->segments.at;
 
+	drop_undos(ring, oldest);
 	for (size_t i = 0; i < oldest->records.count; i++)
 		free((void *)oldest->records.at[i].at);
 	free(oldest->records.at);
@@ -87,6 +98,40 @@ static void append(struct ring *ring, struct wire record)
 		   wire_of(mem_copy(record.at, size_of(record)), size_of(record)));
 	segment->bytes += size_of(record) + RECORD_OVERHEAD;
 	ring->bytes += size_of(record) + RECORD_OVERHEAD;
+}
+
+/* For the frame that is about to be appended. */
+static void append_undo(struct ring *ring, const struct store *before, struct wire frame)
+{
+	struct segment *segment = &ring->segments.at[ring->segments.count - 1];
+	struct buf *undos = &segment->undos;
+	bool is_first = segment->records.count == 1;
+
+	if (!is_first && !undos->len)
+		return;
+	ring->undo_bytes -= undos->cap;
+	/* The keyframe has none. */
+	if (is_first)
+		codec_put_no_undo(undos);
+	size_t start = undos->len;
+
+	if (!codec_put_undo(undos, before, frame)) {
+		buf_truncate(undos, start);
+		codec_put_no_undo(undos);
+	}
+	ring->undo_bytes += undos->cap;
+}
+
+static void keep_within_limit(struct ring *ring)
+{
+	for (size_t i = 0; ring->undo_bytes > ring->limit / UNDO_SHARE; i++)
+		drop_undos(ring, &ring->segments.at[i]);
+	while (ring->segments.count > 1 && ring_bytes(ring) > ring->limit)
+		drop_oldest(ring);
+	if (ring_bytes(ring) > ring->limit)
+		drop_undos(ring, ring->segments.at);
+	if (ring_bytes(ring) > ring->limit)
+		drop_oldest(ring);
 }
 
 static void begin_segment(struct ring *ring, const struct store *state)
@@ -122,9 +167,9 @@ uint64_t ring_add(struct ring *ring, const struct store *before, struct wire fra
 	if (restart || !ring->segments.count ||
 	    segment_is_full(ring, size_of(frame) + RECORD_OVERHEAD))
 		begin_segment(ring, before);
+	append_undo(ring, before, frame);
 	append(ring, frame);
-	while (ring->segments.count && ring->bytes > ring->limit)
-		drop_oldest(ring);
+	keep_within_limit(ring);
 	if (!ring->segments.count)
 		ring->retry_in = RETRY_FRAMES;
 	return tape_last(&ring->tape);
@@ -132,5 +177,5 @@ uint64_t ring_add(struct ring *ring, const struct store *before, struct wire fra
 
 size_t ring_bytes(const struct ring *ring)
 {
-	return ring->bytes;
+	return ring->bytes + ring->undo_bytes;
 }

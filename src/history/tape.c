@@ -10,9 +10,14 @@ static struct reel load(struct tape *tape, uint64_t segment)
 	return tape->load(tape, segment);
 }
 
+struct reel tape_reel(struct tape *tape, uint64_t at)
+{
+	return load(tape, at / SEGMENT_RECORDS);
+}
+
 static struct frame_heading heading_at(struct tape *tape, uint64_t at)
 {
-	struct reel reel = load(tape, at / SEGMENT_RECORDS);
+	struct reel reel = tape_reel(tape, at);
 	size_t index = at % SEGMENT_RECORDS;
 
 	return codec_heading(index < reel.count ? reel.records[index] : wire_of("", 0));
@@ -67,6 +72,18 @@ bool tape_opens_run(struct tape *tape, uint64_t at)
 	struct frame_heading before = heading_at(tape, at - 1);
 
 	return before.type == RECORD_KEYFRAME && before.is_empty;
+}
+
+bool tape_continues(struct tape *tape, uint64_t at, uint64_t next)
+{
+	if (next == NOWHERE || tape_step(tape, at, 1) != next)
+		return false;
+	if (next == at + 1)
+		return true;
+	struct moment left = tape_time(tape, at), restated = tape_time(tape, next - 1);
+
+	return left.boot != TIME_UNKNOWN && left.boot == restated.boot &&
+	       left.wall == restated.wall;
 }
 
 /* The wall clock can be set back, so this goes from one end rather than by halves. */
@@ -132,7 +149,9 @@ uint64_t tape_move(struct tape *tape, uint64_t at, int64_t span)
 /* The keyframe that `at` is built on, or the record after `shown` if that is nearer. */
 static uint64_t start_for(struct tape *tape, uint64_t shown, uint64_t at)
 {
-	struct reel reel = load(tape, at / SEGMENT_RECORDS);
+	if (shown < at && tape_continues(tape, shown, at))
+		return at;
+	struct reel reel = tape_reel(tape, at);
 
 	for (; at % SEGMENT_RECORDS && at - 1 != shown; at--)
 		if (at % SEGMENT_RECORDS < reel.count &&
@@ -162,7 +181,7 @@ uint64_t tape_play(struct tape *tape, struct store *store, uint64_t shown, uint6
 	bool whole = at % SEGMENT_RECORDS != 0;
 
 	for (; at <= to; at = (at / SEGMENT_RECORDS + 1) * SEGMENT_RECORDS, whole = false) {
-		struct reel reel = load(tape, at / SEGMENT_RECORDS);
+		struct reel reel = tape_reel(tape, at);
 
 		for (; at <= to && at % SEGMENT_RECORDS < reel.count; at++) {
 			struct wire record = reel.records[at % SEGMENT_RECORDS];

@@ -16,6 +16,8 @@ enum { SEGMENT_RECORDS = 1 << 16 };
 struct reel {
 	const struct wire *records;
 	size_t count;
+	/* An undo record for each of them, or one of type 0 in its place. It may also be empty. */
+	struct wire undos;
 };
 
 /* The first member of whatever implements it. */
@@ -41,6 +43,9 @@ struct playhead {
 		       const struct playing *playing);
 };
 
+/* The segment that a position is in, as `load` gives it; empty if there is no such segment. */
+struct reel tape_reel(struct tape *tape, uint64_t at);
+
 /* Each gives the position of a frame, or NOWHERE. */
 uint64_t tape_first(struct tape *tape);
 uint64_t tape_last(struct tape *tape);
@@ -58,6 +63,8 @@ uint64_t tape_move(struct tape *tape, uint64_t at, int64_t span);
 struct moment tape_time(struct tape *tape, uint64_t at);
 /* Whether it is the first frame of a run, which has nothing before it to make rates from. */
 bool tape_opens_run(struct tape *tape, uint64_t at);
+/* Whether `next` applies to what the frame `at` leaves: a keyframe between only says that again. */
+bool tape_continues(struct tape *tape, uint64_t at, uint64_t next);
 
 /* What is done at each frame of a stretch. */
 struct playing {

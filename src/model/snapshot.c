@@ -54,6 +54,8 @@ static void copy_journal(struct table *to, const struct table *from)
 			hold(change.old.blob);
 		ARRAY_PUSH(to->journal, change);
 	}
+	for (size_t i = 0; i < from->touched.count; i++)
+		ARRAY_PUSH(to->touched, from->touched.at[i]);
 }
 
 static void copy_table(struct table *to, const struct table *from)
@@ -63,11 +65,14 @@ static void copy_table(struct table *to, const struct table *from)
 	to->slot_count = to->slot_cap = from->slot_count;
 	to->row_count = from->row_count;
 	to->elements = from->elements;
+	to->last_id = from->last_id;
 	to->rows = copy_array(from->rows, from->slot_count, sizeof(*from->rows));
 	to->stamps = copy_array(from->stamps, from->slot_count, sizeof(*from->stamps));
 	to->slot_of = *index;
 	to->slot_of.keys = copy_array(index->keys, index->cap, sizeof(*index->keys));
 	to->slot_of.values = copy_array(index->values, index->cap, sizeof(*index->values));
+	for (size_t i = 0; i < from->free_slots.count; i++)
+		ARRAY_PUSH(to->free_slots, from->free_slots.at[i]);
 	copy_columns(to, from);
 	copy_groups(to, from);
 	copy_journal(to, from);
@@ -87,4 +92,22 @@ struct store *snapshot_take(const struct store *store)
 	for (uint32_t i = 0; i < store->schema->table_count; i++)
 		copy_table(&copy->tables[i], &store->tables[i]);
 	return copy;
+}
+
+void snapshot_restore(struct store *store, struct store *snapshot)
+{
+	for (uint32_t i = 0; i < store->schema->table_count; i++) {
+		struct table replaced = store->tables[i];
+
+		store->tables[i] = snapshot->tables[i];
+		store->tables[i].store = store;
+		snapshot->tables[i] = replaced;
+	}
+	store->host = snapshot->host;
+	/* No stamp of either may be taken for one of the new frame. */
+	store->frame = MAX(store->frame, snapshot->frame);
+	store_begin_frame(store, snapshot->now, 0);
+	for (size_t i = 0; i < snapshot->faults.count; i++)
+		ARRAY_PUSH(store->faults, snapshot->faults.at[i]);
+	store_free(snapshot);
 }

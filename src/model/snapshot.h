@@ -5,9 +5,11 @@
 #include "model/store.h"
 
 /*
- * It gives every figure that the original does, but for those over a window. It takes no frames,
- * and stays on the original's thread, whose texts it shares. Release it with store_free().
+ * It gives every figure that the original does, but for those over a window. Frames can be decoded
+ * into it. It stays on the original's thread, whose texts it shares. Release it with store_free().
  */
 struct store *snapshot_take(const struct store *store);
+/* Gives a store the snapshot's values, as a new frame that has no deltas. Frees the snapshot. */
+void snapshot_restore(struct store *store, struct store *snapshot);
 
 #endif

@@ -1,4 +1,6 @@
 /* Moving a source's store through its past. */
+#include "history/seek.h"
+#include "model/snapshot.h"
 #include "source/source.h"
 
 uint64_t source_last(const struct source *source)
@@ -23,21 +25,21 @@ void source_show_computed(struct source *source, bool present)
 		source->follower->show(source->follower, present);
 }
 
-static void copy_state(struct store *to, const struct store *from)
-{
-	struct buf keyframe = { 0 };
-
-	codec_put_keyframe(&keyframe, from);
-	codec_apply(wire_of(keyframe.data, keyframe.len), to, NULL);
-	buf_free(&keyframe);
-}
-
 void source_pause(struct source *source)
 {
-	if (source_is_rewound(source))
-		return;
-	source->newest = store_new(source->schema);
-	copy_state(source->newest, source->store);
+	if (!source_is_rewound(source))
+		source->newest = snapshot_take(source->store);
+}
+
+/* The follower sees the frames that it needs on the way, so they are decoded only once. */
+static uint64_t move_store(struct source *source, uint64_t at)
+{
+	struct follower *follower = source->unfollowed ? NULL : source->follower;
+	uint64_t from = follower ? follower->prepare(follower, at) : NOWHERE;
+	struct playing playing = { NULL, from == NOWHERE ? NULL : follower->retake, follower };
+
+	return seek_and_play(source->past.tape, source->store, source->past.at, MIN(from, at), at,
+			     &playing);
 }
 
 bool source_seek(struct source *source, uint64_t at)
@@ -55,7 +57,7 @@ bool source_seek(struct source *source, uint64_t at)
 		return false;
 	bool follows = tape_step(past->tape, shown, 1) == at && shown >= first;
 
-	past->at = tape_play(past->tape, source->store, shown, at, at, &(struct playing){ 0 });
+	past->at = move_store(source, at);
 	/* Part of a frame is no state that the machine was ever in. */
 	if (past->at == NOWHERE)
 		store_clear(source->store);
@@ -70,16 +72,20 @@ void source_resume(struct source *source)
 {
 	if (!source->newest)
 		return;
+	struct playhead *past = &source->past;
 	uint64_t last = source_last(source);
 
-	source_seek(source, last);
-	/* With no past to decode it from, the present has no rates until the next sample. */
-	if (last == NOWHERE || source->past.at != last) {
-		copy_state(source->store, source->newest);
-		source->past.at = NOWHERE;
+	if (last != NOWHERE && past->at == last) {
+		store_free(source->newest);
+	} else {
+		snapshot_restore(source->store, source->newest);
+		/* The rates come from the last frame. With no past, there are none until the next.
+		 */
+		past->at = seek_and_play(past->tape, source->store, last, last, last,
+					 &(struct playing){ 0 });
+		source->at_baseline = last != NOWHERE && tape_opens_run(past->tape, last);
 		windows_restart(source->windows);
 	}
-	source_show_computed(source, true);
-	store_free(source->newest);
 	source->newest = NULL;
+	source_show_computed(source, true);
 }

@@ -118,15 +118,13 @@ static void check_keyframe(const struct store *store)
 /* Applies a frame, takes it back out, and applies it again. */
 static void apply_frame(struct store *store, struct wire frame)
 {
-	struct buf both = { 0 };
-
-	buf_add(&both, frame.at, wire_size(frame));
-	bool undoable = codec_put_undo(&both, store, frame);
+	struct buf undo = { 0 };
+	bool undoable = codec_put_undo(&undo, store, frame);
 
 	if (codec_apply(frame, store, NULL) && undoable &&
-	    codec_undo(wire_of(both.data, both.len), store))
+	    codec_undo(frame, wire_of(undo.data, undo.len), store))
 		codec_apply(frame, store, NULL);
-	buf_free(&both);
+	buf_free(&undo);
 }
 
 /* A schema, then frames. */
@@ -140,7 +138,7 @@ void fuzz_frames(const struct fuzzer *target, struct wire input)
 	(void)target;
 	for (uint64_t type; store && wire_record(&input, &type, &contents); start = input) {
 		if (type == RECORD_UNDO)
-			codec_undo(before, store);
+			codec_undo(before, start, store);
 		else
 			apply_frame(store, (struct wire){ start.at, input.at, false });
 		before = start;

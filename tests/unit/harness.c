@@ -72,6 +72,50 @@ bool same_number(double a, double b)
 	return isnan(a) || isnan(b) ? isnan(a) && isnan(b) : fabs(a - b) <= fabs(b) * 1e-14;
 }
 
+static uint64_t digest_of_figure(const struct table *table, uint32_t slot, struct selector selector)
+{
+	struct value value = value_of(table, slot, &selector);
+
+	if (value.type == VALUE_MISSING)
+		return 0;
+	uint64_t parts[] = { map_text_key(selector.field->spec.name), selector.op, selector.element,
+			     value.type == VALUE_TEXT ? map_text_key(value.text)
+						      : value.unsigned_number };
+
+	return map_bytes_key(parts, sizeof(parts));
+}
+
+static uint64_t digest_of_row(const struct table *table, uint32_t slot)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < table->def->fields.count; i++) {
+		const struct field *field = &table->def->fields.at[i];
+		size_t elements = field->spec.kind == KIND_VECTOR
+					  ? blob_length(table_blob(table, slot, field->index))
+					  : 1;
+
+		for (uint32_t element = 0; element < elements; element++)
+			for (int op = 0; op <= (field_counts(field) ? OP_DELTA : OP_VALUE); op++)
+				sum += digest_of_figure(table, slot,
+							(struct selector){ field, op, element, 0 });
+	}
+	for (uint32_t i = 0; i < table->def->groups.count; i++)
+		sum += table_status(table, slot, i) * map_text_key(table->def->groups.at[i].name);
+	return map_bytes_key(&sum, sizeof(sum));
+}
+
+uint64_t store_digest(const struct store *store)
+{
+	uint64_t sum = map_bytes_key(&store->now, sizeof(store->now)) + (uint64_t)store->interval +
+		       map_text_key(store->host.name);
+
+	for (uint32_t i = 0; i < store->schema->table_count; i++)
+		table_for_each(slot, &store->tables[i])
+			sum += digest_of_row(&store->tables[i], slot);
+	return sum;
+}
+
 char *tree_new(void)
 {
 	const char *parent = getenv("TMPDIR");

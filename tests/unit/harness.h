@@ -38,6 +38,9 @@ bool same_number(double a, double b);
 	CHECK(same_number(found, expected), "%s is %.17g, not %.17g", #found, (double)(found), \
 	      (double)(expected))
 
+/* Of all that can be shown, whatever the order of rows and fields. */
+uint64_t store_digest(const struct store *store);
+
 /* A directory with the few files that tell the sampler the time. The caller frees the path. */
 char *tree_new(void);
 void tree_write(const char *tree, const char *path, const char *text);

@@ -35,51 +35,6 @@ struct outcome {
 	struct error note; /* the first */
 };
 
-static uint64_t digest_of_figure(const struct table *table, uint32_t slot, struct selector selector)
-{
-	struct value value = value_of(table, slot, &selector);
-
-	if (value.type == VALUE_MISSING)
-		return 0;
-	uint64_t parts[] = { map_text_key(selector.field->spec.name), selector.op, selector.element,
-			     value.type == VALUE_TEXT ? map_text_key(value.text)
-						      : value.unsigned_number };
-
-	return map_bytes_key(parts, sizeof(parts));
-}
-
-static uint64_t digest_of_row(const struct table *table, uint32_t slot)
-{
-	uint64_t sum = 0;
-
-	for (size_t i = 0; i < table->def->fields.count; i++) {
-		const struct field *field = &table->def->fields.at[i];
-		size_t elements = field->spec.kind == KIND_VECTOR
-					  ? blob_length(table_blob(table, slot, field->index))
-					  : 1;
-
-		for (uint32_t element = 0; element < elements; element++)
-			for (int op = 0; op <= (field_counts(field) ? OP_DELTA : OP_VALUE); op++)
-				sum += digest_of_figure(table, slot,
-							(struct selector){ field, op, element, 0 });
-	}
-	for (uint32_t i = 0; i < table->def->groups.count; i++)
-		sum += table_status(table, slot, i) * map_text_key(table->def->groups.at[i].name);
-	return map_bytes_key(&sum, sizeof(sum));
-}
-
-/* Of all that can be shown, whatever the order of rows and fields. */
-static uint64_t digest_of(const struct store *store)
-{
-	uint64_t sum = map_bytes_key(&store->now, sizeof(store->now)) + (uint64_t)store->interval +
-		       map_text_key(store->host.name);
-
-	for (uint32_t i = 0; i < store->schema->table_count; i++)
-		table_for_each(slot, &store->tables[i])
-			sum += digest_of_row(&store->tables[i], slot);
-	return sum;
-}
-
 static void record_run(struct specimen *specimen, uint64_t seed, unsigned items, size_t frames)
 {
 	struct error error;
@@ -99,7 +54,7 @@ static void record_run(struct specimen *specimen, uint64_t seed, unsigned items,
 		      "%s", error.text);
 		assert_true(apply_bytes(&rig.frame, before));
 		world_check(before, true);
-		specimen->written.digests[specimen->written.count++] = digest_of(before);
+		specimen->written.digests[specimen->written.count++] = store_digest(before);
 	}
 	assert_true(recorder_close(recorder, before, &error));
 	store_free(before);
@@ -166,7 +121,7 @@ static bool collect(void *context, const struct store *store, uint64_t at)
 	struct samples *samples = context;
 
 	(void)at;
-	samples->digests[samples->count++] = digest_of(store);
+	samples->digests[samples->count++] = store_digest(store);
 	return samples->count < MOST;
 }
 
@@ -240,7 +195,7 @@ static void a_seek_gives_what_playing_does(void **state)
 
 		shown = tape_play(tape, store, shown == at ? NOWHERE : shown, at, at,
 				  &(struct playing){ 0 });
-		assert_int_equal(digest_of(store), specimen->written.digests[299 - back]);
+		assert_int_equal(store_digest(store), specimen->written.digests[299 - back]);
 		assert_int_equal(tape_time(tape, tape_find(tape, store->now.wall, 1)).wall,
 				 store->now.wall);
 	}

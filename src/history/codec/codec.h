@@ -67,8 +67,10 @@ static inline bool codec_apply(struct wire in, struct store *store, const struct
  * extra fields. False if the frame makes no sense.
  */
 bool codec_put_undo(struct buf *out, const struct store *before, struct wire frame);
-/* Takes a frame, which is followed by that record, back out of a store. Leaves the time alone. */
-bool codec_undo(struct wire in, struct store *store);
+/* Appends what stands for such a record where there is none, and which codec_undo() refuses. */
+void codec_put_no_undo(struct buf *out);
+/* Takes a frame back out of a store, with that record. Leaves the time alone, and no deltas. */
+bool codec_undo(struct wire frame, struct wire undo, struct store *store);
 
 /* What the encoder and the decoder agree on. An item's tag is its index times four plus this. */
 enum item_kind {

@@ -1,6 +1,6 @@
 /*
- * Going back through frames, to reach those that follow a hole in a recording. A difference can be
- * taken away again; all else that a frame overwrites is written beside it.
+ * Going back through frames, to rewind, or to reach those that follow a hole in a recording. A
+ * difference can be taken away again; all else that a frame overwrites is written beside it.
  */
 #include "history/codec/codec.h"
 
@@ -174,6 +174,11 @@ bool codec_put_undo(struct buf *out, const struct store *before, struct wire fra
 	return !parts.bad;
 }
 
+void codec_put_no_undo(struct buf *out)
+{
+	wire_end(out, wire_begin(out, 0));
+}
+
 static void take_from_vector(struct wire in, struct table *table, uint32_t slot, uint32_t field)
 {
 	const struct blob *now = table_blob(table, slot, field);
@@ -225,12 +230,12 @@ static bool take_from_table(struct wire rows, struct store *store)
 	return !rows.bad;
 }
 
-bool codec_undo(struct wire in, struct store *store)
+bool codec_undo(struct wire frame, struct wire undo, struct store *store)
 {
 	struct wire parts, part, overwritten;
 	uint64_t type;
 
-	if (!wire_record(&in, &type, &parts) || !wire_record(&in, &type, &overwritten) ||
+	if (!wire_record(&frame, &type, &parts) || !wire_record(&undo, &type, &overwritten) ||
 	    type != RECORD_UNDO)
 		return false;
 	store_begin_frame(store, store->now, 0);

@@ -34,6 +34,16 @@ static const struct dialect *dialect_of(const struct loading *loading, const str
 	return entry->run == NONE ? NULL : loading->recording->runs.at[entry->run].dialect;
 }
 
+/* In a packet, it follows the frame. */
+static struct wire undo_of(struct wire frame)
+{
+	struct wire contents;
+	uint64_t type;
+
+	wire_record(&frame, &type, &contents);
+	return frame;
+}
+
 static bool put_record(struct loading *loading, const struct entry *entry, struct wire record,
 		       enum record_type type)
 {
@@ -44,6 +54,8 @@ static bool put_record(struct loading *loading, const struct entry *entry, struc
 	    loading->count + 1 >= SEGMENT_RECORDS || loading->loaded->bytes.len > SEGMENT_BUDGET ||
 	    !merge_translate(&loading->loaded->bytes, record, dialect, order << RUN_SHIFT))
 		return false;
+	if (!merge_translate(&loading->loaded->undos, undo_of(record), dialect, order << RUN_SHIFT))
+		codec_put_no_undo(&loading->loaded->undos);
 	loading->count++;
 	return true;
 }
@@ -82,8 +94,8 @@ static bool work_out(struct store *store, const struct entry *key, const struct 
 {
 	bool ok = codec_apply(key->bytes, store, NULL);
 
-	while (ok && key > frame)
-		ok = codec_undo((--key)->bytes, store);
+	for (; ok && key > frame; key--)
+		ok = codec_undo(key[-1].bytes, undo_of(key[-1].bytes), store);
 	while (ok && ++key < frame)
 		ok = codec_apply(key->bytes, store, NULL);
 	return ok;
@@ -161,6 +173,7 @@ void recording_load(struct recording *recording, struct loaded *loaded)
 	const struct entry *first_lost = NULL;
 
 	buf_truncate(&loaded->bytes, 0);
+	buf_truncate(&loaded->undos, 0);
 	recording_gather(recording, loaded->segment, !place->examined, &entries);
 	uint64_t lost = put_entries(&loading, &entries, &first_lost), type;
 

@@ -55,7 +55,7 @@ struct entries {
 
 struct loaded {
 	uint64_t segment, used_at; /* never used if that is 0 */
-	struct buf bytes;
+	struct buf bytes, undos;
 	ARRAY(struct wire) records;
 };
 

@@ -209,7 +209,8 @@ static struct reel load(struct tape *tape, uint64_t segment)
 		recording_load(recording, loaded);
 	}
 	loaded->used_at = ++recording->loads;
-	return (struct reel){ loaded->records.at, loaded->records.count };
+	return (struct reel){ loaded->records.at, loaded->records.count,
+			      wire_of(buf_text(&loaded->undos), loaded->undos.len) };
 }
 
 /* With its mark lost, a segment has to be read. If it has no frame, the next one answers. */
@@ -276,6 +277,7 @@ void recording_close(struct recording *recording)
 		merge_free_dialect(recording->dialects.at[i]);
 	for (size_t i = 0; i < LOADED_SEGMENTS; i++) {
 		buf_free(&recording->loaded[i].bytes);
+		buf_free(&recording->loaded[i].undos);
 		free(recording->loaded[i].records.at);
 	}
 	schema_free(recording->schema);

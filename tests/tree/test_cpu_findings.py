@@ -39,6 +39,17 @@ def test_busy_cpus_are_healthy(tmp_path, make):
     assert found(tmp_path, make) == []
 
 
+def test_one_instant_does_not_make_it_critical(tmp_path):
+    [row] = found(tmp_path, lambda n: crowd(n, 40 if n == 3 else 6))
+    assert row["severity"] == "warning"
+
+
+def test_nobody_is_blamed_for_work_that_is_out_of_sight(tmp_path):
+    [row] = found(tmp_path, lambda n: crowd(n, 6, hogs=0) | process(50, "sshd", utime=2 * n))
+    assert row["culprit"] is None
+    assert row["summary"].endswith("2 CPUs; the processes in sight account for little of it")
+
+
 def test_who_waits_is_named(tmp_path):
     def make(n):
         times = dict(utime=10 * n, wait=850 * MS * n)

@@ -93,13 +93,14 @@ static void say_queue(struct look *look, struct queue queue)
 }
 
 /* Processes that live for less than an interval show only in their parent. */
-static void say_users(struct look *look, const struct programs *users)
+static void say_users(struct look *look, const struct programs *users, struct queue queue)
 {
 	struct place parent = look_most(look, "task", "children.pct", NULL, NULL);
 	double reaped = place_number(parent, "children.pct");
 	size_t named = 0;
+	double least = fmax(users->sum, 50 * queue.cpus) / 10;
 
-	if (reaped > users->sum && look_finding(look, "fork-storm", NO_PLACE)) {
+	if (reaped > fmax(users->sum, least) && look_finding(look, "fork-storm", NO_PLACE)) {
 		look->culprit = parent;
 		look->cause = look_finding(look, "fork-storm", NO_PLACE);
 		look_cite(look, parent, "children.pct");
@@ -108,7 +109,7 @@ static void say_users(struct look *look, const struct programs *users)
 			 reaped);
 		return;
 	}
-	for (; named < users->count && users->first[named].sum >= users->sum / 10; named++) {
+	for (; named < users->count && users->first[named].sum >= least; named++) {
 		const struct program *program = &users->first[named];
 
 		look_cite(look, program->largest, "cpu.pct");
@@ -121,6 +122,10 @@ static void say_users(struct look *look, const struct programs *users)
 	}
 	if (named)
 		look->culprit = users->first[0].largest;
+	/* They may be in another PID namespace, or too short-lived, or the time be interrupts. */
+	if (users->sum < 25 * queue.cpus)
+		look_say(look, N_("; the processes in sight account for little of it"),
+			 N_("; the processes in sight accounted for little of it"));
 }
 
 /* Whether a thread belongs to another program than the one that uses the most. */
@@ -153,6 +158,21 @@ static double say_who_waits(struct look *look)
 	return waits;
 }
 
+/*
+ * Where five threads share a CPU, each waits for four fifths of the time. A finding keeps its
+ * highest severity, so one instant is not enough, unless there has been no other.
+ */
+static bool stays_very_long(const struct look *look, struct queue queue)
+{
+	int64_t *last_seen = look->memory, before = look->clock - look->store->interval;
+	bool again = *last_seen == before || look->watched == look->store->interval;
+
+	if (100 * (1 - queue.cpus / queue.threads) < HARMFUL_WAIT)
+		return false;
+	*last_seen = look->clock;
+	return again;
+}
+
 static enum severity severity_of(const struct look *look, struct queue queue, double waits)
 {
 	/* Niced work gives way to all else. */
@@ -160,10 +180,8 @@ static enum severity severity_of(const struct look *look, struct queue queue, do
 		return SEVERITY_NOTICE;
 	if (queue.threads <= queue.cpus + SPARE_JOBS)
 		return SEVERITY_NOTICE;
-	/* Where five threads share a CPU, each waits for four fifths of the time. */
-	if (waits >= HARMFUL_WAIT || 100 * (1 - queue.cpus / queue.threads) >= HARMFUL_WAIT)
-		return SEVERITY_CRITICAL;
-	return SEVERITY_WARNING;
+	return waits >= HARMFUL_WAIT || stays_very_long(look, queue) ? SEVERITY_CRITICAL
+								     : SEVERITY_WARNING;
 }
 
 static enum verdict judge_queue(struct look *look)
@@ -186,7 +204,7 @@ static enum verdict judge_queue(struct look *look)
 	look_cite(look, look->row, "busy.pct");
 	look_cite(look, look->row, "psi.cpu.pct");
 	say_queue(look, queue);
-	say_users(look, &users);
+	say_users(look, &users, queue);
 	look->severity = severity_of(look, queue, say_who_waits(look));
 	return VERDICT_FOUND;
 }
@@ -213,4 +231,5 @@ const struct rule rule_cpu_saturated = {
 		N_("Stop or renice what uses the CPUs, if it is not meant to; otherwise add CPUs."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
+	.memory_size = sizeof(int64_t), /* when the queue was last very long */
 };

@@ -30,6 +30,8 @@ static void draw_heading(struct workspace *workspace, struct pen pen, const stru
 	finding_put_time(when, finding,
 			 workspace->survey && coverage->until.wall - HALF_A_DAY >= coverage->since);
 	pen_fill(&pen, INK_PLAIN);
+	if (finding_with_id(findings_list(findings_to_list(workspace)), finding->cause))
+		pen_whole(&pen, INK_DIM, _("  effect: "));
 	pen_whole(&pen, finding_ink(finding), _(severities[finding->severity]));
 	pen_skip(&pen, 2);
 	pen_whole(&pen, INK_LABEL, thresholds_name(finding->kind));
@@ -40,9 +42,29 @@ static void draw_heading(struct workspace *workspace, struct pen pen, const stru
 	pen_right(&pen, INK_DIM, buf_text(when), pen_room(&pen));
 }
 
+static int lines_of(const char *text, int width)
+{
+	return text ? sentence_lines(text, width - INDENT) : 0;
+}
+
 static int height_of(const struct finding *finding, int width)
 {
-	return 1 + sentence_lines(finding_evidence(finding)->sentence, width - INDENT);
+	const struct evidence *evidence = finding_evidence(finding);
+
+	return 1 + lines_of(evidence->sentence, width) + lines_of(evidence->advice, width);
+}
+
+/* Draws as much as there is room for from that line on, and returns the line after the text. */
+static int draw_text(struct rect inside, int line, enum ink ink, const char *text)
+{
+	int lines = lines_of(text, inside.width);
+
+	if (text && line < inside.height)
+		sentence_draw((struct rect){ inside.x + INDENT, inside.y + line,
+					     inside.width - INDENT,
+					     MIN(lines, inside.height - line) },
+			      0, ink, text);
+	return line + lines;
 }
 
 static void follow_selection(struct listing_overlay *state, struct finding_list list)
@@ -70,13 +92,8 @@ static void draw_items(struct workspace *workspace, struct listing_overlay *stat
 
 		pen.selected = i == state->cursor;
 		draw_heading(workspace, pen, list.at[i]);
-		int lines = height_of(list.at[i], inside.width) - 1;
-
-		sentence_draw((struct rect){ inside.x + INDENT, inside.y + line,
-					     inside.width - INDENT,
-					     MIN(lines, inside.height - line) },
-			      0, INK_PLAIN, finding_evidence(list.at[i])->sentence);
-		line += lines;
+		line = draw_text(inside, line, INK_PLAIN, finding_evidence(list.at[i])->sentence);
+		line = draw_text(inside, line, INK_DIM, finding_evidence(list.at[i])->advice);
 		state->shown++;
 	}
 }

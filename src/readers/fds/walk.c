@@ -44,6 +44,7 @@ struct fd_walk {
 	double savings;  /* below 0 after a slice or a list of mappings that was too much */
 	struct fd_progress progress;
 	uint32_t frame; /* of the last walk */
+	bool joined;    /* by a client, since then */
 
 	/* In this sample. */
 	const struct sample *sample;
@@ -74,11 +75,16 @@ void fd_walk_join(struct store *store, struct fd_client *client)
 
 	client->next = walk->clients;
 	walk->clients = client;
+	walk->joined = true;
 	/* Its handlers have missed the searches so far. */
 	for (size_t slot = 0; slot < walk->processes.count; slot++) {
-		walk->processes.at[slot].searched_at = 0;
-		if (walk->processes.at[slot].pid)
-			want_search(&walk->processes.at[slot]);
+		struct process *process = &walk->processes.at[slot];
+
+		if (!process->pid)
+			continue;
+		process->searched_at = 0;
+		process->maps_due |= client->mappings_done != NULL;
+		want_descriptors(process);
 	}
 }
 
@@ -228,7 +234,8 @@ static void take_mappings(struct fd_walk *walk, uint32_t slot)
 	int count = mappings_visit(process->mappings, offer_to_handlers, &about);
 
 	for (struct fd_client *client = walk->clients; client; client = client->next)
-		client->mappings_done(client->context, slot);
+		if (client->mappings_done)
+			client->mappings_done(client->context, slot);
 	walk->spent += process->is_new ? 0 : count / MAPPINGS_PER_DESCRIPTOR;
 	process->maps_due = false;
 	if (slow_is_settled(process->mappings)) {
@@ -338,17 +345,20 @@ struct fd_progress fd_walk_sample(const struct sample *sample)
 	const struct store *store = sample->store;
 	struct fd_walk *walk = store->fd_walk;
 
-	if (walk->frame == store->frame)
+	if (walk->frame == store->frame && !walk->joined)
 		return walk->progress;
-	walk->frame = store->frame;
+	walk->joined = false;
 	walk->sample = sample;
 	walk->own_pid = sample->root->own_pids && !store->frugal ? getpid() : 0;
 	walk->unlimited = sample->demand->freshness == FRESH_EXACT || !sample->root->real_proc;
 	walk->watched = sample->demand->freshness != FRESH_SHOWN;
 	for (struct fd_client *client = walk->clients; client; client = client->next)
 		walk->watched |= client->is_watched(sample);
-	census_take(&walk->census, sample, note_news, walk);
-	give_turns(walk);
+	if (walk->frame != store->frame) {
+		census_take(&walk->census, sample, note_news, walk);
+		give_turns(walk);
+	}
+	walk->frame = store->frame;
 	if (walk->watched || walk->unlimited || store->frame > OPENING_SAMPLES)
 		search_within_budget(walk);
 	walk->progress = (struct fd_progress){ 0 };

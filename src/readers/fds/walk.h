@@ -39,7 +39,7 @@ struct fd_client {
 	bool (*is_watched)(const struct sample *sample);
 	/* The process ran. Returns whether it has closed something, which calls for a search. */
 	bool (*recheck)(void *context, const struct sample *sample, uint32_t slot);
-	/* The handlers have just been given all its mappings. */
+	/* The handlers have just been given all its mappings. NULL if it has no use for them. */
 	void (*mappings_done)(void *context, uint32_t slot);
 	/* It has ended. */
 	void (*forget)(void *context, uint32_t slot);
@@ -57,7 +57,7 @@ struct fd_progress {
 void fd_walk_join(struct store *store, struct fd_client *client);
 void fd_walk_leave(struct store *store, struct fd_client *client);
 
-/* The first client to call this in a sample makes the walk for all. */
+/* The first client to call this in a sample makes the walk for all; one that joins, again. */
 struct fd_progress fd_walk_sample(const struct sample *sample);
 /* Whether a search of that process's descriptors is waiting, or under way. */
 bool fd_walk_is_searching(const struct store *store, uint32_t slot);

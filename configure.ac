@@ -64,6 +64,7 @@ DRILLTOP_READER([cgroup], [procfs], [], [
     [The libcgroup whose headers were found.])])
 DRILLTOP_READER([nic], [procfs], [net], [PKG_CHECK_MODULES([MNL], [libmnl])])
 DRILLTOP_READER([uring], [], [uring scrape])
+DRILLTOP_READER([fs], [procfs])
 DRILLTOP_READER([exited], [procfs])
 DRILLTOP_READER([trace], [procfs])
 DRILLTOP_READER([log], [procfs])

@@ -160,3 +160,18 @@ bool scan_is_uint(const char *text, uint64_t *value)
 
 	return len && !text[len];
 }
+
+char *scan_unescape(char *word)
+{
+	char *out = word;
+
+	for (const char *in = word; *in; out++) {
+		bool octal = *in == '\\' && strspn(in + 1, "01234567") >= 3;
+
+		*out = (char)(octal ? (in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0')
+				    : *in);
+		in += octal ? 4 : 1;
+	}
+	*out = '\0';
+	return word;
+}

@@ -16,6 +16,8 @@ char *scan_line(char **cursor);
 char *scan_word(char **cursor);
 /* Removes blanks and line ends from both ends, in place. */
 char *scan_trim(char *text);
+/* Undoes the escapes of mountinfo, such as \040 for a space, in place. */
+char *scan_unescape(char *word);
 
 /* Each reads one whole word. On junk or overflow it returns false and leaves the cursor. */
 bool scan_uint(char **cursor, uint64_t *value);

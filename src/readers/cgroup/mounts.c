@@ -98,22 +98,6 @@ uint64_t hierarchy_count(const struct hierarchy *hierarchy, const struct root *r
 	return count;
 }
 
-/* mountinfo writes a space as \040. */
-static char *unescape(char *word)
-{
-	char *out = word;
-
-	for (const char *in = word; *in; out++) {
-		bool octal = *in == '\\' && strspn(in + 1, "01234567") >= 3;
-
-		*out = (char)(octal ? (in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0')
-				    : *in);
-		in += octal ? 4 : 1;
-	}
-	*out = '\0';
-	return word;
-}
-
 /* "36 27 0:32 TOP MOUNT OPTIONS... - TYPE SOURCE OPTIONS". Returns a hash of a cgroup's line. */
 static uint64_t parse_line(struct search *search, char *line)
 {
@@ -130,7 +114,7 @@ static uint64_t parse_line(struct search *search, char *line)
 		kind[i] = scan_word(&rest);
 	if (!words[4] || *words[3] != '/' || *words[4] != '/' || !kind[2])
 		return hash;
-	struct listed listed = { unescape(words[4]) + 1, unescape(words[3]),
+	struct listed listed = { scan_unescape(words[4]) + 1, scan_unescape(words[3]),
 				 strcmp(kind[0], "cgroup2") ? mounts_parse_controllers(kind[2])
 							    : 1U << CONTROLLER_V2 };
 

@@ -47,7 +47,7 @@ const struct outline cgroup_outline[] = {
 	ITEM(N_("Sent"), "net.tx"),
 	ITEM(N_("Namespace"), "net.mode",
 	     .words = WORDS("own", N_("its own"), "host", N_("the host's"))),
-	BY_NAME("net.bytes net.namespace"),
+	BY_NAME("net.bytes net.namespace member"),
 
 	SECTION(N_("About")),
 	ITEM(N_("Runtime"), "runtime"),

@@ -69,7 +69,7 @@ static const struct field_spec container_fields[] = {
 		TEXT("path", "PATH", 24, N_("The path of its cgroup"), .target = "cgroup"),
 };
 
-enum { NETWORK_MODE = 2, NETWORK_NAMESPACE, NETWORK_STORED };
+enum { NETWORK_MODE = 2, NETWORK_NAMESPACE, NETWORK_MEMBER, NETWORK_STORED };
 
 static const struct field_spec network_fields[] = {
 	NET_COUNTER("net.rx", "RX", UNIT_BYTES, N_("Bytes received in its network namespace")),
@@ -81,6 +81,9 @@ static const struct field_spec network_fields[] = {
 		NUMBER("net.namespace", "NETNS", 10,
 		       N_("A number that is the same for containers that share their network"),
 		       .flags = FIELD_NOT_EXPORTED),
+	[NETWORK_MEMBER] = NUMBER("member", "MEMBER", 7,
+				  N_("The PID through which its network and its mounts are seen"),
+				  .flags = FIELD_NOT_EXPORTED),
 	SUM("net.bytes", "TOTAL", UNIT_BYTES, "net.rx + net.tx", N_("Bytes received and sent")),
 };
 
@@ -227,7 +230,8 @@ static void put_network(struct cgroups *cgroups, const struct node *node)
 	bool joined = group->table->rows[slot].birth == BORN_FROM_ZERO;
 	uint64_t values[NETWORK_STORED] = { joined ? MISSING : network.bytes[0],
 					    joined ? MISSING : network.bytes[1],
-					    [NETWORK_NAMESPACE] = node->container->namespace };
+					    [NETWORK_NAMESPACE] = node->container->namespace,
+					    [NETWORK_MEMBER] = node->container->pid };
 
 	group_put(group, slot, sample_time(cgroups->sample), values);
 	group_put_text(group, slot, NETWORK_MODE, network.is_hosts ? "host" : "own");

@@ -33,6 +33,16 @@ def tracepoints(pid):
     return found
 
 
+def map_of_notes(pid):
+    """The fdinfo of that drilltop's `ending`, its one hash map that is not allocated ahead."""
+    infos = []
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            infos.append(dict(re.findall(r"^(\w+):\s*(\w+)", path.read_text(), re.M)))
+    return next(info for info in infos if (info.get("map_type"), info.get("value_size"),
+                                           info.get("map_flags")) == ("1", "72", "0x1"))
+
+
 def misplace_note(pid):
     """Moves the one entry of that drilltop's `ending` map to a key that no freed process has."""
     def bpf(command, layout, *members):
@@ -42,15 +52,9 @@ def misplace_note(pid):
         return result
 
     lookup, update, delete, next_key, open_by_id = 1, 2, 3, 4, 14
-    infos = []
-    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            infos.append(dict(re.findall(r"^(\w+):\s*(\w+)", path.read_text(), re.M)))
-    number, = {info["map_id"] for info in infos
-               if (info.get("map_type"), info.get("max_entries")) == ("1", "16384")}
     buffers = [ctypes.create_string_buffer(256) for _ in range(3)]
     key, other, value = map(ctypes.addressof, buffers)
-    fd = bpf(open_by_id, "3I", int(number), 0, 0)
+    fd = bpf(open_by_id, "3I", int(map_of_notes(pid)["map_id"]), 0, 0)
     for command, *pointers in ((next_key, 0, key), (lookup, key, value), (update, other, value),
                                (delete, key, 0)):
         bpf(command, "4Q", fd, *pointers, 0)
@@ -183,6 +187,14 @@ def test_it_has_no_time_if_too_many_threads_were_still_ending(sandbox):
         parent.do("reap", child.pid)
     row, = gather(monitor, named("crew"), 1)
     assert (row["count"], row["cpu.pct"], row["time.user"]) == (1, None, None)
+
+
+def test_there_is_room_for_as_many_zombies_as_the_kernel_allows(sandbox):
+    """To make that many would use up the machine's PIDs."""
+    (sandbox.dir / "threads-max").write_text("300000\n")
+    sandbox.run("mount", "--bind", sandbox.dir / "threads-max", "/proc/sys/kernel/threads-max")
+    monitor = sandbox.monitor(*FIELDS)
+    assert map_of_notes(child_of(monitor._process.pid))["max_entries"] == "300000"
 
 
 def test_the_parent_is_a_process_even_if_a_thread_forked(sandbox):

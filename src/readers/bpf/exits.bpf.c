@@ -33,12 +33,11 @@ struct exit_counts counts;
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 16384);
 	__type(key, __u64);
 	__type(value, struct exit_event);
 } ending SEC(".maps");
 
-/* The program gives it a size. */
+/* The program gives this and `ending` their sizes. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } events SEC(".maps");

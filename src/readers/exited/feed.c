@@ -34,6 +34,7 @@ uint64_t exit_feed_lost(const struct exit_feed *feed)
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/scan.h"
 #include "os/clock.h"
 #include "readers/exited/watcher.h"
 
@@ -50,6 +51,9 @@ enum {
 	RING_LEAST = 1 << 20,
 	RING_MOST = 16 << 20,
 	SAVED_MOST = 1 << 20,
+	/* Room for one that is not there takes 16 bytes. */
+	ZOMBIES_LEAST = 1 << 14,
+	ZOMBIES_MOST = 1 << 20,
 };
 
 _Static_assert(RECORD_SIZE % 8 == 0, "the kernel adds no padding");
@@ -82,6 +86,18 @@ static size_t ring_size(void)
 	while (size < wanted && size < RING_MOST)
 		size *= 2;
 	return size;
+}
+
+/* A zombie counts against the kernel's limit on threads, so there cannot be more. */
+static uint32_t most_zombies(const struct root *root)
+{
+	struct buf text = { 0 };
+	uint64_t most = ZOMBIES_LEAST;
+
+	if (!root_read(root, "proc/sys/kernel/threads-max", &text))
+		scan_uint(&(char *){ text.data }, &most);
+	buf_free(&text);
+	return (uint32_t)CLAMP(most, ZOMBIES_LEAST, ZOMBIES_MOST);
 }
 
 static size_t produced_size(const struct exit_feed *feed)
@@ -165,7 +181,7 @@ static bool next_reported(struct exit_feed *feed, int64_t time, struct exit_even
 	return found;
 }
 
-static bool start(struct exit_feed *feed, struct error *error)
+static bool start(struct exit_feed *feed, const struct root *root, struct error *error)
 {
 	struct ebpf *ebpf = feed->ebpf;
 	uint32_t namespace = ebpf_pid_namespace();
@@ -175,6 +191,8 @@ static bool start(struct exit_feed *feed, struct error *error)
 		return FAIL(error, _("cannot tell which PID namespace this is"));
 	ebpf->bpf_map__set_max_entries(ebpf->bpf_object__find_map_by_name(ebpf->object, "events"),
 				       (uint32_t)feed->ring_size);
+	ebpf->bpf_map__set_max_entries(ebpf->bpf_object__find_map_by_name(ebpf->object, "ending"),
+				       most_zombies(root));
 	/* In this order, no exit is noted that nothing would come to collect. */
 	return ebpf_load(ebpf, error) && map_ring(feed, error) &&
 	       ebpf_attach(ebpf, "note_free", error) >= 0 &&
@@ -193,7 +211,7 @@ struct exit_feed *exit_feed_open(const struct root *root, bool no_bpf, struct er
 	/* Start times in /proc are shifted as the boot clock is. */
 	feed->clock_offset = ebpf_clock_offset(root, "boottime");
 	feed->ebpf = ebpf_open(&exits_bpf_image, error);
-	if (!feed->ebpf || !start(feed, error)) {
+	if (!feed->ebpf || !start(feed, root, error)) {
 		exit_feed_close(feed);
 		return NULL;
 	}

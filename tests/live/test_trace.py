@@ -263,28 +263,28 @@ def test_wrong_usage(args, status, said):
     assert said in run(*args, status=status).stderr.decode()
 
 
-def test_a_full_map_is_counted(sandbox):
+def test_a_full_map_is_counted_and_then_made_larger(sandbox):
     place = Place(sandbox)
     with Scene(place, "crowd", 600) as scene, place.monitor(
-            "--trace=sleep", "-T", "system", "-f", "trace.lost", "-T", "thread", "-f", SLEEP,
-            wrapper=["env", "DRILLTOP_TRACE_ROOM=500"]) as monitor:
-        before = monitor.next()["system"][0]["trace.lost"]
+            "--trace=sleep", "-T", "system", "-f", "trace.lost,sleep.futex.pct", "-T", "thread",
+            "-f", SLEEP, wrapper=["env", "DRILLTOP_TRACE_ROOM=500"]) as monitor:
         scene.work()
+        monitor.next()
         report = monitor.next()
-    untraced = [each for each in report["thread"] if each["time.sleep.futex"] is None]
-    assert report["system"][0]["trace.lost"] - before >= len(untraced) >= 100
+    assert report["system"][0]["trace.lost"] > 0
+    assert report["system"][0]["sleep.futex.pct"] is not None
+    assert sum(each["time.sleep.futex"] is not None for each in report["thread"]) > 600
 
 
-def test_a_process_with_a_thread_that_had_no_room_has_no_figures(sandbox):
+def test_a_process_whose_threads_had_no_room_at_first_has_all_their_sleep(sandbox):
     place = Place(sandbox)
     with Scene(place, "sleepers", 100) as scene:
         report = sandbox.reports("-n", 2, "-d", 0.05, "--trace=runq,sleep", "-f", TRACED["task"],
-                                 "-T", "system", "-f", "sleep.futex.pct",
+                                 "-T", "system", "-f", "trace.lost",
                                  wrapper=["env", "DRILLTOP_TRACE_ROOM=64"])[-1]
-    assert report["system"] == [{"sleep.futex.pct": None}]
+    assert report["system"][0]["trace.lost"] > 0
     task = row(report, "task", pid=scene.pid)
-    assert {field: task[field] for field in TRACED["task"].split(",")
-            if task[field] is not None} == {}
+    assert sum(task[name] for name in task if name.startswith("sleep.")) > 9000
 
 
 # Every thread of the host that runs takes room, and another test may start a crowd meanwhile.
@@ -310,22 +310,23 @@ def test_a_thread_that_takes_the_main_ones_id_gives_its_room_back(sandbox, probe
 
 
 def test_disks_that_have_gone_give_their_room_back(sandbox):
-    """There is room for four, and diskstats lists one at a time."""
+    """There is room for eight, and diskstats lists one at a time."""
     listing = sandbox.dir / "diskstats"
     listing.touch()
     sandbox.run("mount", "--bind", listing, "/proc/diskstats")
-    monitor = sandbox.monitor("--trace=disk", "-T", "disk", "-f", "latency",
-                              wrapper=["env", "DRILLTOP_TRACE_ROOM=16"])
+    monitor = sandbox.monitor("--trace=disk", "-T", "disk", "-f", "latency", "-T", "system",
+                              "-f", "trace.lost", wrapper=["env", "DRILLTOP_TRACE_ROOM=32"])
 
     def is_timed(disk):
         sandbox.run("dd", f"if=/dev/{disk}", "of=/dev/null", "iflag=direct", "count=1")
         return gained(monitor.catch_up(), "disk", "latency", name=disk)["count"]
 
     with contextlib.ExitStack() as stack:
-        for disk in [stack.enter_context(loop_device(sandbox.dir)) for _ in range(5)]:
+        for disk in [stack.enter_context(loop_device(sandbox.dir)) for _ in range(9)]:
             listing.write_text(re.search(f".* {disk} .*\n", Path("/proc/diskstats").read_text())[0])
             settle(monitor, "disk", name=disk)
             wait_until(lambda: is_timed(disk), f"a read of {disk} to be timed")
+    assert monitor.last["system"] == [{"trace.lost": 0}]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])

@@ -35,6 +35,7 @@ struct trace_settings {
 /* And one of these, as its ".bss". */
 struct trace_shared {
 	__u64 lost;
+	__u64 full;               /* a map has had no room for an entry */
 	__u64 armed;              /* set by the reader once every program is attached */
 	__u64 sampled_at;         /* written by the reader */
 	__u64 slept[SLEEP_KINDS]; /* by the threads that came and went between two samples */

@@ -2,6 +2,8 @@
 #ifndef DRILLTOP_READERS_BPF_TRACE_COMMON_H
 #define DRILLTOP_READERS_BPF_TRACE_COMMON_H
 
+#include <linux/errno.h>
+
 #include "readers/bpf/kernel.h"
 #include "readers/bpf/trace.h"
 
@@ -59,7 +61,8 @@ static __always_inline void lose(void)
 /* NULL if the map is full. Of two CPUs that add the same key, both get the one entry. */
 static __always_inline void *add_entry(void *map, __u64 key, const void *value)
 {
-	bpf_map_update_elem(map, &key, value, BPF_NOEXIST);
+	if ((int)bpf_map_update_elem(map, &key, value, BPF_NOEXIST) == -E2BIG)
+		shared.full = true;
 	void *entry = bpf_map_lookup_elem(map, &key);
 
 	if (!entry)

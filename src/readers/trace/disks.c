@@ -17,7 +17,7 @@ struct disks {
 static bool disks_open(struct tracer *tracer, struct error *error)
 {
 	return tracer_load(tracer, &trace_disk_bpf_image, &(struct trace_settings){ 0 },
-			   (struct trace_map[]){ { "disks", tracer_room(tracer) / 4 }, { 0 } },
+			   (struct trace_map[]){ { "disks", tracer->room / 4 }, { 0 } },
 			   (struct trace_program[]){ { "disk_done", true }, { 0 } }, error);
 }
 

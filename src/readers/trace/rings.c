@@ -45,7 +45,7 @@ static bool seed(const struct tracer *tracer, struct error *error)
 static bool load(struct tracer *tracer, bool old, struct error *error)
 {
 	bool timed = tracer->probes & PROBE_RING;
-	uint32_t room = tracer_room(tracer);
+	uint32_t room = tracer->room;
 	struct trace_settings settings = { .flights = 1, .enter_call = SYS_io_uring_enter };
 
 	while (timed && settings.flights < 4 * room)

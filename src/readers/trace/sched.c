@@ -52,7 +52,7 @@ static bool sched_open(struct tracer *tracer, struct error *error)
 					   .runq = !!(tracer->probes & PROBE_RUNQ),
 					   .sleep = !!(tracer->probes & PROBE_SLEEP) };
 	bool followed = settings.runq || settings.sleep;
-	uint32_t room = followed ? tracer_room(tracer) : 0;
+	uint32_t room = followed ? tracer->room : 0;
 
 	sleep_calls_classify(&settings);
 #if HAVE_READER_CGROUP

@@ -15,6 +15,9 @@ struct trace {
 	struct fault fault; /* why those differ; it is kept, since loading is slow */
 #if HAVE_BPF
 	struct tracer tracers[COUNT_OF(parts)];
+	uint32_t room;
+	bool cannot_grow;
+	uint64_t lost_earlier; /* before the probes were given more room */
 #endif
 };
 
@@ -35,12 +38,15 @@ static void detach(struct trace *trace)
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		close_part(trace, i);
 	trace->attached = 0;
+	trace->lost_earlier = 0;
 }
 
 static void attach(struct trace *trace, const struct sample *sample)
 {
 	uint32_t able = trace->asked & ~(uint32_t)PROBES_OF_OTHER_CPUS;
 
+	if (!trace->room)
+		trace->room = tracer_first_room(sample->root);
 	if (able != trace->asked)
 		error_set(&trace->fault.reason, _("sleep and enters need x86-64 or arm64"));
 	for (size_t i = 0; i < COUNT_OF(parts); i++) {
@@ -49,8 +55,9 @@ static void attach(struct trace *trace, const struct sample *sample)
 
 		if (!(able & parts[i]->probes))
 			continue;
-		*tracer = (struct tracer){ sample, trace->groups, able & parts[i]->probes,
-					   .state = mem_zero(1, parts[i]->state_size) };
+		*tracer =
+			(struct tracer){ sample, trace->groups, able & parts[i]->probes,
+					 trace->room, .state = mem_zero(1, parts[i]->state_size) };
 		if (parts[i]->open(tracer, &trace->fault.reason)) {
 			trace->attached |= tracer->probes;
 			continue;
@@ -62,6 +69,16 @@ static void attach(struct trace *trace, const struct sample *sample)
 	}
 	if (*trace->fault.reason.text && !(trace->asked & PROBES_IF_ABLE))
 		detach(trace);
+}
+
+static uint64_t count_lost(const struct trace *trace)
+{
+	uint64_t lost = trace->lost_earlier;
+
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		if (trace->tracers[i].state)
+			lost += tracer_lost(&trace->tracers[i]);
+	return lost;
 }
 
 static bool read_parts(struct trace *trace, const struct sample *sample, struct error *error)
@@ -79,8 +96,8 @@ static bool read_parts(struct trace *trace, const struct sample *sample, struct 
 		tracer_tick(tracer);
 		if (!parts[i]->sample(tracer, error))
 			return false;
-		values[STATE_LOST] += tracer_lost(tracer);
 	}
+	values[STATE_LOST] = count_lost(trace);
 	probes_put(&names, trace->attached);
 	group_put(group, row_only(group->table), sample_time(sample), values);
 	group_put_text(group, row_only(group->table), STATE_PROBES, names.data);
@@ -121,6 +138,39 @@ static void choose(struct trace *trace, const struct sample *sample, uint32_t as
 	trace->fault.harmless = trace->attached;
 }
 
+#if HAVE_BPF
+static bool is_full(const struct trace *trace)
+{
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		if (trace->tracers[i].state && trace->tracers[i].shared->full)
+			return true;
+	return false;
+}
+
+/* A map's size is fixed, so the probes start again with larger ones. */
+static void grow_if_full(struct trace *trace, const struct sample *sample)
+{
+	uint32_t room = trace->room, attached = trace->attached;
+
+	if (trace->cannot_grow || !is_full(trace))
+		return;
+	trace->room = tracer_more_room(sample->root, room);
+	if (trace->room == room)
+		return;
+	uint64_t lost = count_lost(trace);
+
+	choose(trace, sample, trace->asked);
+	if (trace->attached != attached) {
+		trace->cannot_grow = true;
+		trace->room = room;
+		choose(trace, sample, trace->asked);
+	}
+	trace->lost_earlier = lost;
+}
+#else
+#define grow_if_full(trace, sample) ((void)0)
+#endif
+
 static void *trace_open(struct store *store)
 {
 	struct trace *trace = mem_zero(1, sizeof(*trace));
@@ -145,6 +195,7 @@ static bool trace_sample(void *state, const struct sample *sample, struct error 
 
 	if (asked != trace->asked || (trace->attached && !sample->root->own_pids))
 		choose(trace, sample, asked);
+	grow_if_full(trace, sample);
 	if (*trace->fault.reason.text)
 		ARRAY_PUSH(sample->store->faults, trace->fault);
 	return !trace->attached || read_parts(trace, sample, error);

@@ -11,22 +11,34 @@
 
 enum { ROOM_LEAST = 16, ROOM_USUAL = 16384, ROOM_MOST = 1 << 22, DUMP_STEP = 256 };
 
-uint32_t tracer_room(const struct tracer *tracer)
+/* Four times the threads of all namespaces, whose number follows the slash. */
+static uint64_t room_for_threads(const struct root *root)
+{
+	struct buf text = { 0 };
+	const char *slash =
+		root_read(root, "proc/loadavg", &text) ? NULL : strchr(buf_text(&text), '/');
+	uint64_t room = slash ? 4 * strtoull(slash + 1, NULL, 10) : 0;
+
+	buf_free(&text);
+	return room;
+}
+
+uint32_t tracer_first_room(const struct root *root)
 {
 	const char *chosen = secure_getenv("DRILLTOP_TRACE_ROOM");
-	struct buf text = { 0 };
-	uint64_t room = ROOM_USUAL;
+	uint64_t room;
 
 	if (chosen && scan_is_uint(chosen, &room))
 		return (uint32_t)CLAMP(room, ROOM_LEAST, ROOM_MOST);
-	/* The threads of all namespaces follow the slash. */
-	const char *slash = root_read(tracer->sample->root, "proc/loadavg", &text)
-				    ? NULL
-				    : strchr(buf_text(&text), '/');
-
-	room = slash ? 4 * strtoull(slash + 1, NULL, 10) : 0;
-	buf_free(&text);
+	room = room_for_threads(root);
 	return (uint32_t)CLAMP(room, ROOM_USUAL, ROOM_MOST);
+}
+
+uint32_t tracer_more_room(const struct root *root, uint32_t room)
+{
+	uint64_t needed = room_for_threads(root), more = MAX(needed, 4 * (uint64_t)room);
+
+	return (uint32_t)MIN(more, ROOM_MOST);
 }
 
 bool tracer_load(struct tracer *tracer, const struct ebpf_image *image,

@@ -18,6 +18,7 @@ struct tracer {
 	const struct sample *sample;
 	const struct group_ref *groups;
 	uint32_t probes;
+	uint32_t room; /* for threads. The other maps are sized by this too */
 	struct ebpf *ebpf;
 	volatile struct trace_shared *shared;
 	int64_t clock_offset; /* of our time namespace */
@@ -47,8 +48,9 @@ struct trace_program {
 	bool wanted;
 };
 
-/* How many threads there is to be room for. The other maps are sized by this too. */
-uint32_t tracer_room(const struct tracer *tracer);
+uint32_t tracer_first_room(const struct root *root);
+/* The room to go on with, once a map has been full. No more than `room` if that is the most. */
+uint32_t tracer_more_room(const struct root *root, uint32_t room);
 /* Loads the programs that are wanted, and attaches them in order. It may be tried again. */
 bool tracer_load(struct tracer *tracer, const struct ebpf_image *image,
 		 const struct trace_settings *settings, const struct trace_map *maps,

@@ -12,7 +12,7 @@ static struct value finite_real(double real)
 }
 
 /* A whole number is given as one, so that it is printed with all its digits. */
-static struct value real_gauge(double real)
+static struct value real_number(double real)
 {
 	if (!isfinite(real))
 		return value_missing(STATUS_FAILED);
@@ -26,7 +26,7 @@ static struct value scaled(const struct field_spec *spec, uint64_t stored)
 	struct value value = { .type = spec->flags & FIELD_SIGNED ? VALUE_INT : VALUE_UINT };
 
 	if (spec->flags & FIELD_REAL)
-		return real_gauge(real_of_bits(stored));
+		return real_number(real_of_bits(stored));
 	if (value.type == VALUE_INT
 		    ? __builtin_mul_overflow((int64_t)stored, spec->scale, &value.signed_number)
 		    : __builtin_mul_overflow(stored, spec->scale, &value.unsigned_number))
@@ -39,6 +39,19 @@ static struct value absent(const struct table *table, uint32_t slot, const struc
 	return value_missing(table_status(table, slot, field->group));
 }
 
+/* `delta` is the difference of what is stored, which for a real is that of its bits. */
+static struct value gain_of(const struct table *table, uint32_t slot,
+			    const struct selector *selector, uint64_t delta)
+{
+	const struct field *field = selector->field;
+
+	if (!(field->spec.flags & FIELD_REAL))
+		return scaled(&field->spec, delta);
+	uint64_t now = table_counter(table, slot, field->index, selector->element);
+
+	return real_number(real_of_bits(now) - real_of_bits(now - delta));
+}
+
 static struct value over_interval(const struct table *table, uint32_t slot,
 				  const struct selector *selector)
 {
@@ -49,12 +62,12 @@ static struct value over_interval(const struct table *table, uint32_t slot,
 	    !table_delta(table, slot, field->index, selector->element, &delta))
 		return absent(table, slot, field);
 	if (selector->op == OP_DELTA)
-		return scaled(&field->spec, delta);
+		return gain_of(table, slot, selector, delta);
 	if (!delta)
 		return value_real(0);
 
 	const int64_t *elapsed = table->groups[field->group].elapsed;
-	struct value gain = scaled(&field->spec, delta);
+	struct value gain = gain_of(table, slot, selector, delta);
 
 	if (!elapsed || elapsed[slot] <= 0 || gain.type == VALUE_MISSING)
 		return value_missing(STATUS_FAILED);

@@ -275,8 +275,9 @@ struct sum sum_of_memory(struct adder *adder, const struct row_set *rows,
 
 double sum_at_least(struct sum sum, const struct selector *figure)
 {
-	bool may_be_negative = figure->field->spec.flags & (FIELD_SIGNED | FIELD_REAL) ||
-			       (figure->op != OP_VALUE && !field_counts(figure->field));
+	bool is_signed = figure->field->spec.flags & (FIELD_SIGNED | FIELD_REAL);
+	bool may_be_negative =
+		!field_counts(figure->field) && (is_signed || figure->op != OP_VALUE);
 	double known = value_number(&sum.known);
 
 	return !may_be_negative && known > 0 ? known : NAN;

@@ -74,6 +74,14 @@ def test_ways_to_write_a_sample(sandbox, serve, page, expected):
         == {"worker": f"{endpoint.address}/0", "source": endpoint.address, "name": "0", **expected}
 
 
+def test_a_counter_that_was_whole_at_first_keeps_its_later_fractions(sandbox, serve):
+    totals = [0, 0.25, 2, 2.125, 1, 10**15, 10**15 + 1]
+    endpoint = serve(lambda n: f'a_uring_work_total{{worker="0"}} {totals[n - 1]}\n')
+    rows = [endpoint.worker(report) for report in scrape(sandbox, endpoint, "work,work:delta", 5)]
+    assert [row["work"] for row in rows] == totals[2:]
+    assert [row["work:delta"] for row in rows] == [1.75, 0.125, None, None, 1]
+
+
 def test_a_workers_name_is_unescaped_and_reaches_no_terminal_raw(sandbox, serve):
     endpoint = serve(lambda n: 'a_uring_parks_total{worker="\033[2J\\n\\"é\\\\"} 1\n')
     [report] = scrape(sandbox, endpoint)

@@ -132,8 +132,6 @@ static void take_number(struct parser *parser, struct entry *entry, enum field_k
 	figure->series++;
 	figure->extra.level += entry->line.value;
 	figure->extra.count = add_counts(figure->extra.count, entry->line.whole);
-	if (entry->line.whole != MISSING && entry->line.value < 0x1p53)
-		figure->extra.fraction += entry->line.value - (double)entry->line.whole;
 }
 
 static void take_bucket(struct figure *figure, double upper, uint64_t count)
@@ -318,8 +316,9 @@ static void finish_figure(struct metrics *metrics, struct figure *figure)
 		if (extra.count != MISSING)
 			extra.count = metric_whole(round(extra.level * NS_PER_SEC));
 		extra.level *= NS_PER_SEC;
-		extra.fraction = 0;
 	}
+	/* From 2^53 on a double has no fraction, and lacks digits that `count` has. */
+	extra.real = extra.kind == KIND_COUNTER && extra.level < 0x1p53;
 	extra.name = name;
 	if (figure->histogram && finish_histogram(figure, seconds ? NS_PER_SEC : 1)) {
 		extra.histogram = figure->histogram;

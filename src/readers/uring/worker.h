@@ -37,8 +37,8 @@ struct worker_extra {
 	const char *name;
 	enum field_kind kind; /* KIND_COUNTER, KIND_GAUGE or KIND_HISTOGRAM */
 	uint64_t count;       /* of a counter */
-	double level;         /* of a gauge */
-	double fraction;      /* of a counter, beyond `count` */
+	double level;         /* of a gauge, and of a counter that is `real` */
+	bool real;            /* a counter that may have a fraction, now or later */
 	const struct histogram *histogram;
 };
 

@@ -5,9 +5,6 @@
 
 #include "base/text.h"
 
-/* A counter that has a fraction when it is first met keeps this many places. */
-enum { DECIMALS = 6, DECIMAL_SCALE = 1000000 };
-
 /* Whether the name has a meaning already: in a list of columns, a filter or a CSV heading. */
 static bool is_taken(const struct group_ref *group, const char *name)
 {
@@ -53,10 +50,8 @@ static uint32_t add_field(struct group_ref *group, const char *name,
 		spec.unit = UNIT_BYTES;
 	if (text_ends_with(name, "_ns"))
 		spec.unit = UNIT_NS;
-	if (extra->kind == KIND_GAUGE)
+	if (extra->kind == KIND_GAUGE || (extra->real && spec.unit != UNIT_NS))
 		spec.flags = FIELD_REAL;
-	if (extra->kind == KIND_COUNTER && extra->fraction > 0)
-		spec.decimals = DECIMALS;
 	return group_add_field(group, &spec);
 }
 
@@ -89,11 +84,9 @@ static uint64_t stored_number(const struct field *field, const struct worker_ext
 {
 	if (extra->kind == KIND_GAUGE)
 		return isfinite(extra->level) ? real_to_bits(extra->level) : MISSING;
-	if (!field->spec.decimals)
+	if (!(field->spec.flags & FIELD_REAL) || extra->count == MISSING)
 		return extra->count;
-	if (extra->count >= MISSING / DECIMAL_SCALE)
-		return MISSING;
-	return extra->count * DECIMAL_SCALE + (uint64_t)llround(extra->fraction * DECIMAL_SCALE);
+	return real_to_bits(extra->real ? extra->level : (double)extra->count);
 }
 
 bool worker_extra_put(struct group_ref *group, uint32_t slot, const struct worker_reading *reading,

@@ -162,13 +162,13 @@ static bool is_false_level(const struct table *table, const struct field *field,
 	return has_bounds(table, field) && !bounds_allow_level(&field->spec, now);
 }
 
-static bool is_false_gain(const struct table *table, uint32_t slot, const struct field *field,
-			  uint64_t old, uint64_t now)
+/* Whether it gained more than it can in its group's interval and `extra` nanoseconds. */
+static bool gained_too_much(const struct table *table, uint32_t slot, const struct field *field,
+			    uint64_t gain, int64_t extra)
 {
-	if (old == MISSING || now < old || !has_bounds(table, field))
-		return false;
-	return !bounds_allow_gain(&field->spec, now - old,
-				  table->groups[field->group].elapsed[slot]);
+	return gain && has_bounds(table, field) &&
+	       !bounds_allow_gain(&field->spec, gain,
+				  table->groups[field->group].elapsed[slot] + extra);
 }
 
 /* What its reader last put. That is more than is stored if false gains have been left out. */
@@ -194,20 +194,23 @@ static void store_counter(struct table *table, uint32_t slot, uint32_t field, ui
 
 /* A false gain stays out of the total until the counter falls, which may be the jump's undoing. */
 static void put_counter(struct table *table, uint32_t slot, const struct field *field, uint64_t old,
-			uint64_t now)
+			uint64_t now, int64_t lateness)
 {
+	uint64_t gain = old != MISSING && now > old ? now - old : 0;
 	bool wobbles = field->spec.flags & FIELD_WOBBLES;
 	bool continues = wobbles || is_growth(table, slot, field, old, now);
-	uint64_t false_part = now > old ? old - table_number(table, slot, field->index) : 0;
+	uint64_t false_part = gain ? old - table_number(table, slot, field->index) : 0;
 
-	if (continues && is_false_gain(table, slot, field, old, now)) {
-		false_part += now - old;
+	if (continues && gained_too_much(table, slot, field, gain, 0)) {
 		continues = false;
+		if (gained_too_much(table, slot, field, gain, lateness))
+			false_part += gain;
 	}
 	store_counter(table, slot, field->index, now, false_part, continues);
 }
 
-static void put_number(struct table *table, uint32_t slot, const struct field *field, uint64_t now)
+static void put_number(struct table *table, uint32_t slot, const struct field *field, uint64_t now,
+		       int64_t lateness)
 {
 	uint64_t old = number_as_read(table, slot, field->index);
 
@@ -218,7 +221,8 @@ static void put_number(struct table *table, uint32_t slot, const struct field *f
 	if (is_false_level(table, field, now))
 		now = MISSING;
 	if (field->spec.kind == KIND_COUNTER && now != MISSING)
-		put_counter(table, slot, field, old, now);
+		put_counter(table, slot, field, old, now,
+			    field->spec.flags & FIELD_BOOKED_LATE ? lateness : 0);
 	else
 		table_set_number(table, slot, field->index, now, true);
 }
@@ -238,7 +242,8 @@ static void note_time(const struct group_ref *group, uint32_t slot, int64_t time
 	column->read_at[slot] = time;
 }
 
-void group_put(const struct group_ref *group, uint32_t slot, int64_t time, const uint64_t *values)
+void group_put_late(const struct group_ref *group, uint32_t slot, int64_t time,
+		    const uint64_t *values, int64_t lateness)
 {
 	const struct field *fields = &group->table->def->fields.at[group->first_field];
 
@@ -248,7 +253,12 @@ void group_put(const struct group_ref *group, uint32_t slot, int64_t time, const
 	readings_note(group->table, slot, group->index, time);
 	for (uint32_t i = 0; i < group->field_count; i++)
 		if (!fields[i].formula && !field_is_blob(&fields[i]))
-			put_number(group->table, slot, &fields[i], values[i]);
+			put_number(group->table, slot, &fields[i], values[i], lateness);
+}
+
+void group_put(const struct group_ref *group, uint32_t slot, int64_t time, const uint64_t *values)
+{
+	group_put_late(group, slot, time, values, 0);
 }
 
 void group_put_text(const struct group_ref *group, uint32_t slot, uint32_t field, const char *text)
@@ -317,6 +327,13 @@ uint64_t group_gain(const struct group_ref *group, uint32_t slot, uint32_t field
 
 	return table_delta(group->table, slot, group->first_field + field, 0, &gain) ? gain
 										     : MISSING;
+}
+
+void group_withhold_rate(const struct group_ref *group, uint32_t slot, uint32_t field)
+{
+	uint32_t index = group->first_field + field;
+
+	table_set_number(group->table, slot, index, table_number(group->table, slot, index), false);
 }
 
 void group_reject_gain(const struct group_ref *group, uint32_t slot, uint32_t field)

@@ -39,10 +39,19 @@ void row_confirm(struct table *table, uint32_t slot, int64_t time);
 /* The same for one group of a row. */
 void group_confirm(const struct group_ref *group, uint32_t slot, int64_t time);
 
+/*
+ * As group_put(), where a FIELD_BOOKED_LATE may gain from up to `lateness` before the interval. A
+ * gain that needs this allowance goes into the total, but has no rate.
+ */
+void group_put_late(const struct group_ref *group, uint32_t slot, int64_t time,
+		    const uint64_t *values, int64_t lateness);
+
 /* What was last put. A counter has its false gains here, which the store leaves out. */
 uint64_t group_number(const struct group_ref *group, uint32_t slot, uint32_t field);
 /* After group_put(): what a counter has gained in this sample, or MISSING. */
 uint64_t group_gain(const struct group_ref *group, uint32_t slot, uint32_t field);
+/* Says that this gain is not the interval's. The counter then has its new total, but no rate. */
+void group_withhold_rate(const struct group_ref *group, uint32_t slot, uint32_t field);
 /* Says that this gain cannot be true. The counter then has no rate, and keeps its old total. */
 void group_reject_gain(const struct group_ref *group, uint32_t slot, uint32_t field);
 

@@ -22,6 +22,8 @@ static bool has_jumped(const struct steady_mark *mark, const struct table *table
 {
 	struct selector gain = { .field = field, .op = OP_DELTA };
 
+	if (field->spec.flags & FIELD_BOOKED_LATE)
+		return false;
 	if (!table->store->interval || !mark->frame || mark->frame + 1 != table->store->frame)
 		return false;
 	return value_of(table, slot, &gain).type == VALUE_MISSING;
@@ -59,7 +61,8 @@ struct value steady_value(struct steady *steady, const struct table *table, uint
 	if (totals_of(table) && value.type == VALUE_REAL && value.real >= 0 && value.real < 0x1p64)
 		value = (struct value){ .type = VALUE_UINT,
 					.unsigned_number = (uint64_t)value.real };
-	if (value.type != VALUE_UINT)
+	/* A scraped counter, which may have a fraction, goes on as its own program exports it. */
+	if (value.type != VALUE_UINT || (field->spec.flags & FIELD_REAL && !totals_of(table)))
 		return value;
 	while (steady->count <= slot)
 		ARRAY_PUSH(*steady, (struct steady_mark){ 0 });

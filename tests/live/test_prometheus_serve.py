@@ -120,6 +120,13 @@ def scrapes(start_server, tmp_path, samples, *args):
         yield server.page()
 
 
+def test_busy_time_that_came_late_is_in_the_total(start_server, tmp_path):
+    samples = [trees.diskstats({"sda": dict(reads=reads, inflight=1 - reads, busy_ms=busy)})
+               for reads, busy in ((0, 1000), (0, 1000), (1, 31_000))]
+    assert [page("disk_busy_time_seconds_total", name="sda")
+            for page in scrapes(start_server, tmp_path, samples)] == [1, 1, 31]
+
+
 @pytest.mark.parametrize("remote", [False, True])
 def test_cpu_time_does_not_fall(start_server, tmp_path, remote):
     ticks = [(9000, 500), (9105, 495), (9200, 600),  # Time moves from iowait to idle.

@@ -59,6 +59,13 @@ def one(layout, **figures):
     return layout.host() | layout.cgroup("/a", **figures)
 
 
+def test_pressure_from_before_the_interval_is_in_the_total_alone(tmp_path):
+    samples = [one(V2, cpu=n * MS, psi_io=seconds * SECOND)
+               for n, seconds in enumerate((0, 20, 21, 500))]
+    assert history(tmp_path, "psi.io.pct", *samples) == [None, 100, None]
+    assert history(tmp_path, "psi.io.time", *samples) == [20 * SECOND] + [21 * SECOND] * 2
+
+
 def test_every_figure_has_an_expectation():
     listed = {line.split()[0] for line in run("list", "cgroup").stdout.decode().splitlines()[1:]}
     # test_disk_findings.py has the limits on I/O.

@@ -162,6 +162,23 @@ def test_a_disk(tmp_path):
         [100, 2, 2, 10], [None, None, None, 10], [50, 0.499, 1, 10]]
 
 
+@pytest.mark.parametrize("readings, shares, total", [
+    ([(0, 1, 0), (0, 1, 0), (0, 1, 0), (1, 0, 30_000), (2, 0, 30_200)], [None] * 3 + [20], 30_200),
+    ([(0, 1, 0), (1, 0, 600_000), (1, 0, 600_000)], [None, 0], 600_000),
+    ([(0, 1, 0), (0, 1, 0), (1, 0, 1300), (1, 0, 1300)], [None, None, 0], 1300),
+    ([(0, 1, 0), (0, 1, 1000), (1, 0, 1300)], [100, 30], 1300),
+    ([(0, 0, 0), (1, 0, 30_000), (2, 0, 30_200)], [None, 20], 200),
+    ([(0, 1, 0), (1, 0, 2_000_000), (2, 0, 2_000_200)], [None, 20], 200),
+], ids=["a hang", "one from before the start", "a short one", "booked as it passes",
+        "a jump with no request", "longer than the uptime"])
+def test_busy_time_that_is_booked_when_a_request_ends(tmp_path, readings, shares, total):
+    samples = [diskstats({"sda": dict(reads=reads, inflight=inflight, busy_ms=busy)})
+               for reads, inflight, busy in readings]
+    found = [rows["sda"] for rows in tables(tmp_path, "disk", "util.pct,busy.time", *samples)]
+    assert [row["util.pct"] for row in found] == shares
+    assert found[-1]["busy.time"] == total * 10**6
+
+
 def test_a_disks_traffic(tmp_path):
     samples = [diskstats({"sda": dict(reads=2**40 * n, read_sectors=2**40 * n, writes=2**28 * n,
                                       write_sectors=2**31 * n)}) for n in (1, 2)]

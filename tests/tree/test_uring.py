@@ -88,6 +88,14 @@ def test_a_poller_is_measured_by_its_own_time(tmp_path, make, busy):
     assert one_ring(tmp_path, "sqpoll.busy.pct", make(1), make(2)) == [[busy]]
 
 
+@pytest.mark.parametrize("release, work, kept", [
+    ("6.18.0", 2_500_000, 2_500_000), ("6.18.0", 9_000_000, 0), ("6.12.30", 2_500_000, 0)])
+def test_a_long_pass_of_a_poller_is_booked_late(tmp_path, release, work, kept):
+    samples = [polled(n, release=release, total=1_000_000, work=each)
+               for n, each in ((4, 0), (5, work // 5))]
+    assert one_ring(tmp_path, "sqpoll.busy.pct sqpoll.work", *samples) == [[None, kept * 1000]]
+
+
 def test_a_ring_that_rewinds_has_no_count_of_submissions(tmp_path):
     samples = [holder(moved(count, SqHead=0, SqTail=0)) for count in (0, 5000, 10000)]
     assert one_ring(tmp_path, "submissions:rate sq.pending completions:rate", *samples) == [

@@ -134,7 +134,7 @@ static const struct field_spec pids_limit_fields[] = {
 #define PRESSURE(resource, heading, time_help, share_help) \
 	{ \
 		COUNTER("psi." resource ".time", heading "WAIT", UNIT_NS, time_help, \
-			.scale = NS_PER_US, .most = 1), \
+			.flags = FIELD_BOOKED_LATE, .scale = NS_PER_US, .most = 1), \
 			DERIVED("psi." resource ".pct", heading "PSI", UNIT_PCT, \
 				"min(100, rate(psi." resource ".time) / 10000000)", share_help), \
 	}

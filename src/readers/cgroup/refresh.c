@@ -90,7 +90,8 @@ static void put_side(const struct visit *visit, int side, int group, int problem
 	 * interval. */
 	if (visit->stirred || BIT(group) & PROBES)
 		group_confirm(handle, slot, sample->store->now.boot - sample->store->interval);
-	group_put(handle, slot, sample_time(sample), values);
+	/* A cgroup that was stalled moved no probe, so its pressure may be from before. */
+	group_put_late(handle, slot, sample_time(sample), values, FRESH_LIMIT);
 	if (group == FIGURES_CPU)
 		cpu_bound_apply(visit->cgroups->cpus, handle, slot, 0, 0);
 	/* A throttle is booked when it ends, which can take many periods. */

@@ -61,9 +61,9 @@ enum { MOST_OPS = 1 << 30, MOST_MIB = 1 << 22 };
 #define OPS(name, heading, help) COUNTER(name, heading, UNIT_COUNT, help, .most = MOST_OPS)
 #define SECTORS(name, heading, help) \
 	COUNTER(name, heading, UNIT_BYTES, help, .scale = SECTOR_SIZE, .most = MOST_MIB)
-#define MILLIS(name, heading, ...) \
-	COUNTER(name, heading, UNIT_NS, __VA_ARGS__, .scale = NS_PER_MS, .flags = FIELD_32BIT)
-#define TOOK(name, heading, help) MILLIS(name, heading, help, .most = MOST_REQUESTS)
+#define MILLIS(name, heading, ...) COUNTER(name, heading, UNIT_NS, __VA_ARGS__, .scale = NS_PER_MS)
+#define TOOK(name, heading, help) \
+	MILLIS(name, heading, help, .flags = FIELD_32BIT, .most = MOST_REQUESTS)
 #define AWAIT(x, heading, help) \
 	DERIVED(x ".await", heading, UNIT_NS, "delta(" x ".time) / delta(" x ".ops)", help)
 
@@ -78,7 +78,8 @@ static const struct field_spec disk_fields[] = {
 	[WRITE_TIME] = TOOK("write.time", "WTIME", N_("Time that writes took, added up")),
 	[INFLIGHT] = GAUGE("inflight", "INFLT", UNIT_COUNT, N_("Requests under way now"),
 			   .most = MOST_REQUESTS),
-	[BUSY_TIME] = MILLIS("busy.time", "BUSY", N_("Time with any request under way"), .most = 1),
+	[BUSY_TIME] = MILLIS("busy.time", "BUSY", N_("Time with any request under way"),
+			     .flags = FIELD_32BIT | FIELD_BOOKED_LATE, .most = 1),
 	[QUEUE_TIME] = TOOK("queue.time", "QTIME", N_("Time that all requests took, added up")),
 	[DISCARD_OPS] = OPS("discard.ops", "DOPS", N_("Discards completed")),
 	[DISCARD_MERGES] = OPS("discard.merges", "DMERGE", N_("Discards merged with a neighbour")),
@@ -123,6 +124,7 @@ static const char *const kind_names[] = { "disk", "part", "virtual" };
 struct disk {
 	char name[64];
 	enum disk_kind kind;
+	bool owes_time; /* it was busy, and the kernel has yet to book that */
 };
 
 struct disks {
@@ -230,6 +232,21 @@ static void check_times(const struct group_ref *group, uint32_t slot, uint64_t e
 	}
 }
 
+/*
+ * Some kernels from Linux 5.0 on book busy time only when a request starts or ends. While one hangs
+ * it stands still, and then it all comes at once. Neither is the share of its interval.
+ */
+static void check_busy_time(struct disk *disk, const struct group_ref *group, uint32_t slot,
+			    bool was_busy)
+{
+	bool owed = was_busy && disk->owes_time;
+	bool none_ended = !group_gain(group, slot, READ_OPS) && !group_gain(group, slot, WRITE_OPS);
+
+	disk->owes_time = was_busy && none_ended && !group_gain(group, slot, BUSY_TIME);
+	if (owed || disk->owes_time)
+		group_withhold_rate(group, slot, BUSY_TIME);
+}
+
 /* Returns whether the line had every counter. */
 static bool put_disk(struct disks *disks, const struct group_ref *group, int64_t time, char *line)
 {
@@ -247,13 +264,15 @@ static bool put_disk(struct disks *disks, const struct group_ref *group, int64_t
 	/* The times alone cannot tell a device that started again from a wrap. */
 	bool reset = fell(group, slot, values, READ_OPS) || fell(group, slot, values, WRITE_OPS);
 	uint64_t earlier = group_number(group, slot, INFLIGHT);
+	bool was_busy = earlier && earlier != MISSING;
 
-	group_put(group, slot, time, values);
+	group_put_late(group, slot, time, values, was_busy ? group->table->store->now.boot : 0);
 	if (reset)
 		group_restart(group, slot);
 	check_times(group, slot, earlier);
 	group_put_text(group, slot, DISK_NAME, name);
 	ARRAY_RESERVE(disks->by_slot, (size_t)slot + 1);
+	check_busy_time(&disks->by_slot.at[slot], group, slot, was_busy);
 	memcpy(disks->by_slot.at[slot].name, name, strlen(name) + 1);
 	map_put(&disks->listed, map_text_key(name), slot);
 	return values[COLUMN_COUNT - 1] != MISSING;

@@ -180,10 +180,17 @@ static void put_polling(struct rings *rings, uint32_t slot, int64_t time, const 
 		total = own == MISSING ? MISSING : own / NS_PER_US;
 	}
 	group_put(group, slot, time, (uint64_t[]){ total, value[FDINFO_SQ_WORK] });
-	/* Where the work is timed by the whole process's clock, other threads can swell it. */
 	uint64_t ran = group_gain(group, slot, SQPOLL_TIME);
 
-	if (ran != MISSING && group_gain(group, slot, SQPOLL_WORK) > ran + POLLER_SLACK)
+	if (ran == MISSING || group_gain(group, slot, SQPOLL_WORK) <= ran + POLLER_SLACK)
+		return;
+	/*
+	 * Work is booked when the poller's pass ends, which may have begun in an earlier interval.
+	 * But where it is timed by the whole process's clock, other threads can swell it.
+	 */
+	if (rings->release.times_poller && value[FDINFO_SQ_WORK] <= total)
+		group_withhold_rate(group, slot, SQPOLL_WORK);
+	else
 		group_reject_gain(group, slot, SQPOLL_WORK);
 }
 

@@ -181,20 +181,29 @@ def test_help(tmp_path, key):
     with on_office(tmp_path) as term:
         term.keys(key)
         screen = term.see("Esc close")
-        assert screen.search("k F9 +send a signal") and screen.search("q F10 +quit")
-        term.keys("NPage")
+        for line in ("w +what is wrong", "0-9 +a pane", ": +find", "g +graph", "/ F3 +search",
+                     "P M T N +by CPU", "Z +pause", "k F9 +send a signal", "q F10 +quit"):
+            assert screen.search(line)
+        assert "(1/2)" in screen and "Space more keys" in screen and "man drilltop" in screen
+        term.keys("Space")
         rest = term.see("Ctrl-L +draw again")
         assert "…" not in screen and "…" not in rest
         for line in "F +follow", "a +CPU affinity", "e +environment", "E +the unit", "S +save the":
-            assert screen.search(line) or rest.search(line)
+            assert bool(screen.search(line)) != bool(rest.search(line))
+        term.keys("Space")
+        term.see("what is wrong")
+        term.resize(200, 55)
+        assert "more keys" not in term.see("what is wrong(.*\n)*.*draw again")
         term.keys("q")
         term.see(HINTS)
 
 
-def test_help_scrolls_on_a_small_screen(tmp_path):
+def test_help_has_more_pages_on_a_small_screen(tmp_path):
     with on_office(tmp_path, size=(50, 14)) as term:
         term.keys("?")
-        assert "Ctrl-L" not in term.see("Up Down scroll")
+        assert "Ctrl-L" not in term.see("Space more keys")
+        term.keys("Down")
+        term.see("F3 +search")
         term.keys("End")
         term.see("Ctrl-L +draw again")
 

@@ -115,7 +115,11 @@ static int apply_flags(struct invocation *invocation)
 		settings_set_text(&settings->readers, options->readers);
 	if (options->scrape_given)
 		settings_set_text(&settings->scrape, options->scrape);
-	cell_set_scales(options->scales);
+	if (options->scales.machine)
+		settings->scales.machine = options->scales.machine;
+	if (options->scales.tasks)
+		settings->scales.tasks = options->scales.tasks;
+	cell_set_scales(settings->scales);
 	invocation->live.no_cmdline = options->no_cmdline;
 	invocation->live.readers.scrape = settings->scrape;
 	invocation->live.readers.no_bpf = !settings->bpf;

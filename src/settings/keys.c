@@ -1,5 +1,6 @@
 #include "settings/keys.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -8,9 +9,19 @@
 #include "base/scan.h"
 #include "base/url.h"
 #include "query/columns.h"
+#include "query/totals.h"
 #include "sampler/registry.h"
 
-enum key_type { KEY_SWITCH, KEY_DELAY, KEY_HISTORY, KEY_READERS, KEY_PLUGIN, KEY_URLS, KEY_PANE };
+enum key_type {
+	KEY_SWITCH,
+	KEY_DELAY,
+	KEY_HISTORY,
+	KEY_READERS,
+	KEY_PLUGIN,
+	KEY_URLS,
+	KEY_PANE,
+	KEY_SCALE
+};
 
 #define KEY(section, name, type) \
 	{ \
@@ -40,12 +51,24 @@ static const struct key {
 	KEY("screen", full_command, KEY_SWITCH),
 	KEY("screen", wide_command, KEY_SWITCH),
 	KEY("screen", hide_idle, KEY_SWITCH),
+	{ "screen", "mem_unit", KEY_SCALE, offsetof(struct settings, scales.machine) },
+	{ "screen", "task_unit", KEY_SCALE, offsetof(struct settings, scales.tasks) },
 	/* clang-format on */
 };
 
-enum { TABLE_COLUMNS, TABLE_SORT, TABLE_KEYS };
+enum { TABLE_COLUMNS, TABLE_SORT, TABLE_GROUP_BY, TABLE_KEYS };
 
-static const char *const table_keys[TABLE_KEYS] = { "columns", "sort" };
+static const char *const table_keys[TABLE_KEYS] = { "columns", "sort", "group_by" };
+
+/* TABLE_KEYS if it is none of them. */
+static size_t find_table_key(const char *name)
+{
+	size_t i = 0;
+
+	while (i < TABLE_KEYS && strcasecmp(name, table_keys[i]) != 0)
+		i++;
+	return i;
+}
 
 static const struct table_def *table_of(const struct schema *schema, size_t key)
 {
@@ -108,9 +131,7 @@ uint32_t settings_key_find(const struct schema *schema, const char *section, con
 			return key;
 		suggestion_offer(&nearest_key, settings_key_name(key));
 	}
-	for (size_t i = 0; section_known && i < TABLE_KEYS; i++) {
-		if (strcasecmp(typed, table_keys[i]) != 0)
-			continue;
+	if (section_known && find_table_key(typed) < TABLE_KEYS) {
 		error_set(error, _("'%s' belongs in a table's section, such as [task]"), name);
 		return NONE;
 	}
@@ -182,6 +203,8 @@ static bool set_plain(const struct schema *schema, const struct key *key, const 
 		return settings_parse_delay(value, setting, error);
 	case KEY_HISTORY:
 		return settings_parse_history(value, setting, error);
+	case KEY_SCALE:
+		return settings_parse_scale(value, setting, error);
 	case KEY_PLUGIN: /* it was loaded before any line was applied */
 		return true;
 	case KEY_READERS:
@@ -203,11 +226,17 @@ static bool set_plain(const struct schema *schema, const struct key *key, const 
 	return true;
 }
 
+static char **text_in(struct table_settings *table, size_t table_key)
+{
+	char **texts[TABLE_KEYS] = { &table->columns, &table->sort, &table->group_by };
+
+	return texts[table_key];
+}
+
 static char **table_text(const struct schema *schema, size_t key, struct settings *settings)
 {
-	struct table_settings *table = settings_table(settings, table_of(schema, key)->spec.name);
-
-	return table_key_of(key) == TABLE_COLUMNS ? &table->columns : &table->sort;
+	return text_in(settings_table(settings, table_of(schema, key)->spec.name),
+		       table_key_of(key));
 }
 
 size_t *settings_key_unchecked(const struct schema *schema, size_t key, struct settings *settings,
@@ -215,30 +244,41 @@ size_t *settings_key_unchecked(const struct schema *schema, size_t key, struct s
 {
 	if (key < COUNT_OF(keys) || !table_of(schema, key)->open)
 		return NULL;
-	*text = table_text(schema, key, settings);
 	struct table_settings *table = settings_table(settings, table_of(schema, key)->spec.name);
+	size_t *lines[TABLE_KEYS] = { &table->columns_line, &table->sort_line,
+				      &table->group_by_line };
 
-	return table_key_of(key) == TABLE_COLUMNS ? &table->columns_line : &table->sort_line;
+	*text = text_in(table, table_key_of(key));
+	return lines[table_key_of(key)];
+}
+
+static bool check_for_table(const struct table_def *table, size_t table_key, const char *value,
+			    struct error *error)
+{
+	struct columns columns = { 0 };
+	struct sort sort;
+
+	if (table_key == TABLE_SORT)
+		return names_sort(table, value, &sort, error);
+	if (table_key == TABLE_GROUP_BY)
+		return totals_parse_by(table, value, error);
+	bool ok = columns_parse(&columns, table, value, error);
+
+	free(columns.at);
+	return ok;
 }
 
 bool settings_key_set(const struct schema *schema, size_t key, const char *value,
 		      struct settings *settings, struct error *error)
 {
-	struct columns columns = { 0 };
-	struct sort sort;
-
 	if (key < COUNT_OF(keys))
 		return set_plain(schema, &keys[key], value, settings, error);
 	if (!*value)
 		return true;
-	bool ok = table_key_of(key) == TABLE_COLUMNS
-			  ? columns_parse(&columns, table_of(schema, key), value, error)
-			  : names_sort(table_of(schema, key), value, &sort, error);
-
-	free(columns.at);
-	if (ok)
-		settings_set_text(table_text(schema, key, settings), value);
-	return ok;
+	if (!check_for_table(table_of(schema, key), table_key_of(key), value, error))
+		return false;
+	settings_set_text(table_text(schema, key, settings), value);
+	return true;
 }
 
 static void keep_known_readers(const char *list, struct settings *settings)
@@ -266,7 +306,7 @@ bool settings_key_excuse(const struct schema *schema, const struct settings_line
 	if (!line->name)
 		return false;
 	uint32_t key = settings_key_find(schema, line->section, line->name, &ignored);
-	bool columns = !strcasecmp(line->name, table_keys[TABLE_COLUMNS]);
+	size_t table_key = find_table_key(line->name);
 	/* The other machine's tables are not known yet, and a pane passes over what it lacks. */
 	bool usable = settings->known_readers->more_elsewhere && *line->value;
 
@@ -278,14 +318,18 @@ bool settings_key_excuse(const struct schema *schema, const struct settings_line
 					  line->value);
 		return keys[key].type == KEY_READERS || keys[key].type == KEY_PANE;
 	}
-	if (!columns && strcasecmp(line->name, table_keys[TABLE_SORT]) != 0)
+	if (table_key == TABLE_KEYS)
 		return false;
-	if (usable) {
-		struct table_settings *table = settings_table(settings, line->section);
-
-		settings_set_text(columns ? &table->columns : &table->sort, line->value);
-	}
+	if (usable)
+		settings_set_text(text_in(settings_table(settings, line->section), table_key),
+				  line->value);
 	return true;
+}
+
+static void put_scale(struct buf *out, char scale)
+{
+	if (scale)
+		buf_putc(out, (char)tolower((unsigned char)scale));
 }
 
 void settings_key_put(struct buf *out, const struct schema *schema, size_t key,
@@ -299,6 +343,8 @@ void settings_key_put(struct buf *out, const struct schema *schema, size_t key,
 		buf_puts(out, *(bool *)setting ? "yes" : "no");
 	else if (plain && keys[key].type == KEY_DELAY)
 		buf_printf(out, "%.9g", (double)settings->delay / NS_PER_SEC);
+	else if (plain && keys[key].type == KEY_SCALE)
+		put_scale(out, *(char *)setting);
 	else if (*(char **)setting)
 		buf_puts(out, *(char **)setting);
 }

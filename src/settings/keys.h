@@ -4,7 +4,7 @@
 
 #include "settings/storage.h"
 
-/* Keys are numbered in the order of a new file: the plain ones, then two for each table. */
+/* Keys are numbered in the order of a new file: the plain ones, then three for each table. */
 size_t settings_key_count(const struct schema *schema);
 const char *settings_key_section(const struct schema *schema, size_t key);
 const char *settings_key_name(size_t key);

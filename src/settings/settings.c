@@ -1,9 +1,11 @@
 #include "settings/settings.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/quantity.h"
+#include "output/units.h"
 
 void settings_init(struct settings *settings)
 {
@@ -25,6 +27,7 @@ void settings_free(struct settings *settings)
 		free(settings->tables.at[i].table);
 		free(settings->tables.at[i].columns);
 		free(settings->tables.at[i].sort);
+		free(settings->tables.at[i].group_by);
 	}
 	free(settings->tables.at);
 	free(settings->readers);
@@ -59,5 +62,15 @@ bool settings_parse_delay(const char *text, int64_t *delay, struct error *error)
 	if (seconds < 0.0499999 || seconds > 86400)
 		return FAIL(error, _("'%s' is not between 0.05 seconds and a day"), text);
 	*delay = llround(seconds * NS_PER_SEC);
+	return true;
+}
+
+bool settings_parse_scale(const char *text, char *scale, struct error *error)
+{
+	char letter = (char)toupper((unsigned char)*text);
+
+	if (strlen(text) != 1 || !strchr(UNITS_BYTE_LETTERS, letter))
+		return FAIL(error, _("'%s' is not k, m, g, t, p or e"), text);
+	*scale = letter;
 	return true;
 }

@@ -5,11 +5,13 @@
 #include "base/error.h"
 #include "base/mem.h"
 #include "findings/thresholds.h"
+#include "output/cell.h"
 
 /* Each text is owned, or NULL for the default. */
 struct table_settings {
-	char *table, *columns, *sort;
-	size_t columns_line, sort_line; /* in the file, while the text has yet to be checked */
+	char *table, *columns, *sort, *group_by;
+	/* In the file, while the text has yet to be checked. */
+	size_t columns_line, sort_line, group_by_line;
 };
 
 struct settings {
@@ -27,6 +29,7 @@ struct settings {
 	char *pane, *split;
 	bool color, mouse;
 	bool tree, threads, kernel_threads, full_command, wide_command, hide_idle;
+	struct memory_scales scales;
 	ARRAY(struct table_settings) tables;
 };
 
@@ -40,5 +43,7 @@ void settings_set_text(char **setting, const char *text);
 
 /* Reads an interval as the -d flag takes it. */
 bool settings_parse_delay(const char *text, int64_t *delay, struct error *error);
+/* Reads a unit of memory as -E and -e take it. */
+bool settings_parse_scale(const char *text, char *scale, struct error *error);
 
 #endif

@@ -8,6 +8,7 @@
 #include "tui/list/pane.h"
 #include "tui/term/canvas.h"
 
+struct settings;
 struct ui;
 struct view;
 struct wants;
@@ -27,6 +28,8 @@ struct view_ops {
 	void (*put_position)(const struct view *view, struct buf *out);
 	/* Its keys, in place of the usual ones at the foot of the screen. */
 	void (*draw_hints)(struct ui *ui, const struct view *view, struct pen *footer);
+	/* Writes what the user has chosen in it into the settings, for W. */
+	void (*save)(const struct view *view, struct settings *settings);
 	void (*release)(struct view *view); /* of what it holds */
 	bool has_meters;                    /* so the header leaves its own out */
 	bool covers;                        /* it takes both halves and their bars */

@@ -117,6 +117,8 @@ static void collect_table(struct workspace *workspace, const struct pane *pane)
 	names_put_sort(&texts[2], &pane->listed.sort);
 	names_put_sort(&texts[3], &standard->listed.sort);
 	collect_text(&saved->sort, &texts[2], &texts[3]);
+	/* A view of groups sets it again, if one is open. */
+	settings_set_text(&saved->group_by, NULL);
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		buf_free(&texts[i]);
 	pane_free(standard);
@@ -129,6 +131,12 @@ void workspace_collect_settings(struct workspace *workspace)
 	for (uint32_t i = 0; i < workspace->store->schema->table_count; i++)
 		if (workspace->panes[i])
 			collect_table(workspace, workspace->panes[i]);
+	for (int half = 0; half < 2; half++)
+		for (const struct view *view = workspace->halves[half].view; view;
+		     view = view->under)
+			if (view->ops->save)
+				view->ops->save(view, workspace->settings);
+	workspace->settings->scales = cell_scales();
 	settings_set_text(&workspace->settings->pane, workspace->halves[0].tab->name);
 	settings_set_text(&workspace->settings->split, second ? second->name : NULL);
 }

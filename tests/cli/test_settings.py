@@ -8,7 +8,7 @@ import pytest
 
 from crew import crew, pids
 from program import ROOT, reports, run
-from trees import GIB, MIB
+from trees import GIB, MIB, process, series
 
 SAMPLE = (ROOT / "tests/data/settings.ini").read_text()
 ROWS = [
@@ -150,3 +150,23 @@ def test_only_a_named_file_has_to_exist(tmp_path):
     flags = crew(tmp_path)
     assert run(*flags).stderr == b""
     assert b"gone.ini" in run(*flags, "--config", tmp_path / "gone.ini", status=1).stderr
+
+
+@pytest.mark.parametrize("text, said", [
+    ("[task]\ngroup_by = cpu.pct\n", ":2: group_by: 'cpu.pct' is a measurement"),
+    ("[screen]\ngroup-by = user\n", ":2: 'group-by' belongs in a table's section"),
+    ("[screen]\nmem_unit = big\n", ":2: mem_unit: 'big' is not k, m, g")])
+def test_a_wrong_grouping_or_unit(tmp_path, text, said):
+    (tmp_path / "my.ini").write_text(text)
+    assert said in run("-bn1", "--config", tmp_path / "my.ini", status=2).stderr.decode()
+
+
+def test_the_usual_file_changes_neither_the_rows_nor_the_units_of_a_report(tmp_path, monkeypatch):
+    flags = "-b", "-f", "pid,rss", *series(tmp_path, *[process(7, rss=GIB // 4096)] * 2)
+    before = run(*flags).stdout
+    path = tmp_path / "drilltop/config.ini"
+    path.parent.mkdir()
+    path.write_text("[screen]\nTask-Unit = K\n[task]\ngroup by = user\n")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    assert run(*flags).stdout == before and b" 1.0G" in before
+    assert b" 7 1048576K" in run(*flags, "--config", path).stdout

@@ -53,6 +53,24 @@ def test_the_first_save_keeps_them_as_the_panes(tmp_path):
     assert "pane = programs\n" in saved and "split = overview\n" in saved
 
 
+def test_a_grouping_and_the_unit_of_memory_are_saved(tmp_path):
+    path = tmp_path / "my.ini"
+    path.write_text("[screen]\ntree = no\n")
+    with on_office(tmp_path, "--config", path) as term:
+        term.enter("G", "state")
+        term.keys("E", "E", "W")
+        term.see("Saved to")
+    assert {"mem_unit = m", "task_unit = m", "group_by = state"} < set(path.read_text().split("\n"))
+    with on_office(tmp_path, "--config", path, "-ek", "--group-by", "user") as term:
+        screen = term.see(" 2097152K ")
+        assert "Tasks › by user" in screen and "8192.0M" in screen
+    with on_office(tmp_path, "--config", path) as term:
+        assert "Tasks › by state" in term.see(" 1024.0M ")
+        term.keys("Escape", "E", "E", "E", "W")
+        term.see("Saved to")
+    assert {"mem_unit =", "task_unit =", "group_by ="} < set(path.read_text().split("\n"))
+
+
 def test_enter_lists_the_members_and_esc_comes_back(tmp_path):
     with on_office(tmp_path) as term:
         term.keys("2", "2", "End", "Enter")

@@ -1,6 +1,5 @@
 #include "cli/options/argument.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -9,7 +8,6 @@
 #include "base/scan.h"
 #include "base/url.h"
 #include "base/when.h"
-#include "output/units.h"
 #include "settings/storage.h"
 
 bool argument_count(const char *text, uint64_t least, uint64_t most, uint64_t *count,
@@ -65,13 +63,6 @@ bool argument_time(const char **kept, const char *text, struct error *error)
 
 	*kept = text;
 	return when_parse(text, (struct when_span){ 0 }, false, &when, error);
-}
-
-bool argument_scale(const char *text, char *scale, struct error *error)
-{
-	*scale = (char)toupper((unsigned char)*text);
-	return (strlen(text) == 1 && strchr(UNITS_BYTE_LETTERS, *scale)) ||
-	       FAIL(error, _("'%s' is not k, m, g, t, p or e"), text);
 }
 
 bool argument_pids(struct options *options, const char *list, struct error *error)

@@ -10,7 +10,6 @@ bool argument_window(struct options *options, const char *text, struct error *er
 bool argument_max_age(struct options *options, const char *text, struct error *error);
 bool argument_max_size(struct options *options, const char *text, struct error *error);
 bool argument_time(const char **kept, const char *text, struct error *error);
-bool argument_scale(const char *text, char *scale, struct error *error);
 bool argument_pids(struct options *options, const char *list, struct error *error);
 bool argument_urls(struct options *options, char *argument, struct error *error);
 

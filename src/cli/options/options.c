@@ -229,9 +229,9 @@ static bool apply_value(struct parser *parser, int code, const char *value)
 		options->any_user = true;
 		return true;
 	case 'E':
-		return argument_scale(value, &options->scales.machine, parser->error);
+		return settings_parse_scale(value, &options->scales.machine, parser->error);
 	case 'e':
-		return argument_scale(value, &options->scales.tasks, parser->error);
+		return settings_parse_scale(value, &options->scales.tasks, parser->error);
 	case 'w':
 		if (!argument_count(value, 1, INT_MAX, &width, parser->error))
 			return false;

@@ -83,6 +83,16 @@ static void put_name(const struct view *view, struct buf *out)
 		buf_puts(out, K_(table->spec.title));
 }
 
+/* Only groups that lie on a tab's own list are there to be opened again. */
+static void save(const struct view *view, struct settings *settings)
+{
+	const struct table_def *table = view->list->table->def;
+
+	if (view->under && !view->under->under)
+		settings_set_text(&settings_table(settings, table->spec.name)->group_by,
+				  table->key->spec.name);
+}
+
 static void release(struct view *view)
 {
 	pane_free(view->list);
@@ -95,6 +105,7 @@ static const struct view_ops ops = {
 	.want = want,
 	.target = target,
 	.put_name = put_name,
+	.save = save,
 	.release = release,
 };
 
@@ -155,9 +166,15 @@ static struct pane *open_over(struct workspace *workspace, struct pane *origin,
 	return own->view.list;
 }
 
+/* The list whose rows a view shows, one by one or in groups. */
+static struct pane *origin_of(const struct view *view)
+{
+	return view->ops == &ops ? ((const struct totals_view *)view)->origin : view->list;
+}
+
 static void open_asked(struct workspace *workspace, const struct tui_grouping *grouping)
 {
-	struct pane *origin = workspace_view(workspace)->list;
+	struct pane *origin = origin_of(workspace_view(workspace));
 	struct error ignored;
 	const struct field *by =
 		origin ? totals_parse_by(origin->table->def, grouping->by, &ignored) : NULL;
@@ -170,6 +187,21 @@ static void open_asked(struct workspace *workspace, const struct tui_grouping *g
 				     &pane->columns, &ignored);
 	if (grouping->sort)
 		names_sort(pane->table->def, grouping->sort, &pane->listed.sort, &ignored);
+}
+
+/* In the half that has the focus, unless --group-by has opened other groups there. */
+static void open_saved(struct workspace *workspace)
+{
+	const struct view *view = workspace_view(workspace);
+
+	if (!view || view->under || !origin_of(view))
+		return;
+	const char *table = origin_of(view)->table->def->spec.name;
+	struct tui_grouping saved = { .table = table,
+				      .by = settings_table(workspace->settings, table)->group_by };
+
+	if (saved.by)
+		open_asked(workspace, &saved);
 }
 
 void totals_view_open_asked(struct workspace *workspace)
@@ -186,21 +218,16 @@ void totals_view_open_asked(struct workspace *workspace)
 		open_asked(workspace, grouping);
 		workspace->focus = focus;
 	}
-}
-
-/* The list whose rows the view with the focus shows, one by one or in groups. */
-static struct pane *origin_of(const struct ui *ui)
-{
-	const struct view *view = ui_view(ui);
-
-	return view->ops == &ops ? ((const struct totals_view *)view)->origin : view->list;
+	for (workspace->focus = 0; workspace->focus < 2; workspace->focus++)
+		open_saved(workspace);
+	workspace->focus = focus;
 }
 
 static void pick(struct ui *ui, const struct menu_item *item)
 {
 	struct workspace *workspace = ui->workspace;
 	const struct field *by = item->column.selector.field;
-	struct pane *origin = origin_of(ui);
+	struct pane *origin = origin_of(ui_view(ui));
 	bool grouped = ui_view(ui)->ops == &ops;
 	char *filter = ui_pane(ui)->filter ? mem_string(ui_pane(ui)->filter) : NULL;
 	struct error error;
@@ -228,10 +255,10 @@ static void offer(struct menu *menu, struct columns *offered, const struct table
 	menu_add_column(menu, column);
 }
 
-/* The rows' name comes first, then the columns that name something, then the other fields. */
+/* The rows' name comes first, then texts, then other fields that name something, then the rest. */
 void act_group(struct ui *ui, int key)
 {
-	const struct pane *origin = origin_of(ui);
+	const struct pane *origin = origin_of(ui_view(ui));
 	const struct table_def *table = origin->table->def;
 	struct menu *menu = menu_open(ui, _("Group by"));
 	struct columns offered = { 0 };
@@ -243,8 +270,11 @@ void act_group(struct ui *ui, int key)
 	if (table->label)
 		offer(menu, &offered, table, table->label);
 	for (size_t i = 0; i < origin->columns.count; i++)
-		if (origin->columns.at[i].selector.field->spec.unit == UNIT_NONE)
+		if (origin->columns.at[i].selector.field->spec.kind == KIND_TEXT)
 			offer(menu, &offered, table, origin->columns.at[i].selector.field);
+	for (size_t i = 0; i < table->fields.count; i++)
+		if (table->fields.at[i].spec.kind == KIND_TEXT)
+			offer(menu, &offered, table, &table->fields.at[i]);
 	for (size_t i = 0; i < table->fields.count; i++)
 		if (table->fields.at[i].spec.unit == UNIT_NONE)
 			offer(menu, &offered, table, &table->fields.at[i]);

@@ -26,9 +26,23 @@ void histogram_put(struct table *table, uint32_t slot, uint32_t field,
 		       true);
 }
 
+static bool is_added_up(const struct table *table, uint32_t field)
+{
+	return table->def->fields.at[field].added_up;
+}
+
+static bool add_up(const struct table *table, uint32_t slot, uint32_t field, bool running,
+		   struct histogram *sum)
+{
+	return table->store->add_up_buckets(table->store->totals, slot,
+					    &table->def->fields.at[field], running, sum);
+}
+
 bool histogram_totals(const struct table *table, uint32_t slot, uint32_t field,
 		      struct histogram *totals)
 {
+	if (is_added_up(table, field))
+		return add_up(table, slot, field, true, totals);
 	const struct blob *stored = table_blob(table, slot, field);
 	size_t words = blob_length(stored);
 	uint64_t below = 0;
@@ -57,6 +71,8 @@ static bool is_blank(const struct blob *stored)
 bool histogram_gain(const struct table *table, uint32_t slot, uint32_t field,
 		    struct histogram *gain)
 {
+	if (is_added_up(table, field))
+		return add_up(table, slot, field, false, gain);
 	const struct blob *now = table_blob(table, slot, field);
 	const struct change *change = table_change(table, slot, field);
 	const struct blob *old = change ? change->old.blob : now;

@@ -19,6 +19,7 @@ struct task_signs {
 };
 
 struct fd_walk;
+struct histogram;
 struct selector;
 struct slow_pool;
 
@@ -52,6 +53,10 @@ struct store {
 	void *windows;
 	/* Gives the figures of a store of totals. NULL in any other. */
 	struct value (*add_up)(void *totals, uint32_t slot, const struct selector *selector);
+	/* The same for a histogram: its running totals, or else its gain. False if it is missing.
+	 */
+	bool (*add_up_buckets)(void *totals, uint32_t slot, const struct field *field, bool running,
+			       struct histogram *sum);
 	void *totals;
 
 	/* Keep this last: store_new() zeroes only a part of it. */

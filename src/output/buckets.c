@@ -18,20 +18,26 @@ void buckets_put_bound(struct buf *out, const struct selector *selector,
 		units_put_number(out, selector, bound);
 }
 
-void buckets_put_cell(struct buf *out, const struct table *table, uint32_t slot,
-		      const struct selector *selector)
+void buckets_put_quantiles(struct buf *out, const struct selector *selector,
+			   const struct histogram *gain)
 {
-	struct histogram gain;
-
-	if (!histogram_gain(table, slot, selector->field->index, &gain) ||
-	    !histogram_count(&gain)) {
+	if (!gain || !histogram_count(gain)) {
 		buf_putc(out, '-');
 		return;
 	}
 	buf_puts(out, "p50");
-	buckets_put_bound(out, selector, &gain, histogram_quantile(&gain, 0.5));
+	buckets_put_bound(out, selector, gain, histogram_quantile(gain, 0.5));
 	buf_puts(out, ",p99");
-	buckets_put_bound(out, selector, &gain, histogram_quantile(&gain, 0.99));
+	buckets_put_bound(out, selector, gain, histogram_quantile(gain, 0.99));
+}
+
+void buckets_put_cell(struct buf *out, const struct table *table, uint32_t slot,
+		      const struct selector *selector)
+{
+	struct histogram gain;
+	bool is_known = histogram_gain(table, slot, selector->field->index, &gain);
+
+	buckets_put_quantiles(out, selector, is_known ? &gain : NULL);
 }
 
 /* JSON has no infinity. As elsewhere, no limit is a missing limit. */

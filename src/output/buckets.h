@@ -9,6 +9,9 @@
 /* What is known of an observation in this bucket: "<=16", or in an endless one ">256". */
 void buckets_put_bound(struct buf *out, const struct selector *selector,
 		       const struct histogram *histogram, uint32_t bucket);
+/* The bounds of the median and of the 99th percentile; "-" if it is NULL or empty. */
+void buckets_put_quantiles(struct buf *out, const struct selector *selector,
+			   const struct histogram *gain);
 /* A row's cell: "p50<=2,p99<=16", or "-" if nothing was observed. */
 void buckets_put_cell(struct buf *out, const struct table *table, uint32_t slot,
 		      const struct selector *selector);

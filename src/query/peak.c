@@ -13,14 +13,6 @@ struct search {
 	bool looks_back; /* the filter does */
 };
 
-static void keep_window(void *context, const struct selector *selector)
-{
-	struct search *search = context;
-
-	windows_keep(search->windows, search->peak->table, selector);
-	search->looks_back |= selector_moves_alone(selector);
-}
-
 static bool look(void *context, const struct store *store, uint64_t at)
 {
 	const struct search *search = context;
@@ -64,8 +56,10 @@ void peak_find(struct peak *peak, struct tape *tape, uint64_t first, uint64_t la
 	peak->at = NOWHERE;
 	peak->figure.over = OVER_NOW;
 	map_put(&only.ids[table], peak->row, 0);
-	if (!peak->row)
-		filter_each_figure(peak->listed->filter, keep_window, &search);
+	if (!peak->row) {
+		filter_keep_windows(peak->listed->filter, search.windows, peak->table);
+		search.looks_back = filter_moves_alone(peak->listed->filter);
+	}
 	if (search.looks_back)
 		first = tape_move(tape, first, -peak->window);
 	tape_play(tape, store, NOWHERE, first, last, &(struct playing){ &only, look, &search });

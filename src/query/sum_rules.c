@@ -158,6 +158,8 @@ struct sum_rule sum_rule_of(const struct table_def *table, const struct field *f
 
 	if (field == by || field == table->key || field->spec.kind == KIND_TEXT)
 		return same;
+	if (field->spec.kind == KIND_HISTOGRAM)
+		return (struct sum_rule){ .method = SUM_BUCKETS, .path = add.path };
 	if (!exception && field->formula)
 		return rule_of_formula(table, field->formula, by);
 	if (!exception)

@@ -8,12 +8,13 @@
 #include "model/schema.h"
 
 enum sum_method {
-	SUM_SAME,  /* a sum means nothing: the value that all rows have, or else none */
-	SUM_ADD,   /* an amount */
-	SUM_AGAIN, /* a ratio of amounts, which is worked out again from their sums */
+	SUM_SAME,    /* a sum means nothing: the value that all rows have, or else none */
+	SUM_ADD,     /* an amount */
+	SUM_AGAIN,   /* a ratio of amounts, which is worked out again from their sums */
+	SUM_BUCKETS, /* a histogram, which is added up bucket by bucket */
 };
 
-/* Both fields are for SUM_ADD, and may be NULL. */
+/* Both fields are for SUM_ADD and SUM_BUCKETS, and may be NULL. */
 struct sum_rule {
 	enum sum_method method;
 	/* Rows that agree in this field repeat one amount, as threads do their process's memory. */

@@ -78,8 +78,7 @@ static bool is_same(const struct value *a, const struct value *b)
 
 static struct value common_value(const struct row_set *rows, const struct selector *figure)
 {
-	/* Histograms whose means are equal need not be. */
-	if (!rows->count || figure->field->spec.kind == KIND_HISTOGRAM)
+	if (!rows->count)
 		return value_missing(STATUS_OK);
 	struct value first = value_of(rows->table, rows->slots[0], figure);
 
@@ -201,11 +200,59 @@ static void begin(struct adder *adder, const struct sum_rule *rule, const struct
 		note_paths(adder, rows, rule->path);
 }
 
+/* One that is empty goes with any bounds. */
+static bool add_buckets(struct histogram *sum, const struct histogram *part)
+{
+	if (histogram_count(sum))
+		return !histogram_count(part) || histogram_merge(sum, part);
+	if (histogram_count(part) || part->length > sum->length)
+		*sum = *part;
+	return true;
+}
+
+bool sum_of_buckets(struct adder *adder, const struct row_set *rows, const struct field *field,
+		    bool running, struct histogram *sum)
+{
+	struct sum_rule rule = adder_rule(adder, field);
+	struct histogram part;
+
+	sum->length = 0;
+	begin(adder, &rule, rows);
+	for (size_t i = 0; i < rows->count; i++) {
+		uint32_t slot = rows->slots[i];
+
+		if (is_counted(adder, &rule, rows->table, slot))
+			continue;
+		bool is_known = running ? histogram_totals(rows->table, slot, field->index, &part)
+					: histogram_gain(rows->table, slot, field->index, &part);
+		enum status why = table_status(rows->table, slot, field->group);
+
+		if (is_known ? !add_buckets(sum, &part) : !has_ended(adder, rows->table, slot, why))
+			return false;
+	}
+	return sum->length;
+}
+
+static struct value mean_of_buckets(struct adder *adder, const struct row_set *rows,
+				    const struct selector *figure)
+{
+	struct histogram sum;
+
+	if (figure->over != OVER_NOW || !sum_of_buckets(adder, rows, figure->field, false, &sum))
+		return value_missing(STATUS_OK);
+	double mean = sum.sum / (double)histogram_count(&sum);
+
+	return isfinite(mean) ? value_real(mean) : value_missing(STATUS_OK);
+}
+
 struct sum sum_of(struct adder *adder, const struct row_set *rows, const struct selector *figure)
 {
 	struct sum_rule rule = adder_rule(adder, figure->field);
 	struct tally tally = { 0 };
 
+	if (rule.method == SUM_BUCKETS)
+		return (struct sum){ mean_of_buckets(adder, rows, figure),
+				     value_missing(STATUS_OK) };
 	if (rule.method != SUM_ADD)
 		return (struct sum){ common_value(rows, figure), value_missing(STATUS_OK) };
 	begin(adder, &rule, rows);

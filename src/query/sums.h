@@ -3,6 +3,7 @@
 #define DRILLTOP_QUERY_SUMS_H
 
 #include "model/demand.h"
+#include "model/histogram.h"
 #include "model/value.h"
 #include "query/sum_rules.h"
 
@@ -35,8 +36,17 @@ void adder_init(struct adder *adder, const struct table_def *table, const struct
 void adder_free(struct adder *adder);
 struct sum_rule adder_rule(struct adder *adder, const struct field *field);
 
-/* Adds up a figure if its rule is SUM_ADD. Otherwise it gives the value that all the rows have. */
+/*
+ * Adds up a figure if its rule is SUM_ADD, and of a histogram gives the mean of all observations.
+ * Otherwise it gives the value that all the rows have.
+ */
 struct sum sum_of(struct adder *adder, const struct row_set *rows, const struct selector *figure);
+/*
+ * Adds up a histogram's running totals, or else its gains. False if a row lacks it, or if two have
+ * observations in buckets with different bounds.
+ */
+bool sum_of_buckets(struct adder *adder, const struct row_set *rows, const struct field *field,
+		    bool running, struct histogram *sum);
 /*
  * Adds up `figure`, which is `rss` or a share that is worked out from it, with each process's PSS
  * in the place of its RSS where that is known. So a page that the rows share counts once.

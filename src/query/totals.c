@@ -133,6 +133,17 @@ static struct value answer(void *context, uint32_t slot, const struct selector *
 				  : value_missing(STATUS_UNASKED);
 }
 
+static bool answer_buckets(void *context, uint32_t slot, const struct field *field, bool running,
+			   struct histogram *sum)
+{
+	struct totals *totals = context;
+	struct row_set members = totals_members(totals, slot);
+
+	return totals->frame == totals->members->store->frame &&
+	       sum_of_buckets(&totals->schema->adder, &members,
+			      totals->schema->origins.at[field->index], running, sum);
+}
+
 void totals_keep_window(struct totals *totals, struct windows *of_members,
 			const struct selector *figure)
 {
@@ -349,6 +360,7 @@ static void open_store(struct totals *totals)
 {
 	totals->store = store_new(totals->schema->schema);
 	totals->store->add_up = answer;
+	totals->store->add_up_buckets = answer_buckets;
 	totals->store->totals = totals;
 	totals->table = &totals->store->tables[0];
 }
@@ -395,13 +407,6 @@ struct review {
 	const struct playing *playing;
 };
 
-static void keep_window(void *context, const struct selector *selector)
-{
-	struct review *review = context;
-
-	windows_keep(review->windows, review->totals.members, selector);
-}
-
 static bool review_frame(void *context, const struct store *store, uint64_t at)
 {
 	struct review *review = context;
@@ -433,8 +438,8 @@ static void review_past(const struct playhead *past, uint64_t from, const struct
 	};
 
 	open_store(&review.totals);
-	filter_each_figure(totals->filter, keep_window, &review);
-	filter_each_figure(totals->scope, keep_window, &review);
+	filter_keep_windows(totals->filter, review.windows, review.totals.members);
+	filter_keep_windows(totals->scope, review.windows, review.totals.members);
 	if (filters_move_alone(totals))
 		from = tape_move(past->tape, from, -span);
 	tape_play(past->tape, store, NOWHERE, from, past->at,

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 
@@ -183,6 +184,24 @@ def test_histograms_of_seconds_are_summed_over_labels_in_nanoseconds(sandbox, se
     [report] = scrape(sandbox, endpoint)
     assert endpoint.worker(report)["park_ns"] == {
         "count": 4, "sum": 500000000, "buckets": [[500, 2], [250000000, 2], [None, 0]]}
+
+
+def test_a_group_adds_up_histograms_whose_bounds_agree(sandbox, serve):
+    def page(n):
+        first = histogram("same", n, {1: n, "+Inf": 2 * n}) + histogram(
+            "other", n, {1: n, "+Inf": n})
+        second = histogram("same", 19 * n, {1: 2 * n, "+Inf": 6 * n}) + histogram(
+            "other", n, {2: n, "+Inf": n})
+        return first + second.replace('worker="0"', 'worker="1"')
+
+    flags = "--scrape", serve(page).url, "-d", 0.05, "-T", "worker", "--group-by", "source"
+    [report] = sandbox.reports(*flags, "-n", 1, "-f", "same,other,same:avg")
+    [row] = report["worker"]
+    assert row["same"] == {"count": 8, "sum": 20, "buckets": [[1, 3], [None, 5]]}
+    assert (row["same:avg"], row["other"]) == (2.5, None)
+    page_text = sandbox.run_drilltop(*flags, "-n", 1, "-f", "same", "--format", "prometheus").stdout
+    within, count = map(int, re.findall(rb"same_bucket{.*} (\d+)", page_text))
+    assert count and within * 8 == count * 3
 
 
 def test_windows_on_a_histogram_read_its_buckets(sandbox, serve):

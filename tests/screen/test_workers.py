@@ -81,3 +81,11 @@ def test_a_histogram_in_a_cell_and_under_g(sandbox, serve):
             term.resize(*size)
         term.resize(100, 30)
         term.see(r"<=2 +0 +0.0%")
+
+
+def test_a_group_has_the_histogram_of_all_its_members(sandbox, serve):
+    with watching(sandbox, "--scrape", serve(relay).url, "-T", "worker", "--group-by", "source",
+                  "-f", "sqes_per_enter", "-o", "sqes_per_enter") as term:
+        term.see("2 +p50<=1,p99>8")
+        term.keys("g")
+        term.see(r"count ([3-9]|\d\d+)00  mean 2.5  p50 <=1  p95 <=8  p99 >8")

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "output/buckets.h"
 #include "output/cell.h"
 #include "tui/list/cells.h"
 #include "tui/term/scratch.h"
@@ -68,6 +69,16 @@ static struct value add_up_changes(struct adder *adder, const struct comparison 
 	return value_real(sum);
 }
 
+static enum ink show_buckets(struct adder *adder, const struct row_set *rows,
+			     const struct selector *figure)
+{
+	struct histogram sum;
+	bool is_known = sum_of_buckets(adder, rows, figure->field, false, &sum);
+
+	buckets_put_quantiles(scratch_clear(), figure, is_known ? &sum : NULL);
+	return is_known && histogram_count(&sum) ? INK_LABEL : INK_DIM;
+}
+
 /* Such a field tells of the row at the top of the branch, as its PID does. */
 static bool is_own(const struct adder *adder, const struct selector *figure)
 {
@@ -89,16 +100,14 @@ enum ink folded_show(struct adder *adder, const struct row_list *list, const str
 	if (row_list_shows_change(list, figure))
 		return cell_show_change(table, rows.slots[0], figure,
 					add_up_changes(adder, list->comparison, &rows, figure));
+	if (selector_is_histogram(figure))
+		return show_buckets(adder, &rows, figure);
 	struct sum sum = add_up(adder, &rows, figure);
 	double least = sum_at_least(sum, figure);
 
 	if (sum.whole.type == VALUE_MISSING && !isnan(least)) {
 		cell_put_at_least(scratch_clear(), figure, least);
 		return INK_LABEL;
-	}
-	if (selector_is_histogram(figure)) {
-		buf_puts(scratch_clear(), "-");
-		return INK_DIM;
 	}
 	enum ink ink = cell_show_value(table, rows.slots[0], figure, sum.whole);
 

@@ -15,7 +15,7 @@ static void draw_usual_hints(struct ui *ui, struct pen *footer)
 {
 	const struct pane *pane = ui_pane(ui);
 	const struct table_def *table = pane ? pane->table->def : NULL;
-	bool list = pane, opened = ui_view(ui)->under, page = view_is_page(ui_view(ui));
+	bool list = pane, opened = ui_view(ui)->under, page = page_table(ui_view(ui));
 	bool acts = list && schema_field(table, "nice") && !table->is_totals &&
 		    !ui->workspace->options->readonly && !source_is_rewound(ui->workspace->source);
 	bool lists_findings = list && table->computed && !table->is_totals;
@@ -45,7 +45,7 @@ static void draw_usual_hints(struct ui *ui, struct pen *footer)
 		{ "f", K_("columns"), 'f', list ? 7 : -1 },
 		{ "G", K_("group"), 'G', list ? 10 : -1 },
 		{ "|", K_("split"), '|', 10 },
-		{ ":", K_("find"), ':', 5 },
+		{ ":", K_("find"), ':', 3 },
 		{ "?", K_("help"), '?', 0 },
 		{ "q", K_("quit"), 'q', 0 },
 	};

@@ -69,3 +69,29 @@ def test_no_match_is_said_and_changes_nothing(tmp_path):
         assert footer(term.see("No pane, column or action has 'zebra'")).startswith("Find: zebra")
         term.keys("Escape")
         assert sorted_by(term.see(HINTS)) == "CPU%▼"
+
+
+def highlighted(screen):
+    return " ".join("".join(cell.text for row in screen.cells for cell in row
+                            if cell.reverse).split())
+
+
+@pytest.mark.parametrize("typed, line", [
+    ("net.rx", "Received 500B/s, 1.0K in all"), ("uptime", "Up for 16m41s"),
+    ("mem.total", "Used 4.0G of 8.0G"), ("swap.used", "Swap -")])
+def test_a_field_of_the_machine_is_turned_to(tmp_path, typed, line):
+    with on_office(tmp_path, size=(80, 16)) as term:
+        term.keys("0", "0", "0", "Right")
+        term.enter(":", typed)
+        term.see(lambda screen: highlighted(screen).startswith(line))
+        term.keys("Home")
+        assert "Up for" in term.expect(highlighted, "")
+
+
+def test_a_field_is_found_from_another_pane_and_on_a_row_s_page(tmp_path):
+    with on_office(tmp_path) as term:
+        term.enter(":", "net.tx")
+        assert "[System]" in term.expect(highlighted, "Sent 0/s")
+        term.keys("2", "Enter")
+        term.enter(":", "nice")
+        assert "Tasks › 44 php" in term.expect(highlighted, "Nice value 0")

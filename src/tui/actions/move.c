@@ -68,7 +68,7 @@ void act_page(struct ui *ui, int key)
 	struct pane *pane = ui_pane(ui);
 
 	(void)key;
-	if (view_is_page(ui_view(ui)))
+	if (page_table(ui_view(ui)))
 		ui->field_names = !ui->field_names;
 	else if (!pane || pane_selected_slot(pane) == NONE)
 		ui_say(ui, true, _("No row is selected."));

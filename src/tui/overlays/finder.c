@@ -8,6 +8,7 @@
 #include "tui/overlays/matches.h"
 #include "tui/overlays/prompt.h"
 #include "tui/term/scroll.h"
+#include "tui/views/page.h"
 
 enum { KIND_WIDTH = 8, PLACE_WIDTH = 12, NAME_WIDTH = 24, BOX_WIDTH = 116, BOX_LINES = 16 };
 
@@ -97,13 +98,17 @@ static const struct field *field_in_open_list(struct ui *ui, const struct match 
 	return totals ? totals_field_for(totals->schema, match->field) : match->field;
 }
 
-/* Adds the column to the open list, or else to its own pane, and sorts by it. */
+/* Turns the open page to the field. Else adds it to the open list or its own pane, and sorts. */
 static void show_column(struct ui *ui, const struct match *match)
 {
 	const struct field *field = field_in_open_list(ui, match);
 
-	if (!field)
+	if (!field && page_table(ui_view(ui)) != match->table)
 		show_pane(ui->workspace, match->tab);
+	if (page_table(ui_view(ui)) == match->table) {
+		page_turn_to(ui_view(ui), match->field);
+		return;
+	}
 	if (!ui_pane(ui))
 		return;
 	struct pane *pane = ui_part(ui);

@@ -4,6 +4,7 @@
 
 #include "base/scan.h"
 #include "query/totals.h"
+#include "tui/views/page.h"
 
 enum fit { FIT_WHOLE, FIT_START, FIT_WORD, FIT_INSIDE, FIT_HELP, FIT_NONE };
 
@@ -134,11 +135,18 @@ static int compare_matches(const void *a, const void *b)
 					: COMPARE(one->order, other->order);
 }
 
+/* The table whose fields come first: that of the open page or list. NULL if there is none. */
+static const struct table *table_in_sight(const struct view *view)
+{
+	if (page_table(view) || !view->list)
+		return page_table(view);
+	return totals_origin(pane_part(view->list)->table);
+}
+
 struct matches matches_find(const struct workspace *workspace, const struct action *actions,
 			    const struct key_name *names, const char *text)
 {
-	struct pane *open = workspace_view(workspace)->list;
-	const struct table *near = open ? totals_origin(pane_part(open)->table) : NULL;
+	const struct table *near = table_in_sight(workspace_view(workspace));
 	char *copy = mem_string(text);
 	struct search search = { .phrase = scan_trim(copy) };
 

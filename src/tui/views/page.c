@@ -27,7 +27,8 @@ struct page {
 	struct page_plan plan;
 	struct page_lists lists;
 	int shown, pages;
-	bool by_name; /* as last drawn */
+	bool by_name;               /* as last drawn */
+	const struct field *sought; /* see page_turn_to(); or NULL */
 };
 
 /* The lines that each part has on the first page. The others have only sections. */
@@ -116,7 +117,7 @@ static void share_lines(struct layout *layout, const struct page *page, int grap
 /* Draws all but the lists, and returns the lines that it took. */
 static int draw_row(struct ui *ui, struct page *page, struct rect area, struct buf *later)
 {
-	struct page_row row = { page->table, slot_of(page), page->by_name };
+	struct page_row row = { page->table, slot_of(page), page->by_name, page->sought };
 	struct facts facts = { 0 };
 	struct layout layout;
 	struct rect rest = area;
@@ -127,6 +128,8 @@ static int draw_row(struct ui *ui, struct page *page, struct rect area, struct b
 	page_columns_init(&layout.columns, &facts, area.width);
 	share_lines(&layout, page, page_graphs_most_lines(&page->plan, &row), area.height);
 	page->pages = page_columns_count_pages(&layout.columns);
+	if (page->sought)
+		page->shown = page_columns_find_sought(&layout.columns);
 	page->shown = CLAMP(page->shown, 0, page->pages - 1);
 	if (!page->shown) {
 		page_head_draw(ui, &layout.head, &row,
@@ -197,6 +200,7 @@ static bool take_key(struct ui *ui, struct view *view, int key)
 	struct page *page = (struct page *)view;
 	int step = (key == SPECIAL(KEY_RIGHT)) - (key == SPECIAL(KEY_LEFT));
 
+	page->sought = NULL;
 	view->list = page_lists_refresh(&page->lists, ui->workspace);
 	if (key == KEY_TAB || key == SPECIAL(KEY_BTAB))
 		return turn_lists(ui, page, key == KEY_TAB ? 1 : -1);
@@ -236,6 +240,8 @@ static void want_own_row(const struct page *page, struct wants *wants)
 	}
 	for (size_t i = 0; i < page->plan.graphs.count; i++)
 		want_item(wants, table, &page->plan.graphs.at[i]);
+	if (page->sought)
+		demand_field(wants->demand, table, page->sought, REACH_SHOWN);
 	if (page_headline(table))
 		demand_field(wants->demand, table, page_headline(table), REACH_SHOWN);
 	ARRAY_PUSH(wants->demand->tables[table->index].shown, page->row);
@@ -302,9 +308,14 @@ static const struct view_ops page_ops = {
 	.release = release,
 };
 
-bool view_is_page(const struct view *view)
+const struct table *page_table(const struct view *view)
 {
-	return view->ops == &page_ops;
+	return view->ops == &page_ops ? ((const struct page *)view)->table : NULL;
+}
+
+void page_turn_to(struct view *view, const struct field *field)
+{
+	((struct page *)view)->sought = field;
 }
 
 struct view *page_new(const struct workspace *workspace, const struct table *table, uint32_t slot)

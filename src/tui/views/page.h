@@ -10,6 +10,9 @@
 
 /* `slot` is ignored for a table of one row. */
 struct view *page_new(const struct workspace *workspace, const struct table *table, uint32_t slot);
-bool view_is_page(const struct view *view);
+/* The table whose row it shows; NULL if it is no page. */
+const struct table *page_table(const struct view *view);
+/* Shows a field of that table, and highlights it until the next key. */
+void page_turn_to(struct view *view, const struct field *field);
 
 #endif

@@ -28,6 +28,7 @@ struct flow {
 	int drawn;  /* the page, or -1 */
 	struct rect area;
 	int first_lines; /* the most that a column of the first page has taken */
+	int sought_page;
 };
 
 static int tail_width(const struct fact *fact)
@@ -158,6 +159,9 @@ static void draw_fact(const struct fact *fact, const struct block *block, struct
 {
 	struct pen pen = pen_at(area, 0);
 
+	pen.selected = fact->is_sought;
+	if (pen.selected)
+		pen_fill(&pen, INK_PLAIN);
 	if (goes_below(fact, area.width)) {
 		struct rect below = { area.x + INDENT, area.y + 1, area.width - INDENT,
 				      area.height - 1 };
@@ -250,6 +254,8 @@ static void add_block(struct flow *flow, const struct block *block)
 		}
 		struct rect area = take_lines(flow, lines);
 
+		if (facts[i].is_sought)
+			flow->sought_page = flow->page;
 		if (area.height > 0)
 			draw_fact(&facts[i], block, area);
 	}
@@ -299,6 +305,11 @@ int page_columns_fit(const struct page_columns *columns, int most)
 int page_columns_count_pages(const struct page_columns *columns)
 {
 	return run_flow(best_flow(columns), NULL).page + 1;
+}
+
+int page_columns_find_sought(const struct page_columns *columns)
+{
+	return run_flow(best_flow(columns), NULL).sought_page;
 }
 
 int page_columns_trim_first(struct page_columns *columns)

@@ -30,6 +30,8 @@ void page_columns_init(struct page_columns *columns, const struct facts *facts, 
 /* The fewest lines that hold everything on one page, or more than `most`. */
 int page_columns_fit(const struct page_columns *columns, int most);
 int page_columns_count_pages(const struct page_columns *columns);
+/* The page that has the fact that is sought, or else the first. */
+int page_columns_find_sought(const struct page_columns *columns);
 /* Takes from the first page the lines that it leaves blank, and returns their number. */
 int page_columns_trim_first(struct page_columns *columns);
 /* Draws one page, and appends the titles of the sections that begin after it to `later`. */

@@ -285,33 +285,61 @@ static bool is_unread(const struct page_row *row, const struct field *field, str
 }
 
 static void add_item(struct facts *facts, const struct page_row *row,
-		     const struct page_section *section, struct page_item *item)
+		     const struct page_section *section, struct page_item *item, bool is_sought)
 {
+	bool named = row->by_name || !item->label;
+
 	for (uint32_t element = 0; element < count_elements(row, item->field); element++) {
 		struct selector selector = { item->field, .element = element };
 		struct value value = value_of(row->table, row->slot, &selector);
 
-		if (!row->by_name && !is_worth_a_line(row, item, value)) {
+		if (!named && !is_sought && !is_worth_a_line(row, item, value)) {
 			facts->has_unread |= is_unread(row, item->field, value);
 			continue;
 		}
-		struct fact fact = row->by_name ? by_name(row, item->field, element)
-						: in_words(row, item, element);
+		struct fact fact =
+			named ? by_name(row, item->field, element) : in_words(row, item, element);
 
 		fact.section = section;
-		item->was_shown |= !row->by_name;
+		fact.is_sought = is_sought;
+		item->was_shown |= !named && !is_sought;
 		ARRAY_PUSH(facts->all, fact);
 	}
 }
 
+/* Its own line; but if that has no label, one that has it as its limit or beside its figure. */
+static const struct page_item *find_sought(const struct page_plan *plan, const struct page_row *row)
+{
+	const struct page_item *own = NULL, *other = NULL;
+
+	for (size_t i = 0; row->sought && i < plan->sections.count; i++) {
+		for (size_t k = 0; k < plan->sections.at[i].items.count; k++) {
+			const struct page_item *item = &plan->sections.at[i].items.at[k];
+
+			if (item->field == row->sought)
+				own = item;
+			else if (item->limit == row->sought || item->beside == row->sought)
+				other = other ? other : item;
+		}
+	}
+	bool is_shown = own && (own->label || row->by_name);
+
+	return is_shown || !other ? own : other;
+}
+
 void facts_gather(struct facts *facts, struct page_plan *plan, const struct page_row *row)
 {
+	const struct page_item *sought = find_sought(plan, row);
+
 	for (size_t i = 0; i < plan->sections.count; i++) {
 		struct page_section *section = &plan->sections.at[i];
 
-		for (size_t k = 0; k < section->items.count; k++)
-			if (row->by_name || section->items.at[k].label)
-				add_item(facts, row, section, &section->items.at[k]);
+		for (size_t k = 0; k < section->items.count; k++) {
+			struct page_item *item = &section->items.at[k];
+
+			if (row->by_name || item->label || item == sought)
+				add_item(facts, row, section, item, item == sought);
+		}
 	}
 }
 

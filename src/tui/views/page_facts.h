@@ -8,7 +8,8 @@
 struct page_row {
 	const struct table *table;
 	uint32_t slot;
-	bool by_name; /* every field, as filters and scripts name it and see it */
+	bool by_name;               /* every field, as filters and scripts name it and see it */
+	const struct field *sought; /* it gets a line even if it has nothing to tell; or NULL */
 };
 
 /* As in "Open files  41 of 1024 ■·····". Its texts are not yet sanitised. */
@@ -18,7 +19,7 @@ struct fact {
 	char *label, *value;
 	char *note; /* it follows the value at once, so it starts with a comma or a space */
 	enum ink ink;
-	bool is_text;
+	bool is_text, is_sought;
 	double fullness; /* of its limit, from 0 to 1; NAN if it has none */
 };
 

@@ -87,9 +87,12 @@ static bool take_frame(struct loop *loop)
 	ui->quit |= loop->failed;
 	if (result != LIVE_FRAME)
 		return false;
-	if (!source_is_rewound(ui->workspace->source))
+	bool is_shown = !source_is_rewound(ui->workspace->source);
+
+	if (is_shown)
 		series_advance(&ui->workspace->series, ui->workspace->store);
-	incidents_note(&ui->workspace->incidents, ui->workspace->source->follower);
+	incidents_note(&ui->workspace->incidents,
+		       is_shown ? ui->workspace->source->follower : NULL);
 	trace_report_fault(ui);
 	ui->workspace->playback.frames_shown++;
 	ui->workspace->playback.sampled_at = clock_boot();

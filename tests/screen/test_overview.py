@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from incidents import throttling, usual_thresholds_fixture, working  # noqa: F401
+from incidents import listed, throttling, usual_thresholds_fixture, working  # noqa: F401
 from program import DRILLTOP
 from recorder import recorded
 from screens import footer, on_office, on_trees, running, selected, sorted_by
@@ -136,6 +136,28 @@ def test_a_finding_stays_under_its_columns_after_it_has_left_the_list(tmp_path):
         assert term.see("highest of 2 samples").find("1 finding") == screen.find("1 finding")
         term.keys("End", "Enter")
         term.see(r"\[Findings\]")
+
+
+def test_a_finding_that_was_withdrawn_leaves_no_mark(tmp_path):
+    # The first is listed at once, since it is there from the start, and stops before `hold`.
+    samples = throttling([94] + [0] * 9 + [94] * 6 + [0] * 3)
+    assert listed(tmp_path, samples[:2])[-1]
+    with on_trees(tmp_path, samples, size=LARGE) as term:
+        screen = overview(term)
+        assert screen.search(" 1 finding$") and marked(screen) == list(range(8, 2, -1))
+
+
+def test_a_spike_that_a_later_one_has_replaced_leaves_no_mark(tmp_path):
+    samples = working(gzip=[0, 0, 90, 90, *[0] * 8, 90, 90, 0, 0, 0])
+    assert listed(tmp_path, samples[:8])[-1]
+    with on_trees(tmp_path, samples, size=LARGE) as term:
+        screen = overview(term)
+        assert screen.search(" 1 finding$") and marked(screen) == [4, 3]
+
+
+def test_a_name_that_has_no_room_on_the_axis_follows_the_count(tmp_path):
+    with on_trees(tmp_path, throttling([0] * 20 + [94] * 9 + [0] * 10)) as term:
+        assert overview(term).search("^ +▲━+ +1 finding cpu-throttled$")
 
 
 def test_a_gap_in_a_recording_does_not_move_a_finding(tmp_path):

@@ -57,12 +57,10 @@ static void mark_survey(const struct track *track, const struct survey *survey)
 
 static void draw_cell(struct pen *pen, int mark, bool passed)
 {
-	static const enum ink inks[] = { INK_LABEL, INK_WARN, INK_BAD };
-
 	if (mark >= MARK_BEGINS)
-		pen_whole(pen, inks[mark - MARK_BEGINS], canvas_glyph("▲", "^"));
+		pen_whole(pen, severity_ink(mark - MARK_BEGINS), canvas_glyph("▲", "^"));
 	else if (mark >= MARK_LASTS)
-		pen_whole(pen, inks[mark - MARK_LASTS], canvas_glyph("■", "#"));
+		pen_whole(pen, severity_ink(mark - MARK_LASTS), canvas_glyph("■", "#"));
 	else if (mark == MARK_HOLE)
 		pen_whole(pen, INK_DIM, canvas_glyph("·", "."));
 	else if (passed)

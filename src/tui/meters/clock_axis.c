@@ -88,9 +88,7 @@ static int compare_spans(const void *a, const void *b)
 
 static enum ink ink_of(const struct span *span)
 {
-	static const enum ink inks[] = { INK_LABEL, INK_WARN, INK_BAD };
-
-	return inks[span->incident->severity];
+	return severity_ink(span->incident->severity);
 }
 
 static struct pen pen_from(struct pen pen, int column)
@@ -108,8 +106,8 @@ static bool take_cells(bool *taken, int columns, int first, int count)
 	return true;
 }
 
-/* A name goes inside a long span, else before it, else after it. */
-static void draw_name(const struct span *span, struct pen pen, bool *marked, bool *named,
+/* A name goes inside a long span, else before it, else after it. False if there is no room. */
+static bool draw_name(const struct span *span, struct pen pen, bool *marked, bool *named,
 		      int columns)
 {
 	buf_printf(scratch_clear(), " %s ", thresholds_name(span->incident->kind));
@@ -122,12 +120,13 @@ static void draw_name(const struct span *span, struct pen pen, bool *marked, boo
 										: -1;
 	}
 	pen = pen_from(pen, at);
-	if (at >= 0)
-		pen_whole(&pen, ink_of(span), scratch.data);
+	return at >= 0 && pen_whole(&pen, ink_of(span), scratch.data);
 }
 
-static void draw_spans(const struct span *spans, size_t count, struct pen pen, int columns)
+static void draw_spans(const struct span *spans, size_t count, struct pen pen, int columns,
+		       struct buf *unnamed)
 {
+	bool is_told[RULE_COUNT] = { false };
 	bool *marked = mem_zero((size_t)columns, sizeof(bool));
 	bool *named = mem_zero((size_t)columns, sizeof(bool));
 
@@ -145,7 +144,16 @@ static void draw_spans(const struct span *spans, size_t count, struct pen pen, i
 		named[spans[i].first] = true;
 	}
 	for (size_t i = count; i-- > 0;)
-		draw_name(&spans[i], pen, marked, named, columns);
+		is_told[spans[i].incident->kind] |=
+			draw_name(&spans[i], pen, marked, named, columns);
+	for (size_t i = count; i-- > 0;) {
+		int kind = spans[i].incident->kind;
+
+		if (!is_told[kind])
+			buf_printf(unnamed, "%s%s", unnamed->len ? ", " : "",
+				   thresholds_name(kind));
+		is_told[kind] = true;
+	}
 	free(marked);
 	free(named);
 }
@@ -167,7 +175,7 @@ static struct incidents gather(const struct workspace *workspace)
 }
 
 int clock_axis_draw_findings(const struct clock_axis *axis, const struct workspace *workspace,
-			     struct pen pen)
+			     struct pen pen, struct buf *unnamed)
 {
 	struct incidents incidents = gather(workspace);
 	struct span *spans = mem_zero(incidents.count + 1, sizeof(*spans));
@@ -177,7 +185,7 @@ int clock_axis_draw_findings(const struct clock_axis *axis, const struct workspa
 		count += find_span(axis, &incidents.at[i], &spans[count]);
 	qsort(spans, count, sizeof(*spans), compare_spans);
 	if (pen_room(&pen) && axis->columns > 0)
-		draw_spans(spans, count, pen, axis->columns);
+		draw_spans(spans, count, pen, axis->columns, unnamed);
 	free(spans);
 	free(incidents.at);
 	return (int)count;

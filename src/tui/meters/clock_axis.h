@@ -17,8 +17,11 @@ void clock_axis_update(struct clock_axis *axis, const struct workspace *workspac
 		       uint32_t zoom);
 /* The pens cover the plot's columns. */
 void clock_axis_draw_times(const struct clock_axis *axis, struct pen pen);
-/* Returns how many findings lie within the axis. With a pen that has no room, it only counts. */
+/*
+ * Returns how many findings lie within the axis, and appends to `unnamed` the kinds whose names
+ * found no room on it. With a pen that has no room, it only counts.
+ */
 int clock_axis_draw_findings(const struct clock_axis *axis, const struct workspace *workspace,
-			     struct pen pen);
+			     struct pen pen, struct buf *unnamed);
 
 #endif

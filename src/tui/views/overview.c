@@ -71,12 +71,15 @@ static void lay_out_lines(struct layout *layout, struct workspace *workspace, bo
 {
 	int left = layout->area.height - RESOURCE_COUNT - 1 - has_findings;
 	int spare = left - 2 * RESOURCE_COUNT;
+	bool has_parts = memory_has_parts(&workspace->vitals);
+	/* The cores leave a line for what memory holds, unless there is only one. */
+	int for_cores = spare - (has_parts && spare > 1);
 
 	layout->extras[RESOURCE_CPU] =
 		cores_height(workspace->store, layout->area.width - 3 - SCALE_WIDTH,
-			     CLAMP(spare, 0, MAX(left / 3, 1)));
+			     CLAMP(for_cores, 0, MAX(left / 3, 1)));
 	spare -= layout->extras[RESOURCE_CPU];
-	if (memory_has_parts(&workspace->vitals))
+	if (has_parts)
 		layout->extras[RESOURCE_MEMORY] = spare >= 6 ? 2 : spare >= 1;
 	left -= layout->extras[RESOURCE_CPU] + layout->extras[RESOURCE_MEMORY];
 	for (int i = 0; i < RESOURCE_COUNT; i++)
@@ -264,15 +267,17 @@ static void draw_axis(struct ui *ui, struct overview *overview, const struct lay
 		pen_text(&note, INK_DIM, scratch.data);
 	if (!overview->has_findings)
 		return;
+	struct buf title = { 0 }, unnamed = { 0 };
 	int count = clock_axis_draw_findings(
 		&overview->axis, ui->workspace,
-		span_at(layout, y + 1, layout->plot_x, layout->plot_width));
-	struct buf title = { 0 };
+		span_at(layout, y + 1, layout->plot_x, layout->plot_width), &unnamed);
 
 	after.y++;
 	buf_printf(&title, P_("%d finding", "%d findings", count), count);
 	draw_title(ui, overview, &after, STOP_FINDINGS, title.data);
+	pen_text(&after, INK_DIM, buf_text(&unnamed));
 	buf_free(&title);
+	buf_free(&unnamed);
 	ARRAY_PUSH(ui->hotspots, (struct hotspot){ { layout->area.x, y + 1, layout->area.width, 1 },
 						   .click = click,
 						   .subject = overview,
@@ -313,7 +318,7 @@ static void draw(struct ui *ui, struct view *view, struct rect area)
 		return;
 	clock_axis_update(&overview->axis, workspace, layout.plot_width, zoom);
 	overview->has_findings =
-		clock_axis_draw_findings(&overview->axis, workspace, (struct pen){ 0 });
+		clock_axis_draw_findings(&overview->axis, workspace, (struct pen){ 0 }, NULL);
 	if (overview->stop == STOP_FINDINGS && !overview->has_findings)
 		overview->stop--;
 	lay_out_lines(&layout, workspace, overview->has_findings);

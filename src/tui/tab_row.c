@@ -105,7 +105,7 @@ static void fit(struct labels *labels, int room)
 	}
 }
 
-/* In "7 8 9 rows", the last digit would read as a part of the count that follows it. */
+/* In "7 8 9 rows", the last digit would read as a part of the count. So a line ends the tabs. */
 static bool ends_in_digit(const struct labels *labels)
 {
 	return labels->list.count && !labels->list.at[labels->list.count - 1].named;
@@ -133,7 +133,8 @@ static void draw_label(struct ui *ui, const struct label *label, bool has_focus,
 						   .subject = label->tab });
 	/* With little space between the tabs, their digits set them apart. */
 	if (label->numbered && !label->open && !stands_back)
-		pen_chars(&digit, INK_CHART, (wchar_t)(L'0' + label->tab->digit), 1);
+		pen_chars(&digit, canvas_has_color() ? INK_CHART : INK_STRONG,
+			  (wchar_t)(L'0' + label->tab->digit), 1);
 }
 
 int tab_row_width(const struct workspace *workspace, const struct half *half)
@@ -151,7 +152,7 @@ void tab_row_draw(struct ui *ui, const struct half *half, struct pen *pen, int r
 
 	fit(&labels, room);
 	if (ends_in_digit(&labels))
-		fit(&labels, room - 1);
+		fit(&labels, room - 2);
 	for (size_t i = 0; i < labels.list.count; i++) {
 		put_label(&labels.list.at[i]);
 		if (!scratch.len)
@@ -159,5 +160,7 @@ void tab_row_draw(struct ui *ui, const struct half *half, struct pen *pen, int r
 		pen_skip(pen, i ? labels.gap : 1);
 		draw_label(ui, &labels.list.at[i], half->view == ui_view(ui), pen);
 	}
+	if (ends_in_digit(&labels) && width_of(&labels) + 2 <= room)
+		pen_whole(pen, INK_FRAME, canvas_glyph(" │", " |"));
 	free(labels.list.at);
 }

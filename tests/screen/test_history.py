@@ -72,7 +72,7 @@ def test_statistics_are_weighted_by_time(tmp_path):
         term.keys("g")
         screen = term.see("Esc back")
         assert screen.lines[4:6] == [
-            " cpu.pct  7 burner, over 100s",
+            " cpu.pct  7 burner, over 100s" + "CPU use; 100 is one CPU".rjust(50),
             " min 10.0  mean 32.2  p50 20.0  p95 80.0  p99 90.0  max 100.0  now 20.0"]
         bins = [" ".join(word for word in line.split() if word[0] not in "█▏▎▍▌▋▊▉")
                 for line in screen.lines[18:23]]
@@ -86,13 +86,13 @@ def test_statistics_are_weighted_by_time(tmp_path):
 def test_other_figures_and_longer_times(tmp_path):
     with on_trees(tmp_path, burning(7, [100] + [10] * 79), "-o", "rss") as term:
         term.keys("g")
-        term.see(r"^ rss  7 burner, over 70.0s\n min 12.0M  mean 46.5M .* max 81.0M")
+        term.see(r"^ rss  7 burner, over 70.0s.*\n min 12.0M  mean 46.5M .* max 81.0M")
         term.keys("<", "Left")
-        term.see(r"^ cpu.pct  7 burner, over 70.0s\n.* max 10.0")
+        term.see(r"^ cpu.pct  7 burner, over 70.0s.*\n.* max 10.0")
         term.keys("-")
         term.see(r"over 80.0s; a column is the highest of 2 samples\n.* max 100.0")
         term.keys("+", ">")
-        term.see(r"^ mem.pct  7 burner\n No values yet")
+        term.see(r"^ mem.pct  7 burner .*\n No values yet")
         term.keys("g")
         assert selected(term.see(HINTS)) == "7"
 
@@ -105,5 +105,5 @@ def test_graph_in_each_pane(tmp_path):
             ("8", "count:rate  LOC", "350"),
         ]:
             term.keys(digit, "g")
-            term.see(f"^ {title}.*over 2.0s\n.* mean {mean} ")
+            term.see(f"^ {title}.*over 2.0s.*\n.* mean {mean} ")
             term.keys("Escape")

@@ -17,6 +17,18 @@ static enum ink state_ink(char state)
 				     : INK_WARN;
 }
 
+/* A task's state is one letter. */
+static enum ink text_ink(const struct field *field, const char *text)
+{
+	if (!strcmp(field->spec.name, "state") && strlen(text) == 1)
+		return state_ink(*text);
+	if (strcmp(field->spec.name, "severity") != 0)
+		return INK_PLAIN;
+	return !strcmp(text, "critical")  ? INK_BAD
+	       : !strcmp(text, "warning") ? INK_WARN
+					  : INK_PLAIN;
+}
+
 enum ink cell_alarm(const struct table *table, uint32_t slot, const struct field *field)
 {
 	if (!(field->spec.flags & FIELD_ALARM))
@@ -59,7 +71,7 @@ enum ink cell_show_value(const struct table *table, uint32_t slot, const struct 
 	if (alarm == INK_BAD || (alarm == INK_WARN && selector->op == OP_VALUE))
 		return alarm;
 	if (value.type == VALUE_TEXT)
-		return strcmp(selector->field->spec.name, "state") ? INK_PLAIN : state_ink(*text);
+		return text_ink(selector->field, value.text);
 	if (value.type == VALUE_MISSING)
 		return INK_DIM;
 	/* What reads as zero fades, so that what does not stands out. */

@@ -11,6 +11,8 @@
 /* Letters typed within this time of each other spell one name. */
 #define TYPING_PAUSE NS_PER_SEC
 
+enum { LABELS_LEAST = 17 };
+
 static void menu_draw(struct ui *ui, struct overlay *overlay, struct rect body, struct pen *footer)
 {
 	struct menu *menu = (struct menu *)overlay;
@@ -20,6 +22,9 @@ static void menu_draw(struct ui *ui, struct overlay *overlay, struct rect body, 
 		labels = MAX(labels, text_width(menu->items.at[i].label) + 2);
 		notes = MAX(notes, text_width(menu->items.at[i].note));
 	}
+	/* Where the notes would be cut, a few long labels do not set the width for all. */
+	int aligned = CLAMP(body.width - 4 - box - notes, MIN(labels, LABELS_LEAST), labels);
+
 	buf_puts(scratch_clear(), menu->title);
 	if (count > body.height - 2)
 		buf_printf(&scratch, " (%d/%d)", menu->cursor + 1, count);
@@ -34,7 +39,7 @@ static void menu_draw(struct ui *ui, struct overlay *overlay, struct rect body, 
 		pen_fill(&pen, INK_PLAIN);
 		if (box)
 			pen_whole(&pen, item->checked ? INK_GOOD : INK_DIM, menu->mark(ui, item));
-		struct pen label = pen_take(&pen, labels);
+		struct pen label = pen_take(&pen, MAX(aligned, text_width(item->label) + 2));
 
 		pen_text(&label, INK_PLAIN, item->label);
 		pen_text(&pen, INK_DIM, item->note);

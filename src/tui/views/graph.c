@@ -20,10 +20,15 @@ static void draw_plot(struct workspace *workspace, const struct graph *graph,
 	double peak = summary_quantile(&graph->summary, 1),
 	       scale = chart_scale(&series->selector, peak);
 
+	/* A figure on the scale stands for the top of its line, so the lines divide evenly. */
+	int marks = height >= 16 ? 4 : height >= 6 || height % 2 == 0 ? 2 : 1;
+
+	area.y += height % marks;
+	height -= height % marks;
 	scale = MAX(scale, peak);
 	for (int line = 0; line < height; line++) {
 		struct pen pen = pen_at(area, line);
-		bool marked = line == 0 || (height % 2 == 0 && line == height / 2);
+		bool marked = line % (height / marks) == 0;
 		int floor = height - 1 - line;
 
 		pen_right(&pen, INK_DIM,
@@ -72,6 +77,8 @@ static void draw_title(const struct graph *graph, struct pen pen, bool has_point
 		buf_printf(text, _("; a column is the highest of %u samples"),
 			   time_axis_zooms[graph->zoom]);
 	pen_text(&pen, INK_HEADING, text->data);
+	buf_printf(scratch_clear(), "  %s ", _(selector->field->spec.help));
+	pen_right(&pen, INK_HEADING, scratch.data, pen_room(&pen));
 }
 
 /* The buckets take the lines that they need, and the graph of the mean has the rest. */
@@ -237,7 +244,7 @@ static void list_figures(struct ui *ui, struct graph *graph)
 		columns_insert(&graph->figures, 0, (struct column_choice){ .selector = activity });
 	/* This is where a histogram is seen whole, so it need not be a column. */
 	for (size_t i = 0; i < def->fields.count; i++)
-		if (def->fields.at[i].spec.kind == KIND_HISTOGRAM && !def->is_totals)
+		if (def->fields.at[i].spec.kind == KIND_HISTOGRAM)
 			columns_insert(
 				&graph->figures, graph->figures.count,
 				(struct column_choice){ .selector.field = &def->fields.at[i] });

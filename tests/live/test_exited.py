@@ -336,3 +336,15 @@ def test_it_is_attached_only_when_it_is_asked_for(sandbox):
     for args, expected in ((("-T", "exited"), 2), (("-T", "system", "-T", "task"), 0)):
         monitor = sandbox.monitor(*args)
         assert tracepoints(child_of(monitor._process.pid)) == expected
+
+
+def test_how_each_ended(sandbox):
+    monitor = sandbox.monitor(*FIELDS)
+    scripts = {"fine": "exit 0", "refuses": "exit 3", "crashes": "kill -SEGV $$"}
+    for name, script in scripts.items():
+        (sandbox.dir / name).write_text(f"#!/bin/sh\nulimit -c 0; {script}\n")
+        (sandbox.dir / name).chmod(0o755)
+    sandbox.run("sh", "-c", "".join(f"{sandbox.dir / name}; " for name in scripts) + ":")
+    rows = gather(monitor, lambda row: row["comm"] in scripts, 3)
+    assert {row["comm"]: (row["failures"], row["signal"], row["status"]) for row in rows} == {
+        "fine": (0, None, 0), "refuses": (1, None, 3), "crashes": (1, 11, None)}

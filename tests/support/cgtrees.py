@@ -43,6 +43,8 @@ class Figures:
     io: dict = field(default_factory=dict)  # {"8:0": (bytes read, bytes written)}
     pids: int = 0
     pids_limit: int | None = None
+    refused: int = 0
+    frozen: int = 0
     psi_cpu: int = 0
     psi_memory: int = 0
     psi_io: int = 0
@@ -79,7 +81,8 @@ def v1_files(f):
                                  **{f"total_{name}": value for name, value in totals.items()}),
             "memory.oom_control": keyed(oom_kill_disable=0, under_oom=0, oom_kill=f.kills)},
         "blkio": {"blkio.throttle.io_service_bytes_recursive": blkio(f.io)},
-        "pids": {"pids.current": f"{f.pids}\n", "pids.max": f"{f.pids_limit or 'max'}\n"},
+        "pids": {"pids.current": f"{f.pids}\n", "pids.max": f"{f.pids_limit or 'max'}\n",
+                 "pids.events": keyed(max=f.refused)},
     }
 
 
@@ -91,7 +94,8 @@ def v2_files(f):
     return {
         "": {"cpu.stat": time, "cpu.pressure": stall.format(f.psi_cpu // 1000),
              "memory.pressure": stall.format(f.psi_memory // 1000),
-             "io.pressure": stall.format(f.psi_io // 1000)},
+             "io.pressure": stall.format(f.psi_io // 1000),
+             "cgroup.events": keyed(populated=int(f.pids > 0), frozen=f.frozen)},
         "cpu": {"cpu.stat": time + keyed(nr_periods=f.periods, nr_throttled=f.throttled,
                                          throttled_usec=f.held // 1000),
                 "cpu.max": f"{f.quota or 'max'} {f.period}\n"},
@@ -108,7 +112,8 @@ def v2_files(f):
         "blkio": {"io.stat": "".join(
             f"{device} rbytes={read} wbytes={written} rios=3 wios=4 dbytes=512 dios=1\n"
             for device, (read, written) in f.io.items())},
-        "pids": {"pids.current": f"{f.pids}\n", "pids.max": f"{f.pids_limit or 'max'}\n"},
+        "pids": {"pids.current": f"{f.pids}\n", "pids.max": f"{f.pids_limit or 'max'}\n",
+                 "pids.events": keyed(max=f.refused)},
     }
 
 
@@ -237,7 +242,7 @@ def busy(n):
                 quota=50000, cpus="0-2,5", usage=400 * MIB, inactive=144 * MIB, cache=200 * MIB,
                 anon=190 * MIB, shmem=6 * MIB, refault_file=700 * t, refault_anon=30 * t,
                 swap=9 * MIB, limit=GIB, high=900 * MIB, kills=2 * t,
-                io={"8:0": (4096 * t, 126976 * t)}, pids=7, pids_limit=200,
+                io={"8:0": (4096 * t, 126976 * t)}, pids=7, pids_limit=200, refused=3 * t,
                 psi_cpu=90 * MS * t, psi_memory=5 * MS * t, psi_io=SECOND // 4 * t)
 
 

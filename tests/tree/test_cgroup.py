@@ -28,14 +28,16 @@ EXPECTED = {
     "io.layers.read": 4096 * N, "io.layers.write": 126976 * N, "io.layers": 131072 * N,
     "pids": 7, "pids.limit": 200, "pids.limit.own": 200, "cpu.limit.own": 0.5,
     "mem.limit.own": GIB, "mem.ceiling.own": GIB, "mem.own.pct": 25, "mem.limit.high": 900 * MIB,
+    "pids.pct": 3.5, "pids.refused": 3 * N, "frozen": 0,
     "psi.cpu.time": 90 * MS * N, "psi.mem.time": 5 * MS * N, "psi.io.time": 250 * MS * N,
     "psi.cpu.pct": 9, "psi.mem.pct": 0.5, "psi.io.pct": 25,
 }
 
 
 def expected(layout):
-    """v1 has no pressure, and no memory.high."""
-    lacking = ("psi.",) * (layout.v2 is None) + ("mem.limit.high",) * ("memory" in layout.v1)
+    """v1 has no pressure and no memory.high, and its freezer is not read."""
+    lacking = ("psi.", "frozen") * (layout.v2 is None)
+    lacking += ("mem.limit.high",) * ("memory" in layout.v1)
     return {name: None if name.startswith(lacking) else value
             for name, value in EXPECTED.items()}
 

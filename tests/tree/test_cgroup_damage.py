@@ -20,7 +20,8 @@ THROTTLE = ["cpu.periods", "cpu.throttled*"]
 USAGE = ["mem.usage", "mem.used", "mem.*pct"]
 MEMORY = ["mem.used", "mem.*pct", "mem.cache", "mem.anon", "mem.shmem", "mem.refaults*"]
 LIMIT = ["mem.limit", "mem.limit.own", "mem.ceiling*", "mem.*pct"]
-BOTH = {"pids.current": ["pids"], "pids.max": ["pids.limit*"], "cgroup.procs": []}
+BOTH = {"pids.current": ["pids", "pids.pct"], "pids.max": ["pids.limit*", "pids.pct"],
+        "pids.events": ["pids.refused"], "cgroup.procs": []}
 # The fields that go with each file.
 OWNED = {
     V2: BOTH | {
@@ -29,7 +30,8 @@ OWNED = {
         "memory.max": LIMIT, "memory.swap.current": ["mem.swap"], "io.stat": ["io.*"],
         "memory.high": ["mem.limit.high"],
         "memory.events": ["mem.oom_kills*"], "cpu.pressure": ["psi.cpu.*"],
-        "memory.pressure": ["psi.mem.*"], "io.pressure": ["psi.io.*"], "dev": ["net.*"]},
+        "memory.pressure": ["psi.mem.*"], "io.pressure": ["psi.io.*"], "dev": ["net.*"],
+        "cgroup.events": ["frozen"]},
     V1: BOTH | {
         "cpuacct.usage": ["cpu.time", "cpu.pct"], "cpu.stat": THROTTLE,
         "cpu.cfs_quota_us": ["cpu.limit*"], "cpu.cfs_period_us": ["cpu.limit*"],

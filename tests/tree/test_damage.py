@@ -34,14 +34,14 @@ def thread_files(tid):
 OWNED = {
     "proc/stat": (
         ["cpu/*", "time", *of("system/", "time.*", "cpus", "forks*", "conswitches*", "irqs",
-                              "irqs:rate", "threads.*"),
+                              "irqs:rate", "threads.runnable", "threads.blocked"),
          *(f"system//{share}.pct" for share in
            "busy user nice kernel idle iowait irq softirq steal guest".split())], []),
     "proc/uptime": (
         ["time", "interval", "system//uptime*", "task/*/age", "*:rate"],
         ["*.pct", *of("disk/*", "*.await", "queue.depth"),
          *of("net/*", "?x.size"), "irq/*/busiest"]),
-    "proc/loadavg": (["system//load.*"], []),
+    "proc/loadavg": (["system//load.*", "system//threads.total"], []),
     "proc/meminfo": (["system//mem.*", "system//swap.*", "t*/mem.pct"], []),
     "proc/sys/fs/file-nr": (["system//handles.total"], []),
     "proc/pressure/cpu": (["system//psi.cpu.*"], []),

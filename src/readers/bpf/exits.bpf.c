@@ -20,10 +20,13 @@ struct list_head {
 
 struct signal_struct___exit {
 	struct list_head thread_head;
+	unsigned flags;
+	int group_exit_code;
 } KERNEL_TYPE;
 
 struct task_struct___exit {
 	struct list_head thread_node;
+	int exit_code;
 } KERNEL_TYPE;
 
 const volatile __u32 pid_namespace SEC(".rodata.settings");
@@ -81,6 +84,17 @@ static __always_inline void add_up_times(struct exit_event *event,
 		event->time = EXIT_TIME_UNKNOWN;
 }
 
+/* Where the threads ended one by one, the kernel gives the parent the main thread's. */
+static __always_inline int exit_code(const struct task_struct *leader)
+{
+	enum { SIGNAL_GROUP_EXIT = 4 };
+	const struct signal_struct___exit *signal = (const void *)BPF_CORE_READ(leader, signal);
+
+	if (BPF_CORE_READ(signal, flags) & SIGNAL_GROUP_EXIT)
+		return BPF_CORE_READ(signal, group_exit_code);
+	return BPF_CORE_READ((const struct task_struct___exit *)leader, exit_code);
+}
+
 static __always_inline void report(__u64 process, struct exit_event *event)
 {
 	if (bpf_map_delete_elem(&ending, &process))
@@ -118,6 +132,7 @@ int BPF_PROG(note_exit, struct task_struct *task)
 		return 0;
 	event.ended = bpf_ktime_get_boot_ns();
 	event.ppid = pid_seen(BPF_CORE_READ(leader, real_parent, group_leader), pid_namespace);
+	event.code = exit_code(leader);
 	BPF_CORE_READ_STR_INTO(&event.comm, leader, comm);
 	add_up_times(&event, BPF_CORE_READ(task, signal));
 	long problem = bpf_map_update_elem(&ending, &process, &event, BPF_NOEXIST);

@@ -11,7 +11,8 @@ struct exit_event {
 	__u64 started, ended, freed;
 	__u64 time;         /* or EXIT_TIME_UNKNOWN */
 	__u64 user, kernel; /* sampled at the timer's ticks, so good only for dividing `time` */
-	__u32 pid, ppid;
+	__u64 pid : 24, ppid : 24;
+	__u64 code : 16; /* as wait() gives it */
 	char comm[16];
 };
 

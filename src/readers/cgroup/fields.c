@@ -129,6 +129,19 @@ static const struct field_spec pids_limit_fields[] = {
 		      N_("The tightest limit on processes and threads, on it or above it")),
 	[LIMIT_OWN] = GAUGE("pids.limit.own", "OWNPIDMAX", UNIT_COUNT,
 			    N_("The limit on processes and threads that is set on it")),
+	DERIVED("pids.pct", "PIDS%", UNIT_PCT, "100 * pids / pids.limit.own",
+		N_("pids as a share of pids.limit.own")),
+};
+
+static const struct field_spec pids_refused_fields[] = {
+	COUNTER("pids.refused", "REFUSED", UNIT_COUNT,
+		N_("New processes and threads that a limit on their number has refused"),
+		.flags = FIELD_ALARM),
+};
+
+static const struct field_spec frozen_fields[] = {
+	GAUGE("frozen", "FROZEN", UNIT_COUNT,
+	      N_("1 while it has processes and they are frozen, else 0; on cgroup v2"), .most = 1),
 };
 
 #define PRESSURE(resource, heading, time_help, share_help) \
@@ -163,6 +176,8 @@ static const struct group_spec groups[FIGURE_GROUPS] = {
 	[FIGURES_IO_LIMIT] = GROUP(NULL, "io.limit", io_limit_fields, NULL),
 	[FIGURES_PIDS] = GROUP(NULL, "pids", pids_fields, NULL),
 	[FIGURES_PIDS_LIMIT] = GROUP(NULL, "pids.limit", pids_limit_fields, NULL),
+	[FIGURES_PIDS_REFUSED] = GROUP(NULL, "pids.refused", pids_refused_fields, NULL),
+	[FIGURES_FROZEN] = GROUP(NULL, "frozen", frozen_fields, NULL),
 	[FIGURES_PSI_CPU] = GROUP(NULL, "psi.cpu", cpu_pressure_fields, NULL),
 	[FIGURES_PSI_MEM] = GROUP(NULL, "psi.mem", memory_pressure_fields, NULL),
 	[FIGURES_PSI_IO] = GROUP(NULL, "psi.io", io_pressure_fields, NULL),

@@ -220,6 +220,16 @@ static int read_kills(struct figures *figures, struct node *node, uint64_t *valu
 	return problem ? problem : *values == MISSING ? ENOENT : 0;
 }
 
+/* The kernel calls an empty cgroup frozen too, if it was told to freeze. */
+static int read_frozen(struct figures *figures, struct node *node, uint64_t *values)
+{
+	int problem = read_labelled(figures, node, V2_EVENTS, "frozen ", values);
+
+	if (!problem && !labelled(figures, "populated "))
+		*values = 0;
+	return problem;
+}
+
 /* "some avg10=0.00 avg60=0.00 avg300=0.00 total=352831" */
 static int read_pressure(struct figures *figures, struct node *node, enum cgroup_file file,
 			 uint64_t *values)
@@ -273,6 +283,12 @@ int figures_read(struct figures *figures, struct node *node, enum figure_group g
 	case FIGURES_PIDS_LIMIT:
 		return read_number(figures, node, files_choose(files, V1_PIDS_LIMIT, V2_PIDS_LIMIT),
 				   values);
+	case FIGURES_PIDS_REFUSED:
+		return read_labelled(figures, node,
+				     files_choose(files, V1_PIDS_EVENTS, V2_PIDS_EVENTS), "max ",
+				     values);
+	case FIGURES_FROZEN:
+		return read_frozen(figures, node, values);
 	default:
 		return read_pressure(figures, node, V2_PRESSURE_CPU + (group - FIGURES_PSI_CPU),
 				     values);

@@ -16,7 +16,9 @@ const struct outline cgroup_outline[] = {
 	ITEM(N_("Time used"), "cpu.time"),
 	ITEM(N_("Allowed CPUs"), "cpu.allowed"),
 	ITEM(N_("Tasks"), "pids", .limit = "pids.limit"),
-	BY_NAME("cpu.periods cpu.throttled cpu.limit.own pids.limit.own"),
+	ITEM(N_("  refused"), "pids.refused", .if_any = true),
+	ITEM(N_("Frozen"), "frozen", .if_any = true, .words = YES_OR_NO),
+	BY_NAME("cpu.periods cpu.throttled cpu.limit.own pids.limit.own pids.pct"),
 
 	SECTION(N_("Memory")),
 	ITEM(N_("Used"), "mem.used", .limit = "mem.limit"),

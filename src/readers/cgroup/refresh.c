@@ -292,14 +292,15 @@ static struct visit begin_visit(struct cgroups *cgroups, struct node *node)
 	return visit;
 }
 
-/* The kernel's root cgroup is always at work, and can be given no limit. */
+/* The kernel's root cgroup is always at work, and can be neither limited nor frozen. */
 static uint32_t fixed_groups(const struct cgroups *cgroups, const struct node *node)
 {
 	if (node->fate != NODE_SAME || cgroups->sample->demand->freshness != FRESH_SHOWN)
 		return 0;
-	return figures_is_kernel_root(&cgroups->figures, node)
-		       ? LIMITS | BIT(FIGURES_THROTTLE) | BIT(FIGURES_IO_LIMIT)
-		       : 0;
+	if (!figures_is_kernel_root(&cgroups->figures, node))
+		return 0;
+	return LIMITS | BIT(FIGURES_THROTTLE) | BIT(FIGURES_IO_LIMIT) | BIT(FIGURES_PIDS_REFUSED) |
+	       BIT(FIGURES_FROZEN);
 }
 
 static bool has_waited_for_memory(const struct visit *visit)

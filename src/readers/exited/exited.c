@@ -17,10 +17,11 @@ static const struct table_spec exited_table = {
 	.label = "comm",
 	.activity = "count",
 	.sort = "cpu.pct",
-	.columns = "exited ppid count cpu.pct cpu.pct:history@2 time.user@1 time.kernel@1 comm",
+	.columns = "exited ppid count failures@1 signal@3 status@3 cpu.pct cpu.pct:history@2 "
+		   "time.user@1 time.kernel@1 comm",
 };
 
-enum { KEY, PPID, COMM, COUNT, ID_STORED };
+enum { KEY, PPID, COMM, COUNT, FAILURES, SIGNAL, STATUS, ID_STORED };
 
 static const struct field_spec id_fields[] = {
 	[KEY] = TEXT("exited", "EXITED", 16,
@@ -29,6 +30,11 @@ static const struct field_spec id_fields[] = {
 	[PPID] = REFERENCE("ppid", "PPID", "task", N_("Their parent's PID")),
 	[COMM] = TEXT("comm", "COMMAND", 16, N_("The program's short name, as it was at the end")),
 	[COUNT] = GAUGE("count", "COUNT", UNIT_COUNT, N_("Processes that ended in this interval")),
+	[FAILURES] = GAUGE("failures", "FAILED", UNIT_COUNT,
+			   N_("Those that were ended by a signal, or with a status other than 0")),
+	[SIGNAL] = NUMBER("signal", "SIG", 3, N_("The last signal that ended one, if any did")),
+	[STATUS] = NUMBER("status", "STATUS", 3,
+			  N_("The last exit status other than 0; else 0, if any one exited")),
 };
 
 enum { CPU_TIME, TIME_USER, TIME_KERNEL, CPU_STORED };
@@ -99,6 +105,8 @@ static void take_events(struct exited *exited, const struct sample *sample, stru
 	for (struct exit_event event; exit_feed_next(exited->feed, began, &event);) {
 		struct tally tally = { .key = { TALLY_PARENT, .ppid = event.ppid }, .count = 1 };
 
+		tally.ending = ending_of(event.code);
+		tally.failures = event.code != 0;
 		memcpy(tally.key.comm, event.comm, strnlen(event.comm, sizeof(event.comm) - 1));
 		tally.untimed = !departed_unshown(&exited->departed, &event, &tally.times) ||
 				event.time == EXIT_TIME_UNKNOWN;
@@ -112,6 +120,17 @@ static void take_events(struct exited *exited, const struct sample *sample, stru
 						      .count = lost - exited->lost,
 						      .untimed = true });
 	exited->lost = lost;
+}
+
+/* A process that a signal ended has no status. Of the lost ones, nothing is known. */
+static void fill_in_endings(uint64_t values[ID_STORED], const struct tally *tally)
+{
+	bool known = tally->key.kind != TALLY_LOST;
+	bool has_status = tally->ending.status || tally->failures < tally->count;
+
+	values[FAILURES] = known ? tally->failures : MISSING;
+	values[SIGNAL] = tally->ending.signal ? tally->ending.signal : MISSING;
+	values[STATUS] = known && has_status ? tally->ending.status : MISSING;
 }
 
 static void put_id(const struct group_ref *group, uint32_t slot, const struct tally *tally)
@@ -129,6 +148,7 @@ static void put_id(const struct group_ref *group, uint32_t slot, const struct ta
 		snprintf(key, sizeof(key), "%s", tally->key.kind == TALLY_LOST ? "lost" : "other");
 		comm = tally->key.kind == TALLY_LOST ? "(lost)" : "(other)";
 	}
+	fill_in_endings(values, tally);
 	group_put(group, slot, 0, values);
 	group_put_text(group, slot, KEY, key);
 	group_put_text(group, slot, COMM, comm);

@@ -15,6 +15,11 @@ void tallies_add(struct tallies *tallies, const struct tally *tally)
 	struct tally *sum = &tallies->list.at[index];
 
 	sum->count += tally->count;
+	sum->failures += tally->failures;
+	if (tally->ending.signal)
+		sum->ending.signal = tally->ending.signal;
+	if (tally->ending.status)
+		sum->ending.status = tally->ending.status;
 	sum->times.all += tally->times.all;
 	sum->times.user += tally->times.user;
 	sum->times.kernel += tally->times.kernel;

@@ -2,6 +2,7 @@
 #ifndef DRILLTOP_READERS_EXITED_TALLY_H
 #define DRILLTOP_READERS_EXITED_TALLY_H
 
+#include "os/ending.h"
 #include "readers/exited/departed.h"
 
 /* The most rows that name a parent, and the most that give only a name. One more has the rest. */
@@ -13,7 +14,8 @@ struct tally {
 		uint32_t ppid;
 		char comm[16];
 	} key;
-	uint64_t count;
+	uint64_t count, failures;
+	struct ending ending; /* of the last failure of each sort */
 	struct cpu_times times;
 	bool untimed; /* the times are not known for all of them */
 };

@@ -14,5 +14,6 @@ libcore_a_SOURCES += \
 	src/readers/host/slab.c \
 	src/readers/host/softnet.c \
 	src/readers/host/stalls.c \
+	src/readers/host/thread_limits.c \
 	src/readers/host/system.c
 endif

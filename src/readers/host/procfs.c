@@ -9,9 +9,10 @@
 
 /* Tables and their fields are listed in this order. */
 static const struct procfs_part *const parts[] = {
-	&procfs_system,       &procfs_memory, &procfs_pools,     &procfs_cpu,    &procfs_task,
-	&procfs_task_details, &procfs_thread, &procfs_net,       &procfs_disk,   &procfs_irq,
-	&procfs_softnet,      &procfs_slab,   &procfs_schedstat, &procfs_stalls,
+	&procfs_system,    &procfs_memory,       &procfs_pools,         &procfs_cpu,
+	&procfs_task,      &procfs_task_details, &procfs_thread,        &procfs_net,
+	&procfs_disk,      &procfs_irq,          &procfs_softnet,       &procfs_slab,
+	&procfs_schedstat, &procfs_stalls,       &procfs_thread_limits,
 };
 
 struct procfs {

@@ -29,7 +29,8 @@ struct procfs_part {
 #define PROCFS_GROUPS(array) .groups = (array), .group_count = COUNT_OF(array)
 
 extern const struct procfs_part procfs_system, procfs_cpu, procfs_task, procfs_thread, procfs_net,
-	procfs_disk, procfs_irq, procfs_softnet, procfs_slab, procfs_schedstat, procfs_stalls;
+	procfs_disk, procfs_irq, procfs_softnet, procfs_slab, procfs_schedstat, procfs_stalls,
+	procfs_thread_limits;
 
 extern const struct procfs_part procfs_memory, procfs_pools;
 

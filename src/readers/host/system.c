@@ -29,10 +29,17 @@ static const struct field_spec load_fields[] = {
 	LOAD("load.1m", "LOAD1", N_("Load average over a minute")),
 	LOAD("load.5m", "LOAD5", N_("Load average over 5 minutes")),
 	LOAD("load.15m", "LOAD15", N_("Load average over 15 minutes")),
+	GAUGE("threads.total", "ALLTHR", UNIT_COUNT,
+	      N_("Threads of the whole machine, with those that cannot be seen"),
+	      .most = MOST_THREADS),
 };
 
 static const struct field_spec handle_fields[] = {
 	GAUGE("handles.total", "FILES", UNIT_COUNT, N_("Open files")),
+	GAUGE("handles.limit", "FILEMAX", UNIT_COUNT,
+	      N_("The most that may be open: fs.file-max, unless that is set to no limit")),
+	DERIVED("handles.pct", "FILES%", UNIT_PCT, "100 * handles.total / handles.limit",
+		N_("Open files, as a share of that limit")),
 };
 
 enum { SOME_WAITED, ALL_WAITED };
@@ -81,8 +88,15 @@ static bool parse_uptime(char *text, uint64_t *values)
 /* More follows the numbers that are taken, in this file and in file-nr, unless it was cut. */
 static bool parse_load(char *text, uint64_t *values)
 {
-	return scan_fixed(&text, 2, &values[0]) && scan_fixed(&text, 2, &values[1]) &&
-	       scan_fixed(&text, 2, &values[2]) && *text;
+	for (int i = 0; i < 3; i++)
+		if (!scan_fixed(&text, 2, &values[i]) || !*text)
+			return false;
+	/* Then comes "RUNNABLE/THREADS". */
+	text = strchrnul(text, '/');
+	text += *text == '/';
+	if (!scan_uint(&text, &values[3]) || !*text)
+		values[3] = MISSING;
+	return true;
 }
 
 static bool parse_handles(char *text, uint64_t *values)
@@ -93,6 +107,8 @@ static bool parse_handles(char *text, uint64_t *values)
 	    allocated_and_free[0] < allocated_and_free[1])
 		return false;
 	values[0] = allocated_and_free[0] - allocated_and_free[1];
+	if (!scan_uint(&text, &values[1]) || *text != '\n')
+		values[1] = MISSING;
 	return true;
 }
 

@@ -47,12 +47,13 @@ man/drilltop-fields.7: fieldref$(EXEEXT)
 EXTRA_PROGRAMS = bench/crowd bench/services bench/stretch
 bench_crowd_LDADD =
 bench_services_LDADD =
-BENCH = monitors cgroups nic uring history remote trace get scrape
+BENCH = monitors cgroups nic uring history sizes remote trace get scrape
 .PHONY: bench
 bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT) bench/services$(EXEEXT) bench/stretch$(EXEEXT)
 	@failed=; for name in $(BENCH); do \
 		case $$name in cgroups|remote|get) crowd='--crowd bench/crowd';; \
 			monitors) crowd='--crowd bench/crowd --services bench/services';; \
+			sizes) crowd='--stretch bench/stretch';; \
 			history) crowd='--crowd bench/crowd --stretch bench/stretch';; *) crowd=;; esac; \
 		echo; echo "== $$name"; \
 		$(srcdir)/bench/run $$name --drilltop ./drilltop $$crowd $(BENCH_ARGS) || { \
@@ -71,7 +72,7 @@ EXTRA_DIST = README.md contrib docs pytest.ini scripts tests $(BPF_PROGRAMS_C) $
 	bench/cgroups.py \
 	bench/run bench/crowd.py bench/monitors.py bench/nic.py \
 	bench/uring.py bench/uring_count.c bench/uring_fio.py bench/uring_polls.c \
-	bench/history.py \
+	bench/history.py bench/sizes.py \
 	bench/get.py \
 	bench/remote.py \
 	bench/trace.py bench/trace_load.c \

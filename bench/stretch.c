@@ -1,5 +1,5 @@
 /*
- * stretch IN OUT SECONDS: makes a long recording from a short one, for history.py.
+ * stretch IN OUT SECONDS: makes a long recording from a short one, for the benchmarks.
  *
  * IN's frames are played over and over, a second apart, with a frame between the rounds that
  * takes every row back to where it began. They also go into a ring that drops nothing, and the

@@ -1,7 +1,6 @@
 """The format as it is documented: read by another program, and written by one that means harm."""
 
 import copy
-import os
 import random
 import subprocess
 
@@ -11,21 +10,15 @@ import zstandard
 import streams
 from docker_host import host
 from nic_trees import card
-from program import DRILLTOP, ROOT, by_key, complaint, reports, run
+from program import DRILLTOP, ROOT, SANITIZED, by_key, complaint, reports, run, within
 from recorder import recorded
 from recordings import (COUNTER, END, FRAME, GAUGE, KEYFRAME, MARK, SCHEMA, TEXT, VECTOR, Bytes,
                         pack, packet, read_schema, record, samples, signed, string, uint, unpack,
                         write_schema)
-from screens import PATIENCE, Session
+from screens import PATIENCE, Session, on_trees
 from trees import SECOND, machine, process, series
 
 VERSION_1 = ROOT / "tests" / "data" / "recording-1.dtr"
-SANITIZED = bool(os.environ.get("DRILLTOP_SANITIZED"))
-
-
-def within(size):
-    """ASan cannot start under a limit on address space."""
-    return () if SANITIZED else ("prlimit", f"--as={size}")
 
 
 def test_the_document_is_enough_to_read_it(tmp_path):
@@ -145,7 +138,7 @@ def test_sizes_are_bounded_before_allocating(tmp_path):
                     b"\x28\xb5\x2f\xfd\xe0" + (1 << 40).to_bytes(8, "little") + b"\1\0\0",
                     zstandard.compress(forged_run(1, tables, [], [], [vectors])[-2][3])):
         (tmp_path / "a").write_bytes(good + packet(FRAME, 1, 2, payload, compress=False))
-        done = run("-r", tmp_path / "a", "--format", "json", status=1)
+        done = run("-r", tmp_path / "a", "--format", "json", status=1, prefix=within(256 << 20))
         assert done.stdout.count(b"\n") == 1 and b"too large: the limit is" in done.stderr
     (tmp_path / "a").write_bytes(pack([[SCHEMA, 1, 0, record(1, uint(4))]]))
     assert "needs a newer drilltop" in complaint("-r", tmp_path / "a")
@@ -237,6 +230,13 @@ def test_equal_texts_are_stored_once(tmp_path):
                 for report in reports("-r", tmp_path / name, "-f", "cmdline")] == [40, 20]
     answers = streams.records_of((tmp_path / "answers").read_bytes())
     assert answers[1][1].count(COMMAND.encode()) == 1
+
+
+def test_the_screen_has_a_past_though_equal_texts_would_fill_it(tmp_path):
+    samples = [sharing(0, 40) | machine(n) for n in range(5)]
+    with on_trees(tmp_path, samples, "--history", 10 * len(COMMAND)) as term:
+        term.enter("S", f"\x15{tmp_path}/saved")
+        term.see("Saved 5 ")
 
 
 def test_shared_texts_come_back_after_a_hole(tmp_path):

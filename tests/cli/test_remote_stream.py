@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from program import DRILLTOP, ROOT, reports, run
+from program import DRILLTOP, ROOT, reports, run, within
 from screens import running
 from streams import (BLOCK, DEMAND, END, FAILURE, GREETING, REST, SAMPLE, SCHEMA, SETUP, TAKE,
                      in_place_of_ssh, packed, read_uint, record, records_of, stream, string,
@@ -36,7 +36,8 @@ class Talk:
     def hear(self, answers, status=1):
         (self.directory / "heard").write_bytes(answers)
         done = subprocess.run(
-            [DRILLTOP, *ARGS, *self.trees, *in_place_of_ssh(f"exec cat {self.directory}/heard")],
+            [*within(512 << 20), DRILLTOP, *ARGS, *self.trees,
+             *in_place_of_ssh(f"exec cat {self.directory}/heard")],
             capture_output=True, timeout=60)
         assert done.returncode == status or status is None and done.returncode in (0, 1, 2), (
             done.stderr)

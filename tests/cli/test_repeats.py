@@ -2,7 +2,7 @@
 
 import pytest
 
-from program import reports, run
+from program import reports, run, within
 from screens import office
 from trees import series
 
@@ -53,7 +53,7 @@ def test_repeatable_flags_add_up_and_the_same_value_does_no_harm(flags):
     (["--sysroot=/"] * 40000, "trees: the limit is 32768"),
 ], ids=["-c", "-T", "-F", "-f", "-p", "--sysroot"])
 def test_too_many_are_refused_with_the_limit(words, limit):
-    assert limit in run("-b", *words, status=2).stderr.decode()
+    assert limit in run("-b", *words, status=2, prefix=within(64 << 20)).stderr.decode()
 
 
 def test_many_are_taken_below_the_limits(flags):

@@ -28,6 +28,8 @@ def test_x_attaches_and_detaches(sandbox):
         assert len(programs) >= 12
         term.keys("x")
         term.see_no("TRACE|FUTEX%")
+        # "Tracing is off." gives way to the keys by itself.
+        term.see(lambda screen: "q quit" in footer(screen))
         wait_until(lambda: not any(map(is_loaded, programs)), "the programs to be freed")
         # The past keeps its columns.
         wait_until(lambda: term.keys("[") or "FUTEX%" in headings(term.screen()), "a traced frame")

@@ -8,6 +8,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("DRILLTOP_BUILD", ROOT / "build"))
 DRILLTOP = os.environ.get("DRILLTOP", str(BUILD / "drilltop"))
+SANITIZED = bool(os.environ.get("DRILLTOP_SANITIZED"))
+
+
+def within(size):
+    """A prefix that allows so much address space, which ASan cannot start under, and 5 s of CPU."""
+    return () if SANITIZED else ("prlimit", f"--as={size}", "--cpu=5")
 
 
 def overriding(args):

@@ -121,6 +121,14 @@ const char *look_bytes(struct look *look, double bytes)
 	return buf_text(word);
 }
 
+const char *look_duration(struct look *look, double ns)
+{
+	struct buf *word = next_word(look);
+
+	units_put_duration(word, ns);
+	return buf_text(word);
+}
+
 const char *look_count(struct look *look, double count)
 {
 	static const struct field plain = { .spec = { .kind = KIND_GAUGE, .unit = UNIT_COUNT } };

@@ -39,6 +39,7 @@ struct look {
 	const struct finding *cause; /* from look_finding(), if this is only an effect of that */
 	const char *cgroup;          /* its path, for look_found_below() in the next frame */
 	int64_t lasted;   /* if the judge knows that it has held for longer than this interval */
+	bool proven;      /* the harm is done, so it need not last in order to be listed */
 	bool undated;     /* it happened before the first frame */
 	int64_t happened; /* with `undated`: the wall time, if that is known */
 	struct buf now, then; /* the sentence in the present tense, and in the past */
@@ -71,6 +72,7 @@ struct place look_most(const struct look *look, const char *table, const char *f
 const char *look_name(struct look *look, struct place place);
 const char *look_bytes(struct look *look, double bytes);
 const char *look_count(struct look *look, double count);
+const char *look_duration(struct look *look, double ns);
 const char *look_word(struct look *look, const char *format, ...); /* the format is for gettext */
 /* Appends to the sentence, in both tenses. The formats are for gettext; `then` may be NULL. */
 void look_say(struct look *look, const char *now, const char *then, ...);
@@ -81,6 +83,12 @@ void look_cite(struct look *look, struct place place, const char *name);
 /* Forgets all that was said, advised and cited. */
 void look_start_over(struct look *look);
 void look_free(struct look *look);
+
+/*
+ * For a judge that finds several subjects from one row: takes what was said as a finding, and
+ * begins the look again. The judge then returns VERDICT_CLEAR.
+ */
+void look_found_one(struct look *look);
 
 /* tracker.c: what the rule has found before. */
 /* Its open finding about the look's subject, or NULL. */

@@ -251,6 +251,7 @@ static void record(const struct look *look)
 	free(finding->subject);
 	finding->subject = place_dotted_name(look->subject);
 	finding->cause = cause;
+	finding->confirmed |= look->proven;
 	finding->severity = MAX(finding->severity, look->severity);
 	finding->state = event ? STATE_ENDED : STATE_ONGOING;
 	finding->until = look->undated ? look->happened : tracker->wall;
@@ -279,9 +280,16 @@ static void begin_look(struct look *look, const struct bound_trigger *bound, str
 	look->severity = SEVERITY_WARNING;
 	look->cgroup = NULL;
 	look->lasted = 0;
-	look->undated = false;
+	look->undated = look->proven = false;
 	look->happened = TIME_UNKNOWN;
 	look_start_over(look);
+}
+
+void look_found_one(struct look *look)
+{
+	look_cite(look, look->row, look->tracker->bound->trigger->figure);
+	record(look);
+	begin_look(look, look->tracker->bound, look->row);
 }
 
 static enum verdict try_row(struct look *look, const struct bound_trigger *bound, uint32_t slot)

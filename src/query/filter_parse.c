@@ -228,7 +228,8 @@ static struct filter *parse_operand(struct parser *parser)
 	struct filter *filter = NULL;
 
 	if (++parser->depth > DEPTH_LIMIT) {
-		error_set(parser->error, _("it is nested too deeply"));
+		error_set(parser->error, _("it is nested too deeply: the limit is %d"),
+			  DEPTH_LIMIT);
 	} else if (take_keyword(parser, "not") || take_sign(parser, "!")) {
 		filter = parse_operand(parser);
 		filter = filter ? node_new(FILTER_NOT, filter) : NULL;

@@ -51,7 +51,8 @@ def test_repeatable_flags_add_up_and_the_same_value_does_no_harm(flags):
     (["-f" + "rss," * 20000] * 2, "the limit is 128 KiB"),
     (["-p" + "1," * 20000] * 2, "PIDs: the limit is 32768"),
     (["--sysroot=/"] * 40000, "trees: the limit is 32768"),
-], ids=["-c", "-T", "-F", "-f", "-p", "--sysroot"])
+    (["-F" + "(" * 50000 + "pid > 0" + ")" * 50000], "nested too deeply: the limit is 32"),
+], ids=["-c", "-T", "-F", "-f", "-p", "--sysroot", "nesting"])
 def test_too_many_are_refused_with_the_limit(words, limit):
     assert limit in run("-b", *words, status=2, prefix=within(64 << 20)).stderr.decode()
 

@@ -7,7 +7,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/mem.h"
 #include "os/file.h"
+
+#define DEADLINE (500 * NS_PER_MS)
+
+struct job {
+	struct root root; /* a copy, of which only the descriptors are used */
+	capture_reader *read;
+	char *path;
+	int problem;
+	struct buf text;
+};
 
 bool capture_begin(struct capture *capture, const struct root *from, const char *path,
 		   struct error *error)
@@ -28,11 +39,16 @@ bool capture_begin(struct capture *capture, const struct root *from, const char 
 		return FAIL(error, _("'%s' is not empty; a capture never overwrites anything"),
 			    path);
 	}
+	if (from->real_proc) {
+		capture->pool = slow_pool_new();
+		slow_pool_set_limits(capture->pool, DEADLINE, INT64_MAX);
+	}
 	return true;
 }
 
 bool capture_end(struct capture *capture, struct error *error)
 {
+	slow_pool_free(capture->pool);
 	close(capture->fd);
 	buf_free(&capture->text);
 	if (capture->failed)
@@ -81,10 +97,49 @@ void capture_number(struct capture *capture, const char *path, uint64_t number)
 		      snprintf(line, sizeof(line), "%ju\n", (uintmax_t)number));
 }
 
+static void work(void *data)
+{
+	struct job *job = data;
+
+	job->problem = job->read(&job->root, job->path, &job->text);
+}
+
+static void release(void *data)
+{
+	struct job *job = data;
+
+	free(job->path);
+	buf_free(&job->text);
+}
+
+int capture_read(struct capture *capture, capture_reader *read, const char *path)
+{
+	static const struct slow_kind kind = { .size = sizeof(struct job),
+					       .work = work,
+					       .release = release };
+	struct slow_read *slow = slow_new(capture->pool, &kind, 0, NULL);
+	struct job *job = slow_prepare(slow);
+	int problem = ETIMEDOUT;
+
+	*job = (struct job){ .root = *capture->from, .read = read, .path = mem_string(path) };
+	slow_start(slow);
+	slow_wait(capture->pool);
+	if (slow_take(slow) == SLOW_DONE) {
+		problem = job->problem;
+		buf_truncate(&capture->text, 0);
+		buf_add(&capture->text, buf_text(&job->text), job->text.len);
+	} else if (slow_is_settled(slow)) { /* No helper could be had. */
+		problem = read(capture->from, path, &capture->text);
+	}
+	slow_free(slow);
+	return problem;
+}
+
 bool capture_file_as(struct capture *capture, const char *from, const char *to)
 {
-	int problem = root_read(capture->from, from, &capture->text);
+	int problem = capture_read(capture, root_read, from);
 
+	capture->hung += problem == ETIMEDOUT;
 	capture->denied += problem == EACCES || problem == EPERM;
 	if (!problem)
 		capture_write(capture, to, capture->text.data, capture->text.len);

@@ -1,19 +1,15 @@
 #include "os/slow.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/mem.h"
 #include "os/clock.h"
+#include "os/slow_pool.h"
+#include "os/spare_thread.h"
 #include "os/thread.h"
 
-/* How often a wait looks whether the helpers are blocked, and others must take over the queue. */
-#define HANDOVER (10 * NS_PER_MS)
-/* How long past its deadline a read is waited for while it runs, or waits only for a CPU. */
-#define WORKING_GRACE NS_PER_SEC
 #define LONGEST_REST (10 * NS_PER_SEC)
 
 enum {
@@ -21,36 +17,6 @@ enum {
 	SPARE_HELPERS = 2,
 	HELPER_LIMIT = 256,
 	LATES_TO_BACK_OFF = 2,
-};
-
-enum phase { IDLE, QUEUED, RUNNING, ENDED };
-
-/* The pool's lock guards all of it but `data`, which is the helper's while it is RUNNING. */
-struct slow_read {
-	struct slow_pool *pool;
-	const struct slow_kind *kind;
-	struct slow_read *next; /* in the queue, or among the running */
-	struct slow_stall about;
-	pthread_cond_t *changed; /* between its owner and its dedicated helper; NULL without one */
-	int64_t ended_at, rest_until;
-	pid_t helper;
-	enum phase phase;
-	int lates;            /* in a row */
-	bool stalled;         /* past its deadline, or refused for want of a thread */
-	bool abandoned;       /* by slow_free() */
-	atomic_bool returned; /* its helper is done, and waits only for the lock */
-	max_align_t data[];
-};
-
-struct slow_pool {
-	pthread_mutex_t lock;
-	pthread_cond_t work_waits, progress;
-	struct slow_read *queue, **queue_end, *running;
-	int helpers, busy_helpers; /* of the queue */
-	int dedicated_helpers;
-	int64_t deadline, max_age;
-	uint64_t last_serial;
-	bool closed;
 };
 
 static void free_read(struct slow_read *read)
@@ -185,16 +151,12 @@ static void *help(void *argument)
 
 static void ensure_idle_helpers(struct slow_pool *pool, int count)
 {
-	pthread_t thread;
-
 	while (idle_helpers(pool) < count && pool->helpers < HELPER_LIMIT &&
-	       !thread_start(&thread, help, pool)) {
-		pthread_detach(thread);
+	       spare_thread_run(help, pool))
 		pool->helpers++;
-	}
 }
 
-static bool is_blocked(const struct slow_read *read)
+bool slow_is_blocked(const struct slow_read *read)
 {
 	return !thread_is_runnable(read->helper) && !read->returned;
 }
@@ -205,7 +167,7 @@ static void check_deadline(struct slow_read *read)
 	int64_t overdue = clock_boot() - read->about.since - read->pool->deadline;
 
 	if (!read->stalled && !read->changed && overdue >= 0)
-		read->stalled = overdue >= WORKING_GRACE || is_blocked(read);
+		read->stalled = overdue >= WORKING_GRACE || slow_is_blocked(read);
 }
 
 /* Whether slow_wait() still wants the answer of a running read. */
@@ -238,7 +200,7 @@ static int helpers_wanted(const struct slow_pool *pool, int64_t waiting_since)
 			continue;
 		bool in_time = clock_boot() - read->about.since < pool->deadline;
 
-		if (in_time && !is_backed_off(read) && !is_blocked(read))
+		if (in_time && !is_backed_off(read) && !slow_is_blocked(read))
 			return 0;
 		held_up++;
 	}
@@ -304,6 +266,7 @@ void slow_pool_free(struct slow_pool *pool)
 {
 	if (!pool)
 		return;
+	slow_free(pool->runner);
 	pthread_mutex_lock(&pool->lock);
 	pool->closed = true;
 	pthread_cond_broadcast(&pool->work_waits);
@@ -486,15 +449,13 @@ struct slow_read *slow_new_dedicated(struct slow_pool *pool, const struct slow_k
 				     const char *name)
 {
 	struct slow_read *read = slow_new(pool, kind, 0, name);
-	pthread_t thread;
 
 	read->changed = mem_zero(1, sizeof(pthread_cond_t));
 	thread_init_condition(read->changed);
-	if (thread_start(&thread, help_one, read)) {
+	if (!spare_thread_run(help_one, read)) {
 		free_read(read);
 		return NULL;
 	}
-	pthread_detach(thread);
 	lock(read);
 	pool->dedicated_helpers++;
 	unlock(read);

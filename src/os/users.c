@@ -1,12 +1,29 @@
 #include "os/users.h"
 
+#include <limits.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/scan.h"
 
-enum { ENTRY_SIZE = 16384 };
+enum {
+	ENTRY_SIZE = 16384,
+	/* While the name service is down, it gets no more helpers than this. */
+	LOOKUPS_AT_ONCE = 16,
+};
+
+struct user {
+	uint32_t uid;
+	char *name;
+	struct slow_read *read; /* NULL until it is first looked up */
+	bool asked, checked;    /* since users_doubt() */
+};
+
+struct lookup {
+	uint32_t uid;
+	char name[LOGIN_NAME_MAX];
+};
 
 /* Reads on to the next well-formed line of a passwd file. */
 static bool next_entry(char **cursor, const char **name, uint32_t *uid, const char **home)
@@ -32,8 +49,8 @@ static void remember(struct users *users, uint32_t uid, const char *name)
 {
 	if (map_get(&users->index_of, uid) != NONE)
 		return;
-	map_put(&users->index_of, uid, (uint32_t)users->names.count);
-	ARRAY_PUSH(users->names, mem_string(name));
+	map_put(&users->index_of, uid, (uint32_t)users->all.count);
+	ARRAY_PUSH(users->all, (struct user){ .uid = uid, .name = mem_string(name) });
 }
 
 static void read_file(struct users *users, const struct root *root)
@@ -49,33 +66,108 @@ static void read_file(struct users *users, const struct root *root)
 	buf_free(&text);
 }
 
-char *users_look_up(uint32_t uid)
-{
-	char space[ENTRY_SIZE];
-	struct passwd entry, *found = NULL;
-
-	getpwuid_r(uid, &entry, space, sizeof(space), &found);
-	return mem_string(found ? found->pw_name : PATH_OF("%u", uid));
-}
-
 const char *users_name(struct users *users, const struct root *root, uint32_t uid)
 {
 	if (root->path && !users->file_read)
 		read_file(users, root);
-	if (map_get(&users->index_of, uid) == NONE) {
-		char *name = root->path ? mem_string(PATH_OF("%u", uid)) : users_look_up(uid);
+	if (map_get(&users->index_of, uid) == NONE)
+		remember(users, uid, PATH_OF("%u", uid));
+	struct user *user = &users->all.at[map_get(&users->index_of, uid)];
 
-		remember(users, uid, name);
-		free(name);
+	user->asked = true;
+	user->checked |= root->path != NULL;
+	return user->name;
+}
+
+static void look_up(void *data)
+{
+	struct lookup *lookup = data;
+	char space[ENTRY_SIZE];
+	struct passwd entry, *found = NULL;
+
+	getpwuid_r(lookup->uid, &entry, space, sizeof(space), &found);
+	snprintf(lookup->name, sizeof(lookup->name), "%s",
+		 found ? found->pw_name : PATH_OF("%u", lookup->uid));
+}
+
+static bool is_due(const struct user *user)
+{
+	return user->asked && !user->checked;
+}
+
+static void start_lookup(struct user *user, struct slow_pool *pool)
+{
+	static const struct slow_kind kind = { N_("name"), sizeof(struct lookup), look_up, NULL };
+
+	if (!user->read)
+		user->read = slow_new(pool, &kind, 0, PATH_OF("UID %u", user->uid));
+	struct lookup *lookup = slow_prepare(user->read);
+
+	if (!lookup)
+		return;
+	lookup->uid = user->uid;
+	slow_start(user->read);
+}
+
+/* Looks up as many as may be out at once. Returns whether there is now room for more. */
+static bool look_up_some(struct users *users, struct slow_pool *pool, bool *news)
+{
+	struct user *all = users->all.at;
+	size_t end = 0, out = 0, answered = 0;
+
+	for (; end < users->all.count && out < LOOKUPS_AT_ONCE; end++) {
+		out += is_due(&all[end]);
+		if (is_due(&all[end]))
+			start_lookup(&all[end], pool);
 	}
-	return users->names.at[map_get(&users->index_of, uid)];
+	slow_wait(pool);
+	for (size_t i = 0; i < end; i++) {
+		if (!is_due(&all[i]) || slow_take(all[i].read) != SLOW_DONE)
+			continue;
+		const char *name = ((const struct lookup *)slow_data(all[i].read))->name;
+
+		*news |= strcmp(all[i].name, name) != 0;
+		free(all[i].name);
+		all[i].name = mem_string(name);
+		all[i].checked = true;
+		answered++;
+	}
+	return answered && out == LOOKUPS_AT_ONCE;
+}
+
+bool users_look_up(struct users *users, struct slow_pool *pool)
+{
+	bool news = false;
+
+	while (look_up_some(users, pool, &news))
+		continue;
+	return news;
+}
+
+void users_doubt(struct users *users)
+{
+	if (users->file_read)
+		users_forget(users);
+	for (size_t i = 0; i < users->all.count; i++)
+		users->all.at[i].asked = users->all.at[i].checked = false;
+}
+
+void users_as_passwd(const struct users *users, struct buf *out)
+{
+	buf_truncate(out, 0);
+	for (size_t i = 0; i < users->all.count; i++)
+		if (users->all.at[i].asked)
+			buf_printf(out, "%s:x:%u::::\n", users->all.at[i].name,
+				   users->all.at[i].uid);
 }
 
 void users_forget(struct users *users)
 {
-	for (size_t i = 0; i < users->names.count; i++)
-		free(users->names.at[i]);
-	free(users->names.at);
+	for (size_t i = 0; i < users->all.count; i++) {
+		slow_free(users->all.at[i].read);
+		free(users->all.at[i].name);
+	}
+	free(users->all.at);
 	map_free(&users->index_of);
 	*users = (struct users){ 0 };
 }

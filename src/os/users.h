@@ -5,18 +5,26 @@
 #include "base/map.h"
 #include "base/mem.h"
 #include "os/root.h"
+#include "os/slow.h"
 
-/* A cache, since the name service may be a network round trip. A zeroed one is empty. */
+/*
+ * A cache. The name service may be a server that does not answer, so a helper asks it, and a user's
+ * number stands in until the name comes. A zeroed one is empty.
+ */
 struct users {
 	struct map index_of;
-	ARRAY(char *) names;
+	ARRAY(struct user) all;
 	bool file_read;
 };
 
-/* The user's name, or its number as text. It lives until users_forget(). */
+/* The user's name, or its number as text, which lives until the next call here. It never waits. */
 const char *users_name(struct users *users, const struct root *root, uint32_t uid);
-/* The same on the live system, with no cache. It may wait long. The caller frees it. */
-char *users_look_up(uint32_t uid);
+/* Looks up those that users_name() was asked for and is unsure of. True if a name has changed. */
+bool users_look_up(struct users *users, struct slow_pool *pool);
+/* A user can be renamed: each name that is asked for after this is looked up once more. */
+void users_doubt(struct users *users);
+/* Replaces `out` with a passwd file of those that were asked for, and nothing but their names. */
+void users_as_passwd(const struct users *users, struct buf *out);
 void users_forget(struct users *users);
 /* Replaces `home` with the user's home directory. */
 bool users_home(const struct root *root, uint32_t uid, struct buf *home);

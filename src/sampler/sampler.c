@@ -8,6 +8,7 @@
 #include "model/readings.h"
 #include "os/host.h"
 #include "os/slow.h"
+#include "os/spare_thread.h"
 #include "readers/trace/trace.h"
 #include "sampler/isolated.h"
 #include "sampler/steps.h"
@@ -222,6 +223,8 @@ void sampler_take(struct sampler *sampler, const struct root *root, const struct
 		run_reader(sampler, i, &sample);
 	untranslated_end(locale);
 	readings_finish(&sample);
+	if (sample_slow_pool(&sample))
+		spare_thread_keep();
 }
 
 void sampler_rest(struct sampler *sampler, int64_t due, int wake_fd)

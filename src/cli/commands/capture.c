@@ -14,6 +14,13 @@ static int tell(const struct capture *capture)
 			  capture->denied);
 		cli_report(EXIT_SUCCESS, &note);
 	}
+	if (capture->hung) {
+		error_set(&note,
+			  P_("%zu file gave no answer and was left out",
+			     "%zu files gave no answer and were left out", capture->hung),
+			  capture->hung);
+		cli_report(EXIT_SUCCESS, &note);
+	}
 	if (capture->with_cmdline) {
 		error_set(&note, _("it has command lines, which can hold secrets"));
 		cli_report(EXIT_SUCCESS, &note);

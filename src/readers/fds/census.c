@@ -1,9 +1,12 @@
 #include "readers/fds/census.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/scan.h"
+#include "os/slow_pass.h"
 #include "os/taskstat.h"
 
 enum { PID, STATE, KTHREAD, CPU_TIME, VMSIZE, FAULTS, INPUTS };
@@ -21,6 +24,8 @@ struct round {
 	unsigned assumed; /* of every process */
 	const struct table *tasks;
 	uint32_t inputs[INPUTS];
+	ARRAY(pid_t) pids; /* in /proc */
+	size_t next;       /* the one to be read */
 	struct map listed; /* slots, by PID */
 	struct buf text;
 };
@@ -95,13 +100,30 @@ static void follow_tasks(const struct round *round, bool afresh)
 static void note_listed(void *context, const char *name)
 {
 	struct round *round = context;
-	struct census *census = round->census;
-	struct taskstat stat;
 	uint64_t pid;
 
-	if (!scan_is_uint(name, &pid) || !pid || pid > INT_MAX ||
-	    root_read(round->sample->root, PATH_OF("proc/%s/stat", name), &round->text) ||
-	    !taskstat_parse(round->text.data, &stat) || taskstat_is_kernel(&stat) == 1)
+	if (scan_is_uint(name, &pid) && pid && pid <= INT_MAX)
+		ARRAY_PUSH(round->pids, (pid_t)pid);
+}
+
+static bool read_stat(struct round *round, pid_t pid, struct taskstat *stat)
+{
+	int fd = root_open_file(round->sample->root, PATH_OF("proc/%d/stat", pid), O_RDONLY);
+
+	if (fd < 0)
+		return false;
+	int problem = slow_read_fd(sample_slow_pool(round->sample), pid, fd, false, &round->text);
+
+	close(fd);
+	return !problem && taskstat_parse(round->text.data, stat);
+}
+
+static void tell_of_listed(struct round *round, uint64_t pid)
+{
+	struct census *census = round->census;
+	struct taskstat stat;
+
+	if (!read_stat(round, (pid_t)pid, &stat) || taskstat_is_kernel(&stat) == 1)
 		return;
 	uint32_t slot = map_get(&census->slot_of, pid);
 	unsigned news = slot == NONE ? CENSUS_NEW : round->assumed;
@@ -115,11 +137,19 @@ static void note_listed(void *context, const char *name)
 		    news | (stat.state[0] == 'Z' ? CENSUS_ZOMBIE : 0));
 }
 
+/* A pass of os/slow_pass.h. */
+static void tell_of_all_listed(void *context)
+{
+	for (struct round *round = context; round->next < round->pids.count; round->next++)
+		tell_of_listed(round, (uint64_t)round->pids.at[round->next]);
+}
+
 static void list_processes(struct round *round)
 {
 	struct census *census = round->census;
 
 	root_list(round->sample->root, "proc", note_listed, round);
+	slow_pass(sample_slow_pool(round->sample), tell_of_all_listed, round);
 	for (size_t i = 0; i < census->slot_of.cap; i++) {
 		uint32_t slot = census->slot_of.values[i];
 
@@ -130,6 +160,7 @@ static void list_processes(struct round *round)
 	}
 	map_free(&census->slot_of);
 	census->slot_of = round->listed;
+	free(round->pids.at);
 	buf_free(&round->text);
 }
 

@@ -16,10 +16,12 @@ enum { SHORT_ENTRY = 24, LONG_ENTRY = 32, DOT_ENTRIES = 2 };
 
 struct listing {
 	const struct root *root;
+	struct slow_pool *pool;
 	pid_t pid;
 	open_file_visitor *visit;
 	void *context;
 	int visited, last_fd;
+	int next; /* where a later listing goes on; 0 if this one has seen the last */
 };
 
 static bool number_of(const char *name, int *number)
@@ -68,7 +70,30 @@ static void visit_in_tree(void *context, const char *name)
 	buf_free(&target);
 }
 
-/* Fails only if the process may not be inspected. A descriptor may have been closed since. */
+struct link_call {
+	int dir;
+	const char *name;
+	char *target;
+	int problem;
+};
+
+static void call_read_link(void *data)
+{
+	struct link_call *call = data;
+
+	call->problem = read_link(call->dir, call->name, call->target);
+}
+
+static void close_directory(void *data)
+{
+	close(((struct link_call *)data)->dir);
+}
+
+static const struct slow_kind link_kind = { .what = N_("state"),
+					    .work = call_read_link,
+					    .release = close_directory };
+
+/* Fails only if the process hangs or may not be inspected, not if a descriptor has closed. */
 static int visit_entries(struct listing *listing, int dir, const char *entries, long size)
 {
 	char target[PATH_MAX];
@@ -80,12 +105,14 @@ static int visit_entries(struct listing *listing, int dir, const char *entries, 
 		memcpy(&len, entry + offsetof(struct dirent64, d_reclen), sizeof(len));
 		if (!number_of(name, &listing->last_fd))
 			continue;
-		int problem = read_link(dir, name, target);
+		struct link_call call = { dir, name, target, 0 };
 
+		if (!slow_call(listing->pool, &link_kind, listing->pid, &call))
+			return ETIMEDOUT;
 		listing->visited++;
-		if (problem == EACCES || problem == EPERM)
-			return problem;
-		if (!problem)
+		if (call.problem == EACCES || call.problem == EPERM)
+			return call.problem;
+		if (!call.problem)
 			listing->visit(
 				listing->context,
 				&(struct open_file){ .target = target, .fd = listing->last_fd });
@@ -94,7 +121,7 @@ static int visit_entries(struct listing *listing, int dir, const char *entries, 
 }
 
 /* The kernel makes an inode for each entry that it lists, so readdir()'s buffer is too large. */
-static int list_live(struct listing *listing, int dir, int from, int limit, int *next)
+static int list_live(struct listing *listing, int dir, int from, int limit)
 {
 	uint64_t entries[FD_DIR_SLICE * SHORT_ENTRY / sizeof(uint64_t)];
 
@@ -109,28 +136,28 @@ static int list_live(struct listing *listing, int dir, int from, int limit, int 
 		if (problem || !size)
 			return problem;
 	}
-	*next = listing->last_fd + 1;
+	listing->next = listing->last_fd + 1;
 	return 0;
 }
 
-int fd_dir_list(const struct root *root, pid_t pid, int *next, int limit, open_file_visitor *visit,
-		void *context)
+int fd_dir_list(const struct root *root, struct slow_pool *pool, pid_t pid, int *next, int limit,
+		open_file_visitor *visit, void *context)
 {
-	struct listing listing = { .root = root, .pid = pid, .visit = visit, .context = context };
-	int from = *next;
+	struct listing listing = {
+		.root = root, .pool = pool, .pid = pid, .visit = visit, .context = context
+	};
 
-	*next = 0;
 	if (!root->real_proc) {
+		*next = 0;
 		root_list(root, PATH_OF("proc/%d/" FD_DIR_CAPTURED, pid), visit_in_tree, &listing);
 		return root_list(root, PATH_OF("proc/%d/fd", pid), visit_in_tree, &listing);
 	}
 	int dir = root_open_file(root, PATH_OF("proc/%d/fd", pid), O_RDONLY | O_DIRECTORY);
+	int problem = dir < 0 ? -dir : list_live(&listing, dir, *next, limit);
 
-	if (dir < 0)
-		return -dir;
-	int problem = list_live(&listing, dir, from, limit, next);
-
-	close(dir);
+	if (dir >= 0)
+		close(dir);
+	*next = listing.next;
 	return problem;
 }
 

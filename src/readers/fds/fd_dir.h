@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "os/root.h"
+#include "os/slow_pass.h"
 
 /*
  * Where a capture keeps the links' targets, as text. Links in its fd/ are read too, but are counted
@@ -28,10 +29,11 @@ typedef void open_file_visitor(void *context, const struct open_file *file);
 
 /*
  * Visits about `limit` descriptors from `*next` on, and moves that: to 0 after the last. A tree's
- * are visited all at once.
+ * are visited all at once. A link can wait while its process is in exec, so with a `pool` each is
+ * read by a slow_call(), and a process that hangs gives ETIMEDOUT.
  */
-int fd_dir_list(const struct root *root, pid_t pid, int *next, int limit, open_file_visitor *visit,
-		void *context);
+int fd_dir_list(const struct root *root, struct slow_pool *pool, pid_t pid, int *next, int limit,
+		open_file_visitor *visit, void *context);
 /* Replaces the contents of `out` with what one descriptor's link says. */
 int fd_dir_target(const struct root *root, pid_t pid, int fd, struct buf *out);
 /* How many descriptors are open, at the cost of one call; 0 before Linux 6.2. */

@@ -50,6 +50,7 @@ struct fd_walk {
 	const struct sample *sample;
 	pid_t own_pid; /* 0 if it is to be searched like any other */
 	bool watched, unlimited;
+	double allowance;
 	int64_t spent;
 };
 
@@ -267,8 +268,8 @@ static void search_slice(struct fd_walk *walk, uint32_t slot)
 		process->began_at = walk->sample->store->now.boot;
 		process->due_again = false;
 	}
-	int problem = fd_dir_list(walk->sample->root, about.via, &process->next_fd, limit,
-				  offer_to_handlers, &about);
+	int problem = fd_dir_list(walk->sample->root, sample_slow_pool(walk->sample), about.via,
+				  &process->next_fd, limit, offer_to_handlers, &about);
 
 	note_problem(walk, process, problem);
 	walk->spent += process->is_new ? 0 : OPEN_COST;
@@ -300,31 +301,42 @@ static double earn_allowance(struct fd_walk *walk)
 		       : walk->savings;
 }
 
-static void search_within_budget(struct fd_walk *walk)
+/* A pass of os/slow_pass.h. If it begins again, so does the slice that it was at. */
+static void search_descriptors(void *context)
 {
+	struct fd_walk *walk = context;
 	struct process *all = walk->processes.at;
 	size_t count = walk->processes.count;
-	double allowance = earn_allowance(walk);
 
-	walk->spent = 0;
-	/* Mappings come first, so that the descriptor of whatever is found mapped is seen too. */
-	for (uint32_t i = 0, slot = walk->cursor; i < count; i++, slot = slot_after(walk, slot))
-		if (all[slot].maps_due && (all[slot].is_new || can_spend(walk, allowance / 2)))
-			start_mappings(walk, &all[slot]);
-	slow_wait(sample_slow_pool(walk->sample));
-	for (uint32_t slot = 0; slot < count; slot++) {
-		if (all[slot].maps_due && all[slot].mappings)
-			take_mappings(walk, slot);
+	for (uint32_t slot = 0; slot < count; slot++)
 		if (all[slot].is_new)
 			search_slice(walk, slot);
-	}
 	/* A slice for each in turn, so that a large process does not keep the others waiting. */
-	for (size_t passed = 0; passed < count && can_spend(walk, allowance);) {
+	for (size_t passed = 0; passed < count && can_spend(walk, walk->allowance);) {
 		passed = all[walk->cursor].fds_due ? 0 : passed + 1;
 		if (all[walk->cursor].fds_due)
 			search_slice(walk, walk->cursor);
 		walk->cursor = slot_after(walk, walk->cursor);
 	}
+}
+
+static void search_within_budget(struct fd_walk *walk)
+{
+	struct process *all = walk->processes.at;
+	size_t count = walk->processes.count;
+
+	walk->allowance = earn_allowance(walk);
+	walk->spent = 0;
+	/* Mappings come first, so that the descriptor of whatever is found mapped is seen too. */
+	for (uint32_t i = 0, slot = walk->cursor; i < count; i++, slot = slot_after(walk, slot))
+		if (all[slot].maps_due &&
+		    (all[slot].is_new || can_spend(walk, walk->allowance / 2)))
+			start_mappings(walk, &all[slot]);
+	slow_wait(sample_slow_pool(walk->sample));
+	for (uint32_t slot = 0; slot < count; slot++)
+		if (all[slot].maps_due && all[slot].mappings)
+			take_mappings(walk, slot);
+	slow_pass(sample_slow_pool(walk->sample), search_descriptors, walk);
 	if (!walk->unlimited)
 		walk->savings -= (double)walk->spent;
 }

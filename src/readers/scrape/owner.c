@@ -83,7 +83,8 @@ static void visit_descriptor(void *context, const struct open_file *file)
 static bool holds_listeners(struct hunt *hunt)
 {
 	map_clear(&hunt->held);
-	fd_dir_list(hunt->root, hunt->pid, &(int){ 0 }, DESCRIPTOR_LIMIT, visit_descriptor, hunt);
+	fd_dir_list(hunt->root, NULL, hunt->pid, &(int){ 0 }, DESCRIPTOR_LIMIT, visit_descriptor,
+		    hunt);
 	return hunt->held.count && hunt->held.count == hunt->listeners.count;
 }
 

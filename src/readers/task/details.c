@@ -247,7 +247,7 @@ void task_details_capture(struct capture *capture, pid_t pid)
 	for (size_t i = 0; capture->with_cmdline && i < COUNT_OF(links); i++) {
 		const char *path = PATH_OF("proc/%d/%s", pid, links[i].name);
 
-		if (!read_link(capture->from, path, &capture->text))
+		if (!capture_read(capture, read_link, path))
 			capture_write(capture, path, capture->text.data, capture->text.len);
 	}
 }

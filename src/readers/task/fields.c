@@ -192,6 +192,30 @@ const struct procfs_part procfs_task = {
 	.rest = tasks_load_iterator,        .close = tasks_close,
 };
 
+enum birth task_birth(const struct tasks *tasks, int64_t start)
+{
+	bool fresh = start != STAT_ABSENT &&
+		     sample_saw_start(tasks->sample, start * NS_PER_TICK, NS_PER_TICK);
+
+	return fresh ? BORN_FROM_ZERO : BORN_UNSEEN;
+}
+
+void task_put(const struct group_ref *group, uint32_t slot, int problem, int64_t time,
+	      const uint64_t *values)
+{
+	if (problem)
+		group_fail(group, slot, problem);
+	else
+		group_put(group, slot, time, values);
+}
+
+void task_drop_groups(const struct group_ref *all, uint32_t slot, uint32_t mask)
+{
+	for (int i = 0; mask >> i; i++)
+		if (mask & BIT(i))
+			table_set_status(all->table, slot, all[i].index, STATUS_UNASKED);
+}
+
 /* When the main thread has exited and others live on, its files show a process with no memory. */
 static bool is_headless(const struct process *process)
 {
@@ -246,45 +270,35 @@ static void put_process_stat(struct tasks *tasks, uint32_t slot, struct taskstat
 		process->due |= process->outdated & process->held & BIT(TASK_CMDLINE);
 }
 
-/* Stores a read that gives one group's values, or else its failure. */
-static void put(const struct tasks *tasks, enum task_group group, uint32_t slot, int problem,
-		int64_t time, const uint64_t *values)
-{
-	if (problem)
-		group_fail(&tasks->task[group], slot, problem);
-	else
-		group_put(&tasks->task[group], slot, time, values);
-}
-
 /* A process whose stat gives no answer is still counted: its status does not wait for an exec. */
 static void read_state(struct tasks *tasks, struct process *process)
 {
 	static const char label[] = "\nState:\t";
 	uint64_t threads = 0;
 	bool read =
-		process->stalled && !task_read_status(tasks, process, 0, "\nThreads:", 0, &threads);
-	const char *line = read ? strstr(tasks->text->data, label) : NULL;
+		process->stalled && !task_read_status(tasks, process, 0, "\nThreads:", &threads, 1);
+	const char *line = read ? strstr(tasks->text.data, label) : NULL;
 
 	process->state = *(line ? line + strlen(label) : "");
 	process->threads = (uint32_t)threads;
 }
 
-void task_put_basics(struct tasks *tasks, uint32_t slot, struct reading *reading)
+void task_put_basics(struct tasks *tasks, uint32_t slot, struct taskstat *stat, int problem)
 {
 	struct process *process = &tasks->processes.at[slot];
-	int problem = reading->problems[READING_STAT];
+	int64_t time = task_time(tasks, process->record);
 	uint64_t ticked_time = MISSING;
 
 	if (problem) {
 		group_fail(&tasks->task[TASK_STAT], slot, problem);
 		read_state(tasks, process);
 	} else {
-		put_process_stat(tasks, slot, &reading->stat, reading->time);
-		ticked_time = (uint64_t)taskstat_sum(&reading->stat, STAT_UTIME, NS_PER_TICK);
+		put_process_stat(tasks, slot, stat, time);
+		ticked_time = (uint64_t)taskstat_sum(stat, STAT_UTIME, NS_PER_TICK);
 	}
 	/* Where a process's clock cannot be asked, stat's ticks stand in for it. */
 	if (!tasks->probing)
-		process_note_clock(tasks, slot, ticked_time, reading->time);
+		process_note_clock(tasks, slot, ticked_time, time);
 	if (process->clock == MISSING)
 		group_fail(&tasks->task[TASK_CPU], slot, problem);
 	else
@@ -300,23 +314,36 @@ static void learn_page_size(struct tasks *tasks, uint64_t bytes, uint64_t pages)
 			tasks->page_kib = kib;
 }
 
-static void put_memory(struct tasks *tasks, uint32_t slot, const struct reading *reading)
+/* stat has an rss too, but since Linux 6.2 it leaves out what each CPU has yet to add to it. */
+static int read_memory(struct tasks *tasks, uint32_t slot, uint64_t *kib)
 {
+	struct process *process = &tasks->processes.at[slot];
+	const struct task_record *record = process->record;
 	bool tree = !tasks->sample->root->real_proc;
-	int problem = reading->problems[READING_STATM];
-	uint64_t kib = MISSING;
+	uint64_t pages[] = { record ? record->vm_pages : 0, record ? record->rss_pages : 0 };
+	int problem = record ? 0 : task_read_pair(tasks, process, 0, FILE_STATM, NULL, pages);
 
-	if (tree && !problem)
+	if (tree && problem == ENOENT && !task_read_status(tasks, process, 0, "\nVmRSS:", kib, 1))
+		return 0;
+	if (problem)
+		return problem;
+	if (tree)
 		learn_page_size(tasks, group_number(&tasks->task[TASK_STAT], slot, VMSIZE),
-				reading->pages[0]);
-	if (!problem)
-		kib = machine_resident_kib(tasks, reading->pages[0], reading->pages[1]);
-	else if (tree && problem == ENOENT)
-		task_read_status(tasks, &tasks->processes.at[slot], 0, "\nVmRSS:", 0, &kib);
-	if (kib == MISSING)
-		group_fail(&tasks->task[TASK_MEMORY], slot, problem);
-	else
-		group_put(&tasks->task[TASK_MEMORY], slot, 0, &kib);
+				pages[0]);
+	*kib = machine_resident_kib(tasks, pages[0], pages[1]);
+	return *kib == MISSING ? EINVAL : 0;
+}
+
+static void read_io(struct tasks *tasks, struct process *process, uint32_t slot)
+{
+	static const struct procfs_label labels[] = { { "read_bytes:", 0 }, { "write_bytes:", 1 } };
+	const struct task_record *record = process->record;
+	uint64_t bytes[] = { record ? record->sums.read_bytes : 0,
+			     record ? record->sums.write_bytes : 0 };
+	int problem = record ? 0 : task_read_pair(tasks, process, 0, FILE_IO, labels, bytes);
+
+	task_put(&tasks->task[TASK_IO], slot, record && !record->has_io ? EOPNOTSUPP : problem,
+		 task_time(tasks, record), bytes);
 }
 
 /* The line has the real, effective, saved and file system IDs. */
@@ -332,44 +359,41 @@ static void parse_other_uids(char *status, uint64_t values[STATUS_STORED])
 	values[UID_FS] = uids[3];
 }
 
-static void read_status(struct tasks *tasks, uint32_t slot)
+static int read_status(struct tasks *tasks, struct process *process, uint64_t *values)
 {
-	int problem = task_file_read(tasks, &tasks->processes.at[slot], 0, "status");
-	uint64_t values[STATUS_STORED];
+	int problem = task_file_read(tasks, process, 0, FILE_STATUS);
 
-	values_clear(values, COUNT_OF(values));
-	if (!problem) {
-		parse_other_uids(tasks->text->data, values);
-		if (!procfs_parse_labels(tasks->text->data, status_labels, COUNT_OF(status_labels),
-					 values) &&
-		    values[UID_REAL] == MISSING)
-			problem = EINVAL;
-	}
-	put(tasks, TASK_STATUS, slot, problem == ESRCH ? ENOENT : problem, 0, values);
+	if (problem)
+		return problem == ESRCH ? ENOENT : problem;
+	values_clear(values, STATUS_STORED);
+	parse_other_uids(tasks->text.data, values);
+	size_t found = procfs_parse_labels(tasks->text.data, status_labels, COUNT_OF(status_labels),
+					   values);
+
+	return found || values[UID_REAL] != MISSING ? 0 : EINVAL;
 }
 
-void task_put_group(struct tasks *tasks, uint32_t slot, enum task_group which,
-		    const struct reading *reading)
+void task_read_group(struct tasks *tasks, uint32_t slot, enum task_group which)
 {
-	const struct process *process = &tasks->processes.at[slot];
+	struct process *process = &tasks->processes.at[slot];
 	const struct group_ref *group = &tasks->task[which];
+	const struct root *root = tasks->sample->root;
 	bool is_kernel = group_number(&tasks->task[TASK_STAT], slot, KTHREAD) == 1;
-	uint64_t count;
+	uint64_t values[STATUS_STORED];
 
 	if (which == TASK_OWNER)
 		owner_read(tasks, process, 0, process->record, slot);
 	else if (which == TASK_IO)
-		put(tasks, which, slot, reading->problems[READING_IO], reading->time, reading->io);
+		read_io(tasks, process, slot);
 	else if (is_headless(process))
 		group_fail(group, slot, EOPNOTSUPP);
 	else if (which == TASK_MEMORY)
-		put_memory(tasks, slot, reading);
+		task_put(group, slot, read_memory(tasks, slot, values), 0, values);
 	else if (which == TASK_STATUS)
-		read_status(tasks, slot);
+		task_put(group, slot, read_status(tasks, process, values), 0, values);
 	else if (which == TASK_HANDLES)
-		put(tasks, which, slot,
-		    task_count_handles(tasks->sample->root, process->pid, &count), 0, &count);
-	else if (which == TASK_CMDLINE && is_kernel && tasks->sample->root->real_proc)
+		task_put(group, slot, task_count_handles(root, process->pid, values), 0, values);
+	else if (which == TASK_CMDLINE && is_kernel && root->real_proc)
 		locked_put_text(group, slot, "");
 	else
 		locked_start(&tasks->locked, tasks->sample,
@@ -393,13 +417,13 @@ static void put_counts(const struct tasks *tasks)
 		states[STOPPED] += process->state == 'T' || process->state == 't';
 		states[BLOCKED] += process->state == 'D';
 	}
-	put(tasks, TASK_CENSUS, row, tasks->table->row_count ? 0 : ENOENT, 0,
-	    (uint64_t[]){ tasks->table->row_count, all_read ? threads : MISSING,
-			  all_read ? running : MISSING });
+	task_put(&tasks->task[TASK_CENSUS], row, tasks->table->row_count ? 0 : ENOENT, 0,
+		 (uint64_t[]){ tasks->table->row_count, all_read ? threads : MISSING,
+			       all_read ? running : MISSING });
 	int problem = all_read ? 0 : EIO;
 
 	if (group_wanted(&tasks->task[TASK_STATES], tasks->sample))
-		put(tasks, TASK_STATES, row, has_init ? problem : EACCES, 0, states);
+		task_put(&tasks->task[TASK_STATES], row, has_init ? problem : EACCES, 0, states);
 }
 
 void task_put_census(const struct tasks *tasks)

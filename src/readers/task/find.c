@@ -12,7 +12,7 @@ void process_remove(struct tasks *tasks, uint32_t slot)
 
 	pss_tell_parent(tasks, slot);
 	thread_list_free(tasks, process);
-	slow_free(process->files);
+	task_files_close(process);
 	map_remove(&tasks->slot_of, (uint64_t)process->pid);
 	table_remove(tasks->table, slot);
 	*process = (struct process){ 0 };
@@ -33,8 +33,10 @@ uint32_t process_add(struct tasks *tasks, struct process process)
 	return slot;
 }
 
-static uint32_t find_or_add(struct tasks *tasks, pid_t pid)
+uint32_t process_find(struct tasks *tasks, pid_t pid)
 {
+	if (tasks->only_pids && !demand_has_pid(tasks->sample->demand, (uint64_t)pid))
+		return NONE;
 	uint32_t slot = map_get(&tasks->slot_of, (uint64_t)pid);
 
 	return slot == NONE ? process_add(tasks, (struct process){ .pid = pid }) : slot;
@@ -57,17 +59,10 @@ void process_note_clock(struct tasks *tasks, uint32_t slot, uint64_t clock, int6
 
 static void note_pid(struct tasks *tasks, pid_t pid)
 {
-	if (tasks->only_pids && !demand_has_pid(tasks->sample->demand, (uint64_t)pid))
-		return;
-	uint32_t slot = find_or_add(tasks, pid);
+	uint32_t slot = process_find(tasks, pid);
 
-	tasks->processes.at[slot].found_in = tasks_frame(tasks);
-}
-
-static void note_listed(void *tasks, const char *name)
-{
-	if (task_pid_of(name))
-		note_pid(tasks, task_pid_of(name));
+	if (slot != NONE)
+		tasks->processes.at[slot].found_in = tasks_frame(tasks);
 }
 
 /* A process's clock says whether it exists, so a few that are named need no list of all. */
@@ -88,10 +83,13 @@ static void list_processes(struct tasks *tasks)
 {
 	int problem = 0;
 
-	if (tasks->only_pids && tasks->probing)
+	if (tasks->only_pids && tasks->probing) {
 		note_named(tasks);
-	else
-		problem = root_list(tasks->sample->root, "proc", note_listed, tasks);
+	} else {
+		problem = task_list(tasks->sample->root, 0, &tasks->listed);
+		for (size_t i = 0; i < tasks->listed.count; i++)
+			note_pid(tasks, tasks->listed.at[i]);
+	}
 	/* A list that was cut short does not show who has gone. Each one's own read still does. */
 	tasks->must_list = problem && tasks->sample->root->real_proc;
 	for (uint32_t slot = 0; !tasks->must_list && slot < tasks->processes.count; slot++)
@@ -166,7 +164,7 @@ static void take_entries(struct tasks *tasks)
 		/* A task that is being reaped has no number. */
 		if (!pid || !entry->pid)
 			continue;
-		uint32_t slot = find_or_add(tasks, pid);
+		uint32_t slot = process_find(tasks, pid);
 
 		if (thread)
 			thread_found(tasks, &tasks->processes.at[slot], (pid_t)entry->pid)->record =
@@ -237,7 +235,7 @@ static bool iterate(struct tasks *tasks)
 		return false;
 	take_entries(tasks);
 	/* A kernel may keep the host's init from BPF. */
-	find_or_add(tasks, 1);
+	process_find(tasks, 1);
 	return true;
 }
 

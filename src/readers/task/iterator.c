@@ -62,29 +62,16 @@ static void divide_time(const struct task_record *record, struct taskstat *stat)
 	stat->column[STAT_STIME] /= NS_PER_TICK;
 }
 
-/* stat adds what a workqueue's worker is doing, and has the whole of a kernel thread's name. */
-bool task_record_has_stat(const struct task_record *record)
-{
-	if (!record || !(record->flags & FLAG_KERNEL_THREAD))
-		return record != NULL;
-	return !(record->flags & FLAG_WORKER) && strlen(record->comm) + 1 < sizeof(record->comm);
-}
-
-void task_record_read(const struct task_record *record, uint64_t page_kib, struct reading *reading)
+bool task_record_stat(const struct task_record *record, uint64_t page_kib, struct taskstat *stat)
 {
 	/* The kernel's priorities start with the real-time ones. */
 	enum { REAL_TIME_LEVELS = 100, NICE_ZERO = 120 };
-	struct taskstat *stat = &reading->stat;
+	bool may_be_cut = strlen(record->comm) + 1 == sizeof(record->comm);
 	int64_t *column = stat->column;
 
-	reading->time = (int64_t)record->entry.time;
-	reading->pages[0] = record->vm_pages;
-	reading->pages[1] = record->rss_pages;
-	reading->io[0] = record->sums.read_bytes;
-	reading->io[1] = record->sums.write_bytes;
-	reading->problems[READING_IO] = record->has_io ? 0 : EOPNOTSUPP;
-	if (!task_record_has_stat(record))
-		return;
+	/* stat has the whole of a kernel thread's name, and adds what a worker is doing. */
+	if (record->flags & FLAG_KERNEL_THREAD && (may_be_cut || record->flags & FLAG_WORKER))
+		return false;
 	stat->comm = record->comm;
 	stat->state[0] = state_letter(record->state);
 	stat->state[1] = '\0';
@@ -102,6 +89,7 @@ void task_record_read(const struct task_record *record, uint64_t page_kib, struc
 	column[STAT_PROCESSOR] = record->cpu;
 	column[STAT_POLICY] = record->policy;
 	divide_time(record, stat);
+	return true;
 }
 
 #if HAVE_BPF
@@ -144,20 +132,18 @@ static bool agrees(const struct task_iterator *iterator, char *own_stat)
 	const uint32_t own = (uint32_t)getpid();
 	const struct task_record *record = NULL;
 	const struct task_entry *entry;
-	struct reading ours = { 0 };
-	struct taskstat theirs;
+	struct taskstat ours, theirs;
 
 	for (size_t at = 0; (entry = task_iterator_next(iterator, &at));)
 		if (entry->news == NEWS_RECORD && entry->pid == own)
 			record = (const void *)entry;
-	if (!record || !taskstat_parse(own_stat, &theirs))
+	if (!record || !task_record_stat(record, 0, &ours) || !taskstat_parse(own_stat, &theirs))
 		return false;
-	task_record_read(record, 0, &ours);
 	for (size_t i = 0; i < COUNT_OF(steady); i++)
-		if (ours.stat.column[steady[i]] != theirs.column[steady[i]])
+		if (ours.column[steady[i]] != theirs.column[steady[i]])
 			return false;
-	return !strcmp(ours.stat.comm, theirs.comm) && record->uid == geteuid() &&
-	       record->rss_pages && record->rss_pages <= record->vm_pages;
+	return !strcmp(ours.comm, theirs.comm) && record->uid == geteuid() && record->rss_pages &&
+	       record->rss_pages <= record->vm_pages;
 }
 
 static bool passes_trial(struct task_iterator *iterator, const struct root *root, struct error *why)

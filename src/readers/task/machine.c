@@ -16,8 +16,8 @@ void machine_measure(struct tasks *tasks)
 	/* Not from meminfo, where lxcfs puts a container's limit. */
 	tasks->memory_kib =
 		root->real_proc ? (uint64_t)sysconf(_SC_PHYS_PAGES) * tasks->page_kib : MISSING;
-	if (!root->real_proc && !root_read(root, "proc/meminfo", tasks->text))
-		procfs_parse_labels(tasks->text->data, &total, 1, &tasks->memory_kib);
+	if (!root->real_proc && !root_read(root, "proc/meminfo", &tasks->text))
+		procfs_parse_labels(tasks->text.data, &total, 1, &tasks->memory_kib);
 }
 
 /*

@@ -17,8 +17,8 @@ static void read_loadavg(struct tasks *tasks, uint64_t counts[LOADAVG_COUNTS])
 
 	/* lxcfs lays a made-up loadavg over the real one. */
 	tasks->loadavg_is_real = tasks->loadavg_is_real || root_is_procfs(root, "proc/loadavg");
-	root_read_often(root, "proc/loadavg", tasks->text);
-	char *slash = tasks->loadavg_is_real ? strchr(tasks->text->data, '/') : NULL;
+	root_read_often(root, "proc/loadavg", &tasks->text);
+	char *slash = tasks->loadavg_is_real ? strchr(tasks->text.data, '/') : NULL;
 
 	if (slash)
 		scan_uints(&(char *){ slash + 1 }, counts, LOADAVG_COUNTS);
@@ -54,7 +54,7 @@ bool newcomers_range(struct tasks *tasks, pid_t *first, pid_t *last)
 	uint64_t counts[LOADAVG_COUNTS] = { 0 };
 
 	read_loadavg(tasks, counts);
-	uint64_t now = counts[LAST_PID], forks = count_forks(tasks->sample, tasks->text);
+	uint64_t now = counts[LAST_PID], forks = count_forks(tasks->sample, &tasks->text);
 	/* The range before is tried again: a PID is taken a moment before its process appears. */
 	uint64_t after = tasks->last_pid_before;
 	bool rising = after && after <= tasks->last_pid && tasks->last_pid <= now;

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <unistd.h>
 
 #include "os/clock.h"
@@ -9,8 +10,6 @@ enum {
 	/* The rest is then read in steps, since all at once would set the peak of our memory. */
 	CATCH_UP_STEP = 2500,
 	BUSY_THREAD_LIMIT = 1000,
-	/* So many processes are read before any is stored, which bounds their memory. */
-	BATCH = 128,
 };
 
 static bool has_run(const struct tasks *tasks, const struct process *process)
@@ -68,6 +67,11 @@ static uint32_t thread_groups_wanted(const struct tasks *tasks, const struct pro
 		return 0;
 	*busy_threads += process->threads;
 	return tasks->thread_groups[REACH_BUSY];
+}
+
+static enum status task_status(const struct tasks *tasks, uint32_t slot, int group)
+{
+	return table_status(tasks->table, slot, tasks->task[group].index);
 }
 
 /* The iterator describes a process again if anything that it gives has changed. */
@@ -129,120 +133,100 @@ static void put_signs(struct tasks *tasks, uint32_t slot)
 			: (struct task_signs){ 0 };
 }
 
-/* stat says whose the PID is now. Returns that process's slot, or NONE if it is nobody's. */
-static uint32_t identify(struct tasks *tasks, uint32_t slot, const struct reading *reading)
+/* Another process has the PID now. It takes over the probe and the plan, and reads everything. */
+static uint32_t replace(struct tasks *tasks, uint32_t slot)
 {
-	struct process was = tasks->processes.at[slot];
-	int64_t start =
-		reading->problems[READING_STAT] ? STAT_ABSENT : reading->stat.column[STAT_START];
+	task_files_close(&tasks->processes.at[slot]);
+	struct process successor = tasks->processes.at[slot];
 
-	if (task_is_gone(tasks, reading->problems[READING_STAT])) {
+	process_remove(tasks, slot);
+	successor.thread_list = NULL;
+	successor.due = successor.held;
+	return process_add(tasks, successor);
+}
+
+/* stat says whose the PID is now. Returns that process's slot, or NONE if it is nobody's. */
+static uint32_t read_basics(struct tasks *tasks, uint32_t slot)
+{
+	struct process *process = &tasks->processes.at[slot];
+	struct taskstat stat;
+	int problem = task_read_stat(tasks, process, 0, process->record, &stat);
+	int64_t start = stat.column[STAT_START];
+
+	if (task_is_gone(tasks, problem)) {
 		process_remove(tasks, slot);
 		return NONE;
 	}
-	if (!row_is_new(tasks->table, slot)) {
-		if (start == was.start || was.stalled)
-			return slot;
-		/* Its successor takes over the reading, and gets what that lacks next time. */
-		tasks->processes.at[slot].files = NULL;
-		process_remove(tasks, slot);
-		was.thread_list = NULL;
-		was.due = was.held &= was.due | ~(BIT(TASK_MEMORY) | BIT(TASK_IO));
-		slot = process_add(tasks, was);
+	if (!row_is_new(tasks->table, slot) && start != process->start && problem != ETIMEDOUT)
+		slot = replace(tasks, slot);
+	if (row_is_new(tasks->table, slot)) {
+		tasks->processes.at[slot].start = start;
+		tasks->table->rows[slot].birth = task_birth(tasks, start);
 	}
-	tasks->processes.at[slot].start = start;
-	tasks->table->rows[slot].birth = task_birth(tasks, start);
+	task_put_basics(tasks, slot, &stat, problem);
+	if (tasks->iterating)
+		put_signs(tasks, slot);
+	if (row_is_new(tasks->table, slot))
+		pss_tell_parent(tasks, slot);
 	return slot;
 }
 
-static bool needs_files(const struct process *process)
-{
-	if (process->record)
-		return process->due & TASK_BASICS && !task_record_has_stat(process->record);
-	return process->due & TASK_RECORDED & ~BIT(TASK_OWNER);
-}
-
-static void store(struct tasks *tasks, uint32_t slot)
+/* Drops the groups that are no longer wanted, and notes those that are due or lacking. */
+static void plan(struct tasks *tasks, uint32_t slot)
 {
 	struct process *process = &tasks->processes.at[slot];
-	struct reading reading = { 0 };
-	bool from_files = needs_files(process);
+	uint32_t wanted = groups_wanted(tasks, process) | holder_groups(tasks, slot);
 
-	if (from_files)
-		files_take(process, &reading);
-	if (process->record)
-		task_record_read(process->record, tasks->page_kib, &reading);
-	else if (!tasks->sample->root->real_proc)
-		reading.time = sample_time(tasks->sample);
-	if (process->due & TASK_BASICS) {
-		slot = identify(tasks, slot, &reading);
-		if (slot == NONE)
-			return;
-		process = &tasks->processes.at[slot];
-		task_put_basics(tasks, slot, &reading);
-		if (tasks->iterating)
-			put_signs(tasks, slot);
-		if (row_is_new(tasks->table, slot))
-			pss_tell_parent(tasks, slot);
-	}
-	for (enum task_group which = TASK_OWNER; which <= TASK_HANDLES; which++)
-		if (process->due & BIT(which))
-			task_put_group(tasks, slot, which, &reading);
-	if (process->held & ~process->due & BIT(TASK_PSS) && pss_rss_has_moved(tasks, slot))
-		task_put_group(tasks, slot, TASK_PSS, &reading);
-	process->outdated &= (uint16_t)~process->due;
-	files_finish(tasks, process, from_files);
-}
-
-static void store_waiting(struct tasks *tasks)
-{
-	slow_wait(sample_slow_pool(tasks->sample));
-	for (size_t i = 0; i < tasks->waiting.count; i++)
-		store(tasks, tasks->waiting.at[i]);
-	tasks->waiting.count = 0;
-}
-
-/* Drops the groups that are no longer wanted, and starts on those that are due or lacking. */
-static void update(struct tasks *tasks, uint32_t slot)
-{
-	struct process *process = &tasks->processes.at[slot];
-	uint32_t wanted = groups_wanted(tasks, process) | holder_groups(tasks, slot),
-		 unwanted = process->held & ~wanted;
-
-	for (int i = 0; unwanted >> i; i++)
-		if (unwanted & BIT(i))
-			table_set_status(tasks->table, slot, tasks->task[i].index, STATUS_UNASKED);
+	task_drop_groups(tasks->task, slot, process->held & ~wanted);
 	process->due = (uint16_t)((groups_due(tasks, slot) | ~process->held) & wanted);
 	process->held = (uint16_t)wanted;
-	process->stalled = process->family_changed = false;
+	process->planned_in = tasks_frame(tasks);
+	if (!process->fds_used)
+		task_files_close(process);
+	process->fds_used = process->stalled = process->family_changed = false;
 	if (process->due)
 		row_confirm(tasks->table, slot, process->probed_before);
-	if (needs_files(process)) {
-		files_start(tasks, process);
-		ARRAY_PUSH(tasks->waiting, slot);
-	} else if (process->due || process->files) {
-		store(tasks, slot);
+}
+
+static void mark_read(struct process *process, uint32_t groups)
+{
+	process->outdated &= (uint16_t) ~(process->due & groups);
+	process->due &= (uint16_t)~groups;
+}
+
+/* It takes each group out of `due` when that is stored, so it can begin again at any read. */
+static void update_process(struct tasks *tasks, uint32_t slot)
+{
+	struct process *process = &tasks->processes.at[slot];
+
+	if (process->pid && process->planned_in != tasks_frame(tasks) && process_probe(tasks, slot))
+		plan(tasks, slot);
+	if (process->due & TASK_BASICS)
+		slot = read_basics(tasks, slot);
+	if (slot == NONE)
+		return;
+	process = &tasks->processes.at[slot];
+	mark_read(process, TASK_BASICS | TASK_SUMMED);
+	for (enum task_group which = TASK_OWNER; process->due; which++) {
+		if (!(process->due & BIT(which)))
+			continue;
+		task_read_group(tasks, slot, which);
+		mark_read(process, BIT(which));
+		if (which == TASK_MEMORY && pss_rss_has_moved(tasks, slot))
+			process->due |= process->held & BIT(TASK_PSS);
 	}
 }
 
-static void update_processes(struct tasks *tasks)
+/* A pass of os/slow_pass.h. If it begins again, it skips what has been done in this frame. */
+static void update_all(void *state)
 {
-	for (uint32_t slot = 0; slot < tasks->processes.count; slot++) {
-		/* A row that is added meanwhile, for a PID that was used again, has been read. */
-		bool unread = tasks->processes.at[slot].pid && !tasks->processes.at[slot].due;
-
-		if (unread && process_probe(tasks, slot))
-			update(tasks, slot);
-		if (tasks->waiting.count == BATCH)
-			store_waiting(tasks);
-	}
-	store_waiting(tasks);
-}
-
-static void update_threads(struct tasks *tasks)
-{
+	struct tasks *tasks = state;
 	uint32_t busy_threads = 0;
 
+	for (uint32_t slot = 0; slot < tasks->processes.count; slot++)
+		update_process(tasks, slot);
+	locked_finish(&tasks->locked, tasks->sample);
+	/* Threads come after the command lines, which they copy. */
 	for (uint32_t slot = 0; slot < tasks->processes.count; slot++) {
 		struct process *process = &tasks->processes.at[slot];
 		uint32_t groups =
@@ -252,8 +236,6 @@ static void update_threads(struct tasks *tasks)
 			threads_update(tasks, slot, groups);
 		else if (process->thread_list)
 			thread_list_free(tasks, process);
-		/* This is the last that the sample does for it. */
-		process->due = 0;
 	}
 }
 
@@ -331,18 +313,20 @@ void tasks_take_sample(void *state, const struct sample *sample, const struct gr
 	struct tasks *tasks = state;
 	uint64_t own_clock;
 
+	(void)text;
 	tasks->sample = sample;
-	tasks->text = text;
 	if (!tasks->samples++) {
 		tasks->task = groups;
 		tasks->table = groups->table;
 		tasks->own_pid = sample->root->own_pids ? getpid() : 0;
-		tasks->fd_ceiling = files_fd_ceiling(sample->store);
 		for (int i = 0; i < THREAD_GROUPS; i++)
 			tasks->thread[i] = group_of(sample->store, &procfs_thread.groups[i]);
 	}
 	tasks->probing =
 		sample->root->own_pids && (tasks->probing || clock_process(getpid(), &own_clock));
+	/* Opening costs more than reading, but a single report is over after two samples. */
+	if (tasks->samples == 3 && tasks->probing)
+		tasks->fd_ceiling = files_fd_ceiling(sample->store);
 	tasks->has_schedstat &= sample->root->real_proc;
 	read_demand(tasks);
 	holders_plan(&tasks->holders, sample);
@@ -351,10 +335,10 @@ void tasks_take_sample(void *state, const struct sample *sample, const struct gr
 	tasks_find(tasks);
 
 	tasks->catch_up = catch_up_allowed(tasks);
-	update_processes(tasks);
-	locked_finish(&tasks->locked, sample);
-	/* Threads come after the command lines, which they copy. */
-	update_threads(tasks);
+	/* Before the pass, during which our own would be seen waiting for its helper. */
+	if (map_get(&tasks->slot_of, (uint64_t)tasks->own_pid) != NONE)
+		update_process(tasks, map_get(&tasks->slot_of, (uint64_t)tasks->own_pid));
+	slow_pass(sample_slow_pool(sample), update_all, tasks);
 	owners_finish(tasks);
 	task_put_census(tasks);
 }
@@ -367,15 +351,16 @@ void tasks_close(void *state)
 		return;
 	for (size_t slot = 0; slot < tasks->processes.count; slot++) {
 		thread_list_free(tasks, &tasks->processes.at[slot]);
-		slow_free(tasks->processes.at[slot].files);
+		task_files_close(&tasks->processes.at[slot]);
 	}
 	tasks->table->store->task_signs.count = 0;
 	task_iterator_close(tasks->iterator);
-	owners_free(tasks);
+	users_forget(&tasks->users);
 	map_free(&tasks->thread_index);
 	map_free(&tasks->slot_of);
 	free(tasks->holders.at);
 	free(tasks->processes.at);
-	free(tasks->waiting.at);
+	free(tasks->listed.at);
+	buf_free(&tasks->text);
 	locked_free(&tasks->locked);
 }

@@ -25,6 +25,7 @@
 
 #include "model/cpu_bound.h"
 #include "model/freshness.h"
+#include "os/slow_pass.h"
 #include "os/users.h"
 #include "readers/host/procfs.h"
 #include "readers/task/holders.h"
@@ -81,31 +82,43 @@ enum thread_group {
 /* The first fields of the group `stat`, in both tables. */
 enum { COMM, STATE, PRIO, NICE, START, KTHREAD, LAST_CPU, TIME_USER, TIME_KERNEL, STAT_SHARED };
 
+enum task_file { FILE_STAT, FILE_STATM, FILE_IO, FILE_STATUS, FILE_SCHEDSTAT };
+/* So many of those stay open for a process that is read in sample after sample. */
+#define FILES_KEPT (FILE_IO + 1)
+
+struct pid_list {
+	pid_t *at;
+	size_t count, cap;
+};
+
 /* Small, since every sample walks over all of them. The masks are of enum task_group. */
 struct process {
-	pid_t pid; /* 0 in a free slot */
+	pid_t pid;           /* 0 in a free slot */
+	int fds[FILES_KEPT]; /* plus one */
 	int64_t start;
 	uint64_t clock;
 	int64_t probed_at, probed_before;
 	const struct task_record *record; /* what the iterator said in this sample, or NULL */
-	struct slow_read *files;          /* while they are being read, kept open, or late */
 	struct thread_list *thread_list;  /* while its threads are wanted */
 	uint32_t threads;
 	uint32_t found_in;   /* the last frame in which a list or the iterator had it */
+	uint32_t planned_in; /* in which `due` was worked out */
 	uint32_t ran_in;     /* in which its clock had moved */
 	uint32_t shown_in;   /* in which it, or a thread of it, was on the screen */
 	uint32_t busy_until; /* a frame */
 	uint16_t held;       /* the groups that its row has */
-	uint16_t due;        /* those that this sample reads */
+	uint16_t due;        /* those that this sample has yet to read */
 	uint16_t outdated;   /* those that it may have changed, since it ran */
 	char state;
-	bool stalled;        /* its stat gives no answer */
+	bool fds_used;       /* since it was last planned */
+	bool stalled;        /* a file has given no answer since then */
 	bool family_changed; /* a child has come or gone since its PSS was read */
 };
 
 struct tasks {
 	const struct sample *sample;
-	struct buf *text; /* scratch */
+	struct buf text; /* scratch, as is `listed` */
+	struct pid_list listed;
 	struct table *table;
 	const struct group_ref *task; /* by enum task_group */
 	struct group_ref thread[THREAD_GROUPS];
@@ -119,8 +132,7 @@ struct tasks {
 	uint32_t task_groups[REACH_COUNT], thread_groups[REACH_COUNT];
 	uint32_t watched, watched_if_shown, threads_watched;
 	bool only_pids;
-	uint32_t catch_up;       /* how many more rows may get REACH_LATER for the first time */
-	ARRAY(uint32_t) waiting; /* the slots whose files are being read */
+	uint32_t catch_up; /* how many more rows may get REACH_LATER for the first time */
 	struct locked_reads locked;
 
 	struct holder_plan holders;
@@ -136,17 +148,14 @@ struct tasks {
 	uint64_t last_pid, last_pid_before, forks;
 	bool loadavg_is_real;
 
-	/* owners.c */
-	ARRAY(struct owner) owners;
-	struct map owner_of_uid;
-	struct users tree_users; /* in their place, under a sysroot */
-
 	/* machine.c; the first two are MISSING where they are not known */
 	uint64_t cpus, memory_kib, page_kib;
 
+	struct users users;
 	struct map thread_index; /* in its process's list, by PID and TID */
 	int fd_ceiling;          /* no descriptor this high is kept open */
 	bool has_schedstat;      /* some thread's has held more than zeros */
+	uint32_t next_tickless;  /* a slot */
 	bool tickless;           /* some CPUs are nohz_full */
 };
 
@@ -160,9 +169,10 @@ static inline bool row_is_new(const struct table *table, uint32_t slot)
 	return table->rows[slot].birth != BORN_EARLIER;
 }
 
-static inline enum status task_status(const struct tasks *tasks, uint32_t slot, int group)
+/* When a value was read: by the iterator if there is a record, or else just now. */
+static inline int64_t task_time(const struct tasks *tasks, const struct task_record *record)
 {
-	return table_status(tasks->table, slot, tasks->task[group].index);
+	return record ? (int64_t)record->entry.time : sample_time(tasks->sample);
 }
 
 /* sample.c */
@@ -179,6 +189,8 @@ void tasks_load_iterator(void *state);
 bool process_probe(struct tasks *tasks, uint32_t slot);
 void process_note_clock(struct tasks *tasks, uint32_t slot, uint64_t clock, int64_t time);
 uint32_t process_add(struct tasks *tasks, struct process process);
+/* The slot of that PID, which is added if it is new; NONE if only other PIDs are wanted. */
+uint32_t process_find(struct tasks *tasks, pid_t pid);
 void process_remove(struct tasks *tasks, uint32_t slot);
 
 /* newcomers.c */
@@ -186,26 +198,25 @@ void process_remove(struct tasks *tasks, uint32_t slot);
 bool newcomers_range(struct tasks *tasks, pid_t *first, pid_t *last);
 bool newcomers_are_a_crowd(struct tasks *tasks);
 
-/* files.c */
+/* files.c. A `tid` of 0 means the process itself, and `record` may be NULL. */
+/* Into `tasks->text`. For stat and io, the pass may begin again: see os/slow_pass.h. */
+int task_file_read(struct tasks *tasks, struct process *process, pid_t tid, enum task_file file);
+void task_files_close(struct process *process);
 int files_fd_ceiling(const struct store *store);
-/* Has the parts of a `struct reading` that are due read, by slow_wait() at the latest. */
-void files_start(const struct tasks *tasks, struct process *process);
-/* Fills in what it has read, and sets `stalled`. */
-void files_take(struct process *process, struct reading *reading);
-/* Ends the sample, and closes them unless they are likely to be read in the next. */
-void files_finish(const struct tasks *tasks, struct process *process, bool were_read);
-/* Reads a file of a process, or of its thread `tid` if that is not 0, into `tasks->text`. */
-int task_file_read(struct tasks *tasks, const struct process *process, pid_t tid, const char *name);
-/* Reads one number from its status file: the `nth` after `label`. */
-int task_read_status(struct tasks *tasks, const struct process *process, pid_t tid,
-		     const char *label, size_t nth, uint64_t *value);
+/* The name points into the record or `tasks->text`. On failure, the start is STAT_ABSENT. */
+int task_read_stat(struct tasks *tasks, struct process *process, pid_t tid,
+		   const struct task_record *record, struct taskstat *stat);
+/* The numbers after two labels; or without `labels`, the first two in the file. */
+int task_read_pair(struct tasks *tasks, struct process *process, pid_t tid, enum task_file file,
+		   const struct procfs_label *labels, uint64_t pair[2]);
+/* The first `count` numbers after a label of its status. */
+int task_read_status(struct tasks *tasks, struct process *process, pid_t tid, const char *label,
+		     uint64_t *numbers, size_t count);
+/* The threads of `pid`; or with 0, the processes. */
+int task_list(const struct root *root, pid_t pid, struct pid_list *list);
+int task_count_handles(const struct root *root, pid_t pid, uint64_t *count);
 /* Whether a failed read means that the task has ended. In a tree, only the file is missing. */
 bool task_is_gone(const struct tasks *tasks, int problem);
-/* How the row of a task that started at this tick is born. */
-enum birth task_birth(const struct tasks *tasks, int64_t start);
-int task_count_handles(const struct root *root, pid_t pid, uint64_t *count);
-/* The PID that a directory in /proc is named after, or 0. */
-pid_t task_pid_of(const char *name);
 
 /* mapped.c */
 extern const struct locked_file cmdline_file, pss_file;
@@ -215,13 +226,20 @@ bool pss_rss_has_moved(const struct tasks *tasks, uint32_t slot);
 void pss_tell_parent(struct tasks *tasks, uint32_t child);
 
 /* fields.c */
+/* How the row of a task that started at this tick is born. */
+enum birth task_birth(const struct tasks *tasks, int64_t start);
+/* Stores a read that gives one group's values, or else its failure. */
+void task_put(const struct group_ref *group, uint32_t slot, int problem, int64_t time,
+	      const uint64_t *values);
+/* Takes from a row those of `all` its groups that are in the mask. */
+void task_drop_groups(const struct group_ref *all, uint32_t slot, uint32_t mask);
 /* For a process or a thread. `values` has those of the fields after STAT_SHARED. */
 void task_put_stat(const struct tasks *tasks, const struct group_ref *group, uint32_t slot,
 		   int64_t time, struct taskstat *stat, uint64_t *values);
-void task_put_basics(struct tasks *tasks, uint32_t slot, struct reading *reading);
-/* Stores one of the others, up to TASK_HANDLES. It reads what is not in the reading. */
-void task_put_group(struct tasks *tasks, uint32_t slot, enum task_group which,
-		    const struct reading *reading);
+/* `problem` is that of reading `stat`. */
+void task_put_basics(struct tasks *tasks, uint32_t slot, struct taskstat *stat, int problem);
+/* Reads and stores one of the others, up to TASK_HANDLES. */
+void task_read_group(struct tasks *tasks, uint32_t slot, enum task_group which);
 void task_put_census(const struct tasks *tasks);
 
 /* machine.c */
@@ -232,11 +250,10 @@ uint64_t machine_resident_kib(const struct tasks *tasks, uint64_t mapped, uint64
 /* owners.c */
 extern const struct field_spec owner_fields[2];
 /* Stores `uid` and `user` of a thread, or with a `tid` of 0 of a process. `record` may be NULL. */
-void owner_read(struct tasks *tasks, const struct process *process, pid_t tid,
+void owner_read(struct tasks *tasks, struct process *process, pid_t tid,
 		const struct task_record *record, uint32_t slot);
 /* Puts names in place of the numbers that have stood in for them. */
 void owners_finish(struct tasks *tasks);
-void owners_free(struct tasks *tasks);
 
 /* threads.c */
 /* Brings up to date its threads' rows, with `groups`, and its own TASK_SUMMED groups. */

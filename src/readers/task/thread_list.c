@@ -64,19 +64,6 @@ void thread_list_free(struct tasks *tasks, struct process *process)
 	process->thread_list = NULL;
 }
 
-struct listing {
-	struct tasks *tasks;
-	struct process *process;
-};
-
-static void note_listed(void *context, const char *name)
-{
-	const struct listing *listing = context;
-
-	if (task_pid_of(name))
-		thread_found(listing->tasks, listing->process, task_pid_of(name));
-}
-
 /* If a thread ends while the kernel lists it, the listing goes on by position, and can skip one. */
 static bool was_skipped(const struct root *root, const struct process *process, pid_t tid)
 {
@@ -89,11 +76,13 @@ int thread_list_update(struct tasks *tasks, struct process *process, bool all_fo
 	const struct thread_list *list = process->thread_list;
 	int problem = 0;
 
-	if (process->threads == 1)
+	if (process->threads == 1) {
 		thread_found(tasks, process, process->pid);
-	else if (!all_found)
-		problem = root_list(root, PATH_OF("proc/%d/task", process->pid), note_listed,
-				    &(struct listing){ tasks, process });
+	} else if (!all_found) {
+		problem = task_list(root, process->pid, &tasks->listed);
+		for (size_t i = 0; i < tasks->listed.count; i++)
+			thread_found(tasks, process, tasks->listed.at[i]);
+	}
 	for (size_t i = list->count; i--;)
 		if (list->at[i].found_in != tasks_frame(tasks) &&
 		    !was_skipped(root, process, list->at[i].tid))

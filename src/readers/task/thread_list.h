@@ -21,6 +21,7 @@ struct thread {
 struct thread_list {
 	struct thread *at;
 	size_t count, cap;
+	uint32_t updated_in;       /* a frame */
 	uint32_t held;             /* the groups that their rows have */
 	uint32_t summed;           /* those of the process that they have been read for */
 	uint64_t ended[SUM_COUNT]; /* the counts of the threads that have left the list */

@@ -5,7 +5,6 @@
  */
 #include <errno.h>
 
-#include "base/scan.h"
 #include "os/clock.h"
 #include "readers/task/thread_list.h"
 
@@ -26,28 +25,14 @@ struct visit {
 	bool all_due;    /* every thread is read, whatever its probe says */
 };
 
-static int64_t time_of(const struct visit *visit, const struct thread *thread)
-{
-	return thread->record ? (int64_t)thread->record->entry.time
-			      : sample_time(visit->tasks->sample);
-}
-
 /* Gives the thread the row of its incarnation, and returns its CPU time as stat counts it. */
 static uint64_t read_stat(struct visit *visit, struct thread *thread)
 {
 	struct tasks *tasks = visit->tasks;
 	struct table *table = tasks->thread->table;
-	struct reading reading = { 0 };
-	int problem = 0;
-
-	if (task_record_has_stat(thread->record))
-		task_record_read(thread->record, tasks->page_kib, &reading);
-	else
-		problem = task_file_read(tasks, visit->process, thread->tid, "stat");
-	if (!problem && !task_record_has_stat(thread->record) &&
-	    !taskstat_parse(tasks->text->data, &reading.stat))
-		problem = EINVAL;
-	int64_t start = problem ? STAT_ABSENT : reading.stat.column[STAT_START];
+	struct taskstat stat;
+	int problem = task_read_stat(tasks, visit->process, thread->tid, thread->record, &stat);
+	int64_t start = stat.column[STAT_START];
 
 	if (start != thread->start)
 		thread_drop_row(tasks, thread);
@@ -64,8 +49,8 @@ static uint64_t read_stat(struct visit *visit, struct thread *thread)
 		group_fail(&tasks->thread[THREAD_STAT], thread->slot, problem);
 		return MISSING;
 	}
-	thread_put_stat(tasks, thread->slot, time_of(visit, thread), &reading.stat);
-	return (uint64_t)taskstat_sum(&reading.stat, STAT_UTIME, NS_PER_TICK);
+	thread_put_stat(tasks, thread->slot, task_time(tasks, thread->record), &stat);
+	return (uint64_t)taskstat_sum(&stat, STAT_UTIME, NS_PER_TICK);
 }
 
 static void note_count(struct visit *visit, struct thread *thread, enum thread_counter counter,
@@ -93,13 +78,12 @@ static int read_schedstat(struct visit *visit, const struct thread *thread, uint
 		tasks->has_schedstat |= thread->record->has_wait;
 		return 0;
 	}
-	int problem = task_file_read(tasks, visit->process, thread->tid, "schedstat");
-	char *cursor = tasks->text->data, *line = problem ? NULL : scan_line(&cursor);
-	bool parsed = line && scan_uints(&line, values, CPU_COUNTERS) == CPU_COUNTERS;
+	int problem =
+		task_read_pair(tasks, visit->process, thread->tid, FILE_SCHEDSTAT, NULL, values);
 
 	/* Zeros are those of a thread that has yet to run, or of a kernel that keeps no count. */
-	tasks->has_schedstat |= parsed && (values[CPU_TIME] || values[WAIT_TIME]);
-	if (!parsed || !tasks->has_schedstat)
+	tasks->has_schedstat |= !problem && (values[CPU_TIME] || values[WAIT_TIME]);
+	if (problem || !tasks->has_schedstat)
 		values_clear(values, CPU_COUNTERS);
 	return problem;
 }
@@ -107,22 +91,18 @@ static int read_schedstat(struct visit *visit, const struct thread *thread, uint
 static void read_switches(struct visit *visit, struct thread *thread)
 {
 	struct tasks *tasks = visit->tasks;
-	const struct group_ref *group = &tasks->thread[THREAD_SWITCHES];
 	const struct task_record *record = thread->record;
-	int problem = record ? 0 : task_file_read(tasks, visit->process, thread->tid, "status");
 	uint64_t values[] = { record ? record->forced_switches : MISSING,
 			      record ? record->voluntary_switches : MISSING };
-	bool found = record || (!problem && procfs_parse_labels(tasks->text->data, switch_labels,
-								COUNT_OF(switch_labels), values));
+	int problem = record ? 0
+			     : task_read_pair(tasks, visit->process, thread->tid, FILE_STATUS,
+					      switch_labels, values);
 
 	note_count(visit, thread, SUM_FORCED, values[0], problem);
 	note_count(visit, thread, SUM_VOLUNTARY, values[1], problem);
-	if (thread->slot == NONE || !(visit->groups & BIT(THREAD_SWITCHES)))
-		return;
-	if (found)
-		group_put(group, thread->slot, time_of(visit, thread), values);
-	else
-		group_fail(group, thread->slot, problem);
+	if (thread->slot != NONE && visit->groups & BIT(THREAD_SWITCHES))
+		task_put(&tasks->thread[THREAD_SWITCHES], thread->slot, problem,
+			 task_time(tasks, record), values);
 }
 
 /* Whether it is to be read even if its probe has not moved. */
@@ -145,15 +125,17 @@ static void update_thread(struct visit *visit, struct thread *thread)
 	if (thread->read_in == tasks_frame(tasks))
 		return;
 	int problem = read_schedstat(visit, thread, cpu);
-	int64_t time = time_of(visit, thread);
+	int64_t time = task_time(tasks, thread->record);
+	bool active = cpu[CPU_TIME] != thread->cpu_time || cpu[CPU_TIME] == MISSING;
+	/* The pass may begin again here, so nothing is noted before. */
+	uint64_t ticked_time =
+		visit->groups && (due || active) ? read_stat(visit, thread) : MISSING;
 
-	thread->active = cpu[CPU_TIME] != thread->cpu_time || cpu[CPU_TIME] == MISSING;
+	thread->active = active;
 	thread->cpu_time = cpu[CPU_TIME];
 	thread->read_in = tasks_frame(tasks);
-	if (!due && !thread->active)
+	if (!due && !active)
 		return;
-	uint64_t ticked_time = visit->groups ? read_stat(visit, thread) : MISSING;
-
 	if (tasks->has_schedstat && task_is_gone(tasks, problem))
 		thread_drop_row(tasks, thread);
 	/* On a CPU without ticks, schedstat can be a second behind stat. */
@@ -244,10 +226,8 @@ static void finish_thread(const struct visit *visit, struct thread *thread)
 		return;
 	inherit(visit, thread->slot, THREAD_MEMORY, TASK_MEMORY);
 	inherit(visit, thread->slot, THREAD_CMDLINE, TASK_CMDLINE);
-	for (int i = THREAD_CPU; unwanted >> i; i++)
-		if (unwanted & BIT(i))
-			table_set_status(tasks->thread->table, thread->slot, tasks->thread[i].index,
-					 STATUS_UNASKED);
+	task_drop_groups(tasks->thread, thread->slot,
+			 unwanted & ~(BIT(THREAD_ID) | BIT(THREAD_STAT)));
 }
 
 /* Stores a group of the process whose fields are the counters from `first` on. */
@@ -271,10 +251,7 @@ static void put_sum(const struct visit *visit, enum task_group which, enum threa
 			sums[i] += list->at[t].counts[i];
 		}
 	}
-	if (problem)
-		group_fail(group, visit->slot, problem);
-	else
-		group_put(group, visit->slot, sample_time(visit->tasks->sample), &sums[first]);
+	task_put(group, visit->slot, problem, sample_time(visit->tasks->sample), &sums[first]);
 }
 
 /* The freshness rule. A process's threads share its turn, and the probe covers their CPU time. */
@@ -295,11 +272,14 @@ void threads_update(struct tasks *tasks, uint32_t slot, uint32_t groups)
 	struct process *process = &tasks->processes.at[slot];
 	struct thread_list *list = thread_list_of(process);
 	struct visit visit = { tasks, process, slot, groups, are_all_due(tasks, slot, groups) };
-	/* Its threads' stat would hang as its own does. */
-	int problem = process->stalled ? ETIMEDOUT : update_list(&visit);
+
+	if (list->updated_in == tasks_frame(tasks))
+		return;
+	int problem = update_list(&visit);
 
 	for (size_t i = 0; i < list->count; i++)
 		finish_thread(&visit, &list->at[i]);
+	list->updated_in = tasks_frame(tasks);
 	list->held = groups;
 	list->summed = process->held & TASK_SUMMED;
 	put_sum(&visit, TASK_WAIT, SUM_WAIT, problem);

@@ -6,43 +6,21 @@
 
 #include "readers/task/task.h"
 
-static void read_thread(void *context, const char *name)
+static void read_threads(void *state)
 {
-	const struct locked_job *job = context;
-	struct buf unused = { 0 };
+	struct tasks *tasks = state;
 
-	root_read(&job->root, PATH_OF("proc/%d/task/%s/stat", job->pid, name), &unused);
-	buf_free(&unused);
-}
+	for (; tasks->next_tickless < tasks->processes.count; tasks->next_tickless++) {
+		struct process *process = &tasks->processes.at[tasks->next_tickless];
+		bool may_spin =
+			!process->probed_before || process->busy_until >= tasks_frame(tasks);
 
-static void read_threads(void *data)
-{
-	struct locked_job *job = data;
-
-	root_list(&job->root, PATH_OF("proc/%d/task", job->pid), read_thread, job);
-}
-
-/* If it hangs, so will the process's own stat, which then keeps it from being tried again. */
-static void update_process(const struct tasks *tasks, pid_t pid)
-{
-	static const struct slow_kind kind = { N_("state"), sizeof(struct locked_job), read_threads,
-					       NULL };
-	struct slow_read *read = slow_new(sample_slow_pool(tasks->sample), &kind, pid, NULL);
-
-	*(struct locked_job *)slow_prepare(read) =
-		(struct locked_job){ .root = *tasks->sample->root, .pid = pid };
-	slow_start(read);
-	slow_wait(sample_slow_pool(tasks->sample));
-	slow_free(read);
-}
-
-static void update_listed(void *context, const char *name)
-{
-	const struct tasks *tasks = context;
-	pid_t pid = task_pid_of(name);
-
-	if (pid && (!tasks->only_pids || demand_has_pid(tasks->sample->demand, (uint64_t)pid)))
-		update_process(tasks, pid);
+		if (!process->pid || !may_spin)
+			continue;
+		task_list(tasks->sample->root, process->pid, &tasks->listed);
+		for (size_t i = 0; i < tasks->listed.count; i++)
+			task_file_read(tasks, process, tasks->listed.at[i], FILE_STAT);
+	}
 }
 
 void tickless_update_clocks(struct tasks *tasks)
@@ -50,17 +28,13 @@ void tickless_update_clocks(struct tasks *tasks)
 	const struct root *root = tasks->sample->root;
 
 	if (tasks->samples == 1 && root->real_proc) {
-		root_read(root, "sys/devices/system/cpu/nohz_full", tasks->text);
-		tasks->tickless = isdigit((unsigned char)*tasks->text->data);
-		if (tasks->tickless)
-			root_list(root, "proc", update_listed, tasks);
+		root_read(root, "sys/devices/system/cpu/nohz_full", &tasks->text);
+		tasks->tickless = isdigit((unsigned char)*tasks->text.data);
+		if (tasks->tickless && !task_list(root, 0, &tasks->listed))
+			for (size_t i = 0; i < tasks->listed.count; i++)
+				process_find(tasks, tasks->listed.at[i]);
 	}
-	for (size_t slot = 0; tasks->tickless && slot < tasks->processes.count; slot++) {
-		const struct process *process = &tasks->processes.at[slot];
-		bool may_spin =
-			!process->probed_before || process->busy_until >= tasks_frame(tasks);
-
-		if (process->pid && may_spin && !process->stalled)
-			update_process(tasks, process->pid);
-	}
+	tasks->next_tickless = 0;
+	if (tasks->tickless)
+		slow_pass(sample_slow_pool(tasks->sample), read_threads, tasks);
 }

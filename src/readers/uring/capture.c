@@ -1,5 +1,6 @@
 #include "readers/uring/capture.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <string.h>
 
@@ -11,12 +12,8 @@
 #include "readers/uring/release.h"
 #include "readers/uring/ring_read.h"
 
-/* What hangs for longer is left out. */
-#define DEADLINE NS_PER_SEC
-
 struct copier {
 	struct capture *capture;
-	struct slow_pool *pool; /* NULL for a tree */
 	struct finder finder;
 	pid_t pid, via;
 	struct buf maps;
@@ -53,8 +50,9 @@ static void copy_block(struct copier *copier, const struct find *find)
 	struct block_file block = { 0 };
 	struct error ignored;
 
-	block_file_begin_open(&block, copier->pool, copier->capture->from, copier->via, find);
-	slow_wait(copier->pool);
+	block_file_begin_open(&block, copier->capture->pool, copier->capture->from, copier->via,
+			      find);
+	slow_wait(copier->capture->pool);
 	if (block_file_end_open(&block, &ignored))
 		capture_write(copier->capture,
 			      PATH_OF("proc/%d/" BLOCK_FILE_CAPTURED "/%d", copier->pid, find->fd),
@@ -102,11 +100,11 @@ static void copy_file(void *context, const struct open_file *file)
 
 static void copy_mappings(struct copier *copier)
 {
-	struct slow_read *read = slow_new(copier->pool, &mappings_kind, copier->pid, NULL);
+	struct slow_read *read = slow_new(copier->capture->pool, &mappings_kind, copier->pid, NULL);
 
 	buf_truncate(&copier->maps, 0);
 	mappings_start(read, copier->capture->from, copier->via);
-	slow_wait(copier->pool);
+	slow_wait(copier->capture->pool);
 	if (slow_take(read) == SLOW_DONE)
 		mappings_visit(read, copy_file, copier);
 	slow_free(read);
@@ -115,7 +113,7 @@ static void copy_mappings(struct copier *copier)
 			      copier->maps.data, copier->maps.len);
 }
 
-/* Sets `pid` and `via`. False if that entry of /proc is no process. */
+/* Sets `pid` and `via`. False if that entry of /proc is no process, or gives no answer. */
 static bool turn_to(struct copier *copier, const char *name)
 {
 	struct capture *capture = copier->capture;
@@ -126,10 +124,12 @@ static bool turn_to(struct copier *copier, const char *name)
 	if (!scan_is_uint(name, &pid) || pid > INT_MAX || capture->failed)
 		return false;
 	copier->via = copier->pid = (pid_t)pid;
-	if (!root_read(root, PATH_OF("proc/%s/stat", name), &capture->text) &&
-	    taskstat_parse(capture->text.data, &stat) && stat.state[0] == 'Z')
+	int problem = capture_read(capture, root_read, PATH_OF("proc/%s/stat", name));
+
+	if (!problem && taskstat_parse(capture->text.data, &stat) && stat.state[0] == 'Z')
 		copier->via = fd_dir_live_thread(root, copier->pid);
-	return true;
+	/* While a process hangs in exec, the links of its descriptors wait as its stat does. */
+	return problem != ETIMEDOUT;
 }
 
 static void note_rings(void *context, const char *name)
@@ -137,8 +137,8 @@ static void note_rings(void *context, const char *name)
 	struct copier *copier = context;
 
 	if (turn_to(copier, name))
-		fd_dir_list(copier->capture->from, copier->via, &(int){ 0 }, INT_MAX, note_ring,
-			    copier);
+		fd_dir_list(copier->capture->from, NULL, copier->via, &(int){ 0 }, INT_MAX,
+			    note_ring, copier);
 }
 
 static void copy_process(void *context, const char *name)
@@ -147,7 +147,8 @@ static void copy_process(void *context, const char *name)
 
 	if (!turn_to(copier, name))
 		return;
-	fd_dir_list(copier->capture->from, copier->via, &(int){ 0 }, INT_MAX, copy_file, copier);
+	fd_dir_list(copier->capture->from, NULL, copier->via, &(int){ 0 }, INT_MAX, copy_file,
+		    copier);
 	copy_mappings(copier);
 }
 
@@ -157,14 +158,9 @@ void uring_capture(struct capture *capture)
 				 .avoids_polled =
 					 uring_release_of(capture->from).polled_is_unsafe };
 
-	if (capture->from->real_proc) {
-		copier.pool = slow_pool_new();
-		slow_pool_set_limits(copier.pool, DEADLINE, DEADLINE);
-	}
 	if (copier.avoids_polled)
 		root_list(capture->from, "proc", note_rings, &copier);
 	root_list(capture->from, "proc", copy_process, &copier);
-	slow_pool_free(copier.pool);
 	map_free(&copier.may_be_polled);
 	buf_free(&copier.maps);
 }

@@ -1,0 +1,41 @@
+/*
+ * Reads that are many and seldom block, such as each process's stat, which waits only while that
+ * process is in exec. To hand each to a helper would cost more than to make it. So the whole loop
+ * around them, the pass, runs on a helper, while the thread that began it keeps watch:
+ *
+ *	static void read_all(void *context)
+ *	{
+ *		for (struct all *all = context; all->next < all->count; all->next++)
+ *			if (slow_call(pool, &kind, all->pids[all->next], &job))
+ *				use(&job);
+ *	}
+ *
+ * If a call hangs, its helper is left behind, and the pass begins again on another. So a pass keeps
+ * its place in its context, and must be able to begin again from any slow_call().
+ */
+#ifndef DRILLTOP_OS_SLOW_PASS_H
+#define DRILLTOP_OS_SLOW_PASS_H
+
+#include "base/buf.h"
+#include "os/slow.h"
+
+/*
+ * Returns when `run` has. It may use all that the caller may, the pool too. It moves to a helper at
+ * its first slow_call(), by beginning again, unless there is no pool or no thread can be had.
+ */
+void slow_pass(struct slow_pool *pool, void (*run)(void *), void *context);
+
+/*
+ * Does the work of `kind` on `data`, which is on the caller's stack. False, with nothing done,
+ * while an earlier call for that process hangs. Where the pass begins again, this does not return,
+ * and `data` is released. Outside a pass, nothing watches the call.
+ */
+bool slow_call(struct slow_pool *pool, const struct slow_kind *kind, pid_t pid, void *data);
+
+/*
+ * A slow_call() that reads one of a process's files into `out`. Returns 0 or an errno value, which
+ * is ETIMEDOUT while that process hangs. Where it does not return, it closes `fd` unless `is_kept`.
+ */
+int slow_read_fd(struct slow_pool *pool, pid_t pid, int fd, bool is_kept, struct buf *out);
+
+#endif

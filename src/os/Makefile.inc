@@ -20,6 +20,7 @@ libcore_a_SOURCES += \
 	src/os/root.c src/os/root.h \
 	src/os/signals.c src/os/signals.h \
 	src/os/slow.c src/os/slow.h \
+	src/os/slow_file.c src/os/slow_file.h \
 	src/os/slow_pass.c src/os/slow_pass.h src/os/slow_pool.h \
 	src/os/spare_thread.c src/os/spare_thread.h \
 	src/os/taskstat.c src/os/taskstat.h \

@@ -7,18 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/mem.h"
 #include "os/file.h"
 
 #define DEADLINE (500 * NS_PER_MS)
-
-struct job {
-	struct root root; /* a copy, of which only the descriptors are used */
-	capture_reader *read;
-	char *path;
-	int problem;
-	struct buf text;
-};
 
 bool capture_begin(struct capture *capture, const struct root *from, const char *path,
 		   struct error *error)
@@ -97,37 +88,19 @@ void capture_number(struct capture *capture, const char *path, uint64_t number)
 		      snprintf(line, sizeof(line), "%ju\n", (uintmax_t)number));
 }
 
-static void work(void *data)
+int capture_read(struct capture *capture, slow_file_reader *read, const char *path)
 {
-	struct job *job = data;
-
-	job->problem = job->read(&job->root, job->path, &job->text);
-}
-
-static void release(void *data)
-{
-	struct job *job = data;
-
-	free(job->path);
-	buf_free(&job->text);
-}
-
-int capture_read(struct capture *capture, capture_reader *read, const char *path)
-{
-	static const struct slow_kind kind = { .size = sizeof(struct job),
-					       .work = work,
-					       .release = release };
-	struct slow_read *slow = slow_new(capture->pool, &kind, 0, NULL);
-	struct job *job = slow_prepare(slow);
+	struct slow_read *slow = slow_file_new(capture->pool, NULL, 0);
 	int problem = ETIMEDOUT;
 
-	*job = (struct job){ .root = *capture->from, .read = read, .path = mem_string(path) };
-	slow_start(slow);
+	slow_file_start(slow, read, capture->from, path);
 	slow_wait(capture->pool);
 	if (slow_take(slow) == SLOW_DONE) {
-		problem = job->problem;
+		const struct slow_file *file = slow_file_answer(slow);
+
+		problem = file->problem;
 		buf_truncate(&capture->text, 0);
-		buf_add(&capture->text, buf_text(&job->text), job->text.len);
+		buf_add(&capture->text, file->text, file->len);
 	} else if (slow_is_settled(slow)) { /* No helper could be had. */
 		problem = read(capture->from, path, &capture->text);
 	}

@@ -5,8 +5,7 @@
 #ifndef DRILLTOP_OS_CAPTURE_H
 #define DRILLTOP_OS_CAPTURE_H
 
-#include "os/root.h"
-#include "os/slow.h"
+#include "os/slow_file.h"
 
 struct capture {
 	const struct root *from;
@@ -25,9 +24,8 @@ bool capture_begin(struct capture *capture, const struct root *from, const char 
 		   struct error *error);
 bool capture_end(struct capture *capture, struct error *error);
 
-typedef int capture_reader(const struct root *root, const char *path, struct buf *out);
 /* Has a helper call `read`, for `text`. Returns its errno value, or ETIMEDOUT if it hangs. */
-int capture_read(struct capture *capture, capture_reader *read, const char *path);
+int capture_read(struct capture *capture, slow_file_reader *read, const char *path);
 void capture_number(struct capture *capture, const char *path, uint64_t number);
 /* For a link or directory that matters only by being there. */
 void capture_presence(struct capture *capture, const char *path);

@@ -1,4 +1,4 @@
-/* What slow.c and slow_pass.c share. */
+/* The insides of os/slow.h, for slow.c, slow_file.c and slow_pass.c. */
 #ifndef DRILLTOP_OS_SLOW_POOL_H
 #define DRILLTOP_OS_SLOW_POOL_H
 

@@ -166,8 +166,8 @@ static void note_process(void *context, const char *name)
 	/* The cgroup reader has just captured this for PID 1, and for one in each container. */
 	if (pid > 1 && !faccessat(capture->fd, PATH_OF("proc/%s/ns/net", name), F_OK, 0))
 		ARRAY_PUSH(copier->members, copier->pid);
-	int problem = copier->job ? fd_dir_list(capture->from, copier->pid, &(int){ 0 }, INT_MAX,
-						note_file, copier)
+	int problem = copier->job ? fd_dir_list(capture->from, NULL, copier->pid, &(int){ 0 },
+						INT_MAX, note_file, copier)
 				  : EMFILE;
 
 	copier->unsearched += problem && problem != ENOENT && problem != ESRCH;

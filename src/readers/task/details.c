@@ -81,8 +81,8 @@ static int read_link(const struct root *root, const char *path, struct buf *out)
 }
 
 static const struct locked_file links[] = {
-	[EXE] = { "exe", LOCKED_KIND(N_("executable")), read_link, locked_put_text },
-	[CWD] = { "cwd", LOCKED_KIND(N_("working directory")), read_link, locked_put_text },
+	[EXE] = { "exe", N_("executable"), read_link, locked_put_text },
+	[CWD] = { "cwd", N_("working directory"), read_link, locked_put_text },
 };
 
 /* Each of these reads one group of one row, and returns 0 or an errno value. */

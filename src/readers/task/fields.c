@@ -27,8 +27,6 @@ static const struct field_spec id_fields[] = {
 
 enum { PPID = STAT_SHARED, THREADS, TIME_CHILDREN, VMSIZE, FAULTS_MINOR, FAULTS_MAJOR, STAT_END };
 
-#define TICKS(name, heading, help) COUNTER(name, heading, UNIT_NS, help, .scale = NS_PER_TICK)
-
 static const struct field_spec stat_fields[] = {
 	[PPID] = REFERENCE("ppid", "PPID", "task", N_("The parent's PID")),
 	[COMM] = TEXT("comm", "COMMAND", 16, N_("The program's short name")),
@@ -318,10 +316,9 @@ static void learn_page_size(struct tasks *tasks, uint64_t bytes, uint64_t pages)
 static int read_memory(struct tasks *tasks, uint32_t slot, uint64_t *kib)
 {
 	struct process *process = &tasks->processes.at[slot];
-	const struct task_record *record = process->record;
 	bool tree = !tasks->sample->root->real_proc;
-	uint64_t pages[] = { record ? record->vm_pages : 0, record ? record->rss_pages : 0 };
-	int problem = record ? 0 : task_read_pair(tasks, process, 0, FILE_STATM, NULL, pages);
+	uint64_t pages[2];
+	int problem = task_read_pair(tasks, process, 0, process->record, FILE_STATM, pages);
 
 	if (tree && problem == ENOENT && !task_read_status(tasks, process, 0, "\nVmRSS:", kib, 1))
 		return 0;
@@ -334,43 +331,27 @@ static int read_memory(struct tasks *tasks, uint32_t slot, uint64_t *kib)
 	return *kib == MISSING ? EINVAL : 0;
 }
 
-static void read_io(struct tasks *tasks, struct process *process, uint32_t slot)
-{
-	static const struct procfs_label labels[] = { { "read_bytes:", 0 }, { "write_bytes:", 1 } };
-	const struct task_record *record = process->record;
-	uint64_t bytes[] = { record ? record->sums.read_bytes : 0,
-			     record ? record->sums.write_bytes : 0 };
-	int problem = record ? 0 : task_read_pair(tasks, process, 0, FILE_IO, labels, bytes);
-
-	task_put(&tasks->task[TASK_IO], slot, record && !record->has_io ? EOPNOTSUPP : problem,
-		 task_time(tasks, record), bytes);
-}
-
-/* The line has the real, effective, saved and file system IDs. */
-static void parse_other_uids(char *status, uint64_t values[STATUS_STORED])
-{
-	char *line = strstr(status, "\nUid:");
-	uint64_t uids[4];
-
-	if (!line || scan_uints(&(char *){ line + strlen("\nUid:") }, uids, 4) != 4)
-		return;
-	values[UID_REAL] = uids[0];
-	values[UID_SAVED] = uids[2];
-	values[UID_FS] = uids[3];
-}
-
 static int read_status(struct tasks *tasks, struct process *process, uint64_t *values)
 {
 	int problem = task_file_read(tasks, process, 0, FILE_STATUS);
 
 	if (problem)
 		return problem == ESRCH ? ENOENT : problem;
+	/* The line has the real, effective, saved and file system IDs. */
+	char *line = strstr(tasks->text.data, "\nUid:");
+	uint64_t uids[4];
+	bool has_uids = line && scan_uints(&(char *){ line + strlen("\nUid:") }, uids, 4) == 4;
+
 	values_clear(values, STATUS_STORED);
-	parse_other_uids(tasks->text.data, values);
+	if (has_uids) {
+		values[UID_REAL] = uids[0];
+		values[UID_SAVED] = uids[2];
+		values[UID_FS] = uids[3];
+	}
 	size_t found = procfs_parse_labels(tasks->text.data, status_labels, COUNT_OF(status_labels),
 					   values);
 
-	return found || values[UID_REAL] != MISSING ? 0 : EINVAL;
+	return found || has_uids ? 0 : EINVAL;
 }
 
 void task_read_group(struct tasks *tasks, uint32_t slot, enum task_group which)
@@ -381,23 +362,26 @@ void task_read_group(struct tasks *tasks, uint32_t slot, enum task_group which)
 	bool is_kernel = group_number(&tasks->task[TASK_STAT], slot, KTHREAD) == 1;
 	uint64_t values[STATUS_STORED];
 
-	if (which == TASK_OWNER)
+	if (which == TASK_OWNER) {
 		owner_read(tasks, process, 0, process->record, slot);
-	else if (which == TASK_IO)
-		read_io(tasks, process, slot);
-	else if (is_headless(process))
+	} else if (which == TASK_IO) {
+		int problem = task_read_pair(tasks, process, 0, process->record, FILE_IO, values);
+
+		task_put(group, slot, problem, task_time(tasks, process->record), values);
+	} else if (is_headless(process)) {
 		group_fail(group, slot, EOPNOTSUPP);
-	else if (which == TASK_MEMORY)
+	} else if (which == TASK_MEMORY) {
 		task_put(group, slot, read_memory(tasks, slot, values), 0, values);
-	else if (which == TASK_STATUS)
+	} else if (which == TASK_STATUS) {
 		task_put(group, slot, read_status(tasks, process, values), 0, values);
-	else if (which == TASK_HANDLES)
+	} else if (which == TASK_HANDLES) {
 		task_put(group, slot, task_count_handles(root, process->pid, values), 0, values);
-	else if (which == TASK_CMDLINE && is_kernel && root->real_proc)
+	} else if (which == TASK_CMDLINE && is_kernel && root->real_proc) {
 		locked_put_text(group, slot, "");
-	else
+	} else {
 		locked_start(&tasks->locked, tasks->sample,
 			     which == TASK_CMDLINE ? &cmdline_file : &pss_file, group, slot);
+	}
 }
 
 /* Where a state is unknown, or processes are hidden, a count of 0 would be a false assurance. */

@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -67,7 +68,7 @@ void task_files_close(struct process *process)
 	}
 }
 
-int files_fd_ceiling(const struct store *store)
+int task_fd_ceiling(const struct store *store)
 {
 	struct rlimit files;
 
@@ -91,15 +92,40 @@ int task_read_stat(struct tasks *tasks, struct process *process, pid_t tid,
 	return problem ? problem : EINVAL;
 }
 
-int task_read_pair(struct tasks *tasks, struct process *process, pid_t tid, enum task_file file,
-		   const struct procfs_label *labels, uint64_t pair[2])
+static int pair_in_record(const struct task_record *record, enum task_file file, uint64_t pair[2])
 {
+	const uint64_t pairs[][2] = {
+		[FILE_STATM] = { record->vm_pages, record->rss_pages },
+		[FILE_IO] = { record->sums.read_bytes, record->sums.write_bytes },
+		[FILE_STATUS] = { record->forced_switches, record->voluntary_switches },
+		[FILE_SCHEDSTAT] = { record->sums.runtime,
+				     record->has_wait ? record->wait : MISSING },
+	};
+
+	memcpy(pair, pairs[file], sizeof(pairs[file]));
+	return file == FILE_IO && !record->has_io ? EOPNOTSUPP : 0;
+}
+
+int task_read_pair(struct tasks *tasks, struct process *process, pid_t tid,
+		   const struct task_record *record, enum task_file file, uint64_t pair[2])
+{
+	static const struct procfs_label labels[][2] = {
+		[FILE_IO] = { { "read_bytes:", 0 }, { "write_bytes:", 1 } },
+		[FILE_STATUS] = { { "nonvoluntary_ctxt_switches:", 0 },
+				  { "voluntary_ctxt_switches:", 1 } },
+	};
+
+	if (record)
+		return pair_in_record(record, file, pair);
 	int problem = task_file_read(tasks, process, tid, file);
-	char *text = tasks->text.data, *line = problem || labels ? NULL : scan_line(&text);
 
 	values_clear(pair, 2);
-	if (problem || (labels && procfs_parse_labels(text, labels, 2, pair)))
+	if (problem)
 		return problem;
+	if (file == FILE_IO || file == FILE_STATUS)
+		return procfs_parse_labels(tasks->text.data, labels[file], 2, pair) ? 0 : EINVAL;
+	char *line = scan_line(&(char *){ tasks->text.data });
+
 	return line && scan_uints(&line, pair, 2) == 2 ? 0 : EINVAL;
 }
 

@@ -19,7 +19,7 @@ void process_remove(struct tasks *tasks, uint32_t slot)
 }
 
 /* How its row is born is settled once its stat has been read. */
-uint32_t process_add(struct tasks *tasks, struct process process)
+static uint32_t process_add(struct tasks *tasks, struct process process)
 {
 	uint32_t slot = row_add(tasks->table, BORN_UNSEEN);
 
@@ -31,6 +31,17 @@ uint32_t process_add(struct tasks *tasks, struct process process)
 	map_put(&tasks->slot_of, (uint64_t)process.pid, slot);
 	group_put(&tasks->task[TASK_ID], slot, 0, &(uint64_t){ (uint64_t)process.pid });
 	return slot;
+}
+
+uint32_t process_replace(struct tasks *tasks, uint32_t slot)
+{
+	task_files_close(&tasks->processes.at[slot]);
+	struct process successor = tasks->processes.at[slot];
+
+	process_remove(tasks, slot);
+	successor.thread_list = NULL;
+	successor.due = successor.held;
+	return process_add(tasks, successor);
 }
 
 uint32_t process_find(struct tasks *tasks, pid_t pid)

@@ -6,28 +6,12 @@
 #define DRILLTOP_READERS_TASK_LOCKED_H
 
 #include "model/reader.h"
-#include "os/slow.h"
-
-struct locked_job {
-	struct root root; /* a copy, of which only the descriptors are used */
-	const struct locked_file *file;
-	pid_t pid;
-	int problem;
-	char *text;
-};
-
-void locked_work(void *data);
-void locked_release(void *data);
-#define LOCKED_KIND(what) \
-	{ \
-		what, sizeof(struct locked_job), locked_work, locked_release \
-	}
+#include "os/slow_file.h"
 
 struct locked_file {
-	const char *name;      /* in the process's directory */
-	struct slow_kind kind; /* from LOCKED_KIND() */
-	/* Runs on a helper. Returns 0 or an errno value. */
-	int (*read)(const struct root *root, const char *path, struct buf *out);
+	const char *name; /* in the process's directory */
+	const char *what; /* for people, when it hangs */
+	slow_file_reader *read;
 	void (*put)(const struct group_ref *group, uint32_t slot, char *text);
 };
 

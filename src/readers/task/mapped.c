@@ -39,7 +39,7 @@ static int read_cmdline(const struct root *root, const char *path, struct buf *t
 	return problem;
 }
 
-const struct locked_file cmdline_file = { "cmdline", LOCKED_KIND(N_("command line")), read_cmdline,
+const struct locked_file cmdline_file = { "cmdline", N_("command line"), read_cmdline,
 					  locked_put_text };
 
 static void put_pss(const struct group_ref *group, uint32_t slot, char *text)
@@ -52,8 +52,7 @@ static void put_pss(const struct group_ref *group, uint32_t slot, char *text)
 		group_fail(group, slot, EINVAL);
 }
 
-const struct locked_file pss_file = { "smaps_rollup", LOCKED_KIND(N_("memory map")), root_read,
-				      put_pss };
+const struct locked_file pss_file = { "smaps_rollup", N_("memory map"), root_read, put_pss };
 
 /* Rounds down to six binary digits, so that the steps are of 2 or 3%. */
 static uint64_t coarse(uint64_t number)

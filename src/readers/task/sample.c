@@ -69,11 +69,6 @@ static uint32_t thread_groups_wanted(const struct tasks *tasks, const struct pro
 	return tasks->thread_groups[REACH_BUSY];
 }
 
-static enum status task_status(const struct tasks *tasks, uint32_t slot, int group)
-{
-	return table_status(tasks->table, slot, tasks->task[group].index);
-}
-
 /* The iterator describes a process again if anything that it gives has changed. */
 static bool is_as_described(const struct tasks *tasks, const struct process *process)
 {
@@ -88,7 +83,7 @@ static uint32_t groups_known_unchanged(const struct tasks *tasks, uint32_t slot)
 
 	/* A read fails when we have run out of descriptors, for one. */
 	for (int i = TASK_OWNER; i <= TASK_IO; i++)
-		if (own & BIT(i) && task_status(tasks, slot, i) == STATUS_FAILED)
+		if (own & BIT(i) && task_status(&tasks->task[i], slot) == STATUS_FAILED)
 			own &= ~BIT(i);
 	if (!tasks->iterating)
 		return own;
@@ -108,7 +103,8 @@ static uint32_t groups_due(const struct tasks *tasks, uint32_t slot)
 	/* Who may read its I/O changes only with its user. */
 	if (has_run(tasks, process))
 		due |= ~TASK_ATTRIBUTES & ~BIT(TASK_PSS) &
-		       ~(task_status(tasks, slot, TASK_IO) == STATUS_DENIED ? BIT(TASK_IO) : 0);
+		       ~(task_status(&tasks->task[TASK_IO], slot) == STATUS_DENIED ? BIT(TASK_IO)
+										   : 0);
 	if (process->family_changed)
 		due |= BIT(TASK_PSS);
 	if (tasks->iterating && !is_as_described(tasks, process))
@@ -133,18 +129,6 @@ static void put_signs(struct tasks *tasks, uint32_t slot)
 			: (struct task_signs){ 0 };
 }
 
-/* Another process has the PID now. It takes over the probe and the plan, and reads everything. */
-static uint32_t replace(struct tasks *tasks, uint32_t slot)
-{
-	task_files_close(&tasks->processes.at[slot]);
-	struct process successor = tasks->processes.at[slot];
-
-	process_remove(tasks, slot);
-	successor.thread_list = NULL;
-	successor.due = successor.held;
-	return process_add(tasks, successor);
-}
-
 /* stat says whose the PID is now. Returns that process's slot, or NONE if it is nobody's. */
 static uint32_t read_basics(struct tasks *tasks, uint32_t slot)
 {
@@ -158,7 +142,7 @@ static uint32_t read_basics(struct tasks *tasks, uint32_t slot)
 		return NONE;
 	}
 	if (!row_is_new(tasks->table, slot) && start != process->start && problem != ETIMEDOUT)
-		slot = replace(tasks, slot);
+		slot = process_replace(tasks, slot);
 	if (row_is_new(tasks->table, slot)) {
 		tasks->processes.at[slot].start = start;
 		tasks->table->rows[slot].birth = task_birth(tasks, start);
@@ -313,7 +297,7 @@ void tasks_take_sample(void *state, const struct sample *sample, const struct gr
 	struct tasks *tasks = state;
 	uint64_t own_clock;
 
-	(void)text;
+	(void)text; /* not shared, since a read that hangs keeps its buffer */
 	tasks->sample = sample;
 	if (!tasks->samples++) {
 		tasks->task = groups;
@@ -326,7 +310,7 @@ void tasks_take_sample(void *state, const struct sample *sample, const struct gr
 		sample->root->own_pids && (tasks->probing || clock_process(getpid(), &own_clock));
 	/* Opening costs more than reading, but a single report is over after two samples. */
 	if (tasks->samples == 3 && tasks->probing)
-		tasks->fd_ceiling = files_fd_ceiling(sample->store);
+		tasks->fd_ceiling = task_fd_ceiling(sample->store);
 	tasks->has_schedstat &= sample->root->real_proc;
 	read_demand(tasks);
 	holders_plan(&tasks->holders, sample);

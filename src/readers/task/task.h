@@ -13,7 +13,7 @@
  *	machine.c	what this machine is too small for, and so cannot be true
  *	details.c	what a process's page adds, with rlimits.c
  *	holders.c	what more is read of whom while memory is short
- *	owners.c	users and their names
+ *	owners.c	whose each task is
  *	threads.c	which threads are read, and the task counters that are sums over them
  *	thread_list.c	which threads a process has
  *	thread_fields.c	the `thread` table
@@ -81,8 +81,15 @@ enum thread_group {
 
 /* The first fields of the group `stat`, in both tables. */
 enum { COMM, STATE, PRIO, NICE, START, KTHREAD, LAST_CPU, TIME_USER, TIME_KERNEL, STAT_SHARED };
+#define TICKS(name, heading, help) COUNTER(name, heading, UNIT_NS, help, .scale = NS_PER_TICK)
 
-enum task_file { FILE_STAT, FILE_STATM, FILE_IO, FILE_STATUS, FILE_SCHEDSTAT };
+enum task_file {
+	FILE_STAT,
+	FILE_STATM,     /* pages mapped, and resident */
+	FILE_IO,        /* bytes read, and written */
+	FILE_STATUS,    /* forced switches, and voluntary ones */
+	FILE_SCHEDSTAT, /* CPU time, and time spent waiting for a CPU */
+};
 /* So many of those stay open for a process that is read in sample after sample. */
 #define FILES_KEPT (FILE_IO + 1)
 
@@ -133,9 +140,8 @@ struct tasks {
 	uint32_t watched, watched_if_shown, threads_watched;
 	bool only_pids;
 	uint32_t catch_up; /* how many more rows may get REACH_LATER for the first time */
-	struct locked_reads locked;
-
 	struct holder_plan holders;
+	struct locked_reads locked;
 
 	/* find.c */
 	bool must_list;
@@ -155,8 +161,8 @@ struct tasks {
 	struct map thread_index; /* in its process's list, by PID and TID */
 	int fd_ceiling;          /* no descriptor this high is kept open */
 	bool has_schedstat;      /* some thread's has held more than zeros */
-	uint32_t next_tickless;  /* a slot */
 	bool tickless;           /* some CPUs are nohz_full */
+	uint32_t next_tickless;  /* the slot that the pass of tickless.c is at */
 };
 
 static inline uint32_t tasks_frame(const struct tasks *tasks)
@@ -167,6 +173,11 @@ static inline uint32_t tasks_frame(const struct tasks *tasks)
 static inline bool row_is_new(const struct table *table, uint32_t slot)
 {
 	return table->rows[slot].birth != BORN_EARLIER;
+}
+
+static inline enum status task_status(const struct group_ref *group, uint32_t slot)
+{
+	return table_status(group->table, slot, group->index);
 }
 
 /* When a value was read: by the iterator if there is a record, or else just now. */
@@ -188,7 +199,9 @@ void tasks_load_iterator(void *state);
 /* Marks the process if it has run. If it has gone, removes it and returns false. */
 bool process_probe(struct tasks *tasks, uint32_t slot);
 void process_note_clock(struct tasks *tasks, uint32_t slot, uint64_t clock, int64_t time);
-uint32_t process_add(struct tasks *tasks, struct process process);
+/* Gives a new slot to the next owner of the PID, which takes over the probe and reads everything.
+ */
+uint32_t process_replace(struct tasks *tasks, uint32_t slot);
 /* The slot of that PID, which is added if it is new; NONE if only other PIDs are wanted. */
 uint32_t process_find(struct tasks *tasks, pid_t pid);
 void process_remove(struct tasks *tasks, uint32_t slot);
@@ -202,13 +215,13 @@ bool newcomers_are_a_crowd(struct tasks *tasks);
 /* Into `tasks->text`. For stat and io, the pass may begin again: see os/slow_pass.h. */
 int task_file_read(struct tasks *tasks, struct process *process, pid_t tid, enum task_file file);
 void task_files_close(struct process *process);
-int files_fd_ceiling(const struct store *store);
+int task_fd_ceiling(const struct store *store);
 /* The name points into the record or `tasks->text`. On failure, the start is STAT_ABSENT. */
 int task_read_stat(struct tasks *tasks, struct process *process, pid_t tid,
 		   const struct task_record *record, struct taskstat *stat);
-/* The numbers after two labels; or without `labels`, the first two in the file. */
-int task_read_pair(struct tasks *tasks, struct process *process, pid_t tid, enum task_file file,
-		   const struct procfs_label *labels, uint64_t pair[2]);
+/* The two numbers that enum task_file names, from the record if there is one. */
+int task_read_pair(struct tasks *tasks, struct process *process, pid_t tid,
+		   const struct task_record *record, enum task_file file, uint64_t pair[2]);
 /* The first `count` numbers after a label of its status. */
 int task_read_status(struct tasks *tasks, struct process *process, pid_t tid, const char *label,
 		     uint64_t *numbers, size_t count);
@@ -231,7 +244,7 @@ enum birth task_birth(const struct tasks *tasks, int64_t start);
 /* Stores a read that gives one group's values, or else its failure. */
 void task_put(const struct group_ref *group, uint32_t slot, int problem, int64_t time,
 	      const uint64_t *values);
-/* Takes from a row those of `all` its groups that are in the mask. */
+/* Takes groups from a row. `mask` has a bit for each, by its place in `all`. */
 void task_drop_groups(const struct group_ref *all, uint32_t slot, uint32_t mask);
 /* For a process or a thread. `values` has those of the fields after STAT_SHARED. */
 void task_put_stat(const struct tasks *tasks, const struct group_ref *group, uint32_t slot,

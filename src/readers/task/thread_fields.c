@@ -36,10 +36,8 @@ static const struct field_spec stat_fields[] = {
 			.flags = FIELD_SIGNED),
 	[POLICY] = TEXT("sched.policy", "POLICY", 8,
 			N_("other, batch, idle, fifo, rr, deadline or ext")),
-	[TIME_USER] = COUNTER("time.user", "UTIME", UNIT_NS, N_("CPU time in the program"),
-			      .scale = NS_PER_TICK),
-	[TIME_KERNEL] = COUNTER("time.kernel", "STIME", UNIT_NS, N_("CPU time in the kernel"),
-				.scale = NS_PER_TICK),
+	[TIME_USER] = TICKS("time.user", "UTIME", N_("CPU time in the program")),
+	[TIME_KERNEL] = TICKS("time.kernel", "STIME", N_("CPU time in the kernel")),
 };
 
 /* In the order of schedstat's columns. */

@@ -11,11 +11,6 @@
 /* In the order of schedstat's columns. */
 enum { CPU_TIME, WAIT_TIME, CPU_COUNTERS };
 
-static const struct procfs_label switch_labels[] = {
-	{ "nonvoluntary_ctxt_switches:", 0 },
-	{ "voluntary_ctxt_switches:", 1 },
-};
-
 /* One visit to the threads of one process. */
 struct visit {
 	struct tasks *tasks;
@@ -71,19 +66,14 @@ static void note_count(struct visit *visit, struct thread *thread, enum thread_c
 static int read_schedstat(struct visit *visit, const struct thread *thread, uint64_t *values)
 {
 	struct tasks *tasks = visit->tasks;
-
-	if (thread->record) {
-		values[CPU_TIME] = thread->record->sums.runtime;
-		values[WAIT_TIME] = thread->record->has_wait ? thread->record->wait : MISSING;
-		tasks->has_schedstat |= thread->record->has_wait;
-		return 0;
-	}
-	int problem =
-		task_read_pair(tasks, visit->process, thread->tid, FILE_SCHEDSTAT, NULL, values);
-
+	int problem = task_read_pair(tasks, visit->process, thread->tid, thread->record,
+				     FILE_SCHEDSTAT, values);
 	/* Zeros are those of a thread that has yet to run, or of a kernel that keeps no count. */
-	tasks->has_schedstat |= !problem && (values[CPU_TIME] || values[WAIT_TIME]);
-	if (problem || !tasks->has_schedstat)
+	bool counts =
+		!problem && values[WAIT_TIME] != MISSING && (values[CPU_TIME] || values[WAIT_TIME]);
+
+	tasks->has_schedstat |= counts;
+	if (problem || (!tasks->has_schedstat && !thread->record))
 		values_clear(values, CPU_COUNTERS);
 	return problem;
 }
@@ -91,18 +81,15 @@ static int read_schedstat(struct visit *visit, const struct thread *thread, uint
 static void read_switches(struct visit *visit, struct thread *thread)
 {
 	struct tasks *tasks = visit->tasks;
-	const struct task_record *record = thread->record;
-	uint64_t values[] = { record ? record->forced_switches : MISSING,
-			      record ? record->voluntary_switches : MISSING };
-	int problem = record ? 0
-			     : task_read_pair(tasks, visit->process, thread->tid, FILE_STATUS,
-					      switch_labels, values);
+	uint64_t values[2];
+	int problem = task_read_pair(tasks, visit->process, thread->tid, thread->record,
+				     FILE_STATUS, values);
 
 	note_count(visit, thread, SUM_FORCED, values[0], problem);
 	note_count(visit, thread, SUM_VOLUNTARY, values[1], problem);
 	if (thread->slot != NONE && visit->groups & BIT(THREAD_SWITCHES))
 		task_put(&tasks->thread[THREAD_SWITCHES], thread->slot, problem,
-			 task_time(tasks, record), values);
+			 task_time(tasks, thread->record), values);
 }
 
 /* Whether it is to be read even if its probe has not moved. */
@@ -203,8 +190,7 @@ static void inherit(const struct visit *visit, uint32_t slot, enum thread_group 
 
 	if (!(visit->groups & BIT(to)))
 		return;
-	table_set_status(own->table, slot, own->index,
-			 table_status(source->table, visit->slot, source->index));
+	table_set_status(own->table, slot, own->index, task_status(source, visit->slot));
 	if (to == THREAD_CMDLINE)
 		group_put_text(
 			own, slot, 0,
@@ -217,7 +203,7 @@ static void inherit(const struct visit *visit, uint32_t slot, enum thread_group 
 static void finish_thread(const struct visit *visit, struct thread *thread)
 {
 	const struct tasks *tasks = visit->tasks;
-	uint32_t unwanted = visit->process->thread_list->held & ~visit->groups;
+	uint32_t kept = visit->groups | BIT(THREAD_ID) | BIT(THREAD_STAT);
 
 	thread->record = NULL;
 	if (!visit->groups)
@@ -226,8 +212,7 @@ static void finish_thread(const struct visit *visit, struct thread *thread)
 		return;
 	inherit(visit, thread->slot, THREAD_MEMORY, TASK_MEMORY);
 	inherit(visit, thread->slot, THREAD_CMDLINE, TASK_CMDLINE);
-	task_drop_groups(tasks->thread, thread->slot,
-			 unwanted & ~(BIT(THREAD_ID) | BIT(THREAD_STAT)));
+	task_drop_groups(tasks->thread, thread->slot, visit->process->thread_list->held & ~kept);
 }
 
 /* Stores a group of the process whose fields are the counters from `first` on. */

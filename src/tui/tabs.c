@@ -9,15 +9,16 @@
 
 /* The tabs that are no table's. */
 static const struct own_tab {
-	const char *name, *title;
+	const char *name, *title, *help;
 	int digit;
 	bool leads; /* it comes before the tables of its group, not after them */
 	/* NULL if the host has nothing of the kind. */
 	struct view *(*make_view)(struct workspace *workspace);
 } own_tabs[] = {
-	{ "overview", N_("Overview"), 0, true, overview_new },
-	{ "programs", N_("Programs"), 2, false, totals_view_by_program },
-	{ "users", N_("Users"), 2, false, totals_view_by_user },
+	{ "overview", N_("Overview"), N_("The whole machine at a glance"), 0, true, overview_new },
+	{ "programs", N_("Programs"), N_("Processes, added up by program"), 2, false,
+	  totals_view_by_program },
+	{ "users", N_("Users"), N_("Processes, added up by user"), 2, false, totals_view_by_user },
 	{ 0 },
 };
 
@@ -78,7 +79,8 @@ static void add_tables(struct workspace *workspace)
 	for (uint32_t i = 0; i < schema->table_count; i++) {
 		const struct table_def *table = &schema->tables[i];
 		struct tab tab = { table->spec.name, table->spec.title, .digit = digit_of(table),
-				   .table = &workspace->store->tables[i] };
+				   .table = &workspace->store->tables[i],
+				   .help = table->spec.help };
 
 		if (table == threads && table->key)
 			continue;
@@ -96,8 +98,8 @@ static void add_own(struct workspace *workspace, bool leading)
 		struct view *view = own->leads == leading ? own->make_view(workspace) : NULL;
 
 		if (view)
-			add_tab(workspace,
-				(struct tab){ own->name, own->title, own->digit, .view = view });
+			add_tab(workspace, (struct tab){ own->name, own->title, own->digit,
+							 .view = view, .help = own->help });
 	}
 }
 

@@ -20,6 +20,7 @@ struct tab {
 	const struct table *table; /* NULL for a tab that is the screen's own */
 	struct view *view;
 	struct view *threads; /* takes the place of `view` while threads are shown; or NULL */
+	const char *help;     /* not yet translated */
 };
 
 struct half {

@@ -7,7 +7,7 @@ from screens import HINTS, footer, headings, on_office, pids, sorted_by
 
 @pytest.mark.parametrize("typed, tab", [
     ("dis", "6 Disks"), ("OVER", "0 Overview"), (" irq ", "8 IRQs"), ("thread", "2 Threads"),
-    ("network interface", "5 Net")])
+    ("network interface", "5 Net"), ("by program", "Programs")])
 def test_a_pane(tmp_path, typed, tab):
     with on_office(tmp_path) as term:
         term.enter(":", typed)

@@ -51,29 +51,26 @@ static void offer(struct search *search, struct match match, const char *alias, 
 	ARRAY_PUSH(search->found, match);
 }
 
-static void offer_pane(struct search *search, const struct store *store, const char *name,
-		       const char *title, int digit)
+static void offer_pane(struct search *search, const struct tab *tab)
 {
-	const struct table_def *table = schema_table(store->schema, name);
-	struct match match = { MATCH_PANE, _(title), table ? _(table->spec.help) : "",
-			       .tab = name };
+	struct match match = { MATCH_PANE, _(tab->title), _(tab->help), .tab = tab->name };
 
-	if (digit != NO_DIGIT)
-		match.digit[0] = (char)('0' + digit);
-	offer(search, match, name, digit == NO_DIGIT);
+	if (tab->digit != NO_DIGIT)
+		match.digit[0] = (char)('0' + tab->digit);
+	offer(search, match, tab->name, tab->digit == NO_DIGIT);
 }
 
 static void offer_panes(struct search *search, const struct workspace *workspace)
 {
 	for (size_t i = 0; i < workspace->tabs.count; i++) {
 		const struct tab *tab = &workspace->tabs.at[i];
-		const struct table_def *threads =
-			tab->threads ? tab->threads->list->table->def : NULL;
+		const struct table_spec *threads =
+			tab->threads ? &tab->threads->list->table->def->spec : NULL;
 
-		offer_pane(search, workspace->store, tab->name, tab->title, tab->digit);
+		offer_pane(search, tab);
 		if (threads)
-			offer_pane(search, workspace->store, threads->spec.name,
-				   threads->spec.title, tab->digit);
+			offer_pane(search, &(struct tab){ threads->name, threads->title, tab->digit,
+							  .help = threads->help });
 	}
 }
 

@@ -74,7 +74,7 @@ static void draw_tabs(struct ui *ui, const struct half *half, struct pen *pen, i
 		if (tab_row_width(ui->workspace, half) + text_width(buf_text(position)) < room)
 			break;
 	}
-	tab_row_draw(ui, half, pen, room - text_width(buf_text(position)) - 1);
+	tab_row_draw(ui, half, pen, room - text_width(buf_text(position)) - 1, position->len);
 }
 
 void bar_draw(struct ui *ui, int index, struct pen pen)

@@ -105,12 +105,6 @@ static void fit(struct labels *labels, int room)
 	}
 }
 
-/* In "7 8 9 rows", the last digit would read as a part of the count. So a line ends the tabs. */
-static bool ends_in_digit(const struct labels *labels)
-{
-	return labels->list.count && !labels->list.at[labels->list.count - 1].named;
-}
-
 static int click(struct ui *ui, const struct hotspot *spot, struct input input)
 {
 	(void)input;
@@ -146,12 +140,15 @@ int tab_row_width(const struct workspace *workspace, const struct half *half)
 	return width;
 }
 
-void tab_row_draw(struct ui *ui, const struct half *half, struct pen *pen, int room)
+void tab_row_draw(struct ui *ui, const struct half *half, struct pen *pen, int room, bool has_count)
 {
 	struct labels labels = gather(ui->workspace, half);
 
 	fit(&labels, room);
-	if (ends_in_digit(&labels))
+	/* In "7 8 IRQs 9 rows", the count would read as one more tab. So a line sets it apart. */
+	bool is_crowded = has_count && width_of(&labels) + 2 > room;
+
+	if (is_crowded)
 		fit(&labels, room - 2);
 	for (size_t i = 0; i < labels.list.count; i++) {
 		put_label(&labels.list.at[i]);
@@ -160,7 +157,7 @@ void tab_row_draw(struct ui *ui, const struct half *half, struct pen *pen, int r
 		pen_skip(pen, i ? labels.gap : 1);
 		draw_label(ui, &labels.list.at[i], half->view == ui_view(ui), pen);
 	}
-	if (ends_in_digit(&labels) && width_of(&labels) + 2 <= room)
+	if (is_crowded && width_of(&labels) + 2 <= room)
 		pen_whole(pen, INK_FRAME, canvas_glyph(" │", " |"));
 	free(labels.list.at);
 }

@@ -10,6 +10,8 @@
 /* The cells that it takes with no name left out. */
 int tab_row_width(const struct workspace *workspace, const struct half *half);
 /* It keeps within `room` as far as leaving out names can do that. */
-void tab_row_draw(struct ui *ui, const struct half *half, struct pen *pen, int room);
+/* `has_count`: a figure follows the tabs. */
+void tab_row_draw(struct ui *ui, const struct half *half, struct pen *pen, int room,
+		  bool has_count);
 
 #endif

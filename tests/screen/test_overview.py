@@ -84,10 +84,10 @@ def test_what_memory_is_made_of(tmp_path):
                     PageTables=gib, Hugetlb=10 * gib)
     with on_trees(tmp_path, [parts, parts], "--no-color", size=(132, 40)) as term:
         screen = overview(term)
-        assert ("# programs 16.0G  s shared 4.0G  h huge pages 10.0G  k kernel 4.0G  o other 2.0G  "
-                "= cache 20.0G  · free 8.0G") in screen
+        assert ("■ programs 16.0G  s shared 4.0G  h huge pages 10.0G  k kernel 4.0G  o other 2.0G  "
+                "░ cache 20.0G  · free 8.0G") in screen
         assert "".join(letter * 2 * size for letter, size in
-                       zip("#shko=·", (16, 4, 10, 4, 2, 20, 8))) in screen
+                       zip("■shko░·", (16, 4, 10, 4, 2, 20, 8))) in screen
 
 
 def test_parts_that_exceed_the_whole_are_not_drawn(tmp_path):

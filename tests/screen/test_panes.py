@@ -83,10 +83,11 @@ def test_panes_with_nothing_to_show_give_up_their_names_first(tmp_path):
         term.see(r" 4 5 Net 6 Disks 7 8 IRQs")
 
 
-def test_the_last_digit_stands_apart_from_the_count_of_rows(tmp_path):
-    with on_office(tmp_path, size=(71, 24)) as term:
+@pytest.mark.parametrize("columns", [71, 77])
+def test_the_tabs_stand_apart_from_the_count_of_rows(tmp_path, columns):
+    with on_office(tmp_path, size=(columns, 24)) as term:
         term.keys("2")
-        assert not term.see(r"\[Programs\].* 6 rows$").search(r"\d 6 rows$")
+        assert term.see(r"\[Programs\].* 6 rows$").search(r"(  |│) +6 rows$")
 
 
 def test_header_shows_what_is_missing_as_missing(tmp_path):

@@ -12,15 +12,15 @@ enum part { PROGRAMS, SHARED, HUGE_PAGES, KERNEL, OTHER, CACHE, FREE, PART_COUNT
 static const struct {
 	const char *name;
 	enum ink ink;
-	const char *letter; /* where there is no colour */
+	const char *pattern, *letter; /* where there is no colour; nor Unicode */
 } looks[PART_COUNT] = {
-	[PROGRAMS] = { N_("programs"), INK_MEMORY, "#" },
-	[SHARED] = { N_("shared"), INK_DISK + 1, "s" },
-	[HUGE_PAGES] = { N_("huge pages"), INK_CPU, "h" },
-	[KERNEL] = { N_("kernel"), INK_NET, "k" },
-	[OTHER] = { N_("other"), INK_DIM, "o" },
-	[CACHE] = { N_("cache"), INK_CPU + 1, "=" },
-	[FREE] = { N_("free"), INK_FRAME, "." },
+	[PROGRAMS] = { N_("programs"), INK_MEMORY, "■", "#" },
+	[SHARED] = { N_("shared"), INK_DISK + 1, "s", "s" },
+	[HUGE_PAGES] = { N_("huge pages"), INK_CPU, "h", "h" },
+	[KERNEL] = { N_("kernel"), INK_NET, "k", "k" },
+	[OTHER] = { N_("other"), INK_DIM, "o", "o" },
+	[CACHE] = { N_("cache"), INK_CPU + 1, "░", "=" },
+	[FREE] = { N_("free"), INK_FRAME, "·", "." },
 };
 
 /* A part that could not be read is NAN, and its bytes are among the others. Returns the total. */
@@ -54,7 +54,7 @@ bool memory_has_parts(struct vitals *vitals)
 
 static void draw_part(struct pen *pen, enum part part, int cells)
 {
-	const char *glyph = part == FREE ? "·" : canvas_has_color() ? "■" : looks[part].letter;
+	const char *glyph = canvas_has_color() && part != FREE ? "■" : looks[part].pattern;
 
 	pen_repeat(pen, looks[part].ink, canvas_glyph(glyph, looks[part].letter), cells);
 }

@@ -16,20 +16,33 @@ static void put_span(struct buf *out, int64_t span)
 		units_put_duration(out, (double)span);
 }
 
+/* The time that a kind needs to be watched for, if it has had less; else 0. */
+static int64_t time_lacking(const struct follower *follower, int kind)
+{
+	const struct rule *rule = all_rules[kind];
+	const double *thresholds = findings_options_of(follower)->thresholds->of[kind];
+	double needed =
+		rule->watch_for ? thresholds[rule->watch_for - rule->thresholds] * NS_PER_SEC : 0;
+
+	return (double)findings_tracker(follower)->clock < needed ? (int64_t)needed : 0;
+}
+
 /* Those of the last sample, and the kinds whose figures were missing for a while before it. */
 static void find_unseen(struct unseen *unseen, const struct follower *follower)
 {
 	const struct findings_options *options = findings_options_of(follower);
-	const char *format = N_("its figures were missing for %s");
 
 	unseen_find(unseen, findings_store(follower), options);
 	for (int kind = 0; kind < RULE_COUNT; kind++) {
 		int64_t missed = findings_tracker(follower)->missed[kind];
+		int64_t needed = time_lacking(follower, kind);
+		const char *format = needed ? N_("it takes %s of watching")
+					    : N_("its figures were missing for %s");
 		struct buf span = { 0 };
 
-		if (!missed || unseen->reasons[kind].len)
+		if ((!missed && !needed) || unseen->reasons[kind].len)
 			continue;
-		put_span(&span, missed);
+		put_span(&span, needed ? needed : missed);
 		buf_printf(&unseen->reasons[kind], options->translate ? _(format) : format,
 			   span.data);
 		buf_free(&span);

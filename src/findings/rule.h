@@ -54,6 +54,8 @@ struct rule {
 	bool lasting_harm; /* it ranks as high when it is over, unless it is only a notice */
 	/* The size of look->memory. That is copied byte for byte, so it must hold no pointers. */
 	size_t memory_size;
+	/* May be NULL. One of its thresholds: until it has watched so long, it is "Not seen". */
+	const struct threshold *watch_for;
 
 	/*
 	 * May be NULL. If the incident could be missed although the triggers have their figures, it

@@ -5,6 +5,8 @@ libcore_a_SOURCES += \
 	src/query/filter_node.h \
 	src/query/filter_parse.c \
 	src/query/link.c src/query/link.h \
+	src/query/memory_holders.c src/query/memory_holders.h \
+	src/query/memory_parts.c src/query/memory_parts.h \
 	src/query/names.c src/query/names.h \
 	src/query/pairing.c src/query/pairing.h \
 	src/query/path.c src/query/path.h \

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "tui/views/list.h"
+#include "tui/views/memory.h"
 #include "tui/views/overview.h"
 #include "tui/views/page.h"
 #include "tui/views/totals.h"
@@ -16,6 +17,7 @@ static const struct own_tab {
 	struct view *(*make_view)(struct workspace *workspace);
 } own_tabs[] = {
 	{ "overview", N_("Overview"), N_("The whole machine at a glance"), 0, true, overview_new },
+	{ "memory", N_("Memory"), N_("Where the memory has gone"), 1, false, memory_view_new },
 	{ "programs", N_("Programs"), N_("Processes, added up by program"), 2, false,
 	  totals_view_by_program },
 	{ "users", N_("Users"), N_("Processes, added up by user"), 2, false, totals_view_by_user },

@@ -170,7 +170,7 @@ def test_a_gap_in_a_recording_does_not_move_a_finding(tmp_path):
 
 
 @pytest.mark.parametrize("keys, tab, order, row", [
-    ([], "1 CPU", None, None), (["Down"], "2 Tasks", "RSS▼", "400"),
+    ([], "1 CPU", None, None), (["Down"], "Memory", None, None),
     (["Down", "Down"], "6 Disks", None, "sda"), (["End"], "5 Net", None, "eth0"),
     (["Right", "Down"], "2 Tasks", "CPU%▼", "30"),
     (["Right", "Down", "Down", "Down", "Down"], "2 Tasks", "CPU%▼", "5000")], ids=str)

@@ -47,7 +47,8 @@ def test_swap_traffic_is_in_bytes_of_the_trees_own_pages(tmp_path, page):
 def test_counters_add_up_whichever_zones_and_kinds_a_kernel_has(tmp_path, seed):
     dice = random.Random(seed)
     families = {
-        "mem.stalls": [["allocstall"], ["allocstall_dma", "allocstall_normal", "allocstall_movable"]],
+        "mem.stalls": [["allocstall"],
+                       ["allocstall_dma", "allocstall_normal", "allocstall_movable"]],
         "mem.refaults": [["workingset_refault"],
                          ["workingset_refault_anon", "workingset_refault_file"]],
         "mem.reclaimed": [["pgsteal_kswapd"], ["pgsteal_kswapd_dma", "pgsteal_kswapd_normal"]],
@@ -66,7 +67,7 @@ def test_counters_add_up_whichever_zones_and_kinds_a_kernel_has(tmp_path, seed):
 def test_pools_whole_and_cut(tmp_path, seed):
     dice = random.Random(seed)
     devices = [(dice.randrange(GIB), dice.randrange(MIB)) for _ in range(dice.randint(1, 4))]
-    parts = {name: dice.randrange(MIB) for name in "hdr_size dbuf_size dnode_size bonus_size".split()}
+    parts = {f"{name}_size": dice.randrange(MIB) for name in ("hdr", "dbuf", "dnode", "bonus")}
     files = arcstats(l2_size=7, c_min=MIB, l2_hdr_size=9, size=GIB + seed, **parts)
     for number, sizes in enumerate(devices):
         files |= zram(3 * number, *sizes)

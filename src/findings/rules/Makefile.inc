@@ -1,5 +1,8 @@
 libcore_a_SOURCES += \
 	src/findings/rules/common/cgroup.c src/findings/rules/common/cgroup.h \
+	src/findings/rules/common/climbs.c src/findings/rules/common/climbs.h \
+	src/findings/rules/common/growers.c src/findings/rules/common/growers.h \
+	src/findings/rules/common/memory.c src/findings/rules/common/memory.h \
 	src/findings/rules/common/names.c src/findings/rules/common/names.h \
 	src/findings/rules/common/programs.c src/findings/rules/common/programs.h \
 	src/findings/rules/common/queue.h \
@@ -14,6 +17,8 @@ libcore_a_SOURCES += \
 	src/findings/rules/disk_saturated.c \
 	src/findings/rules/fork_storm.c \
 	src/findings/rules/list.c src/findings/rules/list.h \
+	src/findings/rules/memory_leak.c \
+	src/findings/rules/memory_low.c \
 	src/findings/rules/memory_thrashing.c \
 	src/findings/rules/oom_kill.c \
 	src/findings/rules/packet_drops.c \

@@ -6,6 +6,8 @@
 /* clang-format off */
 #define EACH_RULE(RULE) \
 	RULE(oom_kill) \
+	RULE(memory_leak) \
+	RULE(memory_low) \
 	RULE(memory_thrashing) \
 	RULE(cpu_saturated) \
 	RULE(cpu_throttled) \

@@ -1,116 +1,120 @@
 #include "tui/meters/memory.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "output/units.h"
 #include "tui/term/scratch.h"
 #include "tui/term/words.h"
 
-enum part { PROGRAMS, SHARED, HUGE_PAGES, KERNEL, OTHER, CACHE, FREE, PART_COUNT };
+/* The bar has fewer colours than there are parts. */
+enum band { PROGRAMS, SHARED, HUGE_PAGES, KERNEL, COMPRESSED, OTHER, CACHE, FREE, BAND_COUNT };
 
 static const struct {
 	const char *name;
 	enum ink ink;
 	const char *pattern, *letter; /* where there is no colour; nor Unicode */
-} looks[PART_COUNT] = {
+} looks[BAND_COUNT] = {
 	[PROGRAMS] = { N_("programs"), INK_MEMORY, "■", "#" },
 	[SHARED] = { N_("shared"), INK_DISK + 1, "s", "s" },
 	[HUGE_PAGES] = { N_("huge pages"), INK_CPU, "h", "h" },
 	[KERNEL] = { N_("kernel"), INK_NET, "k", "k" },
+	[COMPRESSED] = { N_("compressed"), INK_DISK, "z", "z" },
 	[OTHER] = { N_("other"), INK_DIM, "o", "o" },
 	[CACHE] = { N_("cache"), INK_CPU + 1, "░", "=" },
 	[FREE] = { N_("free"), INK_FRAME, "·", "." },
 };
 
-/* A part that could not be read is NAN, and its bytes are among the others. Returns the total. */
-static double measure(struct vitals *vitals, double parts[PART_COUNT])
-{
-	double total = vitals_number(vitals, "mem.total"), known = 0;
+static const enum band band_of[PART_COUNT] = {
+	[PART_PROGRAMS] = PROGRAMS, [PART_SHARED] = SHARED,      [PART_HUGE_PAGES] = HUGE_PAGES,
+	[PART_SLAB] = KERNEL,       [PART_PAGE_TABLES] = KERNEL, [PART_STACKS] = KERNEL,
+	[PART_ZSWAP] = COMPRESSED,  [PART_ZRAM] = COMPRESSED,    [PART_UNACCOUNTED] = OTHER,
+	[PART_ARC] = CACHE,         [PART_CACHE] = CACHE,        [PART_FREE] = FREE,
+};
 
-	parts[PROGRAMS] = vitals_number(vitals, "mem.anon");
-	parts[SHARED] = vitals_number(vitals, "mem.shmem");
-	parts[HUGE_PAGES] = vitals_number(vitals, "mem.huge.total");
-	parts[KERNEL] = vitals_number(vitals, "mem.kmalloc.total") +
-			vitals_number(vitals, "mem.pagetables");
-	parts[OTHER] = 0;
-	parts[CACHE] = vitals_number(vitals, "mem.cached") + vitals_number(vitals, "mem.buffers") -
-		       parts[SHARED];
-	parts[FREE] = vitals_number(vitals, "mem.free");
+/* Returns the total, or NAN. */
+static double measure(struct vitals *vitals, double bands[BAND_COUNT])
+{
+	struct memory_parts parts = memory_parts_of(vitals->system);
+
+	memset(bands, 0, BAND_COUNT * sizeof(*bands));
 	for (int part = 0; part < PART_COUNT; part++)
-		known += parts[part] > 0 ? parts[part] : 0;
-	parts[OTHER] = total - known;
-	/* The kernel's counts are of slightly different moments. Beyond that, they cannot be true.
-	 */
-	return known <= total * 1.02 && !isnan(parts[FREE]) ? fmax(total, known) : NAN;
+		bands[band_of[part]] += fmax(parts.bytes[part], 0);
+	return parts.total;
 }
 
 bool memory_has_parts(struct vitals *vitals)
 {
-	double parts[PART_COUNT];
+	double bands[BAND_COUNT];
 
-	return measure(vitals, parts) > 0;
+	return measure(vitals, bands) > 0;
 }
 
-static void draw_part(struct pen *pen, enum part part, int cells)
+static void draw_band(struct pen *pen, enum band band, int cells)
 {
-	const char *glyph = canvas_has_color() && part != FREE ? "■" : looks[part].pattern;
+	const char *glyph = canvas_has_color() && band != FREE ? "■" : looks[band].pattern;
 
-	pen_repeat(pen, looks[part].ink, canvas_glyph(glyph, looks[part].letter), cells);
+	pen_repeat(pen, looks[band].ink, canvas_glyph(glyph, looks[band].letter), cells);
+}
+
+void memory_draw_part(struct pen *pen, enum memory_part part, int cells)
+{
+	draw_band(pen, band_of[part], cells);
 }
 
 void memory_draw_bar(struct vitals *vitals, struct pen pen)
 {
-	double parts[PART_COUNT], total = measure(vitals, parts), sum = 0;
+	double bands[BAND_COUNT], total = measure(vitals, bands), sum = 0;
 	int start = pen.x, width = pen_room(&pen);
 
-	for (int part = 0; total > 0 && part < PART_COUNT; part++) {
-		sum += fmax(parts[part], 0);
-		draw_part(&pen, part, start + (int)round(sum / total * width) - pen.x);
+	for (int band = 0; total > 0 && band < BAND_COUNT; band++) {
+		sum += fmax(bands[band], 0);
+		draw_band(&pen, band, start + (int)round(sum / total * width) - pen.x);
 	}
 }
 
 /* Returns its width. */
-static int put_size(enum part part, double bytes)
+static int put_size(enum band band, double bytes)
 {
 	units_put_bytes(scratch_clear(), bytes);
-	return 2 + text_width(K_(looks[part].name)) + 1 + (int)scratch.len + 2;
+	return 2 + text_width(K_(looks[band].name)) + 1 + (int)scratch.len + 2;
 }
 
-/* Where there is not the room for all, the smallest parts go unnamed. */
-static void leave_out_smallest(double parts[PART_COUNT], int room)
+/* Where there is not the room for all, the smallest bands go unnamed. */
+static void leave_out_smallest(double bands[BAND_COUNT], int room)
 {
 	for (;;) {
 		int needed = 0, smallest = -1;
 
-		for (int part = 0; part < PART_COUNT; part++) {
-			if (!(parts[part] > 0))
+		for (int band = 0; band < BAND_COUNT; band++) {
+			if (!(bands[band] > 0))
 				continue;
-			needed += put_size(part, parts[part]);
-			if (smallest < 0 || parts[part] < parts[smallest])
-				smallest = part;
+			needed += put_size(band, bands[band]);
+			if (smallest < 0 || bands[band] < bands[smallest])
+				smallest = band;
 		}
 		if (smallest < 0 || needed - 2 <= room)
 			return;
-		parts[smallest] = NAN;
+		bands[smallest] = NAN;
 	}
 }
 
 void memory_draw_legend(struct vitals *vitals, struct pen pen)
 {
-	double parts[PART_COUNT];
+	double bands[BAND_COUNT];
 
-	if (!(measure(vitals, parts) > 0))
+	if (!(measure(vitals, bands) > 0))
 		return;
-	leave_out_smallest(parts, pen_room(&pen));
-	for (int part = 0; part < PART_COUNT; part++) {
-		if (!(parts[part] > 0))
+	leave_out_smallest(bands, pen_room(&pen));
+	for (int band = 0; band < BAND_COUNT; band++) {
+		if (!(bands[band] > 0))
 			continue;
-		draw_part(&pen, part, 1);
+		draw_band(&pen, band, 1);
 		pen_skip(&pen, 1);
-		pen_whole(&pen, INK_DIM, K_(looks[part].name));
+		pen_whole(&pen, INK_DIM, K_(looks[band].name));
 		pen_skip(&pen, 1);
-		put_size(part, parts[part]);
+		put_size(band, bands[band]);
 		pen_whole(&pen, INK_PLAIN, scratch.data);
 		pen_skip(&pen, 2);
 	}

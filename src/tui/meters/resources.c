@@ -30,7 +30,7 @@ const struct resource resources[RESOURCE_COUNT] = {
 		.consumers = { { "task", { "cpu.pct" } }, { "exited", { "cpu.pct" } } },
 	},
 	[RESOURCE_MEMORY] = {
-		.title = N_("Memory"), .ink = INK_MEMORY, .tab = "task", .sort = "rss",
+		.title = N_("Memory"), .ink = INK_MEMORY, .tab = "memory",
 		.layers = { { N_("used"), "mem.used", NULL, 0 } },
 		.scale = "mem.total",
 		.readings = {
@@ -43,6 +43,7 @@ const struct resource resources[RESOURCE_COUNT] = {
 			[ASPECT_WAITING] = {
 				{ N_("stalled"), "psi.mem.pct", NULL, 10 },
 				{ N_("major faults"), "faults.major:rate", NULL, 0 },
+				{ N_("swapped in"), "swap.in:rate", NULL, 0 },
 			},
 			[ASPECT_ERRORS] = {
 				{ N_("OOM kills"), "mem.oom_kills", NULL, ANY },

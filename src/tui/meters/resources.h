@@ -30,7 +30,6 @@ struct resource {
 	const char *title;
 	enum ink ink;
 	const char *tab;                    /* that tells more */
-	const char *sort;                   /* that its pane is given on the way there, or NULL */
 	struct reading layers[LAYER_COUNT]; /* of its plot */
 	bool upper_is_total;
 	const char *scale; /* the figure at the top of its plot; NULL to follow the peak */

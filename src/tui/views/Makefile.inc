@@ -6,6 +6,7 @@ drilltop_SOURCES += \
 	src/tui/views/graph_summary.c \
 	src/tui/views/list.c src/tui/views/list.h \
 	src/tui/views/members.c src/tui/views/members.h \
+	src/tui/views/memory.c src/tui/views/memory.h \
 	src/tui/views/overview.c src/tui/views/overview.h \
 	src/tui/views/page.c src/tui/views/page.h \
 	src/tui/views/page_columns.c src/tui/views/page_columns.h \

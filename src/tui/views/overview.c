@@ -345,8 +345,6 @@ static void open_selection(struct ui *ui, const struct overview *overview)
 	const struct resource *resource =
 		overview->stop < RESOURCE_COUNT ? &resources[overview->stop] : NULL;
 	struct tab *tab = workspace_tab(ui->workspace, resource ? resource->tab : FINDING_TABLE);
-	struct sort sort;
-	struct error ignored;
 
 	if (consumer) {
 		jump_to_row(ui, consumer->table, consumer->row);
@@ -357,11 +355,6 @@ static void open_selection(struct ui *ui, const struct overview *overview)
 		return;
 	}
 	workspace_show_afresh(ui->workspace, tab);
-	struct pane *pane = ui_pane(ui);
-
-	if (pane && resource && resource->sort &&
-	    names_sort(pane->table->def, resource->sort, &sort, &ignored))
-		pane_set_sort(pane, sort);
 }
 
 /* Among the consumers, the cursor goes on into those of the next resource that has any. */

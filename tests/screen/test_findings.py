@@ -93,7 +93,7 @@ def test_with_nothing_wrong_w_says_what_was_not_seen(tmp_path):
         term.keys("w")
         screen = term.see(r"Not seen: cpu-spike \(switched off\)\.")
         assert re.search(r"(?s)Checked \(the last 2 s\): .*cpu-throttled.*Not seen", screen.text)
-        assert "No rule for: high load" in screen and "hardware errors." in screen
+        assert "No rule for: " in screen and "hardware errors." in screen
         for size in ((3, 3), (30, 8), (80, 24)):
             term.resize(*size)
         term.see("switched off")

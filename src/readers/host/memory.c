@@ -94,7 +94,17 @@ static const struct procfs_label memory_labels[] = {
 };
 /* clang-format on */
 
-enum { MAJOR_FAULTS, OOM_KILLS, SWAP_IN, SWAP_OUT, REFAULTS, RECLAIMED, STALLS, VMSTAT_VALUES };
+enum {
+	MAJOR_FAULTS,
+	OOM_KILLS,
+	SWAP_IN,
+	SWAP_OUT,
+	REFAULTS,
+	RECLAIMED,
+	STALLS,
+	DIRTY_LIMIT,
+	VMSTAT_VALUES
+};
 
 static const struct field_spec paging_fields[] = {
 	[MAJOR_FAULTS] = COUNTER("faults.major", "MAJFLT", UNIT_COUNT,
@@ -115,6 +125,10 @@ static const struct field_spec paging_fields[] = {
 	[STALLS] = COUNTER(
 		"mem.stalls", "STALLS", UNIT_COUNT,
 		N_("Allocations that had to evict pages first, since the machine had none free")),
+	[DIRTY_LIMIT] = GAUGE(
+		"mem.dirty.limit", "DIRTYMAX", UNIT_BYTES,
+		N_("The most unwritten cache that the kernel allows; it slows writers before that"),
+		.scale = 1024),
 };
 
 /* A counter is the sum of the lines that start so. Which zones or kinds they have varies. */
@@ -126,6 +140,7 @@ static const struct procfs_label paging_prefixes[] = {
 	{ "workingset_refault", REFAULTS },
 	{ "pgsteal_kswapd", RECLAIMED },
 	{ "allocstall", STALLS },
+	{ "nr_dirty_threshold ", DIRTY_LIMIT },
 };
 
 enum { MEMORY, PAGING };
@@ -257,6 +272,7 @@ static bool parse_paging(const struct root *root, struct buf *text, uint64_t *va
 	}
 	values[SWAP_IN] = product(values[SWAP_IN], kib);
 	values[SWAP_OUT] = product(values[SWAP_OUT], kib);
+	values[DIRTY_LIMIT] = product(values[DIRTY_LIMIT], kib);
 	return any;
 }
 

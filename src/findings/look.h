@@ -93,6 +93,8 @@ void look_found_one(struct look *look);
 /* tracker.c: what the rule has found before. */
 /* Its open finding about the look's subject, or NULL. */
 const struct finding *look_open_finding(const struct look *look);
+/* Whether it has an open finding about anything. */
+bool look_kind_is_open(const struct look *look);
 /* A kind's finding about a row, or with NO_PLACE about any, unless it is over. May be NULL. */
 const struct finding *look_finding(const struct look *look, const char *kind, struct place subject);
 /* Whether it found something in the frame before, in a cgroup below this one. */

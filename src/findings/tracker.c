@@ -119,6 +119,16 @@ const struct finding *look_open_finding(const struct look *look)
 	return find_open(look->tracker, look->rule->kind, look->subject);
 }
 
+bool look_kind_is_open(const struct look *look)
+{
+	const struct tracker *tracker = look->tracker;
+
+	for (size_t i = 0; i < tracker->open.count; i++)
+		if (tracker->open.at[i].finding.kind == tracker->bound->kind)
+			return true;
+	return false;
+}
+
 const struct finding *look_finding(const struct look *look, const char *kind, struct place subject)
 {
 	const struct tracker *tracker = look->tracker;

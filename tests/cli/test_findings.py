@@ -12,6 +12,7 @@ import pytest
 from cgtrees import V1, V2, id_of
 from incidents import (listed, throttling, totals, usual_thresholds_fixture, why,  # noqa: F401
                        working)
+from kernel_log import quiet
 from nic_drivers import ethtool
 from program import BUILD, DRILLTOP, ROOT, reports, run
 from sandbox import TIMEOUT, sandbox_fixture, wait_until  # noqa: F401
@@ -192,7 +193,7 @@ def test_why_names_figures_that_were_missing_for_a_while(tmp_path):
 def test_why_names_the_figure_that_a_machine_lacks(tmp_path):
     def sample(n):
         return (machine(n) | V1.host() | V1.cgroup("/web", only=["cpu,cpuacct"])
-                | ethtool({}, "e1000"))
+                | ethtool({}, "e1000") | quiet())
 
     answer = why(*series(tmp_path, sample(1), sample(2)))
     assert {each["kind"]: each["reason"] for each in answer["unseen"]} == {

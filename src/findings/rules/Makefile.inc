@@ -1,6 +1,8 @@
 libcore_a_SOURCES += \
 	src/findings/rules/common/cgroup.c src/findings/rules/common/cgroup.h \
 	src/findings/rules/common/climbs.c src/findings/rules/common/climbs.h \
+	src/findings/rules/common/disk.c src/findings/rules/common/disk.h \
+	src/findings/rules/common/event.c src/findings/rules/common/event.h \
 	src/findings/rules/common/growers.c src/findings/rules/common/growers.h \
 	src/findings/rules/common/memory.c src/findings/rules/common/memory.h \
 	src/findings/rules/common/names.c src/findings/rules/common/names.h \
@@ -9,13 +11,17 @@ libcore_a_SOURCES += \
 	src/findings/rules/common/ring.c src/findings/rules/common/ring.h \
 	src/findings/rules/common/system.h \
 	src/findings/rules/common/task.c src/findings/rules/common/task.h \
+	src/findings/rules/clock.c \
 	src/findings/rules/cpu_runaway.c \
 	src/findings/rules/cpu_saturated.c \
 	src/findings/rules/cpu_spike.c \
 	src/findings/rules/cpu_steal.c \
 	src/findings/rules/cpu_throttled.c \
+	src/findings/rules/disk_error.c \
 	src/findings/rules/disk_saturated.c \
 	src/findings/rules/fork_storm.c \
+	src/findings/rules/fs_error.c \
+	src/findings/rules/kernel_error.c \
 	src/findings/rules/list.c src/findings/rules/list.h \
 	src/findings/rules/memory_leak.c \
 	src/findings/rules/memory_low.c \

@@ -6,6 +6,9 @@
 /* clang-format off */
 #define EACH_RULE(RULE) \
 	RULE(oom_kill) \
+	RULE(kernel_error) \
+	RULE(disk_error) \
+	RULE(fs_error) \
 	RULE(memory_leak) \
 	RULE(memory_low) \
 	RULE(memory_thrashing) \
@@ -19,6 +22,7 @@
 	RULE(queue_skew) \
 	RULE(uring_punting) \
 	RULE(cpu_runaway) \
+	RULE(clock) \
 	RULE(cpu_spike)
 /* clang-format on */
 

@@ -1,8 +1,21 @@
-/* The kernel killed a process of a cgroup for want of memory, just now or before the watching. */
+/*
+ * The kernel killed a process for want of memory, just now or before the watching. Its log says
+ * most. Without that the cgroups' counters say where, and the machine's counter has the rest.
+ */
 #include <string.h>
 
+#include "base/text.h"
 #include "findings/rule.h"
 #include "findings/rules/common/cgroup.h"
+#include "findings/rules/common/event.h"
+#include "findings/rules/common/system.h"
+
+#define DAY (86400 * NS_PER_SEC)
+
+struct memory {
+	struct event_memory events;
+	double told; /* kills that the machine's counter has yet to show */
+};
 
 /* A cgroup's count includes those below it. A row that has just turned up has only a total. */
 static double kills_below(struct place cgroup, const char *figure)
@@ -21,12 +34,130 @@ static double kills_below(struct place cgroup, const char *figure)
 	return kills;
 }
 
-static void say_limit(struct look *look)
+static void say_limit(struct look *look, struct place place, const char *field)
 {
-	double limit = place_number(look->row, "mem.limit");
+	double limit = place_number(place, field);
 
 	if (!isnan(limit))
 		look_say(look, N_(" (limit %s)"), NULL, look_bytes(look, limit));
+	look_cite(look, place, field);
+}
+
+static void note_told(const struct look *look)
+{
+	struct memory *memory = look->memory;
+
+	memory->told += look->value;
+}
+
+static bool has_own_kills(struct place cgroup, const void *unused)
+{
+	(void)unused;
+	return place_number(cgroup, "mem.oom_kills:delta") >
+	       kills_below(cgroup, "mem.oom_kills:delta");
+}
+
+/* A cgroup is often removed when its process dies. */
+static struct place nearest_cgroup(const struct look *look, const char *path)
+{
+	char *above = mem_string(path);
+	struct place cgroup = look_find(look, "cgroup", above, 0);
+
+	for (char *slash; cgroup.slot == NONE && (slash = strrchr(above, '/'));) {
+		*slash = '\0';
+		cgroup = look_find(look, "cgroup", *above ? above : "/", 0);
+	}
+	free(above);
+	return cgroup;
+}
+
+/* When kills come fast, the log leaves out the cgroup. */
+static struct place cgroup_of_victim(const struct look *look)
+{
+	const char *path = place_text(look->row, "cgroup");
+
+	if (path)
+		return nearest_cgroup(look, path);
+	return look->undated
+		       ? NO_PLACE
+		       : look_most(look, "cgroup", "mem.oom_kills:delta", has_own_kills, NULL);
+}
+
+static void say_kill_in_host(struct look *look, const char *victim)
+{
+	if (look->value == 1)
+		look_say(look, N_("%s was killed because the host ran out of memory"), NULL,
+			 victim);
+	else
+		look_say(
+			look,
+			N_("%.0f processes, last %s, were killed because the host ran out of memory"),
+			NULL, look->value, victim);
+	say_limit(look, look->subject, "mem.total");
+	look_advise(look, N_("See in the Memory pane what holds it; limit that, or add memory"));
+}
+
+static void say_kill_in_cgroup(struct look *look, const char *victim, struct place cgroup)
+{
+	const char *path = place_text(look->row, "cgroup");
+	const char *limiter = place_text(look->row, "limit.cgroup");
+	bool is_listed = cgroup.slot != NONE && (!path || event_has(cgroup, "path", path));
+	const char *where = is_listed ? look_name(look, look->subject)
+			    : path    ? path
+				      : look_word(look, N_("a cgroup"));
+
+	if (look->value == 1)
+		look_say(look, N_("%s in %s was killed for want of memory"), NULL, victim, where);
+	else
+		look_say(look, N_("%.0f processes, last %s in %s, were killed for want of memory"),
+			 NULL, look->value, victim, where);
+	if (path)
+		say_limit(look, look->row, "limit");
+	else
+		say_limit(look, cgroup, "mem.limit");
+	if (limiter && !event_has(look->row, "cgroup", limiter))
+		look_say(look, N_("; the limit is set on %s"), NULL, limiter);
+}
+
+static enum verdict judge_logged_kill(struct look *look)
+{
+	const char *comm = place_text(look->row, "subject");
+	struct place system = system_row(look);
+
+	if (!event_is_news(look, "oom-kill") || !comm || system.slot == NONE)
+		return VERDICT_CLEAR;
+	/* An earlier kill may still have come after the first reading of the counter. */
+	if (!look->undated || place_number(look->row, "time") > (double)look->store->now.boot)
+		note_told(look);
+	if (!look->undated && place_number(system, "log.oom_kills:delta") < look->thresholds[0])
+		return VERDICT_CLEAR;
+	struct place cgroup = cgroup_of_victim(look), holder = cgroup_or_container(look, cgroup);
+	bool in_host = event_has(look->row, "what", "host");
+	double pid = place_number(look->row, "pid"), held = place_number(look->row, "rss.anon");
+	const char *victim = look_word(look, "%s (%.0f)", comm, pid);
+
+	/* The kernel may kill a process twice as it kills a whole cgroup. */
+	if (look->value < place_number(look->row, "count"))
+		return VERDICT_CLEAR;
+	look->value = 1;
+	look->subject = in_host || holder.slot == NONE ? system : holder;
+	look->culprit = in_host ? holder : NO_PLACE;
+	event_add_up(look);
+	event_set_severity(look, SEVERITY_CRITICAL);
+	if (in_host)
+		say_kill_in_host(look, victim);
+	else
+		say_kill_in_cgroup(look, victim, cgroup);
+	if (!isnan(held))
+		look_say(look, N_("; %s held %s"), NULL, comm, look_bytes(look, held));
+	look_cite(look, look->row, "rss.anon");
+	look_cite(look, look->row, "text");
+	return VERDICT_FOUND;
+}
+
+static bool log_may_lack_kills(const struct look *look)
+{
+	return !log_is_read(look) || place_number(system_row(look), "log.lost:delta") > 0;
 }
 
 static enum verdict judge_kills(struct look *look)
@@ -37,18 +168,16 @@ static enum verdict judge_kills(struct look *look)
 	if (look->value <= 0 || !look->cgroup || look_found_below(look, look->cgroup))
 		return VERDICT_CLEAR;
 	look->subject = cgroup_or_container(look, look->row);
-	const struct finding *earlier = look_open_finding(look);
-
 	look->severity = SEVERITY_CRITICAL;
-	if (earlier && earlier->severity == SEVERITY_CRITICAL)
-		look->value += earlier->worst.value;
+	note_told(look);
+	event_add_up(look);
 	if (look->value == 1)
 		look_say(look, N_("a process in %s was killed for want of memory"), NULL,
 			 look_name(look, look->subject));
 	else
 		look_say(look, N_("%.0f processes in %s were killed for want of memory"), NULL,
 			 look->value, look_name(look, look->subject));
-	say_limit(look);
+	say_limit(look, look->row, "mem.limit");
 	return VERDICT_FOUND;
 }
 
@@ -58,6 +187,25 @@ static bool is_first_reading(struct place row, const struct field *field)
 
 	return row.table->rows[row.slot].birth == BORN_UNSEEN ||
 	       (change && change->old.number == MISSING);
+}
+
+/* Whether the log has a kill of the last day in this cgroup, or one that it does not place. */
+static bool is_in_log(const struct look *look, const char *cgroup)
+{
+	const struct table *events = store_table(look->store, "event");
+
+	if (!events || !cgroup)
+		return false;
+	table_for_each(slot, events) {
+		struct place event = { events, slot };
+		const char *path = place_text(event, "cgroup");
+		double age = (double)look->store->now.boot - place_number(event, "time");
+
+		if (event_has(event, "kind", "oom-kill") && age <= (double)DAY &&
+		    (!path || text_path_within(path, cgroup)))
+			return true;
+	}
+	return false;
 }
 
 /*
@@ -75,6 +223,8 @@ static enum verdict judge_earlier_kills(struct look *look)
 
 	if (look->value <= 0 || look_open_finding(look) || !worth_naming)
 		return VERDICT_CLEAR;
+	if (is_in_log(look, place_text(look->row, "path")))
+		return VERDICT_CLEAR;
 	look->severity = SEVERITY_NOTICE;
 	look->undated = true;
 	if (look->value == 1)
@@ -83,7 +233,47 @@ static enum verdict judge_earlier_kills(struct look *look)
 	else
 		look_say(look, N_("%.0f processes in %s were killed for want of memory earlier"),
 			 NULL, look->value, look_name(look, look->subject));
-	say_limit(look);
+	say_limit(look, look->row, "mem.limit");
+	return VERDICT_FOUND;
+}
+
+static void say_kills_somewhere(struct look *look)
+{
+	if (look->value == 1)
+		look_say(look, N_("a process on the host was killed for want of memory"), NULL);
+	else
+		look_say(look, N_("%.0f processes on the host were killed for want of memory"),
+			 NULL, look->value);
+	look_advise(look, N_("Find the victim in the kernel's log, which may need root"));
+}
+
+/* That counter is read before the others, so it shows a kill no sooner than they do. */
+static enum verdict judge_other_kills(struct look *look)
+{
+	struct memory *memory = look->memory;
+	double told = fmin(memory->told, look->value);
+
+	memory->told -= told;
+	look->value -= told;
+	if (look->value <= 0 || look->value < look->thresholds[0])
+		return VERDICT_CLEAR;
+	look->severity = SEVERITY_CRITICAL;
+	event_add_up(look);
+	say_kills_somewhere(look);
+	return VERDICT_FOUND;
+}
+
+/* The count has no date, so it is news only on a machine that was booted within a day. */
+static enum verdict judge_kills_since_boot(struct look *look)
+{
+	if (!is_first_reading(look->row, look->field) || look->store->now.boot > DAY)
+		return VERDICT_CLEAR;
+	if (look_kind_is_open(look))
+		return VERDICT_CLEAR;
+	look->severity = SEVERITY_NOTICE;
+	look->undated = true;
+	say_kills_somewhere(look);
+	look_say(look, N_(" since it booted"), NULL);
 	return VERDICT_FOUND;
 }
 
@@ -92,20 +282,34 @@ static const struct threshold thresholds[] = {
 };
 
 static const struct trigger triggers[] = {
+	{ EVENT_TRIGGER, .judge = judge_logged_kill, .optional = true,
+	  .inputs = EVENT_INPUTS CGROUP_INPUTS "system/mem.total" },
 	{ .table = "cgroup",
 	  .figure = "mem.oom_kills:delta",
 	  .judge = judge_kills,
+	  .applies = log_may_lack_kills,
 	  .inputs = CGROUP_INPUTS "cgroup/mem.limit" },
 	{ .table = "cgroup",
 	  .figure = "mem.oom_kills",
 	  .judge = judge_earlier_kills,
 	  .optional = true },
+	{ .table = "system",
+	  .figure = "mem.oom_kills:delta",
+	  .judge = judge_other_kills,
+	  .partial = true,
+	  .optional = true },
+	{ .table = "system",
+	  .figure = "mem.oom_kills",
+	  .judge = judge_kills_since_boot,
+	  .optional = true },
 };
 
 const struct rule rule_oom_kill = {
 	.kind = "oom-kill",
+	.advice = N_("Raise the limit, or find out why the program needed so much"),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 	.event = true,
 	.lasting_harm = true,
+	.memory_size = sizeof(struct memory),
 };

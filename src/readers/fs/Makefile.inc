@@ -1,6 +1,7 @@
 if READER_FS
 libcore_a_SOURCES += \
 	src/readers/fs/ask.c src/readers/fs/ask.h \
+	src/readers/fs/errors.c \
 	src/readers/fs/files.c \
 	src/readers/fs/fs.c src/readers/fs/fs.h \
 	src/readers/fs/list.c \

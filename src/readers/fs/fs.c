@@ -64,6 +64,8 @@ static bool fs_sample(void *context, const struct sample *sample, struct error *
 		waiters_update(state);
 	fs_rows_update(state);
 	files_update(state);
+	if (group_wanted(&state->groups[FS_ERRORS], sample))
+		errors_update(state);
 	return true;
 }
 

@@ -11,6 +11,7 @@
  *	open_file.c	what one descriptor leads to
  *	measure.c	the same for many, on a helper
  *	waiters.c	who is stuck on one that hangs
+ *	errors.c	whether one is damaged
  *	tree.c		all that in a capture
  */
 #ifndef DRILLTOP_READERS_FS_FS_H
@@ -61,7 +62,7 @@ struct mount_view {
 	struct mount_list mounts;
 };
 
-enum fs_group { FS_ID, FS_SPACE, FS_TREND, FS_HEALTH, FS_FILES, FS_GROUPS };
+enum fs_group { FS_ID, FS_SPACE, FS_TREND, FS_HEALTH, FS_FILES, FS_ERRORS, FS_GROUPS };
 
 struct filesystems {
 	const struct sample *sample;
@@ -118,6 +119,11 @@ void fs_rows_drop(const struct filesystems *state, struct filesystem *fs);
 extern const struct group_spec files_group;
 void files_update(struct filesystems *state);
 void files_stop(struct filesystems *state);
+
+/* errors.c */
+extern const struct group_spec errors_group;
+void errors_update(const struct filesystems *state);
+void errors_capture(struct capture *capture, const struct filesystem *fs);
 
 /* waiters.c */
 void waiters_update(struct filesystems *state);

@@ -94,6 +94,7 @@ static bool parse_line(char *text, struct line *line)
 	mount->whole = !strcmp(top, "/");
 	mount->readonly = is_listed(options, "ro") || is_listed(rest, "ro") ||
 			  is_listed(rest, "emergency_ro");
+	mount->overruled = mount->readonly && !is_listed(options, "ro");
 	mount->risk = risk_of_type(type);
 	/* An overlay asks its top layer. One that cannot be written to may be on FUSE. */
 	if (!strcmp(type, "overlay") && !strstr(rest, "upperdir="))

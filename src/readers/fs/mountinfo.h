@@ -17,6 +17,7 @@ struct mount {
 	enum risk risk;
 	bool whole; /* it shows its filesystem from the top, unlike most bind mounts */
 	bool readonly;
+	bool overruled; /* it was mounted for writing, but its filesystem is read-only */
 };
 
 /* A zeroed one is empty; its owner frees it. */

@@ -94,6 +94,7 @@ void fs_rows_declare(struct schema *schema)
 		schema_add_group(schema, fs_reader.name, &spec);
 	}
 	schema_add_group(schema, fs_reader.name, &files_group);
+	schema_add_group(schema, fs_reader.name, &errors_group);
 }
 
 void fs_rows_bind(struct filesystems *state, struct store *store)
@@ -101,6 +102,7 @@ void fs_rows_bind(struct filesystems *state, struct store *store)
 	for (size_t i = 0; i < COUNT_OF(groups); i++)
 		state->groups[i] = group_of(store, &groups[i]);
 	state->groups[FS_FILES] = group_of(store, &files_group);
+	state->groups[FS_ERRORS] = group_of(store, &errors_group);
 }
 
 static void put_id(const struct group_ref *group, const struct filesystem *fs)

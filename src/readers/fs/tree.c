@@ -233,8 +233,10 @@ static void write_answers(struct capture *capture, const struct copier *copier)
 	list_for_processes(&state, copier->members.at, copier->members.count);
 	space_update(&state, PATIENCE);
 	waiters_update(&state);
-	for (size_t i = 0; i < state.all.count; i++)
+	for (size_t i = 0; i < state.all.count; i++) {
 		put_answer(&out, state.all.at[i]);
+		errors_capture(capture, state.all.at[i]);
+	}
 	capture_write(capture, ANSWERS, buf_text(&out), out.len);
 	buf_free(&out);
 	slow_free(state.waiter_search);

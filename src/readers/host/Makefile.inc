@@ -1,5 +1,6 @@
 if READER_PROCFS
 libcore_a_SOURCES += \
+	src/readers/host/clock.c \
 	src/readers/host/cpu.c \
 	src/readers/host/cpu_times.c src/readers/host/cpu_times.h \
 	src/readers/host/disk.c \

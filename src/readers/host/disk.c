@@ -285,9 +285,9 @@ static void read_errors(const struct group_ref *group, uint32_t slot, const stru
 			const char *name, struct buf *text)
 {
 	char path[ROOT_PATH_SIZE];
+	bool lacks_it = table_status(group->table, slot, group->index) == STATUS_UNSUPPORTED;
 
-	if (table_status(group->table, slot, group->index) == STATUS_UNSUPPORTED &&
-	    !fresh_turn(sample->store, slot))
+	if (lacks_it ? !fresh_turn(sample->store, slot) : !fresh_is_due(sample, group, slot))
 		return;
 	int problem = root_read(sample->root, block_path(path, name, ERRORS_FILE), text);
 	char *end = NULL;

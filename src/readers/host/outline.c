@@ -15,6 +15,11 @@ const struct outline host_outline[] = {
 	ITEM(N_("Load, 5 minutes"), "load.5m"),
 	ITEM(N_("Load, 15 minutes"), "load.15m"),
 	ITEM(N_("Open files"), "handles.total", .limit = "handles.limit"),
+	ITEM(N_("Clock in sync"), "clock.synced", .words = YES_OR_NO),
+	ITEM(N_("  steered by NTP"), "clock.steered", .words = YES_OR_NO),
+	ITEM(N_("  behind by"), "clock.offset", .if_any = true),
+	ITEM(N_("  times set"), "clock.steps", .no_rate = true, .if_any = true),
+	ITEM(N_("  last step"), "clock.step", .if_any = true),
 	BY_NAME("uptime.kernel tasks.method irqs.count"),
 
 	PAGES_OF("cpu"),

@@ -12,7 +12,7 @@ static const struct procfs_part *const parts[] = {
 	&procfs_system,    &procfs_memory,       &procfs_pools,         &procfs_cpu,
 	&procfs_task,      &procfs_task_details, &procfs_thread,        &procfs_net,
 	&procfs_disk,      &procfs_irq,          &procfs_softnet,       &procfs_slab,
-	&procfs_schedstat, &procfs_stalls,       &procfs_thread_limits,
+	&procfs_schedstat, &procfs_stalls,       &procfs_thread_limits, &procfs_clock,
 };
 
 struct procfs {

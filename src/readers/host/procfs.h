@@ -30,7 +30,7 @@ struct procfs_part {
 
 extern const struct procfs_part procfs_system, procfs_cpu, procfs_task, procfs_thread, procfs_net,
 	procfs_disk, procfs_irq, procfs_softnet, procfs_slab, procfs_schedstat, procfs_stalls,
-	procfs_thread_limits;
+	procfs_thread_limits, procfs_clock;
 
 extern const struct procfs_part procfs_memory, procfs_pools;
 

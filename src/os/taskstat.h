@@ -12,6 +12,7 @@ enum taskstat_column {
 	STAT_PPID = 4,
 	STAT_FLAGS = 9,
 	STAT_MINFLT = 10,
+	STAT_CMINFLT = 11,
 	STAT_MAJFLT = 12,
 	STAT_UTIME = 14,
 	STAT_STIME = 15,

@@ -17,7 +17,8 @@ TICK = 10 * MS
 MIB = 1 << 20
 BLOCK = 4096
 PAGE = os.sysconf("SC_PAGESIZE")
-PRIVATE = ["io.read", "io.write", "pss", "handles.allocated", "exe", "cwd"]
+PRIVATE = ["io.read", "io.write", "io.children.read", "io.children.write", "pss",
+           "handles.allocated", "exe", "cwd"]
 
 
 def tasks(report):
@@ -286,6 +287,22 @@ def test_storage(sandbox, storage):
         assert total == int(after[f"{name}_bytes"][0]) - int(before[f"{name}_bytes"][0])
         # The file system may charge some of its own blocks.
         assert size <= total <= size + 32 * BLOCK
+
+
+def test_a_reaped_childs_io_is_not_its_parents(sandbox, storage):
+    parent = sandbox.spawn()
+    monitor = sandbox.monitor("-f", "io.write:delta,io.children.write:delta")
+    child = parent.fork()
+    child.do("write", storage, 256, 0)
+    written = int(labelled(child.proc / "io")["write_bytes"][0])
+    child.kill()
+    with monitor.paused():
+        parent.do("write", storage, 8, 0)
+        own = int(labelled(parent.proc / "io")["write_bytes"][0])
+        parent.do("reap", child.pid)
+    reports = monitor.catch_up()
+    assert sum(series(reports, parent, "io.write:delta")) == own >= 8 * BLOCK
+    assert sum(series(reports, parent, "io.children.write:delta")) == written >= 256 * BLOCK
 
 
 def test_slow_writes_are_not_rounded_away(sandbox, storage):

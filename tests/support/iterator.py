@@ -4,7 +4,8 @@ from program import by_key
 from sandbox import wait_until
 
 FIELDS = ("ppid comm state prio nice threads start kthread cpu time.user time.kernel time.children "
-          "vmsize faults.minor faults.major cpu.time uid user cmdline rss io.read io.write").split()
+          "vmsize faults.minor faults.major cpu.time uid user cmdline rss io.read io.write "
+          "io.children.read io.children.write").split()
 THREAD_FIELDS = ("pid comm state cpu start kthread nice sched.prio sched.policy time.user "
                  "time.kernel cpu.time time.wait uid user conswitches conswitches.voluntary rss "
                  "cmdline").split()
@@ -58,6 +59,6 @@ def compare(reports):
         assert ours[kind]["threads"] == alive
         assert ours[kind]["cpu.time"] >= workers * 4 * TICK
         assert ours[kind]["io.write"] >= workers * WRITTEN
-    assert ours["reaper"]["time.children"] >= 2 * TICK and ours["reaper"]["io.read"] >= 4096
+    assert ours["reaper"]["time.children"] >= 2 * TICK and ours["reaper"]["io.children.read"] >= 4096
     assert ours["headless"]["rss"] is None and ours["stopped"]["state"] == "T"
     return iterated, files

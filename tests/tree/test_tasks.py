@@ -93,3 +93,32 @@ def test_a_thread_whose_schedstat_moves_once_a_second_has_a_steady_share(tmp_pat
     samples = [process(7, utime=50 * n) | uptime(FIRST_UPTIME + n / 2)
                | {"proc/7/schedstat": f"{(1 + n // 2 * 1000) * 10**6} 5 1\n"} for n in range(5)]
     assert history(tmp_path, "thread", 7, "cpu.pct", *samples) == pytest.approx([100] * 4, abs=1)
+
+
+def writer(faults, ended, *threads):
+    """`ended` is what its ended threads and reaped children wrote, and `threads` what each did."""
+    files = process(7, written=ended + sum(threads), cminflt=faults, threads=len(threads))
+    for tid, written in enumerate(threads, 7):
+        files |= thread(7, tid)
+        files[f"proc/7/task/{tid}/io"] = process(7, written=written)["proc/7/io"]
+    return files
+
+
+@pytest.mark.parametrize("samples, gains, totals", [
+    ([(0, 0, 10), (50, 900, 15), (50, 900, 17)], [(5, 900), (2, 0)], (17, 900)),
+    ([(50, 900, 10, 1), (50, 900, 15, 2)], [(6, 0)], (17, 900)),
+    ([(50, 900, 10, 20), (50, 925, 10), (50, 925, 13)], [(5, 0), (3, 0)], (38, 900)),
+    ([(0, 0, 10, 20), (0, 20, 10), (50, 920, 10), (90, 1020, 14)],
+     [(0, 0), (None, None), (4, 100)], (34, 1000)),
+], ids=["a child", "children from before", "a thread ends", "a thread ended, and then children"])
+def test_io_is_divided_between_a_process_and_its_children(tmp_path, samples, gains, totals):
+    names = "io.write", "io.children.write"
+    rows = [found[7] for found in tables(tmp_path, "task", ",".join(
+        f"{name},{name}:delta" for name in names), *(writer(*each) for each in samples))]
+    assert [tuple(row[f"{name}:delta"] for name in names) for row in rows] == gains
+    assert tuple(rows[-1][name] for name in names) == totals
+
+
+def test_a_tree_without_its_threads_io_has_the_processs(tmp_path):
+    files = process(7, written=500, cminflt=9, threads=2) | thread(7, 7) | thread(7, 8)
+    assert history(tmp_path, "task", 7, "io.write", files, files) == [500]

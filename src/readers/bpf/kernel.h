@@ -56,7 +56,7 @@ struct signal_struct {
 	atomic_t live;
 	int nr_threads;
 	__u64 utime, stime, cutime, cstime;
-	unsigned long min_flt, maj_flt;
+	unsigned long min_flt, maj_flt, cmin_flt;
 	unsigned long long sum_sched_runtime;
 	struct task_io_accounting ioac;
 } KERNEL_TYPE;

@@ -59,7 +59,9 @@ struct task_record {
 	struct task_entry entry;
 	struct task_sums sums;
 	__u64 told_user, told_kernel; /* what /proc last said */
-	__u64 children_user, children_kernel;
+	__u64 children_user, children_kernel, children_faults;
+	__u64 ended_read_bytes,
+		ended_write_bytes; /* those in `sums` of ended threads and children */
 	__u64 start, vm_pages, rss_pages;
 	__u32 ppid, uid, flags, state, threads, cpu;
 	__s32 prio, static_prio;

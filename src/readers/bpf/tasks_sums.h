@@ -88,8 +88,8 @@ static __always_inline bool add_up(const struct task_struct *task, struct task_r
 				       signal->min_flt, signal->maj_flt } };
 
 	if (counts_io()) {
-		walk.sums.read_bytes = signal->ioac.read_bytes;
-		walk.sums.write_bytes = signal->ioac.write_bytes;
+		walk.sums.read_bytes = record->ended_read_bytes = signal->ioac.read_bytes;
+		walk.sums.write_bytes = record->ended_write_bytes = signal->ioac.write_bytes;
 	}
 	begin_walk(&walk, task);
 	bpf_loop(THREAD_LIMIT, add_everything, &walk, 0);
@@ -98,6 +98,7 @@ static __always_inline bool add_up(const struct task_struct *task, struct task_r
 	record->threads = signal->nr_threads;
 	record->children_user = signal->cutime;
 	record->children_kernel = signal->cstime;
+	record->children_faults = signal->cmin_flt;
 	if (bpf_core_field_exists(struct prev_cputime___tasks, utime)) {
 		record->told_user = more->prev_cputime.utime;
 		record->told_kernel = more->prev_cputime.stime;

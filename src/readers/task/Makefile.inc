@@ -6,6 +6,7 @@ libcore_a_SOURCES += \
 	src/readers/task/files.c \
 	src/readers/task/find.c \
 	src/readers/task/holders.c src/readers/task/holders.h \
+	src/readers/task/io.c \
 	src/readers/task/iterator.c src/readers/task/iterator.h \
 	src/readers/task/locked.c src/readers/task/locked.h \
 	src/readers/task/machine.c \

@@ -10,6 +10,7 @@ static bool copy_task(struct capture *capture, struct users *users, const char *
 	if (!capture_file(capture, PATH_OF("%s/stat", directory)))
 		return false;
 	capture_file(capture, PATH_OF("%s/schedstat", directory));
+	capture_file(capture, PATH_OF("%s/io", directory));
 	if (capture_file(capture, PATH_OF("%s/status", directory)) &&
 	    scan_labelled(capture->text.data, "\nUid:", uids, 2) == 2)
 		users_name(users, capture->from, (uint32_t)uids[1]);
@@ -24,7 +25,6 @@ static void copy_process(struct capture *capture, struct users *users, pid_t pid
 	if (!copy_task(capture, users, PATH_OF("proc/%d", pid)))
 		return;
 	capture_file(capture, PATH_OF("proc/%d/statm", pid));
-	capture_file(capture, PATH_OF("proc/%d/io", pid));
 	capture_file(capture, PATH_OF("proc/%d/smaps_rollup", pid));
 	if (capture->with_cmdline)
 		capture_file(capture, PATH_OF("proc/%d/cmdline", pid));

@@ -124,10 +124,12 @@ static const struct field_spec pss_fields[] = {
 };
 
 static const struct field_spec io_fields[] = {
-	COUNTER("io.read", "READ", UNIT_BYTES,
-		N_("Bytes read from storage, by reaped children too")),
-	COUNTER("io.write", "WRITE", UNIT_BYTES,
-		N_("Bytes sent to storage, by reaped children too")),
+	COUNTER("io.read", "READ", UNIT_BYTES, N_("Bytes read from storage")),
+	COUNTER("io.write", "WRITE", UNIT_BYTES, N_("Bytes sent to storage")),
+	COUNTER("io.children.read", "CREAD", UNIT_BYTES,
+		N_("Bytes read by the children it has reaped")),
+	COUNTER("io.children.write", "CWRITE", UNIT_BYTES,
+		N_("Bytes sent to storage by the children it has reaped")),
 };
 
 static const struct field_spec handle_fields[] = {
@@ -250,6 +252,8 @@ static void put_process_stat(struct tasks *tasks, uint32_t slot, struct taskstat
 
 	process->state = stat->state[0];
 	process->threads = (uint32_t)stat->column[STAT_THREADS];
+	process->has_reaped |= process->children_faults != (uint32_t)stat->column[STAT_CMINFLT];
+	process->children_faults = (uint32_t)stat->column[STAT_CMINFLT];
 	uint64_t values[STAT_END] = {
 		[PPID] = stat->column[STAT_PPID],
 		[THREADS] = stat->column[STAT_THREADS],
@@ -362,26 +366,23 @@ void task_read_group(struct tasks *tasks, uint32_t slot, enum task_group which)
 	bool is_kernel = group_number(&tasks->task[TASK_STAT], slot, KTHREAD) == 1;
 	uint64_t values[STATUS_STORED];
 
-	if (which == TASK_OWNER) {
+	if (which == TASK_OWNER)
 		owner_read(tasks, process, 0, process->record, slot);
-	} else if (which == TASK_IO) {
-		int problem = task_read_pair(tasks, process, 0, process->record, FILE_IO, values);
-
-		task_put(group, slot, problem, task_time(tasks, process->record), values);
-	} else if (is_headless(process)) {
+	else if (which == TASK_IO)
+		task_read_io(tasks, slot);
+	else if (is_headless(process))
 		group_fail(group, slot, EOPNOTSUPP);
-	} else if (which == TASK_MEMORY) {
+	else if (which == TASK_MEMORY)
 		task_put(group, slot, read_memory(tasks, slot, values), 0, values);
-	} else if (which == TASK_STATUS) {
+	else if (which == TASK_STATUS)
 		task_put(group, slot, read_status(tasks, process, values), 0, values);
-	} else if (which == TASK_HANDLES) {
+	else if (which == TASK_HANDLES)
 		task_put(group, slot, task_count_handles(root, process->pid, values), 0, values);
-	} else if (which == TASK_CMDLINE && is_kernel && root->real_proc) {
+	else if (which == TASK_CMDLINE && is_kernel && root->real_proc)
 		locked_put_text(group, slot, "");
-	} else {
+	else
 		locked_start(&tasks->locked, tasks->sample,
 			     which == TASK_CMDLINE ? &cmdline_file : &pss_file, group, slot);
-	}
 }
 
 /* Where a state is unknown, or processes are hidden, a count of 0 would be a false assurance. */

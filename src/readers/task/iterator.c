@@ -78,6 +78,7 @@ bool task_record_stat(const struct task_record *record, uint64_t page_kib, struc
 	column[STAT_PPID] = record->ppid;
 	column[STAT_FLAGS] = record->flags;
 	column[STAT_MINFLT] = (int64_t)record->sums.minor_faults;
+	column[STAT_CMINFLT] = (int64_t)record->children_faults;
 	column[STAT_MAJFLT] = (int64_t)record->sums.major_faults;
 	column[STAT_CUTIME] = (int64_t)record->children_user / NS_PER_TICK;
 	column[STAT_CSTIME] = (int64_t)record->children_kernel / NS_PER_TICK;

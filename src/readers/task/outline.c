@@ -68,6 +68,8 @@ const struct outline task_outline[] = {
 	SECTION(N_("Storage")),
 	ITEM(N_("Reads"), "io.read"),
 	ITEM(N_("Writes"), "io.write"),
+	ITEM(N_("Read by ended children"), "io.children.read", .if_any = true),
+	ITEM(N_("Written by ended children"), "io.children.write", .if_any = true),
 	ITEM(N_("I/O priority"), "ioprio", .words = WORDS("none", N_("follows nice"))),
 	{ 0 },
 };

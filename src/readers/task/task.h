@@ -10,6 +10,7 @@
  *	files.c		reads their files, and keeps open those that every sample reads
  *	locked.c	reads those that wait for a process's memory lock, as in mapped.c
  *	fields.c	the `task` table, and how each group is stored
+ *	io.c		its storage I/O, apart from its children's
  *	machine.c	what this machine is too small for, and so cannot be true
  *	details.c	what a process's page adds, with rlimits.c
  *	holders.c	what more is read of whom while memory is short
@@ -107,6 +108,8 @@ struct process {
 	int64_t probed_at, probed_before;
 	const struct task_record *record; /* what the iterator said in this sample, or NULL */
 	struct thread_list *thread_list;  /* while its threads are wanted */
+	uint64_t io_of_ended_threads[2];  /* as far as it is known: read, and written */
+	uint32_t children_faults; /* every child has some, so they show when one is reaped */
 	uint32_t threads;
 	uint32_t found_in;   /* the last frame in which a list or the iterator had it */
 	uint32_t planned_in; /* in which `due` was worked out */
@@ -119,6 +122,7 @@ struct process {
 	char state;
 	bool fds_used;       /* since it was last planned */
 	bool stalled;        /* a file has given no answer since then */
+	bool has_reaped;     /* a child, since its I/O was read */
 	bool family_changed; /* a child has come or gone since its PSS was read */
 };
 
@@ -254,6 +258,9 @@ void task_put_basics(struct tasks *tasks, uint32_t slot, struct taskstat *stat, 
 /* Reads and stores one of the others, up to TASK_HANDLES. */
 void task_read_group(struct tasks *tasks, uint32_t slot, enum task_group which);
 void task_put_census(const struct tasks *tasks);
+
+/* io.c */
+void task_read_io(struct tasks *tasks, uint32_t slot);
 
 /* machine.c */
 void machine_measure(struct tasks *tasks);

@@ -7,6 +7,7 @@ libcore_a_SOURCES += \
 	src/model/freshness.c src/model/freshness.h \
 	src/model/histogram.c src/model/histogram.h \
 	src/model/mask.h \
+	src/model/numbers.c src/model/numbers.h \
 	src/model/outline.h \
 	src/model/probes.c src/model/probes.h \
 	src/model/reader.c src/model/reader.h \

@@ -17,15 +17,14 @@ static void hold(struct blob *blob)
 static void copy_columns(struct table *to, const struct table *from)
 {
 	for (size_t i = 0; i < from->def->fields.count; i++) {
-		union cell *cells =
-			copy_array(from->columns[i].cells, from->slot_count, sizeof(*cells));
+		const struct column *column = &from->columns[i];
 
-		to->columns[i].cells = cells;
-		if (!cells || !field_is_blob(&from->def->fields.at[i]))
-			continue;
-		for (uint32_t slot = 0; slot < from->slot_count; slot++)
+		to->columns[i].numbers = numbers_copy(&column->numbers, from->slot_count);
+		to->columns[i].blobs = copy_array((const void *)column->blobs, from->slot_count,
+						  sizeof(struct blob *));
+		for (uint32_t slot = 0; column->blobs && slot < from->slot_count; slot++)
 			if (from->rows[slot].id)
-				hold(cells[slot].blob);
+				hold(column->blobs[slot]);
 	}
 }
 

@@ -30,11 +30,11 @@ void table_init(struct table *table, const struct table_def *def, struct store *
 static void release_blobs(struct table *table, uint32_t slot)
 {
 	for (size_t i = 0; i < table->def->fields.count; i++) {
-		if (!table->columns[i].cells || !field_is_blob(field_at(table, i)))
+		if (!table->columns[i].blobs)
 			continue;
 		if (field_has_numbers(field_at(table, i)))
-			table->elements -= blob_length(table->columns[i].cells[slot].blob);
-		blob_release(table->columns[i].cells[slot].blob);
+			table->elements -= blob_length(table->columns[i].blobs[slot]);
+		blob_release(table->columns[i].blobs[slot]);
 	}
 }
 
@@ -44,7 +44,8 @@ void table_free(struct table *table)
 	table_for_each(slot, table)
 		release_blobs(table, slot);
 	for (size_t i = 0; i < table->def->fields.count; i++) {
-		free(table->columns[i].cells);
+		free(table->columns[i].numbers.cells);
+		free((void *)table->columns[i].blobs);
 		free(table->columns[i].fell_from);
 		free(table->columns[i].as_read);
 	}
@@ -82,7 +83,7 @@ void table_settle(struct table *table)
 		if (!table->rows[slot].id)
 			ARRAY_PUSH(table->free_slots, slot);
 	}
-	if (table->journal.cap > JOURNAL_KEPT && table->journal.count < table->journal.cap / 8) {
+	if (table->journal.cap > JOURNAL_KEPT && table->journal.count < table->journal.cap / 4) {
 		free(table->journal.at);
 		memset(&table->journal, 0, sizeof(table->journal));
 	}
@@ -113,14 +114,15 @@ static void grow(struct table *table)
 	for (size_t i = 0; i < table->def->fields.count; i++) {
 		struct column *column = &table->columns[i];
 
-		column->cells = resize_if_used(column->cells, cap, sizeof(union cell));
+		numbers_resize(&column->numbers, cap);
+		column->blobs = resize_if_used((void *)column->blobs, cap, sizeof(struct blob *));
 		column->fell_from = resize_if_used(column->fell_from, cap, sizeof(uint64_t));
 		column->as_read = resize_if_used(column->as_read, cap, sizeof(uint64_t));
 	}
 	for (size_t i = 0; i < table->def->groups.count; i++) {
 		struct group_column *group = &table->groups[i];
 
-		group->status = mem_resize(group->status, cap, sizeof(*group->status));
+		group->status = resize_if_used(group->status, cap, sizeof(*group->status));
 		group->elapsed = resize_if_used(group->elapsed, cap, sizeof(int64_t));
 		group->read_at = resize_if_used(group->read_at, cap, sizeof(int64_t));
 		group->readings =
@@ -146,8 +148,10 @@ uint32_t table_insert(struct table *table, uint64_t id, enum birth birth)
 	for (size_t i = 0; i < table->def->fields.count; i++) {
 		struct column *column = &table->columns[i];
 
-		if (column->cells)
-			column->cells[slot] = empty_cell(field_at(table, i));
+		if (column->numbers.cells)
+			numbers_clear(&column->numbers, slot);
+		if (column->blobs)
+			column->blobs[slot] = NULL;
 		if (column->fell_from)
 			column->fell_from[slot] = 0;
 		if (column->as_read)
@@ -156,7 +160,8 @@ uint32_t table_insert(struct table *table, uint64_t id, enum birth birth)
 	for (size_t i = 0; i < table->def->groups.count; i++) {
 		struct group_column *group = &table->groups[i];
 
-		group->status[slot] = STATUS_UNASKED;
+		if (group->status)
+			group->status[slot] = STATUS_UNASKED;
 		if (group->elapsed)
 			group->elapsed[slot] = 0;
 		if (group->read_at)
@@ -214,23 +219,12 @@ static bool note_change(struct table *table, uint32_t slot, uint32_t index, bool
 	return true;
 }
 
-static void set_cell(struct table *table, uint32_t slot, uint32_t index, union cell value,
-		     bool continues)
+/* After a cell has changed. */
+static void finish_change(struct table *table, uint32_t slot, uint32_t index, bool continues)
 {
 	const struct field *field = field_at(table, index);
 	struct column *column = &table->columns[index];
-	bool is_blob = field_is_blob(field);
 
-	if (!column->cells) {
-		column->cells = mem_resize(NULL, table->slot_cap, sizeof(union cell));
-		for (uint32_t i = 0; i < table->slot_count; i++)
-			column->cells[i] = empty_cell(field);
-	}
-	if (field_has_numbers(field))
-		table->elements += blob_length(value.blob) - blob_length(column->cells[slot].blob);
-	if (!note_change(table, slot, index, false, column->cells[slot]) && is_blob)
-		blob_release(column->cells[slot].blob);
-	column->cells[slot] = value;
 	if (column->relied_on)
 		table->store->shared_stamp = table->store->frame;
 	column->relied_on = false;
@@ -238,7 +232,7 @@ static void set_cell(struct table *table, uint32_t slot, uint32_t index, union c
 	struct change *change = continues ? NULL : find_change(table, slot, index, false);
 
 	if (change) {
-		if (is_blob)
+		if (field_is_blob(field))
 			blob_release(change->old.blob);
 		change->old = empty_cell(field);
 	}
@@ -247,8 +241,34 @@ static void set_cell(struct table *table, uint32_t slot, uint32_t index, union c
 void table_set_number(struct table *table, uint32_t slot, uint32_t field, uint64_t number,
 		      bool continues)
 {
-	if (number != table_number(table, slot, field) || (!continues && number != MISSING))
-		set_cell(table, slot, field, (union cell){ number }, continues);
+	uint64_t old = table_number(table, slot, field);
+
+	if (number == old && (continues || number == MISSING))
+		return;
+	note_change(table, slot, field, false, (union cell){ old });
+	numbers_set(&table->columns[field].numbers, slot, number, table->slot_count,
+		    table->slot_cap);
+	finish_change(table, slot, field, continues);
+}
+
+/* The table takes over one hold on the blob. */
+static void put_blob(struct table *table, uint32_t slot, uint32_t field, struct blob *blob,
+		     bool continues)
+{
+	struct column *column = &table->columns[field];
+
+	if (!column->blobs) {
+		column->blobs = mem_resize(NULL, table->slot_cap, sizeof(struct blob *));
+		memset((void *)column->blobs, 0, table->slot_count * sizeof(struct blob *));
+	}
+	struct blob *old = column->blobs[slot];
+
+	if (field_has_numbers(field_at(table, field)))
+		table->elements += blob_length(blob) - blob_length(old);
+	if (!note_change(table, slot, field, false, (union cell){ .blob = old }))
+		blob_release(old);
+	column->blobs[slot] = blob;
+	finish_change(table, slot, field, continues);
 }
 
 void table_set_blob(struct table *table, uint32_t slot, uint32_t field, const void *bytes,
@@ -264,13 +284,13 @@ void table_set_blob(struct table *table, uint32_t slot, uint32_t field, const vo
 		blob = blob_share(&table->texts, bytes, size);
 	else if (bytes)
 		blob = blob_new(bytes, size);
-	set_cell(table, slot, field, (union cell){ .blob = blob }, continues);
+	put_blob(table, slot, field, blob, continues);
 }
 
 void table_share_text(struct table *table, uint32_t slot, uint32_t field, struct blob *text)
 {
 	text->holders++;
-	set_cell(table, slot, field, (union cell){ .blob = text }, true);
+	put_blob(table, slot, field, text, true);
 }
 
 void table_set_status(struct table *table, uint32_t slot, uint32_t group, enum status status)
@@ -280,6 +300,8 @@ void table_set_status(struct table *table, uint32_t slot, uint32_t group, enum s
 	if (status == table_status(table, slot, group))
 		return;
 	note_change(table, slot, group, true, (union cell){ MISSING });
+	if (!table->groups[group].status)
+		table->groups[group].status = mem_zero(table->slot_cap, sizeof(uint8_t));
 	table->groups[group].status[slot] = (uint8_t)status;
 	if (status == STATUS_OK)
 		return;

@@ -10,6 +10,7 @@
 #define DRILLTOP_MODEL_TABLE_H
 
 #include "model/blob.h"
+#include "model/numbers.h"
 #include "model/schema.h"
 
 /* Of one group in one row. The values are part of the frame encoding. */
@@ -48,7 +49,8 @@ struct row {
 };
 
 struct column {
-	union cell *cells;
+	struct numbers numbers;
+	struct blob **blobs; /* in their place, if the field has blobs */
 	uint64_t *fell_from; /* writer only: where a counter stood before it dropped */
 	uint64_t *as_read;   /* writer only: a counter with its false gains; 0 if it has had none */
 	bool relied_on;      /* another table's formula has read it since it last changed */
@@ -63,7 +65,7 @@ struct gauge_reading {
 };
 
 struct group_column {
-	uint8_t *status;
+	uint8_t *status;  /* NULL until it is asked of a row */
 	int64_t *elapsed; /* what this frame's deltas span; only valid where one is not zero */
 	int64_t *read_at; /* writer only */
 	struct gauge_reading *readings; /* NULL unless they are timed */
@@ -134,24 +136,30 @@ static inline uint32_t table_find(const struct table *table, uint64_t id)
 	return map_get(&table->slot_of, id);
 }
 
+/* Whether any row has ever had a value in the field. */
+static inline bool table_has_had(const struct table *table, uint32_t field)
+{
+	return table->columns[field].numbers.cells || table->columns[field].blobs;
+}
+
 static inline uint64_t table_number(const struct table *table, uint32_t slot, uint32_t field)
 {
-	const union cell *cells = table->columns[field].cells;
-
-	return cells ? cells[slot].number : MISSING;
+	return numbers_get(&table->columns[field].numbers, slot);
 }
 
 static inline const struct blob *table_blob(const struct table *table, uint32_t slot,
 					    uint32_t field)
 {
-	const union cell *cells = table->columns[field].cells;
+	struct blob *const *blobs = table->columns[field].blobs;
 
-	return cells ? cells[slot].blob : NULL;
+	return blobs ? blobs[slot] : NULL;
 }
 
 static inline enum status table_status(const struct table *table, uint32_t slot, uint32_t group)
 {
-	return (enum status)table->groups[group].status[slot];
+	const uint8_t *status = table->groups[group].status;
+
+	return status ? (enum status)status[slot] : STATUS_UNASKED;
 }
 
 /* A stored number, or one element if the field is a vector. */

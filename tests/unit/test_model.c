@@ -445,9 +445,50 @@ static void demand_grows_only_by_what_is_new(void **state)
 	demand_free(&after);
 }
 
+/* A number at or next to the edge of some width, of at most so many bits, or MISSING. */
+static uint64_t edge_number(unsigned bits)
+{
+	uint64_t number = (UINT64_C(1) << random_below(bits)) - 1 + random_below(3);
+
+	return random_chance(10) ? MISSING : random_chance(50) ? -number : number;
+}
+
+static void narrow_cells_hold_what_a_plain_array_does(void **state)
+{
+	enum { ROOM = 40 };
+
+	(void)state;
+	for (unsigned bits = 1; bits <= 64; bits++) {
+		struct numbers numbers = { 0 };
+		uint64_t plain[ROOM];
+
+		random_seed(bits);
+		for (size_t used = 1; used <= ROOM; used++) {
+			numbers_resize(&numbers, used);
+			numbers_clear(&numbers, used - 1);
+			plain[used - 1] = MISSING;
+			for (int change = 0; change < 20; change++) {
+				size_t index = random_below(used);
+
+				plain[index] = edge_number(1 + (bits - 1) * (unsigned)used / ROOM);
+				numbers_set(&numbers, index, plain[index], used, used);
+				struct numbers copy = numbers_copy(&numbers, used);
+
+				for (size_t i = 0; i < used; i++)
+					assert_int_equal(numbers_get(&copy, i), plain[i]);
+				free(copy.cells);
+			}
+		}
+		/* It is no wider than it has to be. */
+		assert_true(numbers.width == 1 || numbers.width * 4 <= bits);
+		free(numbers.cells);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(narrow_cells_hold_what_a_plain_array_does),
 		cmocka_unit_test(formulas_give_the_right_figures),
 		cmocka_unit_test(bad_formulas_are_refused),
 		cmocka_unit_test(bad_fields_are_refused),

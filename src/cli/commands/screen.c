@@ -133,6 +133,11 @@ int screen_run(struct invocation *invocation)
 
 	if (status)
 		return status;
+	/* A live source has a schema of its own, and the screen uses no other. */
+	if (source.live) {
+		schema_free(invocation->schema);
+		invocation->live.known = invocation->schema = NULL;
+	}
 	struct saver saver = { invocation, source.schema };
 	struct tui_options tui = {
 		.settings = &invocation->settings,

@@ -1,7 +1,7 @@
 #include "history/codec/codec.h"
 
 /* A text of this size is written once in a frame, however many rows have it. */
-enum { LONG_TEXT = 64 };
+enum { LONG_TEXT = 16 };
 
 struct row_ref {
 	uint64_t id;
@@ -120,7 +120,7 @@ static void put_whole_row(struct encoder *encoder, const struct table *table, ui
 		if (table_status(table, slot, group) != STATUS_UNASKED)
 			put_group(encoder->out, table, slot, group, timed);
 	for (uint32_t field = 0; field < def->fields.count; field++)
-		if (table->columns[field].cells)
+		if (table_has_had(table, field))
 			put_field(encoder, table, slot, &def->fields.at[field], NULL);
 }
 

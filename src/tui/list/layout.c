@@ -48,7 +48,7 @@ static bool is_sort_column(const struct pane *pane, const struct column_choice *
 static bool is_blank(const struct pane *pane, const struct column_choice *choice)
 {
 	return choice->spare && is_text(choice) && !is_sort_column(pane, choice) &&
-	       !pane->table->columns[choice->selector.field->index].cells;
+	       !table_has_had(pane->table, choice->selector.field->index);
 }
 
 /* A thread's does not, nor do those that were never read. */
@@ -57,7 +57,7 @@ static bool commands_say_more(const struct table *table)
 	const struct field *command = table->def->command;
 
 	return command && !table_is(table->def, TABLE_THREADS) &&
-	       table->columns[command->index].cells;
+	       table_has_had(table, command->index);
 }
 
 bool layout_shows_commands(const struct settings *settings, const struct pane *pane)

@@ -18,6 +18,8 @@ enum {
 
 /* Those that the first screen waits for. */
 enum { OPENING_SAMPLES = 2 };
+/* So many lists of mappings are read before any is taken in, which bounds their memory. */
+enum { MAPPINGS_BATCH = 512 };
 
 /* Small, since there is one for every process. */
 struct process {
@@ -320,22 +322,35 @@ static void search_descriptors(void *context)
 	}
 }
 
-static void search_within_budget(struct fd_walk *walk)
+/* Goes on in line from the place `first` after the cursor. Returns where the batch has ended. */
+static uint32_t read_mappings(struct fd_walk *walk, uint32_t first)
 {
 	struct process *all = walk->processes.at;
-	size_t count = walk->processes.count;
+	uint32_t count = (uint32_t)walk->processes.count, start = (walk->cursor + first) % count;
+	uint32_t end = first, started = 0;
 
+	for (uint32_t slot = start; end < count && started < MAPPINGS_BATCH; end++) {
+		if (all[slot].maps_due &&
+		    (all[slot].is_new || can_spend(walk, walk->allowance / 2))) {
+			start_mappings(walk, &all[slot]);
+			started++;
+		}
+		slot = slot_after(walk, slot);
+	}
+	slow_wait(sample_slow_pool(walk->sample));
+	for (uint32_t i = first, slot = start; i < end; i++, slot = slot_after(walk, slot))
+		if (all[slot].maps_due && all[slot].mappings)
+			take_mappings(walk, slot);
+	return end;
+}
+
+static void search_within_budget(struct fd_walk *walk)
+{
 	walk->allowance = earn_allowance(walk);
 	walk->spent = 0;
 	/* Mappings come first, so that the descriptor of whatever is found mapped is seen too. */
-	for (uint32_t i = 0, slot = walk->cursor; i < count; i++, slot = slot_after(walk, slot))
-		if (all[slot].maps_due &&
-		    (all[slot].is_new || can_spend(walk, walk->allowance / 2)))
-			start_mappings(walk, &all[slot]);
-	slow_wait(sample_slow_pool(walk->sample));
-	for (uint32_t slot = 0; slot < count; slot++)
-		if (all[slot].maps_due && all[slot].mappings)
-			take_mappings(walk, slot);
+	for (uint32_t place = 0; place < walk->processes.count;)
+		place = read_mappings(walk, place);
 	slow_pass(sample_slow_pool(walk->sample), search_descriptors, walk);
 	if (!walk->unlimited)
 		walk->savings -= (double)walk->spent;

@@ -336,9 +336,10 @@ void facts_gather(struct facts *facts, struct page_plan *plan, const struct page
 
 		for (size_t k = 0; k < section->items.count; k++) {
 			struct page_item *item = &section->items.at[k];
+			bool is_sought = sought && item == sought;
 
-			if (row->by_name || item->label || item == sought)
-				add_item(facts, row, section, item, item == sought);
+			if (row->by_name || item->label || is_sought)
+				add_item(facts, row, section, item, is_sought);
 		}
 	}
 }

@@ -47,7 +47,7 @@ man/drilltop-fields.7: fieldref$(EXEEXT)
 EXTRA_PROGRAMS = bench/crowd bench/services bench/stretch
 bench_crowd_LDADD =
 bench_services_LDADD =
-BENCH = monitors cgroups nic uring history sizes remote trace get scrape
+BENCH = monitors cgroups nic mounts uring history sizes remote trace get scrape
 .PHONY: bench
 bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT) bench/services$(EXEEXT) bench/stretch$(EXEEXT)
 	@failed=; for name in $(BENCH); do \

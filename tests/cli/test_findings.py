@@ -10,6 +10,7 @@ import subprocess
 import pytest
 
 from cgtrees import V1, V2, id_of
+from fs_trees import filesystem
 from incidents import (listed, throttling, totals, usual_thresholds_fixture, why,  # noqa: F401
                        working)
 from kernel_log import quiet
@@ -193,7 +194,7 @@ def test_why_names_figures_that_were_missing_for_a_while(tmp_path):
 def test_why_names_the_figure_that_a_machine_lacks(tmp_path):
     def sample(n):
         return (machine(n) | V1.host() | V1.cgroup("/web", only=["cpu,cpuacct"])
-                | ethtool({}, "e1000") | quiet())
+                | ethtool({}, "e1000") | quiet() | filesystem())
 
     answer = why(*series(tmp_path, sample(1), sample(2)))
     assert {each["kind"]: each["reason"] for each in answer["unseen"]} == {

@@ -22,6 +22,7 @@ static const struct fuzzer targets[] = {
 	{ "cgroup", fuzz_tree, "procfs,cgroup", "cgroup system task", NULL },
 	{ "engines", fuzz_tree, "procfs,cgroup", "container", NULL },
 	{ "drivers", fuzz_tree, "procfs,nic", "queue nicstat net", NULL },
+	{ "mounts", fuzz_tree, "procfs,cgroup,fs", "fs", NULL },
 	{ "fdinfo", fuzz_tree, "procfs,uring", "ring uring", NULL },
 	{ "blocks", fuzz_tree, "procfs,uring", "worker uring", NULL },
 	{ "lookups", fuzz_tree, "procfs,uring", "uring", fuzz_lookups },

@@ -18,6 +18,7 @@ import streams
 from cgtrees import HYBRID_SPLIT, V1, V2, blkio, bundle, busy, id_of, network, podman_list
 from counter_trees import holder as block_holder, sound
 from endpoints import relay
+from fs_trees import Mount, answers, mountinfo, open_file, space
 from memory_trees import arcstats, vmstat, zram
 from nic_drivers import DRIVERS, ethtool
 from nic_trees import classes, counted, in_use, qstats, root_qdisc
@@ -103,6 +104,14 @@ def drivers(n):
             | interrupts([0, 1], {24: (n, 0, "PCI-MSI 1-edge      eth0-TxRx-0")}))
 
 
+def mounts(n):
+    return (mountinfo(Mount("/"), Mount("/a b", "0:9", "nfs4"), Mount("/a b/c", "0:7", parent=1),
+                      Mount("/o", "0:8", "overlay"), Mount("/d", top="/e", options="ro"))
+            | answers({"8:1": space(used=n << 30, disk="sda1"), "0:8": space(used=n << 30),
+                       "0:9": "- hung 3000000000 1 9", "0:7": "- failed 107 5"})
+            | process(9) | open_file(9, 3, "/log", n << 30, deleted=True))
+
+
 def fdinfo(n):
     return ring_holder(moved(n)) | captured_threads("6.12-sqpoll", n)
 
@@ -156,6 +165,7 @@ TREES = {
     + same("proc/50/maps", ["7f00-7f10 rw-s 10000000 00:0f 4321    anon_inode:[io_uring]\n"
                             "7f10-7f20 r-xp 00000000 fe:00 12    /usr/bin/fio\n"]),
     lookups: [],
+    mounts: [],
     blocks: same("proc/50/fd_contents/3", map(gzip.decompress, data("counters-*.gz"))),
 }
 

@@ -5,6 +5,7 @@ libcore_a_SOURCES += \
 	src/findings/rules/common/event.c src/findings/rules/common/event.h \
 	src/findings/rules/common/growers.c src/findings/rules/common/growers.h \
 	src/findings/rules/common/memory.c src/findings/rules/common/memory.h \
+	src/findings/rules/common/fs.c src/findings/rules/common/fs.h \
 	src/findings/rules/common/names.c src/findings/rules/common/names.h \
 	src/findings/rules/common/programs.c src/findings/rules/common/programs.h \
 	src/findings/rules/common/queue.h \
@@ -22,6 +23,10 @@ libcore_a_SOURCES += \
 	src/findings/rules/fork_storm.c \
 	src/findings/rules/fs_error.c \
 	src/findings/rules/kernel_error.c \
+	src/findings/rules/fs_filling.c \
+	src/findings/rules/fs_full.c \
+	src/findings/rules/fs_hung.c \
+	src/findings/rules/fs_inodes.c \
 	src/findings/rules/list.c src/findings/rules/list.h \
 	src/findings/rules/memory_leak.c \
 	src/findings/rules/memory_low.c \

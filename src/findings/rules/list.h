@@ -12,6 +12,10 @@
 	RULE(memory_leak) \
 	RULE(memory_low) \
 	RULE(memory_thrashing) \
+	RULE(fs_hung) \
+	RULE(fs_full) \
+	RULE(fs_inodes) \
+	RULE(fs_filling) \
 	RULE(cpu_saturated) \
 	RULE(cpu_throttled) \
 	RULE(disk_saturated) \

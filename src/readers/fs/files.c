@@ -2,6 +2,8 @@
  * The open files on each filesystem: who writes most, and who holds those that were deleted. It is
  * a client of the walk over descriptors only while space is short, or while someone looks.
  */
+#include <string.h>
+
 #include "model/freshness.h"
 #include "readers/fds/walk.h"
 #include "readers/fs/fs.h"
@@ -357,7 +359,8 @@ static void put_sum(const struct filesystems *state, const struct filesystem *fs
 		fd_dir_target(state->sample->root, writer->file.via, writer->file.fd, &path);
 	}
 	group_put(group, fs->slot, sample_time(state->sample), values);
-	group_put_text(group, fs->slot, WRITER_FILE, path.len ? path.data : NULL);
+	group_put_text(group, fs->slot, WRITER_FILE,
+		       path.len > strlen(TREE_NO_PATH) ? path.data : NULL);
 	buf_free(&path);
 }
 

@@ -130,6 +130,7 @@ void waiters_update(struct filesystems *state);
 
 /* tree.c */
 #define TREE_FOLDER "fs" /* in a process's directory */
+#define TREE_NO_PATH "/" /* what is left of a path that is not given */
 void tree_read_answers(struct filesystems *state);
 /* How many processes its maker could not search for open files; or MISSING. */
 uint64_t tree_unsearched(const struct root *root);

@@ -9,7 +9,7 @@ const struct outline fs_outline[] = {
 	ITEM(N_("Available"), "available"),
 	ITEM(N_("Share used"), "used.pct", .share = true),
 	ITEM(N_("Inodes"), "inodes.used", .limit = "inodes"),
-	BY_NAME("inodes.pct"),
+	BY_NAME("inodes.pct full.pct"),
 	SECTION(N_("Growth")),
 	ITEM(N_("Each second"), "fill.rate"),
 	ITEM(N_("Measured over"), "fill.time"),

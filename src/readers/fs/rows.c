@@ -44,6 +44,9 @@ static const struct field_spec space_fields[] = {
 	[INODES_USED] = GAUGE("inodes.used", "IUSED", UNIT_COUNT, N_("Inodes in use")),
 	DERIVED("used.pct", "USE%", UNIT_PCT, "100 * used / (used + available)",
 		N_("Space in use, as a share of that and the available space; df rounds it up")),
+	DERIVED("full.pct", "FULL%", UNIT_PCT, "100 * used / ((used + available) * (1 - readonly))",
+		N_("The same, but missing if it is read-only, as an image is"),
+		.flags = FIELD_NOT_EXPORTED),
 	DERIVED("inodes.pct", "IUSE%", UNIT_PCT, "100 * inodes.used / inodes",
 		N_("Share of its inodes that are in use")),
 };

@@ -92,14 +92,16 @@ static void take_answer(struct filesystem *fs)
 	if (!fs->out)
 		return;
 	enum slow_result result = slow_take(fs->read);
+	/* That no helper could be had says nothing about the filesystem. */
+	bool refused = result == SLOW_STALLED && !fs->out->began && slow_prepare(fs->read);
 
 	if (result == SLOW_DONE)
 		space_note(fs, fs->out->answer, fs->out->ended);
-	/* No helper could be had. That says nothing about the filesystem. */
-	else if (!fs->out->began)
+	else if (refused)
 		space_note(fs, (struct space){ .problem = EAGAIN }, clock_boot());
-	if (result == SLOW_DONE || !fs->out->began)
-		fs->out = NULL;
+	else
+		return;
+	fs->out = NULL;
 }
 
 static bool is_asked_in_place(const struct filesystem *fs)

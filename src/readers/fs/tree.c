@@ -25,7 +25,7 @@
 /* A capture has one look, so that must be long enough to tell a dead server from a slow one. */
 #define PATIENCE (2500 * NS_PER_MS)
 
-/* Smaller files fill nothing, so their names are not given away. */
+/* Smaller files fill nothing, and would only make the capture large. */
 enum { SMALLEST_FILE = 64 << 10 };
 enum { MOST_NUMBERS = 6 };
 
@@ -189,6 +189,9 @@ static void copy_files(struct capture *capture, const struct measuring *job)
 		if (!is_telling(file) ||
 		    fd_dir_target(capture->from, file->pid, file->fd, &capture->text))
 			continue;
+		/* Like a command line, a path can say too much. */
+		if (!capture->with_cmdline)
+			buf_truncate(&capture->text, strlen(TREE_NO_PATH));
 		capture_write(capture,
 			      PATH_OF("proc/%d/" FD_DIR_CAPTURED "/%d", file->pid, file->fd),
 			      capture->text.data, capture->text.len);

@@ -58,6 +58,7 @@ const struct resource resources[RESOURCE_COUNT] = {
 		.readings = {
 			[ASPECT_USE] = {
 				{ N_("busiest"), "util.pct", "disk", 90 },
+				{ N_("fullest"), "full.pct", "fs", 95 },
 				{ N_("requests"), "ops:rate", "disk", 0 },
 			},
 			[ASPECT_WAITING] = {

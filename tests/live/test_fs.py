@@ -1,0 +1,97 @@
+"""The table fs, against df and real mounts."""
+
+import math
+import os
+
+import pytest
+
+from cgroups import cgroups_fixture  # noqa: F401
+from mounts import Script, directory, ext4, rows, tmpfs
+from program import by_key, reports
+from sandbox import NOBODY, sandbox_fixture, wait_until  # noqa: F401
+from trees import MIB
+
+
+def ours(sandbox, found):
+    return {name: row for name, row in found.items() if str(sandbox.dir) in name}
+
+
+@pytest.mark.parametrize("uid", [0, NOBODY])
+def test_it_agrees_with_df(sandbox, uid):
+    odd = f"{directory(sandbox)}/a b\\c"
+    os.mkdir(odd)
+    paths = [tmpfs(sandbox, "size=8m,nr_inodes=50", odd), ext4(sandbox, "-m", "20")]
+    for path in paths:
+        sandbox.run("sh", "-c", 'head -c 3000000 /dev/zero >"$0/file"; sync -f "$0"', path)
+    found = rows(sandbox, uid=uid)
+    for path in paths:
+        said = sandbox.run("df", "-B1", "--output=source,fstype,size,used,avail,itotal,iused,pcent,"
+                           "ipcent", path).split("\n")[1].replace("%", "").split()
+        row = found[path]
+        assert said == [str(each) for each in (
+            *(row[name] for name in "device type size used available inodes inodes.used".split()),
+            math.ceil(row["used.pct"]), math.ceil(row["inodes.pct"]))]
+    assert [found[path]["disk"] for path in paths] == [None, found[paths[1]]["device"][5:]]
+    assert "/proc" not in found and "/" in found
+
+
+def test_each_filesystem_has_one_row(sandbox):
+    disk, bound, merged, covered = tmpfs(sandbox, "size=24m"), *(directory(sandbox) for _ in "abc")
+    sandbox.run("sh", "-ec", """cd "$0"; mkdir low up work part; mount --bind -o ro part "$1"
+        mount -t overlay -o "lowerdir=$0/low,upperdir=$0/up,workdir=$0/work" overlay "$2"
+        mkdir "$3/below"; mount -t tmpfs below "$3/below" """, disk, bound, merged, covered)
+    tmpfs(sandbox, "size=1m", covered)
+    tmpfs(sandbox, "size=2m", covered)
+    with Script(sandbox, 'exec 3>"$1/gone"; head -c 1048576 /dev/zero >&3; rm "$1/gone"; echo;'
+                "exec sleep 60", merged):
+        found = ours(sandbox, rows(sandbox))
+    assert {name: (row["size"], row["readonly"], row["deleted"])
+            for name, row in found.items()} == {
+        disk: (24 * MIB, 0, MIB), covered: (2 * MIB, 0, 0)}
+
+
+def test_mounts_come_and_go(sandbox):
+    monitor = sandbox.monitor("-T", "fs", "-f", "size,readonly")
+
+    def now():
+        return list(ours(sandbox, by_key(monitor.next()["fs"], "mount")).values())
+
+    path = tmpfs(sandbox)
+    assert now() == [{"mount": path, "size": 16 * MIB, "readonly": 0}]
+    sandbox.run("mount", "-o", "remount,ro,size=4m", path)
+    assert now() == [{"mount": path, "size": 4 * MIB, "readonly": 1}]
+    sandbox.run("umount", "--lazy", path)
+    assert now() == []
+
+
+def test_a_deleted_file_counts_once_and_until_it_is_closed(sandbox):
+    path = tmpfs(sandbox)
+    keep = 'cd "$1"; head -c $2 /dev/zero >$2; exec 3<$2 4<$2; rm $2; echo; exec sleep 60'
+    sandbox.run("sh", "-c", 'head -c 4096 /dev/zero >"$0/named (deleted)"', path)
+    monitor = sandbox.monitor("-T", "fs", "-f", "deleted,holder,holder.size")
+
+    def now():
+        return list(by_key(monitor.next()["fs"], "mount")[path].values())[1:]
+
+    with Script(sandbox, 'exec <"$1/named (deleted)"; echo; exec sleep 60', path):
+        with Script(sandbox, keep, path, MIB) as small:
+            with Script(sandbox, keep, path, 3 * MIB) as large:
+                assert now() == [4 * MIB, large.pid, 3 * MIB]
+                assert rows(sandbox, "deleted", uid=NOBODY)[path]["deleted"] is None
+            assert now() == [MIB, small.pid, MIB]
+        assert now() == [0, None, None]
+
+
+def test_a_containers_own_mounts(cgroups):
+    sandbox, name = cgroups.sandbox, "lxc.payload.web"
+    shared, own, worker = tmpfs(sandbox), directory(sandbox), cgroups.spawn(name)
+    worker.begin("exec", "unshare", "--mount", "sh", "-ec", """mount -t tmpfs -o size=2m own "$0"
+        exec 3>"$0/gone"; head -c 1048576 /dev/zero >&3; rm "$0/gone"; exec sleep 60""", own)
+    wait_until(lambda: worker.stat()[2] == "sleep", "its mount")
+    sandbox.run_drilltop("capture", tree := sandbox.dir / "tree")
+    captured, = reports("--sysroot", tree, "--sysroot", tree, "-T", "fs", "-f", "all")
+    for found in (rows(sandbox), by_key(captured["fs"], "mount")):
+        assert {name: (row["container"], row["size"], row["deleted"], row["holder"])
+                for name, row in ours(sandbox, found).items()} == {
+            shared: (None, 16 * MIB, 0, None), f"web:{own}": ("web", 2 * MIB, MIB, worker.pid)}
+    assert rows(sandbox, uid=NOBODY)[f"web:{own}"]["size"] is None

@@ -59,6 +59,7 @@ def compare(reports):
         assert ours[kind]["threads"] == alive
         assert ours[kind]["cpu.time"] >= workers * 4 * TICK
         assert ours[kind]["io.write"] >= workers * WRITTEN
-    assert ours["reaper"]["time.children"] >= 2 * TICK and ours["reaper"]["io.children.read"] >= 4096
+    assert ours["reaper"]["time.children"] >= 2 * TICK
+    assert ours["reaper"]["io.children.read"] >= 4096
     assert ours["headless"]["rss"] is None and ours["stopped"]["state"] == "T"
     return iterated, files

@@ -24,6 +24,7 @@ static const struct fuzzer targets[] = {
 	{ "drivers", fuzz_tree, "procfs,nic", "queue nicstat net", NULL },
 	{ "mounts", fuzz_tree, "procfs,cgroup,fs", "fs", NULL },
 	{ "fdinfo", fuzz_tree, "procfs,uring", "ring uring", NULL },
+	{ "log", fuzz_tree, "procfs,log", "event system", NULL },
 	{ "blocks", fuzz_tree, "procfs,uring", "worker uring", NULL },
 	{ "lookups", fuzz_tree, "procfs,uring", "uring", fuzz_lookups },
 	{ "netlink", fuzz_kernel, "procfs,nic", "queue net", NULL },

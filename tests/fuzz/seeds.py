@@ -20,6 +20,7 @@ from counter_trees import holder as block_holder, sound
 from endpoints import relay
 from fs_trees import Mount, answers, mountinfo, open_file, space
 from memory_trees import arcstats, vmstat, zram
+from kernel_log import CRIT, INFO, adjtimex, io_error, kill, kmsg, segfault
 from nic_drivers import DRIVERS, ethtool
 from nic_trees import classes, counted, in_use, qstats, root_qdisc
 from program import ROOT, run
@@ -134,6 +135,13 @@ def lookups(n):
         "archive/drilltop-000002-20260101T000000Z.dtr": ""}
 
 
+def log(n):
+    lines = [*kill(5), *kill(6, limiter=None), segfault(7, "a\nb"), io_error(8),
+             (9, CRIT, "EXT4-fs (sda1): Remounting filesystem read-only"),
+             (FIRST_UPTIME + 2, INFO, "EXT4-fs (sda1): mounted filesystem")]
+    return kmsg(lines[:len(lines) - 2 + n]) | adjtimex()
+
+
 def card(n):
     return (netdev({"eth0": dict(rx_packets=n)}) | interface("eth0", 2) | in_use(rx=2, tx=2)
             | {"sys/class/net/eth0/device/msi_irqs/24": "msix\n"}
@@ -141,7 +149,7 @@ def card(n):
 
 
 def everything(n):
-    return fdinfo(n) | block_holder(sound(n), fd=4) | engines(n) | drivers(n) | machine(n)
+    return fdinfo(n) | block_holder(sound(n), fd=4) | engines(n) | drivers(n) | log(n) | machine(n)
 
 
 def pair(make):
@@ -166,6 +174,7 @@ TREES = {
                             "7f10-7f20 r-xp 00000000 fe:00 12    /usr/bin/fio\n"]),
     lookups: [],
     mounts: [],
+    log: [],
     blocks: same("proc/50/fd_contents/3", map(gzip.decompress, data("counters-*.gz"))),
 }
 

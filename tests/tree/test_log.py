@@ -91,7 +91,8 @@ def test_only_the_kernel_is_believed(tmp_path):
 
 def test_a_process_cannot_forge_an_event_with_its_name(tmp_path):
     pieces = ["BUG: ", "kernel BUG at ", "a[1]: segfault ", ") total-vm:1kB,", ",pid=1,uid=0", "\n",
-              "Out of memory: ", "WARNING: ", "I/O error, dev ", "\x1b[2J", "\\x41", ";", ":9 ", "é"]
+              "Out of memory: ", "WARNING: ", "I/O error, dev ", "\x1b[2J", "\\x41", ";", ":9 ",
+              "é"]
     choose = random.Random(19)
     names = [*pieces, *("".join(choose.choices(pieces, k=3)).encode()[:choose.randint(1, 15)]
                         .decode(errors="ignore") for _ in range(40))]

@@ -111,7 +111,7 @@ def test_a_cards_watchdog_names_the_card(tmp_path):
 
 
 def test_crashes_and_chatter_are_no_findings(tmp_path):
-    lines = [(1, WARN, "ACPI Warning: SystemIO range conflicts"), segfault(1000.5, "kernel BUG at "),
+    lines = [(1, WARN, "ACPI Warning: range conflicts"), segfault(1000.5, "kernel BUG at "),
              (1001, INFO, "eth0: link up")]
     assert told(tmp_path, logged(lines)) == []
 

@@ -13,8 +13,9 @@ READ_ONLY = (CRIT, "EXT4-fs (dm-0): Remounting filesystem read-only")
 def storage(kind="ext4", mount="rw", superblock="rw", errors=0, last=0):
     """/boot is on sda1. /data is on dm-0, which is on sda2."""
     return diskstats({name: {} for name in "sda sda1 sda2 sdaa dm-0 sr0 nvme0n1".split()}) | {
-        "proc/self/fs/mountinfo": "20 1 8:1 / /boot rw - ext4 /dev/sda1 rw\n"
-                                  f"21 1 253:0 / /data {mount} - {kind} /dev/vg/data {superblock}\n",
+        "proc/self/fs/mountinfo":
+            "20 1 8:1 / /boot rw - ext4 /dev/sda1 rw\n"
+            f"21 1 253:0 / /data {mount} - {kind} /dev/vg/data {superblock}\n",
         "proc/self/fs/statfs": "8:1 sda1 ok 4096 1000 900 900 100 90\n"
                                "253:0 dm-0 ok 4096 1000 900 900 100 90\n",
         "sys/class/block/dm-0/slaves/sda2/.present": "",

@@ -163,7 +163,7 @@ static const struct trigger triggers[] = {
 	  .partial = true,
 	  .optional = true },
 	{ .table = "fs", .figure = "errors", .judge = judge_fs, .partial = true, .optional = true },
-	{ EVENT_TRIGGER, .judge = judge_logged, .inputs = EVENT_INPUTS },
+	{ EVENT_TRIGGER, .judge = judge_logged, .inputs = EVENT_INPUTS DISK_INPUTS },
 };
 
 const struct rule rule_fs_error = {

@@ -5,7 +5,7 @@
 #include "findings/look.h"
 
 /* The inputs of the functions below. */
-#define DISK_INPUTS "disk/name fs/disk fs/disk.under "
+#define DISK_INPUTS "disk/name fs/disk fs/disk.under"
 
 /* The row of the disk that the kernel means by a device, a partition or an NVMe controller. */
 struct place disk_named(const struct look *look, const char *name);

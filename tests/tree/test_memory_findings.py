@@ -5,6 +5,7 @@ import pytest
 from cgtrees import V1, V2
 from incidents import listed, usual_thresholds_fixture, why  # noqa: F401
 from memory_trees import arcstats, holder, host, vmstat, zram
+from recorder import recorded
 from trees import FIRST_UPTIME, GIB, MIB, MS, meminfo, pressure, series, uptime
 
 WEB = "/system.slice/web.service"
@@ -220,6 +221,14 @@ def test_low_memory_follows_from_the_leak(tmp_path):
     leak, low = of_memory(listed(tmp_path, samples)[-1])
     assert (leak["kind"], low["kind"], low["cause"]) == (
         "memory-leak", "memory-low", leak["finding"])
+
+
+def test_a_recording_has_the_leak(tmp_path):
+    samples = [service(314 + 10 * n) | uptime(FIRST_UPTIME + 5 * n) for n in range(12)]
+    [row] = why("-r", recorded(tmp_path, samples))["finding"]
+    assert row["summary"].endswith("web.service reaches its limit of 1.0G in 5m00s")
+    assert {"task.50.rss", f"cgroup.[{WEB}].mem.limit.own"} <= {
+        cited["name"] for cited in row["evidence"]}
 
 
 def test_a_short_look_does_not_vouch_for_leaks(tmp_path):

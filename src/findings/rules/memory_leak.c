@@ -9,6 +9,7 @@
 #include "findings/rules/common/memory.h"
 #include "findings/rules/common/programs.h"
 #include "findings/rules/common/system.h"
+#include "findings/rules/common/task.h"
 
 /* Its thresholds. */
 enum { GROWTH, SPAN, START, AHEAD };
@@ -356,5 +357,6 @@ const struct rule rule_memory_leak = {
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 	.memory_size = sizeof(struct leaks),
+	.blind_spot = task_say_if_hidden,
 	.watch_for = &thresholds[SPAN],
 };

@@ -43,6 +43,7 @@ static const struct group_spec groups[] = {
 struct pools {
 	struct buf devices; /* zram's, with a line for each name */
 	struct slow_read *zram;
+	bool zram_moved; /* in the last sample, or could not be read */
 	bool has_arc;
 };
 
@@ -131,23 +132,29 @@ static void put_zram(struct pools *pools, const struct sample *sample,
 		group_put(group, slot, 0, job->sums);
 }
 
-/* A device that is set up for swap shows at once in the size of that. */
-static bool swap_was_resized(const struct table *system, uint32_t slot)
+static bool has_changed(const struct table *system, uint32_t slot, const char *name)
 {
-	return table_change(system, slot, schema_field(system->def, "swap.total")->index) != NULL;
+	return table_change(system, slot, schema_field(system->def, name)->index) != NULL;
 }
 
+/* Most devices are for swap, so that is the probe. Any other is followed once it has moved. */
 static void sample_zram(struct pools *pools, const struct sample *sample,
 			const struct group_ref *group, uint32_t slot)
 {
-	if (fresh_is_due(sample, group, slot) || swap_was_resized(group->table, slot)) {
+	const struct table *system = group->table;
+
+	if (fresh_is_due(sample, group, slot) || has_changed(system, slot, "swap.total")) {
 		buf_truncate(&pools->devices, 0);
 		root_list(sample->root, DISKS, note_device, &pools->devices);
+	} else if (!pools->zram_moved && !has_changed(system, slot, "swap.free")) {
+		return;
 	}
 	if (pools->devices.len)
 		put_zram(pools, sample, group, slot);
 	else
 		group_fail(group, slot, ENOENT);
+	pools->zram_moved = has_changed(system, slot, "mem.zram") ||
+			    table_status(system, slot, group->index) == STATUS_FAILED;
 }
 
 /* A line has a name, a number for its type, and the value. */

@@ -361,12 +361,15 @@ static bool take_key(struct ui *ui, struct view *view, int key)
 	return true;
 }
 
+/* What is wanted of all rows is in sight, so it is read at every sample. */
 static void want_field(struct demand *demand, const struct table *table, const char *name,
 		       enum reach reach)
 {
 	const struct field *field = table ? schema_field(table->def, name) : NULL;
 
-	if (field)
+	if (field && reach == REACH_ALL)
+		demand_compared(demand, table->def, field);
+	else if (field)
 		demand_field(demand, table->def, field, reach);
 }
 

@@ -77,7 +77,7 @@ EXTRA_DIST = README.md contrib docs pytest.ini scripts tests $(BPF_PROGRAMS_C) $
 	bench/remote.py \
 	bench/trace.py bench/trace_load.c \
 	bench/scrape.py \
-	bench/ptyrun.py bench/report.py bench/sandbox.py
+	bench/keys.py bench/ptyrun.py bench/report.py bench/sandbox.py
 
 include src/lib/Makefile.inc
 

@@ -102,10 +102,13 @@ class Run:
                 return output
         raise self._failure(f"wrote {word!r}, but not in {rows} rows")
 
+    def type(self, keys: bytes) -> None:
+        os.write(self._master, keys)
+
     def answer_time(self, keys: bytes) -> float:
         """Seconds from typing to the last byte of the repaint that follows."""
         seen, typed = len(self.log), self.wall()
-        os.write(self._master, keys)
+        self.type(keys)
         self._read(1)
         if len(self.log) == seen:
             raise self._failure(f"did not answer the key {keys!r}")

@@ -4,11 +4,14 @@
 
 enum {
 	SEGMENT_LIMIT = 128,
-	BETWEEN_LIMIT = 128,
-	/* These take about a millisecond to play, and ten times the room of the bookmark. */
-	ROWS_APART = 3000,
-	ROWS_PER_EPISODE = 500,
+	BETWEEN_LIMIT = 256,
+	/* Of those between. Each takes about a kilobyte. */
+	EPISODE_LIMIT = 2000,
 };
+
+/* The effort between two. It grows with what there is to copy. */
+#define SPACING (3 * NS_PER_MS / 2)
+#define SPACING_PER_EPISODE (NS_PER_MS / 10)
 
 static const struct bookmark *find_in(const struct bookmark_list *list, uint64_t at,
 				      const struct bookmark *best)
@@ -26,6 +29,7 @@ const struct bookmark *bookmarks_find(const struct bookmarks *bookmarks, uint64_
 
 static void drop(struct bookmark_list *list, size_t index)
 {
+	list->episodes -= list->at[index].tracker.open.count;
 	tracker_free(&list->at[index].tracker);
 	list->count--;
 	memmove(&list->at[index], &list->at[index + 1], (list->count - index) * sizeof(*list->at));
@@ -44,6 +48,9 @@ void bookmarks_add(struct bookmarks *bookmarks, const struct tracker *tracker, u
 		drop(list, 0);
 	tracker_copy(&mark.tracker, tracker);
 	ARRAY_PUSH(*list, mark);
+	list->episodes += tracker->open.count;
+	while (bookmarks->between.episodes > EPISODE_LIMIT)
+		drop(&bookmarks->between, 0);
 }
 
 static void forget_in(struct bookmark_list *list, uint64_t first)
@@ -67,7 +74,7 @@ void bookmarks_free(struct bookmarks *bookmarks)
 	*bookmarks = (struct bookmarks){ 0 };
 }
 
-size_t bookmarks_spacing(const struct tracker *tracker)
+bool bookmarks_are_due(const struct tracker *tracker, int64_t effort)
 {
-	return ROWS_APART + ROWS_PER_EPISODE * tracker->open.count;
+	return effort >= SPACING + SPACING_PER_EPISODE * (int64_t)tracker->open.count;
 }

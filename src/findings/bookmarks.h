@@ -16,6 +16,7 @@ struct bookmark {
 struct bookmark_list {
 	struct bookmark *at; /* in the order in which they were made */
 	size_t count, cap;
+	size_t episodes; /* in all of their trackers */
 };
 
 struct bookmarks {
@@ -31,7 +32,7 @@ void bookmarks_add(struct bookmarks *bookmarks, const struct tracker *tracker, u
 void bookmarks_forget(struct bookmarks *bookmarks, uint64_t first);
 void bookmarks_free(struct bookmarks *bookmarks);
 
-/* How many rows should have changed since a tracker's last bookmark, before it gets another. */
-size_t bookmarks_spacing(const struct tracker *tracker);
+/* Whether a tracker should get another, now that playing on from its last would take this long. */
+bool bookmarks_are_due(const struct tracker *tracker, int64_t effort);
 
 #endif

@@ -6,16 +6,20 @@
 #include "findings/bookmarks.h"
 #include "findings/table.h"
 #include "findings/tracker.h"
+#include "os/clock.h"
 
 /* What is looked back over, beyond the time that a finding lingers, where there is no bookmark. */
 #define WARM_UP (60 * NS_PER_SEC)
+
+/* About what it takes, in nanoseconds, to undo a row's change and to decode it again. */
+enum { ROW_EFFORT = 400 };
 
 /* A tracker, and the last frame that it has seen. */
 struct reading {
 	struct tracker tracker;
 	uint64_t at;
 	uint64_t sound_from; /* before this frame it has seen too little to be bookmarked */
-	size_t rows;         /* that have changed since its last bookmark */
+	int64_t effort;      /* the time that it would take to come here from its last bookmark */
 };
 
 struct findings {
@@ -45,15 +49,18 @@ static void read_frame(struct findings *findings, struct reading *reading,
 	bool may_mark =
 		at != NOWHERE && at >= reading->sound_from && !findings->book.options.keep_all;
 
-	if (may_mark && (opens_segment || reading->rows >= bookmarks_spacing(&reading->tracker))) {
+	if (may_mark && (opens_segment || bookmarks_are_due(&reading->tracker, reading->effort))) {
 		bookmarks_forget(&findings->bookmarks,
 				 findings->playhead->tape->first_segment * SEGMENT_RECORDS);
 		bookmarks_add(&findings->bookmarks, &reading->tracker, at, opens_segment);
-		reading->rows = 0;
+		reading->effort = 0;
 	}
+	/* A rule that has found something may look at every row, whether or not it has changed. */
+	int64_t began = clock_boot();
+
 	tracker_step(&reading->tracker, &findings->book, store, at);
 	reading->at = at;
-	reading->rows += count_changed_rows(store);
+	reading->effort += clock_boot() - began + ROW_EFFORT * (int64_t)count_changed_rows(store);
 }
 
 static bool retake(void *follower, const struct store *store, uint64_t at)

@@ -268,6 +268,24 @@ static void bookmarks_between_do_not_push_out_those_of_segments(void **state)
 	bookmarks_free(&bookmarks);
 }
 
+static void bookmarks_of_many_episodes_are_few(void **state)
+{
+	struct episode episodes[100];
+	struct tracker tracker = { .open = { episodes, COUNT_OF(episodes) } };
+	struct bookmarks bookmarks = { 0 };
+	char key[] = "key";
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(episodes); i++)
+		episodes[i] = (struct episode){ .finding.key = key };
+	for (uint64_t next = 1; next <= 100; next++)
+		bookmarks_add(&bookmarks, &tracker, next, next == 1);
+	assert_in_range(bookmarks.between.count, 10, 30);
+	assert_int_equal(bookmarks_find(&bookmarks, 50)->next, 1);
+	assert_int_equal(bookmarks_find(&bookmarks, 99)->next, 99);
+	bookmarks_free(&bookmarks);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -277,6 +295,7 @@ int main(void)
 		cmocka_unit_test(a_snapshot_takes_frames_and_is_restored),
 		cmocka_unit_test(findings_see_each_frame_once_and_few_again),
 		cmocka_unit_test(bookmarks_between_do_not_push_out_those_of_segments),
+		cmocka_unit_test(bookmarks_of_many_episodes_are_few),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

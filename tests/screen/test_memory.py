@@ -31,7 +31,7 @@ def open_pane(term):
 def test_each_byte_is_in_one_part(tmp_path, size):
     with on_trees(tmp_path, [machine(0), machine(1)], size=size) as term:
         text = "\n".join(open_pane(term).lines)
-    parts = dict(re.findall(r"(?m)^[■·] (.*?) +([\d.]+[MG]) +\d+%", text))
+    parts = dict(re.findall(r"(?m)^ [■·] (.*?) +([\d.]+[MG]) +\d+%", text))
     assert parts == {
         "programs": "3.4G", "shmem and tmpfs": "400M", "huge pages": "512M", "slab": "200M",
         "page tables": "20.0M", "stacks, per-CPU": "40.0M", "zswap": "64.0M", "zram": "256M",
@@ -53,4 +53,4 @@ def test_it_rewinds_and_leads_to_a_programs_largest_process(tmp_path):
 def test_a_narrow_screen_has_one_column(tmp_path):
     with on_trees(tmp_path, [machine(0), machine(1)], size=(50, 40)) as term:
         open_pane(term)
-        term.see(r"(?s)\nWhere it went.*\nSwap, reclaim.*\nLargest programs *\njava +2.5G")
+        term.see(r"(?s)\n Where it went.*\n Swap, reclaim.*\n Largest programs *\n java +2.5G")

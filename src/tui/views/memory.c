@@ -326,6 +326,8 @@ static void draw(struct ui *ui, struct view *view, struct rect area)
 
 	if (area.height < 1 || list_draw_fault(workspace, own->machine, pen_at(area, 0)))
 		return;
+	/* The margins of the lists and pages. */
+	area = (struct rect){ area.x + 1, area.y, MAX(area.width - 2, 0), area.height };
 	draw_totals(&workspace->vitals, next_line(&area));
 	memory_draw_bar(&workspace->vitals, next_line(&area));
 	if (area.width < TWO_COLUMNS) {

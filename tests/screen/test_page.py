@@ -5,6 +5,7 @@ import re
 import pytest
 
 from docker_host import host
+from kernel_log import logged
 from plugins import probe, things
 from program import DRILLTOP, ROOT, run
 from sandbox import sandbox_fixture  # noqa: F401
@@ -207,6 +208,14 @@ def test_the_machines_memory_is_in_plain_words(tmp_path):
     with on_trees(tmp_path, [sample(1), sample(2)], "-T", "system", size=LARGE) as term:
         assert_has(term.see("Up for").text, r"  programs +2\.0G", r"Page tables +3\.0M",
                    r"Major faults +7\.0/s, 14 in all", r"OOM kills +2\b")
+
+
+def test_a_line_of_the_log_is_shown_in_full(tmp_path):
+    text = " ".join(f"word{n}" for n in range(30))
+    with on_trees(tmp_path, logged([(5, 6, text)]), "-T", "event") as term:
+        term.keys("Enter")
+        screen = term.see("Kind +other$")
+        assert text in " ".join(screen.text.split())
 
 
 def test_a_note_is_broken_between_words():

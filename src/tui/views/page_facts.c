@@ -181,6 +181,10 @@ static void put_note(struct buf *out, const struct page_row *row, const struct p
 	}
 	if (value.type == VALUE_MISSING || !(form || item->beside || shown.op == OP_RATE))
 		return;
+	const char *own = value_text(row->table, row->slot, item->field);
+
+	if (own && value.type == VALUE_TEXT && !strcmp(own, value.text))
+		return;
 	facts_show(row, &other);
 	/* A total of nothing adds nothing, and a start may have no time of day. */
 	if ((form || value_number(&value) != 0) && strcmp(scratch.data, "-") != 0)

@@ -21,11 +21,19 @@ struct planner {
 
 static const struct outline blank;
 
+/* A name has a narrower column. */
+enum { SENTENCE_WIDTH = 40 };
+
+static bool is_sentence(const struct field *field)
+{
+	return field->spec.flags & FIELD_PROSE || field->spec.cells >= SENTENCE_WIDTH;
+}
+
 const struct field *page_headline(const struct table_def *table)
 {
 	if (table->command)
 		return table->command;
-	return table->label && table->label->spec.flags & FIELD_PROSE ? table->label : NULL;
+	return table->label && is_sentence(table->label) ? table->label : NULL;
 }
 
 static bool is_listed(const char *list, const char *name)

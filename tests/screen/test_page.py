@@ -259,7 +259,7 @@ def test_the_outlines_name_only_fields_that_exist():
     """A line with a slip in it would be passed over without a word."""
     checked = 0
     for path in (ROOT / "src").rglob("outline.c"):
-        text = re.sub(r'N_\(".*?"\)', "", path.read_text())
+        text = re.sub(r'N_\(".*?"\)|"%s"', "", path.read_text())
         for tables, lines in re.findall(r"PAGES_OF\((.*?)\)(.*?)(?=PAGES_OF|\Z)", text, re.S):
             known = set().union(*map(fields_of, tables.replace("FINDING_TABLE", "finding")
                                      .strip('"').split()))

@@ -50,6 +50,7 @@ struct rule {
 	size_t trigger_count;
 
 	bool event;        /* it is over once it is seen, so it is listed at once, and lingers */
+	bool standing;     /* one sample shows it, so it is listed even in a single capture */
 	bool bursty;       /* it counts as lasting if it keeps coming back */
 	bool lasting_harm; /* it ranks as high when it is over, unless it is only a notice */
 	/* The size of look->memory. That is copied byte for byte, so it must hold no pointers. */

@@ -366,7 +366,7 @@ static enum verdict try_again(struct look *look, uint32_t index)
 	const struct table *table = &look->store->tables[episode->bound->table];
 	uint32_t slot = table_find(table, episode->judged);
 
-	if (!look->store->interval)
+	if (!look->store->interval && !episode->bound->rule->standing)
 		return VERDICT_UNKNOWN;
 	if (slot == NONE) {
 		const struct fault *fault =
@@ -419,6 +419,7 @@ static bool settle(const struct tracker *tracker, struct episode *episode)
 	episode->listed =
 		episode->finding.confirmed || (tracker->watched >= GLANCE && !episode->calm &&
 					       is_nearly(episode->heat, tracker->watched));
+	episode->listed |= found && episode->bound->rule->standing && !tracker->watched;
 	if (found)
 		return true;
 	if (!episode->finding.confirmed)

@@ -199,6 +199,7 @@ def test_why_names_the_figure_that_a_machine_lacks(tmp_path):
     answer = why(*series(tmp_path, sample(1), sample(2)))
     assert {each["kind"]: each["reason"] for each in answer["unseen"]} == {
         "oom-kill": "this machine does not give cgroup.mem.oom_kills",
+        "fs-filling": "it takes 2.2 s of watching",
         "memory-leak": "it takes 30 s of watching",
         "memory-low": "this machine does not give cgroup.mem.own.pct",
         "memory-thrashing": "this machine does not give cgroup.mem.refaults",

@@ -50,6 +50,18 @@ def test_each_filesystem_has_one_row(sandbox):
         disk: (24 * MIB, 0, MIB), covered: (2 * MIB, 0, 0)}
 
 
+def test_a_file_whose_device_is_not_its_mounts(sandbox):
+    """As on btrfs; and in a namespace of the holder's own, as a service has."""
+    upper, lower, merged = tmpfs(sandbox, "size=24m"), tmpfs(sandbox), directory(sandbox)
+    sandbox.run("sh", "-ec", """mkdir "$0/up" "$0/work"
+        mount -t overlay -o "lowerdir=$1,upperdir=$0/up,workdir=$0/work,xino=off" overlay "$2"
+        head -c 1048576 /dev/zero >"$2/gone" """, upper, lower, merged)
+    with Script(sandbox, """exec unshare --mount sh -c 'exec <"$0"; rm "$0"; echo; exec sleep 60' \
+                "$1/gone" """, merged) as holder:
+        row = rows(sandbox)[upper]
+    assert (row["deleted"], row["holder"]) == (MIB, holder.pid)
+
+
 def test_mounts_come_and_go(sandbox):
     monitor = sandbox.monitor("-T", "fs", "-f", "size,readonly")
 

@@ -62,9 +62,7 @@ def test_out_of_space_or_inodes(sandbox):
     assert (finding["culprit"], finding["onset"]) == (f"task.{holder.pid}", "earlier")
     assert 4 << 20 in [each["value"] for each in finding["evidence"] if "deleted" in each["name"]]
     assert told(unprivileged)[held][2].endswith("could be searched for open files")
-    later = sandbox.dir / "later"
-    sandbox.run("sh", "-c", 'cp -r "$0" "$1"; echo 99999999 0 >"$1/proc/uptime"', tree, later)
-    for source in (("-r", recorder.path), ("--sysroot", tree, "--sysroot", later)):
+    for source in (("-r", recorder.path), ("--sysroot", tree, *QUICKLY)):
         assert told(why_of(*source))[held] == found[held]
 
 

@@ -155,7 +155,7 @@ def test_a_mount_that_hangs(tmp_path, said, wanted):
     (mountinfo(Mount("/"), Mount("/a", "0:9")) | answers({"8:1": space(), "0:9": "- failed 13 0"}),
      "filesystems that may not be read: 1")], ids=["old capture", "denied"])
 def test_it_says_what_it_could_not_see(tmp_path, files, reason):
-    answer = why(*series(tmp_path, machine(0) | files, machine(1) | files))
+    answer = why(*series(tmp_path, machine(0) | files, machine(3) | files))
     unseen = by_key(answer["unseen"], "kind")
     assert [unseen[kind]["reason"] for kind in KINDS] == [reason] * len(KINDS)
 
@@ -176,6 +176,22 @@ def test_a_capture_has_the_paths_of_files_only_if_asked(tmp_path, flags, path):
     run("capture", *flags, *series(tmp_path, sample), copy := tmp_path / "copy")
     report, = reports("--sysroot", copy, "--sysroot", copy, "-T", "fs", "-f", "writer,writer.file")
     assert report["fs"] == [{"mount": "/", "writer": 9, "writer.file": path}]
-    (copy / "proc/uptime").write_text(f"{FIRST_UPTIME + 5} 0\n")
-    finding, = why(*series(tmp_path, sample), "--sysroot", copy)["finding"]
+    finding, = why("--sysroot", copy, "-n", 1, "-d", 0.05)["finding"]
     assert finding["summary"].endswith(f"(9) has {path or 'a file'} open for writing (50.0G)")
+
+
+def test_inodes_that_deleted_files_hold(tmp_path):
+    sample = filesystem(inodes=20, inodes_used=20) | process(9, "app")
+    for n in range(15):
+        sample |= open_file(9, n, "/tmp/a", 0, inode=n + 1, deleted=True)
+    assert found(tmp_path, sample) == [
+        ("fs-inodes", "critical", "/ is out of inodes (all 20 are used); "
+         "app (9) holds 15 deleted files")]
+
+
+@pytest.mark.parametrize("written, named", [(GIB, True), (MIB, False)])
+def test_a_writer_of_small_files(tmp_path, written, named):
+    samples = [filesystem(used=(80 + n) * GIB, disk="sda1") | process(9, "tar", written=written * n)
+               for n in range(4)]
+    (_, _, summary), = found(tmp_path, *samples)
+    assert summary.endswith("; tar (9) writes 1.0G/s" if named else "filling at 1.0G/s)")

@@ -6,12 +6,24 @@
 #include "findings/rules/common/fs.h"
 
 /* Its thresholds. */
-enum { HORIZON, TIGHT, REACH };
+enum { HORIZON, STEADY, TIGHT, REACH };
 
-/* Three readings a second apart. Fewer cannot tell growth from files that come and go. */
-#define LEAST_STEADY (2.2 * NS_PER_SEC)
 /* On one with much room, anything later than this is only a notice. */
 #define SOON (300.0 * NS_PER_SEC)
+
+/* One that writes many small files has none open for long. Its count is for all disks together. */
+static void say_if_one_writes_as_much(struct look *look, double rate)
+{
+	struct place task = look_most(look, "task", "io.write:rate", NULL, NULL);
+	double written = place_number(task, "io.write:rate");
+
+	if (!place_text(look->row, "disk") || !(written >= rate / 2 && written <= rate * 2))
+		return;
+	look->culprit = task;
+	look_say(look, N_("; %s writes %s/s"), N_("; %s wrote %s/s"), look_name(look, task),
+		 look_bytes(look, written));
+	look_cite(look, task, "io.write:rate");
+}
 
 static enum verdict judge_growth(struct look *look)
 {
@@ -20,7 +32,8 @@ static enum verdict judge_growth(struct look *look)
 	double rate = look->value, available = place_number(look->row, "available");
 	bool tight = place_number(look->row, "used.pct") >= look->thresholds[TIGHT];
 
-	if (!(left <= look->thresholds[HORIZON] * NS_PER_SEC && steady >= LEAST_STEADY))
+	if (!(left <= look->thresholds[HORIZON] * NS_PER_SEC) ||
+	    !(steady >= look->thresholds[STEADY] * NS_PER_SEC))
 		return VERDICT_CLEAR;
 	if (!tight && left > steady * look->thresholds[REACH])
 		return VERDICT_CLEAR;
@@ -35,13 +48,16 @@ static enum verdict judge_growth(struct look *look)
 		 look_bytes(look, rate));
 	look_cite(look, look->row, "full.in");
 	look_cite(look, look->row, "available");
-	fs_say_if_growing(look, rate / 10);
+	if (!fs_say_if_growing(look, rate / 10))
+		say_if_one_writes_as_much(look, rate);
 	return VERDICT_FOUND;
 }
 
 static const struct threshold thresholds[] = {
 	[HORIZON] = { "fs-filling", 3600, THRESHOLD_SECONDS,
 		      N_("Time until a filesystem that grows steadily is full") },
+	[STEADY] = { "fs-filling.steady", 2.2, THRESHOLD_SECONDS,
+		     N_("Time for which it must have grown steadily") },
 	[TIGHT] = { "fs-filling.used", 80, THRESHOLD_PERCENT,
 		    N_("Percent in use from which that is enough") },
 	[REACH] = { "fs-filling.reach", 100, THRESHOLD_NUMBER,
@@ -53,7 +69,7 @@ static const struct trigger triggers[] = {
 	  .figure = "fill.rate",
 	  .judge = judge_growth,
 	  .partial = true,
-	  .inputs = "fs/used.pct fs/writer task/comm" },
+	  .inputs = "fs/used.pct fs/writer task/comm task/io.write" },
 };
 
 const struct rule rule_fs_filling = {
@@ -61,5 +77,6 @@ const struct rule rule_fs_filling = {
 	.advice = N_("Unless the writing ends by itself before then, stop it or make room."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
+	.watch_for = &thresholds[STEADY],
 	.blind_spot = fs_say_if_denied,
 };

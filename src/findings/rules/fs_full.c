@@ -95,5 +95,6 @@ const struct rule rule_fs_full = {
 		"Find what takes the space with du -x, and remove it or enlarge the filesystem."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
+	.standing = true,
 	.blind_spot = fs_say_if_denied,
 };

@@ -79,5 +79,6 @@ const struct rule rule_fs_hung = {
 	.advice = N_("Bring back its server or daemon, or detach it with umount -f -l."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
+	.standing = true,
 	.blind_spot = fs_say_if_denied,
 };

@@ -5,6 +5,21 @@
 /* Its thresholds. */
 enum { SHARE };
 
+static void say_if_holding(struct look *look, double least)
+{
+	double held = place_number(look->row, "holder.files");
+
+	if (!(held >= least))
+		return;
+	const char *holder = fs_blame(look, "holder");
+
+	look_say(look, N_("; %s holds %s deleted files"), N_("; %s held %s deleted files"), holder,
+		 look_count(look, held));
+	look_cite(look, look->row, "holder.files");
+	look_advise(look, N_("Have %s reopen its files, or restart it: that frees their space."),
+		    holder);
+}
+
 static enum verdict judge_inodes(struct look *look)
 {
 	double all = place_number(look->row, "inodes");
@@ -29,6 +44,7 @@ static enum verdict judge_inodes(struct look *look)
 	}
 	look_cite(look, look->row, "inodes");
 	look_cite(look, look->row, "inodes.used");
+	say_if_holding(look, MAX(all / 10, 2));
 	return VERDICT_FOUND;
 }
 
@@ -38,7 +54,10 @@ static const struct threshold thresholds[] = {
 };
 
 static const struct trigger triggers[] = {
-	{ .table = "fs", .figure = "inodes.pct", .judge = judge_inodes, .inputs = "fs/readonly" },
+	{ .table = "fs",
+	  .figure = "inodes.pct",
+	  .judge = judge_inodes,
+	  .inputs = "fs/readonly fs/holder task/comm" },
 };
 
 const struct rule rule_fs_inodes = {
@@ -46,5 +65,6 @@ const struct rule rule_fs_inodes = {
 	.advice = N_("Find the directory with the most files with du -x --inodes, and clear it."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
+	.standing = true,
 	.blind_spot = fs_say_if_denied,
 };

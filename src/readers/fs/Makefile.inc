@@ -11,6 +11,7 @@ libcore_a_SOURCES += \
 	src/readers/fs/outline.c \
 	src/readers/fs/rows.c \
 	src/readers/fs/space.c \
+	src/readers/fs/sums.c src/readers/fs/sums.h \
 	src/readers/fs/tree.c \
 	src/readers/fs/trend.c src/readers/fs/trend.h \
 	src/readers/fs/waiters.c

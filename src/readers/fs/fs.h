@@ -7,7 +7,8 @@
  *	space.c		when to ask, and what the answers mean
  *	trend.c		how fast one is filling
  *	rows.c		the `fs` table
- *	files.c		who writes to them, and who holds deleted files
+ *	files.c		the open files, on suspicion
+ *	sums.c		who writes to them, and who holds deleted ones
  *	open_file.c	what one descriptor leads to
  *	measure.c	the same for many, on a helper
  *	waiters.c	who is stuck on one that hangs
@@ -71,6 +72,7 @@ struct filesystems {
 	/* list.c */
 	ARRAY(struct filesystem *) all;
 	struct map by_device, by_mount; /* positions in `all` */
+	struct map by_foreign_mount;    /* the same, for other namespaces' mounts */
 	struct mount_view host;
 	ARRAY(struct mount_view) containers;
 	int changes_fd; /* the host's mountinfo, or -1 */
@@ -97,6 +99,8 @@ pid_t list_host_pid(const struct root *root);
 const char *list_mountinfo_path(char *path, const struct root *root, pid_t pid);
 /* NULL if it is not listed. */
 struct filesystem *list_find(const struct filesystems *state, uint64_t device);
+/* Where in `all` a process's file is, by its device or else by its mount; or NONE. */
+uint32_t list_position_of(struct filesystems *state, pid_t pid, uint64_t device, uint64_t mount);
 void list_free(struct filesystems *state);
 
 /* space.c: `patience` is how long to wait for those that are slow to answer. */
@@ -115,8 +119,10 @@ void fs_rows_bind(struct filesystems *state, struct store *store);
 void fs_rows_update(struct filesystems *state);
 void fs_rows_drop(const struct filesystems *state, struct filesystem *fs);
 
-/* files.c */
+/* sums.c */
 extern const struct group_spec files_group;
+
+/* files.c */
 void files_update(struct filesystems *state);
 void files_stop(struct filesystems *state);
 

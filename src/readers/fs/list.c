@@ -287,6 +287,9 @@ int list_update(struct filesystems *state)
 		problem = read_view(&state->host, state->sample->root, &changed);
 	if (changed)
 		rebuild(state);
+	/* The IDs of mounts are used again. */
+	if (changed || fresh_common_turn(state->sample->store))
+		map_free(&state->by_foreign_mount);
 	return problem;
 }
 
@@ -311,6 +314,42 @@ struct filesystem *list_find(const struct filesystems *state, uint64_t device)
 	return at == NONE ? NULL : state->all.at[at];
 }
 
+/* A service may have a namespace of its own, where the host's mounts have other IDs. */
+static uint32_t position_of_foreign(struct filesystems *state, pid_t pid, uint64_t mount)
+{
+	struct map *known = &state->by_foreign_mount;
+	uint32_t nowhere = (uint32_t)state->all.count;
+
+	if (map_get(known, mount) == NONE) {
+		struct mount_view view = { .pid = pid };
+
+		map_put(known, mount, nowhere);
+		read_view(&view, state->sample->root, &(bool){ false });
+		for (size_t i = 0; i < view.mounts.all.count; i++) {
+			const struct mount *its = &view.mounts.all.at[i];
+
+			map_put(known, its->id,
+				MIN(map_get(&state->by_device, its->device), nowhere));
+		}
+		free_view(&view);
+	}
+	return map_get(known, mount) < nowhere ? map_get(known, mount) : NONE;
+}
+
+/* On btrfs, and on an overlay of several filesystems, a file's device is not its mount's. */
+uint32_t list_position_of(struct filesystems *state, pid_t pid, uint64_t device, uint64_t mount)
+{
+	uint32_t at = map_get(&state->by_device, device);
+
+	if (at == NONE && mount)
+		at = map_get(&state->by_mount, mount);
+	if (at == NONE && mount)
+		at = position_of_foreign(state, pid, mount);
+	if (at != NONE && state->all.at[at]->twin)
+		at = map_get(&state->by_device, state->all.at[at]->twin);
+	return at;
+}
+
 void list_free(struct filesystems *state)
 {
 	for (size_t i = 0; i < state->all.count; i++)
@@ -322,6 +361,7 @@ void list_free(struct filesystems *state)
 	free(state->containers.at);
 	map_free(&state->by_device);
 	map_free(&state->by_mount);
+	map_free(&state->by_foreign_mount);
 	if (state->changes_fd >= 0)
 		close(state->changes_fd);
 }

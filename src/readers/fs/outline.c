@@ -2,7 +2,7 @@
 
 const struct outline fs_outline[] = {
 	PAGES_OF("fs"),
-	GRAPH(N_("Used"), "used"),
+	GRAPH(N_("Used"), "used", .limit = "size"),
 	GRAPH(N_("Growth"), "fill.rate"),
 	SECTION(N_("Space")),
 	ITEM(N_("Used"), "used", .limit = "size"),
@@ -22,6 +22,7 @@ const struct outline fs_outline[] = {
 	ITEM(N_("Deleted, yet open"), "deleted"),
 	ITEM(N_("  main holder"), "holder"),
 	ITEM(N_("  its part"), "holder.size"),
+	ITEM(N_("  its files"), "holder.files"),
 	ITEM(N_("Not searched"), "unsearched", .if_any = true),
 	SECTION(N_("Mount")),
 	ITEM(N_("Mount point"), "mount"),

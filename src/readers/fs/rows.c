@@ -14,7 +14,7 @@ static const struct table_spec fs_table = {
 	.sort = "used.pct",
 	.columns =
 		"mount type@4 size used@3 available used.pct used.pct:history@7 inodes.pct@1 "
-		"fill.rate@5 full.in@1 hung@2 deleted@3 readonly@8 disk@6 writer@9 writer.file@9 "
+		"fill.rate@5 full.in@1 hung@2 deleted@3 readonly@3 disk@6 writer@9 writer.file@9 "
 		"device@10",
 	.opens = "disk",
 	.pane = 6,

@@ -53,9 +53,11 @@ bool space_is_short(const struct filesystem *fs)
 {
 	const struct space *space = &fs->space;
 
-	return !fs->mount.readonly &&
-	       (is_nearly_used(space->blocks, space->free, space->available) ||
-		(double)space_time_left(fs) < SHORT_TIME);
+	if (fs->mount.readonly)
+		return false;
+	return is_nearly_used(space->blocks, space->free, space->available) ||
+	       is_nearly_used(space->inodes, space->free_inodes, space->free_inodes) ||
+	       (double)space_time_left(fs) < SHORT_TIME;
 }
 
 /* Some servers have no limit, and say so with the highest number that there is. */

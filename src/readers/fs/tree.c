@@ -178,7 +178,7 @@ static bool is_telling(const struct measured *file)
 	const struct file_facts *facts = &file->facts;
 
 	return file->is_open &&
-	       (facts->deleted ? facts->bytes : facts->writable && facts->bytes >= SMALLEST_FILE);
+	       (facts->deleted || (facts->writable && facts->bytes >= SMALLEST_FILE));
 }
 
 static void copy_files(struct capture *capture, const struct measuring *job)

@@ -68,6 +68,7 @@ DRILLTOP_READER([fs], [procfs])
 DRILLTOP_READER([exited], [procfs])
 DRILLTOP_READER([trace], [procfs])
 DRILLTOP_READER([log], [procfs])
+DRILLTOP_READER([suspects], [procfs])
 DRILLTOP_READERS_END
 
 dnl For libdrilltop. GCC's partial link of LTO objects yields more LTO, whose symbols cannot be hidden.

@@ -200,6 +200,9 @@ def test_why_names_the_figure_that_a_machine_lacks(tmp_path):
     assert {each["kind"]: each["reason"] for each in answer["unseen"]} == {
         "oom-kill": "this machine does not give cgroup.mem.oom_kills",
         "fs-filling": "it takes 2.2 s of watching",
+        "crash-loop": "without BPF, a process that ends between two samples is missed",
+        "fd-limit": "some processes' descriptors cannot be counted",
+        "pid-limit": "this machine does not give system.threads.pct",
         "memory-leak": "it takes 30 s of watching",
         "memory-low": "this machine does not give cgroup.mem.own.pct",
         "memory-thrashing": "this machine does not give cgroup.mem.refaults",

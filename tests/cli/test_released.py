@@ -28,7 +28,7 @@ def test_a_capture_of_0_1(capture):
         "sleep 999", "nobody", 343 * 4096, 7]
     assert {name for name in sleeper if sleeper[name] is None
             and not re.search("sleep|runq|limit", name)} == {
-        "cgroup", "container", "exe", "cwd", "oom.score", "ioprio"}
+        "cgroup", "container", "exe", "cwd", "oom.score", "ioprio", "wchan"}
     assert by_key(report["thread"], "tid")[5]["comm"] == "sleep"
     assert len(report["cpu"]) == 2
     assert by_key(report["disk"], "name")["vda"]["kind"] == "disk"

@@ -29,6 +29,7 @@ from recordings import (COUNTER, END, FRAME, GAUGE, HISTOGRAM, KEYFRAME, MARK, R
                         write_schema)
 from trees import (FIRST_UPTIME, Link, diskstats, interface, interrupts, limits, machine, netdev,
                    process, series, stat, thread, uptime)
+from troubles import holder, locks, standing
 from uring_trees import captured_threads, holder as ring_holder, moved
 
 DATA = ROOT / "tests" / "data"
@@ -148,6 +149,13 @@ def card(n):
             | interrupts([0, 1], {24: (n, 0, "PCI-MSI 1-edge      eth0-TxRx-0")}))
 
 
+def suspects(n):
+    return (holder(50, 15, 16) | process(51, uid=33, threads=9) | limits(51, {"processes": 10})
+            | standing(52, "D", wchan="io_schedule", file="/srv/db") | standing(53, "t", tracer=51)
+            | V1.member(52, "/web") | {"sys/fs/cgroup/freezer/web/freezer.state": "THAWED\n"}
+            | locks([(52, [50, 51]), (-1, [53])]) | process(60 + n, start=100 * FIRST_UPTIME))
+
+
 def everything(n):
     return fdinfo(n) | block_holder(sound(n), fd=4) | engines(n) | drivers(n) | log(n) | machine(n)
 
@@ -175,6 +183,7 @@ TREES = {
     lookups: [],
     mounts: [],
     log: [],
+    suspects: [],
     blocks: same("proc/50/fd_contents/3", map(gzip.decompress, data("counters-*.gz"))),
 }
 

@@ -127,8 +127,7 @@ def test_unprivileged_capture_says_what_it_left_out(sandbox):
     done = sandbox.run_drilltop("capture", sandbox.dir / "tree", uid=NOBODY)
     assert b"need privilege" in done.stderr
     row = by_key(read_back(sandbox.dir / "tree", "-f", "all")["task"], "pid")[1]
-    assert (row["comm"], row["io.read"], row["pss"], row["handles.allocated"]) == (
-        "workload", None, None, None)
+    assert (row["comm"], row["io.read"], row["pss"], row["wchan"]) == ("workload", None, None, None)
 
 
 def test_full_disk_is_an_error(sandbox):

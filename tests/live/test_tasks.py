@@ -18,7 +18,7 @@ MIB = 1 << 20
 BLOCK = 4096
 PAGE = os.sysconf("SC_PAGESIZE")
 PRIVATE = ["io.read", "io.write", "io.children.read", "io.children.write", "pss",
-           "handles.allocated", "exe", "cwd"]
+           "wchan", "exe", "cwd"]
 
 
 def tasks(report):

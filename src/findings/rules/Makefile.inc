@@ -3,6 +3,7 @@ libcore_a_SOURCES += \
 	src/findings/rules/common/climbs.c src/findings/rules/common/climbs.h \
 	src/findings/rules/common/disk.c src/findings/rules/common/disk.h \
 	src/findings/rules/common/event.c src/findings/rules/common/event.h \
+	src/findings/rules/common/failures.c src/findings/rules/common/failures.h \
 	src/findings/rules/common/growers.c src/findings/rules/common/growers.h \
 	src/findings/rules/common/memory.c src/findings/rules/common/memory.h \
 	src/findings/rules/common/fs.c src/findings/rules/common/fs.h \
@@ -10,6 +11,7 @@ libcore_a_SOURCES += \
 	src/findings/rules/common/programs.c src/findings/rules/common/programs.h \
 	src/findings/rules/common/queue.h \
 	src/findings/rules/common/ring.c src/findings/rules/common/ring.h \
+	src/findings/rules/common/stuck.c src/findings/rules/common/stuck.h \
 	src/findings/rules/common/system.h \
 	src/findings/rules/common/task.c src/findings/rules/common/task.h \
 	src/findings/rules/clock.c \
@@ -18,8 +20,10 @@ libcore_a_SOURCES += \
 	src/findings/rules/cpu_spike.c \
 	src/findings/rules/cpu_steal.c \
 	src/findings/rules/cpu_throttled.c \
+	src/findings/rules/crash_loop.c \
 	src/findings/rules/disk_error.c \
 	src/findings/rules/disk_saturated.c \
+	src/findings/rules/fd_limit.c \
 	src/findings/rules/fork_storm.c \
 	src/findings/rules/fs_error.c \
 	src/findings/rules/kernel_error.c \
@@ -33,6 +37,10 @@ libcore_a_SOURCES += \
 	src/findings/rules/memory_thrashing.c \
 	src/findings/rules/oom_kill.c \
 	src/findings/rules/packet_drops.c \
+	src/findings/rules/pid_limit.c \
 	src/findings/rules/queue_skew.c \
+	src/findings/rules/task_hung.c \
+	src/findings/rules/task_stopped.c \
 	src/findings/rules/uring_backpressure.c \
-	src/findings/rules/uring_punting.c
+	src/findings/rules/uring_punting.c \
+	src/findings/rules/zombies.c

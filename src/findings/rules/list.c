@@ -10,8 +10,6 @@ const struct rule *const all_rules[RULE_COUNT] = { EACH_RULE(POINT_TO_RULE) };
 
 /* A new rule takes what it finds out of this list. */
 const char *const troubles_without_rule[] = {
-	N_("descriptor and PID limits"),
-	N_("hung or crashing processes"),
 	N_("full accept queues"),
 	N_("TCP, UDP and link faults"),
 	N_("hardware errors"),

@@ -16,9 +16,15 @@
 	RULE(fs_full) \
 	RULE(fs_inodes) \
 	RULE(fs_filling) \
+	RULE(fd_limit) \
+	RULE(pid_limit) \
+	RULE(crash_loop) \
 	RULE(cpu_saturated) \
 	RULE(cpu_throttled) \
 	RULE(disk_saturated) \
+	RULE(task_hung) \
+	RULE(task_stopped) \
+	RULE(zombies) \
 	RULE(packet_drops) \
 	RULE(uring_backpressure) \
 	RULE(cpu_steal) \

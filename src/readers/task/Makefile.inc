@@ -5,6 +5,7 @@ libcore_a_SOURCES += \
 	src/readers/task/fields.c \
 	src/readers/task/files.c \
 	src/readers/task/find.c \
+	src/readers/task/handles.c \
 	src/readers/task/holders.c src/readers/task/holders.h \
 	src/readers/task/io.c \
 	src/readers/task/iterator.c src/readers/task/iterator.h \

@@ -20,7 +20,6 @@ static bool copy_task(struct capture *capture, struct users *users, const char *
 static void copy_process(struct capture *capture, struct users *users, pid_t pid)
 {
 	struct pid_list tids = { 0 };
-	uint64_t count;
 
 	if (!copy_task(capture, users, PATH_OF("proc/%d", pid)))
 		return;
@@ -28,8 +27,7 @@ static void copy_process(struct capture *capture, struct users *users, pid_t pid
 	capture_file(capture, PATH_OF("proc/%d/smaps_rollup", pid));
 	if (capture->with_cmdline)
 		capture_file(capture, PATH_OF("proc/%d/cmdline", pid));
-	if (!task_count_handles(capture->from, pid, &count))
-		capture_number(capture, PATH_OF("proc/%d/fd_count", pid), count);
+	handles_capture(capture, pid);
 	task_details_capture(capture, pid);
 	task_list(capture->from, pid, &tids);
 	for (size_t i = 0; i < tids.count; i++)

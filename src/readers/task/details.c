@@ -15,7 +15,18 @@
 #include "readers/task/locked.h"
 #include "readers/task/rlimits.h"
 
-enum detail { EXE, CWD, LIMITS, OOM, AFFINITY, IOPRIO, ROW_DETAILS, CLOCK = ROW_DETAILS, AGE };
+enum detail {
+	EXE,
+	CWD,
+	WCHAN,
+	LIMITS,
+	OOM,
+	AFFINITY,
+	IOPRIO,
+	ROW_DETAILS,
+	CLOCK = ROW_DETAILS,
+	AGE
+};
 
 static const struct field_spec exe_fields[] = {
 	TEXT("exe", "EXE", 32, N_("The path of the program that it runs"), .flags = FIELD_COSTLY),
@@ -23,6 +34,11 @@ static const struct field_spec exe_fields[] = {
 
 static const struct field_spec cwd_fields[] = {
 	TEXT("cwd", "CWD", 32, N_("Its working directory"), .flags = FIELD_COSTLY),
+};
+
+static const struct field_spec wchan_fields[] = {
+	TEXT("wchan", "WCHAN", 20, N_("The kernel function that its main thread waits in, if any"),
+	     .flags = FIELD_COSTLY),
 };
 
 static const struct field_spec oom_fields[] = {
@@ -56,6 +72,7 @@ static const struct field_spec age_fields[] = {
 static const struct group_spec groups[] = {
 	[EXE] = GROUP("task", "exe", exe_fields, NULL),
 	[CWD] = GROUP("task", "cwd", cwd_fields, NULL),
+	[WCHAN] = GROUP("task", "wchan", wchan_fields, NULL),
 	[LIMITS] = GROUP("task", "limits", rlimit_fields, NULL),
 	[OOM] = GROUP("task", "oom", oom_fields, NULL),
 	[AFFINITY] = GROUP("task", "affinity", affinity_fields, NULL),
@@ -80,9 +97,16 @@ static int read_link(const struct root *root, const char *path, struct buf *out)
 	return problem && !root->real_proc ? root_read(root, path, out) : problem;
 }
 
-static const struct locked_file links[] = {
+/* The kernel says 0 of a task that is running, and to those who may not know. */
+static void put_wchan(const struct group_ref *group, uint32_t slot, char *text)
+{
+	locked_put_text(group, slot, *text && *text != '0' ? text : NULL);
+}
+
+static const struct locked_file locked_files[] = {
 	[EXE] = { "exe", N_("executable"), read_link, locked_put_text },
 	[CWD] = { "cwd", N_("working directory"), read_link, locked_put_text },
+	[WCHAN] = { "wchan", N_("wait channel"), root_read, put_wchan },
 };
 
 /* Each of these reads one group of one row, and returns 0 or an errno value. */
@@ -156,7 +180,7 @@ static void read_detail(const struct pass *pass, enum detail detail, uint32_t sl
 	const struct group_ref *group = &pass->groups[detail];
 
 	if (!readers[detail]) {
-		locked_start(pass->locked, pass->sample, &links[detail], group, slot);
+		locked_start(pass->locked, pass->sample, &locked_files[detail], group, slot);
 		return;
 	}
 	int problem = readers[detail](pass, slot, (pid_t)row_key_number(group->table, slot));
@@ -242,10 +266,11 @@ void task_details_capture(struct capture *capture, pid_t pid)
 
 	capture_file(capture, PATH_OF("proc/%d/limits", pid));
 	capture_file(capture, PATH_OF("proc/%d/oom_score", pid));
+	capture_file(capture, PATH_OF("proc/%d/wchan", pid));
 	if (!get_ioprio(capture->from, pid, &ioprio))
 		capture_number(capture, PATH_OF("proc/%d/ioprio", pid), ioprio);
-	for (size_t i = 0; capture->with_cmdline && i < COUNT_OF(links); i++) {
-		const char *path = PATH_OF("proc/%d/%s", pid, links[i].name);
+	for (size_t i = 0; capture->with_cmdline && i <= CWD; i++) {
+		const char *path = PATH_OF("proc/%d/%s", pid, locked_files[i].name);
 
 		if (!capture_read(capture, read_link, path))
 			capture_write(capture, path, capture->text.data, capture->text.len);

@@ -377,7 +377,7 @@ void task_read_group(struct tasks *tasks, uint32_t slot, enum task_group which)
 	else if (which == TASK_STATUS)
 		task_put(group, slot, read_status(tasks, process, values), 0, values);
 	else if (which == TASK_HANDLES)
-		task_put(group, slot, task_count_handles(root, process->pid, values), 0, values);
+		task_put(group, slot, handles_count(tasks, process, values), 0, values);
 	else if (which == TASK_CMDLINE && is_kernel && root->real_proc)
 		locked_put_text(group, slot, "");
 	else

@@ -153,16 +153,6 @@ int task_list(const struct root *root, pid_t pid, struct pid_list *list)
 	return root_list(root, pid ? PATH_OF("proc/%d/task", pid) : "proc", note_listed, list);
 }
 
-/* What a descriptor points at can be private, so a capture keeps only their number. */
-int task_count_handles(const struct root *root, pid_t pid, uint64_t *count)
-{
-	int problem = root_count(root, PATH_OF("proc/%d/fd", pid), count);
-
-	if (problem == ENOENT && root_read_uint(root, PATH_OF("proc/%d/fd_count", pid), count))
-		return 0;
-	return problem;
-}
-
 bool task_is_gone(const struct tasks *tasks, int problem)
 {
 	return tasks->sample->root->real_proc && (problem == ENOENT || problem == ESRCH);

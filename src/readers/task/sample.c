@@ -95,6 +95,7 @@ static uint32_t groups_due(const struct tasks *tasks, uint32_t slot)
 {
 	const struct process *process = &tasks->processes.at[slot];
 	uint32_t due = is_shown(tasks, process) ? tasks->watched_if_shown : tasks->watched;
+	bool handles_watched = due & BIT(TASK_HANDLES);
 
 	if (!tasks->probing || process->stalled || tasks->sample->demand->freshness == FRESH_EXACT)
 		return ~0U;
@@ -105,6 +106,8 @@ static uint32_t groups_due(const struct tasks *tasks, uint32_t slot)
 		due |= ~TASK_ATTRIBUTES & ~BIT(TASK_PSS) &
 		       ~(task_status(&tasks->task[TASK_IO], slot) == STATUS_DENIED ? BIT(TASK_IO)
 										   : 0);
+	if (due & BIT(TASK_HANDLES) && !handles_watched && !handles_are_due(tasks, slot))
+		due &= ~BIT(TASK_HANDLES);
 	if (process->family_changed)
 		due |= BIT(TASK_PSS);
 	if (tasks->iterating && !is_as_described(tasks, process))
@@ -302,6 +305,7 @@ void tasks_take_sample(void *state, const struct sample *sample, const struct gr
 	if (!tasks->samples++) {
 		tasks->task = groups;
 		tasks->table = groups->table;
+		handles_begin(tasks);
 		tasks->own_pid = sample->root->own_pids ? getpid() : 0;
 		for (int i = 0; i < THREAD_GROUPS; i++)
 			tasks->thread[i] = group_of(sample->store, &procfs_thread.groups[i]);

@@ -11,6 +11,7 @@
  *	locked.c	reads those that wait for a process's memory lock, as in mapped.c
  *	fields.c	the `task` table, and how each group is stored
  *	io.c		its storage I/O, apart from its children's
+ *	handles.c	counts their descriptors
  *	machine.c	what this machine is too small for, and so cannot be true
  *	details.c	what a process's page adds, with rlimits.c
  *	holders.c	what more is read of whom while memory is short
@@ -165,6 +166,7 @@ struct tasks {
 	struct map thread_index; /* in its process's list, by PID and TID */
 	int fd_ceiling;          /* no descriptor this high is kept open */
 	bool has_schedstat;      /* some thread's has held more than zeros */
+	bool fd_size_is_count;   /* see handles.c */
 	bool tickless;           /* some CPUs are nohz_full */
 	uint32_t next_tickless;  /* the slot that the pass of tickless.c is at */
 };
@@ -231,7 +233,6 @@ int task_read_status(struct tasks *tasks, struct process *process, pid_t tid, co
 		     uint64_t *numbers, size_t count);
 /* The threads of `pid`; or with 0, the processes. */
 int task_list(const struct root *root, pid_t pid, struct pid_list *list);
-int task_count_handles(const struct root *root, pid_t pid, uint64_t *count);
 /* Whether a failed read means that the task has ended. In a tree, only the file is missing. */
 bool task_is_gone(const struct tasks *tasks, int problem);
 
@@ -261,6 +262,13 @@ void task_put_census(const struct tasks *tasks);
 
 /* io.c */
 void task_read_io(struct tasks *tasks, uint32_t slot);
+
+/* handles.c */
+void handles_begin(struct tasks *tasks); /* once, in the first sample */
+int handles_count(const struct tasks *tasks, const struct process *process, uint64_t *open);
+/* The freshness rule, for a count that is not watched. */
+bool handles_are_due(const struct tasks *tasks, uint32_t slot);
+void handles_capture(struct capture *capture, pid_t pid);
 
 /* machine.c */
 void machine_measure(struct tasks *tasks);

@@ -1,0 +1,332 @@
+/*
+ * A program keeps failing, and is started again. The table `exited` has every end. Without BPF,
+ * `vanished` has those of the processes that some sample listed.
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "findings/rule.h"
+#include "findings/rules/common/failures.h"
+#include "findings/rules/common/system.h"
+#include "findings/rules/common/task.h"
+
+/* Its thresholds. */
+enum { FAILURES, WINDOW };
+
+enum {
+	MOST_STREAKS = 32,
+	/* A parent with this many other programs ending in one interval is a script at work. */
+	VARIED = 3,
+};
+
+/* Where nothing says how it ended, a slower pace is taken for that of a timer. */
+#define SLOWEST_RESTART (20 * NS_PER_SEC)
+
+/* The processes of one row, which ended in this interval. */
+struct ends {
+	const char *comm;
+	double ppid, count, failures, signal, status;
+	uint64_t service; /* a key for its own cgroup, or 0 */
+	enum outcome outcome;
+};
+
+/* One program's failures since it last did well. */
+struct streak {
+	char comm[16];
+	double ppid, signal, status;
+	uint64_t service;
+	enum outcome outcome;
+	double failures; /* 0 in a free one */
+	unsigned intervals;
+	int64_t began, last;
+	bool parents_vary;
+};
+
+struct streaks {
+	struct streak at[MOST_STREAKS];
+};
+
+static struct ends ends_of(struct place row)
+{
+	const char *service = place_text(row, "service");
+	struct ends ends = {
+		.comm = place_text(row, "comm"),
+		.ppid = place_number(row, "ppid"),
+		.count = fmax(place_number(row, "count"), 1),
+		.signal = place_number(row, "signal"),
+		.status = place_number(row, "status"),
+		.service = service ? map_text_key(service) : 0,
+	};
+
+	if (ends.comm && !isnan(ends.ppid))
+		ends.outcome = outcome_of(ends.comm, ends.signal, ends.status);
+	ends.failures = ends.outcome == OUTCOME_FINE ? 0 : fmax(place_number(row, "failures"), 1);
+	return ends;
+}
+
+/* A container's engine or a wrapper may be a new parent each time. */
+static bool continues(const struct streak *streak, const struct ends *ends)
+{
+	if (!streak->failures || strncmp(streak->comm, ends->comm, sizeof(streak->comm) - 1) != 0)
+		return false;
+	return streak->ppid == ends->ppid || (ends->service && streak->service == ends->service) ||
+	       (streak->outcome == OUTCOME_CRASH && ends->outcome == OUTCOME_CRASH);
+}
+
+static struct streak *find_streak(struct streaks *streaks, const struct ends *ends)
+{
+	for (size_t i = 0; ends->comm && i < MOST_STREAKS; i++)
+		if (continues(&streaks->at[i], ends))
+			return &streaks->at[i];
+	return NULL;
+}
+
+/* In place of the one that has the least to say. */
+static struct streak *new_streak(const struct look *look, const struct ends *ends)
+{
+	struct streak *all = ((struct streaks *)look->memory)->at, *least = all;
+
+	for (struct streak *streak = all; streak < all + MOST_STREAKS; streak++)
+		if (streak->intervals < least->intervals ||
+		    (streak->intervals == least->intervals && streak->last < least->last))
+			least = streak;
+	*least = (struct streak){ .ppid = ends->ppid,
+				  .began = look->clock - look->store->interval,
+				  .last = -1 };
+	snprintf(least->comm, sizeof(least->comm), "%s", ends->comm);
+	return least;
+}
+
+static bool is_script_at_work(const struct look *look, struct place row, const struct ends *ends)
+{
+	size_t others = 0;
+
+	table_for_each(slot, row.table) {
+		struct place other = { row.table, slot };
+		const char *comm = place_text(other, "comm");
+
+		others += place_number(other, "ppid") == ends->ppid && comm &&
+			  strcmp(comm, ends->comm) != 0;
+	}
+	return others >= VARIED ||
+	       program_is_builder(place_text(look_find(look, "task", NULL, ends->ppid), "comm"));
+}
+
+/* Whether just one process of its name runs under its parent again. */
+static bool is_replaced(const struct look *look, const struct ends *ends)
+{
+	const struct table *tasks = store_table(look->store, "task");
+	size_t namesakes = 0, newborn = 0;
+
+	table_for_each(slot, tasks) {
+		struct place task = { tasks, slot };
+		const char *comm =
+			place_number(task, "ppid") == ends->ppid ? place_text(task, "comm") : NULL;
+
+		if (comm && !strcmp(comm, ends->comm)) {
+			namesakes++;
+			newborn += tasks->rows[slot].birth != BORN_EARLIER;
+		}
+	}
+	return namesakes == 1 && newborn == 1;
+}
+
+/* Shells run things again as a matter of course, and so do servers that fork for each client. */
+static bool looks_supervised(const struct look *look, const struct ends *ends)
+{
+	const char *parent = place_text(look_find(look, "task", NULL, ends->ppid), "comm");
+
+	if (ends->service)
+		return true;
+	return parent && !program_is_shell(parent) && strcmp(parent, ends->comm) != 0 &&
+	       is_replaced(look, ends);
+}
+
+static bool counts(const struct look *look, struct place row, const struct ends *ends)
+{
+	if (ends->outcome == OUTCOME_FINE || ends->outcome == OUTCOME_CRASH)
+		return ends->outcome == OUTCOME_CRASH;
+	if (ends->failures < ends->count || is_script_at_work(look, row, ends))
+		return false;
+	return ends->outcome == OUTCOME_ERROR || looks_supervised(look, ends);
+}
+
+static void note(const struct look *look, struct place row)
+{
+	struct ends ends = ends_of(row);
+	struct streak *streak = find_streak(look->memory, &ends);
+
+	if (!counts(look, row, &ends)) {
+		if (streak)
+			*streak = (struct streak){ 0 };
+		return;
+	}
+	/* Of a pool's workers, a few may crash while the rest do well. */
+	if (2 * ends.failures < ends.count)
+		return;
+	if (!streak)
+		streak = new_streak(look, &ends);
+	streak->parents_vary |= streak->ppid != ends.ppid;
+	streak->intervals += streak->last != look->clock;
+	streak->failures += ends.failures;
+	streak->last = look->clock;
+	streak->ppid = ends.ppid;
+	streak->signal = ends.signal;
+	streak->status = ends.status;
+	streak->service = ends.service;
+	streak->outcome = ends.outcome;
+}
+
+static int64_t pace_of(const struct streak *streak)
+{
+	return (streak->last - streak->began) / MAX(streak->intervals - 1, 1U);
+}
+
+/* A streak ends when it is too slow to reach the threshold within the window. */
+static void note_ends(struct look *look)
+{
+	struct streaks *streaks = look->memory;
+	double longest_pause =
+		look->thresholds[WINDOW] * NS_PER_SEC / fmax(look->thresholds[FAILURES] - 1, 1);
+
+	for (size_t i = 0; i < MOST_STREAKS; i++)
+		if (streaks->at[i].failures &&
+		    (double)(look->clock - streaks->at[i].last) > longest_pause)
+			streaks->at[i] = (struct streak){ 0 };
+	if (!store_table(look->store, "task"))
+		return;
+	table_for_each(slot, look->row.table)
+		note(look, (struct place){ look->row.table, slot });
+}
+
+/* Many that fail at once, as when a pool is killed, have not been started again. */
+static bool is_loop(const struct look *look, const struct streak *streak)
+{
+	if (streak->failures < look->thresholds[FAILURES] || streak->intervals < 2)
+		return false;
+	if (streak->outcome == OUTCOME_UNKNOWN && pace_of(streak) > SLOWEST_RESTART)
+		return false;
+	return look->clock - streak->last <= 2 * pace_of(streak);
+}
+
+static void say_how(struct look *look, const struct streak *streak, struct place parent)
+{
+	const char *signal = failure_signal_name(streak->signal), *comm = streak->comm;
+	const char *span = look_duration(look, (double)(streak->last - streak->began));
+
+	if (signal) {
+		look_say(look, N_("%s keeps dying of %s (%.0f times in %s)"),
+			 N_("%s kept dying of %s (%.0f times in %s)"), comm, signal,
+			 streak->failures, span);
+	} else if (streak->outcome == OUTCOME_ERROR) {
+		look_say(look, N_("%s keeps failing with status %.0f (%.0f times in %s)"),
+			 N_("%s kept failing with status %.0f (%.0f times in %s)"), comm,
+			 streak->status, streak->failures, span);
+	} else {
+		look_say(look, N_("%s keeps ending (%.0f times in %s; only BPF would show how)"),
+			 N_("%s kept ending (%.0f times in %s; only BPF would have shown how)"),
+			 comm, streak->failures, span);
+	}
+	if (parent.slot != NONE)
+		look_say(look, N_("; %s starts it again"), N_("; %s started it again"),
+			 look_name(look, parent));
+}
+
+/* A shell that gets the status 1 may be polling, and an end of unknown cause may be a job done. */
+static enum severity severity_of(const struct streak *streak, struct place parent)
+{
+	if (streak->outcome == OUTCOME_CRASH)
+		return SEVERITY_CRITICAL;
+	if (streak->outcome == OUTCOME_UNKNOWN)
+		return streak->service ? SEVERITY_WARNING : SEVERITY_NOTICE;
+	return streak->status == 1 && program_is_shell(place_text(parent, "comm"))
+		       ? SEVERITY_NOTICE
+		       : SEVERITY_WARNING;
+}
+
+/* Its rows last for one interval, so in between there is none to cite. */
+static void cite_ends(struct look *look, const struct streak *streak, const char *table)
+{
+	const struct table *rows = store_table(look->store, table);
+
+	for (uint32_t slot = rows ? table_next(rows, 0) : NONE; slot != NONE;
+	     slot = table_next(rows, slot + 1)) {
+		struct place row = { rows, slot };
+		struct ends ends = ends_of(row);
+
+		if (!ends.comm || !continues(streak, &ends))
+			continue;
+		look->culprit = row;
+		look_cite(look, row, "failures");
+		look_cite(look, row, "signal");
+		look_cite(look, row, "status");
+		return;
+	}
+}
+
+static void tell(struct look *look, const struct streak *streak)
+{
+	struct place parent = look_find(look, "task", NULL, streak->ppid);
+
+	if (parent.slot != NONE && !streak->parents_vary)
+		look->subject = parent;
+	look->value = streak->failures;
+	look->severity = severity_of(streak, parent);
+	look->lasted = look->clock - streak->began;
+	look->proven = true;
+	say_how(look, streak, parent);
+	cite_ends(look, streak, "exited");
+	cite_ends(look, streak, "vanished");
+	look_found_one(look);
+}
+
+static enum verdict judge_streaks(struct look *look)
+{
+	const struct streaks *streaks = look->memory;
+
+	for (size_t i = 0; i < MOST_STREAKS; i++)
+		if (is_loop(look, &streaks->at[i]))
+			tell(look, &streaks->at[i]);
+	return VERDICT_CLEAR;
+}
+
+static void say_if_sampled(struct look *look)
+{
+	const struct table *exited = store_table(look->store, "exited");
+
+	if (!exited || !schema_field(exited->def, "failures") ||
+	    isnan(place_number(system_row(look), "exits")))
+		look_say(look, N_("without BPF, a process that ends between two samples is missed"),
+			 NULL);
+}
+
+static const struct threshold thresholds[] = {
+	[FAILURES] = { "crash-loop", 3, THRESHOLD_NUMBER, N_("Failures of one program in a row") },
+	[WINDOW] = { "crash-loop.within", 300, THRESHOLD_SECONDS,
+		     N_("The time within which they happen") },
+};
+
+static const struct trigger triggers[] = {
+	{ .table = "exited",
+	  .figure = "failures",
+	  .watch = note_ends,
+	  .optional = true,
+	  .inputs = "system/exits task/comm" },
+	{ .table = "vanished", .figure = "ppid", .watch = note_ends, .inputs = "task/cgroup" },
+	/* The uptime changes the machine's row in every frame, so this is judged in each. */
+	{ .table = "system",
+	  .figure = "tasks",
+	  .judge = judge_streaks,
+	  .partial = true,
+	  .inputs = "system/uptime" },
+};
+
+const struct rule rule_crash_loop = {
+	.kind = "crash-loop",
+	.advice = N_("Read the program's log for the reason, and stop the restarts until it is "
+		     "mended."),
+	THRESHOLDS(thresholds),
+	TRIGGERS(triggers),
+	.memory_size = sizeof(struct streaks),
+	.blind_spot = say_if_sampled,
+};

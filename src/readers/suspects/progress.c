@@ -1,0 +1,190 @@
+#include "readers/suspects/progress.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "base/scan.h"
+
+enum {
+	MOST_FOLLOWED = 1000,
+	/* A report lists the threads of a process that has run, if it has no more than these. */
+	FEW_THREADS = 64,
+	LOAD_OF_ONE = 100, /* as load.1m is stored */
+};
+
+static bool is_standing(char state)
+{
+	return state == 'D' || state == 'T' || state == 't';
+}
+
+static uint64_t number_after(char *status, const char *label)
+{
+	char *at = strstr(status, label);
+	uint64_t number;
+
+	if (!at)
+		return MISSING;
+	at += strlen(label);
+	return scan_uint(&at, &number) && *at == '\n' ? number : MISSING;
+}
+
+bool progress_read(const struct root *root, pid_t pid, pid_t tid, struct standing *standing,
+		   struct buf *text)
+{
+	static const char label[] = "\nState:\t";
+
+	if (root_read(root, PATH_OF("proc/%d/task/%d/status", pid, tid), text))
+		return false;
+	const char *state = strstr(text->data, label);
+
+	if (!state || !is_standing(state[strlen(label)]))
+		return false;
+	uint64_t tracer = number_after(text->data, "\nTracerPid:");
+
+	/* To come to a stand again, it must have left the CPU of its own accord. */
+	*standing = (struct standing){ state[strlen(label)],
+				       number_after(text->data, "\nvoluntary_ctxt_switches:"),
+				       tracer <= INT_MAX ? (pid_t)tracer : 0 };
+	return standing->switches != MISSING;
+}
+
+/* One process whose threads are looked at. */
+struct search {
+	struct progress *progress;
+	const struct pass *pass;
+	uint32_t task;
+};
+
+static void follow(const struct search *search, pid_t tid)
+{
+	struct progress *progress = search->progress;
+	const struct pass *pass = search->pass;
+	struct still_thread thread = {
+		.task = pass->tasks->rows[search->task].id,
+		.pid = (pid_t)pass_number(pass, search->task, IN_PID),
+		.tid = tid,
+		.since = pass->sample->store->now.boot,
+		.earlier = pass->afresh,
+	};
+
+	if (progress->threads.count == MOST_FOLLOWED ||
+	    map_get(&progress->followed, (uint64_t)tid) != NONE)
+		return;
+	if (!progress_read(pass->sample->root, thread.pid, tid, &thread.standing, pass->text))
+		return;
+	/* A signal or a debugger stops all threads, and the main one stands for them. */
+	if (tid != thread.pid && thread.standing.state != 'D')
+		return;
+	thread.serial = ++progress->serials;
+	map_put(&progress->followed, (uint64_t)tid, 0);
+	ARRAY_PUSH(progress->threads, thread);
+}
+
+static void follow_named(void *search, const char *name)
+{
+	uint64_t tid;
+
+	if (scan_is_uint(name, &tid) && tid && tid <= INT_MAX)
+		follow(search, (pid_t)tid);
+}
+
+static void search_threads(struct progress *progress, const struct pass *pass, uint32_t task)
+{
+	if (task < progress->unsearched.count)
+		progress->unsearched.at[task] = false;
+	root_list(pass->sample->root,
+		  PATH_OF("proc/%d/task", (pid_t)pass_number(pass, task, IN_PID)), follow_named,
+		  &(struct search){ progress, pass, task });
+}
+
+/* `task` has only the state of a process's main thread, and none if its stat gives no answer. */
+static void consider(void *context, const struct pass *pass, uint32_t task)
+{
+	struct progress *progress = context;
+	const char *state = pass_text(pass, task, IN_STATE);
+	uint64_t threads = pass_number(pass, task, IN_THREADS);
+
+	if (!state || is_standing(*state))
+		follow(&(struct search){ progress, pass, task },
+		       (pid_t)pass_number(pass, task, IN_PID));
+	if (threads <= 1)
+		return;
+	while (progress->unsearched.count <= task)
+		ARRAY_PUSH(progress->unsearched, false);
+	progress->unsearched.at[task] = true;
+	if (pass_is_report(pass) && (pass->afresh || threads <= FEW_THREADS))
+		search_threads(progress, pass, task);
+}
+
+/* The load counts threads in state D, which no other figure of the machine does. */
+static bool load_is_unexplained(const struct progress *progress, const struct pass *pass)
+{
+	uint64_t load = pass_system_number(pass, "load.1m");
+	uint64_t explained = pass_system_number(pass, "threads.runnable");
+
+	if (load == MISSING || explained == MISSING || !explained)
+		return false;
+	explained--; /* this thread */
+	for (size_t i = 0; i < progress->threads.count; i++)
+		explained += progress->threads.at[i].standing.state == 'D';
+	return load >= explained * LOAD_OF_ONE + LOAD_OF_ONE / 2;
+}
+
+static void search_on_suspicion(struct progress *progress, const struct pass *pass)
+{
+	if (!progress->unsearched.count || !load_is_unexplained(progress, pass))
+		return;
+	for (uint32_t first = 0; first < progress->unsearched.count; first += FRESH_NEIGHBOURS) {
+		size_t end = MIN(progress->unsearched.count, (size_t)first + FRESH_NEIGHBOURS);
+
+		for (uint32_t task = first; task < end && fresh_turn(pass->sample->store, first);
+		     task++)
+			if (progress->unsearched.at[task] && pass->tasks->rows[task].id)
+				search_threads(progress, pass, task);
+	}
+}
+
+/* Says whether it still stands. If it has run meanwhile, its time starts again. */
+static bool check(struct progress *progress, const struct pass *pass, struct still_thread *thread)
+{
+	uint32_t task = table_find(pass->tasks, thread->task);
+	const struct store *store = pass->sample->store;
+	struct standing now;
+
+	if (task == NONE)
+		return false;
+	/* A thread cannot run without its process's CPU time changing. */
+	if (pass->tasks->stamps[task] != store->frame && !pass_is_due(pass, task))
+		return true;
+	if (!progress_read(pass->sample->root, thread->pid, thread->tid, &now, pass->text))
+		return false;
+	if (now.switches != thread->standing.switches || now.state != thread->standing.state) {
+		thread->serial = ++progress->serials;
+		thread->since = store->now.boot;
+		thread->earlier = false;
+	}
+	thread->standing = now;
+	return true;
+}
+
+void progress_update(struct progress *progress, const struct pass *pass)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < progress->threads.count; i++) {
+		if (check(progress, pass, &progress->threads.at[i]))
+			progress->threads.at[kept++] = progress->threads.at[i];
+		else
+			map_remove(&progress->followed, (uint64_t)progress->threads.at[i].tid);
+	}
+	progress->threads.count = kept;
+	pass_each_changed(pass, consider, progress);
+	search_on_suspicion(progress, pass);
+}
+
+void progress_free(struct progress *progress)
+{
+	free(progress->threads.at);
+	free(progress->unsearched.at);
+	map_free(&progress->followed);
+}

@@ -1,0 +1,40 @@
+/*
+ * The threads that are blocked or stopped, and since when each has stood still. One that has not
+ * been switched to has done nothing, whereas a busy writer is seen in state D again and again.
+ */
+#ifndef DRILLTOP_READERS_SUSPECTS_PROGRESS_H
+#define DRILLTOP_READERS_SUSPECTS_PROGRESS_H
+
+#include "readers/suspects/suspects.h"
+
+/* From a thread's status file, which never blocks. */
+struct standing {
+	char state;
+	uint64_t switches;
+	pid_t tracer;
+};
+
+struct still_thread {
+	uint64_t task;   /* the ID of its process's row */
+	uint64_t serial; /* new each time that it comes to a stand */
+	pid_t pid, tid;
+	struct standing standing;
+	int64_t since;
+	bool earlier; /* it stood so when it was first looked at */
+};
+
+/* A zeroed one is ready; its owner frees it. */
+struct progress {
+	ARRAY(struct still_thread) threads;
+	struct map followed; /* their TIDs */
+	uint64_t serials;
+	ARRAY(bool) unsearched; /* by slot of `task`: it has run since its threads were listed */
+};
+
+void progress_update(struct progress *progress, const struct pass *pass);
+/* Whether the thread is blocked or stopped. `text` is scratch. */
+bool progress_read(const struct root *root, pid_t pid, pid_t tid, struct standing *standing,
+		   struct buf *text);
+void progress_free(struct progress *progress);
+
+#endif

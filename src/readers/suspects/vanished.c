@@ -1,0 +1,229 @@
+/*
+ * The young processes that a sample listed and the next one lacks. Without BPF they are all that
+ * shows of a program that keeps ending. Since Linux 6.15 a pidfd also tells how it ended.
+ */
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "model/roster.h"
+#include "os/ending.h"
+#include "os/taskstat.h"
+#include "readers/suspects/suspects.h"
+
+static const struct table_spec table = {
+	.name = "vanished",
+	.title = N_("Vanished"),
+	.help = N_(
+		"The newest processes that have gone since the last sample, unless exited has them"),
+	.key = "pid",
+	.label = "comm",
+	.sort = "pid",
+	.columns = "pid ppid signal status service@1 comm",
+	.flags = TABLE_NOT_EXPORTED,
+};
+
+enum { PID, PPID, COMM, SIGNAL, STATUS, SERVICE, STORED };
+
+static const struct field_spec fields[] = {
+	[PID] = NUMBER("pid", "PID", 7, N_("Process ID"), .flags = FIELD_INTERVAL),
+	[PPID] = REFERENCE("ppid", "PPID", "task", N_("The parent's PID")),
+	[COMM] = TEXT("comm", "COMMAND", 16, N_("The program's short name")),
+	[SIGNAL] = NUMBER("signal", "SIG", 3, N_("The signal that ended it; needs Linux 6.15")),
+	[STATUS] = NUMBER("status", "STATUS", 3, N_("Its exit status; needs Linux 6.15")),
+	[SERVICE] = TEXT("service", "SERVICE", 24,
+			 N_("Its cgroup, if its parent is in another, as a service's is")),
+};
+
+static const struct group_spec groups[] = {
+	GROUP("vanished", "id", fields, "system/tasks"),
+};
+
+enum { MOST_FOLLOWED = 32 };
+
+/* What is older when it is first seen, or lives longer, is not part of a loop. */
+#define YOUNG_AT_FIRST (10 * NS_PER_SEC)
+#define LONGEST_LIFE (300 * NS_PER_SEC)
+
+struct youngster {
+	uint64_t task; /* its row's ID */
+	uint64_t pid, ppid;
+	int64_t start;
+	int pidfd; /* or -1 */
+	char comm[16];
+	char *service;
+};
+
+struct vanished {
+	struct youngster followed[MOST_FOLLOWED];
+	size_t count;
+	struct roster roster;
+};
+
+/* The first version of the kernel's struct pidfd_info, which older headers lack. */
+struct pidfd_facts {
+	uint64_t mask, cgroup;
+	uint32_t ids[11];
+	int32_t exit_code;
+};
+
+static bool read_exit_code(int pidfd, int *code)
+{
+	enum { PIDFS_MAGIC = 0xff, GET_INFO = 11, INFO_EXIT = 1 << 3 };
+	struct pidfd_facts facts = { .mask = INFO_EXIT };
+
+	if (pidfd < 0 || ioctl(pidfd, _IOWR(PIDFS_MAGIC, GET_INFO, struct pidfd_facts), &facts))
+		return false;
+	*code = facts.exit_code;
+	return facts.mask & INFO_EXIT;
+}
+
+static void forget(struct vanished *vanished, size_t index)
+{
+	struct youngster *youngster = &vanished->followed[index];
+
+	if (youngster->pidfd >= 0)
+		close(youngster->pidfd);
+	free(youngster->service);
+	*youngster = vanished->followed[--vanished->count];
+}
+
+static size_t oldest(const struct vanished *vanished)
+{
+	size_t found = 0;
+
+	for (size_t i = 1; i < vanished->count; i++)
+		if (vanished->followed[i].start < vanished->followed[found].start)
+			found = i;
+	return found;
+}
+
+/* Its pidfd is opened once it is certain to stay among those that are followed. */
+static void consider(void *state, const struct pass *pass, uint32_t task)
+{
+	struct vanished *vanished = state;
+	uint64_t ticks = pass_number(pass, task, IN_START);
+
+	if (!pass_changed(pass, task, IN_PID) || ticks > INT64_MAX / NS_PER_TICK)
+		return;
+	int64_t start = (int64_t)ticks * NS_PER_TICK;
+
+	if (pass->afresh && start < pass->sample->store->now.boot - YOUNG_AT_FIRST)
+		return;
+	if (vanished->count == MOST_FOLLOWED)
+		forget(vanished, oldest(vanished));
+	vanished->followed[vanished->count++] = (struct youngster){
+		.task = pass->tasks->rows[task].id,
+		.pid = pass_number(pass, task, IN_PID),
+		.start = start,
+		.pidfd = -1,
+	};
+}
+
+static const char *service_of(const struct pass *pass, uint32_t task)
+{
+	const char *own = pass_text(pass, task, IN_CGROUP);
+	uint64_t ppid = pass_number(pass, task, IN_PPID);
+
+	for (uint32_t slot = 0; own && slot < pass->tasks->slot_count; slot++) {
+		if (!pass->tasks->rows[slot].id || pass_number(pass, slot, IN_PID) != ppid)
+			continue;
+		const char *parents = pass_text(pass, slot, IN_CGROUP);
+
+		return parents && strcmp(own, parents) != 0 ? own : NULL;
+	}
+	return NULL;
+}
+
+/* Notes what will be gone with its row. */
+static void describe(struct youngster *youngster, const struct pass *pass, uint32_t task)
+{
+	const char *comm = pass_text(pass, task, IN_COMM);
+	bool is_new = pass_changed(pass, task, IN_PID);
+
+	if (is_new && pass->sample->root->own_pids)
+		youngster->pidfd = (int)syscall(SYS_pidfd_open, (pid_t)youngster->pid, 0);
+	if (comm)
+		snprintf(youngster->comm, sizeof(youngster->comm), "%s", comm);
+	youngster->ppid = pass_number(pass, task, IN_PPID);
+	if (pass_text(pass, task, IN_CGROUP) && pass_changed(pass, task, IN_CGROUP)) {
+		const char *service = service_of(pass, task);
+
+		free(youngster->service);
+		youngster->service = service ? mem_string(service) : NULL;
+	}
+}
+
+static void put(struct vanished *vanished, const struct pass *pass,
+		const struct youngster *youngster)
+{
+	uint32_t slot = roster_claim(&vanished->roster, pass->groups->table, youngster->task);
+	uint64_t values[STORED] = { youngster->pid,
+				    youngster->ppid, [SIGNAL] = MISSING, [STATUS] = MISSING };
+	int code;
+
+	if (read_exit_code(youngster->pidfd, &code)) {
+		struct ending ending = ending_of(code);
+
+		values[SIGNAL] = missing_if_zero(ending.signal);
+		values[STATUS] = ending.signal ? MISSING : ending.status;
+	}
+	group_put(pass->groups, slot, 0, values);
+	group_put_text(pass->groups, slot, COMM, youngster->comm);
+	group_put_text(pass->groups, slot, SERVICE, youngster->service);
+}
+
+static bool exited_has_them(const struct store *store)
+{
+	const struct table *system = store_table(store, "system");
+	const struct field *exits = schema_field(system->def, "exits");
+	uint32_t slot = table_next(system, 0);
+
+	return exits && slot != NONE && table_status(system, slot, exits->group) == STATUS_OK;
+}
+
+static void sample_vanished(void *state, const struct pass *pass)
+{
+	struct vanished *vanished = state;
+	bool needed = !exited_has_them(pass->sample->store);
+
+	for (size_t i = vanished->count; i-- > 0;) {
+		const struct youngster *youngster = &vanished->followed[i];
+		bool gone = table_find(pass->tasks, youngster->task) == NONE;
+
+		if (needed && gone)
+			put(vanished, pass, youngster);
+		if (!needed || gone ||
+		    youngster->start < pass->sample->store->now.boot - LONGEST_LIFE)
+			forget(vanished, i);
+	}
+	roster_drop_unclaimed(&vanished->roster, pass->groups->table);
+	if (needed)
+		pass_each_changed(pass, consider, vanished);
+	for (size_t i = 0; i < vanished->count; i++) {
+		uint32_t task = table_find(pass->tasks, vanished->followed[i].task);
+
+		if (pass->afresh || pass->tasks->stamps[task] == pass->sample->store->frame)
+			describe(&vanished->followed[i], pass, task);
+	}
+}
+
+static void release_vanished(void *state)
+{
+	struct vanished *vanished = state;
+
+	while (vanished->count)
+		forget(vanished, 0);
+	roster_free(&vanished->roster);
+}
+
+const struct suspects_part vanished_part = {
+	.table = &table,
+	.groups = groups,
+	.group_count = COUNT_OF(groups),
+	.state_size = sizeof(struct vanished),
+	.sample = sample_vanished,
+	.release = release_vanished,
+};

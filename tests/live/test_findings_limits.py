@@ -1,0 +1,219 @@
+"""Limits, crashes and stuck processes, staged on this kernel beside their healthy twins."""
+
+import json
+import os
+import re
+import signal
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from cgroups import cgroups_fixture  # noqa: F401
+from incidents import usual_thresholds_fixture, why  # noqa: F401
+from sandbox import NOBODY, Sandbox, bpf_refusal, read_stat, wait_until
+from sandbox import sandbox_fixture  # noqa: F401
+from stalls import NO_LEAK_CHECK, LockHolder, Recorder
+from troubles import ONLY_THESE, said, start
+
+# The kernel counts a user's tasks on the whole machine, so each run has users of its own.
+USER = 200000 + 2 * os.getpid()
+PIDFD_TELLS_STATUS = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 15)
+
+
+def asked_why(sandbox, *args, **how):
+    return json.loads(sandbox.run_drilltop("why", "--format", "json", *ONLY_THESE, *args,
+                                           **how).stdout)
+
+
+def watch(sandbox, *args, thresholds="hold=0.3", **how):
+    return sandbox.monitor("-T", "finding", "-f", "all", ONLY_THESE[0],
+                           f"{ONLY_THESE[1]},{thresholds}", *args, delay=0.1, **how)
+
+
+def await_said(monitor, kind, subject, words=""):
+    def look():
+        found = said(monitor.next()["finding"]).get((kind, subject), "")
+        return words in found and found
+
+    return wait_until(look, f"{kind} of {subject}")
+
+
+def check(found, expected):
+    assert set(found) == set(expected)
+    for key, pattern in expected.items():
+        assert re.fullmatch(pattern, found[key]), found[key]
+
+
+def named(sandbox, comm):
+    stats = [read_stat(path) for path in sandbox.proc.glob("[0-9]*")]
+    return [stat for stat in stats if stat and stat[2] == comm]
+
+
+@pytest.fixture(scope="module")
+def ward():
+    """Troubles that last, each with a twin that is well."""
+    with Sandbox() as sandbox:
+        def run(name, *words, uid=None):
+            return start(sandbox.spawn(uid=uid), name, *words)
+
+        pids = SimpleNamespace(
+            full=run("full", "sockets", 16, 99), near=run("near", "sockets", 1000, 950),
+            bomb=run("bomb", "forks", 12, 99, uid=USER), careless=run("careless", "orphans", 25),
+            hung=run("hung", "blocks", 60000), paused=run("paused", "stops", 0),
+            holder=run("holder", "stops", 1), debugger=run("debugger", "traces"))
+        run("roomy", "sockets", 1000, 700)
+        run("fenced", "sockets", 4, 99)
+        run("pool", "forks", 12, 7, uid=USER + 1)
+        run("few", "orphans", 5)
+        run("reaper", "reaps", 30, 100)
+        run("writer", "blocks", 5)
+        wait_until(lambda: (len(named(sandbox, "drone")), len(named(sandbox, "waiter")),
+                            {stat[3] for name in ("debuggee", "paused", "holder", "hung")
+                             for stat in named(sandbox, name)}) == (18, 1, set("tTDS")), "them")
+        time.sleep(1)
+        yield sandbox, pids
+
+
+def expected_in(ward, privileged=True):
+    sandbox, pids = ward
+    [[_, debuggee, *_]], [[_, waiter, *_]] = named(sandbox, "debuggee"), named(sandbox, "waiter")
+    sockets, wait = (", mostly of type socket", r" in \w+") if privileged else ("", "")
+    return {
+        ("fd-limit", f"task.{pids.full}"):
+            rf"critical: full \({pids.full}\) \w+ out of descriptors: 16 \w+ open \(limit 16\)"
+            + sockets,
+        ("fd-limit", f"task.{pids.near}"):
+            rf"warning: near \({pids.near}\) ha. 950 descriptors open \(limit 1000\)" + sockets,
+        ("pid-limit", f"nproc.{USER}"):
+            rf"critical: user {USER} ha. 12 tasks \(limit 12\); drone \(11 processes\) h\w+ 11",
+        ("zombies", f"task.{pids.careless}"):
+            rf"warning: careless \({pids.careless}\) d\w+ not reap its children: 25 \w+ zombies, "
+            r"such as undead \(\d+\)",
+        ("task-hung", f"task.{pids.hung}"):
+            rf"\w+: hung \({pids.hung}\) [a-z ]+ blocked for at least [\d.]+ ?\w+" + wait,
+        ("task-stopped", f"task.{pids.paused}"):
+            rf"notice: paused \({pids.paused}\) \w+ stopped by a signal",
+        ("task-stopped", f"task.{pids.holder}"):
+            rf"critical: holder \({pids.holder}\) \w+ stopped by a signal; waiter \({waiter}\) "
+            r"wait\w+ for its lock on a file",
+        ("task-stopped", f"task.{debuggee}"):
+            rf"notice: debuggee \({debuggee}\) \w+ stopped by its tracer debugger "
+            rf"\({pids.debugger}\)",
+    }
+
+
+@pytest.mark.parametrize("uid", [0, NOBODY])
+def test_why_finds_what_was_under_way_and_nothing_else(ward, uid):
+    answer = asked_why(ward[0], uid=uid)
+    check(said(answer["finding"]), expected_in(ward, privileged=not uid))
+    for row in answer["finding"]:
+        assert row["onset"] == "earlier" and row["advice"] and row["evidence"], row
+
+
+def test_a_recording_has_the_evidence(ward):
+    sandbox, pids = ward
+    with Recorder(sandbox, 0.25, "--no-bpf") as recorder:
+        recorder.wait_for(lambda reports: len(reports) >= 12)
+    check(said(why("-r", recorder.path, *ONLY_THESE)["finding"]), expected_in(ward))
+    [report] = recorder.reports("-n", 1, "-f", "handles.allocated", "-p", pids.near)
+    assert report["task"][0]["handles.allocated"] == 950
+
+
+def test_captures_have_the_evidence(ward):
+    sandbox, trees = ward[0], []
+    for name in "abc":
+        sandbox.run_drilltop("capture", sandbox.dir / name)
+        trees += ["--sysroot", sandbox.dir / name]
+        time.sleep(1)
+    check(said(why(*trees, *ONLY_THESE)["finding"]), expected_in(ward))
+
+
+def test_a_limit_that_is_lowered_and_raised_from_outside(sandbox):
+    pid = start(sandbox.spawn(), "leak", "sockets", 200, 120)
+    monitor = watch(sandbox, "-T", "fdlimit", "-f", "all")
+    wait_until(lambda: [row["pct"] for row in monitor.next()["fdlimit"]] == [60], "its row")
+    assert monitor.last["finding"] == []
+    sandbox.run("prlimit", f"--pid={pid}", "--nofile=120:")
+    await_said(monitor, "fd-limit", f"task.{pid}", "is out of descriptors")
+    sandbox.run("prlimit", f"--pid={pid}", "--nofile=200:")
+    await_said(monitor, "fd-limit", f"task.{pid}", "was out of descriptors")
+
+
+def test_a_thread_that_hangs_while_the_main_one_sleeps(sandbox):
+    monitor = watch(sandbox, thresholds="hold=0.3,task-hung=0.5,task-hung.critical=1")
+    pid = start(sandbox.spawn(), "server", "blocks", 60000, 1)
+    assert re.fullmatch(rf"critical: thread \d+ of server \({pid}\) has been blocked for .* in \w+",
+                        await_said(monitor, "task-hung", f"task.{pid}", "critical"))
+    assert monitor.last["finding"][0]["onset"] == "seen"
+
+
+def test_a_held_memory_lock(sandbox):
+    with LockHolder(sandbox) as holder:
+        monitor = watch(sandbox, "-T", "task", "-f", "cmdline", thresholds="task-hung=0.5",
+                        wrapper=NO_LEAK_CHECK)
+        holder.hold()
+        await_said(monitor, "task-hung", f"task.{holder.pid}", "holds its memory lock")
+        holder.release()
+
+
+def test_a_cgroup_that_refuses_forks(cgroups):
+    workers = {name: cgroups.spawn(name) for name in ("tight/inner", "roomy", "single")}
+    for name, most in ("tight", 8), ("roomy", 20), ("single", 1):
+        cgroups.file(name, "pids.max").write_text(str(most))
+    monitor = watch(cgroups.sandbox, uid=NOBODY)
+    start(workers["roomy"], "calm", "forks", 0, 10)
+    start(workers["tight/inner"], "greedy", "forks", 0, 99)
+    subject = f"cgroup.{cgroups.path('tight')}"
+    assert re.fullmatch(r"critical: tight has 8 tasks \(limit 8\); drone \(7 processes\) holds 7.*",
+                        await_said(monitor, "pid-limit", subject, "holds 7"))
+    found = asked_why(cgroups.sandbox, "-n", 2, "-d", 0.3, uid=NOBODY)["finding"]
+    assert [row["subject"] for row in found if cgroups.parent in row["subject"]] == [subject]
+
+
+def test_a_frozen_cgroup(cgroups):
+    cgroups.spawn("paused/inner")
+    cgroups.create("empty")
+    for name in "paused", "empty":
+        (cgroups.dirs(name, ["unified"])[0] / "cgroup.freeze").write_text("1")
+    monitor = watch(cgroups.sandbox, uid=NOBODY)
+    subject = f"cgroup.{cgroups.path('paused')}"
+    assert await_said(monitor, "task-stopped", subject) == "notice: paused is frozen"
+    assert [row["subject"] for row in monitor.last["finding"]
+            if cgroups.parent in row["subject"]] == [subject]
+
+
+# What a script does all day: the last is the gist of a configure run, and a build.
+HEALTHY = """while :; do grep -q no /dev/null; /usr/bin/test -e /no; sleep 0.05; done &
+while :; do yes | head -1 >/dev/null; (exit 1); timeout 0.05 sleep 1; done &
+cd "$0"; ulimit -c 0; cp /bin/sh conftest; cp /bin/sh probe; echo 'all: ; -./probe -c "exit 2"' >m
+while :; do ./conftest -c 'kill -SEGV $$'; make -sf m; sleep 0.1; done 2>/dev/null"""
+
+
+@pytest.mark.parametrize("method", ["bpf", "clocks"])
+def test_crash_loops(method):
+    if method == "clocks" and not PIDFD_TELLS_STATUS:
+        pytest.skip("how a process ended needs BPF or Linux 6.15")
+    with Sandbox(method) as sandbox:
+        monitor = watch(sandbox)
+        sandbox.spawn().begin("exec", "/bin/sh", "-c", HEALTHY, sandbox.dir)
+        start(sandbox.spawn(), "batch", "restarts", 0, 250)
+        crashes = start(sandbox.spawn(), "keeper", "restarts", -signal.SIGSEGV, 250)
+        fails = start(sandbox.spawn(), "warden", "restarts", 3, 250)
+        wait_until(lambda: any(row["value"] >= 6 for row in monitor.next()["finding"]), "six")
+        await_said(monitor, "crash-loop", f"task.{crashes}")
+        await_said(monitor, "crash-loop", f"task.{fails}")
+        check(said(monitor.last["finding"]), {
+            ("crash-loop", f"task.{crashes}"):
+                rf"critical: victim \w+ dying of SIGSEGV \(.*\); keeper \({crashes}\) start.*",
+            ("crash-loop", f"task.{fails}"):
+                rf"warning: victim \w+ failing with status 3 \(.*\); warden \({fails}\) start.*"})
+
+
+def test_why_finds_a_crash_loop_that_no_sample_lists(sandbox):
+    if bpf_refusal():
+        pytest.skip(bpf_refusal())
+    pid = start(sandbox.spawn(), "keeper", "restarts", -signal.SIGABRT, 20)
+    [row] = asked_why(sandbox)["finding"]
+    assert (row["subject"], row["culprit"]) == (f"task.{pid}", f"exited.{pid}/victim")
+    assert {"name": f"exited.{pid}/victim.signal", "value": 6} in row["evidence"]

@@ -1,0 +1,59 @@
+"""Processes that run into limits, crash or get stuck: see programs/troubled.c."""
+
+import functools
+import platform
+import subprocess
+
+from program import ROOT
+from sandbox import programs, read_stat, wait_until
+from trees import Link, limits, process, thread
+
+WRITE = {"x86_64": 1, "aarch64": 64, "riscv64": 64}.get(platform.machine(), 4)
+KINDS = ("fd-limit", "pid-limit", "crash-loop", "zombies", "task-stopped", "task-hung")
+ONLY_THESE = ("--threshold", "all=off," + ",".join(f"{kind}=on" for kind in KINDS))
+
+
+@functools.cache
+def troubled():
+    path = programs() / "troubled"
+    subprocess.run(["cc", "-std=c11", "-D_GNU_SOURCE", "-O1", "-Wall", "-Wextra", "-Werror",
+                    "-pthread", "-o", path, ROOT / "tests/programs/troubled.c"], check=True)
+    return path
+
+
+def start(worker, name, *words):
+    """Turns one of a sandbox's workers into that program, and gives its PID."""
+    worker.begin("exec", troubled(), name, *words)
+    wait_until(lambda: read_stat(worker.proc)[2] == name, name)
+    return worker.pid
+
+
+def said(findings):
+    """The severity and the summary of each, by its kind and subject."""
+    return {(row["kind"], row["subject"]): f"{row['severity']}: {row['summary']}"
+            for row in findings}
+
+
+def holder(pid, count, limit, comm="server", target="socket:[7]"):
+    """For a tree: a process with so many descriptors."""
+    return (process(pid, comm) | limits(pid, {"open files": limit})
+            | {f"proc/{pid}/fd/{fd}": Link(target) for fd in range(count)})
+
+
+def standing(pid, state, comm="worker", switches=7, tracer=0, wchan="0", file=None, **values):
+    """For a tree: a process in that state. With `file`, it is in a write() to that."""
+    status = {"State": f"{state} (-)", "TracerPid": tracer}
+    return (process(pid, comm, state=state, **values)
+            | thread(pid, pid, comm, state=state, voluntary=switches, status=status)
+            | {f"proc/{pid}/task/{pid}/wchan": wchan,
+               f"proc/{pid}/task/{pid}/syscall": file and f"{WRITE} 0x1a 0x7f00 0x1 0x0 0x0\n",
+               f"proc/{pid}/fd/26": file and Link(file)})
+
+
+def locks(held):
+    """For a tree: from pairs of a holder and those that wait for it."""
+    line = "{}: {}POSIX  ADVISORY  WRITE {} 08:01:42 0 EOF\n".format
+    return {"proc/locks": "".join(
+        line(n, "", pid) + "".join(line(n, " " * depth + "-> ", waiter)
+                                   for depth, waiter in enumerate(waiters))
+        for n, (pid, waiters) in enumerate(held, 1))}

@@ -1,5 +1,6 @@
 """What is collected in the kernel, on Debian's kernels, whose types and tracepoints differ."""
 
+import contextlib
 from types import SimpleNamespace
 
 import pytest
@@ -90,32 +91,83 @@ def test_the_iterator_sees_an_idle_process_lose_its_memory(guest):
     assert after["rss"] < before["rss"] - (4 << 20)
 
 
+def tasks(report):
+    return by_key(report["task"], "pid")
+
+
+def stalls(report):
+    return [(row["what"], row["pid"]) for row in report["stall"]]
+
+
 @pytest.mark.parametrize("flags", [[], ["--no-bpf"]], ids=["bpf", "clocks"])
 def test_samples_go_on_while_an_exec_waits_for_its_parents_memory_lock(guest, flags):
-    def tasks(report):
-        return by_key(report["task"], "pid")
-
-    def stalls(report):
-        return [(row["what"], row["pid"]) for row in report["stall"]]
-
     folder = guest.run("mktemp -d").strip()
     guest.run(f"mkfifo {folder}/orders; mkdir {folder}/late")
-    shown = [*flags, "-f", "comm,io.read", "-T", "stall", "-T", "system", "-f",
+    shown = [*flags, "-f", "comm,threads,io.read", "-T", "stall", "-T", "system", "-f",
              "tasks,threads,tasks.blocked"]
     with (guest.start(f"lock_holder {folder}/late 60 $(which sleep) 100 <>{folder}/orders") as job,
           guest.monitor(*shown) as monitor):
         guest.wait_until(lambda: len(job.output().split()) == 2, "the holder")
         parent, child = map(int, job.output().split())
+        guest.wait_until(lambda: tasks(monitor.next())[child]["threads"] == 2, "its thread")
+        # To the monitor, a process of several threads calls exec within one interval.
+        guest.run(f"kill -STOP {monitor.pid}; kill -USR2 {child}")
+        guest.wait_until(lambda: guest.run(f"ls /proc/{child}/task").split() == [str(child)],
+                         "its thread to end")
         guest.run(f"printf . >{folder}/orders")
         guest.wait_until(lambda: ") D " in guest.run(f"cat /proc/{parent}/stat"), "the hold")
         guest.run(f"kill -USR1 {child}")
+        guest.wait_until(lambda: "\tD " in guest.run(f"grep State /proc/{child}/status"), "its exec")
+        guest.run(f"kill -CONT {monitor.pid}")
         guest.wait_until(lambda: ("state", child) in stalls(monitor.next()), "the stall")
         [fuller] = guest.reports("-n", 1, "-d", 0.1, *shown, "-T", "thread", "-T", "ring")
         for report in (monitor.next(), fuller):
             assert ("state", child) in stalls(report)
-            assert tasks(report)[child] == {"pid": child, "comm": None, "io.read": None}
+            assert tasks(report)[child] == {"pid": child, "comm": None, "threads": None,
+                                            "io.read": None}
             assert tasks(report)[parent]["comm"] == "lock_holder"
             [counts] = report["system"]
             assert counts["tasks.blocked"] >= 2 and counts["threads"] > counts["tasks"]
+        # Without the table of tasks, the search for rings reads each stat itself.
+        [rings] = guest.reports("-n", 1, "-d", 0.1, *flags, "-T", "ring", "-T", "stall")
+        assert ("state", child) in stalls(rings)
         guest.run(f"printf . >{folder}/orders")
         guest.wait_until(lambda: tasks(monitor.next())[child]["comm"] == "sleep", "the exec")
+
+
+# Nothing can fork once the move has begun, so it uses only what the shell has built in.
+MOVE_TO_A_CPUSET = """
+    nap() { read -t 0.2 nothing <>silence || true; }
+    waits() { read -r pid name state rest </proc/$1/stat; [ $state = D ]; }
+    count() { lines=0; while read -r line; do lines=$((lines + 1)); done </proc/$monitor/fd/1; }
+    kill -STOP $monitor
+    for holder in $holders; do
+        printf . >orders$holder
+        until waits $holder; do nap; done
+    done
+    echo $holder >/sys/fs/cgroup/narrow/cgroup.procs &
+    until waits $!; do nap; done
+    nap; nap; count; before=$lines
+    kill -CONT $monitor
+    while [ $lines -lt $((before + 5)) ] && waits $!; do nap; count; done
+    if waits $!; then echo went on; fi
+    for holder in $holders; do printf . >orders$holder; done
+    wait
+"""
+
+
+def test_samples_go_on_while_the_kernel_starts_no_thread(guest):
+    """The command lines that hang need more helpers than there are."""
+    folder = guest.run("mktemp -d").strip()
+    guest.run(f"mkfifo {folder}/silence; cd /sys/fs/cgroup; echo +cpuset >cgroup.subtree_control; "
+              "mkdir narrow; echo 0 >narrow/cpuset.cpus")
+    with contextlib.ExitStack() as stack:
+        holders = [stack.enter_context(guest.start(
+            f"cd {folder}; mkfifo orders$$; mkdir late$$; "
+            f"exec lock_holder {folder}/late$$ 30 <>orders$$")) for _ in range(3)]
+        pids = [int(guest.wait_until(holder.output, "a holder")) for holder in holders]
+        monitor = stack.enter_context(guest.monitor("-f", "cmdline", "-F", "comm == lock_holder"))
+        assert guest.run(f"cd {folder}; monitor={monitor.pid}; "
+                         f"holders='{' '.join(map(str, pids))}'; {MOVE_TO_A_CPUSET}") == "went on\n"
+        guest.wait_until(lambda: all(row["cmdline"] for row in monitor.next()["task"]),
+                         "the command lines")

@@ -71,3 +71,9 @@ def test_serve(sandbox, start_server):
 def test_why(sandbox):
     done = sandbox.run_drilltop("why", "-n", 2, "-d", 0.05, "--format", "json", **LIMITED)
     assert json.loads(done.stdout)["watched"] > 0
+
+
+def test_capture(sandbox):
+    sandbox.spawn("worker", 500)
+    sandbox.run_drilltop("capture", sandbox.dir / "tree", **LIMITED)
+    assert "(worker)" in (sandbox.dir / "tree/proc/500/stat").read_text()

@@ -12,7 +12,7 @@ import subprocess
 import pytest
 
 from metrics import start_server_fixture  # noqa: F401
-from program import ROOT, by_key
+from program import ROOT, by_key, reports
 from sandbox import NOBODY, child_of, sandbox_each_method, wait_until  # noqa: F401
 from screens import cell, on_sandbox
 from stalls import NO_LEAK_CHECK, LockHolder, Recorder, SilentPasswd
@@ -132,6 +132,18 @@ def test_why_and_get_answer(sandbox, holder):
                                 wrapper=NO_LEAK_CHECK)
     assert f"no answer for command line of {holder.pid}" in done.stderr.decode()
     assert holder.is_held()
+
+
+def test_a_capture_leaves_out_what_hangs(sandbox, holder, passwd):
+    tree, worker = sandbox.dir / "tree", sandbox.spawn(uid=NOBODY)
+    holder.hold()
+    passwd.hang()
+    done = sandbox.run_drilltop("capture", "-c", tree, wrapper=NO_LEAK_CHECK)
+    assert holder.is_held() and passwd.hangs
+    assert b"files gave no answer and were left out" in done.stderr
+    rows = tasks(reports("--sysroot", tree, "-n", 1, "-d", 0.05, "-f", "cmdline,rss,user")[0])
+    assert rows[holder.pid]["cmdline"] is None and rows[holder.pid]["rss"]
+    assert rows[worker.pid]["cmdline"] and rows[worker.pid]["user"] == str(NOBODY)
 
 
 def test_a_signal_ends_a_report(sandbox, holder):

@@ -11,7 +11,7 @@
  *
  * With PROGRAM it prints a second PID: that of a child which shares its memory, as after vfork, and
  * calls exec on SIGUSR1. On some kernels that exec waits for the lock, and the child's stat with
- * it.
+ * it. The child has a second thread until SIGUSR2, since none can end while the lock is held.
  */
 #define FUSE_USE_VERSION 31
 
@@ -97,13 +97,27 @@ static void *tick(void *unused)
 	return unused;
 }
 
-static int exec_when_told(void *argv)
+static int await_signal(void *number)
 {
 	sigset_t told;
 
+	sigemptyset(&told);
+	sigaddset(&told, *(int *)number);
+	while (sigwaitinfo(&told, NULL) < 0)
+		continue;
+	return 0;
+}
+
+static int exec_when_told(void *argv)
+{
+	static _Alignas(max_align_t) char stack[1 << 16];
+	int thread_signal = SIGUSR2;
+
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	sigfillset(&told);
-	sigwaitinfo(&told, NULL);
+	require(clone(await_signal, stack + sizeof(stack), CLONE_VM | CLONE_SIGHAND | CLONE_THREAD,
+		      &thread_signal) > 0,
+		"clone");
+	await_signal(&(int){ SIGUSR1 });
 	return execv(*(char **)argv, argv);
 }
 
@@ -114,6 +128,7 @@ static void start_sharing_child(char **argv)
 
 	sigemptyset(&told);
 	sigaddset(&told, SIGUSR1);
+	sigaddset(&told, SIGUSR2);
 	/* A page fault on the way to exec would wait for the lock too soon. */
 	require(!sigprocmask(SIG_BLOCK, &told, NULL) && !mlockall(MCL_CURRENT), "mlockall");
 	int child = clone(exec_when_told, stack + sizeof(stack), CLONE_VM | SIGCHLD, argv);

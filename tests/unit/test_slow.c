@@ -11,7 +11,8 @@
 
 #include "harness.h"
 #include "os/clock.h"
-#include "os/slow.h"
+#include "os/slow_pass.h"
+#include "os/spare_thread.h"
 
 #define SHORT (20 * NS_PER_MS)
 #define LONG (60 * NS_PER_SEC)
@@ -26,25 +27,28 @@ struct job {
 
 static struct slow_pool *pool;
 static int gate[2]; /* a pipe: what hangs waits until it is readable */
+static atomic_bool starts_hang;
 static atomic_int made, begun, released, thread_limit, threads_started;
 
-/* The linker sends the calls of pthread_create() here, so that threads can run out. */
+/* The linker sends the calls of pthread_create() here, so that it can fail or hang. */
 typedef int creator(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
 creator real_create __asm__("__real_pthread_create");
 creator rationed_create __asm__("__wrap_pthread_create");
 
+static bool gate_is_open(int timeout_ms)
+{
+	return poll(&(struct pollfd){ gate[0], POLLIN, 0 }, 1, timeout_ms) > 0;
+}
+
 int rationed_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
 		    void *argument)
 {
+	if (starts_hang)
+		gate_is_open(LONG / NS_PER_MS);
 	if (threads_started == thread_limit)
 		return EAGAIN;
 	threads_started++;
 	return real_create(thread, attributes, run, argument);
-}
-
-static bool gate_is_open(int timeout_ms)
-{
-	return poll(&(struct pollfd){ gate[0], POLLIN, 0 }, 1, timeout_ms) > 0;
 }
 
 static void work(void *data)
@@ -426,6 +430,99 @@ static void a_dedicated_read_is_late_only_for_its_owner(void **state)
 	assert_int_equal(released, 0);
 }
 
+/* A pass over the processes 1 to CROWD, each of which is asked for its PID plus one. */
+struct roll {
+	pid_t next, hanging[2];
+	int answers[CROWD + 1]; /* 0 for none */
+	pthread_t last_thread;
+};
+
+static void call_roll(void *context)
+{
+	for (struct roll *roll = context; roll->next <= CROWD; roll->next++) {
+		struct job job = { .question = roll->next,
+				   .hangs = roll->next == roll->hanging[0] ||
+					    roll->next == roll->hanging[1] };
+
+		/* A job is released only if its call does not return. */
+		made++;
+		if (slow_call(pool, &kind, roll->next, &job))
+			roll->answers[roll->next] += job.answer;
+		made--;
+		roll->last_thread = pthread_self();
+	}
+}
+
+/* Returns the thread that ended it. */
+static pthread_t assert_roll(pid_t hanging, pid_t also_hanging)
+{
+	struct roll roll = { .next = 1, .hanging = { hanging, also_hanging } };
+
+	slow_pass(pool, call_roll, &roll);
+	for (pid_t pid = 1; pid <= CROWD; pid++)
+		assert_int_equal(roll.answers[pid],
+				 pid == hanging || pid == also_hanging ? 0 : pid + 1);
+	return roll.last_thread;
+}
+
+static void add_pid(void *sum, const struct slow_stall *stall)
+{
+	*(pid_t *)sum += stall->pid;
+}
+
+static pid_t sum_of_hanging(void)
+{
+	pid_t sum = 0;
+
+	slow_each_stall(pool, add_pid, &sum);
+	return sum;
+}
+
+static void a_pass_goes_on_behind_the_calls_that_hang(void **state)
+{
+	(void)state;
+	assert_false(pthread_equal(assert_roll(0, 0), pthread_self()));
+	assert_int_equal(threads_started, 1);
+	slow_pool_set_limits(pool, SHORT, LONG);
+	assert_roll(3, 40);
+	assert_int_equal(sum_of_hanging(), 43);
+	/* They are not called again, or this would wait. */
+	slow_pool_set_limits(pool, LONG, LONG);
+	assert_roll(3, 40);
+	assert_int_equal(threads_started, 3);
+	open_gate();
+	EVENTUALLY(!sum_of_hanging());
+	assert_roll(0, 0);
+	close_gate();
+}
+
+static void without_a_thread_a_pass_runs_in_place(void **state)
+{
+	(void)state;
+	thread_limit = 1;
+	slow_pool_set_limits(pool, SHORT, LONG);
+	assert_true(pthread_equal(assert_roll(7, 0), pthread_self()));
+}
+
+/* The spare outlives the pool, so this comes last. */
+static void a_thread_that_cannot_start_holds_up_only_the_spare(void **state)
+{
+	struct slow_read *read = new_source(pool);
+
+	(void)state;
+	spare_thread_keep();
+	starts_hang = true;
+	for (int i = 0; i < 2; i++) {
+		start(read, (struct job){ 0 });
+		wait_for(SHORT);
+		assert_int_equal(slow_take(read), SLOW_STALLED);
+	}
+	starts_hang = false;
+	open_gate();
+	EVENTUALLY((start(read, (struct job){ 0 }), wait_for(LONG), slow_take(read) == SLOW_DONE));
+	slow_free(read);
+}
+
 #define POOL_TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void)
@@ -445,6 +542,9 @@ int main(void)
 		POOL_TEST(a_read_that_spins_stalls_too),
 		POOL_TEST(a_dedicated_helper_does_all_the_work_of_its_source),
 		POOL_TEST(a_dedicated_read_is_late_only_for_its_owner),
+		POOL_TEST(a_pass_goes_on_behind_the_calls_that_hang),
+		POOL_TEST(without_a_thread_a_pass_runs_in_place),
+		POOL_TEST(a_thread_that_cannot_start_holds_up_only_the_spare),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

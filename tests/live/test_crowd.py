@@ -8,7 +8,6 @@ import signal
 import subprocess
 import time
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
@@ -16,7 +15,7 @@ from metrics import Server
 from program import by_key
 from sandbox import METHODS, Sandbox, child_of, time_of, wait_until
 from screens import on_sandbox, saved_past
-from stalls import Recorder
+from stalls import Recorder, await_rests
 
 SIZE = 2100
 
@@ -117,18 +116,6 @@ def test_a_chosen_pid_is_in_the_next_sample(crowded, watch):
     for reports in (on_screen, recorder.reports("-F", f"pid == {pid}")):
         assert all(pid in tasks(report) for report in reports if time_of(report) > born)
     chosen.kill()
-
-
-def await_rests(pid, count):
-    """Waits until it has been seen between that many samples."""
-    proc, seen = Path(f"/proc/{pid}"), set()
-
-    def has_rested():
-        switches = re.search(r"\nvoluntary_ctxt_switches:.*", (proc / "status").read_text())[0]
-        if "poll" in (proc / "wchan").read_text():
-            seen.add(switches)
-        return len(seen) >= count
-    wait_until(has_rested, "some samples")
 
 
 def test_why_names_a_busy_process_with_a_chosen_pid(crowded):

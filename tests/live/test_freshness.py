@@ -1,7 +1,10 @@
 """The freshness rule for processes and threads: what is read at once, and what within 30 s."""
 
+import json
 import os
 import re
+import signal
+import subprocess
 import time
 from collections import Counter
 
@@ -9,9 +12,9 @@ import pytest
 
 from metrics import start_server_fixture  # noqa: F401
 from program import by_key, reports
-from sandbox import NOBODY, sandbox_each_method, time_of  # noqa: F401
+from sandbox import NOBODY, child_of, sandbox_each_method, time_of  # noqa: F401
 from screens import cell, on_sandbox, pids, saved_past
-from stalls import Recorder
+from stalls import Recorder, await_rests
 
 LIMIT = 30
 MIB = 1 << 20
@@ -89,6 +92,39 @@ def test_a_report_shows_a_hidden_change_at_once_and_the_rest_within_30_seconds(s
         assert not any(changes.seen_in(past[0]))
         # What is on the screen when the time is up comes from the last sample before that.
         assert all(changes.seen_in([each for each in past if time_of(each) <= made + LIMIT][-1]))
+
+
+def test_why_does_not_blame_a_process_for_memory_that_was_cut_from_it(sandbox):
+    def set_available(mib):
+        with open(meminfo, "r+") as file:
+            file.write(f"MemTotal: 1048576 kB\nMemFree: {mib << 10:7} kB\n"
+                       f"MemAvailable: {mib << 10:7} kB\n")
+
+    def blamed_after(change):
+        set_available(900)
+        command = sandbox.command("why", "--format", "json", "-d", 0.1, "-n", 9999, "--threshold",
+                                  "memory-low=90")
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as outer:
+            why = child_of(outer.pid)
+            try:
+                await_rests(why, 4)
+                change()
+                set_available(10)
+                await_rests(why, 25)
+            finally:
+                os.kill(why, signal.SIGTERM)
+            answer = json.loads(outer.communicate()[0])
+        return [finding["culprit"] for finding in answer["finding"]
+                if (finding["kind"], finding["subject"]) == ("memory-low", "system")]
+
+    meminfo = sandbox.dir / "meminfo"
+    meminfo.touch()
+    sandbox.run("mount", "--bind", meminfo, "/proc/meminfo")
+    cut, kept = sandbox.spawn("cut"), sandbox.spawn("kept")
+    cut.do("share", 256)
+    kept.do("touch", 128)
+    assert blamed_after(lambda: None) == [f"task.{cut.pid}"]
+    assert blamed_after(lambda: cut_memory(cut)) == [f"task.{kept.pid}"]
 
 
 def test_what_is_shown_or_filtered_by_is_read_at_every_sample(sandbox):

@@ -3,11 +3,13 @@
 import contextlib
 import functools
 import os
+import re
 import signal
 import subprocess
 import tempfile
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -82,6 +84,18 @@ class SilentPasswd(contextlib.AbstractContextManager):
 
     def __exit__(self, *exception):
         self.answer()
+
+
+def await_rests(pid, count):
+    """Waits until it has been seen between that many samples."""
+    proc, seen = Path(f"/proc/{pid}"), set()
+
+    def has_rested():
+        switches = re.search(r"\nvoluntary_ctxt_switches:.*", (proc / "status").read_text())[0]
+        if "poll" in (proc / "wchan").read_text():
+            seen.add(switches)
+        return len(seen) >= count
+    wait_until(has_rested, "some samples")
 
 
 class Recorder(contextlib.AbstractContextManager):

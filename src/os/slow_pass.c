@@ -95,6 +95,12 @@ void slow_pass(struct slow_pool *pool, void (*run)(void *), void *context)
 		run(context);
 }
 
+void slow_pass_move(struct slow_pool *pool)
+{
+	if (pool && pool->pass && !pool->pass->runner)
+		longjmp(pool->pass->way_out, 1);
+}
+
 static bool is_hanging(struct slow_pool *pool, pid_t pid)
 {
 	bool hangs = false;

@@ -25,6 +25,9 @@
  */
 void slow_pass(struct slow_pool *pool, void (*run)(void *), void *context);
 
+/* Makes that move now, if it is still to be made, so that a file need not be opened twice. */
+void slow_pass_move(struct slow_pool *pool);
+
 /*
  * Does the work of `kind` on `data`, which is on the caller's stack. False, with nothing done,
  * while an earlier call for that process hangs. Where the pass begins again, this does not return,

@@ -117,7 +117,7 @@ def test_samples_go_on_while_an_exec_waits_for_its_parents_memory_lock(guest, fl
         guest.run(f"printf . >{folder}/orders")
         guest.wait_until(lambda: ") D " in guest.run(f"cat /proc/{parent}/stat"), "the hold")
         guest.run(f"kill -USR1 {child}")
-        guest.wait_until(lambda: "\tD " in guest.run(f"grep State /proc/{child}/status"), "its exec")
+        guest.wait_until(lambda: "\tD " in guest.run(f"cat /proc/{child}/status"), "its exec")
         guest.run(f"kill -CONT {monitor.pid}")
         guest.wait_until(lambda: ("state", child) in stalls(monitor.next()), "the stall")
         [fuller] = guest.reports("-n", 1, "-d", 0.1, *shown, "-T", "thread", "-T", "ring")

@@ -152,6 +152,7 @@ int fd_dir_list(const struct root *root, struct slow_pool *pool, pid_t pid, int 
 		root_list(root, PATH_OF("proc/%d/" FD_DIR_CAPTURED, pid), visit_in_tree, &listing);
 		return root_list(root, PATH_OF("proc/%d/fd", pid), visit_in_tree, &listing);
 	}
+	slow_pass_move(pool);
 	int dir = root_open_file(root, PATH_OF("proc/%d/fd", pid), O_RDONLY | O_DIRECTORY);
 	int problem = dir < 0 ? -dir : list_live(&listing, dir, *next, limit);
 

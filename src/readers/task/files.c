@@ -36,10 +36,11 @@ static int open_file(const struct root *root, const struct process *process, pid
 
 int task_file_read(struct tasks *tasks, struct process *process, pid_t tid, enum task_file file)
 {
-	bool can_hang = file == FILE_STAT || file == FILE_IO;
+	bool can_hang = (file == FILE_STAT || file == FILE_IO) && process->pid != tasks->own_pid;
 	struct slow_pool *pool = can_hang ? sample_slow_pool(tasks->sample) : NULL;
 	int *kept = !tid && file < FILES_KEPT ? &process->fds[file] : NULL;
 
+	slow_pass_move(pool);
 	process->fds_used |= kept != NULL;
 	if (kept && *kept) {
 		if (!slow_read_fd(pool, process->pid, *kept - 1, true, &tasks->text))

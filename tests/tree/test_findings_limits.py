@@ -76,8 +76,7 @@ def limited(pid, threads, limit, real=33, uid=33):
 def test_a_users_tasks_are_counted_by_real_user(tmp_path):
     assert found(tmp_path, limited(50, 60, 100) | limited(51, 30, 500) | limited(52, 5, 500, uid=0)
                  | limited(53, 40, 500, real=34)) == {
-        ("pid-limit", "nproc.33"):
-            "warning: user www-data has 95 tasks (limit 100); php (3 processes) holds 130"}
+        ("pid-limit", "nproc.33"): "warning: user www-data has 95 tasks (limit 100)"}
 
 
 @pytest.mark.parametrize("files", [

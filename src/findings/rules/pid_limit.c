@@ -17,7 +17,7 @@ enum {
 	RESERVED_PIDS = 300,
 };
 
-static void say_holders(struct look *look, bool (*accept)(struct place, const void *),
+static void say_holders(struct look *look, double total, bool (*accept)(struct place, const void *),
 			const void *context)
 {
 	struct programs programs = programs_rank(look, "threads", accept, context);
@@ -25,6 +25,9 @@ static void say_holders(struct look *look, bool (*accept)(struct place, const vo
 	if (!programs.count)
 		return;
 	look->culprit = programs.first[0].largest;
+	/* Programs are added up by their effective user, and a moment before the total is read. */
+	if (programs.first[0].sum > total)
+		return;
 	look_say(look, N_("; %s holds %.0f"), N_("; %s held %.0f"),
 		 program_name(look, &programs.first[0]), programs.first[0].sum);
 	look_cite(look, look->culprit, "threads");
@@ -45,7 +48,7 @@ static enum verdict say_cgroup(struct look *look, struct place cgroup)
 		 place_number(cgroup, "pids.limit.own"));
 	look_cite(look, cgroup, "pids");
 	look_cite(look, cgroup, "pids.limit.own");
-	say_holders(look, is_in_cgroup, place_text(cgroup, "path"));
+	say_holders(look, place_number(cgroup, "pids"), is_in_cgroup, place_text(cgroup, "path"));
 	return VERDICT_FOUND;
 }
 
@@ -127,7 +130,7 @@ static enum verdict judge_user(struct look *look)
 		 place_number(look->row, "tasks"), place_number(look->row, "limit"));
 	look_cite(look, look->row, "tasks");
 	look_cite(look, look->row, "limit");
-	say_holders(look, is_of_user, &uid);
+	say_holders(look, place_number(look->row, "tasks"), is_of_user, &uid);
 	look_advise(look,
 		    N_("Find out why it starts so many. If it needs them all, raise its limit "
 		       "with prlimit --nproc or LimitNPROC."));
@@ -160,7 +163,7 @@ static enum verdict say_machine(struct look *look, double share, const char *use
 		 place_number(look->row, limit));
 	look_cite(look, look->row, used);
 	look_cite(look, look->row, limit);
-	say_holders(look, NULL, NULL);
+	say_holders(look, place_number(look->row, used), NULL, NULL);
 	look_advise(look, N_("Find out why it starts so many. If it needs them all, raise %s."),
 		    setting);
 	return VERDICT_FOUND;

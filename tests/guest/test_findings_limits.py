@@ -48,7 +48,7 @@ def test_a_writer_on_a_frozen_filesystem(guest):
 def test_a_crash_loop_with_bpf_and_without(guest):
     guest.run("mkdir -p /sys/fs/cgroup/api.service")
     with guest.start("while :; do sh -c 'echo $$ >/sys/fs/cgroup/api.service/cgroup.procs; "
-                     "exec /tmp/troubled api blocks 9 1' & sleep 1; kill -SEGV $!; wait; done"):
+                     "exec /tmp/troubled api idles' & sleep 1; kill -SEGV $!; wait; done"):
         with watch(guest) as monitor, watch(guest, "--no-bpf") as blind:
             await_said(guest, monitor, r"critical: api keeps dying of SIGSEGV .*")
             await_said(guest, blind, r"warning: api keeps ending .*only BPF would show how.*")
@@ -67,7 +67,7 @@ def test_the_machine_runs_out(guest, setting, value, trouble, pattern):
     with watch(guest) as monitor:
         assert not [row for row in monitor.next()["finding"] if row["subject"] == "system"]
         before = guest.read(path).strip()
-        guest.run(f"echo {value} >{path}; timeout -s KILL 4 /tmp/troubled hog {trouble}; "
+        guest.run(f"echo {value} >{path}; timeout -s KILL 4 /tmp/troubled hog {trouble} || :; "
                   f"echo {int(before)} >{path}")
         texts = [text for report in monitor.catch_up() for text in said(report["finding"]).values()]
     assert any(re.fullmatch(pattern, text) for text in texts), texts

@@ -6,12 +6,14 @@ import re
 import pytest
 
 from guest import Guest
+from guest_bpf import libbpf
 from troubles import ONLY_THESE, said, troubled
 
 
 @pytest.fixture(scope="module")
 def guest():
-    with Guest("6.1", programs=["fsfreeze", "mkfs.ext4"], modules=["ext4"], disk=32) as guest:
+    with Guest("6.1", programs=["fsfreeze", "mkfs.ext4"], modules=["ext4"], disk=32,
+               files={libbpf(): libbpf()}) as guest:
         guest.copy_in(troubled(), "/tmp")
         yield guest
 

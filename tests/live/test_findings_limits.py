@@ -154,6 +154,7 @@ def test_a_held_memory_lock(sandbox):
                         wrapper=NO_LEAK_CHECK)
         holder.hold()
         await_said(monitor, "task-hung", f"task.{holder.pid}", "holds its memory lock")
+        assert [row["subject"] for row in monitor.next()["finding"]] == [f"task.{holder.pid}"]
         holder.release()
 
 

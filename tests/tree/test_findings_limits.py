@@ -5,9 +5,10 @@ import random
 import pytest
 
 from cgtrees import V1, V2
+from fs_trees import Mount, answers, mountinfo, space
 from incidents import listed, usual_thresholds_fixture, why  # noqa: F401
 from program import ROOT, by_key, reports
-from trees import FIRST_UPTIME, Link, limits, passwd, process, series
+from trees import FIRST_UPTIME, SECOND, Link, limits, passwd, process, series
 from troubles import KINDS, ONLY_THESE, holder, locks, said, standing
 
 INIT = process(1, "init", ppid=0)
@@ -136,6 +137,16 @@ def test_those_that_hang_alike_are_one_finding(tmp_path):
         "warning: backup (60) has been blocked for at least 3.0s in rwsem_down_write_slowpath",
         "warning: worker (50) has been blocked for at least 3.0s in io_schedule, on /srv/db, "
         "with 2 more"]
+
+
+@pytest.mark.parametrize("wait, cause", [
+    (dict(wchan="rpc_wait_bit_killable"), True), (dict(wchan="io_schedule", file="/mnt/db"), True),
+    (dict(wchan="io_schedule", file="/srv/db"), False)])
+def test_a_hang_on_a_silent_mount_is_its_effect(tmp_path, wait, cause):
+    files = (INIT | standing(50, "D", **wait) | mountinfo(Mount("/"), Mount("/mnt", "0:50", "nfs4"))
+             | answers({"8:1": space(), "0:50": f"- hung {9 * SECOND}"}))
+    rows = listed(tmp_path, [files] * 4)[-1]
+    assert rows["task-hung/50"]["cause"] == ("fs-hung/mnt" if cause else None)
 
 
 def test_progress_and_kernel_threads_are_healthy(tmp_path):

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/scan.h"
 
@@ -97,6 +98,16 @@ static void search_threads(struct progress *progress, const struct pass *pass, u
 		  &(struct search){ progress, pass, task });
 }
 
+/* Our helper threads and children wait for whatever hangs, and `stall` and `fs` tell of that. */
+static bool is_ours(const struct progress *progress, const struct pass *pass, uint32_t task)
+{
+	uint64_t own = (uint64_t)progress->own_pid;
+
+	/* As a container's init, we are the parent of every orphan. */
+	return own && (pass_number(pass, task, IN_PID) == own ||
+		       (own != 1 && pass_number(pass, task, IN_PPID) == own));
+}
+
 /* `task` has only the state of a process's main thread, and none if its stat gives no answer. */
 static void consider(void *context, const struct pass *pass, uint32_t task)
 {
@@ -104,6 +115,8 @@ static void consider(void *context, const struct pass *pass, uint32_t task)
 	const char *state = pass_text(pass, task, IN_STATE);
 	uint64_t threads = pass_number(pass, task, IN_THREADS);
 
+	if (is_ours(progress, pass, task))
+		return;
 	if (!state || is_standing(*state))
 		follow(&(struct search){ progress, pass, task },
 		       (pid_t)pass_number(pass, task, IN_PID));
@@ -171,6 +184,8 @@ void progress_update(struct progress *progress, const struct pass *pass)
 {
 	size_t kept = 0;
 
+	if (pass->afresh && pass->sample->root->own_pids)
+		progress->own_pid = getpid();
 	for (size_t i = 0; i < progress->threads.count; i++) {
 		if (check(progress, pass, &progress->threads.at[i]))
 			progress->threads.at[kept++] = progress->threads.at[i];

@@ -28,6 +28,7 @@ struct progress {
 	ARRAY(struct still_thread) threads;
 	struct map followed; /* their TIDs */
 	uint64_t serials;
+	pid_t own_pid;          /* or 0 */
 	ARRAY(bool) unsearched; /* by slot of `task`: it has run since its threads were listed */
 };
 

@@ -19,8 +19,8 @@ from cgtrees import HYBRID_SPLIT, V1, V2, blkio, bundle, busy, id_of, network, p
 from counter_trees import holder as block_holder, sound
 from endpoints import relay
 from fs_trees import Mount, answers, mountinfo, open_file, space
-from memory_trees import arcstats, vmstat, zram
 from kernel_log import CRIT, INFO, adjtimex, io_error, kill, kmsg, segfault
+from memory_trees import arcstats, vmstat, zram
 from nic_drivers import DRIVERS, ethtool
 from nic_trees import classes, counted, in_use, qstats, root_qdisc
 from program import ROOT, run

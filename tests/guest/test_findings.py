@@ -167,19 +167,20 @@ def test_a_kill_as_it_happens_and_afterwards(guest):
             hungry.run("dd if=/dev/zero of=/dev/null bs=64M count=1 || true")
             monitor.next()
             [row] = monitor.next()["finding"]
-        assert (row["subject"], row["severity"], row["summary"]) == (
-            "container.hungry", "critical",
-            "a process in hungry was killed for want of memory (limit 24.0M)")
-        row = await_finding(guest, "oom-kill", uid=0)
+        assert (row["subject"], row["severity"]) == ("container.hungry", "critical")
+        assert re.match(r"dd \(\d+\) in hungry was killed for want of memory \(limit 24.0M\)",
+                        row["summary"])
+        [row] = why(guest, "-n", 1, "--readers=-log", "-F", "kind = oom-kill", uid=0)
         assert (row["subject"], row["severity"], row["since"]) == (
             "container.hungry", "notice", None)
 
 
 def test_a_kill_under_a_parents_limit_in_a_cgroup_that_is_gone(guest):
-    """drilltop is stopped for the whole life of both cgroups."""
+    """drilltop is stopped for the whole life of both cgroups, and has only the counters."""
     answer = guest.run(f"""
         cd /sys/fs/cgroup; echo +memory >cgroup.subtree_control
-        drilltop -T finding -F 'kind = oom-kill' -d 0.2 --format json >/tmp/kills & watcher=$!
+        drilltop --readers=-log -T finding -F 'kind = oom-kill' -d 0.2 --format json >/tmp/kills &
+        watcher=$!
         until [ -s /tmp/kills ]; do sleep 0.1; done; kill -STOP $watcher
         mkdir -p brief/inner; echo {24 * MIB} >brief/memory.max
         drilltop get cgroup./brief/inner.mem.limit

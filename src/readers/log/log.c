@@ -50,7 +50,7 @@ static const struct field_spec event_fields[] = {
 	[COUNT] = COUNTER("count", "COUNT", UNIT_COUNT,
 			  N_("Lines like it, each within a minute of the one before")),
 	[LEVEL] = TEXT("level", "LEVEL", 7, N_("How urgent the kernel calls it, as dmesg has it")),
-	[MESSAGE] = TEXT("text", "TEXT", 48, N_("Its last line"), .flags = FIELD_PROSE),
+	[MESSAGE] = TEXT("text", "TEXT", 42, N_("Its last line"), .flags = FIELD_PROSE),
 	[ONGOING] = NUMBER("ongoing", "ONGOING", 1,
 			   N_("1 until the filesystem that it stopped is mounted again")),
 	[PID] = NUMBER("pid", "PID", 7, N_("The process that it names, by its PID on the host")),

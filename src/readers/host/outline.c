@@ -51,7 +51,7 @@ const struct outline host_outline[] = {
 	ITEM(N_("  wholly free"), "mem.free"),
 	ITEM(N_("Page cache"), "mem.cached"),
 	ITEM(N_("  shared memory"), "mem.shmem"),
-	ITEM(N_("  not yet written"), "mem.dirty"),
+	ITEM(N_("  not yet written"), "mem.dirty", .limit = "mem.dirty.limit"),
 	ITEM(N_("  being written"), "mem.writeback"),
 	ITEM(N_("Disk buffers"), "mem.buffers"),
 	ITEM(N_("Huge pages"), "mem.huge.total", .if_any = true),

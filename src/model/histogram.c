@@ -138,3 +138,12 @@ bool histogram_merge(struct histogram *histogram, const struct histogram *more)
 	histogram->sum += more->sum;
 	return true;
 }
+
+bool histogram_add(struct histogram *sum, const struct histogram *part)
+{
+	if (histogram_count(sum))
+		return !histogram_count(part) || histogram_merge(sum, part);
+	if (histogram_count(part) || part->length > sum->length)
+		*sum = *part;
+	return true;
+}

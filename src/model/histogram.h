@@ -23,5 +23,7 @@ uint64_t histogram_count(const struct histogram *histogram);
 uint32_t histogram_quantile(const struct histogram *histogram, double share);
 /* Adds `more`. If their bounds differ, it changes nothing and returns false. */
 bool histogram_merge(struct histogram *histogram, const struct histogram *more);
+/* The same, but one without observations goes with any bounds. */
+bool histogram_add(struct histogram *sum, const struct histogram *part);
 
 #endif

@@ -47,7 +47,7 @@ void prom_writer_free(struct prom_writer *writer)
 		return;
 	for (size_t t = 0; t < TABLE_LIMIT; t++) {
 		for (size_t i = 0; i < writer->steadies[t].count; i++)
-			free(writer->steadies[t].at[i].at);
+			steady_free(&writer->steadies[t].at[i]);
 		free(writer->steadies[t].at);
 	}
 	prom_names_free(&writer->names);
@@ -159,14 +159,14 @@ static void put_bucket(struct family *family, const struct labelled_row *row, co
 }
 
 static void put_histogram(struct family *family, const struct labelled_row *row,
-			  const struct field *field)
+			  const struct field *field, struct steady *steady)
 {
 	struct histogram totals;
 	struct buf bound = { 0 };
 	double below = -INFINITY;
 	uint64_t count = 0;
 
-	if (!histogram_totals(family->writer->table, row->slot, field->index, &totals))
+	if (!steady_histogram(steady, family->writer->table, row->slot, field, &totals))
 		return;
 	for (size_t i = 0; i < totals.length; i++) {
 		double upper = totals.buckets[i].upper;
@@ -220,7 +220,7 @@ static void put_field(struct family *family, const struct field *field,
 		const struct labelled_row *row = &writer->rows.at[i];
 
 		if (field->spec.kind == KIND_HISTOGRAM) {
-			put_histogram(family, row, field);
+			put_histogram(family, row, field, steady);
 		} else if (field->spec.kind == KIND_VECTOR) {
 			put_vector(family, row, field, columns);
 		} else {

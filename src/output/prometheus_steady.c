@@ -52,6 +52,19 @@ static uint64_t follow_total(const struct steady_mark *mark, struct totals *tota
 	return mark->last + (gain.type == VALUE_UINT ? gain.unsigned_number : (uint64_t)gain.real);
 }
 
+static struct steady_mark *mark_of(struct steady *steady, const struct table *table, uint32_t slot)
+{
+	while (steady->count <= slot)
+		ARRAY_PUSH(*steady, (struct steady_mark){ 0 });
+	struct steady_mark *mark = &steady->at[slot];
+
+	if (mark->row_id != table->rows[slot].id) {
+		free(mark->buckets);
+		*mark = (struct steady_mark){ .row_id = table->rows[slot].id };
+	}
+	return mark;
+}
+
 struct value steady_value(struct steady *steady, const struct table *table, uint32_t slot,
 			  const struct field *field, struct value value)
 {
@@ -64,12 +77,8 @@ struct value steady_value(struct steady *steady, const struct table *table, uint
 	/* A scraped counter, which may have a fraction, goes on as its own program exports it. */
 	if (value.type != VALUE_UINT || (field->spec.flags & FIELD_REAL && !totals_of(table)))
 		return value;
-	while (steady->count <= slot)
-		ARRAY_PUSH(*steady, (struct steady_mark){ 0 });
-	struct steady_mark *mark = &steady->at[slot];
+	struct steady_mark *mark = mark_of(steady, table, slot);
 
-	if (mark->row_id != table->rows[slot].id)
-		*mark = (struct steady_mark){ .row_id = table->rows[slot].id };
 	if (totals_of(table)) {
 		if (mark->frame)
 			value.unsigned_number = follow_total(mark, totals_of(table), slot, field);
@@ -88,4 +97,35 @@ struct value steady_value(struct steady *steady, const struct table *table, uint
 	mark->frame = table->store->frame;
 	mark->last = value.unsigned_number;
 	return value;
+}
+
+/* A group's goes on by what the members gain, as its counters do. New bounds are a reset. */
+bool steady_histogram(struct steady *steady, const struct table *table, uint32_t slot,
+		      const struct field *field, struct histogram *exported)
+{
+	bool is_known = histogram_totals(table, slot, field->index, exported);
+	struct histogram gain;
+
+	if (!is_known || !totals_of(table))
+		return is_known;
+	struct steady_mark *mark = mark_of(steady, table, slot);
+
+	if (!mark->buckets) {
+		mark->buckets = mem_zero(1, sizeof(*exported));
+		*mark->buckets = *exported;
+	} else if (mark->frame != table->store->frame) {
+		totals_sum_buckets(totals_of(table), slot, field, false, &gain);
+		if (!histogram_add(mark->buckets, &gain))
+			*mark->buckets = *exported;
+	}
+	mark->frame = table->store->frame;
+	*exported = *mark->buckets;
+	return true;
+}
+
+void steady_free(struct steady *steady)
+{
+	for (size_t i = 0; i < steady->count; i++)
+		free(steady->at[i].buckets);
+	free(steady->at);
 }

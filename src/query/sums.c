@@ -200,21 +200,12 @@ static void begin(struct adder *adder, const struct sum_rule *rule, const struct
 		note_paths(adder, rows, rule->path);
 }
 
-/* One that is empty goes with any bounds. */
-static bool add_buckets(struct histogram *sum, const struct histogram *part)
-{
-	if (histogram_count(sum))
-		return !histogram_count(part) || histogram_merge(sum, part);
-	if (histogram_count(part) || part->length > sum->length)
-		*sum = *part;
-	return true;
-}
-
 bool sum_of_buckets(struct adder *adder, const struct row_set *rows, const struct field *field,
 		    bool running, struct histogram *sum)
 {
 	struct sum_rule rule = adder_rule(adder, field);
 	struct histogram part;
+	bool is_whole = true;
 
 	sum->length = 0;
 	begin(adder, &rule, rows);
@@ -227,10 +218,10 @@ bool sum_of_buckets(struct adder *adder, const struct row_set *rows, const struc
 					: histogram_gain(rows->table, slot, field->index, &part);
 		enum status why = table_status(rows->table, slot, field->group);
 
-		if (is_known ? !add_buckets(sum, &part) : !has_ended(adder, rows->table, slot, why))
-			return false;
+		is_whole &= is_known ? histogram_add(sum, &part)
+				     : has_ended(adder, rows->table, slot, why);
 	}
-	return sum->length;
+	return is_whole && sum->length;
 }
 
 static struct value mean_of_buckets(struct adder *adder, const struct row_set *rows,

@@ -43,7 +43,7 @@ struct sum_rule adder_rule(struct adder *adder, const struct field *field);
 struct sum sum_of(struct adder *adder, const struct row_set *rows, const struct selector *figure);
 /*
  * Adds up a histogram's running totals, or else its gains. False if a row lacks it, or if two have
- * observations in buckets with different bounds.
+ * observations in buckets with different bounds. `sum` is then what the other rows come to.
  */
 bool sum_of_buckets(struct adder *adder, const struct row_set *rows, const struct field *field,
 		    bool running, struct histogram *sum);

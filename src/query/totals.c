@@ -133,15 +133,21 @@ static struct value answer(void *context, uint32_t slot, const struct selector *
 				  : value_missing(STATUS_UNASKED);
 }
 
-static bool answer_buckets(void *context, uint32_t slot, const struct field *field, bool running,
-			   struct histogram *sum)
+bool totals_sum_buckets(struct totals *totals, uint32_t slot, const struct field *field,
+			bool running, struct histogram *sum)
 {
-	struct totals *totals = context;
 	struct row_set members = totals_members(totals, slot);
 
+	sum->length = 0;
 	return totals->frame == totals->members->store->frame &&
 	       sum_of_buckets(&totals->schema->adder, &members,
 			      totals->schema->origins.at[field->index], running, sum);
+}
+
+static bool answer_buckets(void *context, uint32_t slot, const struct field *field, bool running,
+			   struct histogram *sum)
+{
+	return totals_sum_buckets(context, slot, field, running, sum);
 }
 
 void totals_keep_window(struct totals *totals, struct windows *of_members,

@@ -74,6 +74,9 @@ struct row_set totals_members(const struct totals *totals, uint32_t slot);
 struct filter *totals_filter_members(struct totals *totals, uint32_t slot);
 /* A figure of a group, with what is known of it if a part is missing. */
 struct sum totals_sum(struct totals *totals, uint32_t slot, const struct selector *figure);
+/* A histogram of a group, as sum_of_buckets() gives it. */
+bool totals_sum_buckets(struct totals *totals, uint32_t slot, const struct field *field,
+			bool running, struct histogram *sum);
 
 /* For a total that lacks a part: what the other parts come to, if that is above zero. Else NAN. */
 double totals_at_least(const struct table *table, uint32_t slot, const struct selector *figure);

@@ -9,7 +9,8 @@ import pytest
 
 from endpoints import (BUCKETS, EXTRA, OPEN, PACE, TEXT, answer, relay, scrape,  # noqa: F401
                        serve_fixture)
-from sandbox import sandbox_fixture  # noqa: F401
+from metrics import start_server_fixture  # noqa: F401
+from sandbox import sandbox_fixture, wait_until  # noqa: F401
 
 SQES = {"count": 50, "sum": 125, "buckets": [list(bucket) for bucket in BUCKETS]}
 
@@ -202,6 +203,23 @@ def test_a_group_adds_up_histograms_whose_bounds_agree(sandbox, serve):
     page_text = sandbox.run_drilltop(*flags, "-n", 1, "-f", "same", "--format", "prometheus").stdout
     within, count = map(int, re.findall(rb"same_bucket{.*} (\d+)", page_text))
     assert count and within * 8 == count * 3
+
+
+def test_a_served_group_s_histogram_does_not_fall_when_a_member_leaves(serve, start_server):
+    def worker(name, count):
+        return histogram("h", count, {1: count, "+Inf": count}).replace('r="0"', f'r="{name}"')
+
+    endpoint = serve(lambda n: worker(0, 5) + worker(1, 100))
+    server = start_server("--scrape", endpoint.url, "-T", "worker", "--group-by", "source",
+                          "-f", "h,count")
+
+    def exported(name):
+        return server.page()(f"worker_by_source_{name}", source=endpoint.address)
+
+    wait_until(lambda: exported("h_count") == 105, "both workers")
+    endpoint.respond = lambda n: worker(0, 7)
+    wait_until(lambda: exported("count_value") == 1, "one worker to leave")
+    assert exported("h_count") == exported("h_sum") == 107
 
 
 def test_windows_on_a_histogram_read_its_buckets(sandbox, serve):

@@ -90,6 +90,8 @@ def test_a_deleted_file_counts_once_and_until_it_is_closed(sandbox):
             with Script(sandbox, keep, path, 3 * MIB) as large:
                 assert now() == [4 * MIB, large.pid, 3 * MIB]
                 assert rows(sandbox, "deleted", uid=NOBODY)[path]["deleted"] is None
+                some, = sandbox.reports("-p", 1, "-T", "task", "-T", "fs", "-n", 1, "-d", 0.05)
+                assert by_key(some["fs"], "mount")[path]["deleted"] != 0
             assert now() == [MIB, small.pid, MIB]
         assert now() == [0, None, None]
 

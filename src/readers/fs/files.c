@@ -208,6 +208,17 @@ static bool is_needed(const struct filesystems *state)
 	return state->all.count && is_watched(state->sample);
 }
 
+static uint64_t count_unsearched(const struct sample *sample, struct fd_progress progress)
+{
+	const struct table *tasks = store_table(sample->store, "task");
+
+	/* Under -p, the walk does not hear of the others. */
+	if (sample->demand->tables[tasks->def->index].only_pids)
+		return MISSING;
+	return sample->root->real_proc ? progress.denied + progress.overdue
+				       : tree_unsearched(sample->root);
+}
+
 void files_update(struct filesystems *state)
 {
 	const struct sample *sample = state->sample;
@@ -232,8 +243,6 @@ void files_update(struct filesystems *state)
 		set_all_missing(state, STATUS_FAILED);
 		return;
 	}
-	uint64_t unsearched = sample->root->real_proc ? progress.denied + progress.overdue
-						      : tree_unsearched(sample->root);
-
-	sums_put(state, state->files->all.at, state->files->all.count, unsearched);
+	sums_put(state, state->files->all.at, state->files->all.count,
+		 count_unsearched(sample, progress));
 }

@@ -46,6 +46,7 @@ static void free_view(struct mount_view *view)
 {
 	mountinfo_free(&view->mounts);
 	free(view->container);
+	memset(view, 0, sizeof(*view));
 }
 
 /* The open file tells of each mount and unmount, though not of a fault that forces read-only. */
@@ -85,7 +86,6 @@ static bool follow_container(struct mount_view *view, const struct sample *sampl
 
 	if (view->pid && (pid != (uint64_t)view->pid || view->row_id != table->rows[slot].id)) {
 		free_view(view);
-		*view = (struct mount_view){ 0 };
 		changed = true;
 	}
 	if (pid > INT_MAX || !pid)
@@ -178,7 +178,10 @@ static void choose_from(struct filesystems *state, struct choices *choices,
 	}
 }
 
-/* btrfs has a device number of its own, so there the source tells the disk. */
+/*
+ * btrfs has a device number of its own, so there the source tells the disk. That of a FUSE mount is
+ * whatever its user chose, and could lead into one that hangs.
+ */
 static void find_disk(struct filesystem *fs, const struct root *root)
 {
 	uint32_t major = (uint32_t)(fs->mount.device >> 32), minor = (uint32_t)fs->mount.device;
@@ -186,7 +189,7 @@ static void find_disk(struct filesystem *fs, const struct root *root)
 
 	if (major)
 		root_read_link(root, PATH_OF("sys/dev/block/%u:%u", major, minor), &link);
-	else if (!strncmp(fs->mount.source, "/dev/", strlen("/dev/")) &&
+	else if (!strcmp(fs->mount.type, "btrfs") && text_path_within(fs->mount.source, "/dev") &&
 		 root_read_link(root, fs->mount.source + 1, &link))
 		buf_puts(&link, fs->mount.source);
 	const char *slash = strrchr(buf_text(&link), '/');
@@ -253,6 +256,7 @@ static void rebuild(struct filesystems *state)
 	struct choices choices = { 0 };
 	struct map names = { 0 };
 
+	ARRAY_RESERVE(choices.all, state->all.count + 1);
 	map_clear(&state->by_mount);
 	choose_from(state, &choices, &state->host);
 	for (size_t i = 0; i < state->containers.count; i++)

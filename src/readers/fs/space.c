@@ -19,7 +19,7 @@
  * The cheap probe is statfs itself, for so many filesystems in a sample: where it has no risk, it
  * costs less than to wake a helper.
  */
-enum { GLANCES = 8 };
+enum { GLANCES = 3 };
 
 static uint64_t available_bytes(const struct space *space)
 {

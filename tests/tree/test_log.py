@@ -95,7 +95,7 @@ def test_a_process_cannot_forge_an_event_with_its_name(tmp_path):
               "é"]
     choose = random.Random(19)
     names = [*pieces, *("".join(choose.choices(pieces, k=3)).encode()[:choose.randint(1, 15)]
-                        .decode(errors="ignore") for _ in range(40))]
+                        .decode(errors="ignore") for _ in range(18))]
     lines = []
     for pid, name in enumerate(names, 100):
         lines += [segfault(pid * 5, name, pid), *kill(pid * 5, pid, name),

@@ -3,7 +3,8 @@
 #include <string.h>
 #include <syslog.h>
 
-enum { EVENTS_PER_KIND = 64 };
+/* A healthy machine has only the others, so they are what the table usually costs. */
+enum { EVENTS_PER_KIND = 64, OTHER_EVENTS = 32 };
 
 /* A line that comes again this soon continues its event. */
 #define REPEAT_TIME (60 * NS_PER_SEC)
@@ -129,6 +130,7 @@ static void drop_oldest(struct events *events, struct event_list *list)
 static void keep(struct events *events, struct event event)
 {
 	struct event_list *list = &events->of[event.pattern->kind];
+	size_t room = event.pattern->kind == EVENT_OTHER ? OTHER_EVENTS : EVENTS_PER_KIND;
 	size_t index = 0;
 
 	while (index < list->count && !is_repeat(&list->at[index], &event))
@@ -140,7 +142,7 @@ static void keep(struct events *events, struct event event)
 		event.count += earlier.count;
 		event.slot = earlier.slot;
 		free_event(&earlier);
-	} else if (list->count == EVENTS_PER_KIND) {
+	} else if (list->count == room) {
 		drop_oldest(events, list);
 	}
 	ARRAY_PUSH(*list, event);

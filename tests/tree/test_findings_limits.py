@@ -188,13 +188,15 @@ def test_a_damaged_system_call_gives_no_other_file(tmp_path):
 
 def restarted(comm, parent, cgroup="/"):
     """In each sample it has another PID."""
-    return [V2.host() | process(40, parent) | V2.member(40, "/") | V2.member(50 + n, cgroup)
+    return [V2.host() | process(40, parent) | V2.member(40, "/")
+            | V2.member(50 + n, cgroup.format(n))
             | process(50 + n, comm, ppid=40, start=100 * (FIRST_UPTIME + n) - 50) for n in range(5)]
 
 
 @pytest.mark.parametrize("comm, parent, cgroup, severity", [
     ("api", "systemd", "/api.service", "warning"), ("api", "supervisord", "/", "notice"),
-    ("tar", "bash", "/", None), ("sleep", "python3", "/", None), ("sshd", "sshd", "/", None),
+    ("tar", "bash", "/", None), ("convert", "python3", "/", None),
+    ("sleep", "runsv", "/", None), ("sshd", "sshd", "/session-{}.scope", None),
     ("protoc", "make", "/", None)])
 def test_restarts_of_unknown_cause(tmp_path, comm, parent, cgroup, severity):
     assert summaries(tmp_path, *restarted(comm, parent, cgroup)) == [

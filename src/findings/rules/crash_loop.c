@@ -69,6 +69,9 @@ static bool continues(const struct streak *streak, const struct ends *ends)
 {
 	if (!streak->failures || strncmp(streak->comm, ends->comm, sizeof(streak->comm) - 1) != 0)
 		return false;
+	/* Each login has a cgroup of its own. */
+	if (ends->outcome == OUTCOME_UNKNOWN && streak->service != ends->service)
+		return false;
 	return streak->ppid == ends->ppid || (ends->service && streak->service == ends->service) ||
 	       (streak->outcome == OUTCOME_CRASH && ends->outcome == OUTCOME_CRASH);
 }
@@ -112,34 +115,11 @@ static bool is_script_at_work(const struct look *look, struct place row, const s
 	       program_is_builder(place_text(look_find(look, "task", NULL, ends->ppid), "comm"));
 }
 
-/* Whether just one process of its name runs under its parent again. */
-static bool is_replaced(const struct look *look, const struct ends *ends)
+/* Anything else may well be running one job after another. */
+static bool is_supervised(const struct look *look, const struct ends *ends)
 {
-	const struct table *tasks = store_table(look->store, "task");
-	size_t namesakes = 0, newborn = 0;
-
-	table_for_each(slot, tasks) {
-		struct place task = { tasks, slot };
-		const char *comm =
-			place_number(task, "ppid") == ends->ppid ? place_text(task, "comm") : NULL;
-
-		if (comm && !strcmp(comm, ends->comm)) {
-			namesakes++;
-			newborn += tasks->rows[slot].birth != BORN_EARLIER;
-		}
-	}
-	return namesakes == 1 && newborn == 1;
-}
-
-/* Shells run things again as a matter of course, and so do servers that fork for each client. */
-static bool looks_supervised(const struct look *look, const struct ends *ends)
-{
-	const char *parent = place_text(look_find(look, "task", NULL, ends->ppid), "comm");
-
-	if (ends->service)
-		return true;
-	return parent && !program_is_shell(parent) && strcmp(parent, ends->comm) != 0 &&
-	       is_replaced(look, ends);
+	return ends->service ||
+	       program_is_supervisor(place_text(look_find(look, "task", NULL, ends->ppid), "comm"));
 }
 
 static bool counts(const struct look *look, struct place row, const struct ends *ends)
@@ -148,7 +128,7 @@ static bool counts(const struct look *look, struct place row, const struct ends 
 		return ends->outcome == OUTCOME_CRASH;
 	if (ends->failures < ends->count || is_script_at_work(look, row, ends))
 		return false;
-	return ends->outcome == OUTCOME_ERROR || looks_supervised(look, ends);
+	return ends->outcome == OUTCOME_ERROR || is_supervised(look, ends);
 }
 
 static void note(const struct look *look, struct place row)

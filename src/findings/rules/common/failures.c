@@ -6,6 +6,8 @@
 
 /* Each list has a blank on both sides of every name. */
 static const char shells[] = " sh ash dash bash zsh ksh fish busybox ";
+static const char supervisors[] = " supervisord runsv supervise s6-supervise supervise-daemo "
+				  "monit circusd ";
 static const char builders[] = " make gmake ninja cmake ctest meson cargo go bazel configure "
 			       "ccache gcc g++ cc c++ clang clang++ collect2 ";
 /* Scripts run these over and over, and take a status other than 0 as their "no". */
@@ -27,6 +29,11 @@ static bool is_among(const char *list, const char *comm)
 bool program_is_shell(const char *comm)
 {
 	return is_among(shells, comm);
+}
+
+bool program_is_supervisor(const char *comm)
+{
+	return is_among(supervisors, comm);
 }
 
 bool program_is_builder(const char *comm)

@@ -17,6 +17,8 @@ enum outcome outcome_of(const char *comm, double signal, double status);
 const char *failure_signal_name(double signal);
 
 bool program_is_shell(const char *comm);
+/* Whether its job is to start a service again whenever that ends. */
+bool program_is_supervisor(const char *comm);
 /* Whether it runs compilers or tests, some of which fail in the course of things. */
 bool program_is_builder(const char *comm);
 

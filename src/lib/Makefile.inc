@@ -18,7 +18,8 @@ LIB_SHARED = $(LIB_SONAME).0.0
 LIB_NEEDS = $(JANSSON_LIBS) $(MNL_LIBS) $(LIBINTL)
 # See intercept.h.
 LIB_INTERCEPTED = calloc reallocarray free close fdopendir closedir mmap mmap64 munmap getpwuid_r \
-	ebpf_possible mnl_socket_open2 mnl_socket_close json_loadb json_delete pthread_create
+	ebpf_possible mnl_socket_open2 mnl_socket_close json_loadb json_delete pthread_create \
+	spare_thread_keep spare_thread_run
 
 libdrilltop.o: libapi.a libcore.a $(srcdir)/src/lib/Makefile.inc
 	$(AM_V_GEN)$(CC) $(AM_CFLAGS) $(CFLAGS) $(PARTIAL_FLAGS) -r -nostdlib -o $@.tmp \

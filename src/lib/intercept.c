@@ -19,6 +19,7 @@
 #include "os/bpf.h"
 #include "os/descriptor.h"
 #include "os/dynlib.h"
+#include "os/spare_thread.h"
 
 /* NOLINTBEGIN(performance-no-int-to-ptr): a handle is a descriptor or a pointer. */
 
@@ -184,6 +185,19 @@ int WRAP(pthread_create)(pthread_t *thread, const pthread_attr_t *attributes, vo
 {
 	(void)thread, (void)attributes, (void)run, (void)argument;
 	return ENOSYS;
+}
+
+/* Nor for the spare, whose variables it must not have. */
+INTERCEPTED(spare_thread_keep);
+void WRAP(spare_thread_keep)(void)
+{
+}
+
+INTERCEPTED(spare_thread_run);
+bool WRAP(spare_thread_run)(void *(*run)(void *), void *argument)
+{
+	(void)run, (void)argument;
+	return false;
 }
 
 /* The program's reason would name an option that the caller does not have. */

@@ -38,22 +38,22 @@ int task_file_read(struct tasks *tasks, struct process *process, pid_t tid, enum
 {
 	bool can_hang = (file == FILE_STAT || file == FILE_IO) && process->pid != tasks->own_pid;
 	struct slow_pool *pool = can_hang ? sample_slow_pool(tasks->sample) : NULL;
-	int *kept = !tid && file < FILES_KEPT ? &process->fds[file] : NULL;
+	bool keeps = !tid && file < FILES_KEPT;
 
 	slow_pass_move(pool);
-	process->fds_used |= kept != NULL;
-	if (kept && *kept) {
-		if (!slow_read_fd(pool, process->pid, *kept - 1, true, &tasks->text))
+	process->fds_used |= keeps;
+	if (keeps && process->fds[file]) {
+		if (!slow_read_fd(pool, process->pid, process->fds[file] - 1, true, &tasks->text))
 			return 0;
 		/* The descriptor is of the process that was; another may have its PID now. */
-		close(*kept - 1);
-		*kept = 0;
+		close(process->fds[file] - 1);
+		process->fds[file] = 0;
 	}
 	int fd = open_file(tasks->sample->root, process, tid, file);
 	int problem = fd < 0 ? -fd : slow_read_fd(pool, process->pid, fd, false, &tasks->text);
 
-	if (!problem && kept && fd < tasks->fd_ceiling)
-		*kept = fd + 1;
+	if (!problem && keeps && fd < tasks->fd_ceiling)
+		process->fds[file] = fd + 1;
 	else if (fd >= 0)
 		close(fd);
 	process->stalled |= problem == ETIMEDOUT;

@@ -50,7 +50,9 @@ def test_a_writer_on_a_frozen_filesystem(guest):
 def test_a_crash_loop_with_bpf_and_without(guest):
     guest.run("mkdir -p /sys/fs/cgroup/api.service")
     with guest.start("while :; do sh -c 'echo $$ >/sys/fs/cgroup/api.service/cgroup.procs; "
-                     "exec /tmp/troubled api idles' & sleep 1; kill -SEGV $!; wait; done"):
+                     "exec /tmp/troubled api idles' & "
+                     "until read name </proc/$!/comm && [ $name = api ]; do :; done; "
+                     "sleep 1; kill -SEGV $!; wait; done"):
         with watch(guest) as monitor, watch(guest, "--no-bpf") as blind:
             await_said(guest, monitor, r"critical: api keeps dying of SIGSEGV .*")
             await_said(guest, blind, r"warning: api keeps ending .*only BPF would show how.*")

@@ -153,7 +153,7 @@ def suspects(n):
     return (holder(50, 15, 16) | process(51, uid=33, threads=9) | limits(51, {"processes": 10})
             | standing(52, "D", wchan="io_schedule", file="/srv/db") | standing(53, "t", tracer=51)
             | V1.member(52, "/web") | {"sys/fs/cgroup/freezer/web/freezer.state": "THAWED\n"}
-            | locks([(52, [50, 51]), (-1, [53])]) | process(60 + n, start=100 * FIRST_UPTIME))
+            | locks([(52, [50, 51]), (-1, [53])]) | process(60, start=100 * FIRST_UPTIME + n))
 
 
 def everything(n):

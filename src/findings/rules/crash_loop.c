@@ -76,12 +76,14 @@ static bool continues(const struct streak *streak, const struct ends *ends)
 	       (streak->outcome == OUTCOME_CRASH && ends->outcome == OUTCOME_CRASH);
 }
 
-static struct streak *find_streak(struct streaks *streaks, const struct ends *ends)
+/* Its index, or MOST_STREAKS if there is none. */
+static size_t find_streak(const struct streaks *streaks, const struct ends *ends)
 {
-	for (size_t i = 0; ends->comm && i < MOST_STREAKS; i++)
-		if (continues(&streaks->at[i], ends))
-			return &streaks->at[i];
-	return NULL;
+	size_t index = ends->comm ? 0 : MOST_STREAKS;
+
+	while (index < MOST_STREAKS && !continues(&streaks->at[index], ends))
+		index++;
+	return index;
 }
 
 /* In place of the one that has the least to say. */
@@ -134,18 +136,20 @@ static bool counts(const struct look *look, struct place row, const struct ends 
 static void note(const struct look *look, struct place row)
 {
 	struct ends ends = ends_of(row);
-	struct streak *streak = find_streak(look->memory, &ends);
+	struct streaks *streaks = look->memory;
+	size_t index = find_streak(streaks, &ends);
 
 	if (!counts(look, row, &ends)) {
-		if (streak)
-			*streak = (struct streak){ 0 };
+		if (index < MOST_STREAKS)
+			streaks->at[index] = (struct streak){ 0 };
 		return;
 	}
 	/* Of a pool's workers, a few may crash while the rest do well. */
 	if (2 * ends.failures < ends.count)
 		return;
-	if (!streak)
-		streak = new_streak(look, &ends);
+	struct streak *streak =
+		index < MOST_STREAKS ? &streaks->at[index] : new_streak(look, &ends);
+
 	streak->parents_vary |= streak->ppid != ends.ppid;
 	streak->intervals += streak->last != look->clock;
 	streak->failures += ends.failures;

@@ -376,7 +376,7 @@ def main(directory):
     for make, others in TREES.items():
         first, second = pair(make)
         (directory / f"{make.__name__}.base").write_bytes(bundled(first, second))
-        alone = [({path: first[path]}, {path: second[path]}) for path in first]
+        alone = [({path: first[path]}, {path: second.get(path)}) for path in first]
         seeds[make.__name__] = [bundled(*each) for each in alone + others]
     for path in sorted(FAILED.glob("*/*")):
         seeds[path.parent.name].append(path.read_bytes())

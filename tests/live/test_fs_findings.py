@@ -96,10 +96,11 @@ def test_a_mount_that_hangs(sandbox):
         assert (found[mount.path]["size"], found[other.path]["size"]) == (None, 4096000)
         monitor.close()
         with Script(sandbox, 'cd "$1/.."; echo; exec cat "${1##*/}/file"', mount.path) as cat:
-            answer = why(sandbox)
+            answer = why(sandbox, "--threshold", "task-hung=2s")
             sandbox.run_drilltop("capture", tree := sandbox.dir / "tree")
             assert time.monotonic() - began < LONGEST_HOLD / 2, "something waited for the mount"
             mount.answer()
+        assert "drilltop-statfs" not in answer["all"]
         captured = told(why_of("--sysroot", tree, "--sysroot", tree))
         for found in (told(answer), captured):
             assert below not in found and other.path not in found

@@ -47,9 +47,10 @@ def rows(sandbox, fields="all", **how):
 
 
 def why(sandbox, *args, **how):
-    """Its answer, without the findings about the machine's own filesystems."""
+    """Its answer, with the findings about the test's filesystems; "all" has every sentence."""
     answer = json.loads(sandbox.run_drilltop("why", "--format", "json", "--threshold", FS_KINDS,
                                              *args, **how).stdout)
+    answer["all"] = " ".join(each["summary"] for each in answer["finding"])
     answer["finding"] = [each for each in answer["finding"] if str(sandbox.dir) in each["subject"]]
     return answer
 

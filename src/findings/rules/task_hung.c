@@ -119,6 +119,14 @@ static void weigh(struct look *look)
 		look->cause = hung_mount(look);
 }
 
+/* What an earlier run left waiting for a FUSE mount only repeats what fs-hung says. */
+static bool is_own_question(struct place thread)
+{
+	const char *comm = place_text(thread, "comm");
+
+	return comm && !strcmp(comm, "drilltop-statfs");
+}
+
 static enum verdict judge_thread(struct look *look)
 {
 	if (!stuck_reason_is(look->row, "blocked") || !stuck_has_lasted(look))
@@ -126,7 +134,7 @@ static enum verdict judge_thread(struct look *look)
 	size_t count = stuck_count_if_first(look, is_hung_with);
 	double tid = place_number(look->row, "tid");
 
-	if (!count)
+	if (!count || (count == 1 && is_own_question(look->row)))
 		return VERDICT_CLEAR;
 	look->subject = stuck_process(look, look->row, "pid");
 	if (look->subject.slot == NONE)

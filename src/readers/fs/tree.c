@@ -162,6 +162,9 @@ static void note_process(void *context, const char *name)
 
 	if (!scan_is_uint(name, &pid) || pid > INT_MAX)
 		return;
+	/* It began after the processes were copied, and would be a row with nothing in it. */
+	if (faccessat(capture->fd, PATH_OF("proc/%s/stat", name), F_OK, 0))
+		return;
 	copier->pid = (pid_t)pid;
 	/* The cgroup reader has just captured this for PID 1, and for one in each container. */
 	if (pid > 1 && !faccessat(capture->fd, PATH_OF("proc/%s/ns/net", name), F_OK, 0))

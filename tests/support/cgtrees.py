@@ -40,6 +40,7 @@ class Figures:
     limit: int | None = None
     high: int | None = None
     kills: int = 0
+    ooms: int | None = None  # at a limit; twice for each kill unless it is given
     io: dict = field(default_factory=dict)  # {"8:0": (bytes read, bytes written)}
     pids: int = 0
     pids_limit: int | None = None
@@ -107,8 +108,9 @@ def v2_files(f):
                                  inactive_anon=5, inactive_file=f.inactive, active_file=7,
                                  workingset_refault_anon=f.refault_anon,
                                  workingset_refault_file=f.refault_file),
-            "memory.events": keyed(low=0, high=0, max=37, oom=99, oom_kill=f.kills,
-                                   oom_group_kill=0)},
+            "memory.events": keyed(low=0, high=0, max=37,
+                                   oom=2 * f.kills if f.ooms is None else f.ooms,
+                                   oom_kill=f.kills, oom_group_kill=0)},
         "blkio": {"io.stat": "".join(
             f"{device} rbytes={read} wbytes={written} rios=3 wios=4 dbytes=512 dios=1\n"
             for device, (read, written) in f.io.items())},

@@ -29,7 +29,7 @@ OWNED = {
         "cpuset.cpus.effective": ["cpu.allowed"], "memory.current": USAGE, "memory.stat": MEMORY,
         "memory.max": LIMIT, "memory.swap.current": ["mem.swap"], "io.stat": ["io.*"],
         "memory.high": ["mem.limit.high"],
-        "memory.events": ["mem.oom_kills*"], "cpu.pressure": ["psi.cpu.*"],
+        "memory.events": ["mem.oom*"], "cpu.pressure": ["psi.cpu.*"],
         "memory.pressure": ["psi.mem.*"], "io.pressure": ["psi.io.*"], "dev": ["net.*"],
         "cgroup.events": ["frozen"]},
     V1: BOTH | {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cgtrees import V2
+from cgtrees import V1, V2
 from incidents import listed, usual_thresholds_fixture, why  # noqa: F401
 from kernel_log import (ALERT, CRIT, INFO, WARN, adjtimex, kill, kmsg, logged, quiet, segfault)
 from program import run
@@ -64,6 +64,25 @@ def test_the_counters_alone(tmp_path):
         ("system", "critical", "2 processes on the host were killed for want of memory")]
     assert told(tmp_path, machine[1:] * 2, "severity") == [("notice",)]
     assert told(tmp_path, [machine[1] | uptime(90000 + n) for n in (0, 1)]) == []
+
+
+@pytest.mark.parametrize("layout, own, above, stalls, words", [
+    (V2, (0, 1), (0, 1), 5, " (limit 24.0M)"),
+    (V2, (0, 0), (0, 1), 5, " (limit 64.0M)"),
+    (V2, (0, 0), (0, 0), 5, "; it was the host that ran out"),
+    (V2, (1, 1), (1, 1), 5, ""),
+    (V1, (0, 0), (0, 0), 0, " (limit 24.0M)"),
+    (V1, (0, 0), (0, 0), 5, ""),
+], ids=["its own", "its parent's", "the host", "hit before", "v1", "v1, the host is short"])
+def test_without_the_log_only_a_limit_that_was_hit_is_named(
+        tmp_path, layout, own, above, stalls, words):
+    samples = [layout.host() | {"proc/vmstat": f"oom_kill {n}\nallocstall_normal {stalls * n}\n"}
+               | layout.cgroup("/pod", kills=n * (layout is V2), ooms=above[n], limit=64 * MIB)
+               | layout.cgroup("/pod/web", kills=n, ooms=own[n], limit=24 * MIB) for n in (0, 1)]
+    sentence = "a process in web was killed for want of memory"
+    assert told(tmp_path, samples) == [("cgroup./pod/web", "critical", sentence + words)]
+    if words:
+        assert told(tmp_path, samples[1:] * 2, "summary") == [(f"{sentence} earlier{words}",)]
 
 
 def test_a_kill_whose_lines_were_lost(tmp_path):

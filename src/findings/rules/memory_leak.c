@@ -100,18 +100,12 @@ static const struct climb *update(const struct look *look, struct followed *foll
 											: NULL;
 }
 
-static struct place cgroup_at(const struct look *look, const char *path)
-{
-	return path ? look_find(look, "cgroup", path, NAN) : NO_PLACE;
-}
-
 static struct room room_above(const struct look *look, struct place cgroup)
 {
 	static const char *const limits[] = { "mem.limit.own", "mem.limit.high" };
 	struct room room = { memory_available(look), NO_PLACE, NULL };
 
-	/* The bound is for a recording whose parents go in a circle. */
-	for (int depth = 0; cgroup.slot != NONE && depth < 64; depth++) {
+	for (int depth = 0; cgroup.slot != NONE && depth < CGROUP_DEPTH; depth++) {
 		for (size_t i = 0; i < COUNT_OF(limits); i++) {
 			double left = place_number(cgroup, limits[i]) - cgroup_memory_held(cgroup);
 

@@ -18,20 +18,20 @@ struct memory {
 };
 
 /* A cgroup's count includes those below it. A row that has just turned up has only a total. */
-static double kills_below(struct place cgroup, const char *figure)
+static double count_below(struct place cgroup, const char *figure)
 {
 	const struct field *parent = schema_field(cgroup.table->def, "parent");
 	const char *path = place_text(cgroup, "path");
-	double kills = 0;
+	double count = 0;
 
 	table_for_each(slot, cgroup.table) {
 		const char *above = value_text(cgroup.table, slot, parent);
 		struct place child = { cgroup.table, slot };
 
 		if (path && above && slot != cgroup.slot && !strcmp(above, path))
-			kills += fmax(place_number(child, figure), 0);
+			count += fmax(place_number(child, figure), 0);
 	}
-	return kills;
+	return count;
 }
 
 static void say_limit(struct look *look, struct place place, const char *field)
@@ -54,7 +54,7 @@ static bool has_own_kills(struct place cgroup, const void *unused)
 {
 	(void)unused;
 	return place_number(cgroup, "mem.oom_kills:delta") >
-	       kills_below(cgroup, "mem.oom_kills:delta");
+	       count_below(cgroup, "mem.oom_kills:delta");
 }
 
 /* A cgroup is often removed when its process dies. */
@@ -83,6 +83,11 @@ static struct place cgroup_of_victim(const struct look *look)
 		       : look_most(look, "cgroup", "mem.oom_kills:delta", has_own_kills, NULL);
 }
 
+static void advise_for_host(struct look *look)
+{
+	look_advise(look, N_("See in the Memory pane what holds it; limit that, or add memory"));
+}
+
 static void say_kill_in_host(struct look *look, const char *victim)
 {
 	if (look->value == 1)
@@ -94,7 +99,7 @@ static void say_kill_in_host(struct look *look, const char *victim)
 			N_("%.0f processes, last %s, were killed because the host ran out of memory"),
 			NULL, look->value, victim);
 	say_limit(look, look->subject, "mem.total");
-	look_advise(look, N_("See in the Memory pane what holds it; limit that, or add memory"));
+	advise_for_host(look);
 }
 
 static void say_kill_in_cgroup(struct look *look, const char *victim, struct place cgroup)
@@ -160,10 +165,56 @@ static bool log_may_lack_kills(const struct look *look)
 	return !log_is_read(look) || place_number(system_row(look), "log.lost:delta") > 0;
 }
 
+/* The nearest cgroup, from the look's row upwards, in which memory ran out at a limit. */
+static struct place exhausted_above(const struct look *look, const char *ooms)
+{
+	struct place cgroup = look->row;
+
+	for (int depth = 0; cgroup.slot != NONE && depth < CGROUP_DEPTH; depth++) {
+		if (place_number(cgroup, ooms) > count_below(cgroup, ooms))
+			return cgroup;
+		cgroup = cgroup_at(look, place_text(cgroup, "parent"));
+	}
+	return NO_PLACE;
+}
+
+/* Limits may be out of sight above the root of a namespace. The kernel's root has no such count. */
+static bool no_limit_was_ever_hit(const struct look *look)
+{
+	return !isnan(place_number(look->row, "mem.ooms")) &&
+	       isnan(place_number(cgroup_at(look, "/"), "mem.ooms")) &&
+	       exhausted_above(look, "mem.ooms").slot == NONE;
+}
+
+/*
+ * A kill is counted in the victim's cgroup even if it was the host that ran out, so a limit is
+ * named only where it was hit. v1 does not say, but the host stalls before it runs out.
+ */
+static void say_counted_limit(struct look *look)
+{
+	const char *ooms = look->undated ? "mem.ooms" : "mem.ooms:delta";
+	const char *stalls = look->undated ? "mem.stalls" : "mem.stalls:delta";
+	bool host_was_short = place_number(system_row(look), stalls) > 0;
+	struct place exhausted = exhausted_above(look, ooms);
+
+	if (exhausted.slot != NONE) {
+		say_limit(look, exhausted, cgroup_memory_limit_field(exhausted));
+		look_cite(look, exhausted, ooms);
+	} else if (host_was_short && no_limit_was_ever_hit(look)) {
+		look_say(look, N_("; it was the host that ran out"), NULL);
+		look_cite(look, look->row, "mem.ooms");
+		advise_for_host(look);
+	} else if (!host_was_short && isnan(place_number(look->row, ooms))) {
+		say_limit(look, look->row, "mem.limit");
+	} else {
+		look_advise(look, N_("Find the victim in the kernel's log, which may need root"));
+	}
+}
+
 static enum verdict judge_kills(struct look *look)
 {
 	look->cgroup = place_text(look->row, "path");
-	look->value -= kills_below(look->row, "mem.oom_kills:delta");
+	look->value -= count_below(look->row, "mem.oom_kills:delta");
 	/* A parent that was read just before the kill learns of it a frame after its child. */
 	if (look->value <= 0 || !look->cgroup || look_found_below(look, look->cgroup))
 		return VERDICT_CLEAR;
@@ -177,7 +228,7 @@ static enum verdict judge_kills(struct look *look)
 	else
 		look_say(look, N_("%.0f processes in %s were killed for want of memory"), NULL,
 			 look->value, look_name(look, look->subject));
-	say_limit(look, look->row, "mem.limit");
+	say_counted_limit(look);
 	return VERDICT_FOUND;
 }
 
@@ -216,7 +267,7 @@ static enum verdict judge_earlier_kills(struct look *look)
 {
 	if (!is_first_reading(look->row, look->field))
 		return VERDICT_CLEAR;
-	look->value -= kills_below(look->row, "mem.oom_kills");
+	look->value -= count_below(look->row, "mem.oom_kills");
 	look->subject = cgroup_or_container(look, look->row);
 	bool worth_naming = look->subject.table != look->row.table ||
 			    !isnan(place_number(look->row, cgroup_memory_limit_field(look->row)));
@@ -233,7 +284,7 @@ static enum verdict judge_earlier_kills(struct look *look)
 	else
 		look_say(look, N_("%.0f processes in %s were killed for want of memory earlier"),
 			 NULL, look->value, look_name(look, look->subject));
-	say_limit(look, look->row, "mem.limit");
+	say_counted_limit(look);
 	return VERDICT_FOUND;
 }
 
@@ -288,7 +339,7 @@ static const struct trigger triggers[] = {
 	  .figure = "mem.oom_kills:delta",
 	  .judge = judge_kills,
 	  .applies = log_may_lack_kills,
-	  .inputs = CGROUP_INPUTS "cgroup/mem.limit" },
+	  .inputs = CGROUP_INPUTS "cgroup/mem.limit cgroup/mem.ooms system/mem.stalls" },
 	{ .table = "cgroup",
 	  .figure = "mem.oom_kills",
 	  .judge = judge_earlier_kills,

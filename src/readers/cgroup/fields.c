@@ -84,8 +84,12 @@ static const struct field_spec memory_high_fields[] = {
 };
 
 static const struct field_spec kill_fields[] = {
-	COUNTER("mem.oom_kills", "OOM", UNIT_COUNT, N_("Its processes killed for want of memory"),
-		.flags = FIELD_ALARM, .most = MOST_THREADS),
+	[OOM_KILLS] = COUNTER("mem.oom_kills", "OOM", UNIT_COUNT,
+			      N_("Its processes killed for want of memory"), .flags = FIELD_ALARM,
+			      .most = MOST_THREADS),
+	[OOM_AT_LIMIT] = COUNTER(
+		"mem.ooms", "OOMLIMIT", UNIT_COUNT,
+		N_("Times that memory ran out at its limit, or at one below it; on cgroup v2")),
 };
 
 static const struct field_spec io_fields[] = {

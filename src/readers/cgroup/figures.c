@@ -205,14 +205,23 @@ bool figures_is_kernel_root(const struct figures *figures, const struct node *no
 	return true;
 }
 
+static int read_own_kills(struct figures *figures, struct node *node, uint64_t *values)
+{
+	enum cgroup_file file = files_choose(&figures->files, V1_MEM_OOM, V2_MEM_EVENTS);
+	int problem = read_labelled(figures, node, file, "oom_kill ", &values[OOM_KILLS]);
+
+	if (!problem)
+		values[OOM_AT_LIMIT] = labelled(figures, "oom ");
+	return problem;
+}
+
 /* Only the machine's count keeps the kills in a cgroup that is gone by the next sample. */
 static int read_kills(struct figures *figures, struct node *node, uint64_t *values)
 {
 	struct files *files = &figures->files;
 
 	if (!figures_is_kernel_root(figures, node))
-		return read_labelled(figures, node, files_choose(files, V1_MEM_OOM, V2_MEM_EVENTS),
-				     "oom_kill ", values);
+		return read_own_kills(figures, node, values);
 	files->text_of = NULL;
 	int problem = root_read_often(figures->root, "proc/vmstat", &files->text);
 

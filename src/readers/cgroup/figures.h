@@ -33,6 +33,7 @@ enum figure_group {
 /* A group's main figure is its first. */
 enum { THROTTLE_PERIODS, THROTTLE_COUNT, THROTTLE_TIME };
 enum { LIMIT_IN_FORCE, LIMIT_OWN, CEILING_IN_FORCE, CEILING_OWN };
+enum { OOM_KILLS, OOM_AT_LIMIT };
 enum { MEM_USED, MEM_CACHE, MEM_ANON, MEM_SHMEM, MEM_REFAULTS, FIGURES_MOST };
 
 /* cpu.limit is stored in millionths of a CPU. */

@@ -367,7 +367,9 @@ static void end_visit(struct cgroups *cgroups, struct node *node, bool local_kil
 
 		visit.restarted |= node->past.kills_jumped;
 		node->past.kills_jumped = false;
-		put(&visit, FIGURES_KILLS, node->past.kills_problem, &node->past.kills);
+		put(&visit, FIGURES_KILLS, node->past.kills_problem,
+		    (uint64_t[FIGURES_MOST]){
+			    [OOM_KILLS] = node->past.kills, [OOM_AT_LIMIT] = MISSING });
 	}
 	node->past.quiet = 0;
 	node->past.changed = false;

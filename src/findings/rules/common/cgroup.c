@@ -20,6 +20,11 @@ const char *cgroup_memory_limit_field(struct place cgroup)
 	return own_limit(cgroup, "mem.limit.own", "mem.limit");
 }
 
+struct place cgroup_at(const struct look *look, const char *path)
+{
+	return path ? look_find(look, "cgroup", path, NAN) : NO_PLACE;
+}
+
 struct place cgroup_or_container(const struct look *look, struct place cgroup)
 {
 	const struct table *containers = store_table(look->store, "container");

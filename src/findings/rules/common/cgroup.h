@@ -8,6 +8,8 @@
 #define CGROUP_INPUTS "cgroup/path container/path "
 
 enum { TENANTS_NAMED = 3 };
+/* It ends a walk towards the root, in a recording whose parents go in a circle. */
+enum { CGROUP_DEPTH = 64 };
 
 /* The containers under a cgroup. `first` has those that use the most of what it limits. */
 struct tenants {
@@ -19,6 +21,8 @@ struct tenants {
 const char *cgroup_cpu_limit_field(struct place cgroup);
 const char *cgroup_memory_limit_field(struct place cgroup);
 
+/* No row if the path is NULL, or that of no cgroup. */
+struct place cgroup_at(const struct look *look, const char *path);
 /* The container whose cgroup this is, or is directly under; or else the cgroup. */
 struct place cgroup_or_container(const struct look *look, struct place cgroup);
 

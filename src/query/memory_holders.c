@@ -4,10 +4,14 @@
 
 #include "base/text.h"
 
+/* Bounds that are this near to each other are told as the lower one. */
+#define NEAR 1.1
+
 /* A program, while its processes are added up. */
 struct tally {
 	struct holder holder;
 	double most;         /* that one of them holds */
+	double most_anon;    /* the same of private memory: the least that they have together */
 	double split;        /* the PSS of those that have one */
 	double anon, shared; /* of the others: the sum of the one, and the most of the other */
 	size_t with_pss, with_anon;
@@ -31,6 +35,7 @@ static void add_process(struct tally *tally, const struct table *tasks, uint32_t
 	double anon = number(tasks, slot, fields->anon);
 
 	tally->holder.processes++;
+	tally->most_anon = fmax(tally->most_anon, anon);
 	if (rss > tally->most) {
 		tally->most = rss;
 		tally->holder.largest = slot;
@@ -46,9 +51,11 @@ static void add_process(struct tally *tally, const struct table *tasks, uint32_t
 	tally->shared = fmax(tally->shared, rss - anon);
 }
 
-/* Children share their parent's private pages until they write to them, so `anon` can be far too
- * much. */
-static struct holder conclude(const struct tally *tally, double all_anon)
+/*
+ * Children share their parent's private pages until they write to them, so `anon` can be far too
+ * much. `spare` is the private memory beyond the least that each program has, or NAN.
+ */
+static struct holder conclude(const struct tally *tally, double spare)
 {
 	struct holder holder = tally->holder;
 
@@ -56,7 +63,10 @@ static struct holder conclude(const struct tally *tally, double all_anon)
 	if (holder.processes == 1 || tally->with_pss == holder.processes)
 		return holder;
 	holder.how = tally->with_pss || tally->with_anon ? HOLDS_UP_TO : HOLDS_AT_LEAST;
-	if (tally->anon > all_anon * 1.02) {
+	if (!(tally->anon > tally->most_anon + spare))
+		return holder;
+	holder.bytes += tally->most_anon + spare - tally->anon;
+	if (holder.bytes < NEAR * tally->most) {
 		holder.how = HOLDS_AT_LEAST;
 		holder.bytes = tally->most;
 	}
@@ -102,8 +112,12 @@ size_t memory_holders(const struct table *tasks, struct holder_scope scope, stru
 		}
 		add_process(&tallies.at[place], tasks, slot, &fields);
 	}
+	double spare = scope.anon;
+
 	for (size_t i = 0; i < tallies.count; i++)
-		tallies.at[i].holder = conclude(&tallies.at[i], scope.anon);
+		spare -= tallies.at[i].most_anon;
+	for (size_t i = 0; i < tallies.count; i++)
+		tallies.at[i].holder = conclude(&tallies.at[i], spare);
 	if (tallies.count)
 		qsort(tallies.at, tallies.count, sizeof(*tallies.at), largest_first);
 	most = MIN(most, tallies.count);

@@ -9,7 +9,7 @@
 
 enum holding {
 	HOLDS_EXACTLY,  /* the sum of their PSS, or the rss of a lone process */
-	HOLDS_UP_TO,    /* their private memory, and the most that any of them shares */
+	HOLDS_UP_TO,    /* the private memory that they can have, and the most that any shares */
 	HOLDS_AT_LEAST, /* the rss of the largest */
 };
 

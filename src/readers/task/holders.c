@@ -97,12 +97,12 @@ static double smallest_around(const struct shortages *shortages, const char *cgr
 	return smallest;
 }
 
-/* A program of one process shares nothing with itself. */
+/* A lone process shares nothing with itself, but what it has for itself bounds the others. */
 static enum holder_detail detail_for(const struct program *program, double *budget)
 {
-	if (program->processes < 2 || program->rss < NOTABLE * program->smallest_shortage)
+	if (program->rss < NOTABLE * program->smallest_shortage)
 		return HOLDER_NOTHING;
-	if (program->rss > *budget)
+	if (program->processes == 1 || program->rss > *budget)
 		return HOLDER_STATUS;
 	*budget -= program->rss;
 	return HOLDER_STATUS_AND_PSS;

@@ -5,7 +5,9 @@ import pytest
 from cgtrees import V1, V2
 from incidents import listed, usual_thresholds_fixture, why  # noqa: F401
 from memory_trees import arcstats, holder, host, vmstat, zram
+from program import DRILLTOP
 from recorder import recorded
+from streams import in_place_of_ssh
 from trees import FIRST_UPTIME, GIB, MIB, MS, meminfo, pressure, series, uptime
 
 WEB = "/system.slice/web.service"
@@ -47,12 +49,21 @@ def test_the_machine_at_its_threshold(tmp_path, available, low):
     # They share their parent's pages, which only a PSS shows.
     (dict(rss=400, pss=70), "java (50) 4.0G, web (40 processes) 2.7G"),
     (dict(rss=400, anon=60, shmem=340), "java (50) 4.0G, web (40 processes) up to 2.7G"),
-    (dict(rss=1000), "java (50) 4.0G, web (40 processes) at least 1.0G"),
+    # Together they would come first, but they cannot have what is java's.
+    (dict(rss=150), "java (50) 4.0G, web (40 processes) up to 3.3G"),
+    (dict(rss=1000), "java (50) 4.0G, web (40 processes) up to 3.3G"),
+    (dict(rss=3300), "java (50) 4.0G, web (40 processes) at least 3.2G"),
 ])
 def test_shared_pages_count_once(tmp_path, sizes, words):
     sample = host(500, anon=7500) | holder(50, "java", 4096) | crowd(40, "web", **sizes)
     assert said(tmp_path, lambda n: sample) == [
         f"memory is low: 500M of 8.0G available; most is held by {words}"]
+
+
+def test_small_workers_that_share_pages_are_not_passed_over(tmp_path):
+    sample = host(500, anon=7500) | holder(50, "java", 500) | crowd(40, "web", rss=200)
+    assert said(tmp_path, lambda n: sample) == [
+        "memory is low: 500M of 8.0G available; most is held by web (40 processes) up to 6.8G"]
 
 
 @pytest.mark.parametrize("files, words, advice", [
@@ -200,6 +211,17 @@ def test_growth_that_is_no_leak(tmp_path, make):
     assert not leaks(tmp_path, make, 24)
 
 
+def test_a_small_leak_among_larger_processes_that_creep_or_swing(tmp_path):
+    def make(n):
+        files = service(100 + 20 * n)
+        for pid in range(200, 230):
+            files |= holder(pid, "db", 900 + n / 16)
+            files |= holder(pid + 100, "app", 500 + 90 * ((n + pid) % 3))
+        return files
+
+    assert {row["finding"] for row in leaks(tmp_path, make, 16)} == {"memory-leak/50"}
+
+
 def test_workers_that_each_leak_a_little(tmp_path):
     def make(n):
         return (host() | crowd(5, "php", rss=60 + 2 * n, cgroup=WEB)
@@ -216,9 +238,11 @@ def test_slabs_that_leak_and_slabs_that_are_cache(tmp_path):
         "at that pace memory runs out in 3m00s")
 
 
-def test_low_memory_follows_from_the_leak(tmp_path):
+@pytest.mark.parametrize("host_flags", [[], in_place_of_ssh(f"exec {DRILLTOP} stream")],
+                         ids=["here", "another host"])
+def test_low_memory_follows_from_the_leak(tmp_path, host_flags):
     samples = [service(830 + 10 * n) | uptime(FIRST_UPTIME + 5 * n) for n in range(12)]
-    leak, low = of_memory(listed(tmp_path, samples)[-1])
+    leak, low = of_memory(listed(tmp_path, samples, *host_flags)[-1])
     assert (leak["kind"], low["kind"], low["cause"]) == (
         "memory-leak", "memory-low", leak["finding"])
 

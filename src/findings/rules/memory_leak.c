@@ -1,6 +1,6 @@
 /*
  * A process, a cgroup or the kernel's slabs grow steadily. A rule's memory is small, so it follows
- * only the largest of those that have grown of late.
+ * only the largest of those that have grown of late, and the fastest of the smaller processes.
  */
 #include "base/text.h"
 #include "findings/rule.h"
@@ -22,16 +22,24 @@ enum { GROWTH, SPAN, START, AHEAD };
 /* One that has not grown for so long gives its place to any that does. */
 #define PATIENCE (900 * NS_PER_SEC)
 
+enum { LARGEST = 16, FASTEST = 8, RISES_KEPT = 1024 };
+/* A process that has risen so often, and not fallen, is more than noise. */
+enum { RISES_IN_A_ROW = 5 };
+
 struct followed {
 	uint64_t row; /* 0 for none */
 	int64_t rose_at;
+	int64_t began;
+	float first;  /* its size then */
 	float weight; /* its size; for a cgroup, as a share of its limit */
+	bool is_fast; /* it has its place for its pace, and not for its weight */
 	struct climbs climbs;
 };
 
 /* What the rule remembers. */
 struct leaks {
-	struct followed tasks[16], cgroups[12], slab;
+	struct followed tasks[LARGEST + FASTEST], cgroups[12], slab;
+	uint8_t rises[RISES_KEPT]; /* in a row, by slot; processes that share one only disturb it */
 };
 
 /* The limit that it would reach first. */
@@ -59,30 +67,58 @@ static struct followed *find_followed(struct followed *all, size_t count, struct
 	return NULL;
 }
 
-static double claim_of(const struct look *look, const struct followed *followed)
-{
-	bool is_there = followed->row && table_find(look->row.table, followed->row) != NONE;
+/* What a row has to show for its place. The least gives way. */
+typedef double claim_of(const struct look *look, const struct followed *followed);
 
-	return is_there && look->clock - followed->rose_at < PATIENCE ? followed->weight : 0;
+static bool is_growing(const struct look *look, const struct followed *followed)
+{
+	return followed->row && look->clock - followed->rose_at < PATIENCE &&
+	       table_find(look->row.table, followed->row) != NONE;
 }
 
-/* Gives the look's row the place of a lighter one, if there is any. */
-static void follow(const struct look *look, struct followed *all, size_t count, double size,
-		   double weight)
+static double claim_by_weight(const struct look *look, const struct followed *followed)
 {
-	struct followed *lightest = NULL;
-	double least = weight;
+	return is_growing(look, followed) ? followed->weight : 0;
+}
+
+/* In bytes a second, since it got its place. */
+static double mean_pace(const struct look *look, const struct followed *followed)
+{
+	return (followed->climbs.size - followed->first) * (double)NS_PER_SEC /
+	       (double)MAX(look->clock - followed->began, 1);
+}
+
+static double claim_by_pace(const struct look *look, const struct followed *followed)
+{
+	return is_growing(look, followed) ? mean_pace(look, followed) : 0;
+}
+
+/* The place with the least claim, if that is below `least`; or NULL. */
+static struct followed *weakest(const struct look *look, struct followed *all, size_t count,
+				claim_of *claim, double least)
+{
+	struct followed *place = NULL;
 
 	for (size_t i = 0; i < count && least > 0; i++) {
-		if (claim_of(look, &all[i]) < least) {
-			lightest = &all[i];
-			least = claim_of(look, lightest);
+		if (claim(look, &all[i]) < least) {
+			place = &all[i];
+			least = claim(look, place);
 		}
 	}
-	if (!lightest)
-		return;
-	*lightest = (struct followed){ row_id(look->row), look->clock, .weight = (float)weight };
-	climbs_begin(&lightest->climbs, threshold_time(look, SPAN), look->clock, size);
+	return place;
+}
+
+/* Gives the place to the look's row, which has just risen to this size. */
+static void follow(const struct look *look, struct followed *place, double size, double weight)
+{
+	*place = (struct followed){
+		.row = row_id(look->row),
+		.rose_at = look->clock,
+		.began = look->clock - look->store->interval,
+		.first = (float)(size - gauge_rise(look->row, look->field)),
+		.weight = (float)weight,
+	};
+	climbs_begin(&place->climbs, threshold_time(look, SPAN), look->clock, size);
 }
 
 /* Takes in the size, and gives the climb that it is in, or NULL. */
@@ -178,10 +214,36 @@ static double private_around(const struct look *look)
 	       look->value;
 }
 
-static bool may_follow_task(const struct look *look)
+/* Returns how often the look's process has risen since it last fell. */
+static int count_rise(const struct look *look, double rise)
 {
-	return look->value >= LEAST_GROWTH && gauge_rise(look->row, look->field) > 0 &&
-	       age_of(look->row) >= (double)threshold_time(look, START);
+	uint8_t *rises = &((struct leaks *)look->memory)->rises[look->row.slot % RISES_KEPT];
+
+	if (rise != 0)
+		*rises = rise > 0 ? (uint8_t)MIN(*rises + 1, RISES_IN_A_ROW) : 0;
+	return *rises;
+}
+
+/* A pace must be twice another's to take its place, or like ones would keep ousting each other. */
+static void offer_place(const struct look *look)
+{
+	struct followed *tasks = ((struct leaks *)look->memory)->tasks;
+	double rise = gauge_rise(look->row, look->field);
+	bool keeps_rising = count_rise(look, rise) == RISES_IN_A_ROW;
+
+	if (rise <= 0 || look->value < LEAST_GROWTH)
+		return;
+	if (!(age_of(look->row) >= (double)threshold_time(look, START)))
+		return;
+	struct followed *place = weakest(look, tasks, LARGEST, claim_by_weight, look->value);
+	double pace = rise * NS_PER_SEC / (double)MAX(look->store->interval, 1);
+
+	if (!place && keeps_rising)
+		place = weakest(look, tasks + LARGEST, FASTEST, claim_by_pace, pace / 2);
+	if (!place)
+		return;
+	follow(look, place, look->value, look->value);
+	place->is_fast = place >= tasks + LARGEST;
 }
 
 static enum verdict judge_task(struct look *look)
@@ -190,9 +252,7 @@ static enum verdict judge_task(struct look *look)
 	struct followed *followed = find_followed(leaks->tasks, COUNT_OF(leaks->tasks), look->row);
 
 	if (!followed) {
-		if (may_follow_task(look))
-			follow(look, leaks->tasks, COUNT_OF(leaks->tasks), look->value,
-			       look->value);
+		offer_place(look);
 		return VERDICT_CLEAR;
 	}
 	bool step_ends = climbs_step_ends(&followed->climbs, look->clock);
@@ -206,6 +266,14 @@ static enum verdict judge_task(struct look *look)
 			cgroup_at(look, place_text(look->row, "cgroup")));
 }
 
+/* In bytes a second. A fast process gets its place late, so its steps cannot be waited for. */
+static double pace_so_far(const struct look *look, const struct followed *followed)
+{
+	const struct climb *climb = climbs_longest(&followed->climbs, STEADY_STEPS - 2);
+
+	return climb ? climb_pace(climb) : followed->is_fast ? mean_pace(look, followed) : 0;
+}
+
 /* Whether one of these, within the look's cgroup, has half of that pace. Its steps may lag. */
 static bool is_explained_by(const struct look *look, const char *table, const struct followed *all,
 			    size_t count, double pace)
@@ -215,12 +283,11 @@ static bool is_explained_by(const struct look *look, const char *table, const st
 
 	for (size_t i = 0; rows && path && i < count; i++) {
 		struct place place = { rows, all[i].row ? table_find(rows, all[i].row) : NONE };
-		const struct climb *climb = climbs_longest(&all[i].climbs, STEADY_STEPS - 2);
 		const char *own = place_text(place, rows == look->row.table ? "path" : "cgroup");
 		bool is_itself = rows == look->row.table && place.slot == look->row.slot;
 
-		if (own && climb && !is_itself && text_path_within(own, path) &&
-		    climb_pace(climb) >= pace / 2)
+		if (own && !is_itself && text_path_within(own, path) &&
+		    pace_so_far(look, &all[i]) >= pace / 2)
 			return true;
 	}
 	return false;
@@ -269,7 +336,10 @@ static enum verdict judge_cgroup(struct look *look)
 	       weight = size / place_number(look->row, "mem.ceiling");
 
 	if (!followed) {
-		follow(look, leaks->cgroups, COUNT_OF(leaks->cgroups), size, weight);
+		followed = weakest(look, leaks->cgroups, COUNT_OF(leaks->cgroups), claim_by_weight,
+				   weight);
+		if (followed)
+			follow(look, followed, size, weight);
 		return VERDICT_CLEAR;
 	}
 	const struct climb *climb = update(look, followed, size, NAN);
@@ -300,7 +370,7 @@ static enum verdict judge_slab(struct look *look)
 	if (isnan(size))
 		return VERDICT_UNKNOWN;
 	if (!slab->row)
-		follow(look, slab, 1, size, 1);
+		follow(look, slab, size, 1);
 	const struct climb *climb = update(look, slab, size, arc);
 
 	if (!climb || arc - climb->around_from >= climb->to - climb->from)

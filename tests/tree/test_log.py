@@ -143,13 +143,28 @@ def test_without_a_log_it_says_so(tmp_path):
 @pytest.mark.parametrize("way", ["capture", "record"])
 def test_it_is_kept(tmp_path, way):
     lines = [*kill(900, comm="a\nb\\é"), (901, INFO + FROM_A_PROGRAM, "a secret"),
-             (902, NOTICE, "Kernel command line: key=a secret"), segfault(903)]
+             (902, DEBUG, "    KEY=a secret"), segfault(903)]
     trees, kept = series(tmp_path, kmsg(lines), kmsg(lines)), tmp_path / "kept"
     run(way, kept, *(trees[:2] if way == "capture" else trees))
     source = ["--sysroot", kept] if way == "capture" else ["-r", kept]
     assert values(*source, "event.5.subject", "event.5.limit", "event.8.pid", "log.lost") == {
         "event.5.subject": "a\nb\\é", "event.5.limit": 24 * MIB, "event.8.pid": 77, "log.lost": 0}
     assert way == "record" or "secret" not in (kept / "dev/kmsg").read_text()
+
+
+@pytest.mark.parametrize("text", [
+    "Command line: key=secret", "Kernel command line: key=secret",
+    'Unknown kernel command line parameters "key=secret", will be passed to user space.',
+    'audit: type=1309 audit(1.000:7): argc=2 a0="mysql" a1="-psecret"',
+    "audit: type=1327 audit(1.000:7): proctitle=secret"])
+def test_command_lines_are_cut_off(tmp_path, text):
+    trees = series(tmp_path, kmsg([(902, NOTICE, text)]))
+    shown = values(*trees, "event.0.text")["event.0.text"]
+    assert text.startswith(shown) and "secret" not in shown
+    for flags in ([], ["-c"]):
+        run("capture", kept := tmp_path / f"kept{len(flags)}", *trees, *flags)
+        assert ("secret" in (kept / "dev/kmsg").read_text()) == bool(flags)
+        assert (kept / "dev/kmsg").stat().st_mode & 0o077 == 0
 
 
 def test_prometheus_gets_counts(tmp_path):

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/scan.h"
+#include "base/text.h"
 #include "os/clock.h"
 #include "os/host.h"
 
@@ -59,6 +60,25 @@ static void unescape(char *text)
 	text[len] = '\0';
 }
 
+/*
+ * The kernel prints its own command line. Where no daemon takes the audit records, it prints those
+ * too, and some have a program's arguments.
+ */
+static void cut_command_line(char *text)
+{
+	static const char *const audited[] = { "audit: type=1123 ", "audit: type=1309 ",
+					       "audit: type=1327 ", NULL };
+	static const char *const own[] = { "Command line", "Kernel command line",
+					   "Unknown kernel command line", NULL };
+	const char *label = text_has_prefix(text, audited) ? "):"
+			    : text_has_prefix(text, own)   ? " line"
+							   : NULL;
+	char *found = label ? strstr(text, label) : NULL;
+
+	if (found)
+		found[strlen(label)] = '\0';
+}
+
 static bool take_number(char **head, uint64_t *number)
 {
 	const char *word = strsep(head, ",");
@@ -67,7 +87,7 @@ static bool take_number(char **head, uint64_t *number)
 }
 
 /* "PRIORITY,SEQUENCE,MICROSECONDS,FLAGS;TEXT". A line that starts with a blank is no record. */
-static bool parse_record(char *line, struct kmsg_record *record)
+static bool parse_record(char *line, bool with_cmdline, struct kmsg_record *record)
 {
 	char *head = strsep(&line, ";");
 	uint64_t priority, time;
@@ -79,6 +99,8 @@ static bool parse_record(char *line, struct kmsg_record *record)
 	if (record->sequence >= INT64_MAX || time > INT64_MAX / NS_PER_US / 4)
 		return false;
 	unescape(line);
+	if (!with_cmdline)
+		cut_command_line(line);
 	record->time = (int64_t)time * NS_PER_US;
 	record->level = (int)LOG_PRI(priority);
 	record->from_kernel = priority <= LOG_DEBUG;
@@ -104,7 +126,7 @@ static void take_line(struct pass *pass, char *line)
 	struct kmsg *kmsg = pass->kmsg;
 	struct kmsg_record record;
 
-	if (!parse_record(line, &record) || record.sequence < kmsg->next)
+	if (!parse_record(line, kmsg->with_cmdline, &record) || record.sequence < kmsg->next)
 		return;
 	if (kmsg->begun)
 		kmsg->lost += record.sequence - kmsg->next;
@@ -183,50 +205,34 @@ void kmsg_close(struct kmsg *kmsg)
 	*kmsg = (struct kmsg){ 0 };
 }
 
-struct copy {
-	struct buf out;
-	bool with_cmdline;
-};
-
-/* The kernel prints its own command line, and init's arguments and environment for debugging. */
-static size_t length_to_copy(const struct copy *copy, const struct kmsg_record *record)
+/* Lines for debugging have init's arguments and environment. */
+static void copy_record(void *out, const struct kmsg_record *record)
 {
-	static const char label[] = "command line";
-	const char *secret = copy->with_cmdline ? NULL : strcasestr(record->text, label);
+	size_t len = record->from_kernel && record->level != LOG_DEBUG ? strlen(record->text) : 0;
 
-	if (!record->from_kernel || record->level == LOG_DEBUG)
-		return 0;
-	return secret ? (size_t)(secret - record->text) + strlen(label) : strlen(record->text);
-}
-
-static void copy_record(void *context, const struct kmsg_record *record)
-{
-	struct copy *copy = context;
-	size_t len = length_to_copy(copy, record);
-
-	buf_printf(&copy->out, "%d,%ju,%jd,-;",
+	buf_printf(out, "%d,%ju,%jd,-;",
 		   record->level | (record->from_kernel ? LOG_KERN : LOG_USER),
 		   (uintmax_t)record->sequence, (intmax_t)(record->time / NS_PER_US));
 	for (size_t i = 0; i < len; i++) {
 		unsigned char byte = (unsigned char)record->text[i];
 
 		if (byte < ' ' || byte > '~' || byte == '\\')
-			buf_printf(&copy->out, "\\x%02x", byte);
+			buf_printf(out, "\\x%02x", byte);
 		else
-			buf_putc(&copy->out, (char)byte);
+			buf_putc(out, (char)byte);
 	}
-	buf_putc(&copy->out, '\n');
+	buf_putc(out, '\n');
 }
 
 void kmsg_capture(struct capture *capture)
 {
-	struct kmsg kmsg = { 0 };
-	struct copy copy = { .with_cmdline = capture->with_cmdline };
-	int problem = kmsg_read(&kmsg, capture->from, KMSG_WHOLE, copy_record, &copy);
+	struct kmsg kmsg = { .with_cmdline = capture->with_cmdline };
+	struct buf out = { 0 };
+	int problem = kmsg_read(&kmsg, capture->from, KMSG_WHOLE, copy_record, &out);
 
 	capture->denied += problem == EACCES || problem == EPERM;
 	if (!problem)
-		capture_write(capture, KMSG_PATH, buf_text(&copy.out), copy.out.len);
+		capture_write(capture, KMSG_PATH, buf_text(&out), out.len);
 	kmsg_close(&kmsg);
-	buf_free(&copy.out);
+	buf_free(&out);
 }

@@ -16,6 +16,7 @@ typedef void kmsg_visitor(void *context, const struct kmsg_record *record);
 
 /* A place in the log. A zeroed one is before the oldest record. */
 struct kmsg {
+	bool with_cmdline; /* or else command lines, which may hold secrets, are cut off */
 	bool is_open;
 	int fd;
 	bool begun;

@@ -47,8 +47,10 @@ def test_a_disks_errors_name_its_mounts(tmp_path):
     ((1000.5, WARN, "nvme nvme0: I/O 1 QID 3 timeout, aborting"), [("disk.nvme0n1", "warning")]),
     (io_error(1000.5, "sdz"), [("system", "warning")]),
     (io_error(1000.5, "sr0"), []),
+    (io_error(1000.5, "loop3"), []),
     (io_error(1000.5, op="0x3:(DISCARD)"), []),
-], ids=["no mounts", "just before", "long before", "controller", "gone", "optical", "discard"])
+], ids=["no mounts", "just before", "long before", "controller", "gone", "optical", "detached",
+        "discard"])
 def test_how_much_a_disks_error_matters(tmp_path, line, found):
     assert told(tmp_path, with_log([line]), "subject", "severity") == found
 

@@ -18,6 +18,14 @@ static bool is_removable(const char *name)
 	return text_has_prefix(name, drives);
 }
 
+/* So does one of these while it is being attached or detached. */
+static bool is_attachable(const char *name)
+{
+	static const char *const devices[] = { "loop", "nbd", NULL };
+
+	return text_has_prefix(name, devices);
+}
+
 /* Returns how many mounts the disk holds. */
 static size_t say_mounts(struct look *look, const char *disk)
 {
@@ -68,6 +76,8 @@ static enum verdict judge_logged(struct look *look)
 	look_say(look, N_(" (lines in the kernel's log: %.0f)"), NULL, look->value);
 	size_t mounts = say_mounts(look, name);
 
+	if (!mounts && is_attachable(name))
+		return VERDICT_CLEAR;
 	event_set_severity(look, refused && mounts ? SEVERITY_CRITICAL : SEVERITY_WARNING);
 	look_cite(look, look->row, "text");
 	return VERDICT_FOUND;

@@ -23,7 +23,7 @@ EXPECTED = {
     "mem.usage": 400 * MIB, "mem.used": 256 * MIB, "mem.cache": 200 * MIB, "mem.anon": 190 * MIB,
     "mem.shmem": 6 * MIB, "mem.swap": 9 * MIB, "mem.limit": GIB, "mem.ceiling": GIB, "mem.pct": 25,
     "mem.refaults": 730 * N, "mem.refaults:rate": 730,
-    "mem.oom_kills": 2 * N, "mem.oom_kills:delta": 2,
+    "mem.oom_kills": 2 * N, "mem.oom_kills:delta": 2, "mem.ooms": 4 * N,
     "io.read": 4096 * N, "io.write": 126976 * N, "io.read:rate": 4096, "io.write:rate": 126976,
     "io.layers.read": 4096 * N, "io.layers.write": 126976 * N, "io.layers": 131072 * N,
     "pids": 7, "pids.limit": 200, "pids.limit.own": 200, "cpu.limit.own": 0.5,
@@ -35,9 +35,9 @@ EXPECTED = {
 
 
 def expected(layout):
-    """v1 has no pressure and no memory.high, and its freezer is not read."""
+    """v1 has no pressure, memory.high or count of shortages, and its freezer is not read."""
     lacking = ("psi.", "frozen") * (layout.v2 is None)
-    lacking += ("mem.limit.high",) * ("memory" in layout.v1)
+    lacking += ("mem.limit.high", "mem.ooms") * ("memory" in layout.v1)
     return {name: None if name.startswith(lacking) else value
             for name, value in EXPECTED.items()}
 

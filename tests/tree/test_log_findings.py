@@ -4,8 +4,10 @@ import pytest
 
 from cgtrees import V1, V2
 from incidents import listed, usual_thresholds_fixture, why  # noqa: F401
-from kernel_log import (ALERT, CRIT, INFO, WARN, adjtimex, kill, kmsg, logged, quiet, segfault)
-from program import run
+from kernel_log import (ALERT, CRIT, INFO, WARN, adjtimex, io_error, kill, kmsg, logged, quiet,
+                        segfault)
+from program import DRILLTOP, run
+from streams import in_place_of_ssh
 from trees import BOOT_TIME, MIB, interface, meminfo, netdev, series, stat, tables, uptime
 
 OOPS = (ALERT, "BUG: kernel NULL pointer dereference, address: 0")
@@ -109,6 +111,16 @@ def test_a_recording_that_was_started_again_tells_it_once(tmp_path):
     [row] = why("-r", tmp_path / "r.dtr")["finding"]
     assert (row["severity"], row["value"], row["onset"]) == ("critical", 1, "seen")
     assert {"name": "event.5.limit", "value": 24 * MIB} in row["evidence"]
+
+
+def test_another_hosts_log_and_clock(tmp_path):
+    lines = [*kill(1000.5), (1000.6, *OOPS), io_error(1000.7),
+             (1000.8, CRIT, "EXT4-fs error (device sda1): f:1: bad")]
+    samples = [files | adjtimex(False) for files in both(counted(0, 1, 1), lines)]
+    far = listed(tmp_path, samples, *in_place_of_ssh(f"exec {DRILLTOP} stream"))
+    assert far == listed(tmp_path, samples)
+    assert {row["kind"] for row in far[-1].values()} == {
+        "oom-kill", "kernel-error", "disk-error", "fs-error", "clock"}
 
 
 def test_an_oops_is_not_replaced_by_the_warnings_after_it(tmp_path):

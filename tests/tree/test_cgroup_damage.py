@@ -22,6 +22,7 @@ MEMORY = ["mem.used", "mem.*pct", "mem.cache", "mem.anon", "mem.shmem", "mem.ref
 LIMIT = ["mem.limit", "mem.limit.own", "mem.ceiling*", "mem.*pct"]
 BOTH = {"pids.current": ["pids", "pids.pct"], "pids.max": ["pids.limit*", "pids.pct"],
         "pids.events": ["pids.refused"], "cgroup.procs": []}
+NETWORK = ["net.*", "member"]
 # The fields that go with each file.
 OWNED = {
     V2: BOTH | {
@@ -30,7 +31,7 @@ OWNED = {
         "memory.max": LIMIT, "memory.swap.current": ["mem.swap"], "io.stat": ["io.*"],
         "memory.high": ["mem.limit.high"],
         "memory.events": ["mem.oom*"], "cpu.pressure": ["psi.cpu.*"],
-        "memory.pressure": ["psi.mem.*"], "io.pressure": ["psi.io.*"], "dev": ["net.*"],
+        "memory.pressure": ["psi.mem.*"], "io.pressure": ["psi.io.*"], "dev": NETWORK,
         "cgroup.events": ["frozen"]},
     V1: BOTH | {
         "cpuacct.usage": ["cpu.time", "cpu.pct"], "cpu.stat": THROTTLE,
@@ -38,7 +39,7 @@ OWNED = {
         "cpuset.effective_cpus": ["cpu.allowed"], "memory.usage_in_bytes": USAGE,
         "memory.stat": [*MEMORY, "mem.swap"], "memory.limit_in_bytes": LIMIT,
         "memory.oom_control": ["mem.oom_kills*"],
-        "blkio.throttle.io_service_bytes_recursive": ["io.*"], "dev": ["net.*"]},
+        "blkio.throttle.io_service_bytes_recursive": ["io.*"], "dev": NETWORK},
 }
 FILES = [(layout, name) for layout in OWNED for name in OWNED[layout]]
 # What is left of a lone value is a value too, and is taken even without its line end.

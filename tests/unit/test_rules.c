@@ -1,6 +1,7 @@
 /* A misspelt name in a rule is no error at run time, since a recording may lack any field. */
 #include <string.h>
 
+#include "base/text.h"
 #include "findings/rulebook.h"
 #include "harness.h"
 #include "sampler/registry.h"
@@ -65,6 +66,17 @@ static void thresholds_are_named_after_their_kinds(void **state)
 	}
 }
 
+static void every_rule_has_advice(void **state)
+{
+	(void)state;
+	for (int kind = 0; kind < RULE_COUNT; kind++) {
+		const char *advice = all_rules[kind]->advice;
+
+		CHECK(advice && text_ends_with(advice, "."), "%s has no sentence of advice",
+		      all_rules[kind]->kind);
+	}
+}
+
 static void each_name_sets_its_own_threshold(void **state)
 {
 	struct thresholds found, expected;
@@ -91,6 +103,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(triggers_name_what_exists),
 		cmocka_unit_test(thresholds_are_named_after_their_kinds),
+		cmocka_unit_test(every_rule_has_advice),
 		cmocka_unit_test(each_name_sets_its_own_threshold),
 	};
 

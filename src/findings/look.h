@@ -84,13 +84,19 @@ void look_cite(struct look *look, struct place place, const char *name);
 void look_start_over(struct look *look);
 void look_free(struct look *look);
 
+/* judging.c: other ways to find something than by returning VERDICT_FOUND. */
 /*
  * For a judge that finds several subjects from one row: takes what was said as a finding, and
  * begins the look again. The judge then returns VERDICT_CLEAR.
  */
 void look_found_one(struct look *look);
+/*
+ * Adds an event that has just ended, in place of any with its key. It copies the texts. The event
+ * gets the look's advice, cause and citations, after which the look starts over.
+ */
+void look_add_event(struct look *look, const struct finding *finding);
 
-/* tracker.c: what the rule has found before. */
+/* episodes.c: what the rule has found before. */
 /* Its open finding about the look's subject, or NULL. */
 const struct finding *look_open_finding(const struct look *look);
 /* Whether it has an open finding about anything. */
@@ -99,10 +105,5 @@ bool look_kind_is_open(const struct look *look);
 const struct finding *look_finding(const struct look *look, const char *kind, struct place subject);
 /* Whether it found something in the frame before, in a cgroup below this one. */
 bool look_found_below(const struct look *look, const char *cgroup);
-/*
- * Adds an event that has just ended, in place of any with its key. It copies the texts. The event
- * gets the look's advice, cause and citations, after which the look starts over.
- */
-void look_add_event(struct look *look, const struct finding *finding);
 
 #endif

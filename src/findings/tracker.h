@@ -39,9 +39,9 @@ struct tracker {
 
 void tracker_step(struct tracker *tracker, const struct rulebook *book, const struct store *store,
 		  uint64_t at);
-/* Replaces the list. */
+/* tracker_list.c: replaces the list. */
 void tracker_list(const struct tracker *tracker, struct finding_list *list);
-/* Replaces `to`, and leaves out what is closed. */
+/* episodes.c: replaces `to`, and leaves out what is closed. */
 void tracker_copy(struct tracker *to, const struct tracker *from);
 void tracker_free(struct tracker *tracker);
 

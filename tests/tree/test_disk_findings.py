@@ -85,7 +85,7 @@ def test_a_cgroup_at_its_limit(tmp_path, layout, writes, held):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_share_is_of_the_tightest_limit_on_any_device(tmp_path, layout, seed):
     draw = random.Random(seed)
-    paces = {f"8:{16 * i}": ([draw.choice([None, draw.randrange(1, 10**6)]) for _ in range(4)],
+    paces = {f"8:{16 * i}": ([draw.choice([None, draw.randrange(10**6, 10**7)]) for _ in range(4)],
                              [draw.randrange(1, 10**6) for _ in range(4)]) for i in range(3)}
     samples = [limited(layout, {name: (limits, [pace * n for pace in counts])
                                 for name, (limits, counts) in paces.items()}) for n in (1, 2)]
@@ -93,6 +93,27 @@ def test_the_share_is_of_the_tightest_limit_on_any_device(tmp_path, layout, seed
               for limit, count in zip(limits, counts) if limit]
     assert history(tmp_path, "cgroup", "/backup", "io.limit.pct", *samples) == [
         pytest.approx(max(shares), abs=0.01)]
+
+
+def bursts(layout, mebibytes, limits=None):
+    """So much has been written at each sample, at a limit of 1M a second unless another is given."""
+    return [limited(layout, {"8:0": ((None, limit * MIB, None, None), (0, done * MIB, 0, done))})
+            for done, limit in zip(mebibytes, limits or [1] * len(mebibytes))]
+
+
+@pytest.mark.parametrize("layout", [V1, V2], ids=str)
+def test_large_requests_hold_a_cgroup_between_its_counts(tmp_path, layout):
+    samples = bursts(layout, [0, 0, 4, 4, 4, 4, 7, 7, 7, 7, 7, 7])
+    assert history(tmp_path, "cgroup", "/backup", "io.limit.pct", *samples) == (
+        [0] + [100] * 7 + [0] * 3)
+    [row] = listed(tmp_path, samples)[-1].values()
+    assert (row["summary"], row["duration"]) == (
+        "backup was held to its I/O limit: writing 1.0M/s", 7 * 10**9)
+
+
+def test_what_passed_under_another_limit_is_no_backlog(tmp_path):
+    samples = bursts(V2, [0, 50, 100, 100], limits=[100, 100, 1, 1])
+    assert history(tmp_path, "cgroup", "/backup", "io.limit.pct", *samples) == [50, 0, 0]
 
 
 def test_without_a_limit_the_share_is_missing(tmp_path):

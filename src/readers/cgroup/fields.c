@@ -119,8 +119,8 @@ static const struct field_spec io_limit_fields[] = {
 				 N_("Reads that it may make there a second")),
 	[IO_LIMIT_WRITES] = GAUGE("io.write.ops.limit", "WIOPSMAX", UNIT_COUNT,
 				  N_("Writes that it may make there a second")),
-	DERIVED("io.limit.pct", "IOLIM%", UNIT_PCT, "rate(io.limit.time) / 10000000",
-		N_("Its I/O as a share of the tightest limit that is set on it; a burst can pass 100")),
+	DERIVED("io.limit.pct", "IOLIM%", UNIT_PCT, "min(100, rate(io.limit.time) / 10000000)",
+		N_("Its I/O as a share of the tightest limit on it; a burst counts for as long as it takes")),
 };
 
 static const struct field_spec pids_fields[] = {

@@ -286,7 +286,7 @@ int figures_read(struct figures *figures, struct node *node, enum figure_group g
 	case FIGURES_IO:
 		return blockio_read(&figures->blockio, figures->root, files, node, values);
 	case FIGURES_IO_LIMIT:
-		return io_limits_read(files, node, values);
+		return io_limits_read(files, node, figures->interval, values);
 	case FIGURES_PIDS:
 		return read_number(figures, node, files_choose(files, V1_PIDS, V2_PIDS), values);
 	case FIGURES_PIDS_LIMIT:
@@ -319,6 +319,7 @@ static uint64_t stored_host_memory(const struct store *store)
 void figures_begin(struct figures *figures, const struct sample *sample)
 {
 	figures->root = sample->root;
+	figures->interval = sample->store->interval;
 	figures->files.frame = sample->store->frame;
 	figures->blockio.kernel = sample->store->host.kernel;
 	figures->host_memory = stored_host_memory(sample->store);

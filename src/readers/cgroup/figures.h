@@ -44,6 +44,7 @@ struct figures {
 	const struct root *root;
 	struct files files;
 	struct blockio blockio;
+	int64_t interval;
 	uint64_t host_memory;
 	const struct node *usage_of; /* so that mem.usage and mem.used come from one reading */
 	uint64_t usage;

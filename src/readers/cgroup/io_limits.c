@@ -9,13 +9,14 @@
 /* What can be limited, in the order of the figures and of v1's files. */
 enum { KINDS = IO_LIMIT_FIGURES - IO_LIMIT_READ_BYTES };
 
-/* No count of a device takes longer than this at its limit, which keeps the sum from wrapping. */
-#define LONGEST_GAIN (86400.0 * NS_PER_SEC)
+/* No more than this is carried over, so that a count which jumps does no lasting harm. */
+#define LONGEST_BACKLOG (300.0 * NS_PER_SEC)
 
 struct device {
 	uint64_t name;          /* map_text_key() of "254:16" */
 	uint64_t limits[KINDS]; /* a second; 0 for none */
 	uint64_t counts[KINDS];
+	double backlog; /* how long what has been counted still takes at the limits, in ns */
 };
 
 struct io_limits {
@@ -125,25 +126,39 @@ static double time_at_limit(const struct device *now, const struct device *befor
 {
 	double longest = 0;
 
-	for (int kind = 0; before && kind < KINDS; kind++) {
+	for (int kind = 0; kind < KINDS; kind++) {
 		if (!now->limits[kind] || now->counts[kind] < before->counts[kind])
 			continue;
 		double done = (double)(now->counts[kind] - before->counts[kind]);
 
 		longest = MAX(longest, done / (double)now->limits[kind] * NS_PER_SEC);
 	}
-	return MIN(longest, LONGEST_GAIN);
+	return longest;
 }
 
-static void advance(struct io_limits *now, const struct io_limits *before)
+/*
+ * The kernel counts a large request at once, and then takes its time over it. So what does not fit
+ * in the interval is left for the next ones. New limits start afresh: the old ones let more pass.
+ */
+static double time_in_interval(struct device *now, const struct device *before, int64_t interval)
+{
+	if (!before || memcmp(now->limits, before->limits, sizeof(now->limits)) != 0)
+		return 0;
+	double needed = before->backlog + time_at_limit(now, before);
+
+	now->backlog = CLAMP(needed - (double)interval, 0, LONGEST_BACKLOG);
+	return MIN(needed, (double)interval);
+}
+
+static void advance(struct io_limits *now, const struct io_limits *before, int64_t interval)
 {
 	double longest = 0;
 
 	now->tightest = before && find_device(now, before->tightest) ? before->tightest
 								     : now->devices.at[0].name;
 	for (size_t i = 0; i < now->devices.count; i++) {
-		const struct device *device = &now->devices.at[i];
-		double time = time_at_limit(device, find_device(before, device->name));
+		struct device *device = &now->devices.at[i];
+		double time = time_in_interval(device, find_device(before, device->name), interval);
 
 		if (time > longest) {
 			longest = time;
@@ -153,7 +168,7 @@ static void advance(struct io_limits *now, const struct io_limits *before)
 	now->time = (before ? before->time : 0) + (uint64_t)longest;
 }
 
-int io_limits_read(struct files *files, struct node *node, uint64_t *values)
+int io_limits_read(struct files *files, struct node *node, int64_t interval, uint64_t *values)
 {
 	struct io_limits now = { 0 };
 	int problem = read_devices(files, node, &now);
@@ -163,7 +178,7 @@ int io_limits_read(struct files *files, struct node *node, uint64_t *values)
 		io_limits_forget(node);
 		return problem;
 	}
-	advance(&now, node->io_limits);
+	advance(&now, node->io_limits, interval);
 	io_limits_forget(node);
 	node->io_limits = mem_zero(1, sizeof(now));
 	*node->io_limits = now;
@@ -174,6 +189,14 @@ int io_limits_read(struct files *files, struct node *node, uint64_t *values)
 		if (tightest->limits[kind])
 			values[IO_LIMIT_READ_BYTES + kind] = tightest->limits[kind];
 	return 0;
+}
+
+bool io_limits_have_backlog(const struct node *node)
+{
+	for (size_t i = 0; node->io_limits && i < node->io_limits->devices.count; i++)
+		if (node->io_limits->devices.at[i].backlog > 0)
+			return true;
+	return false;
 }
 
 void io_limits_forget(struct node *node)

@@ -17,7 +17,9 @@ enum {
 };
 
 /* Fills in the figures, which are missing if no limit is set. Returns 0 or an errno value. */
-int io_limits_read(struct files *files, struct node *node, uint64_t *values);
+int io_limits_read(struct files *files, struct node *node, int64_t interval, uint64_t *values);
+/* Whether it will still be held at a limit in the next interval, even if its counts stand still. */
+bool io_limits_have_backlog(const struct node *node);
 /* Frees what the node keeps from one read to the next. */
 void io_limits_forget(struct node *node);
 

@@ -319,7 +319,7 @@ static uint32_t resting_groups(const struct visit *visit)
 	bool shown_or_new = node->fate != NODE_SAME || visit->shown;
 	uint32_t resting = BIT(FIGURES_CPUSET);
 
-	if (node->past.quiet & BIT(FIGURES_IO))
+	if (node->past.quiet & BIT(FIGURES_IO) && !io_limits_have_backlog(node))
 		resting |= BIT(FIGURES_IO_LIMIT);
 	if (!has_waited_for_memory(visit))
 		resting |= BIT(FIGURES_MEM_HIGH);

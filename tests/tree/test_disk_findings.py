@@ -6,7 +6,7 @@ import pytest
 
 from cgtrees import V1, V2, blkio
 from incidents import disk, listed, usual_thresholds_fixture  # noqa: F401
-from trees import KIB, MIB, history, meminfo, process, stat
+from trees import KIB, MIB, diskstats, history, meminfo, process, stat
 
 
 def found(directory, make):
@@ -20,6 +20,13 @@ def test_a_slow_disk_with_a_short_queue(tmp_path, requests, util, severity):
     assert found(tmp_path, disk(1, util=util, requests=requests)) == (
         [("disk.sda", severity, f"sda is slow: a request takes {1000 // requests} ms, with only "
           "1.0 queued; rsync (60) writes 7.0M/s")] if severity else [])
+
+
+def test_requests_that_outlast_an_interval_are_no_queue(tmp_path):
+    samples = [diskstats({"sda": dict(reads=n // 2, read_ms=n // 2 * 2000, queue_ms=n // 2 * 2000,
+                                      busy_ms=1000 * n, inflight=1)}) for n in range(7)]
+    [row] = listed(tmp_path, samples)[-1].values()
+    assert (row["severity"], row["summary"]) == ("critical", "sda is slow: a request takes 2000 ms")
 
 
 def test_who_is_blocked(tmp_path):

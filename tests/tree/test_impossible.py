@@ -179,6 +179,23 @@ def test_busy_time_that_is_booked_when_a_request_ends(tmp_path, readings, shares
     assert found[-1]["busy.time"] == total * 10**6
 
 
+@pytest.mark.parametrize("readings, depths, total", [
+    ([(0, 1, 0), (0, 1, 0), (1, 0, 30_000), (2, 0, 30_200)], [None, None, 0.2], 30_200),
+    ([(0, 1, 0), (1, 0, 600_000), (1, 0, 600_000)], [None, 0], 600_000),
+    ([(0, 1, 0), (0, 1, 0), (1, 0, 1300)], [None, None], 1300),
+    ([(0, 1, 0), (0, 1, 1000), (1, 0, 1300)], [1, 0.3], 1300),
+    ([(0, 32, 0), (16, 32, 32_000)], [32], 32_000),
+    ([(0, 1, 0), (1, 0, 2**32 - 500)], [None], 0),
+], ids=["a hang", "one from before the start", "a short one", "booked as it passes",
+        "a long queue of slow requests", "longer than the uptime"])
+def test_the_queue_of_a_disk_whose_request_hangs(tmp_path, readings, depths, total):
+    samples = [diskstats({"sda": dict(reads=reads, inflight=inflight, queue_ms=queued)})
+               for reads, inflight, queued in readings]
+    found = [rows["sda"] for rows in tables(tmp_path, "disk", "queue.depth,queue.time", *samples)]
+    assert [row["queue.depth"] for row in found] == depths
+    assert found[-1]["queue.time"] == total * 10**6
+
+
 def test_a_disks_traffic(tmp_path):
     samples = [diskstats({"sda": dict(reads=2**40 * n, read_sectors=2**40 * n, writes=2**28 * n,
                                       write_sectors=2**31 * n)}) for n in (1, 2)]
@@ -238,11 +255,11 @@ def test_await_over_a_long_interval(tmp_path, under_way, took, sound):
     samples = [diskstats({"sda": dict(reads=10 * n, read_ms=5 + took * n, queue_ms=took * n,
                                       writes=n, write_ms=3 * n, inflight=under_way)})
                | uptime(86400 + 60 * n) for n in range(2)]
-    [rows] = tables(tmp_path, "disk", "read.await,read.time,write.await,queue.depth", *samples)
+    [rows] = tables(tmp_path, "disk", "read.await,read.time,write.await,queue.time", *samples)
     row, ms = rows["sda"], SECOND // 1000
     assert row["read.await"] == (took * ms // 10 if sound else None)
     assert row["read.time"] == (5 + took * sound) * ms
-    assert row["write.await"] == 3 * ms and (row["queue.depth"] is not None) == sound
+    assert row["write.await"] == 3 * ms and row["queue.time"] == took * sound * ms
 
 
 def test_rss(tmp_path):

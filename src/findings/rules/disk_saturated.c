@@ -131,19 +131,20 @@ static enum verdict judge_queue(struct look *look)
 static enum verdict judge_slowness(struct look *look)
 {
 	double await = place_number(look->row, await_figure(look->row));
+	double depth = place_number(look->row, "queue.depth");
 	double slow = look->thresholds[SLOW] * NS_PER_SEC;
 
 	/* A request that takes longer than the interval completes in only some of them. */
 	if (isnan(await) && look_open_finding(look))
 		return VERDICT_UNKNOWN;
-	if (is_partition(look->row) || !(await >= slow) ||
-	    !(place_number(look->row, "queue.depth") < look->thresholds[DEPTH]))
+	if (is_partition(look->row) || !(await >= slow) || depth >= look->thresholds[DEPTH])
 		return VERDICT_CLEAR;
 	look->severity = await >= 10 * slow ? SEVERITY_CRITICAL : SEVERITY_WARNING;
-	look_say(look, N_("%s is slow: a request takes %.0f ms, with only %.1f queued"),
-		 N_("%s was slow: a request took %.0f ms, with only %.1f queued"),
-		 look_name(look, look->row), await / NS_PER_MS,
-		 place_number(look->row, "queue.depth"));
+	look_say(look, N_("%s is slow: a request takes %.0f ms"),
+		 N_("%s was slow: a request took %.0f ms"), look_name(look, look->row),
+		 await / NS_PER_MS);
+	if (!isnan(depth))
+		look_say(look, N_(", with only %.1f queued"), NULL, depth);
 	look_cite(look, look->row, "queue.depth");
 	look_advise(
 		look,

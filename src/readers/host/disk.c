@@ -80,7 +80,8 @@ static const struct field_spec disk_fields[] = {
 			   .most = MOST_REQUESTS),
 	[BUSY_TIME] = MILLIS("busy.time", "BUSY", N_("Time with any request under way"),
 			     .flags = FIELD_32BIT | FIELD_BOOKED_LATE, .most = 1),
-	[QUEUE_TIME] = TOOK("queue.time", "QTIME", N_("Time that all requests took, added up")),
+	[QUEUE_TIME] = MILLIS("queue.time", "QTIME", N_("Time that all requests took, added up"),
+			      .flags = FIELD_32BIT | FIELD_BOOKED_LATE, .most = MOST_REQUESTS),
 	[DISCARD_OPS] = OPS("discard.ops", "DOPS", N_("Discards completed")),
 	[DISCARD_MERGES] = OPS("discard.merges", "DMERGE", N_("Discards merged with a neighbour")),
 	[DISCARD_BYTES] = SECTORS("discard.bytes", "DISCARD", N_("Bytes discarded")),
@@ -124,7 +125,8 @@ static const char *const kind_names[] = { "disk", "part", "virtual" };
 struct disk {
 	char name[64];
 	enum disk_kind kind;
-	bool owes_time; /* it was busy, and the kernel has yet to book that */
+	/* It was busy, and the kernel has yet to book that. */
+	bool owes_busy_time, owes_queue_time;
 };
 
 struct disks {
@@ -232,19 +234,54 @@ static void check_times(const struct group_ref *group, uint32_t slot, uint64_t e
 	}
 }
 
-/*
- * Some kernels from Linux 5.0 on book busy time only when a request starts or ends. While one hangs
- * it stands still, and then it all comes at once. Neither is the share of its interval.
- */
-static void check_busy_time(struct disk *disk, const struct group_ref *group, uint32_t slot,
-			    bool was_busy)
+/* The requests that completed in the interval, as far as that is known. */
+static uint64_t count_ended(const struct group_ref *group, uint32_t slot)
 {
-	bool owed = was_busy && disk->owes_time;
-	bool none_ended = !group_gain(group, slot, READ_OPS) && !group_gain(group, slot, WRITE_OPS);
+	static const uint32_t kinds[] = { READ_OPS, WRITE_OPS, DISCARD_OPS };
+	uint64_t ended = 0;
 
-	disk->owes_time = was_busy && none_ended && !group_gain(group, slot, BUSY_TIME);
-	if (owed || disk->owes_time)
-		group_withhold_rate(group, slot, BUSY_TIME);
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (group_gain(group, slot, kinds[i]) != MISSING)
+			ended += group_gain(group, slot, kinds[i]);
+	return ended;
+}
+
+/*
+ * From Linux 5.7 on, the queue's time is booked only when a request ends, and on some kernels so is
+ * busy time. While a request hangs such a time stands still, and then it all comes at once. Neither
+ * is the share of its interval. `owes` is kept from one sample to the next.
+ */
+static void check_late_time(const struct group_ref *group, uint32_t slot, uint32_t field,
+			    bool was_busy, bool *owes)
+{
+	bool owed = was_busy && *owes;
+
+	*owes = was_busy && !count_ended(group, slot) && !group_gain(group, slot, field);
+	if (owed || *owes)
+		group_withhold_rate(group, slot, field);
+}
+
+/* No more can have been under way at once than have ended or still are, and a cache flush. */
+static void check_depth(const struct group_ref *group, uint32_t slot)
+{
+	uint64_t queued = group_gain(group, slot, QUEUE_TIME);
+	double most =
+		(double)count_ended(group, slot) + (double)group_number(group, slot, INFLIGHT) + 1;
+
+	if (queued != MISSING &&
+	    (double)queued * NS_PER_MS > most * (double)group->table->store->interval)
+		group_withhold_rate(group, slot, QUEUE_TIME);
+}
+
+/* The requests that were under way may be as old as the boot, unless they claim to be older. */
+static int64_t lateness_of(const struct group_ref *group, uint32_t slot, const uint64_t *values)
+{
+	const struct store *store = group->table->store;
+	double queued = (double)values[QUEUE_TIME] - (double)group_number(group, slot, QUEUE_TIME);
+	double most = (double)group_number(group, slot, INFLIGHT) * (double)store->now.boot +
+		      (double)MOST_REQUESTS * (double)store->interval;
+
+	return queued * NS_PER_MS <= most ? store->now.boot : 0;
 }
 
 /* Returns whether the line had every counter. */
@@ -266,14 +303,19 @@ static bool put_disk(struct disks *disks, const struct group_ref *group, int64_t
 	uint64_t earlier = group_number(group, slot, INFLIGHT);
 	bool was_busy = earlier && earlier != MISSING;
 
-	group_put_late(group, slot, time, values, was_busy ? group->table->store->now.boot : 0);
+	group_put_late(group, slot, time, values, was_busy ? lateness_of(group, slot, values) : 0);
 	if (reset)
 		group_restart(group, slot);
 	check_times(group, slot, earlier);
 	group_put_text(group, slot, DISK_NAME, name);
 	ARRAY_RESERVE(disks->by_slot, (size_t)slot + 1);
-	check_busy_time(&disks->by_slot.at[slot], group, slot, was_busy);
-	memcpy(disks->by_slot.at[slot].name, name, strlen(name) + 1);
+	struct disk *disk = &disks->by_slot.at[slot];
+
+	check_late_time(group, slot, BUSY_TIME, was_busy, &disk->owes_busy_time);
+	check_late_time(group, slot, QUEUE_TIME, was_busy, &disk->owes_queue_time);
+	if (was_busy)
+		check_depth(group, slot);
+	memcpy(disk->name, name, strlen(name) + 1);
 	map_put(&disks->listed, map_text_key(name), slot);
 	return values[COLUMN_COUNT - 1] != MISSING;
 }

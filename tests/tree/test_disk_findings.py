@@ -6,7 +6,7 @@ import pytest
 
 from cgtrees import V1, V2, blkio
 from incidents import disk, listed, usual_thresholds_fixture  # noqa: F401
-from trees import KIB, MIB, diskstats, history, meminfo, process, stat
+from trees import KIB, MIB, diskstats, history, meminfo, process, stat, thread
 
 
 def found(directory, make):
@@ -37,14 +37,37 @@ def test_who_is_blocked(tmp_path):
     assert summary.endswith("rsync (60) writes 7.0M/s; postgres (70) is blocked")
 
 
+@pytest.mark.parametrize("written, end", [
+    (7, "; short-lived children of sh (60) write 7.0M/s"), (900, "; cp (204) is blocked")],
+    ids=["short-lived", "one that had run for long"])
+def test_writers_that_come_and_go(tmp_path, written, end):
+    def make(n):
+        return (disk(8)(n) | process(60, "sh", written=written * MIB * n, cminflt=90 * n)
+                | thread(60, 60, "sh") | {"proc/60/task/60/io": process(60)["proc/60/io"]}
+                | process(200 + n, "cp", state="D", ppid=60))
+
+    [(_, _, summary)] = found(tmp_path, make)
+    assert summary.endswith("40 ms each" + end)
+
+
+def unwritten(dirty):
+    return (meminfo(MemTotal=1000 * KIB, MemAvailable=800 * KIB, Dirty=dirty * KIB,
+                    Writeback=20 * KIB)
+            | {"proc/vmstat": f"nr_dirty_threshold {100 * MIB // 4096}\npgmajfault 0\n"})
+
+
+@pytest.mark.parametrize("others, severity", [("S", "notice"), ("D", "warning")])
+def test_a_writer_whose_io_is_hidden_is_no_bystander(tmp_path, others, severity):
+    assert [row[1] for row in found(tmp_path, lambda n: (
+        disk(2)(n) | process(60, "rsync", state="D") | process(70, "postgres", state=others)
+        | unwritten(60)))] == [severity]
+
+
 @pytest.mark.parametrize("dirty, others, severity", [
     (54, "D", None), (60, "S", "notice"), (60, "D", "warning")])
 def test_writers_held_for_writeback(tmp_path, dirty, others, severity):
     def make(n):
-        return (disk(2)(n) | stat() | process(70, "postgres", state=others)
-                | meminfo(MemTotal=1000 * KIB, MemAvailable=800 * KIB, Dirty=dirty * KIB,
-                          Writeback=20 * KIB)
-                | {"proc/vmstat": f"nr_dirty_threshold {100 * MIB // 4096}\npgmajfault 0\n"})
+        return disk(2)(n) | process(70, "postgres", state=others) | unwritten(dirty)
 
     assert found(tmp_path, make) == (
         [("disk.sda", severity, "writers are held until sda catches up: 80.0M waits to be written, "

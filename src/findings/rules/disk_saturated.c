@@ -13,12 +13,36 @@
 /* Its thresholds. */
 enum { DEPTH, UTIL, AWAIT, SLOW, LIMIT, DIRTY };
 
+/* A child's I/O is booked when it is reaped, so far more than the disk's is of earlier times. */
+static bool say_whose_children(struct look *look, bool writes, double bytes)
+{
+	const char *figure = writes ? "io.children.write:rate" : "io.children.read:rate";
+	struct place parent = look_most(look, "task", figure, NULL, NULL);
+	double rate = place_number(parent, figure);
+
+	if (!(rate >= bytes / 4 && rate <= bytes * 2))
+		return false;
+	look->culprit = parent;
+	look_cite(look, parent, figure);
+	if (writes)
+		look_say(look, N_("; short-lived children of %s write %s/s"),
+			 N_("; short-lived children of %s wrote %s/s"), look_name(look, parent),
+			 look_bytes(look, rate));
+	else
+		look_say(look, N_("; short-lived children of %s read %s/s"),
+			 N_("; short-lived children of %s were reading %s/s"),
+			 look_name(look, parent), look_bytes(look, rate));
+	return true;
+}
+
 static void say_who(struct look *look, bool writes, double bytes)
 {
 	const char *figure = writes ? "io.write:rate" : "io.read:rate";
 	struct place who = look_most(look, "task", figure, NULL, NULL);
 	double rate = place_number(who, figure);
 
+	if (!(rate >= bytes / 4) && say_whose_children(look, writes, bytes))
+		return;
 	if (!(rate >= bytes / 4)) {
 		struct place cgroup = cgroup_deepest_with(look, figure, bytes / 4);
 
@@ -39,7 +63,7 @@ static void say_who(struct look *look, bool writes, double bytes)
 			 look_bytes(look, rate));
 }
 
-/* Whether a process is blocked, and is of another program than the culprit. */
+/* Whether a process is blocked, and is neither of the culprit's program nor its child. */
 static bool is_blocked_bystander(struct place task, const void *context)
 {
 	const struct look *look = context;
@@ -48,22 +72,24 @@ static bool is_blocked_bystander(struct place task, const void *context)
 
 	if (!state || *state != 'D' || place_number(task, "kthread") == 1)
 		return false;
+	if (place_number(task, "ppid") == place_number(look->culprit, "pid"))
+		return false;
 	return !culprit || !comm || strcmp(comm, culprit) != 0;
 }
 
-/* The state does not tell which disk a process waits for. Says whether it named anyone. */
-static bool say_who_waits(struct look *look)
+/* The state does not tell which disk a process waits for. Returns how many programs do. */
+static size_t say_who_waits(struct look *look)
 {
 	if (!(place_number(system_row(look), "threads.blocked") > 0))
-		return false;
+		return 0;
 	struct programs blocked = programs_rank(look, "threads", is_blocked_bystander, look);
 
 	if (!blocked.count)
-		return false;
+		return 0;
 	look_cite(look, blocked.first[0].largest, "state");
 	look_say(look, N_("; %s is blocked"), N_("; %s was blocked"),
 		 program_name(look, &blocked.first[0]));
-	return true;
+	return blocked.count;
 }
 
 static bool writes_wait_longer(struct place disk)
@@ -191,7 +217,11 @@ static enum verdict judge_writeback(struct look *look)
 	look_cite(look, system, "mem.dirty.limit");
 	look_advise(look, N_("Slow the heavy writer with io.max, or have it write with O_DIRECT."));
 	say_who(look, true, look->value);
-	look->severity = say_who_waits(look) ? SEVERITY_WARNING : SEVERITY_NOTICE;
+	size_t blocked = say_who_waits(look);
+	/* If it is not known which process writes, one of the blocked will be that. */
+	bool others_wait = blocked > (place_text(look->culprit, "comm") ? 0 : 1);
+
+	look->severity = others_wait ? SEVERITY_WARNING : SEVERITY_NOTICE;
 	return VERDICT_FOUND;
 }
 

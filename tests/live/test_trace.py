@@ -287,6 +287,18 @@ def test_a_process_whose_threads_had_no_room_at_first_has_all_their_sleep(sandbo
     assert sum(task[name] for name in task if name.startswith("sleep.")) > 9000
 
 
+def test_a_process_with_a_thread_that_has_no_room_yet_has_no_figures(sandbox):
+    """With no count of threads to go by, the room grows fourfold in each sample: to 256 here."""
+    (sandbox.dir / "loadavg").write_text("0.00 0.00 0.00 1/1 1\n")
+    sandbox.run("mount", "--bind", sandbox.dir / "loadavg", "/proc/loadavg")
+    with Scene(Place(sandbox), "sleepers", 300) as scene:
+        [report] = sandbox.reports("-n", 1, "-d", 0.05, "--trace=runq,sleep", "-f",
+                                   "pid,time.sleep.futex", "-T", "system", "-f", "trace.lost",
+                                   wrapper=["env", "DRILLTOP_TRACE_ROOM=16"])
+    assert report["system"][0]["trace.lost"] > 0
+    assert row(report, "task", pid=scene.pid)["time.sleep.futex"] is None
+
+
 # Every thread of the host that runs takes room, and another test may start a crowd meanwhile.
 ROOM = 5000
 

@@ -4,7 +4,7 @@ import pytest
 
 from cgtrees import V2
 from incidents import listed, usual_thresholds_fixture, why, working  # noqa: F401
-from trees import MS, pressure, process, series, stat, thread
+from trees import FIRST_UPTIME, MS, pressure, process, series, stat, thread, uptime
 
 
 def crowd(n, runnable, busy=(100, 100), how="user", stalled=100, hogs=8):
@@ -60,6 +60,21 @@ def test_who_waits_is_named(tmp_path):
     assert row["severity"] == "critical" and row["culprit"].startswith("task.10")
 
 
+def test_niced_work_that_waits_is_no_harm(tmp_path):
+    def make(n):
+        times = dict(utime=n, wait=980 * MS * n, nice=19)
+        return crowd(n, 6) | process(50, "backup", **times) | thread(50, 50, "backup", **times)
+
+    [row] = found(tmp_path, make)
+    assert (row["severity"], row["summary"][-9:]) == ("warning", "uses 200%")
+
+
+def test_short_lived_children_are_named_without_a_storm_of_forks(tmp_path):
+    [row] = found(tmp_path, lambda n: crowd(n, 6, hogs=0) | process(50, "make", cutime=190 * n))
+    assert (row["culprit"], row["cause"]) == ("task.50", None)
+    assert row["summary"].endswith("2 CPUs; short-lived children of make (50) use 190%")
+
+
 @pytest.mark.parametrize("cpus, subject, start", [
     ("0", "cgroup./jobs", "the cpuset of jobs is saturated: 6 threads want 1 CPU; hog"),
     ("0-3", "system", "6 threads queue for 1 CPU while other CPUs are idle; hog")])
@@ -88,6 +103,12 @@ def test_a_long_burn_is_told_from_its_start_and_outranks_a_short_one(tmp_path):
     ([0] + [100] * 5 + [80] + [100] * 4, ["cpu-runaway"]), ([0] + [100, 100, 0, 0] * 9, [])])
 def test_how_long_a_thread_must_keep_it_up(tmp_path, use, expected):
     assert kinds(tmp_path, working(4, loop=use), "--threshold", "cpu-spike=off") == expected
+
+
+def test_one_weak_interval_ends_nothing_though_it_is_the_longer(tmp_path):
+    samples = working(4, loop=[0] + [100] * 5 + [80] + [100] * 4)
+    samples[7] |= uptime(FIRST_UPTIME + 7.01)
+    assert kinds(tmp_path, samples, "--threshold", "cpu-spike=off") == ["cpu-runaway"]
 
 
 @pytest.mark.parametrize("shares, summary", [

@@ -28,10 +28,13 @@ struct spells {
 	struct spell at[SPELLS];
 };
 
-/* One interval that falls short, as when the host takes a CPU away, does not end a spell. */
+/*
+ * One interval that falls short, as when the host takes a CPU away, does not end a spell. No two
+ * intervals are quite of one length, hence the half.
+ */
 static bool goes_on(const struct look *look, const struct spell *spell)
 {
-	return spell->row && spell->until >= look->clock - 2 * look->store->interval;
+	return spell->row && spell->until >= look->clock - look->store->interval * 5 / 2;
 }
 
 /* The spell of the look's process, brought up to date. NULL if there are too many. */

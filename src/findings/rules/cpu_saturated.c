@@ -8,6 +8,7 @@
 #include "findings/rules/common/cgroup.h"
 #include "findings/rules/common/programs.h"
 #include "findings/rules/common/system.h"
+#include "findings/rules/common/task.h"
 
 /* Its thresholds. */
 enum { QUEUE, BUSY };
@@ -92,23 +93,36 @@ static void say_queue(struct look *look, struct queue queue)
 	look_advise(look, N_("See what holds them to those CPUs: taskset -pc PID, or isolcpus."));
 }
 
-/* Processes that live for less than an interval show only in their parent. */
-static void say_users(struct look *look, const struct programs *users, struct queue queue)
+/*
+ * Processes that live for less than an interval show only in their parent, once it has reaped them.
+ * Far more than the CPUs can give is from a child that ran for long.
+ */
+static bool say_whose_children(struct look *look, double least)
 {
 	struct place parent = look_most(look, "task", "children.pct", NULL, NULL);
 	double reaped = place_number(parent, "children.pct");
+
+	if (!(reaped > least && reaped <= 150 * place_number(look->row, "cpus")))
+		return false;
+	struct place stormy = task_ancestor_with(look, parent, "fork-storm");
+
+	if (stormy.slot != NONE)
+		look->cause = look_finding(look, "fork-storm", stormy);
+	look->culprit = parent;
+	look_cite(look, parent, "children.pct");
+	look_say(look, N_("; short-lived children of %s use %.0f%%"),
+		 N_("; short-lived children of %s used %.0f%%"), look_name(look, parent), reaped);
+	return true;
+}
+
+static void say_users(struct look *look, const struct programs *users, struct queue queue)
+{
 	size_t named = 0;
 	double least = fmax(users->sum, 50 * queue.cpus) / 10;
 
-	if (reaped > fmax(users->sum, least) && look_finding(look, "fork-storm", NO_PLACE)) {
-		look->culprit = parent;
-		look->cause = look_finding(look, "fork-storm", NO_PLACE);
-		look_cite(look, parent, "children.pct");
-		look_say(look, N_("; short-lived children of %s use %.0f%%"),
-			 N_("; short-lived children of %s used %.0f%%"), look_name(look, parent),
-			 reaped);
+	/* Where those in sight fill the CPUs, what was reaped ran before this interval. */
+	if (users->sum < 50 * queue.cpus && say_whose_children(look, fmax(users->sum, least)))
 		return;
-	}
 	for (; named < users->count && users->first[named].sum >= least; named++) {
 		const struct program *program = &users->first[named];
 
@@ -128,7 +142,7 @@ static void say_users(struct look *look, const struct programs *users, struct qu
 			 N_("; the processes in sight accounted for little of it"));
 }
 
-/* Whether a thread belongs to another program than the one that uses the most. */
+/* Whether a thread waits, and is no part of the culprit's work. A niced one has agreed to wait. */
 static bool is_bystander(struct place thread, const void *context)
 {
 	const struct look *look = context;
@@ -136,9 +150,12 @@ static bool is_bystander(struct place thread, const void *context)
 
 	if (!culprit || look->cause || !(place_number(thread, "wait.pct") >= NOTABLE_WAIT))
 		return false;
-	const char *own =
-		place_text(look_find(look, "task", NULL, place_number(thread, "pid")), "comm");
+	struct place task = look_find(look, "task", NULL, place_number(thread, "pid"));
+	const char *own = place_text(task, "comm");
 
+	if (place_number(task, "nice") > 0 ||
+	    place_number(task, "ppid") == place_number(look->culprit, "pid"))
+		return false;
 	return own && strcmp(own, culprit) != 0;
 }
 

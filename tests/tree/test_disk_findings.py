@@ -29,6 +29,18 @@ def test_requests_that_outlast_an_interval_are_no_queue(tmp_path):
     assert (row["severity"], row["summary"]) == ("critical", "sda is slow: a request takes 2000 ms")
 
 
+@pytest.mark.parametrize("sectors, cause", [(16000, "disk-saturated/sda"), (4000, None)])
+def test_a_volume_on_a_saturated_disk_is_its_effect(tmp_path, sectors, cause):
+    def make(n):
+        busy = dict(writes=200 * n, write_ms=9000 * n, queue_ms=9000 * n, busy_ms=1000 * n)
+        return {"sys/class/block/dm-0/slaves/sda": ""} | diskstats({
+            "dm-0": busy | dict(write_sectors=sectors * n),
+            "sda": busy | dict(write_sectors=16384 * n)})
+
+    rows = listed(tmp_path, [make(n) for n in range(4)])[-1].values()
+    assert {row["subject"]: row["cause"] for row in rows} == {"disk.sda": None, "disk.dm-0": cause}
+
+
 def test_who_is_blocked(tmp_path):
     [(_, _, summary)] = found(tmp_path, lambda n: disk(8)(n) | stat()
                               | process(60, "rsync", state="D", written=7 * MIB * n)

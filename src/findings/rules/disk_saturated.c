@@ -108,12 +108,40 @@ static const char *await_figure(struct place disk)
 	return writes ? "write.await" : "read.await";
 }
 
-/* A partition's disk has the same requests. */
-static bool is_partition(struct place disk)
+static bool is_of_kind(struct place disk, const char *wanted)
 {
 	const char *kind = place_text(disk, "kind");
 
-	return kind && !strcmp(kind, "part");
+	return kind && !strcmp(kind, wanted);
+}
+
+/* A partition's disk has the same requests. */
+static bool is_partition(struct place disk)
+{
+	return is_of_kind(disk, "part");
+}
+
+static double traffic(struct place disk)
+{
+	return place_number(disk, "read.bytes:rate") + place_number(disk, "write.bytes:rate");
+}
+
+/* The tables do not say which disk is under a volume, but the two carry the same bytes. */
+static bool is_saturated_below(struct place disk, const void *context)
+{
+	const struct look *look = context;
+
+	return is_of_kind(disk, "disk") && look_finding(look, "disk-saturated", disk) &&
+	       fabs(traffic(disk) - traffic(look->row)) < traffic(look->row) / 10;
+}
+
+static const struct finding *finding_below(const struct look *look)
+{
+	if (!is_of_kind(look->row, "virtual"))
+		return NULL;
+	struct place disk = look_most(look, "disk", "util.pct", is_saturated_below, look);
+
+	return disk.slot == NONE ? NULL : look_finding(look, "disk-saturated", disk);
 }
 
 static void say_users(struct look *look)
@@ -125,6 +153,9 @@ static void say_users(struct look *look)
 	say_who(look, writes,
 		place_number(look->row, writes ? "write.bytes:rate" : "read.bytes:rate"));
 	say_who_waits(look);
+	look->cause = finding_below(look);
+	if (look->cause)
+		return;
 	/* Evicted pages are read in again and again, and no faster disk would mend that. */
 	if (!writes || place_number(system_row(look), "swap.out:rate") > 0)
 		look->cause = look_finding(look, "memory-thrashing", NO_PLACE);

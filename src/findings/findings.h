@@ -7,7 +7,7 @@
  *	rulebook.c		the rules that one schema has the figures for
  *	judging.c		shows a frame's rows to those rules, and notes what they find
  *	episodes.c		where that is kept
- *	tracker.c		those verdicts over time: when a finding is listed, ends and is dropped
+ *	tracker.c		those verdicts over time: when a finding begins, ends and is dropped
  *	tracker_list.c		the order in which findings are listed
  *	findings.c		a tracker for the present, and one for wherever the past is shown
  *	bookmarks.c		copies of those, from which the past is worked out

@@ -138,7 +138,7 @@ def test_the_share_is_of_the_tightest_limit_on_any_device(tmp_path, layout, seed
 
 
 def bursts(layout, mebibytes, limits=None):
-    """So much has been written at each sample, at a limit of 1M a second unless another is given."""
+    """So much has been written at each sample, at 1M a second unless other limits are given."""
     return [limited(layout, {"8:0": ((None, limit * MIB, None, None), (0, done * MIB, 0, done))})
             for done, limit in zip(mebibytes, limits or [1] * len(mebibytes))]
 

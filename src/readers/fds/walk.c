@@ -396,6 +396,12 @@ struct fd_progress fd_walk_sample(const struct sample *sample)
 	return walk->progress;
 }
 
+void fd_walk_charge(const struct store *store, uint32_t links)
+{
+	if (store->fd_walk)
+		store->fd_walk->savings -= links;
+}
+
 bool fd_walk_is_searching(const struct store *store, uint32_t slot)
 {
 	return store->fd_walk->processes.at[slot].fds_due;

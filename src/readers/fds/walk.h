@@ -59,6 +59,8 @@ void fd_walk_leave(struct store *store, struct fd_client *client);
 
 /* The first client to call this in a sample makes the walk for all; one that joins, again. */
 struct fd_progress fd_walk_sample(const struct sample *sample);
+/* Takes links that a reader has read by itself off the budget. It need not have joined. */
+void fd_walk_charge(const struct store *store, uint32_t links);
 /* Whether a search of that process's descriptors is waiting, or under way. */
 bool fd_walk_is_searching(const struct store *store, uint32_t slot);
 

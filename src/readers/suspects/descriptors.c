@@ -4,7 +4,7 @@
 
 #include "model/roster.h"
 #include "os/slow.h"
-#include "readers/fds/fd_dir.h"
+#include "readers/fds/walk.h"
 #include "readers/suspects/soft_limit.h"
 #include "readers/suspects/suspects.h"
 
@@ -17,6 +17,7 @@ static const struct table_spec table = {
 	.sort = "pct",
 	.columns = "pid handles limit pct type comm",
 	.flags = TABLE_NOT_EXPORTED,
+	.empty = N_("No rows: no process is short of descriptors."),
 };
 
 enum { PID, COMM, HANDLES, LIMIT, TYPE, STORED };
@@ -37,8 +38,12 @@ static const struct group_spec groups[] = {
 	GROUP("fdlimit", "id", fields, "task/handles"),
 };
 
-/* Standard input, output and error say nothing of a leak. */
-enum { STANDARD = 3, LINKS_READ = 256, TYPE_SIZE = 24 };
+enum {
+	STANDARD = 3,      /* input, output and error say nothing of a leak */
+	LINKS_READ = 64,   /* to find one process's type */
+	TYPED_AT_ONCE = 8, /* processes in one sample; the rest wait for the next */
+	TYPE_SIZE = 24,
+};
 
 /* A capture has no links, and keeps the answer in this file. */
 #define TYPE_PATH(pid) PATH_OF("proc/%d/fd_type", pid)
@@ -52,7 +57,7 @@ struct job {
 
 struct holder {
 	uint64_t task; /* its row's ID */
-	uint64_t limit;
+	uint64_t count, limit;
 	struct slow_read *read; /* links wait while their process is in exec */
 	uint64_t typed_count;   /* how many it had when `type` was found */
 	char type[TYPE_SIZE];
@@ -94,10 +99,10 @@ static void find_type(void *data)
 	size_t found = 0, alike = 0;
 
 	for (uint64_t i = 0; i < tries; i++) {
-		/* An odd step keeps descriptors that are opened in pairs from counting as one type.
+		uint64_t back = i * span / tries;
+		/* Even and odd take turns, or those that are opened in pairs might seem all alike.
 		 */
-		uint64_t step = span / tries > 1 ? (span / tries - 1) | 1 : 1;
-		uint64_t fd = job->count - 1 - i * step;
+		uint64_t fd = job->count - 1 - back - (back + i) % 2;
 
 		if (!fd_dir_target(&job->root, job->pid, (int)fd, &target))
 			name_type(types[found++], buf_text(&target));
@@ -156,21 +161,56 @@ static bool update(const struct descriptors *descriptors, const struct pass *pas
 
 	if (task == NONE)
 		return false;
-	uint64_t count = pass_number(pass, task, IN_HANDLES);
-	uint64_t change = MAX(count, holder->typed_count) - MIN(count, holder->typed_count);
-
+	holder->count = pass_number(pass, task, IN_HANDLES);
 	if (pass_changed(pass, task, IN_HANDLES) || pass_is_due(pass, task))
 		holder->limit = read_limit(pass, task);
-	if (!is_short(descriptors, count, holder->limit))
-		return false;
-	struct job *job = change > count / 8 ? slow_prepare(holder->read) : NULL;
+	return is_short(descriptors, holder->count, holder->limit);
+}
 
-	if (job) {
-		*job = (struct job){ *pass->sample->root, (pid_t)pass_number(pass, task, IN_PID),
-				     .count = count };
+static int fullest_first(const void *a, const void *b)
+{
+	const struct holder *one = a, *other = b;
+	double more = (double)one->count / (double)one->limit -
+		      (double)other->count / (double)other->limit;
+
+	if (more)
+		return more > 0 ? -1 : 1;
+	return (one->task > other->task) - (one->task < other->task);
+}
+
+static bool needs_type(const struct holder *holder)
+{
+	uint64_t change =
+		MAX(holder->count, holder->typed_count) - MIN(holder->count, holder->typed_count);
+
+	return change > holder->count / 8;
+}
+
+/* A search would read every link to tell the same. The few that this reads come off its budget. */
+static void start_typing(struct descriptors *descriptors, const struct pass *pass)
+{
+	const struct sample *sample = pass->sample;
+	bool unlimited = sample->demand->freshness == FRESH_EXACT || !sample->root->real_proc;
+	uint32_t started = 0;
+
+	qsort(descriptors->holders.at, descriptors->holders.count, sizeof(struct holder),
+	      fullest_first);
+	for (size_t i = 0; i < descriptors->holders.count; i++) {
+		struct holder *holder = &descriptors->holders.at[i];
+		bool due = needs_type(holder) && (unlimited || started < TYPED_AT_ONCE);
+		struct job *job = due ? slow_prepare(holder->read) : NULL;
+
+		if (!job)
+			continue;
+		uint32_t task = table_find(pass->tasks, holder->task);
+
+		*job = (struct job){ *sample->root, (pid_t)pass_number(pass, task, IN_PID),
+				     .count = holder->count };
 		slow_start(holder->read);
+		started++;
 	}
-	return true;
+	if (!unlimited)
+		fd_walk_charge(sample->store, started * LINKS_READ);
 }
 
 static void put(struct descriptors *descriptors, const struct pass *pass, struct holder *holder)
@@ -178,7 +218,7 @@ static void put(struct descriptors *descriptors, const struct pass *pass, struct
 	uint32_t task = table_find(pass->tasks, holder->task);
 	uint32_t slot = roster_claim(&descriptors->roster, pass->groups->table, holder->task);
 	uint64_t values[STORED] = { [PID] = pass_number(pass, task, IN_PID),
-				    [HANDLES] = pass_number(pass, task, IN_HANDLES),
+				    [HANDLES] = holder->count,
 				    [LIMIT] = holder->limit };
 
 	if (slow_take(holder->read) == SLOW_DONE) {
@@ -206,8 +246,10 @@ static void sample_descriptors(void *state, const struct pass *pass)
 			slow_free(descriptors->holders.at[i].read);
 	}
 	descriptors->holders.count = kept;
-	if (kept)
+	if (kept) {
+		start_typing(descriptors, pass);
 		slow_wait(sample_slow_pool(pass->sample));
+	}
 	for (size_t i = 0; i < kept; i++)
 		put(descriptors, pass, &descriptors->holders.at[i]);
 	roster_drop_unclaimed(&descriptors->roster, pass->groups->table);

@@ -55,7 +55,15 @@ int handles_count(const struct tasks *tasks, const struct process *process, uint
 	return 0;
 }
 
-/* A process opens its own. Where that takes a list, its running is no cheap probe of them. */
+/* Where every process runs, a call for each in each sample is too much. */
+static bool is_time_for_sizes(const struct store *store)
+{
+	const int64_t period = 4 * NS_PER_SEC;
+
+	return store->now.boot / period != (store->now.boot - store->interval) / period;
+}
+
+/* For a count that nobody watches. It changes only when its process runs. */
 bool handles_are_due(const struct tasks *tasks, uint32_t slot)
 {
 	const struct process *process = &tasks->processes.at[slot];
@@ -63,7 +71,8 @@ bool handles_are_due(const struct tasks *tasks, uint32_t slot)
 
 	if (!(process->outdated & BIT(TASK_HANDLES)))
 		return has_turn && task_status(&tasks->task[TASK_HANDLES], slot) == STATUS_FAILED;
-	return has_turn || tasks->fd_size_is_count || iterator_has_counted(process);
+	return has_turn || iterator_has_counted(process) ||
+	       (tasks->fd_size_is_count && is_time_for_sizes(tasks->table->store));
 }
 
 void handles_capture(struct capture *capture, pid_t pid)

@@ -106,8 +106,9 @@ static uint32_t groups_due(const struct tasks *tasks, uint32_t slot)
 		due |= ~TASK_ATTRIBUTES & ~BIT(TASK_PSS) &
 		       ~(task_status(&tasks->task[TASK_IO], slot) == STATUS_DENIED ? BIT(TASK_IO)
 										   : 0);
-	if (due & BIT(TASK_HANDLES) && !handles_watched && !handles_are_due(tasks, slot))
-		due &= ~BIT(TASK_HANDLES);
+	if (!handles_watched && (due | process->outdated) & BIT(TASK_HANDLES))
+		due = handles_are_due(tasks, slot) ? due | BIT(TASK_HANDLES)
+						   : due & ~BIT(TASK_HANDLES);
 	if (process->family_changed)
 		due |= BIT(TASK_PSS);
 	if (tasks->iterating && !is_as_described(tasks, process))

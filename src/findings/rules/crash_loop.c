@@ -17,10 +17,14 @@ enum {
 	MOST_STREAKS = 32,
 	/* A parent with this many other programs ending in one interval is a script at work. */
 	VARIED = 3,
+	/* Someone at a shell may be trying again, so there the threshold is multiplied by this. */
+	PATIENCE = 3,
 };
 
 /* Where nothing says how it ended, a slower pace is taken for that of a timer. */
 #define SLOWEST_RESTART (20 * NS_PER_SEC)
+/* Nobody reads an error and tries again as fast as this. */
+#define FASTEST_RETRY (1500 * NS_PER_MS)
 
 /* The processes of one row, which ended in this interval. */
 struct ends {
@@ -102,6 +106,11 @@ static struct streak *new_streak(const struct look *look, const struct ends *end
 	return least;
 }
 
+static const char *name_of(const struct look *look, double pid)
+{
+	return place_text(look_find(look, "task", NULL, pid), "comm");
+}
+
 static bool is_script_at_work(const struct look *look, struct place row, const struct ends *ends)
 {
 	size_t others = 0;
@@ -113,15 +122,13 @@ static bool is_script_at_work(const struct look *look, struct place row, const s
 		others += place_number(other, "ppid") == ends->ppid && comm &&
 			  strcmp(comm, ends->comm) != 0;
 	}
-	return others >= VARIED ||
-	       program_is_builder(place_text(look_find(look, "task", NULL, ends->ppid), "comm"));
+	return others >= VARIED || program_is_builder(name_of(look, ends->ppid));
 }
 
 /* Anything else may well be running one job after another. */
 static bool is_supervised(const struct look *look, const struct ends *ends)
 {
-	return ends->service ||
-	       program_is_supervisor(place_text(look_find(look, "task", NULL, ends->ppid), "comm"));
+	return ends->service || program_is_supervisor(name_of(look, ends->ppid));
 }
 
 static bool counts(const struct look *look, struct place row, const struct ends *ends)
@@ -129,6 +136,8 @@ static bool counts(const struct look *look, struct place row, const struct ends 
 	if (ends->outcome == OUTCOME_FINE || ends->outcome == OUTCOME_CRASH)
 		return ends->outcome == OUTCOME_CRASH;
 	if (ends->failures < ends->count || is_script_at_work(look, row, ends))
+		return false;
+	if (program_is_doorkeeper(name_of(look, ends->ppid)))
 		return false;
 	return ends->outcome == OUTCOME_ERROR || is_supervised(look, ends);
 }
@@ -183,10 +192,18 @@ static void note_ends(struct look *look)
 		note(look, (struct place){ look->row.table, slot });
 }
 
+static bool may_be_typed(const struct look *look, const struct streak *streak)
+{
+	return streak->outcome == OUTCOME_ERROR && pace_of(streak) > FASTEST_RETRY &&
+	       program_is_shell(name_of(look, streak->ppid));
+}
+
 /* Many that fail at once, as when a pool is killed, have not been started again. */
 static bool is_loop(const struct look *look, const struct streak *streak)
 {
 	if (streak->failures < look->thresholds[FAILURES] || streak->intervals < 2)
+		return false;
+	if (streak->failures < PATIENCE * look->thresholds[FAILURES] && may_be_typed(look, streak))
 		return false;
 	if (streak->outcome == OUTCOME_UNKNOWN && pace_of(streak) > SLOWEST_RESTART)
 		return false;

@@ -10,11 +10,12 @@ static const char supervisors[] = " supervisord runsv supervise s6-supervise sup
 				  "monit circusd ";
 static const char builders[] = " make gmake ninja cmake ctest meson cargo go bazel configure "
 			       "ccache gcc g++ cc c++ clang clang++ collect2 ";
+static const char doorkeepers[] = " sshd sshd-session dropbear inetd xinetd ";
 /* Scripts run these over and over, and take a status other than 0 as their "no". */
 static const char tools[] =
 	" grep egrep fgrep rg test [ false expr cmp diff pgrep pkill pidof kill ps which ls stat cat "
 	"rm mkdir find sed awk jq id getent mountpoint flock fuser lsof timeout sleep ping nc curl "
-	"wget systemctl pkg-config pkgconf git cc1 cc1plus as ld rustc ";
+	"wget systemctl pkg-config pkgconf git cc1 cc1plus as ld rustc drilltop ";
 
 static bool is_among(const char *list, const char *comm)
 {
@@ -39,6 +40,17 @@ bool program_is_supervisor(const char *comm)
 bool program_is_builder(const char *comm)
 {
 	return is_among(builders, comm);
+}
+
+bool program_is_doorkeeper(const char *comm)
+{
+	return is_among(doorkeepers, comm);
+}
+
+/* Nagios and its kin call theirs check_disk, check_load and so on. */
+static bool answers_by_status(const char *comm)
+{
+	return is_among(tools, comm) || !strncmp(comm, "check_", strlen("check_"));
 }
 
 const char *failure_signal_name(double signal)
@@ -66,7 +78,7 @@ enum outcome outcome_of(const char *comm, double signal, double status)
 		return OUTCOME_FINE;
 	if (failure_signal_name(signal) && signal != SIGKILL)
 		return OUTCOME_CRASH;
-	if (is_among(tools, comm) || program_is_builder(comm))
+	if (answers_by_status(comm) || program_is_builder(comm))
 		return OUTCOME_FINE;
 	if (isnan(signal) && isnan(status))
 		return program_is_shell(comm) ? OUTCOME_FINE : OUTCOME_UNKNOWN;

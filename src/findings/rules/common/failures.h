@@ -21,5 +21,7 @@ bool program_is_shell(const char *comm);
 bool program_is_supervisor(const char *comm);
 /* Whether it runs compilers or tests, some of which fail in the course of things. */
 bool program_is_builder(const char *comm);
+/* Whether it has a child for each connection, which fails when a caller is turned away. */
+bool program_is_doorkeeper(const char *comm);
 
 #endif

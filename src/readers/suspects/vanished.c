@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "model/roster.h"
 #include "os/ending.h"
 #include "os/taskstat.h"
@@ -23,6 +24,7 @@ static const struct table_spec table = {
 	.sort = "pid",
 	.columns = "pid ppid signal status service@1 comm",
 	.flags = TABLE_NOT_EXPORTED,
+	.empty = N_("No rows: no young process has gone, or the table exited has it."),
 };
 
 enum { PID, PPID, COMM, SIGNAL, STATUS, SERVICE, STORED };
@@ -122,17 +124,21 @@ static void consider(void *state, const struct pass *pass, uint32_t task)
 	};
 }
 
+/* Cgroup v1 shows a process in the root from when it begins to exit, wherever it was. */
 static const char *service_of(const struct pass *pass, uint32_t task)
 {
-	const char *own = pass_text(pass, task, IN_CGROUP);
+	const char *own = pass_text(pass, task, IN_CGROUP),
+		   *state = pass_text(pass, task, IN_STATE);
 	uint64_t ppid = pass_number(pass, task, IN_PPID);
 
-	for (uint32_t slot = 0; own && slot < pass->tasks->slot_count; slot++) {
+	if (!state || *state == 'Z')
+		return NULL;
+	for (uint32_t slot = 0; slot < pass->tasks->slot_count; slot++) {
 		if (!pass->tasks->rows[slot].id || pass_number(pass, slot, IN_PID) != ppid)
 			continue;
 		const char *parents = pass_text(pass, slot, IN_CGROUP);
 
-		return parents && strcmp(own, parents) != 0 ? own : NULL;
+		return parents && !text_path_within(parents, own) ? own : NULL;
 	}
 	return NULL;
 }
@@ -148,11 +154,12 @@ static void describe(struct youngster *youngster, const struct pass *pass, uint3
 	if (comm)
 		snprintf(youngster->comm, sizeof(youngster->comm), "%s", comm);
 	youngster->ppid = pass_number(pass, task, IN_PPID);
-	if (pass_text(pass, task, IN_CGROUP) && pass_changed(pass, task, IN_CGROUP)) {
-		const char *service = service_of(pass, task);
+	bool has_moved = pass_text(pass, task, IN_CGROUP) && pass_changed(pass, task, IN_CGROUP);
+	const char *service = has_moved ? service_of(pass, task) : NULL;
 
+	if (service) {
 		free(youngster->service);
-		youngster->service = service ? mem_string(service) : NULL;
+		youngster->service = mem_string(service);
 	}
 }
 

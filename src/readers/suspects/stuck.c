@@ -16,6 +16,7 @@ static const struct table_spec table = {
 	.sort = "time",
 	.columns = "tid pid reason time tracer@2 waiter@2 wchan path@1 comm",
 	.flags = TABLE_NOT_EXPORTED,
+	.empty = N_("No rows: no thread is blocked or stopped."),
 };
 
 enum {
@@ -36,7 +37,7 @@ enum {
 };
 
 static const struct field_spec fields[] = {
-	[TID] = NUMBER("tid", "TID", 7, N_("Thread ID")),
+	[TID] = NUMBER("tid", "TID", 7, N_("Thread ID"), .flags = FIELD_INTERVAL),
 	[PID] = REFERENCE("pid", "PID", "task", N_("Process ID")),
 	[PPID] = NUMBER("ppid", "PPID", 7, N_("The parent's PID")),
 	[COMM] = TEXT("comm", "COMMAND", 16, N_("The program's short name")),

@@ -16,6 +16,7 @@ static const struct table_spec table = {
 	.sort = "pct",
 	.columns = "uid user tasks limit pct pid",
 	.flags = TABLE_NOT_EXPORTED,
+	.empty = N_("No rows: no user is near a limit on tasks."),
 };
 
 enum { UID, USER };

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import subprocess
 import time
 from types import SimpleNamespace
 
@@ -11,10 +12,13 @@ import pytest
 
 from cgroups import cgroups_fixture  # noqa: F401
 from incidents import usual_thresholds_fixture, why  # noqa: F401
+from metrics import Page
+from program import reports
 from sandbox import NOBODY, Sandbox, bpf_refusal, read_stat, wait_until
 from sandbox import sandbox_fixture  # noqa: F401
 from stalls import NO_LEAK_CHECK, LockHolder, Recorder
 from troubles import ONLY_THESE, said, start
+from uring_users import traced
 
 # The kernel counts a user's tasks on the whole machine, so each run has users of its own.
 USER = 200000 + 2 * os.getpid()
@@ -111,6 +115,13 @@ def test_why_finds_what_was_under_way_and_nothing_else(ward, uid):
         assert row["onset"] == "earlier" and row["advice"] and row["evidence"], row
 
 
+def test_get_and_prometheus_wait_for_the_interval_that_shows_who_is_stuck(ward):
+    sandbox, pids = ward
+    assert sandbox.run_drilltop("get", f"stuck.{pids.paused}.reason").stdout == b"stopped\n"
+    page = Page(sandbox.run_drilltop("--format", "prometheus", "-T", "stuck", "-d", 0.1).stdout)
+    assert page("stuck_time_seconds", tid=pids.hung) > 0
+
+
 def test_a_recording_has_the_evidence(ward):
     sandbox, pids = ward
     with Recorder(sandbox, 0.25, "--no-bpf") as recorder:
@@ -138,6 +149,37 @@ def test_a_limit_that_is_lowered_and_raised_from_outside(sandbox):
     await_said(monitor, "fd-limit", f"task.{pid}", "is out of descriptors")
     sandbox.run("prlimit", f"--pid={pid}", "--nofile=200:")
     await_said(monitor, "fd-limit", f"task.{pid}", "was out of descriptors")
+
+
+def test_unwatched_descriptors_are_counted_every_few_seconds():
+    """The one that leaks sleeps from then on. The other runs in every interval."""
+    with Sandbox("clocks") as sandbox:
+        if not (sandbox.proc / "1/fd").stat().st_size:
+            pytest.skip("the kernel gives the count since Linux 6.2")
+        log, path = sandbox.dir / "log", sandbox.dir / "recording"
+        leak, busy = sandbox.spawn(), start(sandbox.spawn(), "busy", "blocks", 5)
+        with subprocess.Popen(sandbox.command("record", path, "--no-bpf", "-n", 50, "-d", 0.1,
+                                              wrapper=traced("%fstat", log))) as recorder:
+            wait_until(lambda: log.exists() and f'"{leak.pid}/fd"' in log.read_text(), "a count")
+            leak.do("open", 300)
+        assert recorder.returncode == 0
+        seen = reports("-r", path, "-f", "handles.allocated", "-p", leak.pid, "-T", "system",
+                       "-f", "uptime")
+        assert seen[-1]["task"][0]["handles.allocated"] > 300
+        seconds = seen[-1]["system"][0]["uptime"] - seen[0]["system"][0]["uptime"]
+        assert log.read_text().count(f'"{busy}/fd"') < 10 + seconds
+
+
+def test_only_so_many_links_are_read_for_types_and_the_fullest_come_first(sandbox):
+    pids = [start(sandbox.spawn(), "roomy", "sockets", 400, 210 + n) for n in range(30)]
+    wait_until(lambda: all(len(os.listdir(sandbox.proc / f"{pid}/fd")) == 210 + n
+                           for n, pid in enumerate(pids)), "their sockets")
+    log = sandbox.dir / "log"
+    done = sandbox.run_drilltop("--format", "json", "-n", 1, "-d", 0.3, "-T", "fdlimit",
+                                wrapper=traced("readlinkat", log))
+    rows = json.loads(done.stdout)["fdlimit"]
+    assert {row["pid"] for row in rows if row["type"]} <= set(pids[-16:])
+    assert 64 <= log.read_text().count("readlinkat(") < 1200
 
 
 def test_a_thread_that_hangs_while_the_main_one_sleeps(sandbox):
@@ -188,6 +230,7 @@ def test_a_frozen_cgroup(cgroups):
 HEALTHY = """while :; do grep -q no /dev/null; /usr/bin/test -e /no; sleep 0.05; done &
 while :; do yes | head -1 >/dev/null; (exit 1); timeout 0.05 sleep 1; done &
 cd "$0"; ulimit -c 0; cp /bin/sh conftest; cp /bin/sh probe; echo 'all: ; -./probe -c "exit 2"' >m
+cp /bin/sh check_disk; while :; do ./check_disk -c 'exit 2'; sleep 0.1; done &
 while :; do ./conftest -c 'kill -SEGV $$'; make -sf m; sleep 0.1; done 2>/dev/null"""
 
 
@@ -199,6 +242,7 @@ def test_crash_loops(method):
         monitor = watch(sandbox)
         sandbox.spawn().begin("exec", "/bin/sh", "-c", HEALTHY, sandbox.dir)
         start(sandbox.spawn(), "batch", "restarts", 0, 250)
+        start(sandbox.spawn(), "sshd", "restarts", 255, 250)
         crashes = start(sandbox.spawn(), "keeper", "restarts", -signal.SIGSEGV, 250)
         fails = start(sandbox.spawn(), "warden", "restarts", 3, 250)
         wait_until(lambda: any(row["value"] >= 6 for row in monitor.next()["finding"]), "six")
@@ -209,6 +253,17 @@ def test_crash_loops(method):
                 rf"critical: victim \w+ dying of SIGSEGV \(.*\); keeper \({crashes}\) start.*",
             ("crash-loop", f"task.{fails}"):
                 rf"warning: victim \w+ failing with status 3 \(.*\); warden \({fails}\) start.*"})
+
+
+def test_a_command_that_someone_tries_again_is_no_loop(sandbox):
+    if bpf_refusal():
+        pytest.skip(bpf_refusal())
+    script = """cd "$0"; cp /bin/sh typed; cp /bin/sh looped
+    for pause in 1.6 1.6 0.5; do ./typed -c 'exit 2'; sleep $pause; done
+    while :; do ./looped -c 'exit 2'; sleep 0.2; done"""
+    monitor, shell = watch(sandbox), sandbox.spawn()
+    shell.begin("exec", "/bin/sh", "-c", script, sandbox.dir)
+    assert await_said(monitor, "crash-loop", f"task.{shell.pid}").startswith("warning: looped ")
 
 
 def test_why_finds_a_crash_loop_that_no_sample_lists(sandbox):

@@ -7,8 +7,10 @@ import pytest
 from cgtrees import V1, V2
 from fs_trees import Mount, answers, mountinfo, space
 from incidents import listed, usual_thresholds_fixture, why  # noqa: F401
-from program import ROOT, by_key, reports
-from trees import FIRST_UPTIME, SECOND, Link, limits, passwd, process, series
+from metrics import export
+from program import DRILLTOP, ROOT, by_key, reports
+from streams import in_place_of_ssh
+from trees import FIRST_UPTIME, GIB, SECOND, Link, limits, passwd, process, series
 from troubles import KINDS, ONLY_THESE, holder, locks, said, standing
 
 INIT = process(1, "init", ppid=0)
@@ -186,11 +188,12 @@ def test_a_damaged_system_call_gives_no_other_file(tmp_path):
     assert {row["path"] for row in report["stuck"]} == {None, "/srv/db"}
 
 
-def restarted(comm, parent, cgroup="/"):
+def restarted(comm, parent, cgroup="/", parents="/", state="S"):
     """In each sample it has another PID."""
-    return [V2.host() | process(40, parent) | V2.member(40, "/")
+    return [V2.host() | process(40, parent) | V2.member(40, parents)
             | V2.member(50 + n, cgroup.format(n))
-            | process(50 + n, comm, ppid=40, start=100 * (FIRST_UPTIME + n) - 50) for n in range(5)]
+            | process(50 + n, comm, state=state, ppid=40, start=100 * (FIRST_UPTIME + n) - 50)
+            for n in range(5)]
 
 
 @pytest.mark.parametrize("comm, parent, cgroup, severity", [
@@ -202,6 +205,52 @@ def test_restarts_of_unknown_cause(tmp_path, comm, parent, cgroup, severity):
     assert summaries(tmp_path, *restarted(comm, parent, cgroup)) == [
         f"{severity}: {comm} keeps ending (4 times in 4.0s; only BPF would show how); "
         f"{parent} (40) starts it again"] * bool(severity)
+
+
+@pytest.mark.parametrize("cgroup, state", [("/", "R"), ("/other", "Z")])
+def test_a_job_that_leaves_its_cgroup_as_it_ends_is_no_service(tmp_path, cgroup, state):
+    assert found(tmp_path, *restarted("convert", "python3", cgroup, "/batch.service", state)) == {}
+
+
+def troubled_machine(directory):
+    """The flags for a series of trees that has nine of the kinds at once."""
+    lasting = (INIT | holder(60, 20, 20) | limited(61, 95, 100) | brood(62, range(100, 130))
+               | standing(63, "T") | standing(64, "D", wchan="io_schedule")
+               | mountinfo(Mount("/"), Mount("/mnt", "0:50", "nfs4"))
+               | answers({"8:1": space(GIB, GIB, inodes_used=1000),
+                          "0:50": f"- hung {9 * SECOND}"}))
+    return series(directory, *(files | lasting for files in restarted("api", "supervisord")))
+
+
+ALL_AT_ONCE = {*KINDS, "fs-full", "fs-inodes", "fs-hung"}
+SUSPECTS = ("fdlimit", "nproc", "stuck", "vanished")
+
+
+def everything_of(*tables):
+    return [word for table in tables for word in ("-T", table, "-f", "all")]
+
+
+def test_a_far_host_gives_the_same_tables_and_findings(tmp_path):
+    trees, far = troubled_machine(tmp_path), in_place_of_ssh(f"exec {DRILLTOP} stream")
+    tables = (*SUSPECTS, "fs", "finding")
+    asked = everything_of(*tables)
+    last = reports(*trees, *asked, *far)[-1]
+    assert all(last[table] for table in tables)
+    assert last == reports(*trees, *asked)[-1]
+    assert {row["kind"] for row in why(*trees, *far)["finding"]} == ALL_AT_ONCE
+
+
+def test_prometheus_has_the_findings_and_the_tables_that_are_named(tmp_path):
+    trees = troubled_machine(tmp_path)
+    usual = export(*trees)
+    assert usual("fs_available_bytes", mount="/") == 0
+    assert usual("fs_hung_seconds", mount="/mnt") == 9
+    assert not usual.tables() & set(SUSPECTS)
+    page = export(*trees, *everything_of(*SUSPECTS, "finding"))
+    assert (page("fdlimit_ratio", pid=60), page("nproc_ratio", uid=33)) == (1, 0.95)
+    assert page("stuck_time_seconds", tid=64) == 4
+    assert [labels["comm"] for labels in page.labels("vanished_info")] == ["api"]
+    assert {labels["kind"] for labels in page.labels("finding_info")} == ALL_AT_ONCE
 
 
 def test_an_old_recording_says_what_it_cannot_show():

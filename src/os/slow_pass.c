@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <setjmp.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "os/clock.h"
@@ -15,13 +16,19 @@ struct slow_pass {
 	void *context;
 	struct slow_read *runner; /* NULL on the thread that began it */
 	bool in_call;             /* guarded by the pool's lock */
+	bool unwatched;           /* since no thread could be had */
+	bool holds_fd;
+	int held_fd;
 	jmp_buf way_out;
 };
 
 static bool gets_through(struct slow_pass *pass)
 {
-	if (setjmp(pass->way_out))
+	if (setjmp(pass->way_out)) {
+		if (pass->holds_fd)
+			close(pass->held_fd);
 		return false;
+	}
 	pass->run(pass->context);
 	return true;
 }
@@ -84,21 +91,42 @@ static bool gets_through_on_helper(struct slow_pool *pool, void (*run)(void *), 
 void slow_pass(struct slow_pool *pool, void (*run)(void *), void *context)
 {
 	struct slow_pass here = { .run = run, .context = context };
-	bool done = false;
 
-	if (pool) {
-		pool->pass = &here;
-		done = gets_through(&here) || gets_through_on_helper(pool, run, context);
-		pool->pass = NULL;
-	}
-	if (!done)
+	if (!pool || pool->pass) {
 		run(context);
+		return;
+	}
+	pool->pass = &here;
+	if (!gets_through(&here) && !gets_through_on_helper(pool, run, context)) {
+		here.unwatched = true;
+		pool->pass = &here;
+		run(context);
+	}
+	pool->pass = NULL;
+}
+
+/* NULL if calls are not watched. */
+static struct slow_pass *watched_pass(const struct slow_pool *pool)
+{
+	return pool && pool->pass && !pool->pass->unwatched ? pool->pass : NULL;
 }
 
 void slow_pass_move(struct slow_pool *pool)
 {
-	if (pool && pool->pass && !pool->pass->runner)
-		longjmp(pool->pass->way_out, 1);
+	struct slow_pass *pass = watched_pass(pool);
+
+	if (pass && !pass->runner)
+		longjmp(pass->way_out, 1);
+}
+
+void slow_pass_hold(struct slow_pool *pool, int fd)
+{
+	struct slow_pass *pass = watched_pass(pool);
+
+	if (!pass)
+		return;
+	pass->holds_fd = fd >= 0;
+	pass->held_fd = fd;
 }
 
 static bool is_hanging(struct slow_pool *pool, pid_t pid)
@@ -137,7 +165,7 @@ static bool call_watched(struct slow_pass *pass, const struct slow_kind *kind, p
 
 bool slow_call(struct slow_pool *pool, const struct slow_kind *kind, pid_t pid, void *data)
 {
-	struct slow_pass *pass = pool ? pool->pass : NULL;
+	struct slow_pass *pass = watched_pass(pool);
 
 	if (pool && is_hanging(pool, pid))
 		return false;
@@ -188,4 +216,57 @@ int slow_read_fd(struct slow_pool *pool, pid_t pid, int fd, bool is_kept, struct
 	slow_call(pool, &kind, pid, &call);
 	*out = call.text;
 	return call.problem;
+}
+
+struct path_call {
+	struct root root; /* a copy, of which only the descriptors are used */
+	slow_file_reader *reader;
+	char path[ROOT_PATH_SIZE];
+	int problem;
+	struct buf text;
+};
+
+static void read_path(void *data)
+{
+	struct path_call *call = data;
+
+	call->problem = call->reader(&call->root, call->path, &call->text);
+}
+
+static void release_text(void *data)
+{
+	buf_free(&((struct path_call *)data)->text);
+}
+
+struct path_request {
+	struct slow_pool *pool;
+	pid_t pid;
+	struct path_call call;
+};
+
+/* A call that hangs outlives the request, so it works on a copy. */
+static void serve_request(void *context)
+{
+	static const struct slow_kind kind = { .what = N_("state"),
+					       .work = read_path,
+					       .release = release_text };
+	struct path_request *request = context;
+	struct path_call call = request->call;
+
+	slow_call(request->pool, &kind, request->pid, &call);
+	request->call = call;
+}
+
+int slow_read_path(struct slow_pool *pool, pid_t pid, slow_file_reader *reader,
+		   const struct root *root, const char *path, struct buf *out)
+{
+	if (!pool)
+		return reader(root, path, out);
+	struct path_request request = { pool, pid, { *root, reader, .problem = ETIMEDOUT } };
+
+	snprintf(request.call.path, sizeof(request.call.path), "%s", path);
+	slow_pass(pool, serve_request, &request);
+	buf_free(out);
+	*out = request.call.text;
+	return request.call.problem;
 }

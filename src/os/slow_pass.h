@@ -17,16 +17,19 @@
 #define DRILLTOP_OS_SLOW_PASS_H
 
 #include "base/buf.h"
-#include "os/slow.h"
+#include "os/slow_file.h"
 
 /*
  * Returns when `run` has. It may use all that the caller may, the pool too. It moves to a helper at
  * its first slow_call(), by beginning again, unless there is no pool or no thread can be had.
+ * Within another pass it is only a part of that one, which is then the one to begin again.
  */
 void slow_pass(struct slow_pool *pool, void (*run)(void *), void *context);
 
 /* Makes that move now, if it is still to be made, so that a file need not be opened twice. */
 void slow_pass_move(struct slow_pool *pool);
+/* Names a descriptor that is to be closed if the pass begins again; -1 takes that back. */
+void slow_pass_hold(struct slow_pool *pool, int fd);
 
 /*
  * Does the work of `kind` on `data`, which is on the caller's stack. False, with nothing done,
@@ -40,5 +43,8 @@ bool slow_call(struct slow_pool *pool, const struct slow_kind *kind, pid_t pid, 
  * is ETIMEDOUT while that process hangs. Where it does not return, it closes `fd` unless `is_kept`.
  */
 int slow_read_fd(struct slow_pool *pool, pid_t pid, int fd, bool is_kept, struct buf *out);
+/* The same by a file's or a link's path. Outside a pass it makes its own, at some cost. */
+int slow_read_path(struct slow_pool *pool, pid_t pid, slow_file_reader *reader,
+		   const struct root *root, const char *path, struct buf *out);
 
 #endif

@@ -16,6 +16,7 @@ from program import ROOT, by_key, reports
 from sandbox import NOBODY, child_of, sandbox_each_method, wait_until  # noqa: F401
 from screens import cell, on_sandbox
 from stalls import NO_LEAK_CHECK, LockHolder, Recorder, SilentPasswd
+from uring_users import new_ring, spawn_user
 
 NAME = pwd.getpwuid(NOBODY).pw_name
 SILENT_UID = 70000  # as in users_shim.c
@@ -35,6 +36,13 @@ def holder(sandbox):
 def passwd(sandbox):
     with SilentPasswd(sandbox) as passwd:
         yield passwd
+
+
+def preloading(sandbox, name):
+    shim = sandbox.dir / f"{name}.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", shim,
+                    ROOT / f"tests/programs/{name}.c"], check=True)
+    return ["env", "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0", f"LD_PRELOAD={shim}"]
 
 
 def await_samples(sandbox, term):
@@ -175,11 +183,7 @@ def test_a_number_stands_in_until_the_name_comes(sandbox, passwd):
 def test_users_that_get_no_answer_leave_the_others_their_names(sandbox):
     strangers = [sandbox.spawn(uid=SILENT_UID + n) for n in range(3)]
     known = sandbox.spawn(uid=NOBODY)
-    shim = sandbox.dir / "slow_users.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", shim,
-                    ROOT / "tests/programs/users_shim.c"], check=True)
-    rows = sandbox.tasks("user", wrapper=[
-        "env", "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0", f"LD_PRELOAD={shim}"])
+    rows = sandbox.tasks("user", wrapper=preloading(sandbox, "users_shim"))
     assert [rows[pid]["user"] for pid in (1, strangers[0].pid, known.pid)] == [
         "root", str(SILENT_UID), NAME]
 
@@ -218,3 +222,65 @@ def test_nothing_else_waits_for_a_name(sandbox, passwd, start_server):
     assert b"watched for" in sandbox.run_drilltop("why", "-d", 0.1, "-n", 2,
                                                   wrapper=NO_LEAK_CHECK).stdout
     assert passwd.hangs
+
+
+# An exec that hangs after the sample has read the process's stat
+
+
+def hanging_links(sandbox, pid):
+    """Returns a wrapper, under which they hang while the file that is also returned exists."""
+    flag = sandbox.dir / "hung"
+    return [*preloading(sandbox, "links_shim"), f"HUNG_DIRECTORY=/proc/{pid}/fd/",
+            f"HUNG_WHILE={flag}"], flag
+
+
+def await_stall(monitor, pid):
+    """A read that is made in place is never listed, since its sample ends after it."""
+    return wait_until(lambda: next((report for report in [monitor.next()] if any(
+        row["pid"] == pid for row in report["stall"])), None), "the stall")
+
+
+def test_the_links_of_a_rings_holder_hang(sandbox):
+    user, other = spawn_user(sandbox), spawn_user(sandbox)
+    inodes = {new_ring(user), others := new_ring(other)}
+    wrapper, flag = hanging_links(sandbox, user.pid)
+    monitor = sandbox.monitor("-T", "ring", "-f", "inode", "-T", "stall", wrapper=wrapper)
+    assert {row["inode"] for row in monitor.next()["ring"]} == inodes
+    flag.touch()
+    inodes.add(new_ring(user))
+    assert {"inode": others} in await_stall(monitor, user.pid)["ring"]
+    flag.unlink()
+    wait_until(lambda: not monitor.next()["stall"], "the stall to end")
+    inodes.add(new_ring(user))
+    wait_until(lambda: {row["inode"] for row in monitor.next()["ring"]} == inodes, "its rings")
+    monitor.close("yet to be searched for rings")
+
+
+def test_the_links_of_a_filesystems_writer_hang(sandbox):
+    folder, writer = sandbox.dir / "logs", sandbox.spawn()
+    folder.mkdir()
+    sandbox.run("mount", "-t", "tmpfs", "-o", "size=1m", "logs", folder)
+    writer.begin("exec", "/bin/sh", "-c", f"exec >{folder}/log; echo line; exec sleep 100")
+    wrapper, flag = hanging_links(sandbox, writer.pid)
+    monitor = sandbox.monitor("-T", "fs", "-f", "writer,writer.file", "-T", "stall",
+                              wrapper=wrapper)
+
+    def files(report):
+        return [row["writer.file"] for row in report["fs"] if row["writer"] == writer.pid]
+    wait_until(lambda: f"{folder}/log" in files(monitor.next()), "the writer")
+    flag.touch()
+    await_stall(monitor, writer.pid)
+    assert not any(files(monitor.next()))
+    flag.unlink()
+    wait_until(lambda: files(monitor.next()) == [f"{folder}/log"], "its file")
+
+
+def test_a_capture_goes_on_behind_links_that_hang(sandbox):
+    tree, user, other = sandbox.dir / "tree", spawn_user(sandbox), spawn_user(sandbox)
+    inodes = new_ring(user), new_ring(other)
+    wrapper, flag = hanging_links(sandbox, user.pid)
+    flag.touch()
+    sandbox.run_drilltop("capture", tree, wrapper=wrapper)
+    [report] = reports("--sysroot", tree, "-n", 1, "-d", 0.05, "-T", "ring", "-f", "inode,stale")
+    # The first is known from its mapping.
+    assert [by_key(report["ring"], "inode")[inode]["stale"] for inode in inodes] == ["no-fd", None]

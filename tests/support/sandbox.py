@@ -234,14 +234,15 @@ class Monitor:
         finally:
             resume()
 
-    def close(self):
-        """It ends quietly when its reader leaves, unless a sanitizer has something to say."""
+    def close(self, warning=None):
+        """It ends quietly but for `warning`, unless a sanitizer has something to say."""
         if self._process.stdout.closed:
             return
         self._process.stdout.close()
         with self._process.stderr as errors:
             self._process.wait(TIMEOUT)
-            assert errors.read().decode(errors="replace") == ""
+            said = errors.read().decode(errors="replace")
+        assert all(warning and warning in line for line in said.splitlines()), said
 
 
 class Sandbox:

@@ -280,21 +280,53 @@ static void capture_without_sysfs(struct capture *capture, const struct root *pr
 	}
 }
 
+/* The way to a sysfs leads through a link that waits for exec, and the container's own root. */
+struct opening {
+	struct root process, sysfs;
+	bool has_sysfs;
+	struct netns_links links;
+};
+
+static void open_for_capture(void *data)
+{
+	struct opening *job = data;
+
+	job->has_sysfs = open_sysfs(&job->process, &job->links, &job->sysfs);
+}
+
+static void close_opened(void *data)
+{
+	struct opening *job = data;
+
+	if (job->has_sysfs)
+		close(job->sysfs.fd);
+	close(job->process.fd);
+	free(job->links.all.at);
+}
+
 static void capture_kinds(struct capture *capture, uint64_t pid, const struct netns_links *links)
 {
-	struct root process = open_process(capture->from, pid), sysfs;
+	static const struct slow_kind kind = { NULL, sizeof(struct opening), open_for_capture,
+					       close_opened };
+	struct root process = open_process(capture->from, pid);
 
 	if (process.fd < 0)
 		return;
-	if (open_sysfs(&process, links, &sysfs)) {
+	struct slow_read *read = slow_new(capture->pool, &kind, (pid_t)pid, NULL);
+	struct opening *job = slow_prepare(read);
+
+	job->process = process;
+	copy_links(&job->links, links);
+	slow_start(read);
+	slow_wait(capture->pool);
+	if (slow_take(read) == SLOW_DONE && job->has_sysfs) {
 		for (size_t i = 0; i < links->all.count; i++)
-			netkind_capture(capture, &sysfs, links->all.at[i].name,
+			netkind_capture(capture, &job->sysfs, links->all.at[i].name,
 					PATH_OF("proc/%ju/root/", (uintmax_t)pid));
-		close(sysfs.fd);
 	} else {
 		capture_without_sysfs(capture, &process, pid, links);
 	}
-	close(process.fd);
+	slow_free(read);
 }
 
 void netns_capture(struct capture *capture, uint64_t pid)

@@ -20,7 +20,8 @@ struct listing {
 	pid_t pid;
 	open_file_visitor *visit;
 	void *context;
-	int visited, last_fd;
+	int from, limit;
+	int visited, last_fd, problem;
 	int next; /* where a later listing goes on; 0 if this one has seen the last */
 };
 
@@ -42,20 +43,26 @@ static int read_link(int dir, const char *path, char target[PATH_MAX])
 	return len < 0 ? errno : 0;
 }
 
-int fd_dir_target(const struct root *root, pid_t pid, int fd, struct buf *out)
+static int read_link_in_proc(const struct root *root, const char *path, struct buf *out)
 {
 	char target[PATH_MAX];
+	int problem = read_link(root->proc_fd, path, target);
 
+	buf_truncate(out, 0);
+	buf_puts(out, target);
+	return problem;
+}
+
+int fd_dir_target(const struct root *root, struct slow_pool *pool, pid_t pid, int fd,
+		  struct buf *out)
+{
 	if (!root->real_proc)
 		return root_read_link(root, PATH_OF("proc/%d/fd/%d", pid, fd), out)
 			       ? root_read(root, PATH_OF("proc/%d/" FD_DIR_CAPTURED "/%d", pid, fd),
 					   out)
 			       : 0;
-	int problem = read_link(root->proc_fd, PATH_OF("%d/fd/%d", pid, fd), target);
-
-	buf_truncate(out, 0);
-	buf_puts(out, target);
-	return problem;
+	return slow_read_path(pool, pid, read_link_in_proc, root, PATH_OF("%d/fd/%d", pid, fd),
+			      out);
 }
 
 static void visit_in_tree(void *context, const char *name)
@@ -64,7 +71,7 @@ static void visit_in_tree(void *context, const char *name)
 	struct buf target = { 0 };
 	int fd;
 
-	if (number_of(name, &fd) && !fd_dir_target(listing->root, listing->pid, fd, &target))
+	if (number_of(name, &fd) && !fd_dir_target(listing->root, NULL, listing->pid, fd, &target))
 		listing->visit(listing->context,
 			       &(struct open_file){ .target = buf_text(&target), .fd = fd });
 	buf_free(&target);
@@ -84,14 +91,7 @@ static void call_read_link(void *data)
 	call->problem = read_link(call->dir, call->name, call->target);
 }
 
-static void close_directory(void *data)
-{
-	close(((struct link_call *)data)->dir);
-}
-
-static const struct slow_kind link_kind = { .what = N_("state"),
-					    .work = call_read_link,
-					    .release = close_directory };
+static const struct slow_kind link_kind = { .what = N_("state"), .work = call_read_link };
 
 /* Fails only if the process hangs or may not be inspected, not if a descriptor has closed. */
 static int visit_entries(struct listing *listing, int dir, const char *entries, long size)
@@ -121,14 +121,15 @@ static int visit_entries(struct listing *listing, int dir, const char *entries, 
 }
 
 /* The kernel makes an inode for each entry that it lists, so readdir()'s buffer is too large. */
-static int list_live(struct listing *listing, int dir, int from, int limit)
+static int list_live(struct listing *listing, int dir)
 {
 	uint64_t entries[FD_DIR_SLICE * SHORT_ENTRY / sizeof(uint64_t)];
 
-	if (from && lseek(dir, (off_t)from + DOT_ENTRIES, SEEK_SET) < 0)
+	if (listing->from && lseek(dir, (off_t)listing->from + DOT_ENTRIES, SEEK_SET) < 0)
 		return errno;
-	while (listing->visited < limit) {
-		size_t room = (size_t)(limit - listing->visited) * SHORT_ENTRY + LONG_ENTRY;
+	while (listing->visited < listing->limit) {
+		size_t room =
+			(size_t)(listing->limit - listing->visited) * SHORT_ENTRY + LONG_ENTRY;
 		long size = syscall(SYS_getdents64, dir, entries, MIN(room, sizeof(entries)));
 		int problem =
 			size < 0 ? errno : visit_entries(listing, dir, (const char *)entries, size);
@@ -140,26 +141,36 @@ static int list_live(struct listing *listing, int dir, int from, int limit)
 	return 0;
 }
 
+/* A pass of os/slow_pass.h. */
+static void open_and_list(void *context)
+{
+	struct listing *listing = context;
+
+	slow_pass_move(listing->pool);
+	int dir = root_open_file(listing->root, PATH_OF("proc/%d/fd", listing->pid),
+				 O_RDONLY | O_DIRECTORY);
+
+	listing->visited = 0;
+	slow_pass_hold(listing->pool, dir);
+	listing->problem = dir < 0 ? -dir : list_live(listing, dir);
+	slow_pass_hold(listing->pool, -1);
+	if (dir >= 0)
+		close(dir);
+}
+
 int fd_dir_list(const struct root *root, struct slow_pool *pool, pid_t pid, int *next, int limit,
 		open_file_visitor *visit, void *context)
 {
-	struct listing listing = {
-		.root = root, .pool = pool, .pid = pid, .visit = visit, .context = context
-	};
+	struct listing listing = { root, pool, pid, visit, context, .from = *next, .limit = limit };
 
 	if (!root->real_proc) {
 		*next = 0;
 		root_list(root, PATH_OF("proc/%d/" FD_DIR_CAPTURED, pid), visit_in_tree, &listing);
 		return root_list(root, PATH_OF("proc/%d/fd", pid), visit_in_tree, &listing);
 	}
-	slow_pass_move(pool);
-	int dir = root_open_file(root, PATH_OF("proc/%d/fd", pid), O_RDONLY | O_DIRECTORY);
-	int problem = dir < 0 ? -dir : list_live(&listing, dir, *next, limit);
-
-	if (dir >= 0)
-		close(dir);
+	slow_pass(pool, open_and_list, &listing);
 	*next = listing.next;
-	return problem;
+	return listing.problem;
 }
 
 uint32_t fd_dir_count(const struct root *root, pid_t pid)

@@ -1,7 +1,8 @@
 /*
  * One process's /proc/PID/fd. Its links are read and never followed, so no filesystem is asked
  * anything. Functions that can fail return 0 or an errno value. Their `pid` may be any live thread
- * of the process.
+ * of the process. A link can wait while its process is in exec, so with a `pool` it is read through
+ * os/slow_pass.h, and a process that hangs gives ETIMEDOUT. A helper passes no pool.
  */
 #ifndef DRILLTOP_READERS_FDS_FD_DIR_H
 #define DRILLTOP_READERS_FDS_FD_DIR_H
@@ -29,13 +30,13 @@ typedef void open_file_visitor(void *context, const struct open_file *file);
 
 /*
  * Visits about `limit` descriptors from `*next` on, and moves that: to 0 after the last. A tree's
- * are visited all at once. A link can wait while its process is in exec, so with a `pool` each is
- * read by a slow_call(), and a process that hangs gives ETIMEDOUT.
+ * are visited all at once. It is a pass, so after a hang some may be visited again.
  */
 int fd_dir_list(const struct root *root, struct slow_pool *pool, pid_t pid, int *next, int limit,
 		open_file_visitor *visit, void *context);
 /* Replaces the contents of `out` with what one descriptor's link says. */
-int fd_dir_target(const struct root *root, pid_t pid, int fd, struct buf *out);
+int fd_dir_target(const struct root *root, struct slow_pool *pool, pid_t pid, int fd,
+		  struct buf *out);
 /* How many descriptors are open, at the cost of one call; 0 before Linux 6.2. */
 uint32_t fd_dir_count(const struct root *root, pid_t pid);
 /* When the main thread has exited, the process's own fd/ and maps are empty: gives another. */

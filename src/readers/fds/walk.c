@@ -42,8 +42,9 @@ struct fd_walk {
 	struct census census;
 	ARRAY(struct process) processes; /* by slot */
 	uint32_t process_count;
-	uint32_t cursor; /* the slot that is first in line for the budget */
-	double savings;  /* below 0 after a slice or a list of mappings that was too much */
+	ARRAY(uint32_t) to_recheck; /* the slots of those that ran */
+	uint32_t cursor;            /* the slot that is first in line for the budget */
+	double savings; /* below 0 after a slice or a list of mappings that was too much */
 	struct fd_progress progress;
 	uint32_t frame; /* of the last walk */
 	bool joined;    /* by a client, since then */
@@ -105,6 +106,7 @@ void fd_walk_leave(struct store *store, struct fd_client *client)
 		slow_free(walk->processes.at[slot].mappings);
 	census_free(&walk->census);
 	free(walk->processes.at);
+	free(walk->to_recheck.at);
 	free(walk);
 	store->fd_walk = NULL;
 }
@@ -133,15 +135,27 @@ static bool count_has_moved(const struct fd_walk *walk, uint32_t slot, bool faul
 static void note_run(struct fd_walk *walk, uint32_t slot, unsigned news)
 {
 	struct process *process = &walk->processes.at[slot];
-	bool closed = false;
 
 	process->ran = true;
-	for (struct fd_client *client = walk->clients; client; client = client->next)
-		closed |= client->recheck(client->context, walk->sample, slot);
-	if (closed || news & CENSUS_RESIZED)
+	ARRAY_PUSH(walk->to_recheck, slot);
+	if (news & CENSUS_RESIZED)
 		want_search(process);
 	else if (count_has_moved(walk, slot, news & CENSUS_FAULTED))
 		want_descriptors(process);
+}
+
+/* A pass of os/slow_pass.h. */
+static void recheck_all(void *context)
+{
+	struct fd_walk *walk = context;
+
+	for (; walk->to_recheck.count; walk->to_recheck.count--) {
+		uint32_t slot = walk->to_recheck.at[walk->to_recheck.count - 1];
+
+		for (struct fd_client *client = walk->clients; client; client = client->next)
+			if (client->recheck(client->context, walk->sample, slot))
+				want_search(&walk->processes.at[slot]);
+	}
 }
 
 static void forget(struct fd_walk *walk, uint32_t slot)
@@ -383,6 +397,7 @@ struct fd_progress fd_walk_sample(const struct sample *sample)
 		walk->watched |= client->is_watched(sample);
 	if (walk->frame != store->frame) {
 		census_take(&walk->census, sample, note_news, walk);
+		slow_pass(sample_slow_pool(sample), recheck_all, walk);
 		give_turns(walk);
 	}
 	walk->frame = store->frame;

@@ -24,8 +24,8 @@ struct fd_process {
 struct fd_handler {
 	bool (*accepts)(const char *target);
 	/*
-	 * Called again for the same file at each search. It runs on the sampling thread, so it must
-	 * not follow the link unless the target proves that no filesystem is behind it.
+	 * Called again for the same file at each search. It must make any read that can block
+	 * through os/slow_pass.h, and so be able to begin again.
 	 */
 	void (*found)(void *context, const struct fd_process *process,
 		      const struct open_file *file);
@@ -37,7 +37,10 @@ struct fd_client {
 	size_t handler_count;
 	/* Whether what it finds is shown or reported, and so is worth a delay. */
 	bool (*is_watched)(const struct sample *sample);
-	/* The process ran. Returns whether it has closed something, which calls for a search. */
+	/*
+	 * The process ran. Returns whether it has closed something, which calls for a search. It is
+	 * part of a pass of os/slow_pass.h.
+	 */
 	bool (*recheck)(void *context, const struct sample *sample, uint32_t slot);
 	/* The handlers have just been given all its mappings. NULL if it has no use for them. */
 	void (*mappings_done)(void *context, uint32_t slot);

@@ -160,7 +160,8 @@ static void put_sum(const struct filesystems *state, const struct filesystem *fs
 		values[WRITER_SIZE] = writer->file.facts.bytes;
 		values[WRITER_RATE] =
 			writer->rate < 0 ? MISSING : (uint64_t)MIN(writer->rate, 1e18);
-		fd_dir_target(state->sample->root, writer->file.via, writer->file.fd, &path);
+		fd_dir_target(state->sample->root, sample_slow_pool(state->sample),
+			      writer->file.via, writer->file.fd, &path);
 	}
 	group_put(group, fs->slot, sample_time(state->sample), values);
 	group_put_text(group, fs->slot, WRITER_FILE,

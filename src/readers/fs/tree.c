@@ -169,8 +169,8 @@ static void note_process(void *context, const char *name)
 	/* The cgroup reader has just captured this for PID 1, and for one in each container. */
 	if (pid > 1 && !faccessat(capture->fd, PATH_OF("proc/%s/ns/net", name), F_OK, 0))
 		ARRAY_PUSH(copier->members, copier->pid);
-	int problem = copier->job ? fd_dir_list(capture->from, NULL, copier->pid, &(int){ 0 },
-						INT_MAX, note_file, copier)
+	int problem = copier->job ? fd_dir_list(capture->from, capture->pool, copier->pid,
+						&(int){ 0 }, INT_MAX, note_file, copier)
 				  : EMFILE;
 
 	copier->unsearched += problem && problem != ENOENT && problem != ESRCH;
@@ -189,8 +189,8 @@ static void copy_files(struct capture *capture, const struct measuring *job)
 	for (size_t i = 0; i < job->files.count; i++) {
 		const struct measured *file = &job->files.at[i];
 
-		if (!is_telling(file) ||
-		    fd_dir_target(capture->from, file->pid, file->fd, &capture->text))
+		if (!is_telling(file) || fd_dir_target(capture->from, capture->pool, file->pid,
+						       file->fd, &capture->text))
 			continue;
 		/* Like a command line, a path can say too much. */
 		if (!capture->with_cmdline)

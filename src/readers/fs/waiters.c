@@ -95,7 +95,7 @@ static void find_path(struct search *search, const char *thread)
 	uint64_t first = strtoull(cursor, &cursor, 16), second = strtoull(cursor, NULL, 16);
 
 	if (first < LOWEST_ADDRESS) {
-		fd_dir_target(root, search->pid, (int)first, &search->path);
+		fd_dir_target(root, NULL, search->pid, (int)first, &search->path);
 		return;
 	}
 	if (!read_string(search, (int)first == AT_FDCWD ? second : first, name))

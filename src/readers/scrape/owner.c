@@ -23,6 +23,7 @@ enum { COLUMN_LOCAL = 1, COLUMN_STATE = 3, COLUMN_INODE = 9, COLUMNS };
 
 struct hunt {
 	const struct root *root;
+	struct slow_pool *pool;
 	const struct metrics *metrics;
 	struct map listeners; /* by the key of a descriptor's link */
 	pid_t pid;            /* the process being tried, and its threads */
@@ -83,8 +84,8 @@ static void visit_descriptor(void *context, const struct open_file *file)
 static bool holds_listeners(struct hunt *hunt)
 {
 	map_clear(&hunt->held);
-	fd_dir_list(hunt->root, NULL, hunt->pid, &(int){ 0 }, DESCRIPTOR_LIMIT, visit_descriptor,
-		    hunt);
+	fd_dir_list(hunt->root, hunt->pool, hunt->pid, &(int){ 0 }, DESCRIPTOR_LIMIT,
+		    visit_descriptor, hunt);
 	return hunt->held.count && hunt->held.count == hunt->listeners.count;
 }
 
@@ -117,7 +118,9 @@ void scrape_owner_update(struct scrape_owner *owner, const struct sample *sample
 			 const struct metrics *metrics, bool restarted)
 {
 	const struct table *origins = store_table(sample->store, "uring");
-	struct hunt hunt = { .root = sample->root, .metrics = metrics };
+	struct hunt hunt = { .root = sample->root,
+			     .pool = sample_slow_pool(sample),
+			     .metrics = metrics };
 	bool changed = restarted || port != owner->port || metrics->workers.count != owner->workers;
 	bool other_processes = owner->pid ? table_find(origins, owner->origin) == NONE
 					  : owner->newest_origin != origins->last_id;

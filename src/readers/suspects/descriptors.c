@@ -52,7 +52,8 @@ struct job {
 	struct root root; /* a copy, of which only the descriptors are used */
 	pid_t pid;
 	uint64_t count;
-	char type[TYPE_SIZE]; /* empty if there is none, or it is not known */
+	char type[TYPE_SIZE];   /* empty if there is none, or it is not known */
+	struct slow_pool *pool; /* a capture's; NULL on a helper */
 };
 
 struct holder {
@@ -104,7 +105,7 @@ static void find_type(void *data)
 		 */
 		uint64_t fd = job->count - 1 - back - (back + i) % 2;
 
-		if (!fd_dir_target(&job->root, job->pid, (int)fd, &target))
+		if (!fd_dir_target(&job->root, job->pool, job->pid, (int)fd, &target))
 			name_type(types[found++], buf_text(&target));
 	}
 	/* What has the majority is in the middle. */
@@ -267,7 +268,7 @@ static void release_descriptors(void *state)
 
 static void capture_type(struct capture *capture, pid_t pid)
 {
-	struct job job = { *capture->from, .pid = pid };
+	struct job job = { *capture->from, .pid = pid, .pool = capture->pool };
 	uint64_t limit = soft_limit_read(capture->from, pid, LIMIT_OF_DESCRIPTORS, &capture->text);
 
 	if (root_count(capture->from, PATH_OF("proc/%d/fd", pid), &job.count) ||

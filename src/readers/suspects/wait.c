@@ -104,7 +104,7 @@ static bool resolve_name(const struct wait_job *job, int directory, const char *
 	if (*name != '/') {
 		int problem = directory == AT_FDCWD
 				      ? root_read_link(&job->root, THREAD_FILE(job, "cwd"), path)
-				      : fd_dir_target(&job->root, job->tid, directory, path);
+				      : fd_dir_target(&job->root, NULL, job->tid, directory, path);
 
 		if (problem)
 			return false;
@@ -123,7 +123,7 @@ static void read_file(struct wait_job *job, struct buf *text)
 	bool found = false;
 
 	if (naming == BY_DESCRIPTOR) {
-		found = !fd_dir_target(&job->root, job->pid, (int)arguments[0], text);
+		found = !fd_dir_target(&job->root, NULL, job->pid, (int)arguments[0], text);
 	} else if (naming != NAMES_NOTHING) {
 		bool has_directory = naming == BY_DIRECTORY_AND_NAME;
 

@@ -32,7 +32,8 @@ static void note_ring(void *context, const struct open_file *file)
 	if (strcmp(file->target, finder_names[FIND_RING]) != 0 ||
 	    !finder_identify(&copier->finder, root, copier->via, file, &find))
 		return;
-	iothreads_read(&threads, root, copier->pid, 0, &copier->capture->text);
+	iothreads_read(&threads, root, copier->capture->pool, copier->pid, 0,
+		       &copier->capture->text);
 	if (map_get(&copier->may_be_polled, find.inode) != true)
 		map_put(&copier->may_be_polled, find.inode, iothreads_may_poll(&threads));
 	iothreads_free(&threads);
@@ -128,7 +129,6 @@ static bool turn_to(struct copier *copier, const char *name)
 
 	if (!problem && taskstat_parse(capture->text.data, &stat) && stat.state[0] == 'Z')
 		copier->via = fd_dir_live_thread(root, copier->pid);
-	/* While a process hangs in exec, the links of its descriptors wait as its stat does. */
 	return problem != ETIMEDOUT;
 }
 
@@ -137,8 +137,8 @@ static void note_rings(void *context, const char *name)
 	struct copier *copier = context;
 
 	if (turn_to(copier, name))
-		fd_dir_list(copier->capture->from, NULL, copier->via, &(int){ 0 }, INT_MAX,
-			    note_ring, copier);
+		fd_dir_list(copier->capture->from, copier->capture->pool, copier->via, &(int){ 0 },
+			    INT_MAX, note_ring, copier);
 }
 
 static void copy_process(void *context, const char *name)
@@ -147,14 +147,15 @@ static void copy_process(void *context, const char *name)
 
 	if (!turn_to(copier, name))
 		return;
-	fd_dir_list(copier->capture->from, NULL, copier->via, &(int){ 0 }, INT_MAX, copy_file,
-		    copier);
+	fd_dir_list(copier->capture->from, copier->capture->pool, copier->via, &(int){ 0 }, INT_MAX,
+		    copy_file, copier);
 	copy_mappings(copier);
 }
 
 void uring_capture(struct capture *capture)
 {
 	struct copier copier = { .capture = capture,
+				 .finder.pool = capture->pool,
 				 .avoids_polled =
 					 uring_release_of(capture->from).polled_is_unsafe };
 

@@ -41,24 +41,39 @@ static uint64_t inode_in_fdinfo(const struct root *root, pid_t pid, int fd)
 }
 
 /*
+ * Gives the number as text. The descriptor may have become another file's a moment ago, so the
+ * filesystem is told not to ask its server.
+ */
+static int inode_behind_link(const struct root *root, const char *path, struct buf *out)
+{
+	struct statx status;
+
+	if (statx(root->proc_fd, path, AT_STATX_DONT_SYNC, STATX_INO, &status))
+		return errno;
+	buf_printf(out, "%ju", (uintmax_t)status.stx_ino);
+	return 0;
+}
+
+/*
  * A file on any filesystem can have a block's name, so that link is not followed if fdinfo tells
- * the inode. None can have a ring's, whose fdinfo may be costly. The descriptor may have become
- * another file's a moment ago, so the filesystem is told not to ask its server.
+ * the inode. None can have a ring's, whose fdinfo may be costly.
  */
 static int read_inode(struct finder *finder, const struct root *root, pid_t pid, struct find *find)
 {
-	struct statx status;
+	struct buf text = { 0 };
 
 	find->inode = find->kind == FIND_BLOCK || !root->real_proc
 			      ? inode_in_fdinfo(root, pid, find->fd)
 			      : 0;
 	if (find->inode || !root->real_proc)
 		return 0;
-	if (statx(root->proc_fd, PATH_OF("%d/fd/%d", pid, find->fd), AT_STATX_DONT_SYNC, STATX_INO,
-		  &status))
-		return errno;
-	find->inode = own_inode(finder, root, find->kind, status.stx_ino);
-	return 0;
+	int problem = slow_read_path(finder->pool, pid, inode_behind_link, root,
+				     PATH_OF("%d/fd/%d", pid, find->fd), &text);
+
+	if (!problem)
+		find->inode = own_inode(finder, root, find->kind, strtoull(text.data, NULL, 10));
+	buf_free(&text);
+	return problem;
 }
 
 bool finder_identify(struct finder *finder, const struct root *root, pid_t pid,
@@ -76,7 +91,7 @@ bool finder_is_closed(struct finder *finder, const struct root *root, pid_t pid,
 {
 	struct buf target = { 0 };
 	struct find now = *find;
-	int problem = fd_dir_target(root, pid, find->fd, &target);
+	int problem = fd_dir_target(root, finder->pool, pid, find->fd, &target);
 	bool same_kind = !strcmp(buf_text(&target), finder_names[find->kind]);
 
 	buf_free(&target);

@@ -16,7 +16,8 @@ struct find {
 
 /* A zeroed finder is ready. */
 struct finder {
-	uint64_t shared_inode; /* that of all plain anonymous files, once it is known */
+	struct slow_pool *pool; /* through which links are read, as in os/slow_pass.h */
+	uint64_t shared_inode;  /* that of all plain anonymous files, once it is known */
 };
 
 /* Fills in `find` for a file that has the name of its `kind`. False if it is not to be had. */

@@ -27,7 +27,8 @@ static bool read_stat(struct holders *holders, struct holder *holder, const stru
 
 	holder->ran_in = sample->store->frame;
 	holder->via = holder->pid;
-	if (root_read(root, PATH_OF("proc/%d/stat", holder->pid), &holders->text) ||
+	if (slow_read_path(holders->finder.pool, holder->pid, root_read, root,
+			   PATH_OF("proc/%d/stat", holder->pid), &holders->text) ||
 	    !taskstat_parse(holders->text.data, &stat))
 		return !root->real_proc;
 	if (holder->start != stat.column[STAT_START]) {
@@ -87,7 +88,8 @@ void holders_note(struct holders *holders, const struct fd_process *process, enu
 		holder = add_holder(holders, process->slot);
 	if (!holder->holdings.count) {
 		holder->pid = process->pid;
-		read_stat(holders, holder, process->sample);
+		if (!read_stat(holders, holder, process->sample))
+			return;
 	}
 	uint64_t key = find.inode ? find.inode : key_without_inode(holders, root, holder, &find);
 
@@ -111,19 +113,21 @@ bool holders_recheck(void *context, const struct sample *sample, uint32_t slot)
 
 	if (!holder)
 		return false;
-	size_t before = holder->holdings.count, kept = 0;
+	size_t before = holder->holdings.count;
+
 	/* A zombie's fd/ is root's, so others are denied the sight of its being empty. */
-	bool alive = read_stat(holders, holder, sample);
+	if (!read_stat(holders, holder, sample))
+		holder->holdings.count = 0;
+	/* The list is whole at each read, since the pass may begin again there. */
+	for (size_t i = holder->holdings.count; i-- > 0;) {
+		struct holding *holding = &holder->holdings.at[i];
 
-	for (size_t i = 0; alive && i < before; i++) {
-		const struct holding *holding = &holder->holdings.at[i];
-
-		if (holding->find.fd < 0 ||
-		    !finder_is_closed(&holders->finder, sample->root, holder->via, &holding->find))
-			holder->holdings.at[kept++] = *holding;
+		if (holding->find.fd >= 0 &&
+		    finder_is_closed(&holders->finder, sample->root, holder->via, &holding->find))
+			memmove(holding, holding + 1,
+				(--holder->holdings.count - i) * sizeof(*holding));
 	}
-	holder->holdings.count = kept;
-	return kept < before;
+	return holder->holdings.count < before;
 }
 
 void holders_drop_unmapped(void *holders, uint32_t slot)

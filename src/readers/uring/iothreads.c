@@ -25,11 +25,13 @@ static void note_thread(void *context, const char *name)
 		ARRAY_PUSH(threads->all, (struct iothread){ .tid = (pid_t)tid });
 }
 
-static enum iothread_role role_of(const struct root *root, pid_t pid, pid_t tid, struct buf *text)
+static enum iothread_role role_of(const struct root *root, struct slow_pool *pool, pid_t pid,
+				  pid_t tid, struct buf *text)
 {
 	struct taskstat stat;
 
-	if (root_read(root, PATH_OF("proc/%d/task/%d/stat", pid, tid), text) ||
+	if (slow_read_path(pool, pid, root_read, root, PATH_OF("proc/%d/task/%d/stat", pid, tid),
+			   text) ||
 	    !taskstat_parse(text->data, &stat) || stat.column[STAT_FLAGS] == STAT_ABSENT)
 		return IOTHREAD_UNKNOWN;
 	if (!(stat.column[STAT_FLAGS] & PF_IO_WORKER))
@@ -47,14 +49,14 @@ static bool is_for_good(enum iothread_role role)
 }
 
 static void read_thread(struct iothreads *threads, struct iothread *thread, const struct root *root,
-			pid_t pid, struct buf *text)
+			struct slow_pool *pool, pid_t pid, struct buf *text)
 {
 	if (!is_for_good(thread->role) || !root->real_proc)
-		thread->role = role_of(root, pid, thread->tid, text);
+		thread->role = role_of(root, pool, pid, thread->tid, text);
 	threads->unnamed += thread->role == IOTHREAD_UNNAMED;
 	if (thread->role < IOTHREAD_WORKER)
 		return;
-	uint64_t time = worker_thread_time(root, pid, thread->tid, text);
+	uint64_t time = worker_thread_time(root, pool, pid, thread->tid, text);
 
 	threads->count++;
 	threads->pollers += thread->role == IOTHREAD_POLLER;
@@ -68,8 +70,8 @@ static void read_thread(struct iothreads *threads, struct iothread *thread, cons
 	thread->time = time;
 }
 
-void iothreads_read(struct iothreads *threads, const struct root *root, pid_t pid,
-		    int64_t thread_count, struct buf *text)
+void iothreads_read(struct iothreads *threads, const struct root *root, struct slow_pool *pool,
+		    pid_t pid, int64_t thread_count, struct buf *text)
 {
 	struct iothreads now = { .time = threads->time, .polling = threads->polling };
 
@@ -84,7 +86,7 @@ void iothreads_read(struct iothreads *threads, const struct root *root, pid_t pi
 			old++;
 		if (old < threads->all.count && threads->all.at[old].tid == thread->tid)
 			*thread = threads->all.at[old];
-		read_thread(&now, thread, root, pid, text);
+		read_thread(&now, thread, root, pool, pid, text);
 	}
 	iothreads_free(threads);
 	*threads = now;

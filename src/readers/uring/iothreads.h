@@ -8,7 +8,7 @@
 #include <sys/types.h>
 
 #include "base/mem.h"
-#include "os/root.h"
+#include "os/slow_pass.h"
 
 enum iothread_role {
 	IOTHREAD_UNKNOWN,
@@ -36,8 +36,8 @@ struct iothreads {
 };
 
 /* `thread_count` is from the process's stat file, or 0. `text` is scratch. */
-void iothreads_read(struct iothreads *threads, const struct root *root, pid_t pid,
-		    int64_t thread_count, struct buf *text);
+void iothreads_read(struct iothreads *threads, const struct root *root, struct slow_pool *pool,
+		    pid_t pid, int64_t thread_count, struct buf *text);
 void iothreads_free(struct iothreads *threads);
 
 /* Whether the process has a poller, or that cannot be ruled out. */

@@ -82,10 +82,11 @@ static const struct iothreads *follow_threads(struct rings *rings, struct holder
 		return threads;
 	/* Where it is a matter of safety, the list must be newer than any ring that was found. */
 	if (rings->release.polled_is_unsafe)
-		iothreads_read(threads, sample->root, holder->pid, 0, &rings->text);
-	else if (holder->ran_in == frame || threads->frame + 1 != frame)
-		iothreads_read(threads, sample->root, holder->pid, holder->thread_count,
+		iothreads_read(threads, sample->root, sample_slow_pool(sample), holder->pid, 0,
 			       &rings->text);
+	else if (holder->ran_in == frame || threads->frame + 1 != frame)
+		iothreads_read(threads, sample->root, sample_slow_pool(sample), holder->pid,
+			       holder->thread_count, &rings->text);
 	threads->frame = frame;
 	threads->read_at = sample_time(sample);
 	return threads;

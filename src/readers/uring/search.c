@@ -105,6 +105,7 @@ struct holders *search_sample(struct search *search, const struct sample *sample
 {
 	struct holders *holders = &search->holders;
 
+	holders->finder.pool = sample_slow_pool(sample);
 	search->last = fd_walk_sample(sample);
 	put_progress(search, sample);
 	holders_settle(holders);

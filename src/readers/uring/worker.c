@@ -224,7 +224,8 @@ static void read_thread(struct workers *workers, uint32_t slot, const struct sam
 		worker->tid = worker_thread_find(sample->root, pid, worker->stated);
 	worker->resolved = worker->stated;
 	if (worker->tid)
-		time = worker_thread_time(sample->root, pid, worker->tid, &workers->text);
+		time = worker_thread_time(sample->root, sample_slow_pool(sample), pid, worker->tid,
+					  &workers->text);
 	if (time == MISSING) {
 		worker->tid = 0;
 		group_fail(cpu, slot, ENOENT);

@@ -47,7 +47,8 @@ pid_t worker_thread_find(const struct root *root, pid_t pid, pid_t inner)
 	return search.found;
 }
 
-uint64_t worker_thread_time(const struct root *root, pid_t pid, pid_t tid, struct buf *text)
+uint64_t worker_thread_time(const struct root *root, struct slow_pool *pool, pid_t pid, pid_t tid,
+			    struct buf *text)
 {
 	struct taskstat stat;
 	uint64_t time;
@@ -56,7 +57,8 @@ uint64_t worker_thread_time(const struct root *root, pid_t pid, pid_t tid, struc
 	if (!root_read(root, PATH_OF("proc/%d/task/%d/schedstat", pid, tid), text) &&
 	    scan_uint(&(char *){ text->data }, &time) && time)
 		return time;
-	if (root_read(root, PATH_OF("proc/%d/task/%d/stat", pid, tid), text) ||
+	if (slow_read_path(pool, pid, root_read, root, PATH_OF("proc/%d/task/%d/stat", pid, tid),
+			   text) ||
 	    !taskstat_parse(text->data, &stat))
 		return MISSING;
 	return (uint64_t)taskstat_sum(&stat, STAT_UTIME, NS_PER_TICK);

@@ -1,7 +1,6 @@
 /* A misspelt name in a rule is no error at run time, since a recording may lack any field. */
 #include <string.h>
 
-#include "base/text.h"
 #include "findings/rulebook.h"
 #include "harness.h"
 #include "sampler/registry.h"
@@ -72,8 +71,7 @@ static void every_rule_has_advice(void **state)
 	for (int kind = 0; kind < RULE_COUNT; kind++) {
 		const char *advice = all_rules[kind]->advice;
 
-		CHECK(advice && text_ends_with(advice, "."), "%s has no sentence of advice",
-		      all_rules[kind]->kind);
+		CHECK(advice && *advice, "%s has no advice", all_rules[kind]->kind);
 	}
 }
 

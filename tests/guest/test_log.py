@@ -89,11 +89,16 @@ def test_a_kill_in_a_cgroup_is_one_finding(guest):
 
 
 def test_the_host_runs_out_of_memory(guest):
-    with watching(guest, "oom-kill") as monitor:
-        pid = int(guest.run("""sh -c 'echo $$; echo 1000 >/proc/$$/oom_score_adj
+    guest.run("""cd /sys/fs/cgroup; echo +memory >cgroup.subtree_control
+                 mkdir roomy; echo 1G >roomy/memory.max""")
+    with watching(guest, "oom-kill") as root, watching(guest, "oom-kill", uid=NOBODY) as user:
+        pid = int(guest.run("""sh -c 'echo $$ | tee /sys/fs/cgroup/roomy/cgroup.procs
+                                      echo 1000 >/proc/$$/oom_score_adj
                                       exec dd if=/dev/zero of=/dev/null bs=200M count=1' || :"""))
-        [row] = settled(monitor)
-    assert row["subject"] == "system"
+        [row], [counted] = settled(root), settled(user)
+    assert (row["subject"], row["culprit"]) == ("system", "cgroup./roomy")
+    assert counted["summary"] == (
+        "a process in roomy was killed for want of memory; it was the host that ran out")
     assert row["summary"].startswith(f"dd ({pid}) was killed because the host ran out of memory")
 
 

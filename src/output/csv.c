@@ -48,6 +48,18 @@ void csv_put_cell(struct buf *out, const struct table *table, uint32_t slot,
 	buf_free(&json);
 }
 
+/* The first column is "time" too, and readers that go by the names would lose one of them. */
+static void put_heading(struct buf *out, const struct table *table, const struct selector *selector)
+{
+	struct buf name = { 0 };
+
+	names_put_selector(&name, selector);
+	if (!strcmp(buf_text(&name), "time"))
+		buf_printf(out, "%s.", table->def->spec.name);
+	buf_puts(out, buf_text(&name));
+	buf_free(&name);
+}
+
 void report_csv(struct buf *out, const struct report *report)
 {
 	const struct listing *listing = report->listings;
@@ -58,7 +70,7 @@ void report_csv(struct buf *out, const struct report *report)
 		buf_puts(out, "time");
 		for (size_t c = 0; c < columns->count; c++) {
 			buf_putc(out, ',');
-			names_put_selector(out, &columns->at[c].selector);
+			put_heading(out, listing->table, &columns->at[c].selector);
 		}
 		buf_puts(out, "\r\n");
 	}

@@ -167,6 +167,12 @@ def test_command_lines_are_cut_off(tmp_path, text):
         assert (kept / "dev/kmsg").stat().st_mode & 0o077 == 0
 
 
+def test_csv_has_no_two_columns_of_one_name(tmp_path):
+    trees = series(tmp_path, *[kmsg([segfault(903)])] * 2)
+    head, row = run(*trees, "-T", "event", "-f", "time", "--format", "csv").stdout.split()
+    assert head == b"time,event,event.time" and row.endswith(b",0,903000000000")
+
+
 def test_prometheus_gets_counts(tmp_path):
     log = kmsg([*kill(900), io_error(901), io_error(902)])
     page = run(*series(tmp_path, log), "--format", "prometheus").stdout.decode()

@@ -3,6 +3,7 @@
  * in time has a deadline of a minute, so the machine's load decides no result.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -496,6 +497,32 @@ static void a_pass_goes_on_behind_the_calls_that_hang(void **state)
 	close_gate();
 }
 
+/* Only its first attempt on a helper opens the descriptor. */
+static void roll_within(void *context)
+{
+	int *fd = context;
+
+	slow_pass_move(pool);
+	if (*fd < 0) {
+		*fd = dup(gate[0]);
+		slow_pass_hold(pool, *fd);
+	}
+	slow_pass(pool, call_roll, &(struct roll){ .next = 1, .hanging = { 3 } });
+}
+
+static void a_pass_that_is_left_behind_closes_what_it_holds(void **state)
+{
+	int fd = -1;
+
+	(void)state;
+	slow_pool_set_limits(pool, SHORT, LONG);
+	slow_pass(pool, roll_within, &fd);
+	assert_true(fcntl(fd, F_GETFD) >= 0);
+	open_gate();
+	EVENTUALLY(fcntl(fd, F_GETFD) < 0);
+	close_gate();
+}
+
 static void without_a_thread_a_pass_runs_in_place(void **state)
 {
 	(void)state;
@@ -543,6 +570,7 @@ int main(void)
 		POOL_TEST(a_dedicated_helper_does_all_the_work_of_its_source),
 		POOL_TEST(a_dedicated_read_is_late_only_for_its_owner),
 		POOL_TEST(a_pass_goes_on_behind_the_calls_that_hang),
+		POOL_TEST(a_pass_that_is_left_behind_closes_what_it_holds),
 		POOL_TEST(without_a_thread_a_pass_runs_in_place),
 		POOL_TEST(a_thread_that_cannot_start_holds_up_only_the_spare),
 	};

@@ -219,15 +219,17 @@ def test_a_name_that_is_written_after_the_cgroup_is_made(cgroups, web):
     assert by_key(monitor.last["task"], "pid")[worker.pid]["container"] == "late"
 
 
-def names(monitor):
-    return {row["id"]: row["name"] for row in monitor.next()["container"]}
+def names(cgroups, monitor):
+    """Of this test's containers: others may come and go meanwhile."""
+    return {row["id"]: row["name"] for row in monitor.next()["container"]
+            if row["path"].startswith(cgroups.parent)}
 
 
 def test_a_report_has_a_new_name_at_once(cgroups, web):
     monitor = cgroups.monitor("name", table="container")
     write(cgroups.sandbox.root, docker_config(web.id, "renamed"))
-    assert names(monitor)[web.id] != "web"
-    wait_until(lambda: names(monitor)[web.id] == "renamed", "the new name")
+    assert names(cgroups, monitor)[web.id] != "web"
+    wait_until(lambda: names(cgroups, monitor)[web.id] == "renamed", "the new name")
 
 
 @contextlib.contextmanager
@@ -250,15 +252,16 @@ def test_an_engine_whose_files_hang(cgroups, web):
     write(sandbox.root, {"var/lib/containers/storage/overlay-containers/containers.json":
                          json.dumps([{"id": other, "names": ["db"]}])})
     monitor = cgroups.monitor("name", "-T", "task", "-f", "container", table="container")
-    before = names(monitor)
+    before = names(cgroups, monitor)
     assert (before[web.id], before[other]) == ("web", "db")
     with hung(sandbox, "/var/lib/docker") as server:
         by_id = f"docker:{web.id[:12]}"
-        wait_until(lambda: names(monitor) == before | {web.id: by_id}, "Docker's name to go")
+        wait_until(lambda: names(cgroups, monitor) == before | {web.id: by_id},
+                   "Docker's name to go")
         assert by_key(monitor.last["task"], "pid")[web.worker.pid]["container"] == by_id
         [report] = sandbox.reports("-n", 1, "-d", 0.05, "-T", "container", "-f", "name",
                                    wrapper=NO_LEAK_CHECK)
         assert by_key(report["container"], "id")[web.id]["name"] == by_id
         assert server.poll() is None
-    wait_until(lambda: names(monitor) == before, "the name to come back")
+    wait_until(lambda: names(cgroups, monitor) == before, "the name to come back")
     assert by_key(monitor.last["task"], "pid")[web.worker.pid]["container"] == "web"

@@ -166,7 +166,7 @@ def test_unwatched_descriptors_are_counted_every_few_seconds():
         seen = reports("-r", path, "-f", "handles.allocated", "-p", leak.pid, "-T", "system",
                        "-f", "uptime")
         assert seen[-1]["task"][0]["handles.allocated"] > 300
-        seconds = seen[-1]["system"][0]["uptime"] - seen[0]["system"][0]["uptime"]
+        seconds = (seen[-1]["system"][0]["uptime"] - seen[0]["system"][0]["uptime"]) / 10**9
         assert log.read_text().count(f'"{busy}/fd"') < 10 + seconds
 
 

@@ -99,6 +99,7 @@ def test_deleted_files_count_once(tmp_path):
 @pytest.mark.parametrize("sample, wanted", [
     (filesystem(used=50 * GIB), []), (filesystem(used=94 * GIB), []),
     (mountinfo(Mount("/", options="ro")) | answers({"8:1": space(used=100 * GIB, inodes=10)}), []),
+    (mountinfo(Mount("/", type="hugetlbfs")) | answers({"8:1": space(used=100 * GIB)}), []),
     (filesystem(used=96 * GIB), [("fs-full", "warning", "/ is 96% full (4.0G of 100G free)")]),
     (filesystem(used=95 * GIB, reserved=5 * GIB) | process(9, "db")
      | open_file(9, 3, "/db", 40 * GIB),
@@ -107,7 +108,7 @@ def test_deleted_files_count_once(tmp_path):
     (filesystem(inodes=0, inodes_used=0), []),
     (filesystem(inodes_used=990),
      [("fs-inodes", "warning", "/ is short of inodes (10 of 1000 free)")]),
-], ids=["half", "94", "image", "96", "reserved", "btrfs", "inodes"])
+], ids=["half", "94", "image", "huge", "96", "reserved", "btrfs", "inodes"])
 def test_levels(tmp_path, sample, wanted):
     assert found(tmp_path, sample) == wanted
 

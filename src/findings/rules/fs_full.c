@@ -1,4 +1,6 @@
 /* A filesystem that can be written to has little or no space left. */
+#include <string.h>
+
 #include "findings/rule.h"
 #include "findings/rules/common/fs.h"
 
@@ -52,13 +54,21 @@ static void say_who(struct look *look, double size)
 		look_say(look, N_("; not every process could be searched for open files"), NULL);
 }
 
+/* A program takes all the huge pages that were set aside for it. */
+static bool is_meant_to_be_full(struct place fs)
+{
+	const char *type = place_text(fs, "type");
+
+	return place_number(fs, "readonly") == 1 || (type && !strcmp(type, "hugetlbfs"));
+}
+
 static enum verdict judge_space(struct look *look)
 {
 	double available = place_number(look->row, "available");
 	double size = place_number(look->row, "size");
 	const char *name = look_name(look, look->row);
 
-	if (place_number(look->row, "readonly") == 1)
+	if (is_meant_to_be_full(look->row))
 		return VERDICT_CLEAR;
 	if (isnan(available + size))
 		return VERDICT_UNKNOWN;

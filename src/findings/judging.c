@@ -97,7 +97,7 @@ static void set_evidence(struct evidence *evidence, const struct look *look,
 		.advice = advice_of(look),
 		.culprit = culprit,
 		.cited = look->cited,
-		.figure = look->tracker->bound->trigger->figure,
+		.figure = look->figure,
 		.value = look->value,
 		.weight = weight,
 		.table = table->def->index,
@@ -160,6 +160,7 @@ static void begin_look(struct look *look, const struct bound_trigger *bound, str
 	look->culprit = NO_PLACE;
 	look->severity = SEVERITY_WARNING;
 	look->cgroup = NULL;
+	look->figure = bound->trigger->figure;
 	look->lasted = 0;
 	look->undated = look->proven = false;
 	look->happened = TIME_UNKNOWN;
@@ -168,7 +169,7 @@ static void begin_look(struct look *look, const struct bound_trigger *bound, str
 
 void look_found_one(struct look *look)
 {
-	look_cite(look, look->row, look->tracker->bound->trigger->figure);
+	look_cite(look, look->row, look->figure);
 	record(look);
 	begin_look(look, look->tracker->bound, look->row);
 }

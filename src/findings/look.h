@@ -33,6 +33,7 @@ struct look {
 
 	/* What the judge may change. */
 	double value;           /* the trigger's figure, at first */
+	const char *figure;     /* the name of that; a constant */
 	enum severity severity; /* a warning, at first */
 	struct place subject;   /* the row, at first */
 	struct place culprit;

@@ -207,6 +207,12 @@ def test_restarts_of_unknown_cause(tmp_path, comm, parent, cgroup, severity):
         f"{parent} (40) starts it again"] * bool(severity)
 
 
+def test_a_loops_figure_is_its_failures(tmp_path):
+    [row] = why(*series(tmp_path, *restarted("api", "supervisord")), *ONLY_THESE)["finding"]
+    assert (row["figure"], row["value"]) == ("failures", 4)
+    assert "tasks" not in [each["name"] for each in row["evidence"]]
+
+
 @pytest.mark.parametrize("cgroup, state", [("/", "R"), ("/other", "Z")])
 def test_a_job_that_leaves_its_cgroup_as_it_ends_is_no_service(tmp_path, cgroup, state):
     assert found(tmp_path, *restarted("convert", "python3", cgroup, "/batch.service", state)) == {}

@@ -271,6 +271,7 @@ static void tell(struct look *look, const struct streak *streak)
 
 	if (parent.slot != NONE && !streak->parents_vary)
 		look->subject = parent;
+	look->figure = "failures";
 	look->value = streak->failures;
 	look->severity = severity_of(streak, parent);
 	look->lasted = look->clock - streak->began;

@@ -167,7 +167,8 @@ def test_unwatched_descriptors_are_counted_every_few_seconds():
                        "-f", "uptime")
         assert seen[-1]["task"][0]["handles.allocated"] > 300
         seconds = (seen[-1]["system"][0]["uptime"] - seen[0]["system"][0]["uptime"]) / 10**9
-        assert log.read_text().count(f'"{busy}/fd"') < 10 + seconds
+        # The search for rings, which a recording watches, makes the same call in each sample.
+        assert log.read_text().count(f'"{busy}/fd"') < 50 + 15 + seconds
 
 
 def test_only_so_many_links_are_read_for_types_and_the_fullest_come_first(sandbox):

@@ -207,7 +207,7 @@ def spinning(guest, name, count, **resources):
 
 
 def test_saturated_cpus(guest):
-    with spinning(guest, "crowd", 24):
+    with spinning(guest, "crowd", 22):
         row = await_finding(guest, "cpu-saturated", "the CPUs")
     assert row["severity"] == "critical"
     assert re.match(r"the CPUs are saturated: 2\d threads want 4 CPUs; sh \(2\d processes\) uses",
@@ -255,7 +255,7 @@ def test_writers_held_for_writeback(guest):
     try:
         with Container(guest, "copier", "while :; do dd if=/dev/zero of=/dev/vdc bs=64k; done"):
             row = guest.wait_until(lambda: why(
-                guest, "-n", 2, "-F", "summary ~ held", "--threshold",
+                guest, "-n", 2, "-F", "'writers are held'", "--threshold",
                 "disk-saturated=9999,disk-saturated.slow=1m", uid=0), "held writers")[0]
     finally:
         guest.run("echo 20 >/proc/sys/vm/dirty_ratio")

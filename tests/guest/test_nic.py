@@ -135,8 +135,11 @@ def test_fewer_queues_and_a_link_that_goes_down(guest):
             for report in monitor.catch_up():
                 for key, row in queues(report, nic.name).items():
                     assert not row["packets:delta"] and not row["bytes:delta"]
-                    assert row["irq"] == before[key]["irq"]
-            assert len(queues(monitor.last, nic.name)) == count
+                    # A sample that the change falls into may not know it.
+                    assert row["irq"] in (before[key]["irq"], None)
+            settled = queues(monitor.next(), nic.name)
+            assert len(settled) == count
+            assert all(row["irq"] == before[key]["irq"] for key, row in settled.items())
     guest.run(f"arp -i {nic.name} -s {nic.peer} {nic.peer_mac}")
 
 

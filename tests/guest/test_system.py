@@ -91,7 +91,9 @@ def test_a_cpu_goes_offline_and_comes_back(guest):
             # The kernel reads and rounds each line by itself. A tick is 10 ms.
             total = sum(row[field] or 0 for row in report["cpu"])
             assert system[field] == pytest.approx(total, abs=1e8), field
-        assert 0 < system["busy.pct"] <= 100
+        # After the guest was held up, two samples can come within one tick.
+        if system["time.idle:delta"] + system["time.user:delta"] + system["time.kernel:delta"]:
+            assert 0 < system["busy.pct"] <= 100
         # An interrupt's line loses the offline CPU's column, whose return must not be a jump.
         timer = by_key(report["irq"], "irq")["LOC"]["count:delta"]
         assert timer is None or timer <= sum(row["irqs:delta"] or 0 for row in report["cpu"])

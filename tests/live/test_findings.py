@@ -296,4 +296,5 @@ def test_why_says_that_processes_are_hidden(sandbox):
     sandbox.hide_pids(2)
     for uid in NOBODY, 0:
         text = sandbox.run_drilltop("why", "-n", 1, "-d", 0.05, uid=uid).stdout
-        assert (b"fork-storm, cpu-spike (some processes are hidden" in text) == (uid == NOBODY)
+        assert bool(re.search(rb"fork-storm, .*cpu-spike \(some processes are hidden", text)) == (
+            uid == NOBODY)

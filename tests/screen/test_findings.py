@@ -91,12 +91,16 @@ def test_with_nothing_wrong_there_is_no_line(tmp_path):
 def test_with_nothing_wrong_w_says_what_was_not_seen(tmp_path):
     with on_trees(tmp_path, throttling([0, 0]), "--threshold", "cpu-spike=off") as term:
         term.keys("w")
-        screen = term.see(r"Not seen: cpu-spike \(switched off\)\.")
+        screen = term.see("Space what was not seen")
         assert re.search(r"(?s)Checked \(the last 2 s\): .*cpu-throttled.*Not seen", screen.text)
-        assert "No rule for: " in screen and "hardware errors." in screen
+        term.keys("Space")
+        screen = term.see(r"Not seen: cpu-spike \(switched off\)\.")
+        assert "No rule for: " in screen and "Checked" not in screen
         for size in ((3, 3), (30, 8), (80, 24)):
             term.resize(*size)
         term.see("switched off")
+        term.keys("Space")
+        term.see("No findings in what was checked")
 
 
 def test_a_rewind_shows_what_was_shown_then(tmp_path):

@@ -16,8 +16,7 @@ MS, TICK, SECOND = 10**6, 10**7, 10**9
 BOOT_TIME = 1767225600  # 2026-01-01T00:00:00Z
 FIRST_UPTIME = 1000
 
-KEYS = {"cpu": "cpu", "irq": "irq", "task": "pid", "thread": "tid", "disk": "name", "net": "name",
-        "cgroup": "path"}
+KEYS = {"cpu": "cpu", "irq": "irq", "task": "pid", "thread": "tid", "disk": "name", "net": "name"}
 NIC_KEYS = {"queue": "queue", "nicstat": "stat"}
 
 CPU_COLUMNS = "user nice system idle iowait irq softirq steal guest guest_nice".split()
@@ -177,7 +176,8 @@ def tables(directory, table, fields, *samples):
     assert len(found) == len(samples) - 1
     if table == "system":
         return [report[table][0] for report in found]
-    return [by_key(report[table], (KEYS | NIC_KEYS)[table]) for report in found]
+    key = (KEYS | NIC_KEYS | {"cgroup": "path"})[table]
+    return [by_key(report[table], key) for report in found]
 
 
 def history(directory, table, key, field, *samples):

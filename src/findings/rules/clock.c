@@ -16,7 +16,7 @@ static enum verdict judge_step(struct look *look)
 		 NULL, look_duration(look, fabs(step)));
 	look_cite(look, look->row, "clock.step");
 	look_advise(look,
-		    N_("See in the NTP daemon's log why; times on either side do not compare"));
+		    N_("See in the NTP daemon's log why; times on either side do not compare."));
 	return VERDICT_FOUND;
 }
 
@@ -50,7 +50,7 @@ static const struct trigger triggers[] = {
 
 const struct rule rule_clock = {
 	.kind = "clock",
-	.advice = N_("Check that the NTP daemon runs and reaches its servers"),
+	.advice = N_("Check that the NTP daemon runs and reaches its servers."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 };

@@ -121,7 +121,7 @@ static const struct trigger triggers[] = {
 const struct rule rule_disk_error = {
 	.kind = "disk-error",
 	.advice =
-		N_("Back up what it holds, then check it with smartctl -a, and its cable or link"),
+		N_("Back up what it holds, then check it with smartctl -a, and its cable or link."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 	.event = true,

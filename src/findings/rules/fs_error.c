@@ -168,7 +168,7 @@ static const struct trigger triggers[] = {
 
 const struct rule rule_fs_error = {
 	.kind = "fs-error",
-	.advice = N_("Read dmesg for the cause and check the disk; then unmount it and run fsck"),
+	.advice = N_("Read dmesg for the cause and check the disk; then unmount it and run fsck."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 	.lasting_harm = true,

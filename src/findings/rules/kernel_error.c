@@ -11,7 +11,7 @@ static const struct error_kind {
 } kinds[] = {
 	{ "oops", SEVERITY_CRITICAL, .sentence = N_("the kernel crashed in a task (an oops)"),
 	  .advice =
-		  N_("Save the output of dmesg, and reboot soon: locks may have been left held") },
+		  N_("Save the output of dmesg, and reboot soon: locks may have been left held.") },
 	{ "hard-lockup", SEVERITY_CRITICAL,
 	  .sentence = N_("a CPU was stuck with its interrupts off") },
 	{ "soft-lockup", SEVERITY_CRITICAL, .sentence = N_("a CPU was stuck in the kernel"),
@@ -21,10 +21,10 @@ static const struct error_kind {
 	{ "bug", SEVERITY_WARNING, .sentence = N_("the kernel found a bug in itself") },
 	{ "allocation", SEVERITY_WARNING, .sentence = N_("the kernel could not allocate memory"),
 	  .with_name = N_("the kernel could not allocate memory for %s"),
-	  .advice = N_("See the Memory pane; with an order above 0, free memory is fragmented") },
+	  .advice = N_("See the Memory pane; with an order above 0, free memory is fragmented.") },
 	{ "nic-watchdog", SEVERITY_WARNING, .sentence = N_("a network card stopped sending"),
 	  .with_name = N_("%s stopped sending until its watchdog fired"),
-	  .advice = N_("Check the card's driver and firmware with ethtool -i, and its link") },
+	  .advice = N_("Check the card's driver and firmware with ethtool -i, and its link.") },
 	{ "warning", SEVERITY_NOTICE,
 	  .sentence = N_("the kernel warned of a state that it did not expect") },
 };
@@ -83,7 +83,7 @@ static const struct trigger triggers[] = {
 
 const struct rule rule_kernel_error = {
 	.kind = "kernel-error",
-	.advice = N_("Read the report in dmesg: its call trace names the driver or the code"),
+	.advice = N_("Read the report in dmesg: its call trace names the driver or the code."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 	.lasting_harm = true,

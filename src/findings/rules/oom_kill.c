@@ -85,7 +85,7 @@ static struct place cgroup_of_victim(const struct look *look)
 
 static void advise_for_host(struct look *look)
 {
-	look_advise(look, N_("See in the Memory pane what holds it; limit that, or add memory"));
+	look_advise(look, N_("See in the Memory pane what holds it; limit that, or add memory."));
 }
 
 static void say_kill_in_host(struct look *look, const char *victim)
@@ -207,7 +207,7 @@ static void say_counted_limit(struct look *look)
 	} else if (!host_was_short && isnan(place_number(look->row, ooms))) {
 		say_limit(look, look->row, "mem.limit");
 	} else {
-		look_advise(look, N_("Find the victim in the kernel's log, which may need root"));
+		look_advise(look, N_("Find the victim in the kernel's log, which may need root."));
 	}
 }
 
@@ -295,7 +295,7 @@ static void say_kills_somewhere(struct look *look)
 	else
 		look_say(look, N_("%.0f processes on the host were killed for want of memory"),
 			 NULL, look->value);
-	look_advise(look, N_("Find the victim in the kernel's log, which may need root"));
+	look_advise(look, N_("Find the victim in the kernel's log, which may need root."));
 }
 
 /* That counter is read before the others, so it shows a kill no sooner than they do. */
@@ -357,7 +357,7 @@ static const struct trigger triggers[] = {
 
 const struct rule rule_oom_kill = {
 	.kind = "oom-kill",
-	.advice = N_("Raise the limit, or find out why the program needed so much"),
+	.advice = N_("Raise the limit, or find out why the program needed so much."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 	.event = true,

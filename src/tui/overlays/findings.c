@@ -12,13 +12,16 @@
 #include "tui/term/scroll.h"
 #include "tui/term/sentence.h"
 
-enum { LIST_WIDTH = 116, INDENT = 2 };
+enum { LIST_WIDTH = 116, INDENT = 2, NOTES_BELOW = -1 };
 
 struct listing_overlay {
 	struct overlay overlay;
 	uint64_t selected; /* the cursor keeps to a finding as the order changes */
 	int cursor, top, shown;
 	struct rect inside;
+	/* Space pages through the notes that had no room. These count notes from the first. */
+	int notes_from; /* NOTES_BELOW while the findings are shown */
+	int notes_cut;  /* the first that was not drawn in full, or NOTES_BELOW if all were */
 };
 
 static void draw_heading(struct workspace *workspace, struct pen pen, const struct finding *finding)
@@ -98,20 +101,29 @@ static void draw_items(struct workspace *workspace, struct listing_overlay *stat
 	}
 }
 
-/* Returns how many lines the sentences take, and draws those that `area` has room for. */
-static int draw_notes(struct rect area, const char *sentences)
+/*
+ * Returns how many lines the notes from `first` on take, and draws those that `area` has room for.
+ * `cut` becomes the first that it had no room for.
+ */
+static int draw_notes(struct rect area, const char *notes, int first, int *cut)
 {
-	int used = 0;
+	int used = 0, number = 0;
 
-	for (size_t len; *sentences; sentences += len + 1) {
-		char *sentence = mem_copy(sentences, len = strcspn(sentences, "\n"));
-		int lines = sentence_lines(sentence, area.width);
+	*cut = NOTES_BELOW;
+	for (size_t len; *notes; notes += len + 1, number++) {
+		len = strcspn(notes, "\n");
+		if (number < first)
+			continue;
+		char *note = mem_copy(notes, len);
+		int lines = sentence_lines(note, area.width);
 
 		sentence_draw((struct rect){ area.x, area.y + used, area.width,
 					     MIN(lines, area.height - used) },
-			      0, INK_DIM, sentence);
+			      0, INK_DIM, note);
 		used += lines;
-		free(sentence);
+		if (used > area.height && *cut == NOTES_BELOW)
+			*cut = number;
+		free(note);
 	}
 	return used;
 }
@@ -151,18 +163,20 @@ static void draw_box(struct ui *ui, struct listing_overlay *state, struct rect b
 	if (list.count && height > body.height - 2)
 		buf_printf(&title, " (%d/%zu)", state->cursor + 1, list.count);
 	put_notes(&notes, ui);
-	int above = height + (list.count > 0);
-	int below = draw_notes((struct rect){ .width = width }, buf_text(&notes));
+	bool notes_alone = state->notes_from != NOTES_BELOW;
+	int above = notes_alone ? 0 : height + (list.count > 0);
+	int below = draw_notes((struct rect){ .width = width }, buf_text(&notes), state->notes_from,
+			       &state->notes_cut);
 	struct rect rest = state->inside = canvas_box(body, width, above + below, title.data);
 	struct pen pen = pen_at(rest, 0);
 
-	if (list.count)
+	if (!notes_alone && list.count)
 		draw_items(ui->workspace, state, list);
-	else
+	else if (!notes_alone)
 		pen_text(&pen, INK_PLAIN, _("No findings in what was checked."));
 	rest.y += above;
 	rest.height -= above;
-	draw_notes(rest, buf_text(&notes));
+	draw_notes(rest, buf_text(&notes), state->notes_from, &state->notes_cut);
 	buf_free(&notes);
 	buf_free(&title);
 }
@@ -175,7 +189,9 @@ static void list_draw_all(struct ui *ui, struct overlay *overlay, struct rect bo
 
 	follow_selection(state, list);
 	draw_box(ui, state, body, list);
-	if (list.count)
+	if (state->notes_cut != NOTES_BELOW)
+		hints_draw(footer, (const char *[]){ _("Space"), _("what was not seen"), NULL });
+	if (list.count && state->notes_from == NOTES_BELOW)
 		hints_draw(footer,
 			   (const char *[]){ _("Enter"), _("go to its row and time"), NULL });
 	hints_draw(footer, (const char *[]){ _("Esc"), _("close"), "man drilltop-why",
@@ -199,13 +215,23 @@ static void list_key(struct ui *ui, struct overlay *overlay, struct input input)
 {
 	struct listing_overlay *state = (struct listing_overlay *)overlay;
 	struct finding_list list = findings_list(findings_to_list(ui->workspace));
-	int clicked = input.key == KEY_CLICK ? item_at(state, list, input) : -1;
 
-	follow_selection(state, list);
+	if (input.key == ' ' &&
+	    (state->notes_cut != NOTES_BELOW || state->notes_from != NOTES_BELOW)) {
+		/* A note that is longer than the screen is high must not stop the paging. */
+		state->notes_from = state->notes_cut + (state->notes_cut == state->notes_from);
+		return;
+	}
+	if (state->notes_from != NOTES_BELOW)
+		list.count = 0;
+	else
+		follow_selection(state, list);
 	if (scroll_by_key(input.key, &state->cursor, (int)list.count, MAX(state->shown - 1, 1))) {
 		state->selected = list.count ? list.at[state->cursor]->id : 0;
 		return;
 	}
+	int clicked = input.key == KEY_CLICK ? item_at(state, list, input) : -1;
+
 	ui_set_overlay(ui, NULL);
 	if (clicked >= 0)
 		jump_to_finding(ui, list.at[clicked], ui->workspace->survey != NULL);
@@ -218,5 +244,6 @@ void findings_open(struct ui *ui)
 	struct listing_overlay *state = mem_zero(1, sizeof(*state));
 
 	state->overlay = (struct overlay){ list_draw_all, list_key, NULL };
+	state->notes_from = state->notes_cut = NOTES_BELOW;
 	ui_set_overlay(ui, &state->overlay);
 }

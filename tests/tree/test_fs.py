@@ -7,7 +7,7 @@ import pytest
 from fs_trees import Mount, answers, filesystem, mountinfo, open_file, space
 from incidents import listed, usual_thresholds_fixture, why  # noqa: F401
 from program import by_key, reports, run
-from trees import FIRST_UPTIME, GIB, MIB, SECOND, machine, process, series, uptime
+from trees import FIRST_UPTIME, GIB, MIB, SECOND, machine, process, series, thread, uptime
 
 KINDS = ["fs-hung", "fs-full", "fs-inodes", "fs-filling"]
 
@@ -125,6 +125,16 @@ def test_the_time_until_full_and_the_writer(tmp_path):
     assert found(tmp_path, *samples) == [(
         "fs-filling", "warning", "/ will be full in 17 min (10.0G free, filling at 10.0M/s); "
         "app (9) writes 10.0M/s to /log")]
+
+
+@pytest.mark.parametrize("written, end", [
+    (10, "; short-lived children of sh (60) write 10.0M/s"), (1, ""), (900, "")])
+def test_writers_that_come_and_go(tmp_path, written, end):
+    [(_, _, summary)] = found(tmp_path, *(
+        filesystem(used=90 * GIB + 10 * MIB * n, disk="sda1") | thread(60, 60, "sh")
+        | process(60, "sh", written=written * MIB * n, cminflt=90 * n)
+        | {"proc/60/task/60/io": process(60)["proc/60/io"]} for n in range(5)))
+    assert summary.endswith("filling at 10.0M/s)" + end)
 
 
 @pytest.mark.parametrize("used, every, wanted", [

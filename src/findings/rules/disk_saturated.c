@@ -9,31 +9,10 @@
 #include "findings/rules/common/cgroup.h"
 #include "findings/rules/common/programs.h"
 #include "findings/rules/common/system.h"
+#include "findings/rules/common/task.h"
 
 /* Its thresholds. */
 enum { DEPTH, UTIL, AWAIT, SLOW, LIMIT, DIRTY };
-
-/* A child's I/O is booked when it is reaped, so far more than the disk's is of earlier times. */
-static bool say_whose_children(struct look *look, bool writes, double bytes)
-{
-	const char *figure = writes ? "io.children.write:rate" : "io.children.read:rate";
-	struct place parent = look_most(look, "task", figure, NULL, NULL);
-	double rate = place_number(parent, figure);
-
-	if (!(rate >= bytes / 4 && rate <= bytes * 2))
-		return false;
-	look->culprit = parent;
-	look_cite(look, parent, figure);
-	if (writes)
-		look_say(look, N_("; short-lived children of %s write %s/s"),
-			 N_("; short-lived children of %s wrote %s/s"), look_name(look, parent),
-			 look_bytes(look, rate));
-	else
-		look_say(look, N_("; short-lived children of %s read %s/s"),
-			 N_("; short-lived children of %s were reading %s/s"),
-			 look_name(look, parent), look_bytes(look, rate));
-	return true;
-}
 
 static void say_who(struct look *look, bool writes, double bytes)
 {
@@ -41,7 +20,7 @@ static void say_who(struct look *look, bool writes, double bytes)
 	struct place who = look_most(look, "task", figure, NULL, NULL);
 	double rate = place_number(who, figure);
 
-	if (!(rate >= bytes / 4) && say_whose_children(look, writes, bytes))
+	if (!(rate >= bytes / 4) && task_say_whose_children(look, writes, bytes / 4, bytes * 2))
 		return;
 	if (!(rate >= bytes / 4)) {
 		struct place cgroup = cgroup_deepest_with(look, figure, bytes / 4);

@@ -4,6 +4,7 @@
  */
 #include "findings/rule.h"
 #include "findings/rules/common/fs.h"
+#include "findings/rules/common/task.h"
 
 /* Its thresholds. */
 enum { HORIZON, STEADY, TIGHT, REACH };
@@ -17,8 +18,12 @@ static void say_if_one_writes_as_much(struct look *look, double rate)
 	struct place task = look_most(look, "task", "io.write:rate", NULL, NULL);
 	double written = place_number(task, "io.write:rate");
 
-	if (!place_text(look->row, "disk") || !(written >= rate / 2 && written <= rate * 2))
+	if (!place_text(look->row, "disk"))
 		return;
+	if (!(written >= rate / 2 && written <= rate * 2)) {
+		task_say_whose_children(look, true, rate / 2, rate * 2);
+		return;
+	}
 	look->culprit = task;
 	look_say(look, N_("; %s writes %s/s"), N_("; %s wrote %s/s"), look_name(look, task),
 		 look_bytes(look, written));

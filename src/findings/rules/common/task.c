@@ -29,6 +29,27 @@ struct place task_ancestor_with(const struct look *look, struct place task, cons
 	return NO_PLACE;
 }
 
+bool task_say_whose_children(struct look *look, bool writes, double least, double most)
+{
+	const char *figure = writes ? "io.children.write:rate" : "io.children.read:rate";
+	struct place parent = look_most(look, "task", figure, NULL, NULL);
+	double rate = place_number(parent, figure);
+
+	if (!(rate >= least && rate <= most))
+		return false;
+	look->culprit = parent;
+	look_cite(look, parent, figure);
+	if (writes)
+		look_say(look, N_("; short-lived children of %s write %s/s"),
+			 N_("; short-lived children of %s wrote %s/s"), look_name(look, parent),
+			 look_bytes(look, rate));
+	else
+		look_say(look, N_("; short-lived children of %s read %s/s"),
+			 N_("; short-lived children of %s were reading %s/s"),
+			 look_name(look, parent), look_bytes(look, rate));
+	return true;
+}
+
 void task_say_if_hidden(struct look *look)
 {
 	if (look_find(look, "task", NULL, 1).slot == NONE)

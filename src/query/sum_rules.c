@@ -23,6 +23,7 @@ static const struct exception exceptions[] = {
 	{ "task", "rss.file", SUM_SAME, NULL },
 	/* The same seconds, or the same packets, are in several rows. */
 	{ "*", "psi.*", SUM_SAME, NULL },
+	{ "stuck", "time", SUM_SAME, NULL },
 	{ "queue", "total.*", SUM_SAME, NULL },
 	{ "net", "*.peak", SUM_SAME, NULL },
 	/* What a row has from something that it shares with other rows. */

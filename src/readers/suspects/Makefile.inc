@@ -2,6 +2,7 @@ if READER_SUSPECTS
 libcore_a_SOURCES += \
 	src/readers/suspects/descriptors.c \
 	src/readers/suspects/locks.c src/readers/suspects/locks.h \
+	src/readers/suspects/outline.c \
 	src/readers/suspects/progress.c src/readers/suspects/progress.h \
 	src/readers/suspects/soft_limit.c src/readers/suspects/soft_limit.h \
 	src/readers/suspects/stuck.c \

@@ -173,6 +173,7 @@ const struct reader suspects_reader = {
 	.name = "suspects",
 	.help = N_("Processes that are near a limit, are stuck, or keep ending"),
 	.declare = suspects_declare,
+	.outlines = OUTLINES(suspects_outline),
 	.open = suspects_open,
 	.sample = suspects_sample,
 	.close = suspects_close,

@@ -11,6 +11,7 @@
  *	wait.c		what one of them waits in
  *	locks.c		who waits for its file locks
  *	vanished.c	`vanished`: young processes that have gone, for when there is no BPF
+ *	outline.c	their rows' pages
  */
 #ifndef DRILLTOP_READERS_SUSPECTS_SUSPECTS_H
 #define DRILLTOP_READERS_SUSPECTS_SUSPECTS_H
@@ -20,6 +21,7 @@
 #include "model/freshness.h"
 
 extern const struct reader suspects_reader;
+extern const struct outline suspects_outline[];
 
 /* The fields of `task` that are used here. */
 enum input {

@@ -1,0 +1,42 @@
+#include "readers/suspects/suspects.h"
+
+const struct outline suspects_outline[] = {
+	PAGES_OF("fdlimit"),
+	GRAPH(N_("Descriptors"), "handles", .limit = "limit"),
+	SECTION(N_("Descriptors")),
+	ITEM(N_("Process"), "pid"),
+	ITEM(N_("Descriptors"), "handles", .limit = "limit"),
+	ITEM(N_("Share used"), "pct", .share = true),
+	ITEM(N_("Commonest type"), "type"),
+
+	PAGES_OF("nproc"),
+	GRAPH(N_("Tasks"), "tasks", .limit = "limit"),
+	SECTION(N_("Tasks")),
+	ITEM(N_("User ID"), "uid"),
+	ITEM(N_("Tasks"), "tasks", .limit = "limit"),
+	ITEM(N_("Share used"), "pct", .share = true),
+	ITEM(N_("Limit set on"), "pid"),
+
+	PAGES_OF("stuck"),
+	SECTION(N_("Wait")),
+	ITEM(N_("Reason"), "reason"),
+	ITEM(N_("Has not run for"), "time"),
+	ITEM(N_("  and before that"), "earlier", .words = YES_OR_NO, .if_any = true),
+	ITEM(N_("Kernel function"), "wchan"),
+	ITEM(N_("File"), "path"),
+	ITEM(N_("  its descriptor"), "fd"),
+	ITEM(N_("Frozen in"), "freezer"),
+	SECTION(N_("Processes")),
+	ITEM(N_("Process"), "pid"),
+	ITEM(N_("Parent"), "ppid"),
+	ITEM(N_("Debugger"), "tracer"),
+	ITEM(N_("Waits for its lock"), "waiter"),
+
+	PAGES_OF("vanished"),
+	SECTION(N_("In this interval")),
+	ITEM(N_("Ended by signal"), "signal"),
+	ITEM(N_("Exit status"), "status"),
+	ITEM(N_("Parent"), "ppid"),
+	ITEM(N_("Service"), "service"),
+	{ 0 },
+};

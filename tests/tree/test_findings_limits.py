@@ -10,7 +10,7 @@ from incidents import listed, usual_thresholds_fixture, why  # noqa: F401
 from metrics import export
 from program import DRILLTOP, ROOT, by_key, reports
 from streams import in_place_of_ssh
-from trees import FIRST_UPTIME, GIB, SECOND, Link, limits, passwd, process, series
+from trees import FIRST_UPTIME, GIB, SECOND, Link, limits, passwd, process, series, stat, thread
 from troubles import KINDS, ONLY_THESE, holder, locks, said, standing
 
 INIT = process(1, "init", ppid=0)
@@ -129,6 +129,23 @@ def test_a_hang_that_is_seen_to_begin_must_last(tmp_path):
     samples = [INIT | standing(50, "S")] + [INIT | standing(50, "D", wchan="io_schedule")] * 17
     assert "".join("".join(row["severity"][0] for row in rows.values()) or "."
                    for rows in listed(tmp_path, samples, *ONLY_THESE)) == "....." + "w" * 10 + "cc"
+
+
+@pytest.mark.parametrize("load, runnable, wanted", [(1, 1, 1), (0.4, 1, 0), (3, 4, 0)])
+def test_threads_are_searched_when_the_load_is_unexplained(tmp_path, load, runnable, wanted):
+    """A report treats a process with so many threads as the screen and `record` treat all."""
+    well = (INIT | standing(50, "S", threads=65) | thread(50, 51, status={"State": "S (-)"})
+            | {"proc/loadavg": f"{load:.2f} 0.00 0.00 1/99 99\n"} | stat(running=runnable))
+    hung = well | thread(50, 51, state="D", status={"State": "D (-)"})
+    said_last = summaries(tmp_path, well, *[hung] * 7)
+    assert ["thread 51 of worker (50)" in each for each in said_last] == [True] * wanted
+
+
+def test_a_group_of_stuck_threads_has_not_waited_for_the_sum_of_their_times(tmp_path):
+    files = standing(50, "D") | standing(51, "D")
+    [report] = reports(*series(tmp_path, files, files), "-T", "stuck", "--group-by", "comm",
+                       "-f", "time")
+    assert report["stuck"] == [{"comm": "worker", "count": 2, "time": SECOND}]
 
 
 def test_those_that_hang_alike_are_one_finding(tmp_path):

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import time
 from types import SimpleNamespace
 
@@ -254,6 +255,37 @@ def test_crash_loops(method):
                 rf"critical: victim \w+ dying of SIGSEGV \(.*\); keeper \({crashes}\) start.*",
             ("crash-loop", f"task.{fails}"):
                 rf"warning: victim \w+ failing with status 3 \(.*\); warden \({fails}\) start.*"})
+
+
+# Each short run joins the cgroups that are its arguments.
+RESTARTER = """while sleep 0.3
+do sh -c 'for dir; do echo 0 >"$dir/cgroup.procs"; done; exit 1' sh "$@"; done"""
+
+
+def test_a_service_whose_runs_no_sample_lists(cgroups):
+    monitor = watch(cgroups.sandbox, "--no-bpf", uid=NOBODY)
+    cgroups.spawn("checked.service")
+    for name in "jobs.slice", "checked.service", "api.service":
+        cgroups.create(name)
+        cgroups.sandbox.spawn().begin("exec", "/bin/sh", "-c", RESTARTER, "sh", *cgroups.dirs(name))
+    subject = f"cgroup.[{cgroups.path('api.service')}]"
+    await_said(monitor, "crash-loop", subject, "api.service keeps being started again")
+    assert [row["subject"] for row in monitor.last["finding"]
+            if cgroups.parent in row["subject"]] == [subject]
+
+
+def test_a_supervisor_whose_children_no_sample_lists(sandbox):
+    script = """import ctypes, os, sys, time
+ctypes.CDLL(None).prctl(15, sys.argv[1].encode())
+while not time.sleep(0.3):
+    os.waitpid(os.fork() or os._exit(0), 0)"""
+    monitor, parents = watch(sandbox, "--no-bpf", uid=NOBODY), {}
+    for name in "watch", "runsv":
+        parents[name] = sandbox.spawn()
+        parents[name].begin("exec", sys.executable, "-c", script, name)
+    subject = f"task.{parents['runsv'].pid}"
+    await_said(monitor, "crash-loop", subject, "keeps starting a program again")
+    assert f"task.{parents['watch'].pid}" not in [row["subject"] for row in monitor.last["finding"]]
 
 
 def test_a_command_that_someone_tries_again_is_no_loop(sandbox):

@@ -80,7 +80,7 @@ def dropping(seen):
 def throttling(shares, name="checkout"):
     """A container that is throttled in that percentage of periods, in each interval."""
     return [V2.host() | V2.docker(name, 700, cpu=500 * MS * n, periods=100 * n, throttled=count,
-                                  quota=50000, usage=MIB, limit=64 * MIB)
+                                  quota=50000, usage=MIB, limit=64 * MIB, pids=1)
             for n, count in enumerate(totals(shares))]
 
 

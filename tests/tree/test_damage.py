@@ -11,7 +11,8 @@ from program import by_key, reports, run
 from trees import KEYS, machine, write
 
 STAT_FIELDS = "comm state cpu start nice time.user time.kernel".split()
-TASK_STAT_FIELDS = "ppid prio threads kthread time.children vmsize faults.* cpu.time age".split()
+TASK_STAT_FIELDS = ("ppid prio threads kthread time.children vmsize faults.* children.faults "
+                    "cpu.time age").split()
 RATES = ["*:rate", "*.pct"]
 
 

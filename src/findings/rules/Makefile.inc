@@ -1,4 +1,5 @@
 libcore_a_SOURCES += \
+	src/findings/rules/common/beats.c src/findings/rules/common/beats.h \
 	src/findings/rules/common/cgroup.c src/findings/rules/common/cgroup.h \
 	src/findings/rules/common/climbs.c src/findings/rules/common/climbs.h \
 	src/findings/rules/common/disk.c src/findings/rules/common/disk.h \

@@ -1,11 +1,13 @@
 /*
  * A program keeps failing, and is started again. The table `exited` has every end. Without BPF,
- * `vanished` has those of the processes that some sample listed.
+ * `vanished` has those of the processes that some sample listed, and common/beats.h has the rest.
  */
 #include <stdio.h>
 #include <string.h>
 
 #include "findings/rule.h"
+#include "findings/rules/common/beats.h"
+#include "findings/rules/common/cgroup.h"
 #include "findings/rules/common/failures.h"
 #include "findings/rules/common/system.h"
 #include "findings/rules/common/task.h"
@@ -48,6 +50,7 @@ struct streak {
 
 struct streaks {
 	struct streak at[MOST_STREAKS];
+	struct beats unlisted;
 };
 
 static struct ends ends_of(struct place row)
@@ -282,22 +285,57 @@ static void tell(struct look *look, const struct streak *streak)
 	look_found_one(look);
 }
 
+static bool lacks_bpf(const struct look *look)
+{
+	const struct table *exited = store_table(look->store, "exited");
+
+	return !exited || !schema_field(exited->def, "failures") ||
+	       isnan(place_number(system_row(look), "exits"));
+}
+
+static struct beats *beats_of(const struct look *look)
+{
+	return &((struct streaks *)look->memory)->unlisted;
+}
+
+static enum verdict note_event(struct look *look)
+{
+	beats_note_event(beats_of(look), look);
+	return VERDICT_CLEAR;
+}
+
+static enum verdict note_cgroup(struct look *look)
+{
+	beats_note_cgroup(beats_of(look), look);
+	return VERDICT_CLEAR;
+}
+
+static enum verdict note_parent(struct look *look)
+{
+	beats_note_parent(beats_of(look), look);
+	return VERDICT_CLEAR;
+}
+
+/* A loop that samples list leaves the other traces too, and must not be told twice. */
 static enum verdict judge_streaks(struct look *look)
 {
 	const struct streaks *streaks = look->memory;
+	bool told = false;
 
-	for (size_t i = 0; i < MOST_STREAKS; i++)
-		if (is_loop(look, &streaks->at[i]))
-			tell(look, &streaks->at[i]);
+	for (size_t i = 0; i < MOST_STREAKS; i++) {
+		if (!is_loop(look, &streaks->at[i]))
+			continue;
+		tell(look, &streaks->at[i]);
+		told = true;
+	}
+	if (!told)
+		beats_tell(beats_of(look), look, look->thresholds[FAILURES]);
 	return VERDICT_CLEAR;
 }
 
 static void say_if_sampled(struct look *look)
 {
-	const struct table *exited = store_table(look->store, "exited");
-
-	if (!exited || !schema_field(exited->def, "failures") ||
-	    isnan(place_number(system_row(look), "exits")))
+	if (lacks_bpf(look))
 		look_say(look, N_("without BPF, a process that ends between two samples is missed"),
 			 NULL);
 }
@@ -308,6 +346,8 @@ static const struct threshold thresholds[] = {
 		     N_("The time within which they happen") },
 };
 
+#define WITHOUT_BPF .applies = lacks_bpf, .partial = true, .optional = true
+
 static const struct trigger triggers[] = {
 	{ .table = "exited",
 	  .figure = "failures",
@@ -315,6 +355,13 @@ static const struct trigger triggers[] = {
 	  .optional = true,
 	  .inputs = "system/exits task/comm" },
 	{ .table = "vanished", .figure = "ppid", .watch = note_ends, .inputs = "task/cgroup" },
+	{ .table = "event", .figure = "count:delta", .judge = note_event, WITHOUT_BPF },
+	{ .table = "cgroup",
+	  .figure = "cpu.time:delta",
+	  .judge = note_cgroup,
+	  WITHOUT_BPF,
+	  .inputs = CGROUP_INPUTS "cgroup/pids" },
+	{ .table = "task", .figure = "children.faults:delta", .judge = note_parent, WITHOUT_BPF },
 	/* The uptime changes the machine's row in every frame, so this is judged in each. */
 	{ .table = "system",
 	  .figure = "tasks",

@@ -25,7 +25,16 @@ static const struct field_spec id_fields[] = {
 	NUMBER("pid", "PID", 7, N_("Process ID")),
 };
 
-enum { PPID = STAT_SHARED, THREADS, TIME_CHILDREN, VMSIZE, FAULTS_MINOR, FAULTS_MAJOR, STAT_END };
+enum {
+	PPID = STAT_SHARED,
+	THREADS,
+	TIME_CHILDREN,
+	VMSIZE,
+	FAULTS_MINOR,
+	FAULTS_MAJOR,
+	CHILDREN_FAULTS,
+	STAT_END
+};
 
 static const struct field_spec stat_fields[] = {
 	[PPID] = REFERENCE("ppid", "PPID", "task", N_("The parent's PID")),
@@ -50,6 +59,8 @@ static const struct field_spec stat_fields[] = {
 		COUNTER("faults.minor", "MINFLT", UNIT_COUNT, N_("Page faults served from memory")),
 	[FAULTS_MAJOR] = COUNTER("faults.major", "MAJFLT", UNIT_COUNT,
 				 N_("Page faults that waited for storage")),
+	[CHILDREN_FAULTS] = COUNTER("children.faults", "CMINFLT", UNIT_COUNT,
+				    N_("Minor page faults of the children it has reaped")),
 	[STAT_END] = DERIVED("children.pct", "CHILD%", UNIT_PCT, "rate(time.children) / 10000000",
 			     N_("CPU of the children reaped in this interval; 100 is one CPU")),
 };
@@ -261,6 +272,7 @@ static void put_process_stat(struct tasks *tasks, uint32_t slot, struct taskstat
 		[VMSIZE] = is_headless(process) ? MISSING : (uint64_t)stat->column[STAT_VSIZE],
 		[FAULTS_MINOR] = stat->column[STAT_MINFLT],
 		[FAULTS_MAJOR] = stat->column[STAT_MAJFLT],
+		[CHILDREN_FAULTS] = stat->column[STAT_CMINFLT],
 	};
 
 	task_put_stat(tasks, group, slot, time, stat, values);

@@ -43,6 +43,7 @@ const struct outline task_outline[] = {
 	ITEM(N_("Program code"), "imsize", .if_any = true),
 	ITEM(N_("Major faults"), "faults.major"),
 	ITEM(N_("Minor faults"), "faults.minor"),
+	ITEM(N_("Children's faults"), "children.faults", .if_any = true),
 	ITEM(N_("OOM score"), "oom.score"),
 	BY_NAME("rss.shared"),
 

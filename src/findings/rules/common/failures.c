@@ -6,8 +6,9 @@
 
 /* Each list has a blank on both sides of every name. */
 static const char shells[] = " sh ash dash bash zsh ksh fish busybox ";
-static const char supervisors[] = " supervisord runsv supervise s6-supervise supervise-daemo "
-				  "monit circusd ";
+static const char supervisors[] = " supervisord runsv supervise s6-supervise circusd ";
+/* These also run health checks. */
+static const char checking_supervisors[] = " supervise-daemo monit ";
 static const char builders[] = " make gmake ninja cmake ctest meson cargo go bazel configure "
 			       "ccache gcc g++ cc c++ clang clang++ collect2 ";
 static const char doorkeepers[] = " sshd sshd-session dropbear inetd xinetd ";
@@ -33,6 +34,11 @@ bool program_is_shell(const char *comm)
 }
 
 bool program_is_supervisor(const char *comm)
+{
+	return is_among(supervisors, comm) || is_among(checking_supervisors, comm);
+}
+
+bool program_only_supervises(const char *comm)
 {
 	return is_among(supervisors, comm);
 }

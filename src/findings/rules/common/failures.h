@@ -19,6 +19,8 @@ const char *failure_signal_name(double signal);
 bool program_is_shell(const char *comm);
 /* Whether its job is to start a service again whenever that ends. */
 bool program_is_supervisor(const char *comm);
+/* Whether it is one that has no children but its services. */
+bool program_only_supervises(const char *comm);
 /* Whether it runs compilers or tests, some of which fail in the course of things. */
 bool program_is_builder(const char *comm);
 /* Whether it has a child for each connection, which fails when a caller is turned away. */

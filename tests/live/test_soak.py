@@ -94,10 +94,16 @@ class Gauge:
                                "mappings": (proc / "maps").read_bytes().count(b"\n")})
 
     def growth(self):
-        """Of the lowest reading, from the second third of the run to the last."""
+        """Of the lower quartile, from the second third of the run to the last.
+
+        The lowest reading would not do: it depends on which pane was open when it was taken.
+        """
+        def low(readings, what):
+            return sorted(each[what] for each in readings)[len(readings) // 4]
+
         third = len(self._readings) // 3
-        return {what: min(each[what] for each in self._readings[-third:])
-                - min(each[what] for each in self._readings[third:2 * third]) for what in TOLERANCE}
+        return {what: low(self._readings[-third:], what)
+                - low(self._readings[third:2 * third], what) for what in TOLERANCE}
 
     def __str__(self):
         some = self._readings[::len(self._readings) // 24]

@@ -10,7 +10,8 @@ from incidents import listed, usual_thresholds_fixture, why  # noqa: F401
 from metrics import export
 from program import DRILLTOP, ROOT, by_key, reports
 from streams import in_place_of_ssh
-from trees import FIRST_UPTIME, GIB, SECOND, Link, limits, passwd, process, series, stat, thread
+from trees import (FIRST_UPTIME, GIB, SECOND, Link, limits, passwd, process, series, stat, thread,
+                   uptime)
 from troubles import KINDS, ONLY_THESE, holder, locks, said, standing
 
 INIT = process(1, "init", ppid=0)
@@ -131,13 +132,18 @@ def test_a_hang_that_is_seen_to_begin_must_last(tmp_path):
                    for rows in listed(tmp_path, samples, *ONLY_THESE)) == "....." + "w" * 10 + "cc"
 
 
-@pytest.mark.parametrize("load, runnable, wanted", [(1, 1, 1), (0.4, 1, 0), (3, 4, 0)])
-def test_threads_are_searched_when_the_load_is_unexplained(tmp_path, load, runnable, wanted):
+@pytest.mark.parametrize("loads, runnable, seconds, wanted", [
+    ("1.00 0.00", 1, 1, 1), ("0.40 0.00", 1, 1, 0), ("3.00 0.00", 4, 1, 0),
+    ("1.00 2.00", 1, 1, 0), ("1.00 2.00", 1, 20, 1),
+], ids=["unexplained", "low", "busy", "falling", "it-stops-falling"])
+def test_threads_are_searched_when_the_load_is_unexplained(tmp_path, loads, runnable, seconds,
+                                                           wanted):
     """A report treats a process with so many threads as the screen and `record` treat all."""
     well = (INIT | standing(50, "S", threads=65) | thread(50, 51, status={"State": "S (-)"})
-            | {"proc/loadavg": f"{load:.2f} 0.00 0.00 1/99 99\n"} | stat(running=runnable))
+            | {"proc/loadavg": f"{loads} 0.00 1/99 99\n"} | stat(running=runnable))
     hung = well | thread(50, 51, state="D", status={"State": "D (-)"})
-    said_last = summaries(tmp_path, well, *[hung] * 7)
+    said_last = summaries(tmp_path, *(files | uptime(FIRST_UPTIME + n * seconds)
+                                      for n, files in enumerate([well, *[hung] * 7])))
     assert ["thread 51 of worker (50)" in each for each in said_last] == [True] * wanted
 
 

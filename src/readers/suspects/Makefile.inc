@@ -3,6 +3,7 @@ libcore_a_SOURCES += \
 	src/readers/suspects/descriptors.c \
 	src/readers/suspects/locks.c src/readers/suspects/locks.h \
 	src/readers/suspects/outline.c \
+	src/readers/suspects/load.c src/readers/suspects/load.h \
 	src/readers/suspects/progress.c src/readers/suspects/progress.h \
 	src/readers/suspects/soft_limit.c src/readers/suspects/soft_limit.h \
 	src/readers/suspects/stuck.c \

@@ -10,7 +10,6 @@ enum {
 	MOST_FOLLOWED = 1000,
 	/* A report lists the threads of a process that has run, if it has no more than these. */
 	FEW_THREADS = 64,
-	LOAD_OF_ONE = 100, /* as load.1m is stored */
 };
 
 static bool is_standing(char state)
@@ -129,23 +128,13 @@ static void consider(void *context, const struct pass *pass, uint32_t task)
 		search_threads(progress, pass, task);
 }
 
-/* The load counts threads in state D, which no other figure of the machine does. */
-static bool load_is_unexplained(const struct progress *progress, const struct pass *pass)
-{
-	uint64_t load = pass_system_number(pass, "load.1m");
-	uint64_t explained = pass_system_number(pass, "threads.runnable");
-
-	if (load == MISSING || explained == MISSING || !explained)
-		return false;
-	explained--; /* this thread */
-	for (size_t i = 0; i < progress->threads.count; i++)
-		explained += progress->threads.at[i].standing.state == 'D';
-	return load >= explained * LOAD_OF_ONE + LOAD_OF_ONE / 2;
-}
-
 static void search_on_suspicion(struct progress *progress, const struct pass *pass)
 {
-	if (!progress->unsearched.count || !load_is_unexplained(progress, pass))
+	size_t blocked = 0;
+
+	for (size_t i = 0; i < progress->threads.count; i++)
+		blocked += progress->threads.at[i].standing.state == 'D';
+	if (!load_calls_for_search(&progress->load, pass, blocked))
 		return;
 	for (uint32_t first = 0; first < progress->unsearched.count; first += FRESH_NEIGHBOURS) {
 		size_t end = MIN(progress->unsearched.count, (size_t)first + FRESH_NEIGHBOURS);

@@ -5,7 +5,7 @@
 #ifndef DRILLTOP_READERS_SUSPECTS_PROGRESS_H
 #define DRILLTOP_READERS_SUSPECTS_PROGRESS_H
 
-#include "readers/suspects/suspects.h"
+#include "readers/suspects/load.h"
 
 /* From a thread's status file, which never blocks. */
 struct standing {
@@ -30,6 +30,7 @@ struct progress {
 	uint64_t serials;
 	pid_t own_pid;          /* or 0 */
 	ARRAY(bool) unsearched; /* by slot of `task`: it has run since its threads were listed */
+	struct load_watch load;
 };
 
 void progress_update(struct progress *progress, const struct pass *pass);

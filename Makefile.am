@@ -70,7 +70,7 @@ CLEANFILES = $(nodist_man_MANS) $(EXTRA_PROGRAMS) bpf_images.c
 # bench/ goes file by file: as a prerequisite, its name would run the benchmark.
 EXTRA_DIST = README.md contrib docs pytest.ini scripts tests $(BPF_PROGRAMS_C) $(BPF_INCLUDES) \
 	bench/cgroups.py \
-	bench/run bench/crowd.py bench/monitors.py bench/nic.py \
+	bench/run bench/crowd.py bench/monitors.py bench/mounts.py bench/nic.py \
 	bench/uring.py bench/uring_count.c bench/uring_fio.py bench/uring_polls.c \
 	bench/history.py bench/sizes.py \
 	bench/get.py \

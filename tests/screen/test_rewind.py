@@ -2,6 +2,7 @@
 
 import re
 
+from bare_terminal import BareTerminal
 from docker_host import host
 from nic_trees import card
 from program import DRILLTOP
@@ -219,3 +220,13 @@ def test_a_heat_map_of_128_queues(tmp_path):
             "eth0/rx64-rx79": "███"}
         term.keys("Escape", "Escape")
         term.expect(keys, ["eth0", "eth1"])
+
+
+def test_the_search_for_a_peak_says_so_before_it_begins(sandbox):
+    """Only a bare terminal keeps what was drawn over."""
+    with BareTerminal() as term:
+        term.start(sandbox.command("-d", 0.1))
+        term.see("COMMAND")
+        wait_until(lambda: term.type("^") or "Searching" in term.read(), "word of the search")
+        term.type("q")
+        assert term.wait() == 0

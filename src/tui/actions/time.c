@@ -4,6 +4,7 @@
 #include "output/units.h"
 #include "query/peak.h"
 #include "tui/actions/actions.h"
+#include "tui/draw.h"
 #include "tui/list/cells.h"
 #include "tui/overlays/prompt.h"
 
@@ -94,6 +95,9 @@ void act_peak(struct ui *ui, int key)
 	}
 	if (!has_past(ui))
 		return;
+	/* It reads all of the past, which can take a while. */
+	ui_say(ui, false, _("Searching the past; any key stops it."));
+	draw_screen(ui);
 	peak_find(&peak, ui->workspace->source->past.tape, source_first(ui->workspace->source),
 		  source_last(ui->workspace->source));
 	if (peak.stopped || peak.at == NOWHERE) {

@@ -77,6 +77,9 @@ struct findings_options {
 /* table.c: adds the table to a finished schema, unless it has one of that name or has no room. */
 void findings_declare(struct schema *schema);
 
+/* table.c: "notice", "warning" or "critical"; pass it to gettext for people. */
+const char *severity_name(enum severity severity);
+
 /* table.c: appends when it was, as in "since 10:42:04"; nothing if that is unknown. */
 void finding_put_time(struct buf *out, const struct finding *finding, bool dated);
 

@@ -109,6 +109,13 @@ void findings_declare(struct schema *schema)
 		table->inputs[i] = demand.tables[i].groups[REACH_ALL];
 }
 
+const char *severity_name(enum severity severity)
+{
+	static const char *const names[] = { N_("notice"), N_("warning"), N_("critical") };
+
+	return names[severity];
+}
+
 void finding_put_time(struct buf *out, const struct finding *finding, bool dated)
 {
 	static const char *const seen[] = {
@@ -158,7 +165,6 @@ static void put_time(struct table *table, uint32_t slot, uint32_t field, int64_t
 static void put_row(struct table *table, const struct finding *finding, size_t rank,
 		    const struct finding *cause)
 {
-	static const char *const severities[] = { "notice", "warning", "critical" };
 	static const char *const states[] = { "ongoing", "ended", "unknown" };
 	const struct evidence *evidence = finding_evidence(finding);
 	uint32_t slot = table_find(table, finding->id);
@@ -168,7 +174,7 @@ static void put_row(struct table *table, const struct finding *finding, size_t r
 	table_set_status(table, slot, 0, STATUS_OK);
 	put_text(table, slot, KEY, finding->key);
 	put_text(table, slot, KIND, thresholds_name(finding->kind));
-	put_text(table, slot, SEVERITY, severities[finding->severity]);
+	put_text(table, slot, SEVERITY, severity_name(finding->severity));
 	put_text(table, slot, STATE, states[finding->state]);
 	put_text(table, slot, SUBJECT, finding->subject);
 	put_text(table, slot, CULPRIT, evidence->culprit);

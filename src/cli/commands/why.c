@@ -89,23 +89,23 @@ static int put_answer(const struct why *why, const struct options *options, cons
 	return status;
 }
 
-static void note_window(void *looks_back, const struct selector *figure)
+static void note_suffix(void *has_suffix, const struct selector *figure)
 {
-	*(bool *)looks_back |= figure->over != OVER_NOW || figure->op != OP_VALUE;
+	*(bool *)has_suffix |= figure->over != OVER_NOW || figure->op != OP_VALUE;
 }
 
 static bool parse_filter(struct why *why, const struct options *options, struct error *error)
 {
 	const char *text = options->tables.count ? options->tables.at[0].filter.data : NULL;
-	bool looks_back = false;
+	bool has_suffix = false;
 
 	if (!text || !*text)
 		return true;
 	why->filter = filter_parse(why->table->def, text, error);
-	filter_each_figure(why->filter, note_window, &looks_back);
-	if (looks_back)
+	filter_each_figure(why->filter, note_suffix, &has_suffix);
+	if (has_suffix)
 		error_set(error, _("findings are filtered once, so a field takes no suffix here"));
-	if (why->filter && !looks_back)
+	if (why->filter && !has_suffix)
 		return true;
 	error_within(error, "-F/--filter");
 	return false;

@@ -81,16 +81,15 @@ void why_put_health(struct buf *out, const struct why_answer *answer, const char
 static void put_finding(struct buf *out, const struct why_answer *answer,
 			const struct finding *finding)
 {
-	static const char *const severities[] = { N_("notice"), N_("warning"), N_("critical") };
 	const struct evidence *evidence = finding_evidence(finding);
 	bool is_effect = finding_with_id(answer->passed, finding->cause);
 	const char *indent = is_effect ? "        " : "    ";
 	struct buf when = { 0 };
 
 	if (is_effect)
-		buf_printf(out, _("    effect (%s): "), _(severities[finding->severity]));
+		buf_printf(out, _("    effect (%s): "), _(severity_name(finding->severity)));
 	else
-		buf_printf(out, "%s: ", _(severities[finding->severity]));
+		buf_printf(out, "%s: ", _(severity_name(finding->severity)));
 	text_append(out, evidence->sentence, -1);
 	buf_printf(out, ".\n%s%s  ", indent, thresholds_name(finding->kind));
 	text_append(out, finding->subject, -1);

@@ -26,7 +26,6 @@ struct listing_overlay {
 
 static void draw_heading(struct workspace *workspace, struct pen pen, const struct finding *finding)
 {
-	static const char *const severities[] = { N_("notice"), N_("warning"), N_("critical") };
 	const struct coverage *coverage = findings_coverage(findings_to_list(workspace));
 	struct buf *when = scratch_clear();
 
@@ -35,7 +34,7 @@ static void draw_heading(struct workspace *workspace, struct pen pen, const stru
 	pen_fill(&pen, INK_PLAIN);
 	if (finding_with_id(findings_list(findings_to_list(workspace)), finding->cause))
 		pen_whole(&pen, INK_DIM, _("  effect: "));
-	pen_whole(&pen, finding_ink(finding), _(severities[finding->severity]));
+	pen_whole(&pen, finding_ink(finding), _(severity_name(finding->severity)));
 	pen_skip(&pen, 2);
 	pen_whole(&pen, INK_LABEL, thresholds_name(finding->kind));
 	pen_skip(&pen, 2);

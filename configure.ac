@@ -69,6 +69,8 @@ DRILLTOP_READER([exited], [procfs])
 DRILLTOP_READER([trace], [procfs])
 DRILLTOP_READER([log], [procfs])
 DRILLTOP_READER([suspects], [procfs])
+DRILLTOP_READER([socket], [procfs], [], [PKG_CHECK_MODULES([MNL], [libmnl])])
+AM_CONDITIONAL([HAVE_NETLINK], [test $have_reader_nic = 1 || test $have_reader_socket = 1])
 DRILLTOP_READERS_END
 
 dnl For libdrilltop. GCC's partial link of LTO objects yields more LTO, whose symbols cannot be hidden.

@@ -32,10 +32,14 @@ drilltop_SOURCES += \
 	src/os/listener.c src/os/listener.h \
 	src/os/trust.c src/os/trust.h
 
+if HAVE_NETLINK
+AM_CFLAGS += $(MNL_CFLAGS)
+LDADD += $(MNL_LIBS)
+libcore_a_SOURCES += src/os/netlink.c src/os/netlink.h
+endif
 if READER_NIC
 libcore_a_SOURCES += \
 	src/os/ethtool.c src/os/ethtool.h \
-	src/os/netlink.c src/os/netlink.h \
 	src/os/netqueue.c src/os/netqueue.h
 endif
 if HAVE_LIBCURL

@@ -1,6 +1,4 @@
 if READER_NIC
-AM_CFLAGS += $(MNL_CFLAGS)
-LDADD += $(MNL_LIBS)
 libcore_a_SOURCES += \
 	src/readers/net/card.c src/readers/net/card.h \
 	src/readers/net/counts.c src/readers/net/counts.h \

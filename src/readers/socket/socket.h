@@ -1,0 +1,44 @@
+/*
+ * Sockets, the ports that they listen on, and the counters of their protocols. The reader is a list
+ * of parts, which run in turn and hand on what they know through a `struct socket_pass`.
+ *
+ *	socket.c	the reader, and the list of its parts
+ *	info.c		what is known of one socket
+ *	dump.c		lists the sockets of one namespace, from
+ *	diag.c		sock_diag, or else from
+ *	net_files.c	/proc/PID/net
+ *	fields.c	the declarations of `port` and `socket`
+ *	tables.c	which rows those two have in a sample
+ *	outline.c	their rows' pages
+ */
+#ifndef DRILLTOP_READERS_SOCKET_SOCKET_H
+#define DRILLTOP_READERS_SOCKET_SOCKET_H
+
+#include "model/freshness.h"
+
+extern const struct reader socket_reader;
+extern const struct outline socket_outline[];
+
+/* What the parts share. A part sets its own member when it is opened. */
+struct socket_pass {
+	const struct sample *sample;
+	struct buf text;              /* scratch */
+	struct socket_tables *tables; /* see tables.h */
+};
+
+/* Any of its functions may be NULL. */
+struct socket_part {
+	size_t state_size; /* of its state, which starts zeroed */
+	void (*declare)(struct schema *schema);
+	void (*open)(void *state, struct store *store, struct socket_pass *pass);
+	/* Called at every sample, so it returns at once if none of its groups is wanted. */
+	void (*sample)(void *state, struct socket_pass *pass);
+	/* Called when every part has taken its sample, in the reverse order. */
+	void (*finish)(void *state, struct socket_pass *pass);
+	void (*release)(void *state); /* what the state owns */
+	void (*capture)(struct capture *capture);
+};
+
+extern const struct socket_part socket_tables_part;
+
+#endif

@@ -12,6 +12,7 @@ libcore_a_SOURCES += \
 	src/os/ioprio.c src/os/ioprio.h \
 	src/os/logfile.c src/os/logfile.h \
 	src/os/messages.c src/os/messages.h \
+	src/os/net_namespace.c src/os/net_namespace.h \
 	src/os/netif.c src/os/netif.h \
 	src/os/netkind.c src/os/netkind.h \
 	src/os/outlet.c src/os/outlet.h \

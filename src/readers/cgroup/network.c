@@ -1,57 +1,32 @@
 /* A container's traffic, which no cgroup counts: that of the namespace its processes are in. */
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/scan.h"
+#include "os/net_namespace.h"
 #include "readers/cgroup/containers.h"
 #include "readers/cgroup/walk.h"
 
-#define LINK_OF(pid) PATH_OF("proc/%ju/ns/net", (uintmax_t)(pid))
-
 /* A supervisor comes just before its container; later ones may be sandboxes within it. */
 enum { MEMBERS_TRIED = 2 };
-
-/*
- * A number for a process's namespace, or 0. Its link needs privilege, but each namespace also
- * has a net/dev with an inode of its own. A tree has the link, or a file with the link's text.
- */
-static uint64_t namespace_of(const struct root *root, uint64_t pid)
-{
-	struct buf text = { 0 };
-	struct stat status;
-
-	if (root->real_proc)
-		return fstatat(root->proc_fd, NETNS_COUNTERS(pid) + strlen("proc/"), &status, 0)
-			       ? 0
-			       : status.st_ino;
-	bool found =
-		!root_read_link(root, LINK_OF(pid), &text) || !root_read(root, LINK_OF(pid), &text);
-	uint64_t number =
-		found && !strncmp(text.data, "net:[", 5) ? strtoull(text.data + 5, NULL, 10) : 0;
-
-	buf_free(&text);
-	return number;
-}
 
 static uint64_t host_namespace(struct containers *containers)
 {
 	const struct root *root = containers->root;
 
 	if (!containers->host_namespace)
-		containers->host_namespace = namespace_of(root, 1);
+		containers->host_namespace = net_namespace_of(root, 1);
 	/* With hidepid, PID 1 is out of sight. */
 	if (!containers->host_namespace && root->own_pids)
-		containers->host_namespace = namespace_of(root, (uint64_t)getpid());
+		containers->host_namespace = net_namespace_of(root, (uint64_t)getpid());
 	return containers->host_namespace;
 }
 
 static void choose(struct containers *containers, struct container *container, uint64_t pid)
 {
 	container->pid = pid;
-	container->namespace = pid ? namespace_of(containers->root, pid) : 0;
+	container->namespace = pid ? net_namespace_of(containers->root, pid) : 0;
 }
 
 /* A supervisor may share the container's cgroup and stay in the host's namespace. */
@@ -105,7 +80,7 @@ static bool try_member(void *context, uint64_t pid)
 	struct containers *containers = search->containers;
 
 	if (!containers->root->real_proc || is_member(containers, search->container, pid)) {
-		if (namespace_of(containers->root, pid))
+		if (net_namespace_of(containers->root, pid))
 			choose(containers, search->container, pid);
 		search->settled = is_settled(containers, search->container);
 	}
@@ -163,7 +138,7 @@ int network_read(struct containers *containers, struct container *container,
 	const struct root *root = containers->root;
 	/* Its process has ended, or has moved; the PID may have an heir outside the container. */
 	bool lost = container->pid &&
-		    (namespace_of(root, container->pid) != container->namespace ||
+		    (net_namespace_of(root, container->pid) != container->namespace ||
 		     (root->real_proc && !is_member(containers, container, container->pid)));
 	/* Where the PIDs are ours, the cgroup's list of them is all that a search has to read. */
 	bool may_have_started = !container->pid && container->watched && root->own_pids;
@@ -193,22 +168,13 @@ int network_read(struct containers *containers, struct container *container,
 	return 0;
 }
 
-static void capture_namespace(const struct root *root, uint64_t pid, struct capture *capture)
-{
-	uint64_t namespace = namespace_of(root, pid);
-	const char *text = PATH_OF("net:[%ju]\n", (uintmax_t) namespace);
-
-	if (namespace)
-		capture_write(capture, LINK_OF(pid), text, strlen(text));
-}
-
 void network_capture(struct containers *containers, struct container *container,
 		     struct capture *capture)
 {
 	network_find_process(containers, container);
 	if (!container->pid)
 		return;
-	capture_namespace(containers->root, 1, capture);
-	capture_namespace(containers->root, container->pid, capture);
+	net_namespace_capture(capture, 1, net_namespace_of(containers->root, 1));
+	net_namespace_capture(capture, container->pid, container->namespace);
 	netns_capture(capture, container->pid);
 }

@@ -1,7 +1,10 @@
 #include "readers/socket/socket.h"
 
+#include "readers/socket/namespaces.h"
+
 /* In the order in which they run. */
 static const struct socket_part *const parts[] = {
+	&namespaces_part,
 	&socket_tables_part,
 };
 

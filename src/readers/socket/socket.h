@@ -3,6 +3,9 @@
  * of parts, which run in turn and hand on what they know through a `struct socket_pass`.
  *
  *	socket.c	the reader, and the list of its parts
+ *	namespaces.c	which network namespace each process is in
+ *	namespace_set.c	the list of them, with those that only a mount holds
+ *	inside.c	opens files and sockets in one
  *	info.c		what is known of one socket
  *	dump.c		lists the sockets of one namespace, from
  *	diag.c		sock_diag, or else from
@@ -22,8 +25,9 @@ extern const struct outline socket_outline[];
 /* What the parts share. A part sets its own member when it is opened. */
 struct socket_pass {
 	const struct sample *sample;
-	struct buf text;              /* scratch */
-	struct socket_tables *tables; /* see tables.h */
+	struct buf text;               /* scratch */
+	struct namespaces *namespaces; /* see namespaces.h */
+	struct socket_tables *tables;  /* see tables.h */
 };
 
 /* Any of its functions may be NULL. */

@@ -9,6 +9,8 @@ import guest
 
 pytest.register_assert_rewrite("tracing")
 
+from guest_network import network_guest_fixture, shop_fixture  # noqa: E402, F401
+
 
 @pytest.fixture(autouse=True)
 def own_home(tmp_path_factory, monkeypatch):

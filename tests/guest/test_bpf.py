@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import chatter
 import iterator
 import tracing
 from exits import cpu_time, gather, total
@@ -69,6 +70,18 @@ def test_500_runs_of_true_are_counted(guest):
     assert total(rows, "count") == 500
     assert {row["exited"] for row in rows} == {f"{parent}/true"}
     assert cpu_time(rows) > 500 * 100_000
+
+
+def test_traffic_is_counted_to_the_byte(guest):
+    guest.run("ip link set lo up")
+    with guest.start("chatter") as job:
+        pid = int(guest.wait_until(job.output, "its processes"))
+        with guest.monitor(*chatter.FIELDS) as monitor:
+            guest.run(f"kill -USR1 {pid}")
+            guest.wait_until(lambda: b"done" in job.output(), "the traffic")
+            report = monitor.next()
+    assert report["system"][0]["traffic.method"] == "bpf"
+    assert chatter.totals(report) == chatter.expected(chatter.TCP_WAYS + chatter.OTHER_WAYS)
 
 
 def test_the_iterator_sees_an_idle_process_lose_its_memory(guest):

@@ -4,6 +4,7 @@ import functools
 import re
 import subprocess
 
+from chatter import chatter
 from guest import Guest
 from guest_image import compiled, find_program
 from sandbox import programs
@@ -30,4 +31,5 @@ def boot(kernel):
     return Guest(kernel, disk=DISK_MIB, memory=1024, files={libbpf(): libbpf()},
                  modules=["nvme", "fuse"], qemu=NVME,
                  programs=["fio", "setpriv", "unshare", programs() / "workload", uring_user(),
-                           compiled("variety.c", "-pthread"), traced(), lock_holder()])
+                           compiled("variety.c", "-pthread"), traced(), lock_holder(),
+                           chatter()])

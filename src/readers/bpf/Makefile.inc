@@ -1,7 +1,8 @@
 # The kernel-side programs, and the headers that they include. NAME.bpf.c is embedded as
 # NAME_bpf_image: see os/bpf.h.
 BPF_PROGRAMS_C = src/readers/bpf/tasks.bpf.c
-BPF_INCLUDES = src/readers/bpf/kernel.h src/readers/bpf/tasks.h src/readers/bpf/tasks_ahead.h \
+BPF_INCLUDES = src/readers/bpf/kernel.h src/readers/bpf/registers.h \
+	src/readers/bpf/tasks.h src/readers/bpf/tasks_ahead.h \
 	src/readers/bpf/tasks_kernel.h src/readers/bpf/tasks_pages.h src/readers/bpf/tasks_sums.h
 
 if HAVE_BPF

@@ -4,7 +4,7 @@
 
 #include <linux/errno.h>
 
-#include "readers/bpf/kernel.h"
+#include "readers/bpf/registers.h"
 #include "readers/bpf/trace.h"
 
 const volatile struct trace_settings settings SEC(".rodata.settings");
@@ -27,23 +27,9 @@ struct task_struct___x86 {
 	struct thread_info___x86 thread_info;
 } KERNEL_TYPE;
 
-struct pt_regs___x86 {
-	unsigned long bx, r10, si, di, orig_ax;
-} KERNEL_TYPE;
-
-struct pt_regs___arm64 {
-	__u64 regs[31], pstate;
-	__s32 syscallno;
-} KERNEL_TYPE;
-
 struct bpf_iter__task {
 	struct task_struct *task;
 } KERNEL_TYPE;
-
-static __always_inline bool is_x86(void)
-{
-	return bpf_core_field_exists(((struct pt_regs___x86 *)0)->orig_ax);
-}
 
 /* Only where is_x86(). */
 static __always_inline bool in_i386_call(const struct task_struct *task)

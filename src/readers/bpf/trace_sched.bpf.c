@@ -105,15 +105,6 @@ static __always_inline struct trace_thread *thread_of(struct task_struct *task, 
 	return thread ? thread : meet_thread(task, key, &(struct trace_thread){ .met_at = now });
 }
 
-/* The saved registers name the system call, which spares a probe on every call. -1 if none. */
-static __always_inline __u32 call_of(struct task_struct *task)
-{
-	const struct pt_regs___x86 *x86 = (void *)bpf_task_pt_regs(task);
-	const struct pt_regs___arm64 *arm64 = (void *)x86;
-
-	return is_x86() ? BPF_CORE_READ(x86, orig_ax) : BPF_CORE_READ(arm64, syscallno);
-}
-
 /* 32-bit programs number their calls in another way. */
 static __always_inline const volatile __u8 *kinds_of(struct task_struct *task)
 {

@@ -9,3 +9,15 @@ libcore_a_SOURCES += \
 	src/readers/socket/socket.c src/readers/socket/socket.h \
 	src/readers/socket/tables.c src/readers/socket/tables.h
 endif
+
+if READER_SOCKET
+libcore_a_SOURCES += \
+	src/readers/socket/talkers.c src/readers/socket/talkers.h \
+	src/readers/socket/traffic.c src/readers/socket/traffic_meter.h \
+	src/readers/socket/traffic_bpf.c
+if HAVE_BPF
+libcore_a_SOURCES += src/readers/socket/hooks.c src/readers/socket/hooks.h
+endif
+endif
+BPF_PROGRAMS_C += src/readers/bpf/traffic.bpf.c
+BPF_INCLUDES += src/readers/bpf/sockets_kernel.h src/readers/bpf/traffic.h

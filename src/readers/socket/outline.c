@@ -69,5 +69,20 @@ const struct outline socket_outline[] = {
 	ITEM(N_("User ID"), "uid"),
 	ITEM(N_("Container"), "container"),
 	ITEM(N_("Network namespace"), "netns"),
+
+	PAGES_OF("task"),
+	SECTION(N_("Network")),
+	ITEM(N_("Received"), "net.rx"),
+	ITEM(N_("Sent"), "net.tx"),
+	BY_NAME("net.bytes"),
+
+	PAGES_OF("system"),
+	SECTION(N_("Traffic by process")),
+	ITEM(N_("Measured by"), "traffic.method"),
+	ITEM(N_("Received"), "traffic.rx"),
+	ITEM(N_("  unattributed"), "traffic.unattributed.rx"),
+	ITEM(N_("Sent"), "traffic.tx"),
+	ITEM(N_("  unattributed"), "traffic.unattributed.tx"),
+	BY_NAME("traffic.attributed.rx traffic.attributed.tx"),
 	{ 0 },
 };

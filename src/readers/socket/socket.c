@@ -6,6 +6,7 @@
 static const struct socket_part *const parts[] = {
 	&namespaces_part,
 	&socket_tables_part,
+	&traffic_part,
 };
 
 struct sockets {

@@ -12,6 +12,8 @@
  *	net_files.c	/proc/PID/net
  *	fields.c	the declarations of `port` and `socket`
  *	tables.c	which rows those two have in a sample
+ *	traffic.c	traffic by process, from traffic_bpf.c or traffic_tcp.c
+ *	talkers.c	who fills a busy link
  *	outline.c	their rows' pages
  */
 #ifndef DRILLTOP_READERS_SOCKET_SOCKET_H
@@ -44,5 +46,6 @@ struct socket_part {
 };
 
 extern const struct socket_part socket_tables_part;
+extern const struct socket_part traffic_part;
 
 #endif

@@ -1,0 +1,139 @@
+#include "readers/socket/talkers.h"
+
+#include "model/value.h"
+
+/* A link that is busy in bursts does not make BPF load again and again. */
+#define LINGER (30 * NS_PER_SEC)
+
+enum { BUSY_PCT = 70, ROWS_EACH_WAY = 3 };
+
+static const struct table_spec talker_table = {
+	.name = "talker",
+	.title = N_("Talkers"),
+	.help = N_("The processes with the most traffic, while a link is near its speed"),
+	.key = "pid",
+	.label = "comm",
+	.activity = "bytes",
+	.sort = "bytes",
+	.columns = "pid netns@1 rx tx comm",
+	.flags = TABLE_NOT_EXPORTED,
+};
+
+enum { PID, COMM, NETNS, RX, TX, STORED };
+
+static const struct field_spec fields[] = {
+	[PID] = REFERENCE("pid", "PID", "task", N_("Process ID")),
+	[COMM] = TEXT("comm", "COMMAND", 16, N_("The program's short name")),
+	[NETNS] = NUMBER("netns", "NETNS", 10, N_("The network namespace that its traffic is in")),
+	[RX] = GAUGE("rx", "RX/s", UNIT_BYTES,
+		     N_("Payload bytes received in a second, but for those over loopback")),
+	[TX] = GAUGE("tx", "TX/s", UNIT_BYTES,
+		     N_("Payload bytes sent in a second, but for those over loopback")),
+	DERIVED("bytes", "TOTAL/s", UNIT_BYTES, "rx + tx", N_("Both together")),
+};
+
+static const struct group_spec group = GROUP("talker", "id", fields, "task/cpu");
+
+void talkers_declare(struct schema *schema)
+{
+	schema_add_table(schema, &talker_table);
+	schema_add_group(schema, socket_reader.name, &group);
+}
+
+void talkers_open(struct talkers *talkers, struct store *store)
+{
+	talkers->group = group_of(store, &group);
+	talkers->links = store_table(store, "net");
+	talkers->utilisation = schema_field(talkers->links->def, "util.pct");
+}
+
+static bool some_link_is_busy(const struct talkers *talkers)
+{
+	const struct table *links = talkers->links;
+
+	for (size_t i = 0; i < links->touched.count; i++) {
+		uint32_t slot = links->touched.at[i];
+		struct value used = links->rows[slot].id
+					    ? value_of_field(links, slot, talkers->utilisation)
+					    : value_missing(STATUS_OK);
+
+		if (value_number(&used) >= BUSY_PCT)
+			return true;
+	}
+	return false;
+}
+
+bool talkers_are_wanted(struct talkers *talkers, const struct sample *sample)
+{
+	int64_t now = sample->store->now.boot;
+
+	if (!group_wanted(&talkers->group, sample) || !sample->root->own_pids)
+		talkers->wanted_until = 0;
+	else if (some_link_is_busy(talkers))
+		talkers->wanted_until = now + LINGER;
+	return now < talkers->wanted_until;
+}
+
+static void put_row(struct talkers *talkers, const struct traffic_reading *reading, uint32_t task,
+		    int64_t elapsed)
+{
+	const struct table *tasks = reading->tasks;
+	const struct traffic_gain *gain = &reading->gains[task];
+	uint32_t slot = roster_claim(&talkers->roster, talkers->group.table, tasks->rows[task].id);
+	double seconds = (double)elapsed / NS_PER_SEC;
+	uint64_t values[STORED] = {
+		[PID] = row_key_number(tasks, task),
+		[NETNS] = gain->netns,
+		[RX] = (uint64_t)((double)gain->outside[RECEIVED] / seconds),
+		[TX] = (uint64_t)((double)gain->outside[SENT] / seconds),
+	};
+
+	if (slot == NONE)
+		return;
+	group_put(&talkers->group, slot, reading->time, values);
+	group_put_text(&talkers->group, slot, COMM, value_text(tasks, task, tasks->def->label));
+}
+
+/* The process with the most, but with fewer than `below`; or NONE. */
+static uint32_t find_most(const struct traffic_reading *reading, enum direction way, uint64_t below)
+{
+	uint32_t found = NONE;
+	uint64_t most = 0;
+
+	table_for_each(task, reading->tasks) {
+		uint64_t bytes = reading->gains[task].outside[way];
+
+		if (bytes > most && bytes < below) {
+			most = bytes;
+			found = task;
+		}
+	}
+	return found;
+}
+
+static void put_most(struct talkers *talkers, const struct traffic_reading *reading,
+		     enum direction way, int64_t elapsed)
+{
+	uint64_t below = UINT64_MAX;
+
+	for (int i = 0; i < ROWS_EACH_WAY; i++) {
+		uint32_t task = find_most(reading, way, below);
+
+		if (task == NONE)
+			return;
+		put_row(talkers, reading, task, elapsed);
+		below = reading->gains[task].outside[way];
+	}
+}
+
+void talkers_put(struct talkers *talkers, const struct traffic_reading *reading, int64_t elapsed)
+{
+	for (int way = 0; reading && way < DIRECTIONS; way++)
+		put_most(talkers, reading, way, elapsed);
+	roster_drop_unclaimed(&talkers->roster, talkers->group.table);
+}
+
+void talkers_free(struct talkers *talkers)
+{
+	roster_free(&talkers->roster);
+}

@@ -31,6 +31,7 @@ void store_free(struct store *store)
 		table_free(&store->tables[i]);
 	free(store->faults.at);
 	free(store->task_signs.at);
+	free(store->blocked.at);
 	free(store);
 }
 

@@ -18,6 +18,13 @@ struct task_signs {
 	uint32_t descriptors; /* how many are open, plus one */
 };
 
+/* A thread in state D, other than its process's main one. */
+struct blocked_thread {
+	uint32_t task; /* its process's slot */
+	uint32_t tid;
+	uint64_t switches; /* voluntary ones */
+};
+
 struct fd_walk;
 struct histogram;
 struct selector;
@@ -46,6 +53,9 @@ struct store {
 	ARRAY(struct fault) faults;
 	/* Writer only: by slot of `task`. Without the iterator, it has only a few that just ran. */
 	ARRAY(struct task_signs) task_signs;
+	/* Writer only: those that the iterator met, in the frame `blocked_in`. */
+	ARRAY(struct blocked_thread) blocked;
+	uint32_t blocked_in;
 
 	/* Gives the figures that need a past. NULL in a store that has none. */
 	struct value (*over_window)(void *windows, const struct table *table, uint32_t slot,

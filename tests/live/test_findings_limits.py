@@ -192,6 +192,20 @@ def test_a_thread_that_hangs_while_the_main_one_sleeps(sandbox):
     assert monitor.last["finding"][0]["onset"] == "seen"
 
 
+def test_a_recording_with_bpf_has_a_hung_thread_at_once():
+    """The other process's thread is as often in state D, but runs in between."""
+    with Sandbox("bpf") as sandbox, Recorder(sandbox, 0.2) as recorder:
+        recorder.wait_for(lambda reports: len(reports) >= 3)
+        start(sandbox.spawn(), "writer", "blocks", 5, 1)
+        pid = start(sandbox.spawn(), "server", "blocks", 60000, 1)
+        [hung] = wait_until(lambda: [
+            stat[1] for stat in map(read_stat, (sandbox.proc / f"{pid}/task").iterdir())
+            if stat[3] == "D" and stat[1] != pid], "the hang")
+        count = len(recorder.reports()) + 5
+        recorder.wait_for(lambda reports: len(reports) >= count)
+        assert hung in [row["tid"] for row in recorder.reports("-T", "stuck")[count - 1]["stuck"]]
+
+
 def test_a_held_memory_lock(sandbox):
     with LockHolder(sandbox) as holder:
         monitor = watch(sandbox, "-T", "task", "-f", "cmdline", thresholds="task-hung=0.5",

@@ -132,19 +132,36 @@ def test_a_hang_that_is_seen_to_begin_must_last(tmp_path):
                    for rows in listed(tmp_path, samples, *ONLY_THESE)) == "....." + "w" * 10 + "cc"
 
 
-@pytest.mark.parametrize("loads, runnable, seconds, wanted", [
-    ("1.00 0.00", 1, 1, 1), ("0.40 0.00", 1, 1, 0), ("3.00 0.00", 4, 1, 0),
-    ("1.00 2.00", 1, 1, 0), ("1.00 2.00", 1, 20, 1),
-], ids=["unexplained", "low", "busy", "falling", "it-stops-falling"])
-def test_threads_are_searched_when_the_load_is_unexplained(tmp_path, loads, runnable, seconds,
-                                                           wanted):
+def load_average(first, threads, seconds):
+    """What the kernel makes of so many threads, which it counts every five seconds."""
+    return threads + (first - threads) * (1884 / 2048) ** (seconds // 5)
+
+
+@pytest.mark.parametrize("first, counted, runnable, for_disks, found_after", [
+    (0, 1, 0, 0, 24), (8, 9, 8, 0, 24), (8, 1, 0, 0, 24), (0, 0, 0, 1, 12),
+    (0, 0, 0, 0, None), (0, 4, 4, 0, None), (8, 0, 0, 0, None),
+], ids=["calm", "under-load", "after-a-build", "for-a-disk", "idle", "busy", "falling"])
+def test_threads_are_searched_when_the_machine_counts_an_unknown_one(
+        tmp_path, first, counted, runnable, for_disks, found_after):
     """A report treats a process with so many threads as the screen and `record` treat all."""
-    well = (INIT | standing(50, "S", threads=65) | thread(50, 51, status={"State": "S (-)"})
-            | {"proc/loadavg": f"{loads} 0.00 1/99 99\n"} | stat(running=runnable))
-    hung = well | thread(50, 51, state="D", status={"State": "D (-)"})
-    said_last = summaries(tmp_path, *(files | uptime(FIRST_UPTIME + n * seconds)
-                                      for n, files in enumerate([well, *[hung] * 7])))
-    assert ["thread 51 of worker (50)" in each for each in said_last] == [True] * wanted
+    def at(seconds):
+        state = "D" if seconds else "S"
+        load = f"{load_average(first, counted, seconds):.2f} 9.00 0.00 {runnable + 1}/99 99\n"
+        return (INIT | standing(50, "S", threads=65) | uptime(FIRST_UPTIME + seconds)
+                | thread(50, 51, state=state, status={"State": f"{state} (-)"})
+                | {"proc/loadavg": load} | stat(blocked=for_disks))
+
+    times = range(0, 34, 2)
+    seen = reports(*series(tmp_path, *map(at, times)), "-T", "stuck",
+                   *["-T", "system", "-f", "threads.blocked"] * for_disks)
+    found = [seconds for seconds, report in zip(times[1:], seen) if report["stuck"]]
+    assert found[0] <= found_after if found_after else not found
+
+
+def test_a_report_begins_with_all_threads(tmp_path):
+    files = standing(50, "S", threads=65) | thread(50, 51, state="D", status={"State": "D (-)"})
+    [report] = reports(*series(tmp_path, files, files), "-T", "stuck")
+    assert [row["tid"] for row in report["stuck"]] == [51]
 
 
 def test_a_group_of_stuck_threads_has_not_waited_for_the_sum_of_their_times(tmp_path):

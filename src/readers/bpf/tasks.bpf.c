@@ -191,6 +191,23 @@ static __always_inline void note_unchanged(struct seq_file *out, struct tasks_sh
 	settings->unchanged_count = count + 1;
 }
 
+/* The kernel's iterator has just used the cache line that holds the state. */
+static __always_inline void note_if_blocked(const struct task_struct *task,
+					    struct tasks_shared *settings, __u32 pid)
+{
+	enum { UNINTERRUPTIBLE = 0x2, NO_LOAD = 0x400 };
+
+	if ((MORE(task)->__state & (UNINTERRUPTIBLE | NO_LOAD)) != UNINTERRUPTIBLE)
+		return;
+	struct task_blocked thread = { pid, tid_of(task), MORE(task)->nvcsw };
+	__u64 count = settings->blocked_count;
+
+	if (count >= TASKS_BLOCKED)
+		return;
+	settings->blocked[count] = thread;
+	settings->blocked_count = count + 1;
+}
+
 static __always_inline void write_process(struct seq_file *out, const struct task_struct *task,
 					  struct tasks_shared *settings, __u32 pid, __u32 request)
 {
@@ -259,5 +276,7 @@ int list_tasks(struct bpf_iter__task *context)
 		return 0;
 	if (task->pid == task->tgid)
 		write_process(out, task, settings, pid, request);
+	else
+		note_if_blocked(task, settings, pid);
 	return 0;
 }

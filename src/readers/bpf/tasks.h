@@ -4,7 +4,7 @@
 
 #include <linux/types.h>
 
-enum { TASKS_MARKS = 1 << 15, TASKS_WAYS = 4, TASKS_UNCHANGED = 1 << 14 };
+enum { TASKS_MARKS = 1 << 15, TASKS_WAYS = 4, TASKS_UNCHANGED = 1 << 14, TASKS_BLOCKED = 256 };
 
 /* What is done for a process beyond its probe. */
 enum task_request {
@@ -31,6 +31,12 @@ struct task_entry {
 	__u64 time; /* since boot */
 };
 
+/* A thread in state D, other than its process's main one. */
+struct task_blocked {
+	__u32 pid, tid;
+	__u64 switches; /* voluntary ones */
+};
+
 /* In the memory of both. */
 struct tasks_shared {
 	__u32 namespace, cpus;
@@ -43,6 +49,8 @@ struct tasks_shared {
 	 */
 	__u64 unchanged_count;
 	struct task_entry unchanged[TASKS_UNCHANGED];
+	__u64 blocked_count;
+	struct task_blocked blocked[TASKS_BLOCKED]; /* as far as they fit */
 };
 
 /* Sums over the threads, those that have ended included. Times are in nanoseconds. */

@@ -1,34 +1,93 @@
 #include "readers/suspects/load.h"
 
-#include "model/freshness.h"
+#include <math.h>
+#include <string.h>
 
-#define LOAD_OF_ONE 100.0 /* as the loads are stored */
+#include "base/scan.h"
+
 #define LOAD_SPAN (60.0 * NS_PER_SEC)
+/* The kernel counts its threads every 5 seconds, so this holds two such counts. */
+#define WINDOW (10 * NS_PER_SEC)
+/* Most of one thread. */
+#define TELLING 0.7
+
+struct loads {
+	double minute, five_minutes;
+	double runnable; /* without this thread */
+};
+
+/* As in "0.52 0.58 0.59 1/257 4321". The table `system` has these only if they are asked for. */
+static bool read_loads(const struct pass *pass, struct loads *loads)
+{
+	uint64_t hundredths[3], runnable;
+
+	if (root_read_often(pass->sample->root, "proc/loadavg", pass->text))
+		return false;
+	char *cursor = pass->text->data;
+
+	cursor[strcspn(cursor, "/")] = '\0';
+	for (size_t i = 0; i < COUNT_OF(hundredths); i++)
+		if (!scan_fixed(&cursor, 2, &hundredths[i]))
+			return false;
+	if (!scan_uint(&cursor, &runnable))
+		return false;
+	*loads = (struct loads){ (double)hundredths[0] / 100, (double)hundredths[1] / 100,
+				 MAX((double)runnable - 1, 0) };
+	return true;
+}
+
+static void extend(struct load_window *window, const struct pass *pass, double runnable,
+		   double blocked)
+{
+	int64_t interval = pass->sample->store->interval;
+	uint64_t for_disks = pass_system_number(pass, "threads.blocked");
+
+	window->length += interval;
+	window->known_time += (runnable + blocked) * (double)interval;
+	window->for_disks =
+		MIN(window->for_disks, for_disks == MISSING ? 0 : (double)for_disks - blocked);
+}
+
+/* The average moves towards the number of threads at a known pace, which gives that number away. */
+static double unexplained_in(const struct load_window *window, double last_load)
+{
+	double kept = exp(-(double)window->length / LOAD_SPAN);
+	double counted = (last_load - kept * window->first_load) / (1 - kept);
+
+	return counted - window->known_time / (double)window->length;
+}
+
+/* A search that has found nothing is not made again for the same number. */
+static bool is_news(struct load_watch *watch, double unknown)
+{
+	bool has_risen = unknown >= watch->searched + TELLING;
+
+	if (has_risen || unknown < watch->searched)
+		watch->searched = MAX(unknown, 0);
+	return has_risen;
+}
 
 bool load_calls_for_search(struct load_watch *watch, const struct pass *pass, size_t blocked)
 {
-	const struct store *store = pass->sample->store;
-	uint64_t stored = pass_system_number(pass, "load.1m");
-	uint64_t runnable = pass_system_number(pass, "threads.runnable");
+	struct loads loads;
+	double unknown = 0;
 
-	if (stored == MISSING || runnable == MISSING || !runnable)
+	if (!read_loads(pass, &loads))
 		return false;
-	/* One of the runnable threads is this one. */
-	double load = (double)stored / LOAD_OF_ONE, known = (double)(runnable - 1 + blocked);
-	double interval = (double)store->interval;
+	if (watch->begun) {
+		extend(&watch->window, pass, loads.runnable, (double)blocked);
+		if (watch->window.length < WINDOW)
+			return false;
+		double unexplained = unexplained_in(&watch->window, loads.minute);
 
-	/* A load that is on its way down is left from before, until it stops falling. */
-	if (!watch->begun)
-		watch->explained = stored < pass_system_number(pass, "load.5m") ? load : known;
-	watch->begun = true;
-	watch->explained += (known - watch->explained) * interval / (interval + LOAD_SPAN);
-	double rest = MAX(load - watch->explained, 0);
-
-	watch->searched = MIN(watch->searched, rest);
-	/* Both averages are of instants, so they differ the more, the busier the machine is. */
-	if (rest >= watch->searched + 0.5 + watch->explained / 8) {
-		watch->searched = rest;
-		watch->search_until = store->now.boot + FRESH_LIMIT;
+		/* Both counts are of instants, so one window can be chance. */
+		unknown = MAX(MIN(unexplained, watch->unexplained), watch->window.for_disks);
+		watch->unexplained = unexplained;
+	} else if (loads.minute >= loads.five_minutes) {
+		/* A load that is on its way down is left from before. */
+		unknown = watch->unexplained = loads.minute - loads.runnable - (double)blocked;
 	}
-	return watch->search_until && store->now.boot <= watch->search_until;
+	watch->begun = true;
+	watch->window = (struct load_window){ .first_load = loads.minute, .for_disks = INFINITY };
+	return is_news(watch, unknown);
 }

@@ -10,6 +10,11 @@ enum {
 	MOST_FOLLOWED = 1000,
 	/* A report lists the threads of a process that has run, if it has no more than these. */
 	FEW_THREADS = 64,
+	/* A search of all processes reads at least so many threads in a sample. */
+	SWEEP_STEP = 500,
+	/* Searches may read so many threads in a row, and after that four a second. */
+	SWEEP_ALLOWANCE = 5000,
+	SWEEP_READS_A_SECOND = 4,
 };
 
 static bool is_standing(char state)
@@ -107,6 +112,11 @@ static bool is_ours(const struct progress *progress, const struct pass *pass, ui
 		       (own != 1 && pass_number(pass, task, IN_PPID) == own));
 }
 
+static bool iterator_lists_blocked(const struct pass *pass)
+{
+	return pass->sample->store->blocked_in == pass->sample->store->frame;
+}
+
 /* `task` has only the state of a process's main thread, and none if its stat gives no answer. */
 static void consider(void *context, const struct pass *pass, uint32_t task)
 {
@@ -119,7 +129,7 @@ static void consider(void *context, const struct pass *pass, uint32_t task)
 	if (!state || is_standing(*state))
 		follow(&(struct search){ progress, pass, task },
 		       (pid_t)pass_number(pass, task, IN_PID));
-	if (threads <= 1)
+	if (threads <= 1 || iterator_lists_blocked(pass))
 		return;
 	while (progress->unsearched.count <= task)
 		ARRAY_PUSH(progress->unsearched, false);
@@ -128,22 +138,62 @@ static void consider(void *context, const struct pass *pass, uint32_t task)
 		search_threads(progress, pass, task);
 }
 
+/* A busy writer is listed in most samples, so the screen waits until one is listed unchanged. */
+static void follow_listed(struct progress *progress, const struct pass *pass)
+{
+	const struct store *store = pass->sample->store;
+	struct map before = progress->listed;
+
+	progress->listed = (struct map){ 0 };
+	for (size_t i = 0; i < store->blocked.count; i++) {
+		const struct blocked_thread *thread = &store->blocked.at[i];
+		uint64_t key = thread->switches << 32 | thread->tid;
+		bool is_due = pass->afresh || pass_is_report(pass) || map_get(&before, key) != NONE;
+
+		map_put(&progress->listed, key, 0);
+		if (is_due && pass->tasks->rows[thread->task].id &&
+		    !is_ours(progress, pass, thread->task))
+			follow(&(struct search){ progress, pass, thread->task },
+			       (pid_t)thread->tid);
+	}
+	map_free(&before);
+}
+
+/* Goes on through the processes that have run since their threads were listed. */
+static void sweep_on(struct progress *progress, const struct pass *pass)
+{
+	struct sweep *sweep = &progress->sweep;
+	uint64_t all = pass_system_number(pass, "threads");
+	double share = (double)pass->sample->store->interval / FRESH_LIMIT;
+	double left = MAX(SWEEP_STEP, all == MISSING ? 0 : (double)all * share);
+
+	for (; left > 0 && sweep->next < progress->unsearched.count; sweep->next++) {
+		if (!progress->unsearched.at[sweep->next] || !pass->tasks->rows[sweep->next].id)
+			continue;
+		uint64_t threads = pass_number(pass, sweep->next, IN_THREADS);
+		double reads = threads == MISSING ? 1 : (double)threads;
+
+		search_threads(progress, pass, sweep->next);
+		left -= reads;
+		sweep->spent += reads;
+	}
+	sweep->under_way = sweep->next < progress->unsearched.count;
+}
+
 static void search_on_suspicion(struct progress *progress, const struct pass *pass)
 {
+	struct sweep *sweep = &progress->sweep;
+	double seconds = (double)pass->sample->store->interval / NS_PER_SEC;
 	size_t blocked = 0;
 
 	for (size_t i = 0; i < progress->threads.count; i++)
 		blocked += progress->threads.at[i].standing.state == 'D';
-	if (!load_calls_for_search(&progress->load, pass, blocked))
-		return;
-	for (uint32_t first = 0; first < progress->unsearched.count; first += FRESH_NEIGHBOURS) {
-		size_t end = MIN(progress->unsearched.count, (size_t)first + FRESH_NEIGHBOURS);
-
-		for (uint32_t task = first; task < end && fresh_turn(pass->sample->store, first);
-		     task++)
-			if (progress->unsearched.at[task] && pass->tasks->rows[task].id)
-				search_threads(progress, pass, task);
-	}
+	sweep->called_for |= load_calls_for_search(&progress->load, pass, blocked);
+	sweep->spent = MAX(sweep->spent - SWEEP_READS_A_SECOND * seconds, 0);
+	if (sweep->called_for && !sweep->under_way && sweep->spent < SWEEP_ALLOWANCE)
+		*sweep = (struct sweep){ .under_way = true, .spent = sweep->spent };
+	if (sweep->under_way)
+		sweep_on(progress, pass);
 }
 
 /* Says whether it still stands. If it has run meanwhile, its time starts again. */
@@ -183,7 +233,10 @@ void progress_update(struct progress *progress, const struct pass *pass)
 	}
 	progress->threads.count = kept;
 	pass_each_changed(pass, consider, progress);
-	search_on_suspicion(progress, pass);
+	if (iterator_lists_blocked(pass))
+		follow_listed(progress, pass);
+	else
+		search_on_suspicion(progress, pass);
 }
 
 void progress_free(struct progress *progress)
@@ -191,4 +244,5 @@ void progress_free(struct progress *progress)
 	free(progress->threads.at);
 	free(progress->unsearched.at);
 	map_free(&progress->followed);
+	map_free(&progress->listed);
 }

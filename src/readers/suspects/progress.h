@@ -23,6 +23,13 @@ struct still_thread {
 	bool earlier; /* it stood so when it was first looked at */
 };
 
+/* A search of all processes' threads, over several samples. */
+struct sweep {
+	bool called_for, under_way;
+	uint32_t next; /* a slot of `task` */
+	double spent;  /* threads that were read, less what time has made up for */
+};
+
 /* A zeroed one is ready; its owner frees it. */
 struct progress {
 	ARRAY(struct still_thread) threads;
@@ -31,6 +38,9 @@ struct progress {
 	pid_t own_pid;          /* or 0 */
 	ARRAY(bool) unsearched; /* by slot of `task`: it has run since its threads were listed */
 	struct load_watch load;
+	struct sweep sweep;
+	struct map
+		listed; /* the iterator's blocked threads in the last sample, with their switches */
 };
 
 void progress_update(struct progress *progress, const struct pass *pass);

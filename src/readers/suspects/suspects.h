@@ -8,6 +8,7 @@
  *	soft_limit.c	the limits for those two
  *	stuck.c		`stuck`: threads that are blocked or stopped, and make no progress
  *	progress.c	which those are
+ *	load.c		when all threads are worth searching for them
  *	wait.c		what one of them waits in
  *	locks.c		who waits for its file locks
  *	vanished.c	`vanished`: young processes that have gone, for when there is no BPF

@@ -185,6 +185,23 @@ static void take_entries(struct tasks *tasks)
 	}
 }
 
+static void take_blocked(struct tasks *tasks)
+{
+	const struct tasks_shared *shared = tasks->iterator->shared;
+	struct store *store = tasks->table->store;
+
+	store->blocked.count = 0;
+	store->blocked_in = store->frame;
+	for (size_t i = 0; i < shared->blocked_count; i++) {
+		const struct task_blocked *thread = &shared->blocked[i];
+		uint32_t slot = map_get(&tasks->slot_of, thread->pid);
+
+		if (slot != NONE)
+			ARRAY_PUSH(store->blocked,
+				   (struct blocked_thread){ slot, thread->tid, thread->switches });
+	}
+}
+
 void tasks_load_iterator(void *state)
 {
 	struct tasks *tasks = state;
@@ -245,6 +262,7 @@ static bool iterate(struct tasks *tasks)
 	if (!task_iterator_run(tasks->iterator))
 		return false;
 	take_entries(tasks);
+	take_blocked(tasks);
 	/* A kernel may keep the host's init from BPF. */
 	process_find(tasks, 1);
 	return true;

@@ -109,7 +109,7 @@ bool task_iterator_run(struct task_iterator *iterator)
 	int fd = iterator->ebpf->bpf_iter_create(iterator->link);
 	ssize_t got = -1;
 
-	iterator->shared->unchanged_count = 0;
+	iterator->shared->unchanged_count = iterator->shared->blocked_count = 0;
 	if (entries->cap > ENTRIES_KEPT + 4 * entries->len)
 		buf_free(entries);
 	buf_truncate(entries, 0);

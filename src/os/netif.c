@@ -17,6 +17,22 @@
 
 const char *const netif_dir_names[NETIF_DIRS] = { "rx", "tx" };
 
+const char *netif_scan_bytes(char *line, uint64_t bytes[NETIF_DIRS])
+{
+	enum { RX_BYTES = 0, TX_BYTES = 8, COLUMNS_NEEDED = 10 };
+	uint64_t columns[COLUMNS_NEEDED];
+	char *numbers = strrchr(line, ':');
+
+	if (!numbers)
+		return NULL;
+	*numbers++ = '\0';
+	if (scan_uints(&numbers, columns, COLUMNS_NEEDED) < COLUMNS_NEEDED)
+		return NULL;
+	bytes[NETIF_RX] = columns[RX_BYTES];
+	bytes[NETIF_TX] = columns[TX_BYTES];
+	return scan_trim(line);
+}
+
 int netif_open(void)
 {
 	return descriptor_opened(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));

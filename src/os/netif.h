@@ -16,6 +16,9 @@ enum netif_dir { NETIF_RX, NETIF_TX, NETIF_DIRS };
 /* "rx" and "tx" */
 extern const char *const netif_dir_names[NETIF_DIRS];
 
+/* Cuts up a line of net/dev, and returns the interface's name; NULL if it has no counters. */
+const char *netif_scan_bytes(char *line, uint64_t bytes[NETIF_DIRS]);
+
 /* A socket to ask through, which the caller closes; -1 if there is none. It sends nothing. */
 int netif_open(void);
 /* Makes a request whose argument is `data`. Returns 0 or an errno value. */

@@ -21,7 +21,7 @@
 #include "os/descriptor.h"
 
 /* Far above any kernel file; it stops a sysroot's link to an endless device. */
-enum { FILE_LIMIT = 64 << 20, READ_SIZE = 4096, KEPT_LIMIT = 16 };
+enum { FILE_LIMIT = 64 << 20, READ_SIZE = 4096, KEPT_LIMIT = 24 };
 
 struct kept_reads {
 	int shortage; /* see root_take_shortage() */

@@ -11,8 +11,6 @@
 #include "model/freshness.h"
 #include "os/netif.h"
 
-enum { RX_BYTES = 0, TX_BYTES = 8, COLUMNS_NEEDED = 10 };
-
 #define BONDS "net/bonding"
 #define MULTICAST_GROUPS "net/dev_mcast"
 /* 224.0.0.106, which a bridge joins since Linux 5.1, unless its snooping is switched off. */
@@ -26,23 +24,20 @@ static bool has_carried(const struct netns_link *link)
 /* Adds those of a net/dev, with the kinds that their names suggest. False if it is damaged. */
 static bool parse_links(const struct buf *text, struct netns_links *links)
 {
-	uint64_t columns[COLUMNS_NEEDED];
 	bool has_any = false;
 
 	if (!text->len || text->data[text->len - 1] != '\n')
 		return false;
 	for (char *cursor = text->data, *line; (line = scan_line(&cursor));) {
-		char *numbers = strrchr(line, ':');
-
-		if (!numbers)
+		if (!strchr(line, ':'))
 			continue;
-		*numbers++ = '\0';
-		if (scan_uints(&numbers, columns, COLUMNS_NEEDED) < COLUMNS_NEEDED)
-			return false;
-		struct netns_link link = { .bytes = { columns[RX_BYTES], columns[TX_BYTES] } };
+		struct netns_link link = { 0 };
+		const char *name = netif_scan_bytes(line, link.bytes);
 
+		if (!name)
+			return false;
 		has_any = true;
-		snprintf(link.name, sizeof(link.name), "%s", scan_trim(line));
+		snprintf(link.name, sizeof(link.name), "%s", name);
 		link.kind = netkind_alone(NULL, link.name);
 		if (link.kind == NET_LOOPBACK || strchr(link.name, '/'))
 			continue;

@@ -10,7 +10,7 @@
 #include <sys/types.h>
 
 #include "os/slow.h"
-#include "readers/socket/socket.h"
+#include "readers/socket/counters.h"
 
 struct net_namespace {
 	struct net_namespace *next;
@@ -25,6 +25,7 @@ struct net_namespace {
 	char *mount;     /* as in "run/netns/blue", or NULL */
 	/* Where a capture has the files of its /proc/PID/net. To read them, use the calls below. */
 	char directory[ROOT_PATH_SIZE];
+	struct counters counters; /* use counters_of() */
 
 	const struct root *root;
 	struct slow_pool *pool;

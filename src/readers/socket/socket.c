@@ -1,12 +1,11 @@
 #include "readers/socket/socket.h"
 
+#include "readers/socket/counter_tables.h"
 #include "readers/socket/namespaces.h"
 
 /* In the order in which they run. */
 static const struct socket_part *const parts[] = {
-	&namespaces_part,
-	&socket_tables_part,
-	&traffic_part,
+	&namespaces_part, &counters_part, &socket_tables_part, &traffic_part, &counter_fields_part,
 };
 
 struct sockets {
@@ -72,7 +71,7 @@ const struct reader socket_reader = {
 	.name = "socket",
 	.help = N_("Ports, sockets, and the counters of TCP and UDP"),
 	.declare = socket_declare,
-	.outlines = OUTLINES(socket_outline),
+	.outlines = OUTLINES(socket_outline, counters_outline),
 	.open = socket_open,
 	.sample = socket_sample,
 	.close = socket_close,

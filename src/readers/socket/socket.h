@@ -6,6 +6,8 @@
  *	namespaces.c	which network namespace each process is in
  *	namespace_set.c	the list of them, with those that only a mount holds
  *	inside.c	opens files and sockets in one
+ *	counters.c	when each namespace's counters are read; quiet.c has the probe for that
+ *	counter_*.c	their files, their fields in `system` and `netns`, and their pages
  *	info.c		what is known of one socket
  *	dump.c		lists the sockets of one namespace, from
  *	diag.c		sock_diag, or else from
@@ -29,6 +31,7 @@ struct socket_pass {
 	const struct sample *sample;
 	struct buf text;               /* scratch */
 	struct namespaces *namespaces; /* see namespaces.h */
+	struct protocols *protocols;   /* see counters.h */
 	struct socket_tables *tables;  /* see tables.h */
 };
 

@@ -125,7 +125,7 @@ static void follow_outline(struct planner *planner, const struct outline *line)
 	for (; line->kind != OUTLINE_END; line++) {
 		if (line->kind == OUTLINE_TABLES)
 			applies = is_listed(line->names, planner->table->spec.name);
-		else if (line->kind == OUTLINE_SECTION)
+		else if (applies && line->kind == OUTLINE_SECTION)
 			title = line->label;
 		else if (applies)
 			follow_line(planner, line, title);

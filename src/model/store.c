@@ -53,6 +53,7 @@ void store_begin_frame(struct store *store, struct moment now, int64_t interval)
 		store->shared_stamp = store->frame;
 	store->now = now;
 	store->interval = interval;
+	store->faults_before = store->faults.count;
 	store->faults.count = 0;
 	store->provisional = false;
 	store->knows_lazy_groups = false;

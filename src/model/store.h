@@ -51,6 +51,7 @@ struct store {
 	struct slow_pool *slow;  /* writer only: use sample_slow_pool() */
 	struct fd_walk *fd_walk; /* writer only: see readers/fds/walk.h */
 	ARRAY(struct fault) faults;
+	size_t faults_before; /* those of the last frame, which stay in the array until replaced */
 	/* Writer only: by slot of `task`. Without the iterator, it has only a few that just ran. */
 	ARRAY(struct task_signs) task_signs;
 	/* Writer only: those that the iterator met, in the frame `blocked_in`. */

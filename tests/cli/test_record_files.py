@@ -237,7 +237,7 @@ def test_rotation_loses_no_sample(tmp_path):
 
 
 def test_a_file_of_a_directory_that_lost_its_start_costs_only_its_own_samples(tmp_path):
-    files = rotate(tmp_path, counting(400), "--max-size", "800kB")
+    files = rotate(tmp_path, counting(400), "--max-size", "480kB")
     whole, own = files[1].read_bytes(), numbers(files[1])
     end = [at for at in range(len(whole)) if whole[at:at + 2] == b"\xff\4"][2]
     files[1].write_bytes(bytes(end) + whole[end:])

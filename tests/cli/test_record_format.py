@@ -2,6 +2,7 @@
 
 import copy
 import random
+import re
 import subprocess
 
 import pytest
@@ -11,7 +12,7 @@ import streams
 from docker_host import host
 from nic_trees import card
 from program import DRILLTOP, ROOT, SANITIZED, by_key, complaint, reports, run, within
-from recorder import recorded
+from recorder import bulky, numbers, recorded
 from recordings import (COUNTER, END, FRAME, GAUGE, KEYFRAME, MARK, SCHEMA, TEXT, VECTOR, Bytes,
                         pack, packet, read_schema, record, samples, signed, string, uint, unpack,
                         write_schema)
@@ -28,7 +29,7 @@ def test_the_document_is_enough_to_read_it(tmp_path):
     path = recorded(tmp_path, trees)
     decoded = list(samples(path.read_bytes()))[1:]
     assert [kind for kind, *_ in unpack(path.read_bytes()) if kind != FRAME] == [
-        MARK, SCHEMA, KEYFRAME, MARK, SCHEMA, KEYFRAME, SCHEMA, KEYFRAME, END]
+        MARK, SCHEMA, KEYFRAME, MARK, KEYFRAME, SCHEMA, KEYFRAME, END]
     asked = {"task": ("pid", "comm,cmdline,nice,rss,time.user,cpu.time:rate"),
              "net": ("name", "rx.bytes,rx.bytes:rate"), "system": ("cpus", "cpus,load.1m,forks")}
     for table, (key, fields) in asked.items():
@@ -40,6 +41,14 @@ def test_the_document_is_enough_to_read_it(tmp_path):
             for row in report[table]:
                 assert row == pytest.approx({name: rows[row[key]].get(name, 0) for name in row})
     assert by_key(decoded[0][1]["irq"], "irq")["24"]["cpu"] == [4040, 6060]
+
+
+def test_a_spare_schema_comes_long_before_the_end(tmp_path):
+    content = recorded(tmp_path, bulky(130)).read_bytes()
+    first, spare, last = (found.start() for found in re.finditer(bytes([255, SCHEMA]), content))
+    # A recorder that was killed, and whose first schema is then overwritten.
+    (tmp_path / "a").write_bytes(content[:first] + bytes(1000) + content[first + 1000:last])
+    assert spare < last and numbers(tmp_path / "a") == list(range(1, 130))
 
 
 def test_version_1_opens_whole():

@@ -34,6 +34,59 @@ static void every_store_agrees_with_the_model(void **state)
 	}
 }
 
+enum { FAULT_FRAMES = 200 };
+
+/* Each bit stands for one reader's fault. */
+static void put_faults(struct store *store, unsigned faults)
+{
+	store_begin_frame(store, (struct moment){ store->frame + 1, store->frame + 1 }, 1);
+	if (faults & 1)
+		ARRAY_PUSH(store->faults, (struct fault){ "one", { "it needs root" }, false });
+	if (faults & 2)
+		ARRAY_PUSH(store->faults, (struct fault){ "other", { "there are none" }, true });
+}
+
+static unsigned faults_of(const struct store *store)
+{
+	const struct fault *one = store_fault(store, "one"), *other = store_fault(store, "other");
+
+	assert_int_equal(store->faults.count, !!one + !!other);
+	assert_true(!one || (!one->harmless && !strcmp(one->reason.text, "it needs root")));
+	assert_true(!other || (other->harmless && !strcmp(other->reason.text, "there are none")));
+	return (one ? 1U : 0) | (other ? 2U : 0);
+}
+
+static void lasting_faults_are_written_once_and_can_be_undone(void **state)
+{
+	struct buf frames[FAULT_FRAMES] = { 0 }, undos[FAULT_FRAMES] = { 0 }, whole = { 0 };
+	unsigned faults[FAULT_FRAMES] = { 0 };
+	struct rig rig;
+
+	(void)state;
+	world_open(&rig, 1, (struct world_options){ 3, 0 });
+	for (int i = 1; i < FAULT_FRAMES; i++) {
+		faults[i] = random_chance(50) ? faults[i - 1] : (unsigned)random_below(4);
+		put_faults(rig.written, faults[i]);
+		buf_truncate(&whole, 0);
+		codec_put_frame(&whole, rig.written);
+		assert_true(codec_put_undo(&undos[i], rig.store, wire_of(whole.data, whole.len)));
+		codec_shorten_frame(&frames[i], rig.store, wire_of(whole.data, whole.len));
+		assert_int_equal(frames[i].len < whole.len,
+				 faults[i] && faults[i] == faults[i - 1]);
+		assert_true(apply_bytes(&frames[i], rig.store));
+		assert_int_equal(faults_of(rig.store), faults[i]);
+	}
+	for (int i = FAULT_FRAMES - 1; i > 0; i--) {
+		assert_true(codec_undo(wire_of(frames[i].data, frames[i].len),
+				       wire_of(undos[i].data, undos[i].len), rig.store));
+		assert_int_equal(faults_of(rig.store), faults[i - 1]);
+		buf_free(&frames[i]);
+		buf_free(&undos[i]);
+	}
+	buf_free(&whole);
+	rig_close(&rig);
+}
+
 static void rows_that_do_not_change_cost_nothing(void **state)
 {
 	struct rig rig;
@@ -379,6 +432,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_store_agrees_with_the_model),
+		cmocka_unit_test(lasting_faults_are_written_once_and_can_be_undone),
 		cmocka_unit_test(rows_that_do_not_change_cost_nothing),
 		cmocka_unit_test(a_schema_comes_back_whole),
 		cmocka_unit_test(extra_fields_come_with_a_frame_a_keyframe_or_a_schema),

@@ -89,6 +89,13 @@ bool codec_read_extra(struct wire in, struct schema *schema);
 void codec_migrate_table(struct table_spec *spec);
 void codec_migrate_field(const char *table, struct field_spec *spec);
 
+/* faults.c */
+void codec_put_faults(struct buf *out, const struct store *store);
+/* For the undo record of a frame with those parts. */
+void codec_put_faults_to_restore(struct buf *out, const struct store *before, struct wire parts);
+/* Appends a frame, without repeating the faults that `before` has too. */
+void codec_shorten_frame(struct buf *out, const struct store *before, struct wire frame);
+
 /* readings.c */
 void codec_put_readings(struct buf *out, const struct store *store);
 bool codec_read_readings(struct wire in, struct store *store);

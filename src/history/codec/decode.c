@@ -206,6 +206,8 @@ static bool read_part(struct decoder *decoder, struct wire *in, uint64_t type)
 		read_text(in, fault.reason.text, sizeof(fault.reason.text));
 		if (store->faults.count < TABLE_LIMIT)
 			ARRAY_PUSH(store->faults, fault);
+	} else if (type == RECORD_SAME_FAULTS) {
+		store->faults.count = store->faults_before;
 	}
 	return true;
 }

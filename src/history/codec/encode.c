@@ -215,19 +215,14 @@ static void put_deaths(struct buf *out, const struct table *table)
 	wire_end(out, mark);
 }
 
-static void put_strings(struct buf *out, enum record_type type, const char *const *texts)
-{
-	size_t mark = wire_begin(out, type);
-
-	for (; *texts; texts++)
-		wire_put_string(out, *texts);
-	wire_end(out, mark);
-}
-
 void codec_put_host(struct buf *out, const struct host *host)
 {
-	put_strings(out, RECORD_HOST,
-		    (const char *[]){ host->name, host->boot_id, host->kernel, NULL });
+	size_t mark = wire_begin(out, RECORD_HOST);
+
+	wire_put_string(out, host->name);
+	wire_put_string(out, host->boot_id);
+	wire_put_string(out, host->kernel);
+	wire_end(out, mark);
 }
 
 static void put_store(struct encoder *encoder, const struct store *store, bool whole)
@@ -242,10 +237,7 @@ static void put_store(struct encoder *encoder, const struct store *store, bool w
 	wire_end(out, mark);
 	if (whole || store->host_stamp == store->frame)
 		codec_put_host(out, &store->host);
-	for (size_t i = 0; i < store->faults.count; i++)
-		put_strings(out, store->faults.at[i].harmless ? RECORD_ABSENCE : RECORD_FAULT,
-			    (const char *[]){ store->faults.at[i].reader,
-					      store->faults.at[i].reason.text, NULL });
+	codec_put_faults(out, store);
 	for (uint32_t i = 0; i < store->schema->table_count; i++) {
 		const struct table *table = &store->tables[i];
 

@@ -161,6 +161,7 @@ bool codec_put_undo(struct buf *out, const struct store *before, struct wire fra
 		return false;
 	size_t mark = wire_begin(out, RECORD_UNDO);
 
+	codec_put_faults_to_restore(out, before, parts);
 	while (wire_record(&parts, &type, &part)) {
 		if (type == RECORD_HOST)
 			codec_put_host(out, &before->host);

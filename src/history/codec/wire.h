@@ -34,6 +34,8 @@ enum record_type {
 	RECORD_TRAITS,
 	/* Inside a frame, after its rows: when its gauges were read. */
 	RECORD_READINGS,
+	/* Inside a frame or undo: the faults stay as they are. */
+	RECORD_SAME_FAULTS,
 };
 
 void wire_put_uint(struct buf *out, uint64_t value);

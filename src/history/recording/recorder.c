@@ -15,9 +15,12 @@ enum {
 	FEWEST_FRAMES = 60,
 	MOST_FRAMES = 600,
 	MOST_BYTES = 16 << 20,
-	/* Beyond the first two copies of the schema, copies are this fraction of a file at most. */
-	SCHEMA_SHARE = 32,
-	LEVEL = 3,
+	/* From one copy of a schema to the next, in its own size. The first spare comes sooner. */
+	FIRST_SCHEMA_GAP = 8,
+	SCHEMA_GAP = 32,
+	/* zstd's. Frames are too short to gain from a higher one. */
+	FRAME_LEVEL = 3,
+	LEVEL = 6,
 };
 
 #define SEGMENT_TIME (60 * NS_PER_SEC)
@@ -32,8 +35,8 @@ struct recorder {
 	/* The run, and its part in this file. */
 	uint64_t run, number, opening;
 	bool begun;
-	size_t fields; /* in the schema as it was last written */
-	unsigned copies_owed;
+	size_t fields;      /* in the schema as it was last written */
+	bool schema_is_new; /* to this file */
 	int64_t schema_due; /* an offset */
 
 	/* The segment. */
@@ -107,7 +110,8 @@ static void put_packet(struct recorder *recorder, enum packet_type type)
 
 		buf_truncate(&recorder->packed, 0);
 		size_t size = ZSTD_compressCCtx(recorder->zstd, buf_room(&recorder->packed, room),
-						room, payload->data, payload->len, LEVEL);
+						room, payload->data, payload->len,
+						type == PACKET_FRAME ? FRAME_LEVEL : LEVEL);
 
 		/* With that much room, it fails only for want of memory. */
 		if (ZSTD_isError(size))
@@ -133,8 +137,9 @@ static void put_schema(struct recorder *recorder, const struct schema *schema)
 
 	codec_put_schema(&recorder->plain, schema);
 	put_packet(recorder, PACKET_SCHEMA);
-	recorder->copies_owed -= recorder->copies_owed > 0;
-	recorder->schema_due = at + SCHEMA_SHARE * (offset_now(recorder) - at);
+	recorder->schema_due = at + (recorder->schema_is_new ? FIRST_SCHEMA_GAP : SCHEMA_GAP) *
+					    (offset_now(recorder) - at);
+	recorder->schema_is_new = false;
 }
 
 static void begin_segment(struct recorder *recorder, const struct store *before, int64_t wall)
@@ -143,14 +148,14 @@ static void begin_segment(struct recorder *recorder, const struct store *before,
 
 	if (!recorder->begun) {
 		recorder->opening = recorder->number;
-		recorder->copies_owed = 2;
+		recorder->schema_is_new = true;
 	}
 	buf_truncate(&recorder->plain, 0);
 	wire_put_uint(&recorder->plain, recorder->begun ? (uint64_t)(at - recorder->mark_at) : 0);
 	wire_put_int(&recorder->plain, wall);
 	wire_put_uint(&recorder->plain, recorder->opening);
 	put_packet(recorder, PACKET_MARK);
-	if (recorder->copies_owed || at >= recorder->schema_due)
+	if (recorder->schema_is_new || at >= recorder->schema_due)
 		put_schema(recorder, before->schema);
 	codec_put_keyframe(&recorder->plain, before);
 	put_packet(recorder, PACKET_KEYFRAME);
@@ -301,13 +306,13 @@ static void put_frame(struct recorder *recorder, const struct store *before, str
 
 	/* A reader must know every field when it opens the file, without reading every frame. */
 	if (fields != recorder->fields)
-		recorder->copies_owed = 2;
+		recorder->schema_is_new = true;
 	if (!recorder->begun || fields != recorder->fields || recorder->frames >= MOST_FRAMES ||
 	    recorder->bytes >= MOST_BYTES ||
 	    (recorder->frames >= FEWEST_FRAMES && recorder->span >= SEGMENT_TIME))
 		begin_segment(recorder, before, heading.now.wall);
 	recorder->fields = fields;
-	buf_add(&recorder->plain, frame.at, wire_size(frame));
+	codec_shorten_frame(&recorder->plain, before, frame);
 	buf_add(&recorder->plain, undo->data, undo->len);
 	recorder->bytes += recorder->plain.len;
 	recorder->span += MIN(heading.interval, SEGMENT_TIME);

@@ -1,6 +1,7 @@
 #include "os/netif.h"
 
 #include <errno.h>
+#include <linux/rtnetlink.h>
 #include <net/ethernet.h>
 #include <net/if.h>
 #include <net/if_arp.h>
@@ -58,6 +59,41 @@ uint64_t netif_index(int socket, const char *name)
 	struct ifreq answer = { 0 };
 
 	return ask(socket, name, SIOCGIFINDEX, &answer) ? 0 : (uint64_t)answer.ifr_ifindex;
+}
+
+int netif_open_notices(void)
+{
+	struct sockaddr_nl groups = { .nl_family = AF_NETLINK,
+				      .nl_groups = RTMGRP_LINK | RTMGRP_IPV4_IFADDR |
+						   RTMGRP_IPV6_IFADDR };
+	int fd = descriptor_opened(
+		socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_ROUTE));
+
+	if (fd < 0 || !bind(fd, (struct sockaddr *)&groups, sizeof(groups)))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+/* Each notice is a datagram, and the index has the same place in those of links and addresses. */
+bool netif_take_notices(int socket, void (*changed)(void *, uint64_t index), void *context)
+{
+	enum { NOTICE_LIMIT = 1024 };
+	struct {
+		struct nlmsghdr header;
+		struct ifaddrmsg about;
+	} start;
+	bool complete = true;
+
+	for (int i = 0; i < NOTICE_LIMIT; i++) {
+		if (recv(socket, &start, sizeof(start), 0) == (ssize_t)sizeof(start))
+			changed(context, start.about.ifa_index);
+		else if (errno == ENOBUFS)
+			complete = false;
+		else
+			return complete && errno == EAGAIN;
+	}
+	return false;
 }
 
 uint64_t netif_sysfs_index(const struct root *root, const char *name)

@@ -26,6 +26,11 @@ int netif_request(int socket, const char *name, unsigned long request, void *dat
 /* The interface's index, or 0. Unlike sysfs, this cannot belong to another namespace. */
 uint64_t netif_index(int socket, const char *name);
 
+/* A socket for the kernel's notices of links and addresses, which the caller closes; or -1. */
+int netif_open_notices(void);
+/* Calls `changed` with the index in each notice that waits there. False if some were lost. */
+bool netif_take_notices(int socket, void (*changed)(void *, uint64_t index), void *context);
+
 /* The index according to sysfs, or 0. */
 uint64_t netif_sysfs_index(const struct root *root, const char *name);
 /*

@@ -206,8 +206,13 @@ static void take_root(void *context, const struct nlmsghdr *message)
 	const struct tcmsg *qdisc = mnl_nlmsg_get_payload(message);
 	struct netqueue queue;
 
-	if (parse_tc(message, netqueue_holds_packets, &queue) && qdisc->tcm_parent == TC_H_ROOT)
-		to->visit(to->context, &queue);
+	if (!parse_tc(message, netqueue_holds_packets, &queue))
+		return;
+	if (qdisc->tcm_parent == TC_H_INGRESS)
+		queue.dir = NETIF_RX;
+	else if (qdisc->tcm_parent != TC_H_ROOT)
+		return;
+	to->visit(to->context, &queue);
 }
 
 int netqueue_dump_roots(struct netqueue_sockets *sockets, netqueue_visitor *visit, void *context)

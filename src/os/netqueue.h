@@ -56,7 +56,7 @@ int netqueue_dump_qstats(struct netqueue_sockets *sockets, netqueue_visitor *vis
  */
 int netqueue_dump_classes(struct netqueue_sockets *sockets, uint64_t ifindex,
 			  netqueue_visitor *visit, void *context);
-/* The root qdisc of every interface that has one, as if it were the class of queue 0. */
+/* Every root qdisc as transmit queue 0, and every ingress or clsact qdisc as receive queue 0. */
 int netqueue_dump_roots(struct netqueue_sockets *sockets, netqueue_visitor *visit, void *context);
 
 /* These take a qdisc's kind, such as "tbf". */

@@ -15,7 +15,8 @@ FLOWS = 64
 
 @pytest.fixture(scope="module", params=KERNELS)
 def guest(request):
-    with Guest(request.param, programs=["ethtool", "tc"], nics=["virtio_net", "vmxnet3"]) as guest:
+    with Guest(request.param, programs=["ethtool", "tc", "ip"], modules=["bonding", "ipip"],
+               nics=["virtio_net", "vmxnet3"]) as guest:
         # Its refusals of the datagrams would be traffic of an uncertain amount.
         guest.run("echo 0 >/proc/sys/net/ipv4/icmp_msgs_burst; "
                   "echo 0 >/proc/sys/net/ipv4/icmp_msgs_per_sec")
@@ -165,3 +166,47 @@ def test_softnet_with_a_cpu_offline(guest):
     guest.run("echo 1 >/sys/devices/system/cpu/cpu1/online")
     assert {row["cpu"]: row["softnet.processed"] for row in report["cpu"]} == {
         cpu: int(line[0], 16) for cpu, line in zip((0, 2, 3), lines, strict=True)}
+
+
+def await_why(guest, key, words=""):
+    """What `why` says without privilege of an incident that is under way."""
+    def found():
+        [report] = guest.reports("why", "-n", 1, "-d", 0.6, "--threshold",
+                                 "link-down=3,link-errors=1", uid=NOBODY)
+        row = by_key(report["finding"], "finding").get(key)
+        return row and words in row["summary"] and row
+
+    return guest.wait_until(found, key)
+
+
+def test_a_cable_is_pulled(guest):
+    nic = guest.nics["virtio_net"]
+    exchange(guest, nic)
+    guest.set_link(nic, False)
+    row = await_why(guest, f"link-down/{nic.name}")
+    guest.set_link(nic, True)
+    assert row["summary"] == f"{nic.name} has lost its carrier, and still has an address"
+
+
+def test_a_tunnel_without_a_route(guest):
+    guest.run("""ip link add far type ipip remote 203.0.113.1; ip link set far up
+        ip address add 198.51.100.1/24 dev far""")
+    with guest.start("ping -q -i 0.05 -w 100 198.51.100.2"):
+        row = await_why(guest, "link-errors/far")
+    guest.run("ip link delete far")
+    assert row["summary"].endswith("of its packets), mostly for want of a carrier or a route")
+
+
+def test_a_bond_loses_its_ports(guest):
+    """This comes last, since it takes the cards for itself."""
+    first, second = guest.nics.values()
+    guest.run(f"""ip link add both type bond mode active-backup miimon 100
+        for port in {first.name} {second.name}; do
+            ip link set $port down; ip link set $port master both
+        done
+        ip link set both up""")
+    guest.set_link(first, False)
+    row = await_why(guest, "link-down/both", f"{first.name} (no-carrier), and has 1 of 2 left")
+    assert (row["severity"], row["culprit"]) == ("warning", f"net.{first.name}")
+    guest.set_link(second, False)
+    assert await_why(guest, "link-down/both", "has 0 of 2 left")["severity"] == "critical"

@@ -267,6 +267,10 @@ class Guest:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
+    def set_link(self, nic, up):
+        """Plugs a NIC's cable in, or pulls it out. The guest learns of it a moment later."""
+        self._commands.sendall(f"set_link {nic.tap} {'on' if up else 'off'}\n".encode())
+
     def outside_prefix(self):
         """What to put before a command for it to run on the taps' side."""
         assert self.nics, "only a guest with NICs has a network namespace"
@@ -330,11 +334,13 @@ class Guest:
 
     def _boot(self, arguments, append):
         self._channel, theirs = socket.socketpair()
+        self._commands, commands = socket.socketpair()
         self._cleanup.enter_context(self._channel)
+        self._cleanup.enter_context(self._commands)
         # On a busy host, the kernel would take a stalled CPU for a broken timer or clock.
         line = ("console=ttyS0 loglevel=5 panic=-1 mitigations=off cryptomgr.notests "
                 f"no_timer_check tsc=reliable cgroups={self.cgroups} {append}")
-        with theirs, open(self._dir / "console", "ab") as console:
+        with theirs, commands, open(self._dir / "console", "ab") as console:
             self._qemu = subprocess.Popen(
                 [*(["unshare", "--net"] if self.nics else []), *DIE_WITH_PARENT,
                  "timeout", "--foreground", "--kill-after=5", str(LIFETIME), *DIE_WITH_PARENT,
@@ -342,10 +348,11 @@ class Guest:
                  "-display", "none", *EMULATION, "-serial", "stdio",
                  "-kernel", kernel_file(self.kernel), "-initrd", "initramfs", "-append", line,
                  "-chardev", f"socket,id=agent,fd={theirs.fileno()}",
+                 "-chardev", f"socket,id=commands,fd={commands.fileno()}", "-mon", "commands",
                  "-device", "virtio-serial-pci,max_ports=2",
                  "-device", "virtserialport,chardev=agent", *arguments],
-                cwd=self._dir, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL,
-                stdout=console, stderr=console)
+                cwd=self._dir, pass_fds=[theirs.fileno(), commands.fileno()],
+                stdin=subprocess.DEVNULL, stdout=console, stderr=console)
         self._cleanup.callback(self._qemu.wait)
         self._cleanup.callback(self._qemu.terminate)
         self._exchange(b"", 2 * TIMEOUT)

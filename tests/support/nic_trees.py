@@ -23,13 +23,13 @@ def classes(*queues, leaf=""):
         for n, (packets, size, drops) in enumerate(queues))}
 
 
-def root_qdisc(drops, kind="tbf", handle="8001:"):
+def root_qdisc(drops, kind="tbf", handle="8001:", filtered=77):
     """With a child and an ingress qdisc, whose counts are not to be added."""
     return {"tc/eth0/qdiscs": "".join(
-        f"qdisc {heading}\n Sent 500 bytes 5 pkt (dropped {drops}, overlimits 0 requeues 0)\n"
-        f" backlog 300b {waiting}p requeues 0\n" for heading, waiting in [
-            (f"{kind} {handle} root refcnt 2", 2), ("pfifo 10: parent 8001:1", 1),
-            ("ingress ffff: parent ffff:fff1", 0)])}
+        f"qdisc {heading}\n Sent 500 bytes 5 pkt (dropped {lost}, overlimits 0 requeues 0)\n"
+        f" backlog 300b {waiting}p requeues 0\n" for heading, lost, waiting in [
+            (f"{kind} {handle} root refcnt 2", drops, 2), ("pfifo 10: parent 8001:1", drops, 1),
+            ("ingress ffff: parent ffff:fff1", filtered, 0)])}
 
 
 def in_use(**counts):

@@ -90,6 +90,19 @@ def interface(name, ifindex, *marks, speed=None):
     return {f"sys/class/net/{name}/{file}": text for file, text in files.items()}
 
 
+def link_state(name, operstate="up", losses=1):
+    """The operstate "off" stands for one that is down because it was switched off."""
+    files = {"operstate": operstate.replace("off", "down"), "carrier_down_count": losses,
+             "flags": "0x1002" if operstate == "off" else "0x1003"}
+    return {f"sys/class/net/{name}/{file}": f"{text}\n" for file, text in files.items()}
+
+
+def routes(*names):
+    """A route over each of those interfaces."""
+    return {"proc/net/route": "Iface\tDestination\tGateway\tFlags\tRefCnt\tUse\tMetric\tMask\n"
+            + "".join(f"{name}\t000200C0\t00000000\t0001\t0\t0\t0\t00FFFFFF\n" for name in names)}
+
+
 def diskstats(disks):
     return {"proc/diskstats": "".join(
         f"{8:4} {minor:7} {name} {columns(DISK_COLUMNS, counters)}\n"
@@ -214,6 +227,10 @@ def machine(n):
         }),
         **interface("lo", 1),
         **interface("eth0", 2, "device", speed=1000),
+        **link_state("lo", "unknown", 0),
+        **link_state("eth0"),
+        **routes("eth0"),
+        "proc/net/if_inet6": "20010db8000000000000000000000001 02 40 00 80     eth0\n",
         **diskstats({
             "sda": after(reads=10, read_sectors=80, read_ms=50, writes=20, write_sectors=400,
                          write_ms=40, busy_ms=250, queue_ms=1500, discards=2,

@@ -6,6 +6,7 @@ libcore_a_SOURCES += \
 	src/findings/rules/common/event.c src/findings/rules/common/event.h \
 	src/findings/rules/common/failures.c src/findings/rules/common/failures.h \
 	src/findings/rules/common/growers.c src/findings/rules/common/growers.h \
+	src/findings/rules/common/link.c src/findings/rules/common/link.h \
 	src/findings/rules/common/memory.c src/findings/rules/common/memory.h \
 	src/findings/rules/common/fs.c src/findings/rules/common/fs.h \
 	src/findings/rules/common/names.c src/findings/rules/common/names.h \
@@ -32,6 +33,9 @@ libcore_a_SOURCES += \
 	src/findings/rules/fs_full.c \
 	src/findings/rules/fs_hung.c \
 	src/findings/rules/fs_inodes.c \
+	src/findings/rules/link_down.c \
+	src/findings/rules/link_errors.c \
+	src/findings/rules/link_saturated.c \
 	src/findings/rules/list.c src/findings/rules/list.h \
 	src/findings/rules/memory_leak.c \
 	src/findings/rules/memory_low.c \

@@ -25,6 +25,9 @@
 	RULE(task_hung) \
 	RULE(task_stopped) \
 	RULE(zombies) \
+	RULE(link_down) \
+	RULE(link_errors) \
+	RULE(link_saturated) \
 	RULE(packet_drops) \
 	RULE(uring_backpressure) \
 	RULE(cpu_steal) \

@@ -3,10 +3,21 @@
 
 #include "base/text.h"
 #include "findings/rule.h"
+#include "findings/rules/common/link.h"
 #include "findings/rules/common/queue.h"
 
 /* Its thresholds. */
 enum { DROPS, SHARE };
+
+/* No row for a CPU's backlog. */
+static struct place interface_of(const struct look *look)
+{
+	const char *name = place_text(look->row, "net");
+
+	if (name)
+		return look_find(look, "net", name, NAN);
+	return place_text(look->row, "name") ? look->row : NO_PLACE;
+}
 
 /*
  * A fast link under a working AQM loses a few all the time. `passed` may be missing. If it is a
@@ -19,6 +30,10 @@ static enum verdict weigh_drops(struct look *look, double passed, bool received)
 
 	if (share < look->thresholds[SHARE])
 		return VERDICT_CLEAR;
+	struct place net = interface_of(look);
+
+	if (net.slot != NONE)
+		look->cause = link_trouble(look, net);
 	look->severity = share >= 10 ? SEVERITY_CRITICAL : SEVERITY_WARNING;
 	if (!isnan(share) && received)
 		look_say(look, N_(" (at least %.*f%% of its packets)"), NULL, share < 10, share);
@@ -112,6 +127,20 @@ static enum verdict judge_qdisc(struct look *look)
 	return weigh_drops(look, packets_passed(look, "tx.packets:rate"), false);
 }
 
+/* A policer drops here, but so does a firewall of BPF programs, which means to. */
+static enum verdict judge_filter(struct look *look)
+{
+	look_say(look, N_("%s drops %s packets/s in its tc filters"),
+		 N_("%s dropped %s packets/s in its tc filters"), look_name(look, look->row),
+		 look_count(look, look->value));
+	look_advise(look, N_("If that is not meant, see tc -s filter show dev %s ingress."),
+		    look_name(look, look->row));
+	enum verdict verdict = weigh_drops(look, packets_passed(look, "rx.packets:rate"), true);
+
+	look->severity = look->severity == SEVERITY_CRITICAL ? SEVERITY_WARNING : SEVERITY_NOTICE;
+	return verdict;
+}
+
 /* EC2 queues some of what is over its limits on bandwidth and packets, and counts both alike. */
 static bool may_only_delay(const char *cause)
 {
@@ -169,6 +198,7 @@ static const struct trigger triggers[] = {
 	  .judge = judge_queue_drops,
 	  .optional = true,
 	  .inputs = "queue/packets" },
+	{ .table = "net", .figure = "filter.drops:rate", .judge = judge_filter, .optional = true },
 	{ .table = "cpu",
 	  .figure = "softnet.dropped:rate",
 	  .judge = judge_backlog,

@@ -6,6 +6,7 @@ libcore_a_SOURCES += \
 	src/readers/host/disk.c \
 	src/readers/host/irq.c \
 	src/readers/host/irq_lines.c src/readers/host/irq_lines.h \
+	src/readers/host/link_state.c src/readers/host/link_state.h \
 	src/readers/host/memory.c \
 	src/readers/host/net.c \
 	src/readers/host/outline.c \

@@ -11,6 +11,7 @@
 #include "model/total.h"
 #include "os/netif.h"
 #include "os/netkind.h"
+#include "readers/host/link_state.h"
 #include "readers/host/procfs.h"
 
 static const struct table_spec net_table = {
@@ -22,7 +23,7 @@ static const struct table_spec net_table = {
 	.activity = "bytes:rate",
 	.sort = "bytes:rate",
 	.precedence = "kind",
-	.columns = "name kind@6 driver@7 bytes:rate rx.bytes:rate rx.bytes:rate:history@3 "
+	.columns = "name kind@6 state@6 driver@7 bytes:rate rx.bytes:rate rx.bytes:rate:history@3 "
 		   "tx.bytes:rate tx.bytes:rate:history@3 rx.packets:rate@1 tx.packets:rate@5 "
 		   "drops:rate@2 rx.skew@2 tx.skew@5 rx.drops:rate@9 tx.drops:rate@9 "
 		   "rx.errors:rate@8 tx.errors:rate@8 util.pct@4 speed@10 rx.bytes@11 tx.bytes@11",
@@ -77,11 +78,12 @@ static const struct field_spec host_fields[] = {
 	COUNTER("net.tx", "TX", UNIT_BYTES, N_("Bytes sent by the host, each counted once")),
 };
 
-enum { COUNTERS, LINK, HOST };
+enum { COUNTERS, LINK, STATE, HOST };
 
 static const struct group_spec groups[] = {
 	[COUNTERS] = GROUP("net", "counters", net_fields, NULL),
 	[LINK] = GROUP("net", "link", link_fields, NULL),
+	[STATE] = GROUP("net", "state", link_state_fields, NULL),
 	[HOST] = GROUP("system", "net", host_fields, "net/counters"),
 };
 
@@ -102,6 +104,7 @@ struct interfaces {
 	struct roster roster;
 	ARRAY(struct interface) by_slot;
 	struct slow_read *reads[QUESTIONS];
+	struct link_states states;
 	int socket, file; /* each plus one; the file is the live system's proc/net/dev */
 };
 
@@ -438,6 +441,26 @@ static void put_speeds(const struct pass *pass)
 			group_fail(group, slot, ETIMEDOUT);
 }
 
+static void put_states(const struct pass *pass)
+{
+	const struct group_ref *group = &pass->handles[STATE];
+	struct link_states *states = &pass->all->states;
+
+	link_states_begin(states, pass->sample);
+	table_for_each(slot, group->table) {
+		const struct interface *interface = &pass->all->by_slot.at[slot];
+		struct link_row row = {
+			.slot = slot,
+			.name = row_key_text(group->table, slot),
+			.index = group_number(&pass->handles[COUNTERS], slot, NET_INDEX),
+			.in_sysfs = interface->in_sysfs,
+		};
+
+		link_states_put(states, pass->sample, group, &row);
+	}
+	link_states_end(states);
+}
+
 /* With few interfaces, opening the file costs more than reading it. */
 static int read_counters(struct interfaces *all, const struct root *root, struct buf *text)
 {
@@ -469,6 +492,8 @@ static void net_sample(void *state, const struct sample *sample, const struct gr
 	put_kinds(&pass);
 	if (group_wanted(&handles[LINK], sample))
 		put_speeds(&pass);
+	if (group_wanted(&handles[STATE], sample))
+		put_states(&pass);
 	if (problem || !complete)
 		group_fail(&handles[HOST], row_only(handles[HOST].table), problem);
 	else
@@ -487,6 +512,7 @@ static void net_close(void *state)
 		slow_free(all->reads[i]);
 	for (size_t slot = 0; slot < all->by_slot.count; slot++)
 		free(all->by_slot.at[slot].steps);
+	link_states_close(&all->states);
 	roster_free(&all->roster);
 	free(all->by_slot.at);
 }
@@ -503,6 +529,7 @@ static void capture_interface(struct capture *capture, struct interfaces *all, c
 	netkind_capture(capture, root, name, "");
 	capture_file(capture, NETIF_SYSFS(name, "phys_port_name"));
 	capture_file(capture, NETIF_SYSFS(name, "speed"));
+	link_state_capture(capture, name);
 }
 
 static void net_capture(struct capture *capture)
@@ -520,6 +547,7 @@ static void net_capture(struct capture *capture)
 			capture_interface(capture, &all, name);
 	}
 	free(list);
+	link_addresses_capture(capture);
 	net_close(&all);
 }
 

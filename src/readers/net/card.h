@@ -30,7 +30,7 @@ struct card {
 	struct statistics list;
 	int problem; /* an errno value if this sample failed to read the list */
 	struct counts sources[SOURCE_COUNT];
-	struct counts qdisc;              /* the root's, as transmit queue 0 */
+	struct counts qdisc;              /* as netqueue_dump_roots() gives them */
 	uint32_t in_use[NETIF_DIRS];      /* queues; 0 if unknown */
 	ARRAY(uint32_t) irqs[NETIF_DIRS]; /* by queue; NONE if unknown */
 	bool in_sysfs;

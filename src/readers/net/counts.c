@@ -61,8 +61,8 @@ void counts_take_class(void *context, const struct netqueue *class)
 
 	if (class->index >= QUEUE_LIMIT)
 		return;
-	if (class->index < counts->had[NETIF_TX])
-		old = counts->queues[NETIF_TX].at[class->index];
+	if (class->index < counts->had[class->dir])
+		old = counts->queues[class->dir].at[class->index];
 	struct queue_counts *now = add_figures(counts, class);
 
 	now->root = class->root;

@@ -4,11 +4,12 @@
 
 #include "readers/net/queue_fields.h"
 
-static void put_qdisc(const struct queue_pass *pass, const struct group_ref *group)
+/* The group has the drops, and may go on with the backlog. */
+static void put_qdisc(const struct queue_pass *pass, const struct group_ref *group, enum netif_dir dir)
 {
 	const struct root *root = pass->sample->root;
 	const struct counts *source = &pass->card->qdisc;
-	const struct queue_counts *qdisc = counts_find(source, NETIF_TX, 0);
+	const struct queue_counts *qdisc = counts_find(source, dir, 0);
 
 	if (root->path && root->real_proc) {
 		group_fail(group, pass->net_slot, EOPNOTSUPP);
@@ -54,7 +55,9 @@ void losses_put(const struct queue_pass *pass)
 	const struct group_ref *groups = pass->queues->groups;
 
 	if (group_wanted(&groups[QUEUE_NET_QDISC], pass->sample))
-		put_qdisc(pass, &groups[QUEUE_NET_QDISC]);
+		put_qdisc(pass, &groups[QUEUE_NET_QDISC], NETIF_TX);
+	if (group_wanted(&groups[QUEUE_NET_FILTER], pass->sample))
+		put_qdisc(pass, &groups[QUEUE_NET_FILTER], NETIF_RX);
 	if (group_wanted(&groups[QUEUE_NET_CARD], pass->sample))
 		put_card(pass, &groups[QUEUE_NET_CARD]);
 }

@@ -13,6 +13,7 @@ const struct outline nic_outline[] = {
 	ITEM(N_("  the busiest has"), "tx.skew", .form = N_("times the mean")),
 	ITEM(N_("Waiting in qdiscs"), "qdisc.backlog"),
 	ITEM(N_("Dropped by qdiscs"), "qdisc.drops"),
+	ITEM(N_("Dropped by filters"), "filter.drops"),
 	ITEM(N_("Note"), "queues.note"),
 	BY_NAME("rx.queues.packets tx.queues.packets rx.queues.peak tx.queues.peak"),
 

@@ -13,6 +13,7 @@ enum queue_group {
 	QUEUE_IRQ,
 	QUEUE_NET, /* this and the rest are in the table `net` */
 	QUEUE_NET_QDISC,
+	QUEUE_NET_FILTER,
 	QUEUE_NET_CARD,
 	QUEUE_GROUPS,
 };

@@ -98,6 +98,10 @@ static const struct field_spec qdisc_fields[] = {
 	GAUGE("qdisc.backlog", "BACKLOG", UNIT_COUNT, N_("Packets waiting in those qdiscs")),
 };
 
+static const struct field_spec filter_fields[] = {
+	DROPS("filter.drops", "FILTDROP", N_("Packets dropped by its ingress or clsact qdisc")),
+};
+
 static const struct field_spec card_fields[] = {
 	[CARD_DROPS] = DROPS("card.drops", "CARDDROP",
 			     N_("Packets that the card lost or held up, and no queue counts")),
@@ -115,6 +119,7 @@ static const struct group_spec groups[] = {
 	[QUEUE_IRQ] = GROUP("queue", "irq", irq_fields, NULL),
 	[QUEUE_NET] = GROUP("net", "queues", net_fields, "queue/traffic"),
 	[QUEUE_NET_QDISC] = GROUP("net", "qdisc", qdisc_fields, "queue/traffic"),
+	[QUEUE_NET_FILTER] = GROUP("net", "filter", filter_fields, "queue/traffic"),
 	[QUEUE_NET_CARD] = GROUP("net", "card", card_fields, "queue/traffic"),
 };
 

@@ -214,6 +214,8 @@ static struct netqueue parse_heading(char *line)
 		class.index = strtoull(end + 1, NULL, 16) - 1;
 	if (!is_class && is_root && netqueue_holds_packets(kind))
 		class.index = 0;
+	if (!is_class && (!strcmp(kind, "ingress") || !strcmp(kind, "clsact")))
+		class = netqueue_blank(NETIF_RX, 0);
 	return class;
 }
 
@@ -327,15 +329,20 @@ static void format_classes(struct buf *out, const struct card *card)
 	}
 }
 
-/* Its kind was not kept, and makes no difference. */
+/* The root's kind was not kept, and makes no difference. */
 static void format_qdiscs(struct buf *out, const struct card *card)
 {
-	const struct queue_counts *qdisc = counts_find(&card->qdisc, NETIF_TX, 0);
+	const struct queue_counts *root = counts_find(&card->qdisc, NETIF_TX, 0);
+	const struct queue_counts *ingress = counts_find(&card->qdisc, NETIF_RX, 0);
 
-	if (!qdisc)
-		return;
-	buf_printf(out, "qdisc - %x: root", qdisc->root);
-	format_tc_counts(out, qdisc);
+	if (root) {
+		buf_printf(out, "qdisc - %x: root", root->root);
+		format_tc_counts(out, root);
+	}
+	if (ingress) {
+		buf_puts(out, "qdisc ingress ffff: parent ffff:fff1");
+		format_tc_counts(out, ingress);
+	}
 }
 
 static void format_layout(struct buf *out, const struct card *card)

@@ -1,0 +1,129 @@
+/* An interface carries as much as its link's speed allows. */
+#include "findings/rule.h"
+#include "findings/rules/common/link.h"
+
+/* Its thresholds. */
+enum { SHARE, LOSS };
+
+/* A link that carries more than this percentage of its speed is not held to that speed. */
+enum { BEYOND_SPEED = 110 };
+
+/* Whoever is named has at least this part of the traffic. */
+#define TALKER_PART 0.1
+
+struct way {
+	const char *bytes, *packets, *drops;
+	const char *now, *then;
+	const char *container_bytes, *talks, *talked;
+};
+
+static const struct way receiving = {
+	"rx.bytes:rate",
+	"rx.packets:rate",
+	"rx.drops:rate",
+	N_("%s is saturated: it receives %s/s, %.0f%% of its %s"),
+	N_("%s was saturated: it received %s/s, %.0f%% of its %s"),
+	"net.rx:rate",
+	N_("; %s receives %s/s"),
+	N_("; %s received %s/s"),
+};
+
+static const struct way sending = {
+	"tx.bytes:rate",
+	"tx.packets:rate",
+	"qdisc.drops:rate",
+	N_("%s is saturated: it sends %s/s, %.0f%% of its %s"),
+	N_("%s was saturated: it sent %s/s, %.0f%% of its %s"),
+	"net.tx:rate",
+	N_("; %s sends %s/s"),
+	N_("; %s sent %s/s"),
+};
+
+/* The cards that hypervisors emulate claim the speed of their model, and are not held to it. */
+static bool has_real_speed(const struct look *look)
+{
+	static const char *const emulated[] = { "vmxnet3", "e1000", "8139cp", "pcnet32" };
+
+	for (size_t i = 0; i < COUNT_OF(emulated); i++)
+		if (link_has(look->row, "driver", emulated[i]))
+			return false;
+	return look->value <= BEYOND_SPEED;
+}
+
+static const char *speed_of(struct look *look)
+{
+	double megabits = place_number(look->row, "speed") / 1e6;
+
+	return megabits < 1000 ? look_word(look, N_("%g Mbit/s"), megabits)
+			       : look_word(look, N_("%g Gbit/s"), megabits / 1000);
+}
+
+struct bound {
+	const char *figure;
+	double most;
+};
+
+/* Whoever moves much more than the link does talks over another. */
+static bool fits_link(struct place talker, const void *context)
+{
+	const struct bound *bound = context;
+
+	return place_number(talker, bound->figure) <= bound->most;
+}
+
+static void say_container(struct look *look, const struct way *way, double bytes)
+{
+	const char *figure = way->container_bytes;
+	struct place container = look_most(look, "container", figure, fits_link,
+					   &(struct bound){ figure, bytes * BEYOND_SPEED / 100 });
+	double own = place_number(container, figure);
+
+	if (!(own >= TALKER_PART * bytes))
+		return;
+	look->culprit = container;
+	look_say(look, way->talks, way->talked, look_name(look, container), look_bytes(look, own));
+	look_cite(look, container, figure);
+}
+
+static enum verdict judge_util(struct look *look)
+{
+	struct place net = look->row;
+	bool receives = place_number(net, receiving.bytes) > place_number(net, sending.bytes);
+	const struct way *way = receives ? &receiving : &sending;
+	double bytes = place_number(net, way->bytes), drops = place_number(net, way->drops);
+
+	if (!has_real_speed(look))
+		return VERDICT_CLEAR;
+	if (100 * drops / (drops + place_number(net, way->packets)) >= look->thresholds[LOSS]) {
+		look->severity = SEVERITY_CRITICAL;
+		look_cite(look, net, way->drops);
+	}
+	look_say(look, way->now, way->then, look_name(look, net), look_bytes(look, bytes),
+		 MIN(look->value, 100), speed_of(look));
+	look_cite(look, net, way->bytes);
+	look_cite(look, net, "speed");
+	say_container(look, way, bytes);
+	return VERDICT_FOUND;
+}
+
+static const struct threshold thresholds[] = {
+	[SHARE] = { "link-saturated", 90, THRESHOLD_PERCENT,
+		    N_("Percent of a link's speed in use, in one direction") },
+	[LOSS] = { "link-saturated.loss", 1, THRESHOLD_PERCENT,
+		   N_("Percent of the packets dropped, from which it is critical") },
+};
+
+static const struct trigger triggers[] = {
+	{ .table = "net",
+	  .figure = "util.pct",
+	  .judge = judge_util,
+	  .inputs = "net/driver container/net.rx container/net.tx",
+	  .devices = "net" },
+};
+
+const struct rule rule_link_saturated = {
+	.kind = "link-saturated",
+	.advice = N_("Slow the top talker down. If the speed is too low, see ethtool and the cable."),
+	THRESHOLDS(thresholds),
+	TRIGGERS(triggers),
+};

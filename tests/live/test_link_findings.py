@@ -1,0 +1,98 @@
+"""Links that go down, have errors and fill up, between private namespaces."""
+
+import pytest
+
+from incidents import usual_thresholds_fixture  # noqa: F401
+from program import by_key
+from sandbox import NOBODY, sandbox_fixture, wait_until  # noqa: F401
+from socket_lab import lab_fixture  # noqa: F401
+
+
+def watch(lab, *args):
+    return lab.sandbox.monitor("-T", "finding", "-f", "all", "--threshold", "hold=0.3", *args,
+                               uid=NOBODY, delay=0.1)
+
+
+def of_links(report):
+    return {row["finding"]: row for row in report["finding"] if row["subject"].startswith("net.")}
+
+
+def await_finding(monitor, key, words=""):
+    return wait_until(lambda: (row := of_links(monitor.next()).get(key))
+                      and words in row["summary"] and row, key)
+
+
+def set_far(side, state):
+    side.run("ip", "link", "set", side.link, state)
+
+
+def send_one(lab):
+    lab.near.run("/usr/bin/python3", "-Sc", "import socket; socket.socket(type=socket.SOCK_DGRAM)"
+                 f".sendto(b'x', ('{lab.far.address}', 9))")
+
+
+def test_a_lost_carrier_and_then_flapping(lab):
+    send_one(lab)
+    monitor = watch(lab, "-T", "net", "-f", "state,carrier.losses")
+    assert by_key(monitor.last["net"], "name")["near0"]["state"] == "up"
+    set_far(lab.far, "down")
+    row = await_finding(monitor, "link-down/near0")
+    assert row["summary"] == "near0 has lost its carrier, and still has an address"
+    [report] = lab.sandbox.reports("why", "-n", 1, "-d", 0.6, uid=NOBODY)
+    assert of_links(report)["link-down/near0"]["onset"] == "earlier"
+    for state in "up", "down", "up", "down":
+        set_far(lab.far, state)
+    await_finding(monitor, "link-down/near0", "is flapping: it has lost its carrier 3 times")
+    assert by_key(monitor.last["net"], "name")["near0"]["carrier.losses"] == int(
+        lab.near.run("cat", "/sys/class/net/near0/carrier_down_count"))
+
+
+def test_containers_come_and_go_on_a_bridge(lab):
+    monitor = watch(lab, "-T", "net", "-f", "state,upper")
+
+    def await_bridge(state):
+        def reached():
+            seen = monitor.catch_up()
+            assert not any(map(of_links, seen))
+            return by_key(seen[-1]["net"], "name").get("docker0", {}).get("state") == state
+
+        wait_until(reached, f"the bridge to be {state}")
+
+    lab.near.run("sh", "-ec", """ip link add docker0 type bridge; ip link set docker0 up
+        ip address add 198.51.100.1/24 dev docker0""")
+    for n in range(2):
+        lab.near.run("sh", "-ec", f"""ip link add veth{n} type veth peer name eth0 netns \
+            {lab.far.pid}; ip link set veth{n} master docker0 up""")
+        lab.far.run("ip", "link", "set", "eth0", "up")
+        await_bridge("up")
+        assert by_key(monitor.next()["net"], "name")[f"veth{n}"]["upper"] == "docker0"
+        lab.far.run("ip", "link", "delete", "eth0")
+        await_bridge("no-carrier")
+    for _ in range(4):
+        await_bridge("no-carrier")
+
+
+@pytest.mark.parametrize("bad", [1, 0])
+def test_bad_frames_on_a_tap(lab, bad):
+    """The kernel counts a frame whose offload header is nonsense as a framing error."""
+    lab.near.python("wire", f"""
+        import fcntl, subprocess
+        TUNSETIFF, TAP_WITH_HEADERS = 0x400454ca, 0x5002
+        tap = os.open("/dev/net/tun", os.O_RDWR)
+        fcntl.ioctl(tap, TUNSETIFF, struct.pack("16sH22x", b"wire", TAP_WITH_HEADERS))
+        subprocess.run("ip link set wire mtu 1200 up".split(), check=True)
+        say("ready")
+        frame = bytes([255] * 6) + bytes([2] * 6) + bytes([8, 6]) + bytes(46)
+        for _ in range(6000):
+            for kind in [0] * 3 + [2] * {bad}:
+                try:
+                    os.write(tap, bytes([0, kind]) + bytes(8) + frame)
+                except OSError:
+                    pass
+            time.sleep(0.01)""").hear()
+    if bad:
+        row = await_finding(watch(lab), "link-errors/wire", "(25% of its packets)")
+        assert row["summary"].endswith("mostly bad checksums, lengths or framing")
+    else:
+        [report] = lab.sandbox.reports("why", "-n", 2, "-d", 0.3)
+        assert "link-errors" in report["checked"] and not of_links(report)

@@ -171,8 +171,7 @@ def test_softnet_with_a_cpu_offline(guest):
 def await_why(guest, key, words=""):
     """What `why` says without privilege of an incident that is under way."""
     def found():
-        [report] = guest.reports("why", "-n", 1, "-d", 0.6, "--threshold",
-                                 "link-down=3,link-errors=1", uid=NOBODY)
+        [report] = guest.reports("why", "-n", 1, "-d", 0.6, uid=NOBODY)
         row = by_key(report["finding"], "finding").get(key)
         return row and words in row["summary"] and row
 

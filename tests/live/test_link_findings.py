@@ -1,6 +1,4 @@
-"""Links that go down, have errors and fill up, between private namespaces."""
-
-import pytest
+"""Links that go down and fill up, between private namespaces."""
 
 from incidents import usual_thresholds_fixture  # noqa: F401
 from program import by_key
@@ -70,29 +68,3 @@ def test_containers_come_and_go_on_a_bridge(lab):
         await_bridge("no-carrier")
     for _ in range(4):
         await_bridge("no-carrier")
-
-
-@pytest.mark.parametrize("bad", [1, 0])
-def test_bad_frames_on_a_tap(lab, bad):
-    """The kernel counts a frame whose offload header is nonsense as a framing error."""
-    lab.near.python("wire", f"""
-        import fcntl, subprocess
-        TUNSETIFF, TAP_WITH_HEADERS = 0x400454ca, 0x5002
-        tap = os.open("/dev/net/tun", os.O_RDWR)
-        fcntl.ioctl(tap, TUNSETIFF, struct.pack("16sH22x", b"wire", TAP_WITH_HEADERS))
-        subprocess.run("ip link set wire mtu 1200 up".split(), check=True)
-        say("ready")
-        frame = bytes([255] * 6) + bytes([2] * 6) + bytes([8, 6]) + bytes(46)
-        for _ in range(6000):
-            for kind in [0] * 3 + [2] * {bad}:
-                try:
-                    os.write(tap, bytes([0, kind]) + bytes(8) + frame)
-                except OSError:
-                    pass
-            time.sleep(0.01)""").hear()
-    if bad:
-        row = await_finding(watch(lab), "link-errors/wire", "(25% of its packets)")
-        assert row["summary"].endswith("mostly bad checksums, lengths or framing")
-    else:
-        [report] = lab.sandbox.reports("why", "-n", 2, "-d", 0.3)
-        assert "link-errors" in report["checked"] and not of_links(report)

@@ -105,7 +105,7 @@ static const struct threshold thresholds[] = {
 static const struct trigger triggers[] = {
 	{ .table = "net", .figure = "rx.errors:rate", .judge = judge_receiving, .devices = "net" },
 	{ .table = "net", .figure = "tx.errors:rate", .judge = judge_sending, .devices = "net" },
-	/* Some drivers, such as virtio_net and tun, leave these out of their errors. */
+	/* Some drivers, such as virtio_net, leave these out of their errors. */
 	{ .table = "net", .figure = "rx.frame:rate", .judge = judge_receiving, .optional = true },
 };
 

@@ -1,5 +1,7 @@
 """Links that go down and fill up, between private namespaces."""
 
+import pytest
+
 from incidents import usual_thresholds_fixture  # noqa: F401
 from program import by_key
 from sandbox import NOBODY, sandbox_fixture, wait_until  # noqa: F401
@@ -68,3 +70,30 @@ def test_containers_come_and_go_on_a_bridge(lab):
         await_bridge("no-carrier")
     for _ in range(4):
         await_bridge("no-carrier")
+
+
+@pytest.mark.parametrize("megabits, full", [(2, True), (1000, False)])
+def test_a_full_link_and_its_top_talker(lab, megabits, full):
+    """A shaper holds the veth to 2 Mbit/s, and a mock of sysfs gives it a speed."""
+    lab.near.run("sh", "-ec", f"""
+        tc qdisc add dev near0 root tbf rate 2mbit burst 3k limit 1m
+        index=$(cat /sys/class/net/near0/ifindex)
+        mount -t tmpfs tmpfs /sys/class/net; mkdir -p /sys/class/net/near0/device
+        cd /sys/class/net/near0
+        echo $index >ifindex; echo {lab.near.mac} >address; echo {megabits} >speed""")
+    lab.far.python("sink", """
+        listener = socket.create_server(("", 80))
+        say("ready")
+        connection = listener.accept()[0]
+        while connection.recv(1 << 16): pass""").hear()
+    sender = lab.near.python("backup", f"""
+        connection = socket.create_connection(("{lab.far.address}", 80))
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 16384)
+        for _ in range(4000): connection.sendall(bytes(4000))""")
+    monitor = lab.sandbox.monitor("-T", "finding", "-f", "all", "--threshold",
+                                  "hold=0.3,link-saturated=50", delay=0.4)
+    if not full:
+        assert not of_links(monitor.next()) and not of_links(monitor.next())
+        return
+    row = await_finding(monitor, "link-saturated/near0", f"of its 2 Mbit/s; backup ({sender.pid})")
+    assert row["culprit"] == f"task.{sender.pid}"

@@ -50,6 +50,9 @@ OWNED = {
     "proc/pressure/io": (["system//psi.io.*"], []),
     "proc/net/dev": (["net/*", "system//net.*"], []),
     "sys/class/net/eth0/speed": (of("net/eth0", "speed", "util.pct"), []),
+    "sys/class/net/eth0/operstate": (
+        of("net/eth0", "state", "down", "carrier.*", "bonded", "addressed", "upper"), []),
+    "sys/class/net/eth0/carrier_down_count": (["net/eth0/carrier.*"], []),
     "proc/diskstats": (["disk/*", "system//io.*"], []),
     "proc/interrupts": (
         ["irq/*", "system//irqs.count", *of("cpu/*", "irqs*", "irq.clock*", "irq.dsptch*")], []),
@@ -75,7 +78,8 @@ NAMES = {
     "proc/sys/kernel/random/boot_id": ([], []),
 }
 # What is left of a lone value is a value too, and is taken even without its line end.
-LONE_VALUES = {"proc/uptime", "sys/class/net/eth0/speed", "proc/irq/24/smp_affinity_list"}
+LONE_VALUES = {"proc/uptime", "sys/class/net/eth0/speed", "proc/irq/24/smp_affinity_list",
+               "sys/class/net/eth0/operstate", "sys/class/net/eth0/carrier_down_count"}
 WHOLE = {
     "missing": None,
     "empty": b"",
@@ -147,7 +151,7 @@ def series(tmp_path_factory):
 
 def test_every_file_is_accounted_for(series):
     others = ["proc/1/*", "proc/812/fd/*", "sys/class/net/lo/*", "*/device", "*/ifindex",
-              "etc/passwd"]
+              "*/flags", "proc/net/route", "proc/net/if_inet6", "etc/passwd"]
     assert set(machine(0)) - matching(machine(0), others) == {*OWNED, *NAMES}
     for must, _ in OWNED.values():
         assert all(matching(series.intact[0], [pattern]) for pattern in must)

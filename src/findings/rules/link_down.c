@@ -107,7 +107,7 @@ static bool refuses_packets(struct place net)
 	       place_number(net, "qdisc.drops:rate") > 0;
 }
 
-/* A network manager takes the address away with the carrier, so a loss that was seen is a notice. */
+/* A network manager takes the address away with the carrier, so a loss that was `seen` counts. */
 static enum verdict judge_no_carrier(struct look *look, bool seen)
 {
 	struct place upper = link_upper(look, look->row);
@@ -199,7 +199,7 @@ static const struct trigger triggers[] = {
 
 const struct rule rule_link_down = {
 	.kind = "link-down",
-	.advice = N_("Check the cable, the transceiver and the switch's port. dmesg has the times."),
+	.advice = N_("Check the cable, the transceiver and the switch's port."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 	.standing = true,

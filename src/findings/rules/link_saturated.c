@@ -14,7 +14,7 @@ enum { BEYOND_SPEED = 110 };
 struct way {
 	const char *bytes, *packets, *drops;
 	const char *now, *then;
-	const char *container_bytes, *talks, *talked;
+	const char *process_bytes, *container_bytes, *talks, *talked;
 };
 
 static const struct way receiving = {
@@ -23,6 +23,7 @@ static const struct way receiving = {
 	"rx.drops:rate",
 	N_("%s is saturated: it receives %s/s, %.0f%% of its %s"),
 	N_("%s was saturated: it received %s/s, %.0f%% of its %s"),
+	"rx",
 	"net.rx:rate",
 	N_("; %s receives %s/s"),
 	N_("; %s received %s/s"),
@@ -34,6 +35,7 @@ static const struct way sending = {
 	"qdisc.drops:rate",
 	N_("%s is saturated: it sends %s/s, %.0f%% of its %s"),
 	N_("%s was saturated: it sent %s/s, %.0f%% of its %s"),
+	"tx",
 	"net.tx:rate",
 	N_("; %s sends %s/s"),
 	N_("; %s sent %s/s"),
@@ -58,31 +60,46 @@ static const char *speed_of(struct look *look)
 			       : look_word(look, N_("%g Gbit/s"), megabits / 1000);
 }
 
-struct bound {
-	const char *figure;
-	double most;
-};
-
-/* Whoever moves much more than the link does talks over another. */
-static bool fits_link(struct place talker, const void *context)
+/* The row with the most bytes. One that moves more than the link does talks over another. */
+static struct place find_most(const struct look *look, const char *table, const char *figure,
+			      double on_link)
 {
-	const struct bound *bound = context;
+	const struct table *rows = store_table(look->store, table);
+	struct place found = NO_PLACE;
+	double most = TALKER_PART * on_link;
 
-	return place_number(talker, bound->figure) <= bound->most;
+	if (!rows)
+		return NO_PLACE;
+	table_for_each(slot, rows) {
+		double bytes = place_number((struct place){ rows, slot }, figure);
+
+		if (bytes >= most && 100 * bytes <= BEYOND_SPEED * on_link) {
+			most = bytes;
+			found = (struct place){ rows, slot };
+		}
+	}
+	return found;
 }
 
-static void say_container(struct look *look, const struct way *way, double bytes)
+/* Without privilege, only the user's own processes are measured, but all containers are. */
+static void say_talker(struct look *look, const struct way *way, double on_link)
 {
-	const char *figure = way->container_bytes;
-	struct place container = look_most(look, "container", figure, fits_link,
-					   &(struct bound){ figure, bytes * BEYOND_SPEED / 100 });
-	double own = place_number(container, figure);
+	struct place talker = find_most(look, "talker", way->process_bytes, on_link);
+	struct place container = find_most(look, "container", way->container_bytes, on_link);
+	const char *figure = way->process_bytes;
 
-	if (!(own >= TALKER_PART * bytes))
+	if (talker.slot == NONE ||
+	    2 * place_number(talker, figure) < place_number(container, way->container_bytes)) {
+		talker = look->culprit = container;
+		figure = way->container_bytes;
+	} else {
+		look->culprit = look_find(look, "task", NULL, place_number(talker, "pid"));
+	}
+	if (talker.slot == NONE)
 		return;
-	look->culprit = container;
-	look_say(look, way->talks, way->talked, look_name(look, container), look_bytes(look, own));
-	look_cite(look, container, figure);
+	look_say(look, way->talks, way->talked, look_name(look, talker),
+		 look_bytes(look, place_number(talker, figure)));
+	look_cite(look, talker, figure);
 }
 
 static enum verdict judge_util(struct look *look)
@@ -102,7 +119,7 @@ static enum verdict judge_util(struct look *look)
 		 MIN(look->value, 100), speed_of(look));
 	look_cite(look, net, way->bytes);
 	look_cite(look, net, "speed");
-	say_container(look, way, bytes);
+	say_talker(look, way, bytes);
 	return VERDICT_FOUND;
 }
 
@@ -117,13 +134,13 @@ static const struct trigger triggers[] = {
 	{ .table = "net",
 	  .figure = "util.pct",
 	  .judge = judge_util,
-	  .inputs = "net/driver container/net.rx container/net.tx",
+	  .inputs = "net/driver talker/rx talker/tx container/net.rx container/net.tx",
 	  .devices = "net" },
 };
 
 const struct rule rule_link_saturated = {
 	.kind = "link-saturated",
-	.advice = N_("Slow the top talker down. If the speed is too low, see ethtool and the cable."),
+	.advice = N_("Slow the top talker down, or see with ethtool why the link is not faster."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 };

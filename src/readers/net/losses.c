@@ -5,7 +5,8 @@
 #include "readers/net/queue_fields.h"
 
 /* The group has the drops, and may go on with the backlog. */
-static void put_qdisc(const struct queue_pass *pass, const struct group_ref *group, enum netif_dir dir)
+static void put_qdisc(const struct queue_pass *pass, const struct group_ref *group,
+		      enum netif_dir dir)
 {
 	const struct root *root = pass->sample->root;
 	const struct counts *source = &pass->card->qdisc;

@@ -59,10 +59,17 @@ void demand_drop_commands(struct demand *demand, const struct schema *schema)
 /* Returns whether that is more than was wanted before. */
 static bool add_needed(struct demand *demand, const struct group_def *group, enum reach reach)
 {
-	group_mask *mask = &demand->tables[group->needed_table].groups[reach], before = *mask;
+	bool grew = false;
 
-	*mask |= mask_of(group->needed_group);
-	return *mask != before;
+	for (const struct need *need = group->needed; need < group->needed + NEED_LIMIT; need++) {
+		if (need->group == NONE)
+			continue;
+		group_mask *mask = &demand->tables[need->table].groups[reach];
+
+		grew |= !mask_has(*mask, need->group);
+		*mask |= mask_of(need->group);
+	}
+	return grew;
 }
 
 static bool complete_table(struct demand *demand, const struct table_def *table)
@@ -78,7 +85,7 @@ static bool complete_table(struct demand *demand, const struct table_def *table)
 	for (uint32_t i = 0; i < table->groups.count; i++) {
 		bool urgent = mask_has(wanted->groups[REACH_ALL] | wanted->groups[REACH_SHOWN], i);
 
-		if (mask_has(demand_groups(wanted), i) && table->groups.at[i].needed_group != NONE)
+		if (mask_has(demand_groups(wanted), i))
 			grew |= add_needed(demand, &table->groups.at[i],
 					   urgent ? REACH_ALL : REACH_LATER);
 	}

@@ -190,12 +190,18 @@ static void find_open_group(struct schema *schema, struct table_def *table)
 
 static void resolve_needs(const struct schema *schema, struct group_def *group)
 {
-	char *name = mem_string(group->needs ? group->needs : ""), *rest = name;
-	const struct table_def *table = schema_table(schema, strsep(&rest, "/"));
+	char *copy = mem_string(group->needs ? group->needs : ""), *rest = copy;
 
-	group->needed_table = table ? table->index : 0;
-	group->needed_group = table && rest ? schema_group(table, rest) : NONE;
-	free(name);
+	for (int i = 0; i < NEED_LIMIT; i++) {
+		char *name = strsep(&rest, " ");
+		const struct table_def *table =
+			name ? schema_table(schema, strsep(&name, "/")) : NULL;
+
+		group->needed[i] =
+			table && name ? (struct need){ table->index, schema_group(table, name) }
+				      : (struct need){ 0, NONE };
+	}
+	free(copy);
 }
 
 static bool finish_table(struct schema *schema, struct table_def *table, struct error *error)

@@ -41,9 +41,16 @@ struct field {
 	bool added_up;           /* in a table of totals: its store's add_up() gives its figures */
 };
 
+/* A built-in reader's group may need two others, with a space between their names. */
+enum { NEED_LIMIT = 2 };
+
+struct need {
+	uint32_t table, group; /* the group is NONE if there is no such thing */
+};
+
 struct group_def {
 	const char *name, *reader, *needs;
-	uint32_t needed_table, needed_group; /* what `needs` names; the group is NONE if nothing */
+	struct need needed[NEED_LIMIT]; /* what `needs` names */
 	uint32_t first_field, field_count;
 	bool has_counters, has_levels, open;
 };

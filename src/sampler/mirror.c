@@ -31,8 +31,9 @@ struct mirror *mirror_new(struct schema *schema, const char *reader)
 				continue;
 			mirror->groups[t] |= mask_of(g);
 			mirror->seen[t] = true;
-			if (group->needed_group != NONE)
-				mirror->seen[group->needed_table] = true;
+			for (int i = 0; i < NEED_LIMIT; i++)
+				if (group->needed[i].group != NONE)
+					mirror->seen[group->needed[i].table] = true;
 		}
 	}
 	return mirror;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/genetlink.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/mem.h"
 
@@ -70,8 +71,18 @@ static int abandon(struct netlink *netlink)
 	return problem;
 }
 
-int netlink_dump(struct netlink *netlink, void (*visit)(void *, const struct nlmsghdr *),
-		 void *context)
+int netlink_adopt(struct netlink *netlink, int fd)
+{
+	netlink->socket = mnl_socket_fdopen(fd);
+	if (netlink->socket)
+		return 0;
+	int problem = errno;
+
+	close(fd);
+	return problem;
+}
+
+int netlink_send(struct netlink *netlink)
 {
 	const struct nlmsghdr *request = (const struct nlmsghdr *)netlink->buffer;
 
@@ -79,20 +90,43 @@ int netlink_dump(struct netlink *netlink, void (*visit)(void *, const struct nlm
 		netlink->socket = mnl_socket_open2(netlink->bus, SOCK_CLOEXEC);
 	if (!netlink->socket || mnl_socket_sendto(netlink->socket, request, request->nlmsg_len) < 0)
 		return abandon(netlink);
-	for (;;) {
-		int left = (int)mnl_socket_recvfrom(netlink->socket, netlink->buffer, BUFFER_SIZE);
+	return 0;
+}
 
-		if (left < 0 && errno != EINTR)
-			return abandon(netlink);
-		for (const struct nlmsghdr *message = request; is_whole(message, left);
-		     message = mnl_nlmsg_next(message, &left)) {
-			if (message->nlmsg_seq != netlink->sequence)
-				continue;
-			if (message->nlmsg_type == NLMSG_DONE || message->nlmsg_type == NLMSG_ERROR)
-				return ending(message);
-			visit(context, message);
-		}
+int netlink_receive(struct netlink *netlink)
+{
+	netlink->received = (int)mnl_socket_recvfrom(netlink->socket, netlink->buffer, BUFFER_SIZE);
+	return netlink->received < 0 && errno != EINTR ? abandon(netlink) : 0;
+}
+
+int netlink_deliver(struct netlink *netlink, void (*visit)(void *, const struct nlmsghdr *),
+		    void *context)
+{
+	int left = netlink->received;
+
+	for (const struct nlmsghdr *message = buffer_of(netlink); is_whole(message, left);
+	     message = mnl_nlmsg_next(message, &left)) {
+		if (message->nlmsg_seq != netlink->sequence)
+			continue;
+		if (message->nlmsg_type == NLMSG_DONE || message->nlmsg_type == NLMSG_ERROR)
+			return ending(message);
+		visit(context, message);
 	}
+	return NETLINK_MORE;
+}
+
+int netlink_dump(struct netlink *netlink, void (*visit)(void *, const struct nlmsghdr *),
+		 void *context)
+{
+	int problem = netlink_send(netlink);
+
+	while (!problem && !(problem = netlink_receive(netlink))) {
+		int result = netlink_deliver(netlink, visit, context);
+
+		if (result != NETLINK_MORE)
+			return result;
+	}
+	return problem;
 }
 
 int netlink_listen(struct netlink *netlink, unsigned groups,

@@ -11,10 +11,16 @@ struct netlink {
 	int bus;
 	struct mnl_socket *socket;
 	char *buffer;
+	int received; /* bytes in it */
 	uint32_t sequence;
 };
 
 void netlink_close(struct netlink *netlink);
+/*
+ * Takes over a socket, such as one of another namespace. Returns 0 or an errno value. After any
+ * failure that socket is closed, and a further request would go to our own namespace.
+ */
+int netlink_adopt(struct netlink *netlink, int fd);
 
 /* Begins a request with a zeroed header of that size. The caller may add attributes to it. */
 struct nlmsghdr *netlink_request(struct netlink *netlink, uint16_t type, size_t header_size);
@@ -23,6 +29,16 @@ struct nlmsghdr *netlink_command(struct netlink *netlink, uint16_t family, uint8
 /* Sends that request, and calls `visit` with each answer. Returns 0 or an errno value. */
 int netlink_dump(struct netlink *netlink, void (*visit)(void *, const struct nlmsghdr *),
 		 void *context);
+
+/*
+ * The steps of a dump, for a caller that watches over the two which can block. Each returns 0 or an
+ * errno value. The last two are repeated for as long as the last returns NETLINK_MORE instead.
+ */
+enum { NETLINK_MORE = -1 };
+int netlink_send(struct netlink *netlink);
+int netlink_receive(struct netlink *netlink);
+int netlink_deliver(struct netlink *netlink, void (*visit)(void *, const struct nlmsghdr *),
+		    void *context);
 
 /*
  * Calls `visit` with each notice sent to those groups since the call before, without waiting.

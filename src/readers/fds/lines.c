@@ -9,6 +9,11 @@ enum { CHUNK_SIZE = 16384, FILE_LIMIT = 256 << 20 };
 
 int lines_of_fd(int fd, lines_visitor *visit, void *context)
 {
+	return lines_of_fd_until(fd, visit, context, &(const bool){ false });
+}
+
+int lines_of_fd_until(int fd, lines_visitor *visit, void *context, const bool *enough)
+{
 	char chunk[CHUNK_SIZE];
 	size_t kept = 0;
 	bool skipping = false;
@@ -28,6 +33,8 @@ int lines_of_fd(int fd, lines_visitor *visit, void *context)
 				visit(context, line);
 			skipping = false;
 		}
+		if (*enough)
+			return 0;
 		offset += got;
 		skipping |= end - line == CHUNK_SIZE;
 		kept = skipping ? 0 : (size_t)(end - line);

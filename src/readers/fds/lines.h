@@ -11,5 +11,7 @@ typedef void lines_visitor(void *context, char *line);
  * longer than a path can be is left out. An open file is read from its start.
  */
 int lines_of_fd(int fd, lines_visitor *visit, void *context);
+/* Reads no more once `visit` has set `*enough`, but visits the lines that it has read. */
+int lines_of_fd_until(int fd, lines_visitor *visit, void *context, const bool *enough);
 
 #endif

@@ -4,14 +4,28 @@ libcore_a_SOURCES += \
 	src/readers/socket/counter_files.c src/readers/socket/counter_files.h \
 	src/readers/socket/counter_tables.c src/readers/socket/counter_tables.h \
 	src/readers/socket/counters.c src/readers/socket/counters.h \
+	src/readers/socket/diag.c src/readers/socket/diag.h \
+	src/readers/socket/diag_parse.c \
+	src/readers/socket/dump.c src/readers/socket/dump.h \
+	src/readers/socket/endings.c src/readers/socket/endings.h \
 	src/readers/socket/fields.c src/readers/socket/fields.h \
 	src/readers/socket/info.c src/readers/socket/info.h \
 	src/readers/socket/inside.c \
 	src/readers/socket/namespace_set.c src/readers/socket/namespace_set.h \
 	src/readers/socket/namespaces.c src/readers/socket/namespaces.h \
+	src/readers/socket/net_files.c src/readers/socket/net_files.h \
 	src/readers/socket/outline.c \
+	src/readers/socket/owners.c src/readers/socket/owners.h \
+	src/readers/socket/owners_search.c src/readers/socket/holdings.h \
+	src/readers/socket/ownership.c src/readers/socket/ownership.h \
+	src/readers/socket/ports.c src/readers/socket/ports.h \
+	src/readers/socket/port_traffic.c \
+	src/readers/socket/processes.c src/readers/socket/processes.h \
 	src/readers/socket/quiet.c src/readers/socket/quiet.h \
 	src/readers/socket/socket.c src/readers/socket/socket.h \
+	src/readers/socket/socket_rows.c src/readers/socket/socket_rows.h \
+	src/readers/socket/socket_values.c \
+	src/readers/socket/tally.c src/readers/socket/tally.h \
 	src/readers/socket/tables.c src/readers/socket/tables.h
 endif
 

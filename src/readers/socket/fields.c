@@ -198,19 +198,21 @@ static const struct field_spec socket_traffic_fields[] = {
 };
 
 const struct group_spec port_groups[SOCKET_GROUPS] = {
-	[GROUP_ID] = GROUP("port", "id", port_id_fields, NULL),
+	[GROUP_ID] = GROUP("port", "id", port_id_fields, "task/cpu"),
 	[GROUP_QUEUES] = GROUP("port", "queues", port_queue_fields, NULL),
 	[GROUP_TRAFFIC] = GROUP("port", "traffic", port_traffic_fields, NULL),
-	[GROUP_OWNER] = GROUP("port", "owner", owner_fields, "task/id"),
-	[GROUP_CONTAINER] = GROUP("port", "container", container_fields, "task/container"),
+	[GROUP_OWNER] = GROUP("port", "owner", owner_fields, "task/cgroup"),
+	[GROUP_CONTAINER] =
+		GROUP("port", "container", container_fields, "task/cgroup task/container"),
 };
 
 const struct group_spec socket_groups[SOCKET_GROUPS] = {
-	[GROUP_ID] = GROUP("socket", "id", socket_id_fields, NULL),
+	[GROUP_ID] = GROUP("socket", "id", socket_id_fields, "port/id"),
 	[GROUP_QUEUES] = GROUP("socket", "queues", socket_queue_fields, NULL),
 	[GROUP_TRAFFIC] = GROUP("socket", "traffic", socket_traffic_fields, NULL),
-	[GROUP_OWNER] = GROUP("socket", "owner", owner_fields, "task/id"),
-	[GROUP_CONTAINER] = GROUP("socket", "container", container_fields, "task/container"),
+	[GROUP_OWNER] = GROUP("socket", "owner", owner_fields, "task/cgroup"),
+	[GROUP_CONTAINER] =
+		GROUP("socket", "container", container_fields, "task/cgroup task/container"),
 };
 
 void socket_fields_declare(struct schema *schema)

@@ -63,6 +63,23 @@ bool socket_info_is_port(const struct socket_info *socket)
 	return socket->protocol == SOCKET_TCP && socket->state == SOCKET_LISTEN;
 }
 
+/* Closing a descriptor moves a connection out of these states. */
+bool socket_info_is_unaccepted(const struct socket_info *socket)
+{
+	uint32_t states = SOCKET_IN(SOCKET_SYN_RECV) | SOCKET_IN(SOCKET_ESTABLISHED) |
+			  SOCKET_IN(SOCKET_CLOSE_WAIT);
+
+	return socket->protocol == SOCKET_TCP && !socket->inode &&
+	       states & SOCKET_IN(socket->state);
+}
+
+bool socket_info_was_idle_for(const struct socket_info *socket, int64_t time)
+{
+	uint64_t idle = MIN(socket->tcp.since_sent, socket->tcp.since_received);
+
+	return idle != MISSING && idle > 2 * (uint64_t)time;
+}
+
 const char *socket_protocol_name(enum socket_protocol protocol)
 {
 	static const char *const names[SOCKET_PROTOCOLS] = { "tcp", "udp", "unix" };

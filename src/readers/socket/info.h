@@ -54,7 +54,7 @@ struct socket_info {
 	enum socket_protocol protocol;
 	enum socket_state state;
 	bool is_ipv6;
-	bool is_ipv6_only; /* a listener that is known to refuse IPv4 */
+	bool takes_ipv4; /* an IPv6 listener is known to */
 	struct socket_end local, remote;
 	uint32_t interface; /* the index of the one that it is bound to, or 0 */
 	uint64_t inode;     /* 0 while no descriptor can lead to it, as before accept() */
@@ -84,6 +84,10 @@ void socket_info_set_name(struct socket_info *socket, const char *bytes, size_t 
 uint64_t socket_info_made_key(const struct socket_info *socket);
 /* Whether it is a listening TCP socket, or a UDP one that is bound and has no peer. */
 bool socket_info_is_port(const struct socket_info *socket);
+/* Whether it is a TCP connection that its listener has yet to hand to a process. */
+bool socket_info_is_unaccepted(const struct socket_info *socket);
+/* Whether it is known to have carried no data for well over that time. */
+bool socket_info_was_idle_for(const struct socket_info *socket, int64_t time);
 
 const char *socket_protocol_name(enum socket_protocol protocol);
 const char *socket_state_name(enum socket_protocol protocol, enum socket_state state);

@@ -14,6 +14,13 @@
  *	net_files.c	/proc/PID/net
  *	fields.c	the declarations of `port` and `socket`
  *	tables.c	which rows those two have in a sample
+ *	ports.c		the rows of `port`; port_traffic.c adds up their connections, with
+ *	tally.c		what each has counted so far, and
+ *	endings.c	the last figures of those that have ended
+ *	socket_rows.c	the rows of `socket`, and socket_values.c their figures
+ *	owners.c	which process has a socket open; owners_search.c looks for it, among
+ *	processes.c	the rows of `task`
+ *	ownership.c	puts the process and the container in a row
  *	traffic.c	traffic by process, from traffic_bpf.c or traffic_tcp.c
  *	talkers.c	who fills a busy link
  *	outline.c	their rows' pages
@@ -32,6 +39,7 @@ struct socket_pass {
 	struct buf text;               /* scratch */
 	struct namespaces *namespaces; /* see namespaces.h */
 	struct protocols *protocols;   /* see counters.h */
+	struct owners *owners;         /* see owners.h */
 	struct socket_tables *tables;  /* see tables.h */
 };
 

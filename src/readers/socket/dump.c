@@ -1,0 +1,36 @@
+#include "readers/socket/dump.h"
+
+#include "readers/socket/diag.h"
+#include "readers/socket/net_files.h"
+
+struct sieve {
+	const struct socket_query *query;
+	socket_visitor *visit;
+	void *context;
+	bool has_visited;
+};
+
+static void sift(void *context, const struct socket_info *socket)
+{
+	struct sieve *sieve = context;
+	const struct socket_query *query = sieve->query;
+
+	if (!(query->states & SOCKET_IN(socket->state)))
+		return;
+	if (query->local_port && query->local_port != socket->local.port)
+		return;
+	sieve->has_visited = true;
+	sieve->visit(sieve->context, socket);
+}
+
+int socket_dump(struct net_namespace *namespace, const struct socket_query *query,
+		socket_visitor *visit, void *context)
+{
+	struct sieve sieve = { query, visit, context, false };
+	int problem = diag_dump(namespace, query, sift, &sieve);
+
+	/* The files would give those sockets again, under other keys. */
+	if (!diag_is_absent(problem) || sieve.has_visited)
+		return problem;
+	return net_files_dump(namespace, query, sift, &sieve);
+}

@@ -1,5 +1,7 @@
 if READER_SOCKET
 libcore_a_SOURCES += \
+	src/readers/socket/capture.c \
+	src/readers/socket/captured.c src/readers/socket/captured.h \
 	src/readers/socket/counter_fields.c src/readers/socket/counter_outline.c \
 	src/readers/socket/counter_files.c src/readers/socket/counter_files.h \
 	src/readers/socket/counter_tables.c src/readers/socket/counter_tables.h \

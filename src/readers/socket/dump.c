@@ -1,5 +1,6 @@
 #include "readers/socket/dump.h"
 
+#include "readers/socket/captured.h"
 #include "readers/socket/diag.h"
 #include "readers/socket/net_files.h"
 
@@ -27,7 +28,9 @@ int socket_dump(struct net_namespace *namespace, const struct socket_query *quer
 		socket_visitor *visit, void *context)
 {
 	struct sieve sieve = { query, visit, context, false };
-	int problem = diag_dump(namespace, query, sift, &sieve);
+	int problem = namespace->root->real_proc
+			      ? diag_dump(namespace, query, sift, &sieve)
+			      : captured_dump(namespace, query->protocol, sift, &sieve);
 
 	/* The files would give those sockets again, under other keys. */
 	if (!diag_is_absent(problem) || sieve.has_visited)

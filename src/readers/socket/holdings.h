@@ -72,8 +72,6 @@ static inline uint64_t descriptor_key(uint32_t task, int fd)
 	return (uint64_t)task << 32 | (uint32_t)fd;
 }
 
-/* The inode in a link such as "socket:[123]", or 0. */
-uint64_t holdings_inode_in(const char *target);
 void holdings_set_stage(struct owners *owners, struct holding *holding, enum stage stage);
 void holdings_set_owner(struct owners *owners, struct holding *holding, uint32_t task, int fd);
 /* The thread whose descriptors stand for those of the process. */

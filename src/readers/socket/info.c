@@ -1,6 +1,7 @@
 #include "readers/socket/info.h"
 
 #include <arpa/inet.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/map.h"
@@ -78,6 +79,18 @@ bool socket_info_was_idle_for(const struct socket_info *socket, int64_t time)
 	uint64_t idle = MIN(socket->tcp.since_sent, socket->tcp.since_received);
 
 	return idle != MISSING && idle > 2 * (uint64_t)time;
+}
+
+uint64_t socket_inode_in(const char *target)
+{
+	static const char prefix[] = "socket:[";
+	char *end = NULL;
+
+	if (strncmp(target, prefix, strlen(prefix)) != 0)
+		return 0;
+	uint64_t inode = strtoull(target + strlen(prefix), &end, 10);
+
+	return strcmp(end, "]") ? 0 : inode;
 }
 
 const char *socket_protocol_name(enum socket_protocol protocol)

@@ -89,6 +89,8 @@ bool socket_info_is_unaccepted(const struct socket_info *socket);
 /* Whether it is known to have carried no data for well over that time. */
 bool socket_info_was_idle_for(const struct socket_info *socket, int64_t time);
 
+/* The inode in a link such as "socket:[123]", or 0. */
+uint64_t socket_inode_in(const char *target);
 const char *socket_protocol_name(enum socket_protocol protocol);
 const char *socket_state_name(enum socket_protocol protocol, enum socket_state state);
 

@@ -1,7 +1,6 @@
 #include "readers/socket/owners.h"
 
 #include <errno.h>
-#include <string.h>
 
 #include "readers/fds/walk.h"
 #include "readers/socket/holdings.h"
@@ -9,18 +8,6 @@
 static const struct sample *sample_of(const struct owners *owners)
 {
 	return owners->processes.pass->sample;
-}
-
-uint64_t holdings_inode_in(const char *target)
-{
-	static const char prefix[] = "socket:[";
-	char *end = NULL;
-
-	if (strncmp(target, prefix, strlen(prefix)) != 0)
-		return 0;
-	uint64_t inode = strtoull(target + strlen(prefix), &end, 10);
-
-	return strcmp(end, "]") ? 0 : inode;
 }
 
 static uint32_t handle_of(const struct owners *owners, const struct holding *holding)
@@ -186,7 +173,7 @@ static void check_descriptor(struct owners *owners, struct holding *holding)
 	if (problem == ETIMEDOUT)
 		return;
 	holding->checked_in = sample->store->frame;
-	if (problem || holdings_inode_in(buf_text(target)) != holding->inode)
+	if (problem || socket_inode_in(buf_text(target)) != holding->inode)
 		seek_again(owners, holding);
 }
 

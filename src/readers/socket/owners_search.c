@@ -135,7 +135,7 @@ static void end_round(struct owners *owners)
 static void offer_file(void *context, const struct open_file *file)
 {
 	struct owners *owners = context;
-	uint32_t handle = map_get(&owners->by_inode, holdings_inode_in(file->target));
+	uint32_t handle = map_get(&owners->by_inode, socket_inode_in(file->target));
 
 	owners->spent++;
 	if (handle != NONE && owners->holdings.at[handle].stage == STAGE_SOUGHT)

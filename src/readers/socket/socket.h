@@ -11,7 +11,8 @@
  *	info.c		what is known of one socket
  *	dump.c		lists the sockets of one namespace, from
  *	diag.c		sock_diag, or else from
- *	net_files.c	/proc/PID/net
+ *	net_files.c	/proc/PID/net, or
+ *	captured.c	the files that capture.c writes
  *	fields.c	the declarations of `port` and `socket`
  *	tables.c	which rows those two have in a sample
  *	ports.c		the rows of `port`; port_traffic.c adds up their connections, with

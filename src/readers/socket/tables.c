@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "readers/socket/captured.h"
 #include "readers/socket/socket_rows.h"
 
 /* Those that the first screen waits for. */
@@ -218,4 +219,5 @@ const struct socket_part socket_tables_part = {
 	.sample = tables_sample,
 	.finish = tables_finish,
 	.release = tables_release,
+	.capture = sockets_capture,
 };

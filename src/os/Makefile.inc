@@ -7,6 +7,7 @@ libcore_a_SOURCES += \
 	src/os/descriptor.c src/os/descriptor.h \
 	src/os/dynlib.c src/os/dynlib.h \
 	src/os/ending.h \
+	src/os/failures.c src/os/failures.h \
 	src/os/file.c src/os/file.h \
 	src/os/host.c src/os/host.h \
 	src/os/ioprio.c src/os/ioprio.h \

@@ -27,7 +27,7 @@ static const struct fuzzer targets[] = {
 	{ "log", fuzz_tree, "procfs,log", "event system", NULL },
 	{ "blocks", fuzz_tree, "procfs,uring", "worker uring", NULL },
 	{ "lookups", fuzz_tree, "procfs,uring", "uring", fuzz_lookups },
-	{ "suspects", fuzz_tree, "procfs,suspects", "fdlimit nproc stuck vanished", NULL },
+	{ "suspects", fuzz_tree, "procfs,suspects", "fdlimit nproc stuck vanished remade", NULL },
 	{ "netlink", fuzz_kernel, "procfs,nic", "queue net", NULL },
 	{ "ethtool", fuzz_kernel, "procfs,nic", "queue nicstat", NULL },
 	{ .name = "metrics", .run = fuzz_metrics },

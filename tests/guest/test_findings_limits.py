@@ -7,6 +7,7 @@ import pytest
 
 from guest import Guest
 from guest_bpf import libbpf
+from sandbox import NOBODY
 from troubles import ONLY_THESE, said, troubled
 
 
@@ -18,9 +19,9 @@ def guest():
         yield guest
 
 
-def watch(guest, *args):
+def watch(guest, *args, uid=0):
     return guest.monitor("-T", "finding", "-f", "all", ONLY_THESE[0],
-                         f"{ONLY_THESE[1]},hold=0.5,task-hung=1", *args, delay=0.3)
+                         f"{ONLY_THESE[1]},hold=0.5,task-hung=1", *args, delay=0.3, uid=uid)
 
 
 def await_said(guest, monitor, pattern):
@@ -53,8 +54,10 @@ def test_a_crash_loop_with_bpf_and_without(guest):
                      "exec /tmp/troubled api idles' & "
                      "until read name </proc/$!/comm && [ $name = api ]; do :; done; "
                      "sleep 1; kill -SEGV $!; wait; done"):
-        with watch(guest) as monitor, watch(guest, "--no-bpf") as blind:
-            await_said(guest, monitor, r"critical: api keeps dying of SIGSEGV .*")
+        with (watch(guest) as by_bpf, watch(guest, "--no-bpf") as by_connector,
+              watch(guest, uid=NOBODY) as blind):
+            for monitor in by_bpf, by_connector:
+                await_said(guest, monitor, r"critical: api keeps dying of SIGSEGV .*")
             await_said(guest, blind, r"warning: api keeps ending .*only BPF would show how.*")
 
 

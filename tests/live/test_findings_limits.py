@@ -288,6 +288,59 @@ def test_a_service_whose_runs_no_sample_lists(cgroups):
             if cgroups.parent in row["subject"]] == [subject]
 
 
+# Each run has its cgroup made before it and removed after it. `$0` is the pause.
+REMAKER = """while sleep $0; do mkdir "$@"
+sh -c 'for dir; do echo 0 >"$dir/cgroup.procs"; done; exit 1' sh "$@"; rmdir "$@"; done"""
+# As `docker run --rm` does.
+NEW_EACH_TIME = """n=0; while sleep 0.2; do n=$((n + 1)); dir=$0/$(printf %064x $n)
+mkdir "$dir"; rmdir "$dir"; done"""
+
+
+def test_services_and_containers_whose_cgroups_are_made_anew(cgroups):
+    container = "docker/" + "ab" * 32
+    for name in "system.slice", "docker":
+        cgroups.create(name, ["unified"])
+    monitor = watch(cgroups.sandbox, "--no-bpf", "-T", "remade", uid=NOBODY)
+    for name, pause in [("system.slice/api.service", 0.2), (container, 0.3),
+                        ("system.slice/session-1.scope", 0.2)]:
+        cgroups.sandbox.spawn().begin("exec", "/bin/sh", "-c", REMAKER, pause,
+                                      *cgroups.dirs(name, ["unified"]))
+    cgroups.sandbox.spawn().begin("exec", "/bin/sh", "-c", NEW_EACH_TIME,
+                                  *cgroups.dirs("docker", ["unified"]))
+    expected = {f"remade.[{cgroups.path('system.slice/api.service')}]": "api.service",
+                f"remade.{cgroups.path(container)}": "docker:abababababab"}
+    for subject, name in expected.items():
+        assert await_said(monitor, "crash-loop", subject).startswith(
+            f"notice: {name} keeps being started again (at least ")
+    assert {row["subject"] for row in monitor.last["finding"]
+            if cgroups.parent in row["subject"]} == set(expected)
+
+
+@pytest.mark.skipif(not PIDFD_TELLS_STATUS, reason="in a PID namespace it needs Linux 6.15")
+def test_programs_that_end_within_milliseconds_are_caught_at_their_parents(sandbox):
+    """At this interval, samples list hardly any of them."""
+    script = """cd "$0"; ulimit -c 0; cp /bin/sh $1
+    while :; do ./$1 -c "$2"; sleep 0.1; done 2>/dev/null"""
+    shells = {}
+    for name, command in ("api", "exit 3"), ("db", "kill -ABRT $$"), ("job", "exit 0"):
+        shells[name] = sandbox.spawn()
+        shells[name].begin("exec", "/bin/sh", "-c", script, sandbox.dir, name, command)
+    for poll in "grep -q no /dev/null", "env nice ls /none 2>/dev/null":
+        sandbox.spawn().begin("exec", "/bin/sh", "-c", f"until {poll}; do sleep 0.1; done")
+    keeper = start(sandbox.spawn(), "keeper", "retries", 5, 100)
+    start(sandbox.spawn(), "timer", "retries", 0, 100)
+    monitor = sandbox.monitor("-T", "finding", "-f", "all", *ONLY_THESE, "--no-bpf", uid=NOBODY,
+                              delay=0.5)
+    api, db = shells["api"].pid, shells["db"].pid
+    expected = {
+        ("crash-loop", f"task.{api}"): rf"warning: api \w+ failing with status 3 .*; sh \({api}.*",
+        ("crash-loop", f"task.{db}"): rf"critical: db \w+ dying of SIGABRT .*; sh \({db}.*",
+        ("crash-loop", f"task.{keeper}"): r"warning: victim \w+ failing with status 5 .*"}
+    for _, subject in expected:
+        await_said(monitor, "crash-loop", subject)
+    check(said(monitor.last["finding"]), expected)
+
+
 def test_a_supervisor_whose_children_no_sample_lists(sandbox):
     script = """import ctypes, os, sys, time
 ctypes.CDLL(None).prctl(15, sys.argv[1].encode())

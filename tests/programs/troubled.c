@@ -98,6 +98,18 @@ static void restarts(void)
 	}
 }
 
+/* retries STATUS MS: a child that exits after a millisecond, and after so long the next. */
+static void retries(void)
+{
+	for (;; pause_ms(second)) {
+		if (!child("victim")) {
+			pause_ms(1);
+			_exit((int)first);
+		}
+		wait(NULL);
+	}
+}
+
 /* The parent of a vfork() is in state D until its child ends. */
 static void *block(void *unused)
 {
@@ -154,7 +166,7 @@ int main(int argc, char **argv)
 	} troubles[] = {
 		{ "sockets", sockets }, { "forks", forks },       { "orphans", orphans },
 		{ "reaps", reaps },     { "restarts", restarts }, { "blocks", blocks },
-		{ "stops", stops },     { "traces", traces },
+		{ "stops", stops },     { "traces", traces },     { "retries", retries },
 	};
 	struct sigevent kill_me = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
 	timer_t timer;

@@ -4,7 +4,6 @@ libcore_a_SOURCES += \
 	src/findings/rules/common/climbs.c src/findings/rules/common/climbs.h \
 	src/findings/rules/common/disk.c src/findings/rules/common/disk.h \
 	src/findings/rules/common/event.c src/findings/rules/common/event.h \
-	src/findings/rules/common/failures.c src/findings/rules/common/failures.h \
 	src/findings/rules/common/growers.c src/findings/rules/common/growers.h \
 	src/findings/rules/common/link.c src/findings/rules/common/link.h \
 	src/findings/rules/common/memory.c src/findings/rules/common/memory.h \

@@ -1,6 +1,7 @@
 /*
  * A program keeps failing, and is started again. The table `exited` has every end. Without BPF,
- * `vanished` has those of the processes that some sample listed, and common/beats.h has the rest.
+ * `vanished` has those of the processes that a sample listed or a stakeout caught, and
+ * common/beats.h has the rest.
  */
 #include <stdio.h>
 #include <string.h>
@@ -8,9 +9,9 @@
 #include "findings/rule.h"
 #include "findings/rules/common/beats.h"
 #include "findings/rules/common/cgroup.h"
-#include "findings/rules/common/failures.h"
 #include "findings/rules/common/system.h"
 #include "findings/rules/common/task.h"
+#include "os/failures.h"
 
 /* Its thresholds. */
 enum { FAILURES, WINDOW };
@@ -116,16 +117,20 @@ static const char *name_of(const struct look *look, double pid)
 
 static bool is_script_at_work(const struct look *look, struct place row, const struct ends *ends)
 {
-	size_t others = 0;
+	struct map others = { 0 };
 
 	table_for_each(slot, row.table) {
 		struct place other = { row.table, slot };
 		const char *comm = place_text(other, "comm");
 
-		others += place_number(other, "ppid") == ends->ppid && comm &&
-			  strcmp(comm, ends->comm) != 0;
+		if (place_number(other, "ppid") == ends->ppid && comm &&
+		    strcmp(comm, ends->comm) != 0)
+			map_put(&others, map_text_key(comm), 0);
 	}
-	return others >= VARIED || program_is_builder(name_of(look, ends->ppid));
+	bool is_varied = others.count >= VARIED;
+
+	map_free(&others);
+	return is_varied || program_is_builder(name_of(look, ends->ppid));
 }
 
 /* Anything else may well be running one job after another. */
@@ -304,6 +309,12 @@ static enum verdict note_event(struct look *look)
 	return VERDICT_CLEAR;
 }
 
+static enum verdict note_remade(struct look *look)
+{
+	beats_note_remade(beats_of(look), look);
+	return VERDICT_CLEAR;
+}
+
 static enum verdict note_cgroup(struct look *look)
 {
 	beats_note_cgroup(beats_of(look), look);
@@ -356,6 +367,7 @@ static const struct trigger triggers[] = {
 	  .inputs = "system/exits task/comm" },
 	{ .table = "vanished", .figure = "ppid", .watch = note_ends, .inputs = "task/cgroup" },
 	{ .table = "event", .figure = "count:delta", .judge = note_event, WITHOUT_BPF },
+	{ .table = "remade", .figure = "runs:delta", .judge = note_remade, WITHOUT_BPF },
 	{ .table = "cgroup",
 	  .figure = "cpu.time:delta",
 	  .judge = note_cgroup,

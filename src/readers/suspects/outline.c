@@ -38,5 +38,10 @@ const struct outline suspects_outline[] = {
 	ITEM(N_("Exit status"), "status"),
 	ITEM(N_("Parent"), "ppid"),
 	ITEM(N_("Service"), "service"),
+
+	PAGES_OF("remade"),
+	SECTION(N_("Short runs")),
+	ITEM(N_("Short runs"), "runs"),
+	ITEM(N_("Runtime"), "runtime"),
 	{ 0 },
 };

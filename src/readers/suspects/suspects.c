@@ -8,7 +8,7 @@
 enum { MOST_GROUPS = 2 };
 
 static const struct suspects_part *const parts[] = { &descriptors_part, &users_part, &stuck_part,
-						     &vanished_part };
+						     &vanished_part, &remade_part };
 
 static const char *const input_names[INPUTS] = {
 	[IN_PID] = "pid",         [IN_PPID] = "ppid",
@@ -16,7 +16,7 @@ static const char *const input_names[INPUTS] = {
 	[IN_KTHREAD] = "kthread", [IN_THREADS] = "threads",
 	[IN_START] = "start",     [IN_UID] = "uid",
 	[IN_USER] = "user",       [IN_HANDLES] = "handles.allocated",
-	[IN_CGROUP] = "cgroup",
+	[IN_CGROUP] = "cgroup",   [IN_CHILDREN_FAULTS] = "children.faults",
 };
 
 struct suspects {
@@ -82,6 +82,15 @@ uint64_t pass_system_number(const struct pass *pass, const char *name)
 			    : table_number(system, slot, schema_field(system->def, name)->index);
 }
 
+bool pass_has_exited(const struct pass *pass)
+{
+	const struct table *system = store_table(pass->sample->store, "system");
+	const struct field *exits = schema_field(system->def, "exits");
+	uint32_t slot = table_next(system, 0);
+
+	return exits && slot != NONE && table_status(system, slot, exits->group) == STATUS_OK;
+}
+
 static void suspects_declare(struct schema *schema)
 {
 	for (size_t i = 0; i < COUNT_OF(parts); i++) {
@@ -126,7 +135,7 @@ static bool suspects_sample(void *state, const struct sample *sample, struct err
 	for (size_t i = 0; i < COUNT_OF(parts); i++) {
 		pass->groups = suspects->parts[i].groups;
 		pass->afresh = !suspects->parts[i].state;
-		if (!group_wanted(pass->groups, sample)) {
+		if (!parts[i]->sample || !group_wanted(pass->groups, sample)) {
 			stop_part(suspects, i);
 			table_for_each(slot, pass->groups->table)
 				table_remove(pass->groups->table, slot);

@@ -1,6 +1,6 @@
 /*
- * The few processes that look troubled, and what it takes to say why. Every table here is empty on
- * a healthy machine. They follow the changes of `task`, so an idle process costs nothing.
+ * The few processes that look troubled, and what it takes to say why. The tables are all but empty
+ *on a healthy machine. They follow the changes of `task`, so an idle process costs nothing.
  *
  *	suspects.c	the reader, and its view of `task`
  *	descriptors.c	`fdlimit`: processes that are short of descriptors
@@ -12,6 +12,10 @@
  *	wait.c		what one of them waits in
  *	locks.c		who waits for its file locks
  *	vanished.c	`vanished`: young processes that have gone, for when there is no BPF
+ *	exit_codes.c	how they ended
+ *	stakeout.c	catches those that no sample lists
+ *	parents.c	whose children are worth that
+ *	remade.c	`remade`: services and containers that have ended right after their start
  *	outline.c	their rows' pages
  */
 #ifndef DRILLTOP_READERS_SUSPECTS_SUSPECTS_H
@@ -37,6 +41,7 @@ enum input {
 	IN_USER,
 	IN_HANDLES,
 	IN_CGROUP,
+	IN_CHILDREN_FAULTS,
 	INPUTS
 };
 
@@ -55,12 +60,14 @@ struct suspects_part {
 	const struct table_spec *table;
 	const struct group_spec *groups;
 	size_t group_count, state_size;
-	void (*sample)(void *state, const struct pass *pass);
-	void (*release)(void *state);                        /* what the state owns */
+	void (*sample)(void *state,
+		       const struct pass *pass); /* NULL if the build lacks what it needs */
+	void (*release)(void *state);            /* what the state owns */
 	void (*capture)(struct capture *capture, pid_t pid); /* for each process; may be NULL */
 };
 
-extern const struct suspects_part descriptors_part, users_part, stuck_part, vanished_part;
+extern const struct suspects_part descriptors_part, users_part, stuck_part, vanished_part,
+	remade_part;
 
 /* These take a slot of `task`. */
 uint64_t pass_number(const struct pass *pass, uint32_t task, enum input input);
@@ -76,6 +83,9 @@ void pass_each_changed(const struct pass *pass,
 		       void *state);
 /* A field of `system` as it is stored, or MISSING. */
 uint64_t pass_system_number(const struct pass *pass, const char *name);
+
+/* Whether `exited` is being filled, which has every process that ends. */
+bool pass_has_exited(const struct pass *pass);
 
 static inline bool pass_is_report(const struct pass *pass)
 {

@@ -1,10 +1,9 @@
 /*
- * The young processes that a sample listed and the next one lacks. Without BPF they are all that
- * shows of a program that keeps ending. Since Linux 6.15 a pidfd also tells how it ended.
+ * The young processes that a sample listed and the next one lacks, and those that a stakeout has
+ * caught in between. Without BPF they are all that shows of a program that keeps ending.
  */
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -12,7 +11,7 @@
 #include "model/roster.h"
 #include "os/ending.h"
 #include "os/taskstat.h"
-#include "readers/suspects/suspects.h"
+#include "readers/suspects/parents.h"
 
 static const struct table_spec table = {
 	.name = "vanished",
@@ -33,8 +32,8 @@ static const struct field_spec fields[] = {
 	[PID] = NUMBER("pid", "PID", 7, N_("Process ID"), .flags = FIELD_INTERVAL),
 	[PPID] = REFERENCE("ppid", "PPID", "task", N_("The parent's PID")),
 	[COMM] = TEXT("comm", "COMMAND", 16, N_("The program's short name")),
-	[SIGNAL] = NUMBER("signal", "SIG", 3, N_("The signal that ended it; needs Linux 6.15")),
-	[STATUS] = NUMBER("status", "STATUS", 3, N_("Its exit status; needs Linux 6.15")),
+	[SIGNAL] = NUMBER("signal", "SIG", 3, N_("The signal that ended it, if that can be known")),
+	[STATUS] = NUMBER("status", "STATUS", 3, N_("Its exit status, if that can be known")),
 	[SERVICE] = TEXT("service", "SERVICE", 24,
 			 N_("Its cgroup, if its parent is in another, as a service's is")),
 };
@@ -61,26 +60,12 @@ struct youngster {
 struct vanished {
 	struct youngster followed[MOST_FOLLOWED];
 	size_t count;
+	bool is_needed;
+	struct exit_codes codes;
+	struct parents parents;
 	struct roster roster;
+	uint64_t serials; /* of its rows */
 };
-
-/* The first version of the kernel's struct pidfd_info, which older headers lack. */
-struct pidfd_facts {
-	uint64_t mask, cgroup;
-	uint32_t ids[11];
-	int32_t exit_code;
-};
-
-static bool read_exit_code(int pidfd, int *code)
-{
-	enum { PIDFS_MAGIC = 0xff, GET_INFO = 11, INFO_EXIT = 1 << 3 };
-	struct pidfd_facts facts = { .mask = INFO_EXIT };
-
-	if (pidfd < 0 || ioctl(pidfd, _IOWR(PIDFS_MAGIC, GET_INFO, struct pidfd_facts), &facts))
-		return false;
-	*code = facts.exit_code;
-	return facts.mask & INFO_EXIT;
-}
 
 static void forget(struct vanished *vanished, size_t index)
 {
@@ -164,14 +149,13 @@ static void describe(struct youngster *youngster, const struct pass *pass, uint3
 }
 
 static void put(struct vanished *vanished, const struct pass *pass,
-		const struct youngster *youngster)
+		const struct youngster *youngster, int code)
 {
-	uint32_t slot = roster_claim(&vanished->roster, pass->groups->table, youngster->task);
+	uint32_t slot = roster_claim(&vanished->roster, pass->groups->table, ++vanished->serials);
 	uint64_t values[STORED] = { youngster->pid,
 				    youngster->ppid, [SIGNAL] = MISSING, [STATUS] = MISSING };
-	int code;
 
-	if (read_exit_code(youngster->pidfd, &code)) {
+	if (code != EXIT_CODE_UNKNOWN) {
 		struct ending ending = ending_of(code);
 
 		values[SIGNAL] = missing_if_zero(ending.signal);
@@ -182,47 +166,110 @@ static void put(struct vanished *vanished, const struct pass *pass,
 	group_put_text(pass->groups, slot, SERVICE, youngster->service);
 }
 
-static bool exited_has_them(const struct store *store)
+static void put_gone(struct vanished *vanished, const struct pass *pass,
+		     const struct youngster *youngster)
 {
-	const struct table *system = store_table(store, "system");
-	const struct field *exits = schema_field(system->def, "exits");
-	uint32_t slot = table_next(system, 0);
+	int code = exit_code_of_pidfd(youngster->pidfd);
 
-	return exits && slot != NONE && table_status(system, slot, exits->group) == STATUS_OK;
+	if (code == EXIT_CODE_UNKNOWN)
+		code = exit_codes_find(&vanished->codes, (pid_t)youngster->pid);
+	put(vanished, pass, youngster, code);
 }
 
-static void sample_vanished(void *state, const struct pass *pass)
+static void put_glimpse(void *state, const struct pass *pass, pid_t parent,
+			const struct glimpse *glimpse)
 {
 	struct vanished *vanished = state;
-	bool needed = !exited_has_them(pass->sample->store);
+	struct youngster caught = { .pid = (uint64_t)glimpse->pid, .ppid = (uint64_t)parent };
 
+	/* One that a sample has listed gets its row as a youngster. */
+	for (size_t i = 0; i < vanished->count; i++)
+		if (vanished->followed[i].pid == caught.pid)
+			return;
+	memcpy(caught.comm, glimpse->comm, sizeof(caught.comm));
+	put(vanished, pass, &caught, glimpse->code);
+}
+
+static bool has_young_child(const struct vanished *vanished, uint64_t pid)
+{
+	for (size_t i = 0; i < vanished->count; i++)
+		if (vanished->followed[i].ppid == pid &&
+		    vanished->followed[i].pid != (uint64_t)getpid())
+			return true;
+	return false;
+}
+
+/* Every child has some page faults, which go to the parent that reaps it. */
+static void consider_parent(void *state, const struct pass *pass, uint32_t task)
+{
+	struct vanished *vanished = state;
+
+	if (!pass_changed(pass, task, IN_CHILDREN_FAULTS) ||
+	    !pass_number(pass, task, IN_CHILDREN_FAULTS))
+		return;
+	if (!pass->afresh || has_young_child(vanished, pass_number(pass, task, IN_PID)))
+		parents_note(&vanished->parents, pass, task);
+}
+
+static void take_ends(struct vanished *vanished, const struct pass *pass)
+{
+	exit_codes_update(&vanished->codes);
+	parents_collect(&vanished->parents, pass, &vanished->codes, put_glimpse, vanished);
 	for (size_t i = vanished->count; i-- > 0;) {
 		const struct youngster *youngster = &vanished->followed[i];
 		bool gone = table_find(pass->tasks, youngster->task) == NONE;
 
-		if (needed && gone)
-			put(vanished, pass, youngster);
-		if (!needed || gone ||
-		    youngster->start < pass->sample->store->now.boot - LONGEST_LIFE)
+		if (gone)
+			put_gone(vanished, pass, youngster);
+		if (gone || youngster->start < pass->sample->store->now.boot - LONGEST_LIFE)
 			forget(vanished, i);
 	}
-	roster_drop_unclaimed(&vanished->roster, pass->groups->table);
-	if (needed)
-		pass_each_changed(pass, consider, vanished);
+}
+
+static void follow_newcomers(struct vanished *vanished, const struct pass *pass)
+{
+	pass_each_changed(pass, consider, vanished);
 	for (size_t i = 0; i < vanished->count; i++) {
 		uint32_t task = table_find(pass->tasks, vanished->followed[i].task);
 
 		if (pass->afresh || pass->tasks->stamps[task] == pass->sample->store->frame)
 			describe(&vanished->followed[i], pass, task);
 	}
+	/* A short child's end says nothing unless its code can be known. */
+	if (vanished->codes.by_pidfd || vanished->codes.by_connector)
+		pass_each_changed(pass, consider_parent, vanished);
+}
+
+static void stop_following(struct vanished *vanished)
+{
+	while (vanished->count)
+		forget(vanished, 0);
+	parents_free(&vanished->parents);
+	exit_codes_close(&vanished->codes);
+}
+
+static void sample_vanished(void *state, const struct pass *pass)
+{
+	struct vanished *vanished = state;
+	bool was_needed = vanished->is_needed;
+
+	vanished->is_needed = !pass_has_exited(pass);
+	if (was_needed && !vanished->is_needed)
+		stop_following(vanished);
+	if (!was_needed && vanished->is_needed && pass->sample->root->own_pids)
+		exit_codes_open(&vanished->codes);
+	if (vanished->is_needed) {
+		take_ends(vanished, pass);
+		follow_newcomers(vanished, pass);
+	}
+	roster_drop_unclaimed(&vanished->roster, pass->groups->table);
 }
 
 static void release_vanished(void *state)
 {
 	struct vanished *vanished = state;
 
-	while (vanished->count)
-		forget(vanished, 0);
+	stop_following(vanished);
 	roster_free(&vanished->roster);
 }
 

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "findings/rules/common/cgroup.h"
 #include "findings/rules/common/event.h"
-#include "findings/rules/common/failures.h"
+#include "os/failures.h"
 
 static const struct {
 	const char *table, *figure;
@@ -14,6 +14,9 @@ static const struct {
 	int64_t slowest;
 } traces[] = {
 	[TRACE_CRASH] = { "event", "count", 60 * NS_PER_SEC },
+	[TRACE_SERVICE] = { "remade", "runs", 8 * NS_PER_SEC },
+	/* A timer's containers are new ones each time. Docker pauses for up to a minute. */
+	[TRACE_CONTAINER] = { "remade", "runs", 70 * NS_PER_SEC },
 	[TRACE_CGROUP] = { "cgroup", "cpu.time", 8 * NS_PER_SEC },
 	[TRACE_REAPED] = { "task", "children.faults", 8 * NS_PER_SEC },
 };
@@ -78,6 +81,15 @@ void beats_note_event(struct beats *beats, const struct look *look)
 	struct beat *beat = find_beat(beats, look, TRACE_CRASH, key);
 
 	count(beat ? beat : new_beat(beats, look, TRACE_CRASH, key), look, look->value);
+}
+
+void beats_note_remade(struct beats *beats, const struct look *look)
+{
+	enum trace trace = place_text(look->row, "runtime") ? TRACE_CONTAINER : TRACE_SERVICE;
+	uint64_t key = look->row.table->rows[look->row.slot].id;
+	struct beat *beat = find_beat(beats, look, trace, key);
+
+	count(beat ? beat : new_beat(beats, look, trace, key), look, look->value);
 }
 
 /* Any other cgroup, such as a slice, may be there for one short job after another. */
@@ -174,7 +186,7 @@ static void say(struct look *look, const struct beat *beat, struct place row)
 	}
 	look->severity = SEVERITY_NOTICE;
 	look->subject = beat->trace == TRACE_CGROUP ? cgroup_or_container(look, row) : row;
-	if (beat->trace == TRACE_CGROUP)
+	if (beat->trace != TRACE_REAPED)
 		look_say(look, N_("%s keeps being started again"),
 			 N_("%s kept being started again"), look_name(look, look->subject));
 	else
@@ -209,9 +221,14 @@ static bool tell_of(enum trace trace, const struct beats *beats, struct look *lo
 	return told;
 }
 
-/* One loop can leave all three traces, and nothing ties them together. The most telling is used. */
+/* One loop can leave several traces, and nothing ties them together. The most telling is used. */
 void beats_tell(const struct beats *beats, struct look *look, double least)
 {
-	if (!tell_of(TRACE_CRASH, beats, look, least) && !tell_of(TRACE_CGROUP, beats, look, least))
+	if (tell_of(TRACE_CRASH, beats, look, least))
+		return;
+	bool told = tell_of(TRACE_SERVICE, beats, look, least);
+
+	told |= tell_of(TRACE_CONTAINER, beats, look, least);
+	if (!told && !tell_of(TRACE_CGROUP, beats, look, least))
 		tell_of(TRACE_REAPED, beats, look, least);
 }

@@ -8,9 +8,11 @@
 #include "findings/look.h"
 
 enum trace {
-	TRACE_CRASH,  /* a line in the kernel's log */
-	TRACE_CGROUP, /* CPU time in a service that has no process */
-	TRACE_REAPED, /* page faults that a supervisor took over from a child */
+	TRACE_CRASH,     /* a line in the kernel's log */
+	TRACE_SERVICE,   /* its cgroup is made and removed */
+	TRACE_CONTAINER, /* the same */
+	TRACE_CGROUP,    /* CPU time in a service that has no process */
+	TRACE_REAPED,    /* page faults that a supervisor took over from a child */
 };
 
 struct beat {
@@ -28,8 +30,9 @@ struct beats {
 	struct beat at[16];
 };
 
-/* Each takes a look at a row whose counter has risen: of `event`, `cgroup` and `task`. */
+/* Each takes a look at a row whose counter has risen: of `event`, `remade`, `cgroup`, `task`. */
 void beats_note_event(struct beats *beats, const struct look *look);
+void beats_note_remade(struct beats *beats, const struct look *look);
 void beats_note_cgroup(struct beats *beats, const struct look *look);
 void beats_note_parent(struct beats *beats, const struct look *look);
 /* Makes a finding of each that has come in at least so many intervals, and goes on. */

@@ -1,6 +1,6 @@
 /* Which ends of a program are failures, and which are the way in which it answers a script. */
-#ifndef DRILLTOP_FINDINGS_RULES_COMMON_FAILURES_H
-#define DRILLTOP_FINDINGS_RULES_COMMON_FAILURES_H
+#ifndef DRILLTOP_OS_FAILURES_H
+#define DRILLTOP_OS_FAILURES_H
 
 #include "base/util.h"
 
@@ -17,6 +17,8 @@ enum outcome outcome_of(const char *comm, double signal, double status);
 const char *failure_signal_name(double signal);
 
 bool program_is_shell(const char *comm);
+/* Whether it is apt to become another program, by exec. */
+bool program_starts_another(const char *comm);
 /* Whether its job is to start a service again whenever that ends. */
 bool program_is_supervisor(const char *comm);
 /* Whether it is one that has no children but its services. */

@@ -1,4 +1,4 @@
-#include "findings/rules/common/failures.h"
+#include "os/failures.h"
 
 #include <math.h>
 #include <signal.h>
@@ -12,6 +12,8 @@ static const char checking_supervisors[] = " supervise-daemo monit ";
 static const char builders[] = " make gmake ninja cmake ctest meson cargo go bazel configure "
 			       "ccache gcc g++ cc c++ clang clang++ collect2 ";
 static const char doorkeepers[] = " sshd sshd-session dropbear inetd xinetd ";
+static const char wrappers[] = " env nice ionice chrt taskset setsid nohup stdbuf setpriv prlimit "
+			       "chroot nsenter unshare ";
 /* Scripts run these over and over, and take a status other than 0 as their "no". */
 static const char tools[] =
 	" grep egrep fgrep rg test [ false expr cmp diff pgrep pkill pidof kill ps which ls stat cat "
@@ -31,6 +33,11 @@ static bool is_among(const char *list, const char *comm)
 bool program_is_shell(const char *comm)
 {
 	return is_among(shells, comm);
+}
+
+bool program_starts_another(const char *comm)
+{
+	return is_among(shells, comm) || is_among(wrappers, comm);
 }
 
 bool program_is_supervisor(const char *comm)

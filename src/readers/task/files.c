@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/scan.h"
-#include "readers/task/task.h"
+#include "readers/task/thread_list.h"
 
 enum {
 	/* Each open file takes 5 kB of the kernel's memory, and saves half of a read. */
@@ -34,38 +34,52 @@ static int open_file(const struct root *root, const struct process *process, pid
 	return fd == -ENOENT && stands_in ? open_file(root, process, 0, file) : fd;
 }
 
+/* Where the file's descriptor is kept, plus one. NULL if it is not worth keeping. */
+static int *kept_fd(struct tasks *tasks, struct process *process, pid_t tid, enum task_file file)
+{
+	if (!tid) {
+		process->fds_used |= file < FILES_KEPT;
+		return file < FILES_KEPT ? &process->fds[file] : NULL;
+	}
+	struct thread *thread = thread_known(tasks, process, tid);
+
+	if (!thread || !thread->active)
+		return NULL;
+	return file == FILE_STAT        ? &thread->fds[0]
+	       : file == FILE_SCHEDSTAT ? &thread->fds[1]
+					: NULL;
+}
+
 int task_file_read(struct tasks *tasks, struct process *process, pid_t tid, enum task_file file)
 {
 	bool can_hang = (file == FILE_STAT || file == FILE_IO) && process->pid != tasks->own_pid;
 	struct slow_pool *pool = can_hang ? sample_slow_pool(tasks->sample) : NULL;
-	bool keeps = !tid && file < FILES_KEPT;
+	int *kept = kept_fd(tasks, process, tid, file);
 
 	slow_pass_move(pool);
-	process->fds_used |= keeps;
-	if (keeps && process->fds[file]) {
-		if (!slow_read_fd(pool, process->pid, process->fds[file] - 1, true, &tasks->text))
+	if (kept && *kept) {
+		if (!slow_read_fd(pool, process->pid, *kept - 1, true, &tasks->text))
 			return 0;
-		/* The descriptor is of the process that was; another may have its PID now. */
-		close(process->fds[file] - 1);
-		process->fds[file] = 0;
+		/* The descriptor is of the task that was; another may have its number now. */
+		task_files_close(kept, 1);
 	}
 	int fd = open_file(tasks->sample->root, process, tid, file);
 	int problem = fd < 0 ? -fd : slow_read_fd(pool, process->pid, fd, false, &tasks->text);
 
-	if (!problem && keeps && fd < tasks->fd_ceiling)
-		process->fds[file] = fd + 1;
+	if (!problem && kept && fd < tasks->fd_ceiling)
+		*kept = fd + 1;
 	else if (fd >= 0)
 		close(fd);
 	process->stalled |= problem == ETIMEDOUT;
 	return problem;
 }
 
-void task_files_close(struct process *process)
+void task_files_close(int *kept, size_t count)
 {
-	for (int i = 0; i < FILES_KEPT; i++) {
-		if (process->fds[i])
-			close(process->fds[i] - 1);
-		process->fds[i] = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (kept[i])
+			close(kept[i] - 1);
+		kept[i] = 0;
 	}
 }
 

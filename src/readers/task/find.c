@@ -12,7 +12,7 @@ void process_remove(struct tasks *tasks, uint32_t slot)
 
 	pss_tell_parent(tasks, slot);
 	thread_list_free(tasks, process);
-	task_files_close(process);
+	task_files_close(process->fds, FILES_KEPT);
 	map_remove(&tasks->slot_of, (uint64_t)process->pid);
 	table_remove(tasks->table, slot);
 	*process = (struct process){ 0 };
@@ -35,7 +35,7 @@ static uint32_t process_add(struct tasks *tasks, struct process process)
 
 uint32_t process_replace(struct tasks *tasks, uint32_t slot)
 {
-	task_files_close(&tasks->processes.at[slot]);
+	task_files_close(tasks->processes.at[slot].fds, FILES_KEPT);
 	struct process successor = tasks->processes.at[slot];
 
 	process_remove(tasks, slot);

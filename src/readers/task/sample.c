@@ -170,7 +170,7 @@ static void plan(struct tasks *tasks, uint32_t slot)
 	process->held = (uint16_t)wanted;
 	process->planned_in = tasks_frame(tasks);
 	if (!process->fds_used)
-		task_files_close(process);
+		task_files_close(process->fds, FILES_KEPT);
 	process->fds_used = process->stalled = process->family_changed = false;
 	if (process->due)
 		row_confirm(tasks->table, slot, process->probed_before);
@@ -340,7 +340,7 @@ void tasks_close(void *state)
 		return;
 	for (size_t slot = 0; slot < tasks->processes.count; slot++) {
 		thread_list_free(tasks, &tasks->processes.at[slot]);
-		task_files_close(&tasks->processes.at[slot]);
+		task_files_close(tasks->processes.at[slot].fds, FILES_KEPT);
 	}
 	tasks->table->store->task_signs.count = 0;
 	task_iterator_close(tasks->iterator);

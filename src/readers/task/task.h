@@ -220,7 +220,7 @@ bool newcomers_are_a_crowd(struct tasks *tasks);
 /* files.c. A `tid` of 0 means the process itself, and `record` may be NULL. */
 /* Into `tasks->text`. For stat and io, the pass may begin again: see os/slow_pass.h. */
 int task_file_read(struct tasks *tasks, struct process *process, pid_t tid, enum task_file file);
-void task_files_close(struct process *process);
+void task_files_close(int *kept, size_t count);
 int task_fd_ceiling(const struct store *store);
 /* The name points into the record or `tasks->text`. On failure, the start is STAT_ABSENT. */
 int task_read_stat(struct tasks *tasks, struct process *process, pid_t tid,

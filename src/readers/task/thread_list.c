@@ -18,6 +18,13 @@ struct thread_list *thread_list_of(struct process *process)
 	return process->thread_list;
 }
 
+struct thread *thread_known(const struct tasks *tasks, const struct process *process, pid_t tid)
+{
+	uint32_t index = map_get(&tasks->thread_index, key_of(process, tid));
+
+	return index == NONE ? NULL : &process->thread_list->at[index];
+}
+
 struct thread *thread_found(struct tasks *tasks, struct process *process, pid_t tid)
 {
 	struct thread_list *list = thread_list_of(process);
@@ -48,6 +55,7 @@ static void drop(struct tasks *tasks, const struct process *process, size_t inde
 	for (int i = 0; i < SUM_COUNT; i++)
 		list->ended[i] += thread->counts[i] == MISSING ? 0 : thread->counts[i];
 	thread_drop_row(tasks, thread);
+	task_files_close(thread->fds, COUNT_OF(thread->fds));
 	map_put(&tasks->thread_index, key_of(process, last->tid), (uint32_t)index);
 	map_remove(&tasks->thread_index, key_of(process, thread->tid));
 	*thread = *last;

@@ -15,7 +15,9 @@ struct thread {
 	uint64_t counts[SUM_COUNT]; /* or MISSING */
 	uint32_t found_in;          /* the last frame in which a list or the iterator had it */
 	uint32_t read_in;           /* the frame of its last probe; 0 if it is new */
+	int fds[2];                 /* of its stat and schedstat, plus one, while it is active */
 	bool active;                /* that probe had moved */
+	bool ran_since_owner;       /* was read; only it can change that */
 };
 
 struct thread_list {
@@ -31,6 +33,8 @@ struct thread_list {
 
 /* The process's list, which starts empty. */
 struct thread_list *thread_list_of(struct process *process);
+/* NULL if it is not in the list. */
+struct thread *thread_known(const struct tasks *tasks, const struct process *process, pid_t tid);
 /* Notes that the thread is there in this sample, and adds it if it is new. */
 struct thread *thread_found(struct tasks *tasks, struct process *process, pid_t tid);
 /* Lists them, unless all have been found, and drops the rest. Returns 0 or an errno value. */

@@ -103,6 +103,20 @@ static bool is_due(const struct visit *visit, const struct thread *thread)
 	       row_is_shown(tasks->sample, tasks->thread->table, thread->slot);
 }
 
+static void update_owner(struct visit *visit, struct thread *thread, bool due)
+{
+	struct tasks *tasks = visit->tasks;
+	bool known = task_status(&tasks->thread[THREAD_OWNER], thread->slot) == STATUS_OK;
+	bool trusts_probe = tasks->probing && tasks->sample->demand->freshness != FRESH_EXACT;
+	bool may_differ = !known || !trusts_probe || thread->ran_since_owner;
+
+	if ((due && may_differ) || thread->record ||
+	    row_is_new(tasks->thread->table, thread->slot)) {
+		owner_read(tasks, visit->process, thread->tid, thread->record, thread->slot);
+		thread->ran_since_owner = false;
+	}
+}
+
 static void update_thread(struct visit *visit, struct thread *thread)
 {
 	struct tasks *tasks = visit->tasks;
@@ -119,6 +133,9 @@ static void update_thread(struct visit *visit, struct thread *thread)
 		visit->groups && (due || active) ? read_stat(visit, thread) : MISSING;
 
 	thread->active = active;
+	thread->ran_since_owner |= active;
+	if (!active)
+		task_files_close(thread->fds, COUNT_OF(thread->fds));
 	thread->cpu_time = cpu[CPU_TIME];
 	thread->read_in = tasks_frame(tasks);
 	if (!due && !active)
@@ -133,12 +150,10 @@ static void update_thread(struct visit *visit, struct thread *thread)
 		read_switches(visit, thread);
 	if (thread->slot == NONE)
 		return;
-	bool owner_due = due || thread->record || row_is_new(tasks->thread->table, thread->slot);
-
 	if (visit->groups & BIT(THREAD_CPU))
 		group_put(&tasks->thread[THREAD_CPU], thread->slot, time, cpu);
-	if (visit->groups & BIT(THREAD_OWNER) && owner_due)
-		owner_read(tasks, visit->process, thread->tid, thread->record, thread->slot);
+	if (visit->groups & BIT(THREAD_OWNER))
+		update_owner(visit, thread, due);
 }
 
 static uint64_t total_time(const struct thread_list *list)

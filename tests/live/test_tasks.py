@@ -5,6 +5,7 @@ import pwd
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -303,6 +304,25 @@ def test_a_reaped_childs_io_is_not_its_parents(sandbox, storage):
     reports = monitor.catch_up()
     assert sum(series(reports, parent, "io.write:delta")) == own >= 8 * BLOCK
     assert sum(series(reports, parent, "io.children.write:delta")) == written >= 256 * BLOCK
+
+
+def test_nor_if_it_is_reaped_between_two_reads(sandbox, storage):
+    """strace holds drilltop up after it has read stat, and before it opens io."""
+    parent, log = sandbox.spawn(), sandbox.dir / "trace"
+    child, path = parent.fork(), f"{parent.pid}/io"
+    child.do("write", storage, 256, 0)
+    written = int(labelled(child.proc / "io")["write_bytes"][0])
+    child.kill()
+    log.touch()
+    strace = ["strace", "-E", "ASAN_OPTIONS=detect_leaks=0", "-fo", log, "-P", path,
+              "-e", "trace=openat", "-e", "inject=openat:delay_enter=500ms:when=1"]
+    with ThreadPoolExecutor() as pool:
+        monitor = pool.submit(sandbox.monitor, "-p", parent.pid,
+                              "-f", "io.write,io.children.write", wrapper=strace)
+        wait_until(lambda: path in log.read_text(), "io to be opened")
+        parent.do("reap", child.pid)
+    [row] = monitor.result().next()["task"]
+    assert (row["io.write"], row["io.children.write"]) == (0, written)
 
 
 def test_slow_writes_are_not_rounded_away(sandbox, storage):

@@ -97,6 +97,15 @@ static bool has_moved(const struct group_ref *group, uint32_t slot, const uint64
 	       last_shares(group, slot, 1, all[1]).moved;
 }
 
+/* A child may have been reaped after this sample read stat, and before it read io. */
+static bool has_just_reaped(struct tasks *tasks, struct process *process)
+{
+	struct taskstat stat;
+
+	return !task_read_stat(tasks, process, 0, NULL, &stat) &&
+	       (uint32_t)stat.column[STAT_CMINFLT] != process->children_faults;
+}
+
 void task_read_io(struct tasks *tasks, uint32_t slot)
 {
 	struct process *process = &tasks->processes.at[slot];
@@ -112,8 +121,9 @@ void task_read_io(struct tasks *tasks, uint32_t slot)
 	if (!problem && record) {
 		live[0] = all[0] - record->ended_read_bytes;
 		live[1] = all[1] - record->ended_write_bytes;
-	} else if (!problem && reaped && has_moved(group, slot, all)) {
-		problem = read_live(tasks, process, live);
+	} else if (!problem && has_moved(group, slot, all)) {
+		reaped = reaped || has_just_reaped(tasks, process);
+		problem = reaped ? read_live(tasks, process, live) : 0;
 	}
 	if (problem) {
 		group_fail(group, slot, problem);

@@ -1,4 +1,4 @@
-"""Both kernels: the guest itself, and what only a guest may suffer: CPU hotplug and clock steps."""
+"""Both kernels: the guest itself, and what only a guest may suffer: CPU hotplug, clocks, no ticks."""
 
 from datetime import datetime
 
@@ -15,7 +15,7 @@ CPU1 = "/sys/devices/system/cpu/cpu1/online"
 @pytest.fixture(scope="module", params=KERNELS)
 def guest(request):
     with Guest(request.param, cpus=3, disk=16, modules=["dm-mod"], programs=["ip"],
-               files={"/etc/greeting": b"hello"}) as guest:
+               files={"/etc/greeting": b"hello"}, append="nohz_full=2") as guest:
         yield guest
 
 
@@ -97,6 +97,20 @@ def test_a_cpu_goes_offline_and_comes_back(guest):
         # An interrupt's line loses the offline CPU's column, whose return must not be a jump.
         timer = by_key(report["irq"], "irq")["LOC"]["count:delta"]
         assert timer is None or timer <= sum(row["irqs:delta"] or 0 for row in report["cpu"])
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-bpf"]], ids=["bpf", "clocks"])
+def test_a_sleeper_that_spins_on_a_tickless_cpu_gains_time_in_every_sample(guest, flags):
+    assert guest.read("/sys/devices/system/cpu/nohz_full") == b"2\n"
+    guest.run("rm -f /tmp/wake; mkfifo /tmp/wake")
+    with guest.start("taskset 4 sh -c 'read word </tmp/wake; while :; do :; done'") as job, \
+            guest.monitor("-f", "cpu.time:delta", "-T", "cpu", "-f", "time.user:delta",
+                          *flags) as monitor:
+        guest.write("/tmp/wake", "\n")
+        seen = [report for _ in range(4) for report in monitor.catch_up()]
+    gains = [by_key(report["task"], "pid")[job.pid]["cpu.time:delta"] for report in seen
+             if by_key(report["cpu"], "cpu")[2]["time.user:delta"] > 10**8]
+    assert len(gains) > 2 and 0 not in gains
 
 
 def test_the_wall_clock_is_set_back(guest):

@@ -190,18 +190,18 @@ def test_sleeping_threads_are_not_read_but_one_that_wakes_is_seen_at_once(sandbo
             (thread.proc / "schedstat").read_text().split()[0])
 
 
-@pytest.mark.parametrize("cpus, tickless", [("1-3", True), ("(null)", False)])
-def test_without_ticks_a_busy_threads_stat_brings_its_clock_up_to_date(sandbox, cpus, tickless):
+@pytest.mark.parametrize("cpus, searched", [("0-8191", True), ("9000", False), ("(null)", False)])
+def test_an_idle_thread_is_asked_while_a_tickless_cpu_works_unexplained(sandbox, cpus, searched):
+    """tests/guest/test_system.py has such a CPU for real."""
     sandbox.run("sh", "-c", "cd /sys/devices/system && mount -t tmpfs none cpu && "
                 f"echo '{cpus}' >cpu/nohz_full")
-    spinner, idler, log = sandbox.spawn().thread(), sandbox.spawn(), sandbox.dir / "trace"
-    spinner.begin("burn", 20000)
-    sandbox.reports("-n", 7, "-d", 0.1, "-f", "cpu.pct",
+    unlisted, idler, log = sandbox.spawn(), sandbox.spawn(), sandbox.dir / "trace"
+    thread = idler.thread()
+    unlisted.begin("burn", 20000)
+    sandbox.reports("-n", 7, "-d", 0.1, "-p", idler.pid, "-f", "cpu.pct",
                     wrapper=[*STRACE, "-e", "trace=openat", "-o", log])
-    opened = Counter(re.findall(r'"\d+/task/(\d+)/stat"', log.read_text()))
-    # Everyone's is read in the first two samples, before it is known who is busy.
-    assert opened[str(idler.pid)] == (2 if tickless else 0)
-    assert (opened[str(spinner.pid)] > 2) == tickless
+    opened = log.read_text().count(f'"{idler.pid}/task/{thread.pid}/stat"')
+    assert opened > 4 if searched else opened == 0
 
 
 def test_a_disk_without_a_count_of_errors_is_asked_only_at_its_turn(sandbox):

@@ -344,6 +344,7 @@ void tasks_close(void *state)
 	}
 	tasks->table->store->task_signs.count = 0;
 	task_iterator_close(tasks->iterator);
+	tickless_close(tasks->tickless);
 	users_forget(&tasks->users);
 	map_free(&tasks->thread_index);
 	map_free(&tasks->slot_of);

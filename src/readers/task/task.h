@@ -167,8 +167,7 @@ struct tasks {
 	int fd_ceiling;          /* no descriptor this high is kept open */
 	bool has_schedstat;      /* some thread's has held more than zeros */
 	bool fd_size_is_count;   /* see handles.c */
-	bool tickless;           /* some CPUs are nohz_full */
-	uint32_t next_tickless;  /* the slot that the pass of tickless.c is at */
+	struct tickless *tickless;
 };
 
 static inline uint32_t tasks_frame(const struct tasks *tasks)
@@ -293,6 +292,7 @@ void thread_put_stat(const struct tasks *tasks, uint32_t slot, int64_t time, str
 /* tickless.c */
 /* Call it before any clock is read. */
 void tickless_update_clocks(struct tasks *tasks);
+void tickless_close(struct tickless *tickless);
 
 /* capture.c */
 void task_capture(struct capture *capture);

@@ -51,8 +51,7 @@ static double sum_known(const struct memory_parts *found)
 	return sum;
 }
 
-/* ZFS states some of what the ARC has in slabs. Where the sum shows that there is more, that goes
- * too. */
+/* Before OpenZFS 2.0 too little is stated, and then the sum of the parts shows the overlap. */
 static void take_arc_out_of_slab(struct memory_parts *found, double stated, double total)
 {
 	double overlap = fmin(fmax(stated, sum_known(found) - total), found->bytes[PART_ARC]);

@@ -20,7 +20,7 @@ from counter_trees import holder as block_holder, sound
 from endpoints import relay
 from fs_trees import Mount, answers, mountinfo, open_file, space
 from kernel_log import CRIT, INFO, adjtimex, io_error, kill, kmsg, segfault
-from memory_trees import arcstats, vmstat, zram
+from memory_trees import arcstats, vmstat, zfs_caches, zram
 from nic_drivers import DRIVERS, ethtool
 from nic_trees import classes, counted, in_use, qstats, root_qdisc
 from program import ROOT, run
@@ -55,6 +55,7 @@ def procfs(n):
         "core file size": 0, "stack size": 8388608, "cpu time": None}) | {
         **vmstat(pswpin=n, allocstall_dma=n, nr_page_table_pages=5), **zram(0, 4096, 100),
         **arcstats(size=900, c_min=9, hdr_size=1, dbuf_size=1, dnode_size=1, bonus_size=1),
+        **zfs_caches([("zio_buf_512", 512)], [("zio_buf_131072", 131072)]),
         "proc/812/oom_score": "668\n", "proc/812/ioprio": "16390\n", "proc/812/exe": "/bin/x",
         "proc/net/softnet_stat": data("softnet_stat-6.12.txt")[0],
         "proc/schedstat": f"version 15\ntimestamp 1\ncpu0 0 0 {n} 4 5 6 7 8 9\n",

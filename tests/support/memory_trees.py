@@ -32,10 +32,22 @@ def holder(pid, comm, rss, anon=None, shmem=0, pss=None, swap=0, cgroup="/", **v
             | {f"proc/{pid}/smaps_rollup": pss and f"Pss: {int(pss * KIB)} kB\n"})
 
 
+def zfs_caches(in_slabs, of_its_own=()):
+    """Each is pairs of a cache's name and the bytes in use."""
+    lines = [f"{name:36}  0x00100 {'-':>9} {used:9} {'-':>8} {512:8}      -     -     -\n"
+             for name, used in in_slabs]
+    lines += [f"{name:36}  0x00082 {used:9} {used:9} 1085440 131072      4     1     4\n"
+              for name, used in of_its_own]
+    return {"proc/spl/kmem/slab": "".join([
+        "--------------------- cache -------  ----- slab ------  ---- object -----\n",
+        "name          flags      size     alloc slabsize  objsize  total alloc   max\n", *lines])}
+
+
 def arcstats(**sizes):
     lines = "".join(f"{name:32}4    {size}\n" for name, size in {"hits": 5, **sizes}.items())
-    return {"proc/spl/kstat/zfs/arcstats":
-            f"9 1 0x01 147 39984 385195064762 1397842717104424\n{'name':32}type data\n{lines}"}
+    return zfs_caches([]) | {
+        "proc/spl/kstat/zfs/arcstats":
+        f"9 1 0x01 147 39984 385195064762 1397842717104424\n{'name':32}type data\n{lines}"}
 
 
 def zram(device, stored, used):

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from cgtrees import V2, keyed, table_of
-from memory_trees import arcstats, host, vmstat, zram
+from memory_trees import arcstats, host, vmstat, zfs_caches, zram
 from trees import GIB, KIB, MIB, meminfo, pressure, tables
 
 
@@ -69,6 +69,8 @@ def test_pools_whole_and_cut(tmp_path, seed):
     devices = [(dice.randrange(GIB), dice.randrange(MIB)) for _ in range(dice.randint(1, 4))]
     parts = {f"{name}_size": dice.randrange(MIB) for name in ("hdr", "dbuf", "dnode", "bonus")}
     files = arcstats(l2_size=7, c_min=MIB, l2_hdr_size=9, size=GIB + seed, **parts)
+    parts["buffers"] = dice.randrange(100 * MIB)
+    files |= zfs_caches([("dnode_t", 77), ("zio_buf_comb_16384", parts["buffers"])])
     for number, sizes in enumerate(devices):
         files |= zram(3 * number, *sizes)
     expected = {"mem.arc": GIB + seed, "mem.arc.min": MIB, "mem.arc.slab": sum(parts.values()),
@@ -78,6 +80,16 @@ def test_pools_whole_and_cut(tmp_path, seed):
     for path, text in files.items():
         found = system(tmp_path, expected, *[files | {path: text[:dice.randrange(len(text))]}] * 2)
         assert all(value in (None, expected[name]) for name, value in found.items())
+
+
+@pytest.mark.parametrize("caches, expected", [
+    (zfs_caches([("zio_buf_512", 1), ("zio_data_buf_4096", 20), ("zio_buf_comb_16384", 300),
+                 ("zio_cache", 5), ("zfs_znode_cache", 5)], [("zio_buf_comb_131072", 5)]), 325),
+    (zfs_caches([("zio_buf_512", 5000)]), 1000), (zfs_caches([("zio_buf_512", "x")]), None),
+    ({"proc/spl/kmem/slab": None}, None)], ids=["some", "beyond the ARC", "junk", "no list"])
+def test_the_arcs_small_buffers_are_in_slabs(tmp_path, caches, expected):
+    files = arcstats(size=1000, hdr_size=1, dbuf_size=1, dnode_size=1, bonus_size=1) | caches
+    check(tmp_path, {"mem.arc": 1000, "mem.arc.slab": expected}, files)
 
 
 def test_a_pressure_without_its_second_line(tmp_path):

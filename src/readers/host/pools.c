@@ -6,12 +6,14 @@
 #include <string.h>
 
 #include "base/scan.h"
+#include "base/text.h"
 #include "model/freshness.h"
 #include "os/slow.h"
 #include "readers/host/procfs.h"
 
 #define DISKS "sys/block"
 #define ARC_STATS "proc/spl/kstat/zfs/arcstats"
+#define ZFS_CACHES "proc/spl/kmem/slab"
 
 enum { ZRAM_USED, ZRAM_STORED, ZRAM_VALUES };
 
@@ -30,7 +32,7 @@ static const struct field_spec arc_fields[] = {
 	[ARC_LEAST] = GAUGE("mem.arc.min", "ARCMIN", UNIT_BYTES,
 			    N_("The size below which the ARC does not shrink")),
 	[ARC_IN_SLAB] = GAUGE("mem.arc.slab", "ARCSLAB", UNIT_BYTES,
-			      N_("The ARC's headers and dnodes, which are among the slabs too")),
+			      N_("The part of the ARC that is among the slabs too")),
 };
 
 enum { ZRAM, ARC };
@@ -168,7 +170,7 @@ static uint64_t arc_figure(const char *text, const char *label)
 		       : MISSING;
 }
 
-static uint64_t arc_in_slab(const char *text, uint64_t size)
+static uint64_t arc_bookkeeping(const char *text, uint64_t size)
 {
 	static const char *const labels[] = { "\nhdr_size ", "\ndbuf_size ", "\ndnode_size ",
 					      "\nbonus_size " };
@@ -182,6 +184,37 @@ static uint64_t arc_in_slab(const char *text, uint64_t size)
 		sum += part;
 	}
 	return sum;
+}
+
+/*
+ * ZFS takes its buffers of up to 16 KiB from the kernel's slabs. A line has a cache's name, its
+ * flags, its own size or else a dash if the kernel's slabs hold it, and the bytes in use.
+ */
+static uint64_t small_buffers(const struct root *root, struct buf *text)
+{
+	static const char *const families[] = { "zio_buf_", "zio_data_buf_", NULL };
+	uint64_t sum = 0, used;
+
+	if (root_read(root, ZFS_CACHES, text) || procfs_is_cut(text))
+		return MISSING;
+	for (char *rest = text->data, *line; (line = scan_line(&rest));) {
+		const char *name = scan_word(&line);
+		const char *own_size = scan_word(&line) ? scan_word(&line) : NULL;
+
+		if (!own_size || strcmp(own_size, "-") != 0 || !text_has_prefix(name, families))
+			continue;
+		if (!scan_uint(&line, &used) || __builtin_add_overflow(sum, used, &sum))
+			return MISSING;
+	}
+	return sum;
+}
+
+/* Buffers on their way to a disk are among the small ones too, so they can exceed the ARC. */
+static uint64_t arc_in_slab(uint64_t size, uint64_t bookkeeping, uint64_t buffers)
+{
+	if (bookkeeping == MISSING || buffers == MISSING)
+		return MISSING;
+	return bookkeeping + MIN(buffers, size - bookkeeping);
 }
 
 static void sample_arc(struct pools *pools, const struct sample *sample,
@@ -198,10 +231,11 @@ static void sample_arc(struct pools *pools, const struct sample *sample,
 		group_fail(group, slot, problem);
 		return;
 	}
-	group_put(group, slot, 0,
-		  (uint64_t[]){ [ARC_SIZE] = size,
-				[ARC_LEAST] = arc_figure(text->data, "\nc_min "),
-				[ARC_IN_SLAB] = arc_in_slab(text->data, size) });
+	uint64_t values[ARC_VALUES] = { size, arc_figure(text->data, "\nc_min ") };
+	uint64_t bookkeeping = arc_bookkeeping(text->data, size);
+
+	values[ARC_IN_SLAB] = arc_in_slab(size, bookkeeping, small_buffers(sample->root, text));
+	group_put(group, slot, 0, values);
 }
 
 static void pools_sample(void *state, const struct sample *sample, const struct group_ref *handles,
@@ -233,6 +267,7 @@ static void pools_capture(struct capture *capture)
 {
 	root_list(capture->from, DISKS, capture_device, capture);
 	capture_file(capture, ARC_STATS);
+	capture_file(capture, ZFS_CACHES);
 }
 
 const struct procfs_part procfs_pools = {

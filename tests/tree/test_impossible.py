@@ -196,6 +196,19 @@ def test_the_queue_of_a_disk_whose_request_hangs(tmp_path, readings, depths, tot
     assert found[-1]["queue.time"] == total * 10**6
 
 
+@pytest.mark.parametrize("inflight, queued, busy, depths", [
+    ([1, 1, 1, 1, 1, 0, 0], [50, 50, 50, 50, 30_050, 50], 1000, [.05, .05, None, None, None, .05]),
+    ([0, 1, 1, 0], [50, 50, 2050], 1000, [.05, .05, None]),
+    ([1, 1, 0, 1, 1, 0], [50] * 5, 1000, [.05] * 5),
+    ([1] * 7, [800, 1200, 900, 1100, 600, 1400], 1000, [.8, 1.2, .9, 1.1, .6, 1.4]),
+    ([1] * 6, [50] * 5, 60, [.05] * 5),
+], ids=["a hang", "a short one", "found busy by chance", "one at a time", "in step with us"])
+def test_a_request_that_hangs_among_quick_ones(tmp_path, inflight, queued, busy, depths):
+    samples = [diskstats({"sda": dict(reads=500 * n, inflight=now, queue_ms=ms, busy_ms=busy * n)})
+               for n, (now, ms) in enumerate(zip(inflight, totals(queued)))]
+    assert history(tmp_path, "disk", "sda", "queue.depth", *samples) == depths
+
+
 def test_a_disks_traffic(tmp_path):
     samples = [diskstats({"sda": dict(reads=2**40 * n, read_sectors=2**40 * n, writes=2**28 * n,
                                       write_sectors=2**31 * n)}) for n in (1, 2)]

@@ -127,6 +127,8 @@ struct disk {
 	enum disk_kind kind;
 	/* It was busy, and the kernel has yet to book that. */
 	bool owes_busy_time, owes_queue_time;
+	/* The chance of having found it busy as often as it was, if its queue is as booked. */
+	double odds;
 };
 
 struct disks {
@@ -273,6 +275,26 @@ static void check_depth(const struct group_ref *group, uint32_t slot)
 		group_withhold_rate(group, slot, QUEUE_TIME);
 }
 
+/*
+ * One request may hang while others end. A queue of 0.1 is empty nine tenths of the time, so one
+ * that sample after sample finds in use is longer than is booked. What it owes then comes at once.
+ */
+static void check_hidden_hang(const struct group_ref *group, uint32_t slot, bool was_busy,
+			      double *odds)
+{
+	const double unlikely = 0.001, doubtful = 0.25;
+	double interval = (double)group->table->store->interval / NS_PER_MS;
+	uint64_t queued = group_gain(group, slot, QUEUE_TIME);
+	uint64_t busy = group_gain(group, slot, BUSY_TIME);
+	double depth = (double)queued / interval, before = was_busy ? *odds : 1;
+	bool was_never_idle = was_busy && group_number(group, slot, INFLIGHT) && busy != MISSING &&
+			      (double)busy > interval / 2;
+
+	*odds = was_never_idle && depth < 1 ? before * depth : 1;
+	if (*odds < unlikely || (before < doubtful && depth >= 1))
+		group_withhold_rate(group, slot, QUEUE_TIME);
+}
+
 /* The requests that were under way may be as old as the boot, unless they claim to be older. */
 static int64_t lateness_of(const struct group_ref *group, uint32_t slot, const uint64_t *values)
 {
@@ -311,6 +333,7 @@ static bool put_disk(struct disks *disks, const struct group_ref *group, int64_t
 	ARRAY_RESERVE(disks->by_slot, (size_t)slot + 1);
 	struct disk *disk = &disks->by_slot.at[slot];
 
+	check_hidden_hang(group, slot, was_busy, &disk->odds);
 	check_late_time(group, slot, BUSY_TIME, was_busy, &disk->owes_busy_time);
 	check_late_time(group, slot, QUEUE_TIME, was_busy, &disk->owes_queue_time);
 	if (was_busy)

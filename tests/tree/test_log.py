@@ -24,6 +24,16 @@ def pick(rows, *names):
     return [tuple(row[name] for name in names) for row in rows]
 
 
+@pytest.mark.parametrize("resume", ["PM: suspend exit", "PM: hibernation exit",
+                                    "PM: hibernation: hibernation exit"])
+def test_a_line_from_before_a_suspend_has_a_time_only_if_it_was_read_by_then(tmp_path, resume):
+    lines = [segfault(900, "old"), (901, INFO, resume), segfault(902, "awake"),
+             segfault(1000.2, "late"), (1000.3, INFO, resume), segfault(1000.5, "new")]
+    rows = events(tmp_path, *logged(lines, 2))
+    assert pick((row for row in rows if row["kind"] == "crash"), "subject", "time") == [
+        ("old", None), ("awake", 902 * SECOND), ("late", None), ("new", 1000.5 * SECOND)]
+
+
 LINES = [
     (INFO, "traps: a b[12] general protection fault ip:1 sp:2 error:0", "crash", "trap", "a b"),
     (INFO, "traps: x[12] trap invalid opcode ip:1 sp:2 error:0 in x[1+2]", "crash", "trap", "x"),

@@ -93,6 +93,13 @@ static void note_mount(struct event_list *list, const char *device)
 	}
 }
 
+static void note_resume(struct events *events)
+{
+	for (int kind = 0; kind < EVENT_KINDS; kind++)
+		for (size_t i = 0; i < events->of[kind].count; i++)
+			events->of[kind].at[i].undated |= events->of[kind].at[i].changed;
+}
+
 static bool is_repeat(const struct event *earlier, const struct event *event)
 {
 	if (earlier->pattern != event->pattern || event->time - earlier->time > REPEAT_TIME)
@@ -186,6 +193,8 @@ void events_add(struct events *events, const struct kmsg_record *record)
 		return;
 	struct event event = make_event(record, pattern, &match);
 
+	if (pattern->role == LINE_RESUME)
+		note_resume(events);
 	if (pattern->role == LINE_FS_MOUNT)
 		note_mount(&events->of[EVENT_FS_ERROR], event.subject);
 	if (pattern->kind == EVENT_OOM_KILL) {

@@ -25,6 +25,7 @@ struct event {
 	uint64_t rss; /* in KiB */
 	struct scope scope;
 	bool ongoing; /* the filesystem that it stopped has not been mounted again */
+	bool undated; /* the machine slept before it was read, so its time is too late */
 
 	bool changed;  /* since its row was written */
 	uint32_t slot; /* of that row, or NONE */

@@ -155,7 +155,7 @@ static void put_event(const struct log *log, struct event *event, int64_t now)
 	const struct group_ref *group = &log->groups[GROUP_EVENT];
 	uint64_t values[STORED] = {
 		[KEY] = event->sequence,
-		[TIME] = (uint64_t)event->time,
+		[TIME] = event->undated ? MISSING : (uint64_t)event->time,
 		[COUNT] = event->count,
 		[ONGOING] = event->pattern->role == LINE_FS_STOP ? event->ongoing : MISSING,
 		[PID] = event->pid,

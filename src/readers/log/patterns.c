@@ -116,6 +116,9 @@ static const struct pattern patterns[] = {
 	LINE("TCP: too many orphaned sockets", LOG_INFO, EVENT_LIMIT, "orphans"),
 	LINE("TCP: out of memory -- consider", LOG_INFO, EVENT_LIMIT, "tcp-memory"),
 
+	LINE("PM: suspend exit", LOG_INFO, EVENT_OTHER, NULL, LINE_RESUME),
+	LINE("PM: %*hibernation exit", LOG_INFO, EVENT_OTHER, NULL, LINE_RESUME),
+
 	LINE("", LOG_DEBUG, EVENT_OTHER, NULL),
 };
 

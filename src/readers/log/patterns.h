@@ -25,6 +25,7 @@ enum line_role {
 	LINE_REPORT,    /* a dump of registers, stacks or tables follows */
 	LINE_FS_STOP,   /* the filesystem takes no more writes, */
 	LINE_FS_MOUNT,  /* until it is mounted again */
+	LINE_RESUME,    /* the log's clock has stood still, for a time that it does not give */
 	LINE_OOM_START, /* these four come before a kill, and describe it */
 	LINE_OOM_LIMIT,
 	LINE_OOM_SCOPE,

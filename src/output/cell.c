@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/when.h"
 #include "output/buckets.h"
 #include "output/units.h"
 #include "query/totals.h"
@@ -36,9 +37,20 @@ bool cell_is_moment(const struct table_def *table, const struct selector *select
 {
 	const struct field_spec *spec = &selector->field->spec;
 
+	if (spec->kind == KIND_TEXT)
+		return spec->flags & FIELD_MOMENT;
 	if (spec->unit != UNIT_NS || selector_is_signed(selector))
 		return false;
 	return spec->flags & FIELD_MOMENT || (table->command && !strcmp(spec->name, "start"));
+}
+
+static void put_timestamp(struct buf *out, struct moment now, const char *text)
+{
+	struct error ignored;
+	int64_t wall;
+	bool known = when_parse(text, (struct when_span){ 0 }, false, &wall, &ignored);
+
+	units_put_past_time(out, known ? wall : TIME_UNKNOWN, now.wall);
 }
 
 static void put_start(struct buf *out, struct moment now, double after_boot)
@@ -72,6 +84,8 @@ void cell_put_value(struct buf *out, const struct table *table, uint32_t slot,
 		cell_put_at_least(out, selector, least);
 	else if (selector_is_histogram(selector))
 		buckets_put_cell(out, table, slot, selector);
+	else if (!blank && value->type == VALUE_TEXT && cell_is_moment(table->def, selector))
+		put_timestamp(out, table->store->now, value->text);
 	else if (!blank && cell_is_moment(table->def, selector))
 		put_start(out, table->store->now, value_number(value));
 	else if (!blank && scale_of(table->def, selector->field))

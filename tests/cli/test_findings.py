@@ -153,6 +153,15 @@ def test_why_in_sentences(tmp_path, monkeypatch):
         "why", *series(tmp_path, *throttling([94, 94, 0, 0, 0]))).stdout
 
 
+def test_people_are_shown_local_times_and_scripts_utc(tmp_path, monkeypatch):
+    monkeypatch.setenv("TZ", "EST5")
+    args = [*series(tmp_path, *throttling([0, 94, 94, *[0] * 5])), "-T", "finding", "-f",
+            "since,until"]
+    assert run(*args, "-b").stdout.split()[-2:] == [b"19:16:41", b"19:16:43"]
+    assert run(*args, "--format", "csv").stdout.endswith(
+        b",2026-01-01T00:16:41.000Z,2026-01-01T00:16:43.000Z\r\n")
+
+
 def test_why_says_what_it_checked_and_what_not(tmp_path):
     args = [*series(tmp_path, *throttling([0] * 3)), "--readers=-nic", "--threshold=cpu-spike=off"]
     lines = run("why", *args).stdout.decode().splitlines()

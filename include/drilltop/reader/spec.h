@@ -47,8 +47,9 @@ enum field_flag {
 	FIELD_PROSE = 1 << 9,
 	FIELD_NOT_EXPORTED = 1 << 10, /* Prometheus gets it only if it is named, or with -f all */
 	FIELD_MAY_FALL = 1 << 11,     /* a counter that in some rows is really a gauge */
-	FIELD_MOMENT = 1 << 12,       /* a time after boot, which is shown as the time of day */
-	FIELD_BOOKED_LATE = 1 << 13,  /* a counter whose gain is true even where it has no rate */
+	/* A time after boot, or a text in RFC 3339. People are shown the time of day. */
+	FIELD_MOMENT = 1 << 12,
+	FIELD_BOOKED_LATE = 1 << 13, /* a counter whose gain is true even where it has no rate */
 	FIELD_FLAGS_END,
 };
 

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import time
 
 import pytest
 
@@ -181,8 +182,10 @@ def test_a_read_only_home_is_named_as_the_cause(flags, tmp_path):
 
 
 def test_the_screen_names_too_few_descriptors_as_the_cause():
+    """How many it takes depends on the machine's cgroups, so it may have its figures instead."""
     with running(["prlimit", "--nofile=16", DRILLTOP, "-d", 0.1], "live", size=(120, 24)) as term:
-        term.see(r"too many open files; raise the limit with ulimit -n|tasks \d+")
+        time.sleep(0.5)
+        term.see(r"too many open files; raise the limit with ulimit -n|load \d.* threads \d")
 
 
 def test_too_few_descriptors_are_named_as_the_cause():

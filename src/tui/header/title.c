@@ -31,6 +31,20 @@ static bool put_stalls(const struct workspace *workspace, struct buf *out, int r
 	return any;
 }
 
+/* With too few descriptors there may still be rows, so no pane says why their cells are empty. */
+static bool put_fault(const struct workspace *workspace, struct buf *out, int room)
+{
+	const struct table *system = workspace->vitals.system;
+	const struct fault *fault =
+		system ? store_fault(workspace->store, system->def->groups.at[0].reader) : NULL;
+
+	if (!fault || fault->harmless)
+		return false;
+	buf_puts(out, ", ");
+	text_append(out, fault_reason(fault), MAX(room - text_width(out->data), 0));
+	return true;
+}
+
 /* Appends whether the figures are current, and returns the ink for that. */
 static enum ink put_state(struct ui *ui, struct buf *out, int room)
 {
@@ -66,6 +80,8 @@ static enum ink put_state(struct ui *ui, struct buf *out, int room)
 			   (double)ui->header.pace_delay / NS_PER_SEC);
 	}
 	buf_puts(out, buf_text(&ui->header.pace));
+	if (put_fault(ui->workspace, out, room))
+		return INK_BAD;
 	return put_stalls(ui->workspace, out, room) ? INK_WARN : INK_GOOD;
 }
 

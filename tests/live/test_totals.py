@@ -2,6 +2,7 @@
 
 import pytest
 
+from endpoints import serve_fixture  # noqa: F401
 from metrics import start_server_fixture  # noqa: F401
 from program import by_key
 from sandbox import sandbox_fixture  # noqa: F401
@@ -58,3 +59,19 @@ def test_an_exported_counter_does_not_fall_when_a_member_ends(sandbox, start_ser
     start = staying.do("clock")
     staying.do("burn", 50)
     assert figures() == [1, pytest.approx(before + (staying.do("clock") - start) / 1e9, abs=0.02)]
+
+
+@pytest.mark.parametrize("second_bound, expected", [
+    (1, {"count": 33, "sum": 110, "buckets": [[1, 11], [None, 22]]}), (2, None)],
+    ids=["the same buckets", "others"])
+def test_histograms_add_up_bucket_by_bucket(sandbox, serve, second_bound, expected):
+    def page(n):
+        return "".join(f'a_uring_wait_{line}\n' for worker, bound, size in [
+            (0, 1, n), (1, second_bound, 10 * n)] for line in [
+                f'bucket{{worker="{worker}",le="{bound}"}} {size}',
+                f'bucket{{worker="{worker}",le="+Inf"}} {3 * size}',
+                f'sum{{worker="{worker}"}} {10 * size}'])
+
+    [report] = sandbox.reports("--scrape", serve(page).url, "-d", 0.05, "-n", 1, "-T", "worker",
+                               "--group-by", "source", "-f", "wait")
+    assert [(row["count"], row["wait"]) for row in report["worker"]] == [(2, expected)]

@@ -70,6 +70,19 @@ def test_lost_events_show_in_the_header(sandbox):
         assert re.search(r"TRACE lost \d", term.screen().lines[0])
 
 
+def test_a_folded_branch_has_the_histogram_of_all_below_it(sandbox):
+    parent = sandbox.spawn()
+    child = parent.fork("restless")
+    child.begin("churn", 60000)
+    with on_sandbox(sandbox, "--trace=runq", "-t", "-p", f"{parent.pid},{child.pid}",
+                    "-f", "runq.latency,comm") as term:
+        term.see(rf"^ *{child.pid} +p50")
+        assert "p50" not in cell(parent.pid, "RUNQ")(term.screen())
+        term.select(parent.pid)
+        term.keys("-")
+        term.see(rf"^ *{parent.pid} +p50<=.*Σ2")
+
+
 def test_the_reason_is_given(sandbox, tmp_path):
     with on_sandbox(sandbox, uid=NOBODY) as term:
         for _ in range(2):

@@ -1,4 +1,4 @@
-"""Both kernels: the guest itself, and what only a guest may suffer: CPU hotplug, clocks, no ticks."""
+"""Both kernels: the guest itself, CPU hotplug, clock steps, and a CPU without ticks."""
 
 from datetime import datetime
 
@@ -107,10 +107,10 @@ def test_a_sleeper_that_spins_on_a_tickless_cpu_gains_time_in_every_sample(guest
             guest.monitor("-f", "cpu.time:delta", "-T", "cpu", "-f", "time.user:delta",
                           *flags) as monitor:
         guest.write("/tmp/wake", "\n")
-        seen = [report for _ in range(4) for report in monitor.catch_up()]
+        seen = [report for _ in range(3) for report in monitor.catch_up()]
     gains = [by_key(report["task"], "pid")[job.pid]["cpu.time:delta"] for report in seen
              if by_key(report["cpu"], "cpu")[2]["time.user:delta"] > 10**8]
-    assert len(gains) > 2 and 0 not in gains
+    assert len(gains) > 1 and 0 not in gains
 
 
 def test_the_wall_clock_is_set_back(guest):

@@ -167,12 +167,12 @@ def test_sleeping_threads_are_not_read_but_one_that_wakes_is_seen_at_once(sandbo
     napper.begin("nap", 10**7, 45000)
     samples = 30
     sandbox.run_drilltop("record", path, "-d", 0.1, "-n", samples, "-T", "thread",
-                         "-f", "cpu.time", wrapper=[*STRACE, "-e", "trace=openat", "-o", log])
-    opened = Counter(re.findall(r'openat\([^,]*, "\d+/task/(\d+)/schedstat"', log.read_text()))
+                         "-f", "cpu.time", wrapper=[*STRACE, "-e", "trace=pread64", "-o", log])
+    read = Counter(re.findall(r"pread64\(\d+</proc/\d+/task/(\d+)/schedstat>", log.read_text()))
     if sandbox.method == "bpf":
-        assert max(opened.values(), default=0) <= 1
+        assert max(read.values(), default=0) <= 1
     else:
-        assert opened[str(napper.pid)] > samples / 2 > opened[str(sleepers[0].pid)]
+        assert read[str(napper.pid)] > samples / 2 > read[str(sleepers[0].pid)]
     assert len(reports("-r", path, "-T", "thread")) == samples
 
     with Recorder(sandbox, 0.05, "-T", "thread", "-f", "cpu.time") as recorder:

@@ -345,7 +345,8 @@ static void visit_node(struct cgroups *cgroups, struct node *node, bool local_ki
 		bool due = visit.look || visit.stirred || visit.watched & BIT(group);
 
 		due |= group == FIGURES_THROTTLE && shares_busy_quota(node);
-		due &= has_turn || !(resting_groups(&visit) & BIT(group));
+		if (due && !has_turn)
+			due = !(resting_groups(&visit) & BIT(group));
 		if (group == FIGURES_KILLS && local_kills) {
 			if (due || !node->past.kills_counted)
 				count_kills(&visit);

@@ -28,6 +28,7 @@ static const struct fuzzer targets[] = {
 	{ "blocks", fuzz_tree, "procfs,uring", "worker uring", NULL },
 	{ "lookups", fuzz_tree, "procfs,uring", "uring", fuzz_lookups },
 	{ "suspects", fuzz_tree, "procfs,suspects", "fdlimit nproc stuck vanished remade", NULL },
+	{ "protocols", fuzz_tree, "procfs,socket", "netns system", NULL },
 	{ "netlink", fuzz_kernel, "procfs,nic", "queue net", NULL },
 	{ "ethtool", fuzz_kernel, "procfs,nic", "queue nicstat", NULL },
 	{ .name = "metrics", .run = fuzz_metrics },

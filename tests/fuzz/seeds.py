@@ -24,6 +24,7 @@ from memory_trees import arcstats, vmstat, zfs_caches, zram
 from nic_drivers import DRIVERS, ethtool
 from nic_trees import classes, counted, in_use, qstats, root_qdisc
 from program import ROOT, run
+from protocol_trees import conntrack, protocols as counters, tcp_mem
 from recordings import (COUNTER, END, FRAME, GAUGE, HISTOGRAM, KEYFRAME, MARK, REFERENCE, SCHEMA,
                         TEXT, VECTOR, pack, read_schema, record, signed, string, uint, unpack,
                         write_schema)
@@ -157,6 +158,12 @@ def suspects(n):
             | locks([(52, [50, 51]), (-1, [53])]) | process(60, start=100 * FIRST_UPTIME + n))
 
 
+def protocols(n):
+    return (counters(TcpOutSegs=90 * n, TcpRetransSegs=9 * n, time_wait=n, pages=50)
+            | conntrack(95, 100, drops=(n, 2)) | tcp_mem(10, 20, 60) | process(7)
+            | counters(7, Udp6InErrors=n) | {"run/netns/blue/id": "77\n"})
+
+
 def everything(n):
     return fdinfo(n) | block_holder(sound(n), fd=4) | engines(n) | drivers(n) | log(n) | machine(n)
 
@@ -185,6 +192,7 @@ TREES = {
     mounts: [],
     log: [],
     suspects: [],
+    protocols: [],
     blocks: same("proc/50/fd_contents/3", map(gzip.decompress, data("counters-*.gz"))),
 }
 

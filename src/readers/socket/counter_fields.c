@@ -13,6 +13,7 @@ static const struct table_spec netns_table = {
 		   "tcp.accepts:rate@3 tcp.failures:rate@2 tcp.resets:rate@8 tcp.segments:rate@1 "
 		   "tcp.retransmits:rate tcp.overflows:rate udp.drops:rate conntrack@5",
 	.pane = 5,
+	.flags = TABLE_LONG_KEYS,
 };
 
 static const struct field_spec id_fields[] = {

@@ -1,6 +1,7 @@
 /* Stores the counters: the main namespace's in `system`, and each one's in a row of `netns`. */
 #include "readers/socket/counter_tables.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "base/scan.h"
@@ -192,6 +193,8 @@ static void put_row_counters(const struct protocols *protocols, struct socket_pa
 	add_wishes(&wishes, protocols->of_netns, sample);
 	const struct counters *counters = counters_wished(pass, namespace, wishes);
 
+	if (!namespace->pid && counters->problems[FILE_SNMP] == ESRCH)
+		namespaces_doubt_mounts(pass);
 	if (counters->was_still)
 		row_confirm(table, slot, sample->store->now.boot - sample->store->interval);
 	if (counters->is_fresh)
@@ -228,6 +231,8 @@ static void counters_sample(void *state, struct socket_pass *pass)
 {
 	struct protocols *protocols = state;
 
+	if (pass->sample->demand->tables[protocols->id.table->def->index].shown.count)
+		namespaces_doubt_mounts(pass);
 	put_system(protocols, pass);
 	if (group_wanted(&protocols->id, pass->sample))
 		put_rows(protocols, pass);

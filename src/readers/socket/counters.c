@@ -181,12 +181,12 @@ static void update_other(const struct update *update)
 	const struct counter_wishes *wishes = &update->wishes;
 	bool has_run = update->namespace->ran_in == counters->updated_in;
 	bool has_packets = quiet_is_broken(quiet, &update->pass->protocols->links);
-	bool is_watched = wishes->is_watched || (wishes->is_compared && !quiet->is_mirrored);
-	bool is_due = update->reads_all || is_watched || has_packets || !quiet->is_quiet;
+	bool is_doubtful = has_run || (wishes->is_compared && !quiet->is_mirrored);
+	bool is_due = update->reads_all || wishes->is_watched || has_packets || !quiet->is_quiet;
 	bool was_passed_over = !counters->is_fresh;
 
 	counters->is_fresh = counters->was_still = false;
-	if (!is_due && !has_run)
+	if (!is_due && !is_doubtful)
 		return;
 	bool is_busy = take_snmp(update);
 

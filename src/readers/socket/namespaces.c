@@ -293,6 +293,11 @@ struct net_namespace *namespaces_all(struct socket_pass *pass)
 	return namespace_set_link(&all->set);
 }
 
+void namespaces_doubt_mounts(struct socket_pass *pass)
+{
+	pass->namespaces->mounts_are_due = true;
+}
+
 struct net_namespace *namespaces_of_task(struct socket_pass *pass, uint32_t task)
 {
 	namespaces_all(pass);

@@ -38,6 +38,8 @@ extern const struct socket_part namespaces_part;
 struct net_namespace *namespaces_main(struct socket_pass *pass);
 /* The main one, with the others behind it. The caller's group must need "task/cpu". */
 struct net_namespace *namespaces_all(struct socket_pass *pass);
+/* Has the next namespaces_all() look for mounts, which it otherwise does at their turn. */
+void namespaces_doubt_mounts(struct socket_pass *pass);
 /* That of a slot of `task`, or NULL. It needs the same. */
 struct net_namespace *namespaces_of_task(struct socket_pass *pass, uint32_t task);
 /* Calls `visit` with each namespace of the machine that is being captured. */

@@ -102,8 +102,9 @@ void row_put_name(struct buf *out, const struct table *table, uint32_t slot)
 	const char *key = value_text(table, slot, def->key);
 	const char *label = value_text(table, slot, def->label);
 	/* A path or a hash would only repeat the label, or crowd it out. */
-	bool keyed = !(key && label &&
-		       (*key == '/' || strlen(key) > LONGEST_KEY || !strcmp(key, label)));
+	bool is_needless =
+		key ? *key == '/' || strlen(key) > LONGEST_KEY : table_is(def, TABLE_LONG_KEYS);
+	bool keyed = !label || !(is_needless || (key && !strcmp(key, label)));
 
 	if (!def->label)
 		buf_printf(out, "%s ", _(def->spec.title));

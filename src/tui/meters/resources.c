@@ -83,13 +83,18 @@ const struct resource resources[RESOURCE_COUNT] = {
 				{ N_("busiest"), "util.pct", "net", 90 },
 				{ N_("packets in"), "rx.packets:rate", "net", 0 },
 				{ N_("packets out"), "tx.packets:rate", "net", 0 },
+				{ N_("connections"), "tcp.established", "netns", 0 },
+				{ N_("conntrack"), "conntrack.pct", "netns", 90 },
 			},
 			[ASPECT_WAITING] = {
 				{ N_("queued"), "qdisc.backlog", "net", 0 },
+				{ N_("TCP resent"), "tcp.retransmits:rate", "netns", 0 },
 				{ N_("squeezes"), "softnet.squeezed:rate", "cpu", 0 },
 			},
 			[ASPECT_ERRORS] = {
 				{ N_("dropped"), "drops:rate", "net", ANY },
+				{ N_("UDP dropped"), "udp.drops:rate", "netns", ANY },
+				{ N_("overflows"), "tcp.overflows:rate", "netns", ANY },
 				{ N_("errors in"), "rx.errors:rate", "net", ANY },
 				{ N_("errors out"), "tx.errors:rate", "net", ANY },
 			},

@@ -179,6 +179,9 @@ static enum path_status parse_step(struct parser *parser, const struct table_def
 	skip_word(parser, end);
 	if (every || field_is_blob(table->key) || scan_is_uint(step->key, &step->number))
 		return PATH_OK;
+	step->number = MISSING;
+	if (table_is(table, TABLE_LONG_KEYS))
+		return PATH_OK;
 	error_set(parser->error, _("the keys of table '%s' are numbers, and '%s' is not one"),
 		  table->spec.name, step->key);
 	suggest_whole(parser);
@@ -349,7 +352,7 @@ static void demand_step(const struct path_step *step, struct demand *demand)
 	if (!table || !table->key)
 		return;
 	demand_field(demand, table, table->key, REACH_ALL);
-	if (table->label && field_is_blob(table->key))
+	if (table->label && (field_is_blob(table->key) || table_is(table, TABLE_LONG_KEYS)))
 		demand_field(demand, table, table->label, REACH_ALL);
 }
 

@@ -20,11 +20,9 @@ static enum likeness likeness_of(const struct table *table, uint32_t slot,
 
 	if (!step->key)
 		return LIKE_KEY;
-	if (!field_is_blob(def->key))
-		return table_number(table, slot, def->key->index) == step->number &&
-				       step->number != MISSING
-			       ? LIKE_KEY
-			       : UNLIKE;
+	if (!field_is_blob(def->key) && step->number != MISSING)
+		return table_number(table, slot, def->key->index) == step->number ? LIKE_KEY
+										  : UNLIKE;
 	const char *key = value_text(table, slot, def->key);
 	const char *label = value_text(table, slot, def->label);
 	size_t len = strlen(step->key);

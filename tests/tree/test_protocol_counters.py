@@ -143,7 +143,8 @@ def test_they_are_recorded_exported_and_got(tmp_path):
     page = export(*flags[2:])
     assert page("netns_udp_drops_total", netns=str(HOST + 700)) == 80
     assert page("system_tcp_segments_total") == 2
-    assert run("get", *flags, f"netns.{HOST + 700}.udp.drops:rate").stdout == b"40\n"
+    for key in HOST + 700, "shop":
+        assert run("get", *flags, f"netns.{key}.udp.drops:rate").stdout == b"40\n"
 
 
 def test_the_screen_does_not_pass_the_hosts_zero_off_as_everyones(tmp_path):

@@ -113,7 +113,9 @@ def mounts(n):
                       Mount("/o", "0:8", "overlay"), Mount("/d", top="/e", options="ro"))
             | answers({"8:1": space(used=n << 30, disk="sda1"), "0:8": space(used=n << 30),
                        "0:9": "- hung 3000000000 1 9", "0:7": "- failed 107 5"})
-            | process(9) | open_file(9, 3, "/log", n << 30, deleted=True))
+            | process(9) | open_file(9, 3, "/log", n << 30, deleted=True)
+            | {"proc/9/fs/mapped": "8:1 13 20 4096 1 0\n",
+               "proc/self/fs/loops": "3 8:1 14 0 8192 1 0\n"})
 
 
 def fdinfo(n):

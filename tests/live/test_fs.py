@@ -2,13 +2,14 @@
 
 import math
 import os
+import sys
 
 import pytest
 
 from cgroups import cgroups_fixture  # noqa: F401
-from mounts import Script, directory, ext4, rows, tmpfs
+from mounts import Script, directory, ext4, rows, tmpfs, why
 from program import by_key, reports
-from sandbox import NOBODY, sandbox_fixture, wait_until  # noqa: F401
+from sandbox import NOBODY, read_stat, sandbox_fixture, wait_until  # noqa: F401
 from trees import MIB
 
 
@@ -94,6 +95,61 @@ def test_a_deleted_file_counts_once_and_until_it_is_closed(sandbox):
                 assert by_key(some["fs"], "mount")[path]["deleted"] != 0
             assert now() == [MIB, small.pid, MIB]
         assert now() == [0, None, None]
+
+
+# It maps a file, closes it and deletes it.
+MAPS = """import ctypes, os, sys, time
+fd, size = os.open(sys.argv[1], os.O_RDONLY), ctypes.c_size_t(4096)
+ctypes.CDLL(None).mmap(None, size, 1, 1, fd, ctypes.c_long(0))
+os.close(fd), os.unlink(sys.argv[1]), print(flush=True), time.sleep(60)"""
+
+
+def test_deleted_files_that_only_a_mapping_holds(sandbox):
+    """Only root can measure one that is not the program itself."""
+    path, size = tmpfs(sandbox, "size=16m,mode=777"), os.stat("/bin/sleep").st_size
+    sandbox.run("sh", "-c", 'cp /bin/sleep "$0"; head -c 2097152 /dev/zero >"$0/data"', path,
+                uid=NOBODY)
+    program = -(-size // 4096) * 4096
+
+    def seen(report):
+        row = by_key(report["fs"], "mount")[path]
+        return row["deleted"], row["holder"], row["holder.size"]
+
+    monitor = sandbox.monitor("-T", "fs", "-f", "all")
+    with Script(sandbox, 'echo; exec "$1/sleep" 60', path, uid=NOBODY) as running:
+        wait_until(lambda: read_stat(sandbox.proc / str(running.pid))[2] == "sleep", "it to run")
+        assert seen(monitor.next()) == (0, None, None)
+        sandbox.run("rm", f"{path}/sleep")
+        assert seen(monitor.next()) == (program, running.pid, program)
+        before = rows(sandbox, uid=NOBODY)[path]
+        with Script(sandbox, 'exec "$@"', sys.executable, "-c", MAPS, f"{path}/data",
+                    uid=NOBODY) as mapper:
+            sandbox.run_drilltop("capture", tree := sandbox.dir / "tree")
+            captured, = reports("--sysroot", tree, "--sysroot", tree, "-T", "fs", "-f", "all")
+            for report in monitor.next(), captured:
+                assert seen(report) == (program + 2 * MIB, mapper.pid, 2 * MIB)
+            after = rows(sandbox, uid=NOBODY)[path]
+    assert before["deleted"] == after["deleted"] == program
+    assert after["unsearched"] == before["unsearched"] + 1
+    assert seen(monitor.next()) == (0, None, None)
+
+
+def test_a_loop_device_that_holds_a_deleted_file(sandbox):
+    if not os.path.exists("/dev/loop-control"):
+        pytest.skip("this kernel has no loop devices")
+    path, inner = tmpfs(sandbox, "size=8m"), directory(sandbox)
+    sandbox.run("sh", "-ec", """cd "$0"; /sbin/mkfs.ext4 -q image 8M; fallocate -l 8M image
+        mount -o loop,ro image "$1" """, path, inner)
+    found = rows(sandbox)
+    assert (found[path]["deleted"], found[path]["loop"]) == (0, None)
+    sandbox.run("rm", f"{path}/image")
+    sandbox.run_drilltop("capture", tree := sandbox.dir / "tree")
+    captured, = reports("--sysroot", tree, "--sysroot", tree, "-T", "fs", "-f", "all")
+    loop = found[inner]["disk"]
+    for row in rows(sandbox)[path], by_key(captured["fs"], "mount")[path]:
+        assert (row["deleted"], row["loop"], row["loop.size"]) == (None, loop, 8 * MIB)
+    [full] = why(sandbox, "-n", 3, "-d", 0.1)["finding"]
+    assert full["summary"].endswith(f"such as {loop} hold up to 8.0M in deleted files")
 
 
 def test_a_containers_own_mounts(cgroups):

@@ -85,6 +85,24 @@ def test_it_lists_what_a_path_leads_to(tmp_path, seed):
     assert {f"0:{row['size'] // MIB}": name for name, row in got.items()} == wanted
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_mappings_and_loop_devices_repeat_no_file(tmp_path, seed):
+    chance = random.Random(seed)
+    opened, mapped, looped = ({chance.randint(1, 9) for _ in range(3)} for _ in range(3))
+
+    def line(inode):
+        return f"8:1 {inode} 0 {inode * MIB} 1 0\n"
+
+    files = {"proc/6/fs/mapped": "damaged\n" + "".join(map(line, mapped)),
+             "proc/self/fs/loops": "".join(f"{n} {line(n)}" for n in looped) + "7 8:1\n"}
+    for n in opened:
+        files |= open_file(5, n, "/a", n * MIB, inode=n, deleted=True)
+    row = rows(tmp_path, filesystem() | process(5) | process(6) | files)["/"]
+    rest = looped - opened - mapped
+    assert (row["deleted"], row["loop"], row["loop.size"]) == (
+        sum(opened | mapped) * MIB, f"loop{max(rest)}" if rest else None, sum(rest) * MIB or None)
+
+
 def test_deleted_files_count_once(tmp_path):
     files = (open_file(5, 3, "/a", GIB, deleted=True) | open_file(6, 3, "/a", GIB, deleted=True)
              | open_file(7, 3, "/b", 2 * GIB, inode=13, deleted=True)

@@ -30,6 +30,21 @@ static bool say_if_holding(struct look *look, double least)
 	return true;
 }
 
+static bool say_if_loop_holds(struct look *look, double least)
+{
+	double size = place_number(look->row, "loop.size");
+	const char *loop = place_text(look->row, "loop");
+
+	if (!loop || !(size >= least))
+		return false;
+	look_say(look, N_("; loop devices such as %s hold up to %s in deleted files"),
+		 N_("; loop devices such as %s held up to %s in deleted files"), loop,
+		 look_bytes(look, size));
+	look_cite(look, look->row, "loop.size");
+	look_advise(look, N_("Unmount or detach %s: that frees its file's space."), loop);
+	return true;
+}
+
 static bool say_if_large(struct look *look, double least)
 {
 	double size = place_number(look->row, "writer.size");
@@ -45,7 +60,7 @@ static bool say_if_large(struct look *look, double least)
 
 static void say_who(struct look *look, double size)
 {
-	bool held = say_if_holding(look, size / 100);
+	bool held = say_if_holding(look, size / 100) || say_if_loop_holds(look, size / 100);
 
 	/* Growth that would take a day for a hundredth of it explains nothing. */
 	if (fs_say_if_growing(look, size / 100 / 86400) || held || say_if_large(look, size / 10))

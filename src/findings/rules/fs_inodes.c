@@ -20,6 +20,20 @@ static void say_if_holding(struct look *look, double least)
 		    holder);
 }
 
+/* A few new files are the ordinary work of any machine. */
+static void say_if_creating(struct look *look)
+{
+	enum { FEW_FILES = 10 };
+	double made = place_number(look->row, "creator.files");
+
+	if (!(made >= FEW_FILES))
+		return;
+	look_say(look, N_("; %s has made %s of the newest files"),
+		 N_("; %s had made %s of the newest files"), fs_blame(look, "creator"),
+		 look_count(look, made));
+	look_cite(look, look->row, "creator.files");
+}
+
 static enum verdict judge_inodes(struct look *look)
 {
 	double all = place_number(look->row, "inodes");
@@ -45,6 +59,7 @@ static enum verdict judge_inodes(struct look *look)
 	look_cite(look, look->row, "inodes");
 	look_cite(look, look->row, "inodes.used");
 	say_if_holding(look, MAX(all / 10, 2));
+	say_if_creating(look);
 	return VERDICT_FOUND;
 }
 

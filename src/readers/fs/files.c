@@ -4,7 +4,7 @@
  */
 #include "model/freshness.h"
 #include "readers/fds/walk.h"
-#include "readers/fs/sums.h"
+#include "readers/fs/mapped.h"
 
 /* A pane that is open has up to so many files looked at in each sample. */
 enum { FEW_FILES = 1000 };
@@ -21,6 +21,8 @@ struct files {
 	struct map position_of;          /* by key_of() */
 	ARRAY(struct process) processes; /* by slot */
 	struct slow_read *read;
+	struct mappers mappers;
+	struct loops loops;
 	int64_t needed_at;
 };
 
@@ -98,6 +100,12 @@ static struct files *start(const struct sample *sample)
 	return files;
 }
 
+static void stop_creators(struct filesystem *fs)
+{
+	creators_free(fs->creators);
+	fs->creators = NULL;
+}
+
 void files_stop(struct filesystems *state)
 {
 	struct files *files = state->files;
@@ -105,6 +113,10 @@ void files_stop(struct filesystems *state)
 	if (!files)
 		return;
 	fd_walk_leave(files->store, &files->client);
+	for (size_t i = 0; i < state->all.count; i++)
+		stop_creators(state->all.at[i]);
+	mapped_free(&files->mappers);
+	loops_free(&files->loops);
 	slow_free(files->read);
 	map_free(&files->position_of);
 	free(files->all.at);
@@ -219,6 +231,38 @@ static uint64_t count_unsearched(const struct sample *sample, struct fd_progress
 				       : tree_unsearched(sample->root);
 }
 
+static void follow_creators(struct filesystem *fs, const struct root *root)
+{
+	bool can_watch = root->own_pids && !fs->pid && fs->mount.risk == RISK_NONE;
+
+	if (!can_watch || !space_is_short_of_inodes(fs)) {
+		stop_creators(fs);
+		return;
+	}
+	if (!fs->creators)
+		fs->creators = creators_watch(fs->mount.point);
+	creators_update(fs->creators);
+}
+
+/* Adds what no descriptor shows to the open files, and stores it all. */
+static void put_all(struct filesystems *state, uint64_t unsearched)
+{
+	const struct sample *sample = state->sample;
+	struct files *files = state->files;
+	struct held_list held = { 0 };
+
+	if (!files->loops.read || is_watched(sample) || fresh_common_turn(sample->store))
+		loops_update(&files->loops, sample->root, sample_slow_pool(sample));
+	for (size_t i = 0; i < state->all.count; i++)
+		follow_creators(state->all.at[i], sample->root);
+	for (size_t i = 0; i < files->all.count; i++)
+		if (files->all.at[i].file.facts.writable || files->all.at[i].file.facts.deleted)
+			ARRAY_PUSH(held.all, files->all.at[i]);
+	mapped_list(&files->mappers, &held);
+	sums_put(state, &held, &files->loops.found, unsearched);
+	free(held.all.at);
+}
+
 void files_update(struct filesystems *state)
 {
 	const struct sample *sample = state->sample;
@@ -238,11 +282,13 @@ void files_update(struct filesystems *state)
 		return;
 	}
 	struct fd_progress progress = fd_walk_sample(sample);
+	uint32_t unmapped = mapped_update(&state->files->mappers, sample, is_watched(sample));
 
+	/* For the most part, those are the same processes. */
+	progress.overdue = MAX(progress.overdue, unmapped);
 	if (!measure(state->files, sample)) {
 		set_all_missing(state, STATUS_FAILED);
 		return;
 	}
-	sums_put(state, state->files->all.at, state->files->all.count,
-		 count_unsearched(sample, progress));
+	put_all(state, count_unsearched(sample, progress));
 }

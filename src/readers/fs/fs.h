@@ -8,6 +8,9 @@
  *	trend.c		how fast one is filling
  *	rows.c		the `fs` table
  *	files.c		the open files, on suspicion
+ *	mapped.c	deleted files that only a mapping holds
+ *	loops.c		and those that a loop device does
+ *	creators.c	who makes the files, where inodes are short
  *	sums.c		who writes to them, and who holds deleted ones
  *	open_file.c	what one descriptor leads to
  *	measure.c	the same for many, on a helper
@@ -20,6 +23,7 @@
 
 #include "model/reader.h"
 #include "readers/fs/ask.h"
+#include "readers/fs/creators.h"
 #include "readers/fs/trend.h"
 
 extern const struct reader fs_reader;
@@ -51,6 +55,7 @@ struct filesystem {
 	int64_t hung;       /* for how long that is */
 	struct waiters waiters;
 	struct trend trend;
+	struct creators *creators; /* NULL unless it is short of inodes */
 };
 
 /* The mounts that the host, or one container, sees. */
@@ -110,6 +115,7 @@ void space_note(struct filesystem *fs, struct space space, int64_t at);
 bool space_is_dead(int problem);
 /* Whether it is so full, or filling so fast, that the reason is worth looking for. */
 bool space_is_short(const struct filesystem *fs);
+bool space_is_short_of_inodes(const struct filesystem *fs);
 /* In nanoseconds; MISSING unless it is filling. */
 uint64_t space_time_left(const struct filesystem *fs);
 

@@ -5,6 +5,8 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -184,13 +186,19 @@ static void choose_from(struct filesystems *state, struct choices *choices,
  */
 static void find_disk(struct filesystem *fs, const struct root *root)
 {
-	uint32_t major = (uint32_t)(fs->mount.device >> 32), minor = (uint32_t)fs->mount.device;
+	dev_t device = makedev((uint32_t)(fs->mount.device >> 32), (uint32_t)fs->mount.device);
+	bool is_named =
+		!strcmp(fs->mount.type, "btrfs") && text_path_within(fs->mount.source, "/dev");
 	struct buf link = { 0 };
+	struct stat node;
 
-	if (major)
-		root_read_link(root, PATH_OF("sys/dev/block/%u:%u", major, minor), &link);
-	else if (!strcmp(fs->mount.type, "btrfs") && text_path_within(fs->mount.source, "/dev") &&
-		 root_read_link(root, fs->mount.source + 1, &link))
+	/* Without udev, a name in /dev/mapper is a node of its own and no link. */
+	if (is_named && !fstatat(root->fd, fs->mount.source + 1, &node, 0) && S_ISBLK(node.st_mode))
+		device = node.st_rdev;
+	if (major(device))
+		root_read_link(root, PATH_OF("sys/dev/block/%u:%u", major(device), minor(device)),
+			       &link);
+	else if (is_named && root_read_link(root, fs->mount.source + 1, &link))
 		buf_puts(&link, fs->mount.source);
 	const char *slash = strrchr(buf_text(&link), '/');
 
@@ -215,6 +223,7 @@ static char *name_of(const struct choice *choice, struct map *taken)
 
 static void free_filesystem(struct filesystem *fs)
 {
+	creators_free(fs->creators);
 	slow_free(fs->read);
 	mount_free(&fs->mount);
 	free(fs->name);

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "readers/fs/fs.h"
 
-/* It holds "MAJOR:MINOR INODE MOUNT BYTES DELETED WRITABLE". */
 #define CAPTURED(pid, fd) PATH_OF("proc/%d/" TREE_FOLDER "/fd/%d", pid, fd)
 
 enum { INODE, MOUNT, BYTES, DELETED, WRITABLE, NUMBERS };
@@ -23,47 +22,38 @@ bool open_file_may_be_stored(const char *target)
 	return !text_path_within(target, "/proc") && !text_path_within(target, "/sys");
 }
 
-static bool read_captured(const struct root *root, pid_t pid, int fd, struct file_facts *facts)
+bool file_facts_scan(char **cursor, struct file_facts *facts)
 {
-	struct buf text = { 0 };
 	uint64_t numbers[NUMBERS], device;
-	bool ok = !root_read(root, CAPTURED(pid, fd), &text);
-	char *cursor = text.data;
 
-	ok = ok && mount_scan_device(&cursor, &device) &&
-	     scan_uints(&cursor, numbers, NUMBERS) == NUMBERS && numbers[BYTES] < MISSING;
-	if (ok)
-		*facts = (struct file_facts){ .device = device,
-					      .inode = numbers[INODE],
-					      .mount = numbers[MOUNT],
-					      .bytes = numbers[BYTES],
-					      .deleted = numbers[DELETED],
-					      .writable = numbers[WRITABLE] };
-	buf_free(&text);
-	return ok;
+	if (!mount_scan_device(cursor, &device) || scan_uints(cursor, numbers, NUMBERS) != NUMBERS)
+		return false;
+	*facts = (struct file_facts){ .device = device,
+				      .inode = numbers[INODE],
+				      .mount = numbers[MOUNT],
+				      .bytes = MIN(numbers[BYTES], MISSING),
+				      .deleted = numbers[DELETED],
+				      .writable = numbers[WRITABLE] };
+	return true;
 }
 
-bool open_file_read(const struct root *root, pid_t pid, int fd, struct file_facts *facts)
+void file_facts_print(struct buf *out, const struct file_facts *facts)
+{
+	buf_printf(out, "%u:%u %ju %ju %ju %d %d\n", (unsigned)(facts->device >> 32),
+		   (unsigned)facts->device, (uintmax_t)facts->inode, (uintmax_t)facts->mount,
+		   (uintmax_t)facts->bytes, facts->deleted, facts->writable);
+}
+
+bool file_facts_read(int directory, const char *path, struct file_facts *facts)
 {
 	const unsigned wanted =
 		STATX_TYPE | STATX_NLINK | STATX_INO | STATX_BLOCKS | STATX_BTIME | STATX_MNT_ID;
-	const char *path = PATH_OF("%d/fd/%d", pid, fd);
 	struct statx file;
-	struct stat link;
 
-	if (!root->real_proc)
-		return read_captured(root, pid, fd, facts);
 	/* With this flag, NFS and FUSE answer from what they have, and do not ask their server. */
-	if (statx(root->proc_fd, path, AT_STATX_DONT_SYNC, wanted, &file) ||
-	    !S_ISREG(file.stx_mode))
+	if (statx(directory, path, AT_STATX_DONT_SYNC, wanted, &file) || !S_ISREG(file.stx_mode))
 		return false;
-	uint64_t device = mount_device(file.stx_dev_major, file.stx_dev_minor);
-
-	/* The link's own mode says how the file was opened. */
-	if (device != facts->device || file.stx_ino != facts->inode)
-		facts->writable = !fstatat(root->proc_fd, path, &link, AT_SYMLINK_NOFOLLOW) &&
-				  link.st_mode & S_IWUSR;
-	facts->device = device;
+	facts->device = mount_device(file.stx_dev_major, file.stx_dev_minor);
 	facts->inode = file.stx_ino;
 	facts->mount = file.stx_mask & STATX_MNT_ID ? file.stx_mnt_id : 0;
 	facts->bytes = file.stx_blocks * SECTOR_SIZE;
@@ -75,12 +65,38 @@ bool open_file_read(const struct root *root, pid_t pid, int fd, struct file_fact
 	return true;
 }
 
+static bool read_captured(const struct root *root, pid_t pid, int fd, struct file_facts *facts)
+{
+	struct buf text = { 0 };
+	bool ok = !root_read(root, CAPTURED(pid, fd), &text) &&
+		  file_facts_scan(&(char *){ text.data }, facts) && facts->bytes != MISSING;
+
+	buf_free(&text);
+	return ok;
+}
+
+bool open_file_read(const struct root *root, pid_t pid, int fd, struct file_facts *facts)
+{
+	const char *path = PATH_OF("%d/fd/%d", pid, fd);
+	struct file_facts before = *facts;
+	struct stat link;
+
+	if (!root->real_proc)
+		return read_captured(root, pid, fd, facts);
+	if (!file_facts_read(root->proc_fd, path, facts))
+		return false;
+	/* The link's own mode says how the file was opened. */
+	if (facts->device != before.device || facts->inode != before.inode)
+		facts->writable = !fstatat(root->proc_fd, path, &link, AT_SYMLINK_NOFOLLOW) &&
+				  link.st_mode & S_IWUSR;
+	return true;
+}
+
 void open_file_capture(struct capture *capture, pid_t pid, int fd, const struct file_facts *facts)
 {
-	const char *text =
-		PATH_OF("%u:%u %ju %ju %ju %d %d\n", (unsigned)(facts->device >> 32),
-			(unsigned)facts->device, (uintmax_t)facts->inode, (uintmax_t)facts->mount,
-			(uintmax_t)facts->bytes, facts->deleted, facts->writable);
+	struct buf text = { 0 };
 
-	capture_write(capture, CAPTURED(pid, fd), text, strlen(text));
+	file_facts_print(&text, facts);
+	capture_write(capture, CAPTURED(pid, fd), text.data, text.len);
+	buf_free(&text);
 }

@@ -49,6 +49,14 @@ static bool is_nearly_used(uint64_t all, uint64_t free, uint64_t available)
 	return used > 0 && used >= SHORT_SHARE * (used + (double)available);
 }
 
+bool space_is_short_of_inodes(const struct filesystem *fs)
+{
+	const struct space *space = &fs->space;
+
+	return !fs->mount.readonly &&
+	       is_nearly_used(space->inodes, space->free_inodes, space->free_inodes);
+}
+
 bool space_is_short(const struct filesystem *fs)
 {
 	const struct space *space = &fs->space;
@@ -56,8 +64,7 @@ bool space_is_short(const struct filesystem *fs)
 	if (fs->mount.readonly)
 		return false;
 	return is_nearly_used(space->blocks, space->free, space->available) ||
-	       is_nearly_used(space->inodes, space->free_inodes, space->free_inodes) ||
-	       (double)space_time_left(fs) < SHORT_TIME;
+	       space_is_short_of_inodes(fs) || (double)space_time_left(fs) < SHORT_TIME;
 }
 
 /* Some servers have no limit, and say so with the highest number that there is. */

@@ -14,12 +14,17 @@ enum {
 	WRITER_FILE,
 	WRITER_SIZE,
 	WRITER_RATE,
+	LOOP,
+	LOOP_SIZE,
+	CREATOR,
+	CREATOR_FILES,
 	STORED
 };
 
 static const struct field_spec fields[] = {
-	[DELETED] = GAUGE("deleted", "DELETED", UNIT_BYTES,
-			  N_("Space in deleted files that the searched processes still have open")),
+	[DELETED] =
+		GAUGE("deleted", "DELETED", UNIT_BYTES,
+		      N_("Space in deleted files that the searched processes have open or mapped")),
 	[UNSEARCHED] = GAUGE("unsearched", "UNSEARCHED", UNIT_COUNT,
 			     N_("Processes that could not be searched for open files"),
 			     .flags = FIELD_NOT_EXPORTED),
@@ -41,6 +46,18 @@ static const struct field_spec fields[] = {
 	[WRITER_RATE] = GAUGE("writer.rate", "GROWS/s", UNIT_BYTES,
 			      N_("Bytes a second by which the file grows"),
 			      .flags = FIELD_NOT_EXPORTED | FIELD_INTERVAL),
+	[LOOP] = TEXT("loop", "LOOP", 7,
+		      N_("The largest loop device that holds a deleted file there"),
+		      .flags = FIELD_NOT_EXPORTED),
+	[LOOP_SIZE] = GAUGE("loop.size", "LSIZE", UNIT_BYTES,
+			    N_("The size of all such devices; their files take at most that"),
+			    .flags = FIELD_NOT_EXPORTED),
+	[CREATOR] = NUMBER("creator", "CREATOR", 7,
+			   N_("The PID that has made most of the files since inodes became short"),
+			   .flags = FIELD_NOT_EXPORTED),
+	[CREATOR_FILES] = GAUGE("creator.files", "MADE", UNIT_COUNT,
+				N_("Files that it was seen to make, less those that it removed"),
+				.flags = FIELD_NOT_EXPORTED),
 };
 
 const struct group_spec files_group = GROUP("fs", "files", fields, NULL);
@@ -48,6 +65,10 @@ const struct group_spec files_group = GROUP("fs", "files", fields, NULL);
 /* What the files of one filesystem come to. */
 struct sum {
 	uint64_t deleted, held, held_files;
+	uint64_t unmeasured; /* processes that have mapped a deleted file of unknown size */
+	pid_t last_unmeasured;
+	uint64_t loop_bytes;
+	const struct loop *largest_loop;
 	const struct held *largest_deleted, *largest, *fastest;
 };
 
@@ -56,10 +77,15 @@ static uint32_t position_of(struct filesystems *state, const struct measured *fi
 	return list_position_of(state, file->via, file->facts.device, file->facts.mount);
 }
 
+static uint64_t key_of(const struct file_facts *facts)
+{
+	return map_bytes_key((uint64_t[]){ facts->device, facts->inode }, 2 * sizeof(uint64_t));
+}
+
 /* A file counts once, however many descriptors lead to it. */
 static bool is_new(struct map *counted, const struct file_facts *facts)
 {
-	uint64_t key = map_bytes_key((uint64_t[]){ facts->device, facts->inode }, 2 * sizeof(key));
+	uint64_t key = key_of(facts);
 	bool known = map_get(counted, key) != NONE;
 
 	map_put(counted, key, 0);
@@ -87,37 +113,68 @@ static void add_writer(struct sum *sum, const struct held *held)
 		sum->fastest = held;
 }
 
-static void add_up(struct filesystems *state, const struct held *all, size_t count,
+static void add_deleted(struct sum *sum, const struct held *held, struct map *counted)
+{
+	if (is_new(counted, &held->file.facts))
+		sum->deleted += held->file.facts.bytes;
+	if (is_larger(held, sum->largest_deleted))
+		sum->largest_deleted = held;
+}
+
+/* A process's mappings come together, and after all descriptors. */
+static void add_unmeasured(struct sum *sum, const struct held *held, const struct map *counted)
+{
+	if (map_get(counted, key_of(&held->file.facts)) != NONE)
+		return;
+	sum->unmeasured += held->file.pid != sum->last_unmeasured;
+	sum->last_unmeasured = held->file.pid;
+}
+
+static void add_up(struct filesystems *state, const struct held_list *list, struct map *counted,
 		   struct sum *sums)
 {
-	struct map counted = { 0 };
-
-	for (size_t i = 0; i < count; i++) {
-		const struct held *held = &all[i];
+	for (size_t i = 0; i < list->all.count; i++) {
+		const struct held *held = &list->all.at[i];
 		const struct file_facts *facts = &held->file.facts;
 		uint32_t at =
 			facts->writable || facts->deleted ? position_of(state, &held->file) : NONE;
 
-		if (at != NONE && facts->writable && facts->bytes)
-			add_writer(&sums[at], held);
-		if (at == NONE || !facts->deleted)
+		if (at == NONE)
 			continue;
-		if (is_new(&counted, facts))
-			sums[at].deleted += facts->bytes;
-		if (is_larger(held, sums[at].largest_deleted))
-			sums[at].largest_deleted = held;
+		if (facts->writable && facts->bytes)
+			add_writer(&sums[at], held);
+		if (facts->bytes == MISSING)
+			add_unmeasured(&sums[at], held, counted);
+		else if (facts->deleted)
+			add_deleted(&sums[at], held, counted);
 	}
-	map_free(&counted);
 }
 
-static void add_up_holders(struct filesystems *state, const struct held *all, size_t count,
+static void add_up_loops(struct filesystems *state, const struct loop_list *loops,
+			 struct map *counted, struct sum *sums)
+{
+	for (size_t i = 0; i < loops->all.count; i++) {
+		const struct loop *loop = &loops->all.at[i];
+		uint32_t at = list_position_of(state, 0, loop->facts.device, 0);
+
+		if (at == NONE || !is_new(counted, &loop->facts))
+			continue;
+		sums[at].loop_bytes += loop->facts.bytes;
+		if (!sums[at].largest_loop ||
+		    loop->facts.bytes > sums[at].largest_loop->facts.bytes)
+			sums[at].largest_loop = loop;
+	}
+}
+
+static void add_up_holders(struct filesystems *state, const struct held_list *list,
 			   struct sum *sums)
 {
 	struct map counted = { 0 };
 
-	for (size_t i = 0; i < count; i++) {
-		const struct measured *file = &all[i].file;
-		uint32_t at = file->facts.deleted ? position_of(state, file) : NONE;
+	for (size_t i = 0; i < list->all.count; i++) {
+		const struct measured *file = &list->all.at[i].file;
+		bool counts = file->facts.deleted && file->facts.bytes != MISSING;
+		uint32_t at = counts ? position_of(state, file) : NONE;
 		const struct held *largest = at == NONE ? NULL : sums[at].largest_deleted;
 
 		if (largest && largest->file.pid == file->pid && is_new(&counted, &file->facts)) {
@@ -142,18 +199,25 @@ static void put_sum(const struct filesystems *state, const struct filesystem *fs
 {
 	const struct group_ref *group = &state->groups[FS_FILES];
 	const struct held *writer = main_writer(fs, sum);
+	struct creator creator = creators_main(fs->creators);
 	struct buf path = { 0 };
 	uint64_t values[STORED];
 
 	values_clear(values, STORED);
-	values[UNSEARCHED] = unsearched;
+	values[UNSEARCHED] = unsearched == MISSING ? MISSING : unsearched + sum->unmeasured;
 	/* To have found none in some of the processes is not to know that there are none. */
-	if (sum->deleted || !unsearched)
+	if (sum->deleted || (!values[UNSEARCHED] && !sum->largest_loop))
 		values[DELETED] = sum->deleted;
 	if (sum->largest_deleted) {
 		values[HOLDER] = (uint64_t)sum->largest_deleted->file.pid;
 		values[HOLDER_SIZE] = sum->held;
 		values[HOLDER_FILES] = sum->held_files;
+	}
+	if (sum->largest_loop)
+		values[LOOP_SIZE] = sum->loop_bytes;
+	if (creator.pid) {
+		values[CREATOR] = (uint64_t)creator.pid;
+		values[CREATOR_FILES] = (uint64_t)creator.files;
 	}
 	if (writer) {
 		values[WRITER] = (uint64_t)writer->file.pid;
@@ -166,15 +230,22 @@ static void put_sum(const struct filesystems *state, const struct filesystem *fs
 	group_put(group, fs->slot, sample_time(state->sample), values);
 	group_put_text(group, fs->slot, WRITER_FILE,
 		       path.len > strlen(TREE_NO_PATH) ? path.data : NULL);
+	group_put_text(group, fs->slot, LOOP,
+		       sum->largest_loop ? PATH_OF("loop%ju", (uintmax_t)sum->largest_loop->number)
+					 : NULL);
 	buf_free(&path);
 }
 
-void sums_put(struct filesystems *state, const struct held *all, size_t count, uint64_t unsearched)
+void sums_put(struct filesystems *state, const struct held_list *held,
+	      const struct loop_list *loops, uint64_t unsearched)
 {
 	struct sum *sums = mem_zero(state->all.count + 1, sizeof(*sums));
+	struct map counted = { 0 };
 
-	add_up(state, all, count, sums);
-	add_up_holders(state, all, count, sums);
+	add_up(state, held, &counted, sums);
+	add_up_loops(state, loops, &counted, sums);
+	map_free(&counted);
+	add_up_holders(state, held, sums);
 	for (size_t i = 0; i < state->all.count; i++)
 		if (state->all.at[i]->slot != NONE)
 			put_sum(state, state->all.at[i], &sums[i], unsearched);

@@ -3,9 +3,10 @@
 #define DRILLTOP_READERS_FS_SUMS_H
 
 #include "readers/fs/fs.h"
+#include "readers/fs/loops.h"
 #include "readers/fs/measure.h"
 
-/* One descriptor. */
+/* One descriptor, or with an `fd` of -1 one mapping. */
 struct held {
 	struct measured file;
 	uint32_t slot;       /* of its process, in the walk */
@@ -15,7 +16,12 @@ struct held {
 	double rate;         /* of its growth; below 0 if that is not known */
 };
 
+struct held_list {
+	ARRAY(struct held) all;
+};
+
 /* Stores it in every row. `unsearched` counts processes, and may be MISSING. */
-void sums_put(struct filesystems *state, const struct held *all, size_t count, uint64_t unsearched);
+void sums_put(struct filesystems *state, const struct held_list *held,
+	      const struct loop_list *loops, uint64_t unsearched);
 
 #endif

@@ -15,8 +15,7 @@
 
 #include "base/scan.h"
 #include "readers/fds/fd_dir.h"
-#include "readers/fs/fs.h"
-#include "readers/fs/measure.h"
+#include "readers/fs/mapped.h"
 
 #define ANSWERS "proc/self/" TREE_FOLDER "/statfs"
 /* It holds how many processes could not be searched for open files. */
@@ -173,6 +172,8 @@ static void note_process(void *context, const char *name)
 						&(int){ 0 }, INT_MAX, note_file, copier)
 				  : EMFILE;
 
+	if (!problem)
+		mapped_capture(capture, copier->pid);
 	copier->unsearched += problem && problem != ENOENT && problem != ESRCH;
 }
 
@@ -258,6 +259,7 @@ void tree_capture(struct capture *capture)
 	if (!copy_mountinfo(capture, list_host_pid(capture->from), 0))
 		return;
 	search_processes(&copier);
+	loops_capture(capture);
 	for (size_t i = 0; i < copier.members.count; i++)
 		copy_mountinfo(capture, copier.members.at[i], copier.members.at[i]);
 	write_answers(capture, &copier);

@@ -1,9 +1,12 @@
 """Full, filling and hung filesystems, staged for real, and their healthy twins."""
 
 import json
+import os
 import re
+import sys
 import time
 
+from cgroups import cgroups_fixture  # noqa: F401
 from mounts import FS_KINDS, Script, SilentMount, ext4, rows, tmpfs, why
 from program import by_key, run
 from sandbox import NOBODY, sandbox_fixture, wait_until  # noqa: F401
@@ -112,3 +115,38 @@ def test_a_mount_that_hangs(sandbox):
         assert told(why(sandbox, *QUICKLY)) == {other.path: (
             "fs-hung", "critical",
             f"{other.path} (fuse.silent, far:/export) is dead: its daemon has ended")}
+
+
+def test_who_uses_up_the_inodes(sandbox):
+    """The other process makes as many files, but removes each again."""
+    path = tmpfs(sandbox, "size=16m,nr_inodes=1000")
+    sandbox.run("sh", "-c", 'for n in $(seq 910); do : >"$0/$n"; done', path)
+    monitor = sandbox.monitor("-T", "finding", "-f", "all", "--threshold", f"{FS_KINDS},hold=0",
+                              "-F", f"kind = fs-inodes and subject ~ {os.path.basename(path)}")
+    sandbox.run(sys.executable, "-c", """import os, sys
+for n in range(300):
+    os.mkdir(f"{sys.argv[1]}/scratch{n}"), os.rmdir(f"{sys.argv[1]}/scratch{n}")""", path)
+    with Script(sandbox, 'for n in $(seq 60); do : >"$1/mail$n"; done; echo; exec sleep 60',
+                path) as spooler:
+        wait_until(lambda: [row for row in monitor.next()["finding"] if row["summary"].endswith(
+            f" ({spooler.pid}) has made 60 of the newest files")], "its name")
+
+
+def test_why_finds_an_io_limit_that_one_large_request_is_under(cgroups):
+    """The write takes 16 seconds at this limit, and is over as soon as the limit is lifted."""
+    sandbox, worker = cgroups.sandbox, cgroups.spawn("backup")
+    path = ext4(sandbox)
+    device = os.stat(f"{sandbox.root}{path}").st_dev
+    limit = cgroups.file("backup", "blkio.throttle.write_bps_device")
+    limit.write_text(f"{os.major(device)}:{os.minor(device)} 32768")
+    try:
+        worker.begin("exec", "dd", "if=/dev/zero", f"of={path}/file", "bs=512K", "count=1",
+                     "oflag=direct", "status=none")
+        worker.wait_state("D")
+        answer = json.loads(sandbox.run_drilltop(
+            "why", "--format", "json", "-n", 3, "-d", 0.3, "--threshold",
+            "all=off,task-hung=on,disk-saturated=on,disk-saturated.util=100").stdout)
+    finally:
+        limit.write_text(f"{os.major(device)}:{os.minor(device)} 0")
+    [row] = [row for row in answer["finding"] if row["culprit"] == f"task.{worker.pid}"]
+    assert re.match(r"backup \w+ held to its I/O limit: writing 32.0K/s; dd ", row["summary"])

@@ -7,6 +7,7 @@ import pytest
 from cgtrees import V1, V2, blkio
 from incidents import disk, listed, usual_thresholds_fixture  # noqa: F401
 from trees import KIB, MIB, diskstats, history, meminfo, process, stat, thread
+from troubles import standing
 
 
 def found(directory, make):
@@ -161,3 +162,17 @@ def test_what_passed_under_another_limit_is_no_backlog(tmp_path):
 def test_without_a_limit_the_share_is_missing(tmp_path):
     samples = [limited(V2, {"8:0": ([None] * 4, [n] * 4)}) for n in (1, 2)]
     assert history(tmp_path, "cgroup", "/backup", "io.limit.pct", *samples) == [None]
+
+
+@pytest.mark.parametrize("limit, wchan, busy_ms, held", [
+    (MIB, "blkdev_direct_IO", 0, True), (None, "blkdev_direct_IO", 0, False),
+    (MIB, "percpu_rwsem_wait", 0, False), (MIB, "blkdev_direct_IO", 1000, False),
+], ids=["held", "no-limit", "frozen-filesystem", "hung-disk"])
+def test_a_large_request_from_before_the_first_sample(tmp_path, limit, wchan, busy_ms, held):
+    rows = listed(tmp_path, [
+        limited(V1, {"8:0": ((None, limit, None, None), (0, 64 * MIB, 0, 1))})
+        | standing(50, "D", "dd", wchan=wchan) | V1.member(50, "/backup")
+        | diskstats({"sda": dict(busy_ms=busy_ms * n)}) for n in range(4)])[-1]
+    assert rows["task-hung/50"]["cause"] == ("disk-saturated/backup" if held else None)
+    assert [row["summary"] for row in rows.values() if row["kind"] == "disk-saturated"] == [
+        "backup is held to its I/O limit: writing 1.0M/s; dd (50) is blocked"] * held

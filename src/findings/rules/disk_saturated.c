@@ -8,6 +8,7 @@
 #include "findings/rule.h"
 #include "findings/rules/common/cgroup.h"
 #include "findings/rules/common/programs.h"
+#include "findings/rules/common/stuck.h"
 #include "findings/rules/common/system.h"
 #include "findings/rules/common/task.h"
 
@@ -273,6 +274,47 @@ static enum verdict judge_limit(struct look *look)
 	return VERDICT_FOUND;
 }
 
+/* Where the function is hidden, as another user's is, it may be any. */
+static bool may_wait_for_disk(struct place thread)
+{
+	static const char *const parts[] = { "bio",  "dio",    "direct_IO",  "folio",
+					     "page", "buffer", "io_schedule" };
+	const char *wchan = place_text(thread, "wchan");
+
+	for (size_t i = 0; wchan && i < COUNT_OF(parts); i++)
+		if (strstr(wchan, parts[i]))
+			return true;
+	return !wchan;
+}
+
+/* A request that a limit holds back has not reached its disk, and so does not keep that busy. */
+static bool only_a_limit_explains_waits(const struct look *look)
+{
+	if (!(place_number(system_row(look), "threads.blocked") > 0))
+		return false;
+	struct place busiest = look_most(look, "disk", "util.pct", NULL, NULL);
+
+	return !(place_number(busiest, "util.pct") >= look->thresholds[UTIL]) &&
+	       !look_finding(look, "fs-hung", NO_PLACE);
+}
+
+/* The kernel counts a request when it is made, which for a large one can be before the samples. */
+static enum verdict judge_held_thread(struct look *look)
+{
+	struct place thread = look->row, process = stuck_process(look, thread, "pid");
+	struct place cgroup = cgroup_at(look, place_text(process, "cgroup"));
+
+	if (place_number(thread, "earlier") != 1 || !stuck_reason_is(thread, "blocked") ||
+	    !may_wait_for_disk(thread) || isnan(place_number(cgroup, "io.limit.pct")))
+		return VERDICT_CLEAR;
+	look->row = look->subject = cgroup;
+	judge_limit(look);
+	look->row = thread;
+	look->culprit = process;
+	look_say(look, N_("; %s is blocked"), N_("; %s was blocked"), look_name(look, process));
+	return VERDICT_FOUND;
+}
+
 static const struct threshold thresholds[] = {
 	[DEPTH] = { "disk-saturated", 8, THRESHOLD_NUMBER,
 		    N_("Mean number of requests under way") },
@@ -313,6 +355,13 @@ static const struct trigger triggers[] = {
 	  .judge = judge_limit,
 	  .optional = true,
 	  .inputs = "container/io.layers" },
+	{ .table = "stuck",
+	  .figure = "time",
+	  .judge = judge_held_thread,
+	  .applies = only_a_limit_explains_waits,
+	  .partial = true,
+	  .optional = true,
+	  .inputs = "task/cgroup" },
 };
 
 const struct rule rule_disk_saturated = {

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "findings/rule.h"
+#include "findings/rules/common/cgroup.h"
 #include "findings/rules/common/stuck.h"
 #include "findings/rules/common/task.h"
 
@@ -110,6 +111,16 @@ static void say_if_it_holds_up_reads(struct look *look)
 	look_cite(look, stall, "what");
 }
 
+/* The finding that its cgroup, or its container, is held to an I/O limit. */
+static const struct finding *io_limit(const struct look *look)
+{
+	struct place cgroup = cgroup_at(look, place_text(look->subject, "cgroup"));
+
+	return cgroup.slot == NONE
+		       ? NULL
+		       : look_finding(look, "disk-saturated", cgroup_or_container(look, cgroup));
+}
+
 static void weigh(struct look *look)
 {
 	look->lasted = (int64_t)look->value;
@@ -117,6 +128,8 @@ static void weigh(struct look *look)
 		look->severity = SEVERITY_CRITICAL;
 	if (!look->cause)
 		look->cause = hung_mount(look);
+	if (!look->cause)
+		look->cause = io_limit(look);
 }
 
 /* What an earlier run left waiting for a FUSE mount only repeats what fs-hung says. */

@@ -25,7 +25,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 		nftables # Its service is installed disabled, and is not started.
 		fio g++ # fio's service is installed disabled, and is not started.
 	)
-	GUEST_PACKAGES=(qemu-system-x86 libseccomp2 dmsetup)
+	GUEST_PACKAGES=(qemu-system-x86 libseccomp2 dmsetup xfsprogs btrfs-progs)
 	# Unpacked by scripts/guest-fetch, not installed: kernel series, and packages.
 	GUEST_PARTS=(6.1 6.12 busybox runc)
 	LINT_PACKAGES=(clang-format-14 clang-tidy-14 shellcheck flake8 mypy python3-typeshed)

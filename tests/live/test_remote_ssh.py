@@ -8,9 +8,12 @@ import subprocess
 import pytest
 
 from endpoints import EXTRA, relay, serve_fixture  # noqa: F401
-from sandbox import TIMEOUT, Monitor, child_of, wait_until
+from mounts import tmpfs
+from program import by_key
+from sandbox import TIMEOUT, Monitor, child_of, read_stat, wait_until
 from sshd import HOST, far_fixture  # noqa: F401
 from trees import machine, series
+from troubles import start
 
 EVERYTHING = [word for table in ("system", "cpu", "irq", "task", "thread", "disk", "net")
               for word in ("-T", table, "-f", "all")]
@@ -259,3 +262,28 @@ def test_stats(far):
 def test_one_report_is_valid_json_on_a_closed_stdin(far):
     done = far.run_drilltop("--format", "json", *ONCE, *HOST, wrapper=("sh", "-c", '"$@" <&-', "-"))
     assert json.loads(done.stdout)["task"]
+
+
+def test_everyday_sickness(far):
+    """The remote user has no privilege."""
+    path = tmpfs(far, "size=1m")
+    far.run("fallocate", "-l", "1M", f"{path}/file")
+    full = start(far.spawn(), "full", "sockets", 16, 99)
+    hung = start(far.spawn(), "hung", "blocks", 60000)
+    wait_until(lambda: read_stat(far.proc / str(hung))[3] == "D"
+               and len(os.listdir(far.proc / f"{full}/fd")) == 16, "their troubles")
+    tables = "-T fs -T fdlimit -T stuck -T vanished -T remade".split()
+    report, = far.reports(*HOST, "-n", 1, "-d", 0.2, *tables, "-T", "system", "-f",
+                          "mem.anon,mem.pagetables,threads.limit,clock.synced")
+    assert by_key(report["fs"], "mount")[path]["used.pct"] == 100
+    assert by_key(report["fdlimit"], "pid")[full]["limit"] == 16
+    assert by_key(report["stuck"], "pid")[hung]["reason"] == "blocked"
+    assert report["remade"] == [] and None not in report["system"][0].values()
+
+    answer = json.loads(far.run_drilltop(
+        "why", *HOST, "--format", "json", "-n", 3, "-d", 0.3, "--threshold",
+        "all=off,fs-full=on,fd-limit=on,task-hung=on").stdout)
+    found = {(row["kind"], row["subject"]): row for row in answer["finding"]}
+    assert {("fd-limit", f"task.{full}"), ("task-hung", f"task.{hung}")} < set(found)
+    row = found["fs-full", f"fs.{path}"]
+    assert row["advice"] and {"name": f"fs.{path}.available", "value": 0} in row["evidence"]

@@ -31,6 +31,7 @@ from pathlib import Path
 import pytest
 
 from guest_image import compiled, find_program, kernel_file, write_image
+from processes import children
 from program import overriding
 from sandbox import refusal
 
@@ -319,6 +320,12 @@ class Guest:
         return "\n".join(text.splitlines()[-lines:])
 
     # QEMU
+
+    def stall(self, seconds):
+        """Does not run it for so long, as an overloaded host would not."""
+        [qemu] = children(self._qemu.pid)
+        subprocess.run(["sh", "-c", 'kill -STOP "$0"; sleep "$1"; kill -CONT "$0"', str(qemu),
+                        str(seconds)], check=True, start_new_session=True)
 
     def _devices(self, disk):
         words = []

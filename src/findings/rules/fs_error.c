@@ -1,4 +1,7 @@
 /* A filesystem is damaged or has stopped, which goes on; or it had an error, which is an event. */
+#include <string.h>
+#include <strings.h>
+
 #include "findings/rule.h"
 #include "findings/rules/common/disk.h"
 #include "findings/rules/common/event.h"
@@ -119,6 +122,20 @@ static enum verdict judge_stop(struct look *look)
 	return judge_state(look, fs_on(look, place_text(look->row, "subject")));
 }
 
+/* A device's name may have gone to another filesystem. These two begin their lines with their type.
+ */
+static bool may_be_about(struct place event, struct place fs)
+{
+	static const char *const types[] = { "xfs", "btrfs" };
+	const char *text = place_text(event, "text");
+
+	for (size_t i = 0; text && i < COUNT_OF(types); i++)
+		if (event_has(fs, "type", types[i]) !=
+		    !strncasecmp(text, types[i], strlen(types[i])))
+			return false;
+	return true;
+}
+
 static enum verdict judge_logged(struct look *look)
 {
 	const char *device = place_text(look->row, "subject");
@@ -127,6 +144,8 @@ static enum verdict judge_logged(struct look *look)
 		return VERDICT_CLEAR;
 	struct place fs = fs_on(look, device), disk = look_find(look, "disk", device, 0);
 
+	if (!may_be_about(look->row, fs))
+		fs = NO_PLACE;
 	/* What goes on has its own trigger, and must not be turned into an event. */
 	if (judge_state(look, fs) == VERDICT_FOUND)
 		return VERDICT_CLEAR;

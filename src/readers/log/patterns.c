@@ -97,6 +97,8 @@ static const struct pattern patterns[] = {
 	LINE("%w error, dev %s, sector %d", LOG_ERR, EVENT_DISK_ERROR, "io"),
 	LINE("Buffer I/O error on dev %s, ", LOG_ERR, EVENT_DISK_ERROR, "buffer"),
 	LINE("Buffer I/O error on device %s, ", LOG_ERR, EVENT_DISK_ERROR, "buffer"),
+	/* A volume of the device mapper fails its requests without a line of its own. */
+	LINE("XFS (%s): log I/O error ", LOG_ALERT, EVENT_DISK_ERROR, "io"),
 	LINE("nvme %s: I/O %*QID %d timeout, ", LOG_WARNING, EVENT_DISK_ERROR, "timeout"),
 	LINE("md/raid%*: Disk failure on %s, ", LOG_CRIT, EVENT_DISK_ERROR, "raid"),
 

@@ -168,14 +168,14 @@ def test_why_says_what_it_checked_and_what_not(tmp_path):
     assert lines[0] == "No findings in what was checked."
     assert re.match(r"Checked \(watched for 3 s\): .*oom-kill, .*cpu-throttled, ", lines[1])
     assert "cpu-spike" not in lines[1]
-    assert re.match("No rule for: .*full accept queues; ", lines[-1])
+    assert re.match("No rule for: .*hardware errors", lines[-1])
     assert "Not seen: cpu-spike (switched off)." in lines
     answer = why(*args)
     assert (answer["finding"], answer["watched"]) == ([], 3)
     assert {"kind": "queue-skew", "reason": "reader 'nic' gave nothing"} in answer["unseen"]
     assert "cpu-throttled" not in {each["kind"] for each in answer["unseen"]}
     assert sorted(answer["checked"] + [each["kind"] for each in answer["unseen"]]) == sorted(KINDS)
-    assert "full accept queues" in answer["unchecked"]
+    assert "hardware errors" in answer["unchecked"]
     assert (answer["since"], answer["holes"]) == ("2026-01-01T00:16:40.000Z", [])
 
 

@@ -115,7 +115,7 @@ def test_why_has_not_checked_what_was_false_or_absent(tmp_path, spoil, kind, fig
 def test_why_tells_of_a_jump_that_is_over(tmp_path):
     answer = why(*series(tmp_path, *ticking(steal=[0, JUMP, JUMP, JUMP])))
     assert {"kind": "cpu-steal", "reason": "its figures were missing for 1 s"} in answer["unseen"]
-    assert "full accept queues" in answer["unchecked"]
+    assert "hardware errors" in answer["unchecked"]
 
 
 def changed(sample, path, old, new):

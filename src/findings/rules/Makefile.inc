@@ -9,6 +9,7 @@ libcore_a_SOURCES += \
 	src/findings/rules/common/memory.c src/findings/rules/common/memory.h \
 	src/findings/rules/common/fs.c src/findings/rules/common/fs.h \
 	src/findings/rules/common/names.c src/findings/rules/common/names.h \
+	src/findings/rules/common/owner.c src/findings/rules/common/owner.h \
 	src/findings/rules/common/programs.c src/findings/rules/common/programs.h \
 	src/findings/rules/common/queue.h \
 	src/findings/rules/common/ring.c src/findings/rules/common/ring.h \
@@ -16,6 +17,7 @@ libcore_a_SOURCES += \
 	src/findings/rules/common/system.h \
 	src/findings/rules/common/task.c src/findings/rules/common/task.h \
 	src/findings/rules/clock.c \
+	src/findings/rules/close_wait.c \
 	src/findings/rules/cpu_runaway.c \
 	src/findings/rules/cpu_saturated.c \
 	src/findings/rules/cpu_spike.c \
@@ -36,6 +38,7 @@ libcore_a_SOURCES += \
 	src/findings/rules/link_errors.c \
 	src/findings/rules/link_saturated.c \
 	src/findings/rules/list.c src/findings/rules/list.h \
+	src/findings/rules/listen_overflow.c \
 	src/findings/rules/memory_leak.c \
 	src/findings/rules/memory_low.c \
 	src/findings/rules/memory_thrashing.c \
@@ -43,8 +46,10 @@ libcore_a_SOURCES += \
 	src/findings/rules/packet_drops.c \
 	src/findings/rules/pid_limit.c \
 	src/findings/rules/queue_skew.c \
+	src/findings/rules/slow_reader.c \
 	src/findings/rules/task_hung.c \
 	src/findings/rules/task_stopped.c \
+	src/findings/rules/udp_drops.c \
 	src/findings/rules/uring_backpressure.c \
 	src/findings/rules/uring_punting.c \
 	src/findings/rules/zombies.c

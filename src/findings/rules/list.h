@@ -25,6 +25,10 @@
 	RULE(task_hung) \
 	RULE(task_stopped) \
 	RULE(zombies) \
+	RULE(listen_overflow) \
+	RULE(udp_drops) \
+	RULE(close_wait) \
+	RULE(slow_reader) \
 	RULE(link_down) \
 	RULE(link_errors) \
 	RULE(link_saturated) \

@@ -24,6 +24,10 @@ libcore_a_SOURCES += \
 	src/readers/socket/port_traffic.c \
 	src/readers/socket/processes.c src/readers/socket/processes.h \
 	src/readers/socket/quiet.c src/readers/socket/quiet.h \
+	src/readers/socket/search.c src/readers/socket/search.h \
+	src/readers/socket/suspicion.c src/readers/socket/suspicion.h \
+	src/readers/socket/close_wait.c src/readers/socket/overflow.c \
+	src/readers/socket/slow_reader.c \
 	src/readers/socket/socket.c src/readers/socket/socket.h \
 	src/readers/socket/socket_rows.c src/readers/socket/socket_rows.h \
 	src/readers/socket/socket_values.c \

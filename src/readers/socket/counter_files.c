@@ -56,6 +56,7 @@ static const struct entry extended_entries[] = {
 	{ "TCPReqQFullDoCookies", TCP_SYN_COOKIES },
 	{ "TCPReqQFullDrop", TCP_SYN_DROPS },
 	{ "TCPOFOQueue", TCP_OUT_OF_ORDER },
+	{ "TCPFromZeroWindowAdv", TCP_REOPENED_WINDOWS },
 	{ "TCPToZeroWindowAdv", TCP_ZERO_WINDOWS },
 	{ "TCPSynRetrans", TCP_SYN_RETRANSMITS },
 	{ "TCPWinProbe", TCP_WINDOW_PROBES },

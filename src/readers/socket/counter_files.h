@@ -55,7 +55,9 @@ enum protocol_counter {
 	TCP_SOCKETS,
 	TCP_ORPHANS,
 
-	IP_RECEIVED, /* IPv4 packets; it is no field */
+	/* These are no fields. */
+	IP_RECEIVED, /* IPv4 packets */
+	TCP_REOPENED_WINDOWS,
 	PROTOCOL_COUNTERS,
 };
 

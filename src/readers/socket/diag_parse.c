@@ -13,8 +13,10 @@ enum { ATTRIBUTE_CGROUP_ID = 21, UNIX_ATTRIBUTE_UID = 7, MEMORY_DROPS = 8 };
 enum {
 	AT_TIMEOUTS = 2,
 	AT_MSS = 16,
+	AT_RECEIVED_SIZE = 20,
 	AT_LAST_SENT = 44,
 	AT_LAST_RECEIVED = 52,
+	AT_LAST_ACKED = 56,
 	AT_RTT = 68,
 	AT_CWND = 80,
 	AT_RETRANSMITS = 100,
@@ -27,6 +29,7 @@ enum {
 	AT_RECEIVER_LIMITED = 176,
 	AT_BUFFER_LIMITED = 184,
 	AT_PEER_WINDOW = 228,
+	AT_WINDOW = 232,
 };
 
 struct bytes {
@@ -90,6 +93,9 @@ static void read_tcp_info(struct socket_tcp *tcp, struct bytes info)
 		.least_rtt = round_trip_at(info, AT_LEAST_RTT),
 		.congestion_window = times(u32_at(info, AT_CWND), u32_at(info, AT_MSS)),
 		.peer_window = u32_at(info, AT_PEER_WINDOW),
+		.window = u32_at(info, AT_WINDOW),
+		.received_size = u32_at(info, AT_RECEIVED_SIZE),
+		.since_acked = times(u32_at(info, AT_LAST_ACKED), NS_PER_MS),
 		.since_sent = times(u32_at(info, AT_LAST_SENT), NS_PER_MS),
 		.since_received = times(u32_at(info, AT_LAST_RECEIVED), NS_PER_MS),
 		.busy_time = times(u64_at(info, AT_BUSY), NS_PER_US),

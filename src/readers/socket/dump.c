@@ -24,6 +24,12 @@ static void sift(void *context, const struct socket_info *socket)
 	sieve->visit(sieve->context, socket);
 }
 
+static int note_listing(struct net_namespace *namespace, int problem, enum socket_listing listing)
+{
+	namespace->listing = problem ? LISTING_FAILED : listing;
+	return problem;
+}
+
 int socket_dump(struct net_namespace *namespace, const struct socket_query *query,
 		socket_visitor *visit, void *context)
 {
@@ -34,6 +40,11 @@ int socket_dump(struct net_namespace *namespace, const struct socket_query *quer
 
 	/* The files would give those sockets again, under other keys. */
 	if (!diag_is_absent(problem) || sieve.has_visited)
-		return problem;
-	return net_files_dump(namespace, query, sift, &sieve);
+		return note_listing(namespace, problem, LISTING_FULL);
+	problem = net_files_dump(namespace, query, sift, &sieve);
+	/* An empty list lacks no details. */
+	bool lacks_details = namespace->listing == LISTING_PARTIAL ||
+			     (sieve.has_visited && query->protocol == SOCKET_TCP);
+
+	return note_listing(namespace, problem, lacks_details ? LISTING_PARTIAL : LISTING_FULL);
 }

@@ -26,7 +26,8 @@ void socket_info_clear(struct socket_info *socket, enum socket_protocol protocol
 		.tx_buffer = MISSING,
 		.drops = MISSING,
 		.tcp = { MISSING, MISSING, MISSING, MISSING, MISSING, MISSING, MISSING, MISSING,
-			 MISSING, MISSING, MISSING, MISSING, MISSING, MISSING, MISSING },
+			 MISSING, MISSING, MISSING, MISSING, MISSING, MISSING, MISSING, MISSING,
+			 MISSING, MISSING },
 		.peer_inode = MISSING,
 	};
 

@@ -12,6 +12,9 @@
 #include "os/slow.h"
 #include "readers/socket/counters.h"
 
+/* How its sockets were last dumped. /proc gives them only in part. */
+enum socket_listing { LISTING_NONE, LISTING_FULL, LISTING_PARTIAL, LISTING_FAILED };
+
 struct net_namespace {
 	struct net_namespace *next;
 	uint64_t id;     /* as lsns shows it; where that may not be read, `number` */
@@ -22,7 +25,8 @@ struct net_namespace {
 	uint32_t task;   /* that one's slot in `task`, or NONE */
 	uint32_t members;
 	uint32_t ran_in; /* the last frame in which a member was seen to run */
-	char *mount;     /* as in "run/netns/blue", or NULL */
+	enum socket_listing listing;
+	char *mount; /* as in "run/netns/blue", or NULL */
 	/* Where a capture has the files of its /proc/PID/net. To read them, use the calls below. */
 	char directory[ROOT_PATH_SIZE];
 	struct counters counters; /* use counters_of() */

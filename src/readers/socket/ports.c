@@ -207,6 +207,7 @@ static void take_listener(void *context, const struct socket_info *socket)
 	if (socket->drops != MISSING)
 		port->drops += tally_advance(entry, 0, socket->drops);
 	add_figures(port->figures, socket);
+	listeners->has_full |= socket->waiting != MISSING && socket->waiting > socket->backlog;
 	if (port->figures[PORT_SOCKETS] > 1 && port->first.inode <= socket->inode)
 		return;
 	port->first = (struct first_socket){ socket->inode, socket->cgroup, absent_in };
@@ -260,6 +261,7 @@ int ports_read(struct ports *ports, struct net_namespace *namespace, enum socket
 	if (listeners->tried_in == frame)
 		return listeners->problem;
 	ports->read_in = listeners->tried_in = frame;
+	listeners->has_full = false;
 	tally_begin_round(&listeners->drops);
 	listeners->problem = socket_dump(namespace, &query, take_listener, &reading);
 	if (!listeners->problem)

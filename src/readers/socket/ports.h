@@ -14,7 +14,8 @@ struct listeners {
 	struct tally drops;
 	uint32_t tried_in, read_in; /* frames */
 	uint32_t row_count;
-	int problem; /* of the last try */
+	int problem;   /* of the last try */
+	bool has_full; /* in that */
 };
 
 /* What is kept for one network namespace. */

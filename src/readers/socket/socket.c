@@ -3,11 +3,12 @@
 #include "readers/socket/counter_tables.h"
 #include "readers/socket/namespaces.h"
 #include "readers/socket/owners.h"
+#include "readers/socket/suspicion.h"
 
 /* In the order in which they run. */
 static const struct socket_part *const parts[] = {
-	&namespaces_part,    &counters_part, &owners_part,
-	&socket_tables_part, &traffic_part,  &counter_fields_part,
+	&namespaces_part, &counters_part,       &owners_part,    &socket_tables_part,
+	&traffic_part,    &counter_fields_part, &suspicion_part,
 };
 
 struct sockets {

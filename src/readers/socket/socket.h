@@ -22,6 +22,8 @@
  *	owners.c	which process has a socket open; owners_search.c looks for it, among
  *	processes.c	the rows of `task`
  *	ownership.c	puts the process and the container in a row
+ *	suspicion.c	when evidence is sought while nobody looks, and search.c how; for
+ *	overflow.c, close_wait.c, slow_reader.c
  *	traffic.c	traffic by process, from traffic_bpf.c or traffic_tcp.c
  *	talkers.c	who fills a busy link
  *	outline.c	their rows' pages

@@ -53,6 +53,11 @@ int socket_tables_read_ports(struct socket_pass *pass, struct net_namespace *nam
 	return problem;
 }
 
+bool socket_tables_has_full_port(struct socket_pass *pass, const struct net_namespace *namespace)
+{
+	return ports_site(&pass->tables->ports, namespace)->listeners[SOCKET_TCP].has_full;
+}
+
 /* One sample's work in one namespace. */
 struct visit {
 	struct socket_tables *tables;
@@ -137,6 +142,11 @@ static bool ports_can_wait(const struct ports *ports, const struct sample *sampl
 	return sample->store->frame <= OPENING_SAMPLES && sample->root->real_proc &&
 	       sample->demand->freshness == FRESH_SHOWN &&
 	       !is_wanted_at(ports->groups, sample, REACH_ALL);
+}
+
+bool socket_tables_can_wait(const struct socket_pass *pass)
+{
+	return ports_can_wait(&pass->tables->ports, pass->sample);
 }
 
 static void tables_sample(void *state, struct socket_pass *pass)

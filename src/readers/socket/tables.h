@@ -24,5 +24,9 @@ bool socket_tables_hold(struct socket_pass *pass, uint64_t key);
  */
 int socket_tables_read_ports(struct socket_pass *pass, struct net_namespace *namespace,
 			     enum socket_protocol protocol);
+/* Whether a listener of TCP had no room when they were last read. */
+bool socket_tables_has_full_port(struct socket_pass *pass, const struct net_namespace *namespace);
+/* Whether this is one of a screen's first samples, which do without the ports. */
+bool socket_tables_can_wait(const struct socket_pass *pass);
 
 #endif

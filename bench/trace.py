@@ -3,7 +3,9 @@
 Each probe is set against the tightest loop that it can slow, on one CPU: two processes that wake
 each other through pipes, io_uring no-ops and direct reads of a loop device in memory, both in
 batches of 32, and getppid(). Runs with and without the probe take turns, and the ratio is the
-median of those pairs. Real work does more between two events, so it loses a smaller share.
+median of those pairs. The socket reader's two probes are set against 64 bytes that are written to
+loopback and read again, and against a connection that is opened and reset.
+Real work does more between two events, so it loses a smaller share.
 
 drilltop's own CPU is that of `drilltop record` among sleeping processes, with and without --trace.
 
@@ -12,8 +14,11 @@ It needs root. Exit status: 0, or 2 if the benchmark could not run or is not val
 
 import argparse
 import contextlib
+import ctypes
+import itertools
 import json
 import os
+import socket
 import statistics
 import subprocess
 import tempfile
@@ -27,10 +32,13 @@ import sandbox
 DRILLTOP, LOAD = (str(sandbox.SCRATCH / name) for name in ("drilltop", "trace_load"))
 ENV = {"PATH": f"{sandbox.PATH}:/usr/sbin:/sbin"}
 OPERATIONS = {"switch": "context switch", "read": "4 KiB read", "nop": "io_uring no-op",
-              "call": "system call"}
+              "call": "system call", "udp": "UDP message", "tcp": "TCP message",
+              "connect": "connection"}
 CASES = [("conswitches", "switch"), ("sleep", "switch"), ("runq", "switch"), ("default", "switch"),
-         ("disk", "read"), ("ring", "nop"), ("default", "call"), ("enters", "call")]
+         ("disk", "read"), ("ring", "nop"), ("default", "call"), ("enters", "call"),
+         ("traffic", "udp"), ("traffic", "tcp"), ("connects", "tcp"), ("connects", "connect")]
 DELAY = 0.25
+CLONE_NEWNET = 0x40000000
 
 
 @contextlib.contextmanager
@@ -42,6 +50,12 @@ def loop_device() -> Iterator[str]:
     with open(path, "rb"):
         subprocess.run(["losetup", "--detach", path], env=ENV, check=True)
         yield path
+
+
+def isolate_network() -> None:
+    if ctypes.CDLL(None, use_errno=True).unshare(CLONE_NEWNET):
+        raise sandbox.BenchError(f"cannot leave the network: {os.strerror(ctypes.get_errno())}")
+    subprocess.run(["ip", "link", "set", "lo", "up"], env=ENV, check=True)
 
 
 @contextlib.contextmanager
@@ -60,6 +74,26 @@ def tracing(probes: str) -> Iterator[None]:
             report.progress(f"{probes} lost events")
 
 
+@contextlib.contextmanager
+def watching_sockets(probe: str) -> Iterator[None]:
+    """The probe of connects is attached when some have failed, and then stays for a while."""
+    table, field = ("system", "traffic.method") if probe == "traffic" else ("target", "pid")
+    argv = [DRILLTOP, "--format", "json", "-d", str(DELAY), "-T", table, "-f", field]
+    with subprocess.Popen(argv, env=ENV, stdout=subprocess.PIPE) as drilltop:
+        assert drilltop.stdout
+        try:
+            for line in itertools.islice(drilltop.stdout, 20):
+                if any(row[field] in ("bpf", os.getpid()) for row in json.loads(line)[table]):
+                    break
+                with socket.socket() as refused:
+                    refused.connect_ex(("127.0.0.1", 1))
+            else:
+                raise sandbox.BenchError(f"cannot attach the probe {probe}")
+            yield
+        finally:
+            drilltop.terminate()
+
+
 def overhead(probes: str, load: str, device: str, rounds: int) -> list[str]:
     def run() -> float:
         cpu = str(max(os.sched_getaffinity(0)))
@@ -69,7 +103,7 @@ def overhead(probes: str, load: str, device: str, rounds: int) -> list[str]:
     pairs = []
     for _ in range(rounds):
         plain = run()
-        with tracing(probes):
+        with (watching_sockets if probes in ("traffic", "connects") else tracing)(probes):
             pairs.append((plain, run()))
         # The kernel detaches the programs a moment after their descriptors close.
         time.sleep(0.1)
@@ -119,6 +153,8 @@ def main() -> int:
     parser.add_argument("--drilltop", type=Path, default=Path("build/drilltop"))
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--processes", type=int, default=1000)
+    parser.add_argument("--only", nargs="+", choices=sorted(dict(CASES)), metavar="PROBE",
+                        help="measure just these probes' cost to the workload")
     args = parser.parse_args()
     if os.geteuid():
         raise sandbox.BenchError("tracing and a loop device need root")
@@ -129,10 +165,14 @@ def main() -> int:
                         Path(__file__).with_name("trace_load.c"), "-luring"], check=True)
         built = os.open(load, os.O_RDONLY)
     sandbox.stage({"drilltop": args.drilltop, "trace_load": Path(f"/proc/self/fd/{built}")})
+    isolate_network()
     print(report.machine())
     with loop_device() as device:
-        report.table([["--trace=", "operation", "untraced ns", "added ns", "ratio", "range"],
-                      *(overhead(*case, device, args.rounds) for case in CASES)])
+        report.table([["probe", "operation", "untraced ns", "added ns", "ratio", "range"],
+                      *(overhead(*case, device, args.rounds) for case in CASES
+                        if not args.only or case[0] in args.only)])
+    if args.only:
+        return 0
     report.table([[f"{args.processes:,} processes", "CPU ms a sample", "ratio", "bytes a sample"],
                   *own_costs(args.processes, 4 * args.rounds)])
     return 0

@@ -1,15 +1,17 @@
 /*
  * The tightest loop that each probe can slow. See trace.py.
  *
- *	trace_load switch|nop|call|read MILLISECONDS [DEVICE]
+ *	trace_load switch|nop|call|read|udp|tcp|connect MILLISECONDS [DEVICE]
  *
  * It prints the nanoseconds that one operation took, in the median of short stretches.
  */
 #include <fcntl.h>
 #include <liburing.h>
+#include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -17,6 +19,8 @@ enum { BATCH = 32, BLOCK = 4096, STRETCH_NS = 500000, STRETCH_LIMIT = 100000 };
 
 static struct io_uring ring;
 static int there[2], back[2], device;
+static int listener, sender, receiver;
+static struct sockaddr_in address = { .sin_family = AF_INET };
 
 static long check(long result)
 {
@@ -76,6 +80,42 @@ static int read_blocks(void)
 	return BATCH;
 }
 
+static int pass_message(void)
+{
+	static char message[64];
+
+	check(write(sender, message, sizeof(message)));
+	check(read(receiver, message, sizeof(message)));
+	return 1;
+}
+
+static void listen_on_loopback(int type)
+{
+	address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	listener = (int)check(socket(AF_INET, type, 0));
+	check(bind(listener, (const void *)&address, sizeof(address)));
+	check(getsockname(listener, (void *)&address, &(socklen_t){ sizeof(address) }));
+	check(type == SOCK_STREAM ? listen(listener, 1) : 0);
+}
+
+static void connect_to_listener(int type)
+{
+	sender = (int)check(socket(AF_INET, type, 0));
+	check(connect(sender, (const void *)&address, sizeof(address)));
+	receiver = type == SOCK_STREAM ? (int)check(accept(listener, NULL, NULL)) : listener;
+}
+
+/* A reset leaves nothing in TIME_WAIT. */
+static int connect_and_close(void)
+{
+	connect_to_listener(SOCK_STREAM);
+	check(setsockopt(sender, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 },
+			 sizeof(struct linger)));
+	close(sender);
+	close(receiver);
+	return 1;
+}
+
 static void start_partner(void)
 {
 	char byte;
@@ -113,6 +153,15 @@ int main(int argc, char **argv)
 		device = (int)check(open(argc > 3 ? argv[3] : "", O_RDONLY | O_DIRECT));
 		check(io_uring_queue_init(BATCH, &ring, 0));
 		step = read_blocks;
+	} else if (!strcmp(argv[1], "udp") || !strcmp(argv[1], "tcp")) {
+		int type = strcmp(argv[1], "udp") ? SOCK_STREAM : SOCK_DGRAM;
+
+		listen_on_loopback(type);
+		connect_to_listener(type);
+		step = pass_message;
+	} else if (!strcmp(argv[1], "connect")) {
+		listen_on_loopback(SOCK_STREAM);
+		step = connect_and_close;
 	}
 	for (double end = now() + 1e6 * strtod(argv[2], NULL);
 	     now() < end && count < STRETCH_LIMIT;) {

@@ -23,6 +23,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 		libfuse3-dev
 		cgroup-tools # It has no service.
 		nftables # Its service is installed disabled, and is not started.
+		iperf3 # Its service is installed disabled, and is not started.
 		fio g++ # fio's service is installed disabled, and is not started.
 	)
 	GUEST_PACKAGES=(qemu-system-x86 libseccomp2 dmsetup xfsprogs btrfs-progs)

@@ -13,4 +13,5 @@ libcore_a_SOURCES += \
 	src/output/template_action.c src/output/template_action.h \
 	src/output/template_functions.c \
 	src/output/text.c \
+	src/output/unattributed.c src/output/unattributed.h \
 	src/output/units.c src/output/units.h

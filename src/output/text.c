@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "output/cell.h"
 #include "output/report.h"
+#include "output/unattributed.h"
 #include "output/units.h"
 
 /* What a last column of text keeps before spare ones are left out: a whole `comm`. */
@@ -61,6 +62,9 @@ static void put_title(struct buf *out, const struct report *report)
 			       strcmp(name.data, "threads.runnable") ? name.data
 								     : cell_runnable_name(system));
 	buf_free(&name);
+	for (size_t i = 0; report->summary && i < report->listing_count; i++)
+		if (unattributed_put(out, report->listings[i].table, &report->listings[i].columns))
+			buf_putc(out, '\n');
 }
 
 struct grid_cell {

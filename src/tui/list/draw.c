@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "model/probes.h"
 #include "output/cell.h"
+#include "output/unattributed.h"
 #include "query/totals.h"
 #include "tui/list/cells.h"
 #include "tui/list/changes_draw.h"
@@ -297,6 +298,15 @@ static bool draw_shortfall(const struct workspace *workspace, const struct pane 
 	return true;
 }
 
+static bool draw_unattributed(const struct pane *pane, struct pen pen)
+{
+	if (!unattributed_put(scratch_clear(), pane->table, &pane->columns))
+		return false;
+	pen_skip(&pen, 1);
+	pen_text(&pen, INK_DIM, scratch.data);
+	return true;
+}
+
 /* The left margin of a row tells whether it is tagged, or unfolds. */
 static void draw_margin(const struct pane *pane, const struct line *line, struct pen pen)
 {
@@ -324,6 +334,8 @@ void list_draw(struct ui *ui, struct pane *pane, struct rect area)
 		pane == ui_pane(ui) && (pane->following || !(pane->owner.table || pane->pinned));
 
 	if (area.height > 2 && draw_shortfall(ui->workspace, pane, pen_at(area, area.height - 1)))
+		area.height--;
+	if (area.height > 2 && draw_unattributed(pane, pen_at(area, area.height - 1)))
 		area.height--;
 	pane->rows_shown = MAX(area.height - 1, 0);
 	pane->top = CLAMP(pane->top, pane->cursor - pane->rows_shown + 1, pane->cursor);

@@ -1,0 +1,38 @@
+"""The columns of traffic by process, and the line that says what they leave out."""
+
+from sandbox import NOBODY, Sandbox, wait_until
+from sandbox_tracing import is_loaded, program_ids
+from screens import keys, on_sandbox, sorted_by
+from socket_lab import Lab
+
+SENDER = """
+    link = socket.socket(type=socket.SOCK_DGRAM)
+    link.bind(("127.0.0.1", 0))
+    while True:
+        link.sendto(bytes(50_000), link.getsockname())
+        time.sleep(0.02)
+"""
+
+
+def test_the_probes_are_attached_only_while_a_column_is_shown():
+    with Sandbox("bpf") as sandbox, Lab(sandbox) as lab:
+        sender = lab.near.python("sender", SENDER)
+        with on_sandbox(sandbox, "-f", "cpu.pct,comm", "-o", "-pid", size=(80, 24)) as term:
+            [own] = (path for path in sandbox.proc.glob("[0-9]*")
+                     if (path / "comm").read_text() == "drilltop\n")
+            assert "Unattributed" not in term.see("sender").text
+            before = program_ids(own)
+            term.enter("f", "net.tx:rate ")
+            term.see(r"Unattributed RX/s 0, TX/s 0: processes that have no row")
+            term.see(rf"(?m)^ +{sender.pid} .* [\d.]+[KM]\b")
+            programs = program_ids(own) - before
+            assert len(programs) >= 3
+            term.enter("f", "net.tx:rate ")
+            term.see_no("Unattributed")
+            wait_until(lambda: not any(map(is_loaded, programs)), "the programs to be freed")
+        with on_sandbox(sandbox, "-f", "net.tx:rate,comm", "-o", "net.tx:rate") as term:
+            screen = term.see(lambda screen: keys(screen)[:1] == [str(sender.pid)])
+            assert sorted_by(screen) == "TX/s▼"
+        with on_sandbox(sandbox, "--group-by", "user", "-f", "net.tx:rate", uid=NOBODY,
+                        size=(80, 24)) as term:
+            term.see(r"Unattributed RX/s [\d.]+[KM], TX/s [\d.]+[KM]: other users, UDP, .* headers")

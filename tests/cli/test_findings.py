@@ -215,6 +215,7 @@ def test_why_names_the_figure_that_a_machine_lacks(tmp_path):
         "memory-leak": "it takes 30 s of watching",
         "memory-low": "this machine does not give cgroup.mem.own.pct",
         "memory-thrashing": "this machine does not give cgroup.mem.refaults",
+        "connect-failing": "reader 'socket' gave nothing",
         "queue-skew": "eth0 has no counters for its receive queues"}
 
 

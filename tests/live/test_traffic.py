@@ -1,11 +1,14 @@
 """Traffic by process, with BPF and without."""
 
+import json
 import shutil
+import subprocess
 
 import pytest
 
 import chatter
-from sandbox import Sandbox, sandbox_each_method  # noqa: F401
+from program import by_key
+from sandbox import NOBODY, Sandbox, sandbox_each_method  # noqa: F401
 from socket_lab import Lab, lab_fixture  # noqa: F401
 
 
@@ -35,3 +38,141 @@ def test_bpf_counts_every_way_to_the_byte(bpf_lab):
     for way in ("rx", "tx"):
         assert system[f"traffic.{way}"] == len(ways) * chatter.BYTES
         assert system[f"traffic.unattributed.{way}"] == 0
+
+
+def test_without_privilege_it_is_the_tcp_connections_that_stay(bpf_lab):
+    report = run_chatter(bpf_lab, NOBODY)
+    wanted = chatter.expected(chatter.TCP_WAYS)
+    for name, pair in chatter.totals(report).items():
+        # The kernel counts the SYN as a byte.
+        assert pair == pytest.approx(wanted.pop(name), abs=1), name
+    assert not wanted
+    [system] = report["system"]
+    others = len(chatter.OTHER_WAYS) * chatter.BYTES
+    assert system["traffic.method"] == "tcp"
+    for way in ("rx", "tx"):
+        attributed = sum(row[f"net.{way}"] or 0 for row in report["task"])
+        assert system[f"traffic.attributed.{way}"] == attributed
+        assert others < system[f"traffic.unattributed.{way}"] < 1.3 * others
+        assert system[f"traffic.{way}"] == attributed + system[f"traffic.unattributed.{way}"]
+
+
+SINK = """
+    listener = socket.create_server(("", 8080))
+    def drain(client):
+        with client:
+            while data := client.recv(1 << 16):
+                client.send(b"." * data.count(b"!"))
+    say("ready")
+    while True:
+        threading.Thread(target=drain, args=listener.accept()[:1]).start()
+"""
+# Each order is a number of bytes to send, "close", or "fork" for a child that holds the socket too.
+SOURCE = """
+    link = None
+    while order := hear():
+        link = link or socket.create_connection(("{address}", 8080))
+        if order == "close":
+            link = link.close()
+        elif order == "fork":
+            os.fork() or time.sleep(120) or os._exit(0)
+        else:
+            link.sendall(bytes(int(order) - 1) + b"!")
+            link.recv(1)
+        say("done")
+"""
+MEGA = 1_000_000
+
+
+def start_sink(side, uid=0):
+    sink = side.python("sink", SINK, uid=uid)
+    assert sink.hear() == "ready"
+    return sink
+
+
+def start_source(side, to, name="source", uid=0):
+    return side.python(name, SOURCE.format(address=to.address), uid=uid)
+
+
+def sent(report, program):
+    return by_key(report["task"], "pid")[program.pid]["net.tx"]
+
+
+def test_a_total_outlasts_its_connections_and_starts_when_measuring_does(lab):
+    sink, source = start_sink(lab.far), start_source(lab.near, lab.far)
+    source.ask(5 * MEGA)
+    monitor = lab.sandbox.monitor(*chatter.FIELDS)
+    assert sent(monitor.last, source) == 0
+    for total in (MEGA, 2 * MEGA):
+        source.ask(MEGA)
+        assert sent(monitor.next(), source) == pytest.approx(total, abs=4)
+        source.ask("close")
+        for _ in range(5):
+            assert sent(monitor.next(), source) == pytest.approx(total, abs=4)
+    # It is in another namespace.
+    assert by_key(monitor.last["task"], "pid")[sink.pid]["net.rx"] == pytest.approx(2 * MEGA, abs=4)
+
+
+def test_a_shared_socket_is_counted_once_and_programs_add_up(lab):
+    start_sink(lab.far)
+    sources = [start_source(lab.near, lab.far) for _ in range(2)]
+    for source in sources:
+        source.ask("fork")
+    monitor = lab.sandbox.monitor("--group-by", "comm", "-f", "count,net.tx")
+    for source in sources:
+        source.ask(MEGA)
+    group = by_key(monitor.next()["task"], "comm")["source"]
+    assert (group["count"], group["net.tx"]) == (4, pytest.approx(2 * MEGA, abs=4))
+
+
+def test_what_may_not_be_seen_is_missing_and_unattributed(bpf_lab):
+    lab = bpf_lab
+    elsewhere = start_sink(lab.far, uid=NOBODY)
+    own = start_source(lab.near, lab.far, uid=NOBODY)
+    roots = start_source(lab.near, lab.far)
+    monitor = lab.sandbox.monitor(*chatter.FIELDS, uid=NOBODY)
+    own.ask(MEGA)
+    roots.ask(3 * MEGA)
+    report = monitor.next()
+    assert sent(report, own) == pytest.approx(MEGA, abs=1)
+    assert sent(report, roots) is None and sent(report, elsewhere) is None
+    assert report["system"][0]["traffic.unattributed.tx"] == pytest.approx(3 * MEGA, rel=0.05)
+
+
+def test_a_process_that_lived_between_two_samples_is_unattributed(bpf_lab):
+    start_sink(bpf_lab.far)
+    monitor = bpf_lab.sandbox.monitor(*chatter.FIELDS)
+    with monitor.paused():
+        source = start_source(bpf_lab.near, bpf_lab.far)
+        source.ask(MEGA)
+        source.stop()
+    for _ in range(4):
+        assert monitor.next()["system"][0]["traffic.unattributed.tx"] == MEGA
+
+
+@pytest.mark.parametrize("protocol", ["tcp", "udp"])
+def test_the_bytes_are_those_that_iperf3_sends(lab, protocol):
+    """It is held to what iperf3 says, since a loaded machine may not keep up the rate."""
+    server = lab.far.start("iperf3", "--server", "--forceflush")
+    while "listening" not in server.hear():
+        pass
+    monitor = lab.sandbox.monitor("-f", "comm,net.rx,net.tx", "-T", "system", "-f", "traffic.tx")
+    flags = ["--udp"] * (protocol == "udp")
+    with subprocess.Popen(lab.near.command("iperf3", "--client", lab.far.address, "--json", *flags,
+                                           "--bitrate=16M", "--length=1400", "--time=1"),
+                          stdout=subprocess.PIPE) as client:
+        said = json.load(client.stdout)["end"]["sum_sent"]["bytes"]
+    reports = monitor.catch_up()
+    received = by_key(reports[-1]["task"], "pid")[server.pid]["net.rx"]
+    most_sent = max(row["net.tx"] or 0 for report in reports for row in report["task"])
+    whole = reports[-1]["system"][0]["traffic.tx"]
+    if lab.sandbox.method == "bpf":
+        assert said * 0.5 < received < said * 1.05 and whole == pytest.approx(said, rel=0.01)
+    else:
+        # It has the headers and TCP's acknowledgements too.
+        assert said < whole < said * 1.15
+    if lab.sandbox.method == "clocks" and protocol == "udp":
+        assert max(received, most_sent) < 10_000
+    else:
+        # The rest came in the interval in which it ended.
+        assert said * 0.5 < most_sent < said * 1.05

@@ -236,6 +236,30 @@ static void garbles(void)
 	send_bursts(fd, 1000);
 }
 
+/* answers: answers each datagram. */
+static void answers(void)
+{
+	int fd = bound(SOCK_DGRAM);
+
+	for (say_ready();;) {
+		struct sockaddr_storage from;
+		socklen_t size = sizeof(from);
+
+		must((int)recvfrom(fd, data, sizeof(data), 0, (void *)&from, &size), "recvfrom");
+		must((int)sendto(fd, data, 1, 0, (void *)&from, size), "sendto");
+	}
+}
+
+/* asks: sends one datagram, reads the answer, and keeps its socket. */
+static void asks(void)
+{
+	int fd = connected(SOCK_DGRAM);
+
+	must((int)write(fd, data, 1), "write");
+	must((int)read(fd, data, sizeof(data)), "read");
+	say_ready();
+}
+
 static const struct {
 	const char *name;
 	void (*play)(void);
@@ -244,7 +268,7 @@ static const struct {
 	{ "streams", streams },   { "reads", reads },         { "receives", receives },
 	{ "connects", connects }, { "knocks", knocks },       { "leaves", leaves },
 	{ "requests", requests }, { "datagrams", datagrams }, { "garbles", garbles },
-	{ "sends", sends },
+	{ "sends", sends },       { "answers", answers },     { "asks", asks },
 };
 
 int main(int argc, char **argv)

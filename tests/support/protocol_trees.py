@@ -14,7 +14,7 @@ SNMP = {
     "UdpLite": "InDatagrams NoPorts InErrors OutDatagrams RcvbufErrors SndbufErrors InCsumErrors",
 }
 NETSTAT = {
-    "TcpExt": "SyncookiesSent PruneCalled TW ListenOverflows ListenDrops TCPTimeouts "
+    "TcpExt": "SyncookiesSent EmbryonicRsts PruneCalled TW ListenOverflows ListenDrops TCPTimeouts "
               "TCPAbortOnMemory TCPAbortOnTimeout TCPMemoryPressures TCPBacklogDrop "
               "TCPReqQFullDoCookies TCPReqQFullDrop TCPOFOQueue TCPToZeroWindowAdv TCPSynRetrans "
               "TCPWinProbe TCPRcvQDrop TCPDSACKRecvSegs TCPPLBRehash",

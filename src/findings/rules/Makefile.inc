@@ -18,6 +18,7 @@ libcore_a_SOURCES += \
 	src/findings/rules/common/task.c src/findings/rules/common/task.h \
 	src/findings/rules/clock.c \
 	src/findings/rules/close_wait.c \
+	src/findings/rules/connect_failing.c \
 	src/findings/rules/cpu_runaway.c \
 	src/findings/rules/cpu_saturated.c \
 	src/findings/rules/cpu_spike.c \

@@ -33,6 +33,7 @@
 	RULE(link_errors) \
 	RULE(link_saturated) \
 	RULE(packet_drops) \
+	RULE(connect_failing) \
 	RULE(uring_backpressure) \
 	RULE(cpu_steal) \
 	RULE(fork_storm) \

@@ -37,12 +37,18 @@ endif
 
 if READER_SOCKET
 libcore_a_SOURCES += \
+	src/readers/socket/failing.c src/readers/socket/failing.h \
+	src/readers/socket/failing_bpf.c \
+	src/readers/socket/failing_closed.c \
+	src/readers/socket/failing_waits.c \
 	src/readers/socket/talkers.c src/readers/socket/talkers.h \
+	src/readers/socket/targets.c src/readers/socket/targets.h \
 	src/readers/socket/traffic.c src/readers/socket/traffic_meter.h \
-	src/readers/socket/traffic_bpf.c
+	src/readers/socket/traffic_bpf.c \
+	src/readers/socket/traffic_tcp.c
 if HAVE_BPF
 libcore_a_SOURCES += src/readers/socket/hooks.c src/readers/socket/hooks.h
 endif
 endif
-BPF_PROGRAMS_C += src/readers/bpf/traffic.bpf.c
-BPF_INCLUDES += src/readers/bpf/sockets_kernel.h src/readers/bpf/traffic.h
+BPF_PROGRAMS_C += src/readers/bpf/connects.bpf.c src/readers/bpf/traffic.bpf.c
+BPF_INCLUDES += src/readers/bpf/connects.h src/readers/bpf/sockets_kernel.h src/readers/bpf/traffic.h

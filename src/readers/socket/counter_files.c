@@ -19,6 +19,12 @@ struct section {
 
 static const struct entry ip_entries[] = { { "InReceives", IP_RECEIVED }, { 0 } };
 
+static const struct entry octet_entries[] = {
+	{ "InOctets", IP_BYTES_RECEIVED },
+	{ "OutOctets", IP_BYTES_SENT },
+	{ 0 },
+};
+
 static const struct entry tcp_entries[] = {
 	{ "ActiveOpens", TCP_OPENS },
 	{ "PassiveOpens", TCP_ACCEPTS },
@@ -44,6 +50,7 @@ static const struct entry udp_entries[] = {
 };
 
 static const struct entry extended_entries[] = {
+	{ "EmbryonicRsts", TCP_HALF_OPEN_RESETS },
 	{ "PruneCalled", TCP_PRUNES },
 	{ "ListenOverflows", TCP_OVERFLOWS },
 	{ "ListenDrops", TCP_LISTEN_DROPS },
@@ -82,7 +89,9 @@ static const struct entry conntrack_entries[] = {
 static const struct section snmp_sections[] = {
 	{ "Ip:", ip_entries }, { "Tcp:", tcp_entries }, { "Udp:", udp_entries }, { 0 }
 };
-static const struct section netstat_sections[] = { { "TcpExt:", extended_entries }, { 0 } };
+static const struct section netstat_sections[] = { { "TcpExt:", extended_entries },
+						   { "IpExt:", octet_entries },
+						   { 0 } };
 
 static void clear(const struct entry *entries, uint64_t *values)
 {
@@ -140,16 +149,18 @@ static void parse_pairs(const struct section *sections, char *text, uint64_t *va
 /* "Udp6InDatagrams    340" */
 static void parse_snmp6(char *text, uint64_t *values)
 {
-	static const char prefix[] = "Udp6";
+	static const struct section sections[] = { { "Ip6", octet_entries },
+						   { "Udp6", udp_entries } };
 
-	clear(udp_entries, values);
+	for (size_t i = 0; i < COUNT_OF(sections); i++)
+		clear(sections[i].entries, values);
 	for (char *line; (line = scan_line(&text));) {
-		if (!starts_with(line, prefix))
-			continue;
 		const char *name = scan_word(&line), *number = scan_word(&line);
 
-		if (number)
-			set(find(udp_entries, name + strlen(prefix)), number, values);
+		for (size_t i = 0; number && i < COUNT_OF(sections); i++)
+			if (starts_with(name, sections[i].title))
+				set(find(sections[i].entries, name + strlen(sections[i].title)),
+				    number, values);
 	}
 }
 

@@ -58,6 +58,9 @@ enum protocol_counter {
 	/* These are no fields. */
 	IP_RECEIVED, /* IPv4 packets */
 	TCP_REOPENED_WINDOWS,
+	IP_BYTES_RECEIVED, /* with their headers; netstat has those of IPv4, and snmp6 of IPv6 */
+	IP_BYTES_SENT,
+	TCP_HALF_OPEN_RESETS,
 	PROTOCOL_COUNTERS,
 };
 

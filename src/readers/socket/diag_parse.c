@@ -23,6 +23,7 @@ enum {
 	AT_ACKED = 120,
 	AT_RECEIVED = 128,
 	AT_SEGMENTS = 136,
+	AT_SEGMENTS_RECEIVED = 140,
 	AT_UNSENT = 144,
 	AT_LEAST_RTT = 148,
 	AT_BUSY = 168,
@@ -87,6 +88,7 @@ static void read_tcp_info(struct socket_tcp *tcp, struct bytes info)
 		.acked = u64_at(info, AT_ACKED),
 		.unsent = u32_at(info, AT_UNSENT),
 		.segments = u32_at(info, AT_SEGMENTS),
+		.segments_received = u32_at(info, AT_SEGMENTS_RECEIVED),
 		.retransmits = u32_at(info, AT_RETRANSMITS),
 		.timeouts = u8_at(info, AT_TIMEOUTS),
 		.rtt = round_trip_at(info, AT_RTT),
@@ -111,6 +113,7 @@ static void read_memory(struct socket_info *socket, struct bytes memory)
 
 	socket->rx_memory = u32_at(memory, SK_MEMINFO_RMEM_ALLOC * sizeof(uint32_t));
 	socket->rx_buffer = u32_at(memory, SK_MEMINFO_RCVBUF * sizeof(uint32_t));
+	socket->reserved_memory = u32_at(memory, SK_MEMINFO_FWD_ALLOC * sizeof(uint32_t));
 	socket->tx_memory = u32_at(memory, sending * sizeof(uint32_t));
 	socket->tx_buffer = u32_at(memory, SK_MEMINFO_SNDBUF * sizeof(uint32_t));
 	socket->drops = u32_at(memory, MEMORY_DROPS * sizeof(uint32_t));

@@ -22,12 +22,13 @@ void socket_info_clear(struct socket_info *socket, enum socket_protocol protocol
 		.backlog = MISSING,
 		.rx_memory = MISSING,
 		.rx_buffer = MISSING,
+		.reserved_memory = MISSING,
 		.tx_memory = MISSING,
 		.tx_buffer = MISSING,
 		.drops = MISSING,
 		.tcp = { MISSING, MISSING, MISSING, MISSING, MISSING, MISSING, MISSING, MISSING,
 			 MISSING, MISSING, MISSING, MISSING, MISSING, MISSING, MISSING, MISSING,
-			 MISSING, MISSING },
+			 MISSING, MISSING, MISSING },
 		.peer_inode = MISSING,
 	};
 

@@ -36,6 +36,7 @@ struct socket_tcp {
 	uint64_t received, acked; /* bytes of payload */
 	uint64_t unsent;          /* bytes that have yet to be sent for the first time */
 	uint64_t segments;        /* sent, the retransmitted ones included */
+	uint64_t segments_received;
 	uint64_t retransmits;
 	uint64_t timeouts; /* in a row, for the oldest segment that is unanswered */
 	uint64_t rtt, least_rtt;
@@ -67,6 +68,7 @@ struct socket_info {
 	uint64_t rx_queue, tx_queue;   /* bytes; MISSING for a listener, which has instead: */
 	uint64_t waiting, backlog;     /* connections; it is full when waiting > backlog */
 	uint64_t rx_memory, rx_buffer; /* what its queue takes up, and may take up */
+	uint64_t reserved_memory;      /* what it has been given and does not use */
 	uint64_t tx_memory, tx_buffer;
 	uint64_t drops;
 	struct socket_tcp tcp;

@@ -26,6 +26,7 @@
  *	overflow.c, close_wait.c, slow_reader.c
  *	traffic.c	traffic by process, from traffic_bpf.c or traffic_tcp.c
  *	talkers.c	who fills a busy link
+ *	failing.c	where attempts to connect fail: see failing.h
  *	outline.c	their rows' pages
  */
 #ifndef DRILLTOP_READERS_SOCKET_SOCKET_H
@@ -60,6 +61,6 @@ struct socket_part {
 };
 
 extern const struct socket_part socket_tables_part;
-extern const struct socket_part traffic_part;
+extern const struct socket_part traffic_part, failing_part;
 
 #endif

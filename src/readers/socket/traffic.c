@@ -46,7 +46,8 @@ static const struct group_spec system_group =
 struct traffic {
 	struct group_ref task, system;
 	struct talkers talkers;
-	struct bpf_meter *bpf;
+	struct bpf_meter *bpf; /* at most one of these two is open */
+	struct tcp_meter *tcp;
 	bool bpf_failed; /* loading is slow, so a refusal is final */
 	bool is_shown;   /* `task` had values in the sample before */
 	int64_t read_at; /* 0 while nothing is measured */
@@ -72,8 +73,25 @@ static void traffic_open(void *state, struct store *store, struct socket_pass *p
 static void stop_measuring(struct traffic *traffic)
 {
 	bpf_meter_close(traffic->bpf);
+	tcp_meter_close(traffic->tcp);
 	traffic->bpf = NULL;
+	traffic->tcp = NULL;
 	traffic->read_at = 0;
+}
+
+static void measure(struct traffic *traffic, struct socket_pass *pass,
+		    struct traffic_reading *reading)
+{
+	if (!traffic->read_at && !traffic->bpf_failed)
+		traffic->bpf = bpf_meter_open(pass->sample);
+	if (traffic->bpf && bpf_meter_read(traffic->bpf, reading))
+		return;
+	if (!traffic->tcp) {
+		stop_measuring(traffic);
+		traffic->bpf_failed = true;
+		traffic->tcp = tcp_meter_open(pass);
+	}
+	tcp_meter_read(traffic->tcp, pass, reading);
 }
 
 /* Adds to a row's counters, which begin at zero. `elapsed` is 0 if the gains have no interval. */
@@ -143,16 +161,7 @@ static void take_reading(struct traffic *traffic, struct socket_pass *pass, bool
 	struct traffic_reading reading = { .tasks = traffic->task.table };
 
 	reading.gains = mem_zero(reading.tasks->slot_count + 1, sizeof(*reading.gains));
-	if (!traffic->bpf && !traffic->bpf_failed)
-		traffic->bpf = bpf_meter_open(pass->sample);
-	traffic->bpf_failed = !traffic->bpf || !bpf_meter_read(traffic->bpf, &reading);
-	if (traffic->bpf_failed) {
-		stop_measuring(traffic);
-		if (traffic->is_shown)
-			put_unsupported(traffic);
-		free(reading.gains);
-		return;
-	}
+	measure(traffic, pass, &reading);
 	int64_t elapsed = traffic->read_at ? reading.time - traffic->read_at : 0;
 
 	traffic->read_at = reading.time;

@@ -27,4 +27,10 @@ struct bpf_meter *bpf_meter_open(const struct sample *sample);
 bool bpf_meter_read(struct bpf_meter *meter, struct traffic_reading *reading);
 void bpf_meter_close(struct bpf_meter *meter);
 
+/* traffic_tcp.c: compares dumps of the TCP connections. */
+struct tcp_meter *tcp_meter_open(struct socket_pass *pass);
+void tcp_meter_read(struct tcp_meter *meter, struct socket_pass *pass,
+		    struct traffic_reading *reading);
+void tcp_meter_close(struct tcp_meter *meter);
+
 #endif

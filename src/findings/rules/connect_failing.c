@@ -1,0 +1,244 @@
+/* Attempts to connect are refused or get no answer, or a DNS server does not answer. */
+#include <string.h>
+
+#include "findings/rule.h"
+
+/* Its thresholds. */
+enum { RATE, CRITICAL, UNANSWERED };
+
+/* From so many addresses on, it is the namespace that is in trouble. */
+enum { MANY_TARGETS = 4 };
+
+/* A failure that has not recurred by then was a mishap. */
+#define RECURS (4.0 * NS_PER_SEC)
+
+static bool text_is(struct place place, const char *name, const char *text)
+{
+	const char *own = place_text(place, name);
+
+	return own && !strcmp(own, text);
+}
+
+static bool is_dns(struct place target)
+{
+	return text_is(target, "proto", "udp");
+}
+
+/* Each attempt that is unanswered holds its program up for seconds, so fewer of those count. */
+static bool is_failing(const struct look *look, struct place target)
+{
+	bool is_slow = is_dns(target) || text_is(target, "reason", "unanswered");
+
+	return place_number(target, "waiting") > 0 ||
+	       place_number(target, "failures") >= look->thresholds[is_slow ? UNANSWERED : RATE];
+}
+
+/* A program that connects to "localhost" tries ::1 first, and then 127.0.0.1. */
+static bool may_fall_back(const struct look *look)
+{
+	const struct table *ports = store_table(look->store, "port");
+	double number = place_number(look->row, "remote.port");
+
+	if (!ports || is_dns(look->row) || !text_is(look->row, "peer", "::1"))
+		return false;
+	table_for_each(slot, ports) {
+		struct place port = { ports, slot };
+
+		if (text_is(port, "proto", "tcp") && text_is(port, "family", "ipv4") &&
+		    place_number(port, "netns") == place_number(look->row, "netns") &&
+		    (isnan(number) || place_number(port, "number") == number))
+			return true;
+	}
+	return false;
+}
+
+/* Counts the failing targets of the row's namespace, and finds the worst. */
+static size_t count_neighbours(const struct look *look, struct place *worst)
+{
+	size_t count = 0;
+
+	*worst = look->row;
+	table_for_each(slot, look->row.table) {
+		struct place other = { look->row.table, slot };
+
+		if (place_number(other, "netns") != place_number(look->row, "netns") ||
+		    !is_failing(look, other))
+			continue;
+		count++;
+		if (place_number(other, "trouble") > place_number(*worst, "trouble"))
+			*worst = other;
+	}
+	return count;
+}
+
+static const char *address_of(struct look *look, struct place target)
+{
+	const char *peer = place_text(target, "peer");
+	double port = place_number(target, "remote.port");
+
+	if (isnan(port))
+		return look_word(look, N_("%s (port unknown)"), peer);
+	return look_word(look, strchr(peer, ':') ? "[%s]:%.0f" : "%s:%.0f", peer, port);
+}
+
+/* The process, its container, or both; or NULL. */
+static const char *caller_of(struct look *look, struct place target)
+{
+	const char *comm = place_text(target, "comm"), *container = place_text(target, "container");
+	const char *process = isnan(place_number(target, "pid")) ? comm : look_name(look, target);
+
+	if (!container || !*container)
+		return comm ? process : NULL;
+	return comm ? look_word(look, N_("%s in %s"), process, container) : container;
+}
+
+static void say_who_and_where(struct look *look, struct place target)
+{
+	const char *caller = caller_of(look, target);
+	const char *address = place_text(target, "peer")
+				      ? address_of(look, target)
+				      : look_word(look, N_("an unknown address"));
+
+	if (is_dns(target) && caller)
+		look_say(look, N_("%s gets no answer from the DNS server %s"),
+			 N_("%s got no answer from the DNS server %s"), caller, address);
+	else if (is_dns(target))
+		look_say(look, N_("the DNS server %s does not answer"),
+			 N_("the DNS server %s did not answer"), address);
+	else if (caller)
+		look_say(look, N_("%s cannot connect to %s"), N_("%s could not connect to %s"),
+			 caller, address);
+	else
+		look_say(look, N_("connections to %s fail"), N_("connections to %s failed"),
+			 address);
+}
+
+static void say_how(struct look *look, struct place target)
+{
+	double rate = place_number(target, "failures"), waiting = place_number(target, "waiting");
+	int decimals = rate < 10;
+
+	if (waiting > 0)
+		look_say(look, N_(" (attempts that wait for an answer: %.0f)"),
+			 N_(" (attempts that waited for an answer: %.0f)"), waiting);
+	else if (text_is(target, "reason", "refused"))
+		look_say(look, N_(": %.*f attempts a second are refused"),
+			 N_(": %.*f attempts a second were refused"), decimals, rate);
+	else if (text_is(target, "reason", "unreachable"))
+		look_say(look, N_(": %.*f attempts a second find it unreachable"),
+			 N_(": %.*f attempts a second found it unreachable"), decimals, rate);
+	else if (text_is(target, "reason", "unanswered"))
+		look_say(look, N_(": %.*f attempts a second time out"),
+			 N_(": %.*f attempts a second timed out"), decimals, rate);
+	else
+		look_say(look, N_(": %.*f failures a second"), NULL, decimals, rate);
+	look_cite(look, target, waiting > 0 ? "waiting" : "failures");
+	look_cite(look, target, "reason");
+}
+
+static void advise(struct look *look, struct place target)
+{
+	if (is_dns(target))
+		look_advise(look, N_("Check that DNS server and the way to it, or name another in "
+				     "resolv.conf."));
+	else if (text_is(target, "reason", "refused"))
+		look_advise(look, N_("Start the service that should listen there, or correct the "
+				     "address. A firewall can refuse too."));
+	else if (isnan(place_number(target, "remote.port")))
+		look_advise(look,
+			    N_("Run drilltop as root to see the port, the reason and who tries."));
+}
+
+/* A full accept queue drops SYNs, and so does loss on the way. A refusal is an answer. */
+static const struct finding *find_cause(const struct look *look, struct place target)
+{
+	static const char *const kinds[] = { "conntrack-full", "link-down" };
+	const struct table *ports = store_table(look->store, "port");
+	const struct finding *cause = NULL;
+
+	if (text_is(target, "reason", "refused"))
+		return NULL;
+	for (uint32_t slot = 0; ports && !cause && (slot = table_next(ports, slot)) != NONE;
+	     slot++) {
+		struct place port = { ports, slot };
+
+		if (place_number(port, "number") == place_number(target, "remote.port"))
+			cause = look_finding(look, is_dns(target) ? "udp-drops" : "listen-overflow",
+					     port);
+	}
+	for (size_t i = 0; !cause && i < COUNT_OF(kinds); i++)
+		cause = look_finding(look, kinds[i], NO_PLACE);
+	return cause;
+}
+
+static enum severity severity_of(const struct look *look, struct place target)
+{
+	double trouble = place_number(target, "trouble");
+
+	if (trouble >= look->thresholds[CRITICAL])
+		return SEVERITY_CRITICAL;
+	if (place_number(target, "waiting") > 0 || trouble >= look->thresholds[RATE])
+		return SEVERITY_WARNING;
+	return place_number(target, "time") >= RECURS ? SEVERITY_WARNING : SEVERITY_NOTICE;
+}
+
+static enum verdict judge_target(struct look *look)
+{
+	struct place namespace = look_find(look, "netns", NULL, place_number(look->row, "netns"));
+	struct place target;
+
+	if (!is_failing(look, look->row) || may_fall_back(look))
+		return VERDICT_CLEAR;
+	size_t count = count_neighbours(look, &target);
+	bool is_general = count >= MANY_TARGETS && namespace.slot != NONE;
+
+	if (is_general)
+		look->subject = namespace;
+	else
+		target = look->row;
+	say_who_and_where(look, target);
+	say_how(look, target);
+	if (is_general)
+		look_say(look, N_("; %zu other addresses fail too"),
+			 N_("; %zu other addresses failed too"), count - 1);
+	advise(look, target);
+	look->severity = severity_of(look, target);
+	look->culprit = look_find(look, "task", NULL, place_number(target, "pid"));
+	look->cause = find_cause(look, target);
+	look->lasted = (int64_t)place_number(target, "time");
+	return VERDICT_FOUND;
+}
+
+/* The table is empty too where there is no counter to give a sign. */
+static void say_if_blind(struct look *look)
+{
+	if (isnan(place_number(look_first(look, "system"), "tcp.failures")))
+		look_say(look, N_("the counters of TCP could not be read"), NULL);
+}
+
+static const struct threshold thresholds[] = {
+	[RATE] = { "connect-failing", 2, THRESHOLD_NUMBER,
+		   N_("Attempts to connect to one address that fail in a second") },
+	[CRITICAL] = { "connect-failing.critical", 5, THRESHOLD_NUMBER,
+		       N_("The number that fail in a second, or wait, from which it is critical") },
+	[UNANSWERED] = { "connect-failing.unanswered", 0.2, THRESHOLD_NUMBER,
+			 N_("Attempts that time out, or DNS queries that fail, in a second") },
+};
+
+static const struct trigger triggers[] = {
+	{ .table = "target",
+	  .figure = "trouble",
+	  .judge = judge_target,
+	  .partial = true,
+	  .inputs = "target/container port/number netns/netns system/tcp.failures" },
+};
+
+const struct rule rule_connect_failing = {
+	.kind = "connect-failing",
+	.advice =
+		N_("Check that the host is up, and the route and the firewalls on the way to it."),
+	THRESHOLDS(thresholds),
+	TRIGGERS(triggers),
+	.bursty = true,
+	.blind_spot = say_if_blind,
+};

@@ -1,0 +1,32 @@
+"""The finding connect-failing in a container, on Debian's kernels."""
+
+import re
+
+import pytest
+
+from guest_network import OUTSIDE
+
+ONLY = ("--threshold", "all=off,connect-failing=on,hold=0.5")
+
+
+def wait_for(shop, monitor, *patterns):
+    def has_all():
+        said = sorted(row["summary"] for row in monitor.next()["finding"])
+        return len(said) == len(patterns) and all(map(re.fullmatch, patterns, said))
+
+    shop.guest.wait_until(has_all, patterns)
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-bpf"]], ids=["bpf", "notices"])
+def test_a_refused_connection_and_a_silent_dns_server(shop, flags):
+    shop.play_outside("deaf", "receives", 53, 1000, 10, address=OUTSIDE)
+    # It keeps a socket on which it has had its answer.
+    shop.play_inside("cache", "answers", 53)
+    shop.play_inside("content", "asks", 53)
+    shop.play_inside("app", "knocks", 5432, 100, address=OUTSIDE)
+    shop.play_inside("resolver", "datagrams", 53, 1, 200, address=OUTSIDE)
+    who = "shop" if flags else r"app \(\d+\) in shop"
+    with shop.guest.monitor(*flags, *ONLY, "-T", "finding", "-f", "summary", delay=0.5) as monitor:
+        patterns = [who + r" cannot connect to 192.0.2.1:5432: .* are refused",
+                    r"resolver \(\d+\) in shop gets no answer from the DNS server 192.0.2.1:53 .*"]
+        wait_for(shop, monitor, *sorted(patterns))

@@ -7,6 +7,7 @@ tests_fuzz_fuzz_SOURCES = $(drilltop_SOURCES) \
 	tests/fuzz/lookups.c \
 	tests/fuzz/samples.c \
 	tests/fuzz/screen.c \
+	tests/fuzz/sock_diag.c \
 	tests/fuzz/steady.c \
 	tests/fuzz/texts.c \
 	tests/fuzz/trees.c

@@ -28,6 +28,7 @@ from protocol_trees import conntrack, protocols as counters, tcp_mem
 from recordings import (COUNTER, END, FRAME, GAUGE, HISTOGRAM, KEYFRAME, MARK, REFERENCE, SCHEMA,
                         TEXT, VECTOR, pack, read_schema, record, signed, string, uint, unpack,
                         write_schema)
+from socket_dumps import dumped, listed, net_file, opened
 from trees import (FIRST_UPTIME, Link, diskstats, interface, interrupts, limits, machine, netdev,
                    process, series, stat, thread, uptime)
 from troubles import holder, locks, standing
@@ -166,6 +167,34 @@ def protocols(n):
             | counters(7, Udp6InErrors=n) | {"run/netns/blue/id": "77\n"})
 
 
+def sockets(n):
+    """TCP as a capture has it, and the rest as the kernel lists it."""
+    figures = dict.fromkeys("received acked segments retransmits rtt since_sent busy_time "
+                            "receiver_time buffer_time unsent".split(), n)
+    return process(50) | opened(50, 11, 12, 13, 14) | {
+        "proc/net/tcp.dump":
+        dumped(1, "listen", ("::", 80), inode=11, waiting=n, backlog=1, drops=n)
+        + dumped(2, "established", ("::1", 80), ("::1", 9), figures, inode=12, tx_queue=n),
+        **net_file("udp", listed("unconnected", ("10.0.0.1", 53), inode=13, drops=n)),
+        **net_file("udp6", listed("established", ("::1", 5), ("::1", 53), inode=15)),
+        **net_file("unix", "0000: 00000002 00000000 00010000 0001 01    14 @name\n")}
+
+
+def diag_answers():
+    """As fuzz/sock_diag.c reads them."""
+    def attribute(kind, value):
+        return struct.pack("HH", 4 + len(value), kind) + value
+
+    def inet(family, state):
+        return (struct.pack("4B4x32sI2I5I", family, state, 0, 0, bytes(range(32)), 0, *range(1, 8))
+                + attribute(2, bytes([1, 0, 0, 0] * 62)) + attribute(7, bytes(36))
+                + attribute(11, bytes(4)) + attribute(21, bytes(8)))
+
+    unix = (struct.pack("4B3I", 1, 1, 1, 0, 14, 3, 0) + attribute(0, b"\0a\nb")
+            + attribute(2, bytes(4)) + attribute(4, bytes(8)) + attribute(5, bytes(36)))
+    return [b"\0" + inet(2, 1), b"\0" + inet(10, 10), b"\1" + inet(10, 7), b"\2" + unix]
+
+
 def everything(n):
     return fdinfo(n) | block_holder(sound(n), fd=4) | engines(n) | drivers(n) | log(n) | machine(n)
 
@@ -195,6 +224,8 @@ TREES = {
     log: [],
     suspects: [],
     protocols: [],
+    sockets: same("proc/net/unix.dump",
+                  ["key=3 state=1 type=1 name=@a\\012 inode=14 peer_inode=14\n"]),
     blocks: same("proc/50/fd_contents/3", map(gzip.decompress, data("counters-*.gz"))),
 }
 
@@ -379,7 +410,7 @@ def dictionary(inputs):
 def main(directory):
     shutil.rmtree(directory, ignore_errors=True)
     directory.mkdir(parents=True)
-    seeds = TEXTS | sample_seeds() | kernel_seeds()
+    seeds = TEXTS | sample_seeds() | kernel_seeds() | {"sock_diag": diag_answers()}
     seeds["plugin"] = [*map(shared_object, ("drilltop_plugin_v1", "drilltop_plugin_v27", "other"))]
     for target in ("netlink", "ethtool"):
         (directory / f"{target}.base").write_bytes(bundled(*pair(card)))

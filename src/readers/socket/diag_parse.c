@@ -186,7 +186,9 @@ static bool set_identity(struct socket_info *socket, uint8_t state, const uint32
 {
 	socket->state = state;
 	socket->key = (uint64_t)cookie[1] << 32 | cookie[0];
-	return state >= SOCKET_ESTABLISHED && state < SOCKET_STATES && socket->key < MISSING;
+	if (!socket->key || socket->key >= MISSING)
+		return false;
+	return state >= SOCKET_ESTABLISHED && state < SOCKET_STATES;
 }
 
 static void set_end(struct socket_end *end, bool is_ipv6, const void *address, uint16_t port)

@@ -13,7 +13,7 @@ static const struct table_spec port_table = {
 		   "tx:rate@3 pid container@5 comm",
 	.opens = "socket",
 	.pane = 5,
-	.empty = N_("No rows: nothing listens on any port."),
+	.empty = N_("No rows: no listening port was found."),
 };
 
 static const struct table_spec socket_table = {
@@ -30,7 +30,7 @@ static const struct table_spec socket_table = {
 	.opens = "task",
 	.pane = 5,
 	.flags = TABLE_ON_DEMAND,
-	.empty = N_("No rows: there is no socket."),
+	.empty = N_("No rows: no socket was found."),
 };
 
 static const struct field_spec owner_fields[] = {

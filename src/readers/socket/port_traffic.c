@@ -51,7 +51,7 @@ void port_traffic_begin(struct ports *ports)
 	ports->has_traffic = true;
 	endings_read(&ports->endings, ports->pass, take_ending, ports);
 	for (size_t i = 0; i < ports->sites.count; i++) {
-		tally_begin_round(&ports->sites.at[i]->connections);
+		ports->sites.at[i]->connections.round++;
 		ports->sites.at[i]->newcomers = 0;
 	}
 }
@@ -136,8 +136,10 @@ void port_traffic_put(struct ports *ports, struct site *site, struct net_namespa
 		has_rates &= !has_missed_some(ports, site, namespace);
 		note_vanished(ports, site);
 	}
-	if (!problem)
+	if (!problem) {
 		site->counted_in = frame_of(ports);
+		tally_sweep(&site->connections);
+	}
 	table_for_each(slot, ports->groups->table) {
 		struct port *port = &ports->rows.at[slot];
 

@@ -262,10 +262,12 @@ int ports_read(struct ports *ports, struct net_namespace *namespace, enum socket
 		return listeners->problem;
 	ports->read_in = listeners->tried_in = frame;
 	listeners->has_full = false;
-	tally_begin_round(&listeners->drops);
+	listeners->drops.round++;
 	listeners->problem = socket_dump(namespace, &query, take_listener, &reading);
-	if (!listeners->problem)
+	if (!listeners->problem) {
 		listeners->read_in = frame;
+		tally_sweep(&listeners->drops);
+	}
 	if (protocol == SOCKET_TCP)
 		map_clear(&reading.site->tcp_numbers);
 	table_for_each(slot, ports->groups->table)

@@ -123,17 +123,25 @@ static int visit_namespace(struct visit *visit)
 	return problems[SOCKET_TCP] ? problems[SOCKET_TCP] : problems[SOCKET_UDP];
 }
 
-/* A table that lacks rows must not pass for whole. */
-static void report_problem(const struct sample *sample, int problem)
+/*
+ * A table that lacks rows must not pass for whole. But a fault stands for the whole reader, so
+ * where the rows are only evidence, it would misstate which findings could be checked.
+ */
+static void report_problem(const struct visit *visit, int problem)
 {
+	const struct socket_tables *tables = visit->tables;
+	const struct sample *sample = tables->ports.pass->sample;
 	struct fault fault = { "socket", .harmless = problem == ENOENT };
 
-	if (store_fault(sample->store, fault.reader))
+	if (!problem || problem == ESRCH || store_fault(sample->store, fault.reader))
 		return;
-	if (fault.harmless)
+	if (!fault.harmless && (visit->lists_all || visit->counts_traffic))
+		error_set(&fault.reason, _("cannot list all sockets: %s"), strerror(problem));
+	else if (fault.harmless && visit->namespace->is_main &&
+		 !is_wanted_at(tables->sockets.groups, sample, REACH_BUSY))
 		error_set(&fault.reason, "%s", N_("this tree has no record of its sockets"));
 	else
-		error_set(&fault.reason, _("cannot list all sockets: %s"), strerror(problem));
+		return;
 	ARRAY_PUSH(sample->store->faults, fault);
 }
 
@@ -160,7 +168,6 @@ static void tables_sample(void *state, struct socket_pass *pass)
 			     is_wanted_at(tables->sockets.groups, sample, REACH_LATER),
 		.counts_traffic = port_traffic_is_watched(ports),
 	};
-	bool is_watched = visit.lists_all || fresh_watched(sample, ports->groups->table, true);
 
 	tables->sockets.wants_owners = ownership_is_wanted(tables->sockets.groups, sample);
 	if (!visit.counts_traffic)
@@ -177,11 +184,7 @@ static void tables_sample(void *state, struct socket_pass *pass)
 		port_traffic_begin(ports);
 	for (visit.namespace = first; visit.namespace; visit.namespace = visit.namespace->next) {
 		visit.site = ports_site(ports, visit.namespace);
-		int problem = visit_namespace(&visit);
-
-		if (problem && problem != ESRCH && is_watched &&
-		    (visit.namespace->is_main || problem != ENOENT))
-			report_problem(sample, problem);
+		report_problem(&visit, visit_namespace(&visit));
 	}
 }
 

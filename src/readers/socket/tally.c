@@ -33,9 +33,8 @@ void tally_remove(struct tally *tally, uint64_t key)
 	map_remove(&tally->position_of, key);
 }
 
-void tally_begin_round(struct tally *tally)
+void tally_sweep(struct tally *tally)
 {
-	tally->round++;
 	for (size_t i = tally->entries.count; i--;)
 		if (tally->round - tally->entries.at[i].seen_in > ROUNDS_KEPT)
 			tally_remove(tally, tally->entries.at[i].key);

@@ -17,7 +17,7 @@ struct tally_entry {
 	uint32_t seen_in;                  /* a round; 0 in a new entry */
 };
 
-/* A zeroed one is empty; its owner frees it. A round is one dump. */
+/* A zeroed one is empty; its owner frees it. Its user counts the rounds, one for each dump. */
 struct tally {
 	ARRAY(struct tally_entry) entries;
 	struct map position_of;
@@ -29,8 +29,8 @@ struct tally_entry *tally_entry(struct tally *tally, uint64_t key);
 /* Moves one counter on, and returns its gain. */
 uint64_t tally_advance(struct tally_entry *entry, int counter, uint64_t now);
 void tally_remove(struct tally *tally, uint64_t key);
-/* Forgets those that the last few rounds have not seen. */
-void tally_begin_round(struct tally *tally);
+/* After a round that did not fail: forgets those that the last few have not seen. */
+void tally_sweep(struct tally *tally);
 void tally_free(struct tally *tally);
 
 #endif

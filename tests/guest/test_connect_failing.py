@@ -20,6 +20,7 @@ def wait_for(shop, monitor, *patterns):
 @pytest.mark.parametrize("flags", [[], ["--no-bpf"]], ids=["bpf", "notices"])
 def test_a_refused_connection_and_a_silent_dns_server(shop, flags):
     shop.play_outside("deaf", "receives", 53, 1000, 10, address=OUTSIDE)
+    shop.run_in_network("echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start")
     # It keeps a socket on which it has had its answer.
     shop.play_inside("cache", "answers", 53)
     shop.play_inside("content", "asks", 53)

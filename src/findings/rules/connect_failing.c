@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "findings/rule.h"
+#include "findings/rules/common/owner.h"
 
 /* Its thresholds. */
 enum { RATE, CRITICAL, UNANSWERED };
@@ -214,6 +215,8 @@ static void say_if_blind(struct look *look)
 {
 	if (isnan(place_number(look_first(look, "system"), "tcp.failures")))
 		look_say(look, N_("the counters of TCP could not be read"), NULL);
+	else
+		sockets_say_if_sketchy(look);
 }
 
 static const struct threshold thresholds[] = {
@@ -230,7 +233,7 @@ static const struct trigger triggers[] = {
 	  .figure = "trouble",
 	  .judge = judge_target,
 	  .partial = true,
-	  .inputs = "target/container port/number netns/netns system/tcp.failures" },
+	  .inputs = "target/container port/number netns/listing system/tcp.failures" },
 };
 
 const struct rule rule_connect_failing = {

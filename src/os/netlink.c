@@ -68,7 +68,7 @@ static int abandon(struct netlink *netlink)
 	int problem = errno;
 
 	netlink_close(netlink);
-	return problem;
+	return problem ? problem : EIO;
 }
 
 int netlink_adopt(struct netlink *netlink, int fd)

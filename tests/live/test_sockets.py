@@ -7,7 +7,7 @@ import pytest
 
 from cgroups import cgroups_fixture  # noqa: F401
 from metrics import Page
-from program import by_key, reports
+from program import by_key, reports, run
 from sandbox import NOBODY, sandbox_fixture, wait_until  # noqa: F401
 from socket_lab import Lab, lab_fixture  # noqa: F401
 from socket_scenes import by_ends, ports, puppet, rows
@@ -328,6 +328,22 @@ class TestOutputs:
             {"port": "80/tcp", "pid": self.server.pid, "backlog": 8, "connections": None}]
         assert usual["socket"] == []
         assert 123 in [row["rx"] for row in replayed("-T", "socket")["socket"]]
+
+    def test_a_recording_loses_a_listener_when_its_process_ends(self, sandbox, lab):
+        path = sandbox.dir / "a.dtr"
+        lab.near.start(sandbox.drilltop, "record", "-d", 0.05, path)
+
+        def replayed():
+            done = run("-r", path, "--format", "json", "-T", "port", "-f", "pid",
+                       "-T", "task", "-f", "pid", status=None)
+            return [[self.server.pid in [row["pid"] for row in report[table]]
+                     for table in ("task", "port")] + [bool(report["port"])]
+                    for report in map(json.loads, done.stdout.splitlines())]
+
+        wait_until(lambda: [True, True, True] in replayed(), "the listener")
+        self.server.stop()
+        wait_until(lambda: not replayed()[-1][0], "the process to go")
+        assert [False, False, True] not in replayed()
 
     def test_over_host(self, sandbox):
         ssh = sandbox.dir / "ssh"

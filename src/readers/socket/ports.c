@@ -5,16 +5,16 @@
 
 struct site *ports_site(struct ports *ports, const struct net_namespace *namespace)
 {
-	struct site *site = NULL;
+	uint32_t position = map_get(&ports->position_of, namespace->serial);
 
-	for (size_t i = 0; !site && i < ports->sites.count; i++)
-		if (ports->sites.at[i]->serial == namespace->serial)
-			site = ports->sites.at[i];
-	if (!site) {
-		site = mem_zero(1, sizeof(*site));
-		site->serial = namespace->serial;
-		ARRAY_PUSH(ports->sites, site);
+	if (position == NONE) {
+		position = (uint32_t)ports->sites.count;
+		map_put(&ports->position_of, namespace->serial, position);
+		ARRAY_PUSH(ports->sites, mem_zero(1, sizeof(struct site)));
 	}
+	struct site *site = ports->sites.at[position];
+
+	site->serial = namespace->serial;
 	site->netns = namespace->id;
 	site->listed_in = ports->pass->sample->store->frame;
 	return site;
@@ -29,13 +29,31 @@ static void site_free(struct site *site)
 	free(site);
 }
 
+void ports_note_deaths(struct ports *ports)
+{
+	const struct table *tasks = owners_processes(ports->pass->owners)->tasks;
+	uint32_t task;
+
+	if (!tasks->deaths.count)
+		return;
+	table_for_each(slot, ports->groups->table) {
+		const struct port *port = &ports->rows.at[slot];
+
+		owners_get(ports->pass->owners, ownership_handle(&port->ownership), &task);
+		if (task != NONE && (!tasks->rows[task].id || tasks->rows[task].birth))
+			port->site->listeners[port->protocol].has_lost_owner = true;
+	}
+}
+
 bool ports_are_due(const struct ports *ports, const struct site *site,
 		   const struct net_namespace *namespace, enum socket_protocol protocol)
 {
 	const struct sample *sample = ports->pass->sample;
 	const struct listeners *listeners = &site->listeners[protocol];
 
-	if (!listeners->tried_in || fresh_watched(sample, ports->groups->table, true))
+	if (!listeners->tried_in || listeners->has_lost_owner)
+		return true;
+	if (fresh_watched(sample, ports->groups->table, true))
 		return true;
 	if (namespace->is_main || !sample->root->real_proc)
 		return fresh_common_turn(sample->store);
@@ -261,7 +279,7 @@ int ports_read(struct ports *ports, struct net_namespace *namespace, enum socket
 	if (listeners->tried_in == frame)
 		return listeners->problem;
 	ports->read_in = listeners->tried_in = frame;
-	listeners->has_full = false;
+	listeners->has_full = listeners->has_lost_owner = false;
 	listeners->drops.round++;
 	listeners->problem = socket_dump(namespace, &query, take_listener, &reading);
 	if (!listeners->problem) {
@@ -290,8 +308,10 @@ static void drop_site(struct ports *ports, size_t position)
 	table_for_each(slot, ports->groups->table)
 		if (ports->rows.at[slot].site == site)
 			drop_row(ports, slot);
-	site_free(site);
 	ports->sites.at[position] = ports->sites.at[--ports->sites.count];
+	map_put(&ports->position_of, ports->sites.at[position]->serial, (uint32_t)position);
+	map_remove(&ports->position_of, site->serial);
+	site_free(site);
 }
 
 void ports_drop_unlisted(struct ports *ports)
@@ -357,5 +377,6 @@ void ports_free(struct ports *ports)
 	free(ports->sites.at);
 	free(ports->rows.at);
 	map_free(&ports->slot_of);
+	map_free(&ports->position_of);
 	endings_free(&ports->endings);
 }

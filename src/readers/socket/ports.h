@@ -14,8 +14,9 @@ struct listeners {
 	struct tally drops;
 	uint32_t tried_in, read_in; /* frames */
 	uint32_t row_count;
-	int problem;   /* of the last try */
-	bool has_full; /* in that */
+	int problem;         /* of the last try */
+	bool has_lost_owner; /* since that */
+	bool has_full;       /* in that */
 };
 
 /* What is kept for one network namespace. */
@@ -62,7 +63,8 @@ struct ports {
 	ARRAY(struct port) rows;
 	struct map slot_of; /* by identity */
 	ARRAY(struct site *) sites;
-	uint32_t read_in; /* the last frame in which any listeners were read */
+	struct map position_of; /* by serial */
+	uint32_t read_in;       /* the last frame in which any listeners were read */
 	struct endings endings;
 	bool has_owners, has_traffic; /* they are being followed */
 };
@@ -75,6 +77,8 @@ static inline bool port_is_of(const struct port *port, const struct site *site,
 
 /* Makes it if it is new. */
 struct site *ports_site(struct ports *ports, const struct net_namespace *namespace);
+/* The cheap probe: a port whose process has ended has most likely gone too. */
+void ports_note_deaths(struct ports *ports);
 /* Whether the freshness rule has these listeners read. */
 bool ports_are_due(const struct ports *ports, const struct site *site,
 		   const struct net_namespace *namespace, enum socket_protocol protocol);

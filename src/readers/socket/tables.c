@@ -180,6 +180,7 @@ static void tables_sample(void *state, struct socket_pass *pass)
 		ports_site(ports, each);
 	/* First, since a new namespace may have the number of one that has gone. */
 	ports_drop_unlisted(ports);
+	ports_note_deaths(ports);
 	if (visit.counts_traffic)
 		port_traffic_begin(ports);
 	for (visit.namespace = first; visit.namespace; visit.namespace = visit.namespace->next) {

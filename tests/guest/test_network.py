@@ -13,4 +13,4 @@ def test_queues_that_overflow_or_are_not_read(shop):
     check_said(shop.why(), queue_sentences(lambda _, name: rf"{name} \(\d+\) in shop",
                                            r"192.0.2.1:\d+"))
     check_said(shop.why(uid=65534), queue_sentences(
-        lambda *_: r"a process of user 0 in \w+", "", in_full=False))
+        lambda *_: r"a process of user 0 in docker:\w+", "", in_full=False))

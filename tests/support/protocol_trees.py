@@ -17,7 +17,7 @@ NETSTAT = {
     "TcpExt": "SyncookiesSent EmbryonicRsts PruneCalled TW ListenOverflows ListenDrops TCPTimeouts "
               "TCPAbortOnMemory TCPAbortOnTimeout TCPMemoryPressures TCPBacklogDrop "
               "TCPReqQFullDoCookies TCPReqQFullDrop TCPOFOQueue TCPToZeroWindowAdv TCPSynRetrans "
-              "TCPWinProbe TCPRcvQDrop TCPDSACKRecvSegs TCPPLBRehash",
+              "TCPWinProbe TCPRcvQDrop TCPDSACKRecvSegs TCPPLBRehash TCPFromZeroWindowAdv",
     "IpExt": "InNoRoutes InOctets",
     "MPTcpExt": "MPCapableSYNRX OFOQueue WinProbe BacklogDrop",
 }

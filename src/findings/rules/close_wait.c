@@ -56,5 +56,6 @@ const struct rule rule_close_wait = {
 		     "restart frees the descriptors."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
+	.standing = true,
 	.blind_spot = sockets_say_if_sketchy,
 };

@@ -31,6 +31,7 @@ static enum verdict judge_process(struct look *look)
 			 open, limit);
 	}
 	say_type(look, look->row);
+	look->cause = look_finding(look, "close-wait", task);
 	look_cite(look, task, "handles.allocated");
 	look_cite(look, look->row, "limit");
 	return VERDICT_FOUND;

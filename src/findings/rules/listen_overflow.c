@@ -174,6 +174,7 @@ const struct rule rule_listen_overflow = {
 		     "its backlog, and net.core.somaxconn."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
+	.standing = true,
 	.bursty = true,
 	.blind_spot = sockets_say_if_sketchy,
 };

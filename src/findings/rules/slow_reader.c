@@ -7,6 +7,9 @@
 /* Its thresholds. */
 enum { WAIT, CRITICAL };
 
+/* A connection with so many bytes left to send is held up. */
+enum { BACKLOG = 16 << 10 };
+
 static bool is_slow(const struct look *look, struct place socket)
 {
 	/* Intervals are never quite what was asked for. */
@@ -46,25 +49,49 @@ static bool have_same_text(struct place one, const char *field, struct place oth
 	return first && second && !strcmp(first, second);
 }
 
-/* The process at the other end, if that is in the same namespace. */
-static struct place sender_of(const struct look *look)
+/* The other end of a connection, if that is in the same namespace and has a row. */
+static struct place other_end(struct place socket)
+{
+	table_for_each(slot, socket.table) {
+		struct place other = { socket.table, slot };
+
+		if (have_same_text(socket, "remote", other, "local") &&
+		    have_same_text(socket, "local", other, "remote") &&
+		    place_number(other, "netns") == place_number(socket, "netns"))
+			return other;
+	}
+	return NO_PLACE;
+}
+
+static bool have_one_program(struct place one, struct place other)
+{
+	return owner_is_shared(one, other) ||
+	       (have_same_text(one, "comm", other, "comm") &&
+		place_number(one, "netns") == place_number(other, "netns"));
+}
+
+/* A proxy reads no faster than it can send. What it sends to itself is no excuse. */
+static bool only_passes_on(const struct look *look)
 {
 	table_for_each(slot, look->row.table) {
 		struct place other = { look->row.table, slot };
 
-		if (have_same_text(look->row, "remote", other, "local") &&
-		    have_same_text(look->row, "local", other, "remote") &&
-		    place_number(other, "netns") == place_number(look->row, "netns"))
-			return owner_process(look, other);
+		if (!(place_number(other, "tx.queue") >= BACKLOG) || is_slow(look, other) ||
+		    !have_one_program(look->row, other))
+			continue;
+		struct place receiver = other_end(other);
+
+		if (!is_slow(look, receiver) || !have_one_program(look->row, receiver))
+			return true;
 	}
-	return NO_PLACE;
+	return false;
 }
 
 static void say_sender(struct look *look)
 {
 	const char *remote = place_text(look->row, "remote");
 
-	look->culprit = sender_of(look);
+	look->culprit = owner_process(look, other_end(look->row));
 	if (look->culprit.slot != NONE && look->value >= look->thresholds[CRITICAL] * NS_PER_SEC)
 		look->severity = SEVERITY_CRITICAL;
 	/* Without the buffer's size, it is not sure that the sender has more. */
@@ -79,7 +106,7 @@ static enum verdict judge_socket(struct look *look)
 {
 	size_t count = is_slow(look, look->row) ? count_if_first(look) : 0;
 
-	if (!count)
+	if (!count || only_passes_on(look))
 		return VERDICT_CLEAR;
 	struct place process = owner_process(look, look->row);
 
@@ -91,7 +118,7 @@ static enum verdict judge_socket(struct look *look)
 	look_cite(look, look->row, "rx.queue");
 	say_sender(look);
 	if (count > 1)
-		look_say(look, N_(", with %zu more"), NULL, count - 1);
+		look_say(look, N_(", with at least %zu more"), NULL, count - 1);
 	look->lasted = (int64_t)look->value;
 	look->cause = owner_standstill(look, look->row);
 	return VERDICT_FOUND;
@@ -119,5 +146,6 @@ const struct rule rule_slow_reader = {
 		     "the wait off."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
+	.standing = true,
 	.blind_spot = sockets_say_if_sketchy,
 };

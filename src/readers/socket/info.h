@@ -41,9 +41,9 @@ struct socket_tcp {
 	uint64_t timeouts; /* in a row, for the oldest segment that is unanswered */
 	uint64_t rtt, least_rtt;
 	uint64_t congestion_window, peer_window; /* bytes */
-	uint64_t window,
-		received_size; /* the room that it last offered, and a segment of the peer */
-	uint64_t since_acked;
+	uint64_t window;                         /* the room that it last offered */
+	uint64_t received_size;                  /* of the peer's segments */
+	uint64_t since_acked;                /* the last segment with an ACK, which a FIN has too */
 	uint64_t since_sent, since_received; /* the last data */
 	/* For how long it has had data to send; and of that, was held up by each of the two. */
 	uint64_t busy_time, receiver_time, buffer_time;

@@ -38,6 +38,11 @@ static void keep_heaviest(struct suspects *suspects)
 	suspects->count = MIN(suspects->count, MOST_SUSPECTS);
 }
 
+static bool lingers(const struct suspect *earlier, int64_t now)
+{
+	return earlier && earlier->weighed_at && now - earlier->weighed_at <= LINGER;
+}
+
 static void weigh_socket(void *context, const struct socket_info *socket)
 {
 	struct sifting *sifting = context;
@@ -46,7 +51,7 @@ static void weigh_socket(void *context, const struct socket_info *socket)
 	struct suspect suspect = suspect_of(socket);
 
 	suspect.weight = search->selection->weigh(&suspect, earlier, search);
-	if (!suspect.weight && (!earlier || search->now - earlier->weighed_at > LINGER))
+	if (!suspect.weight && !lingers(earlier, search->now))
 		return;
 	suspect.weighed_at = suspect.weight ? search->now : earlier->weighed_at;
 	/* The kernel can give a socket twice. */

@@ -3,8 +3,14 @@
 
 #include "readers/socket/suspicion.h"
 
-/* Less than a buffer of the usual size holds. */
-enum { SURELY_FULL = 48 << 10 };
+/* The kernel counts it in 32 bits. */
+#define OLDEST ((uint64_t)UINT32_MAX * NS_PER_MS)
+
+enum {
+	SURELY_FULL = 48 << 10, /* less than a buffer of the usual size holds */
+	SOME_BACKLOG = 4 << 10, /* of a sender */
+	MOST_SENDERS = 8 * MOST_SUSPECTS,
+};
 
 /* Each window that is closed now adds one, as does each that never opened again. */
 static uint64_t closed_windows(const struct counters *counters)
@@ -38,17 +44,28 @@ static bool has_no_room(const struct socket_info *socket, const struct counters 
 	       room <= MAX(socket->rx_buffer / 8, 2 * tcp->received_size);
 }
 
-/* A sender on this machine gets a row too, so that it can be named. */
-static bool is_held_by_neighbour(const struct socket_info *socket)
+static bool have_one_maker(const struct socket_info *one, const struct socket_info *other)
 {
-	static const uint8_t loopback[] = { [10] = 0xff, 0xff, 127 };
-	const struct socket_tcp *tcp = &socket->tcp;
-	const uint8_t *peer = socket->remote.address;
+	return one->uid == other->uid && one->cgroup == other->cgroup;
+}
 
-	if (!tcp->unsent || tcp->unsent == MISSING || tcp->peer_window >= tcp->unsent)
-		return false;
-	return !memcmp(peer, socket->local.address, sizeof(socket->local.address)) ||
-	       !memcmp(peer, loopback, sizeof(loopback));
+static bool is_same_end(const struct socket_end *one, const struct socket_end *other)
+{
+	return one->port == other->port &&
+	       !memcmp(one->address, other->address, sizeof(one->address));
+}
+
+static void note_sender(struct suspects *senders, const struct suspect *sender)
+{
+	const struct socket_info *socket = &sender->socket;
+	size_t alike = 0;
+
+	if (socket->tx_queue < SOME_BACKLOG || socket->tx_queue == MISSING)
+		return;
+	for (size_t i = 0; i < senders->count; i++)
+		alike += have_one_maker(&senders->at[i].socket, socket);
+	if (alike < MOST_SUSPECTS && senders->count < MOST_SENDERS)
+		ARRAY_PUSH(*senders, *sender);
 }
 
 static struct unread mark_queue(const struct socket_info *socket, const struct search *search)
@@ -57,7 +74,8 @@ static struct unread mark_queue(const struct socket_info *socket, const struct s
 
 	return (struct unread){ socket->tcp.received, socket->rx_queue,
 				search->counters->now[TCP_ZERO_WINDOWS],
-				.time = search->now - (age == MISSING ? 0 : (int64_t)age) };
+				.time = search->now -
+					(age == MISSING ? 0 : (int64_t)MIN(age, OLDEST)) };
 }
 
 /* The files give no count of bytes, and a fast reader's queue can be alike at two moments. */
@@ -76,11 +94,10 @@ static struct unread move_mark(const struct unread *mark, struct unread now, int
 	if (now.queued > since_mark)
 		return *mark;
 	/* It is taken to have read at an even pace. */
-	uint64_t read = mark->queued + since_mark - now.queued;
+	double queued = (double)mark->queued, read_beyond = (double)(since_mark - now.queued);
 
 	now.last_wait =
-		read ? (int64_t)((double)(time - mark->time) * (double)mark->queued / (double)read)
-		     : 0;
+		(int64_t)((double)(time - mark->time) * queued / (queued + read_beyond + 1));
 	return now;
 }
 
@@ -92,12 +109,43 @@ static uint64_t weigh_wait(struct suspect *suspect, const struct suspect *earlie
 	suspect->unread = mark_queue(socket, search);
 	if (earlier)
 		suspect->unread = move_mark(&earlier->unread, suspect->unread, search->now);
-	if (!has_no_room(socket, search->counters))
-		return is_held_by_neighbour(socket);
+	if (!has_no_room(socket, search->counters)) {
+		note_sender(search->state, suspect);
+		return 0;
+	}
 	suspect->wait =
 		(uint64_t)MAX(search->now - suspect->unread.time, suspect->unread.last_wait);
-	/* Any reader weighs more than a sender. */
-	return 2 + suspect->wait;
+	return 1 + suspect->wait;
+}
+
+/* It sends to a slow reader, or may be why one reads slowly: a proxy can only pass data on. */
+static bool has_part(const struct socket_info *sender, const struct suspects *readers, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct socket_info *reader = &readers->at[i].socket;
+
+		if (readers->at[i].wait == MISSING)
+			continue;
+		if (have_one_maker(sender, reader) || is_same_end(&sender->local, &reader->remote))
+			return true;
+	}
+	return false;
+}
+
+static int run(struct search *search)
+{
+	struct suspects senders = { 0 };
+
+	search->state = &senders;
+	int problem = search_run(search);
+	size_t readers = search->found.count;
+
+	search->state = NULL;
+	for (size_t i = 0; i < senders.count && search->found.count < readers + MOST_SUSPECTS; i++)
+		if (has_part(&senders.at[i].socket, &search->found, readers))
+			ARRAY_PUSH(search->found, senders.at[i]);
+	free(senders.at);
+	return problem;
 }
 
 const struct suspicion slow_reader_suspicion = {
@@ -107,4 +155,5 @@ const struct suspicion slow_reader_suspicion = {
 					       SOCKET_IN(SOCKET_FIN_WAIT1) |
 					       SOCKET_IN(SOCKET_FIN_WAIT2) },
 		       .weigh = weigh_wait },
+	.run = run,
 };

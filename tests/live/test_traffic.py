@@ -1,6 +1,7 @@
 """Traffic by process, with BPF and without."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -137,6 +138,18 @@ def test_what_may_not_be_seen_is_missing_and_unattributed(bpf_lab):
     assert sent(report, own) == pytest.approx(MEGA, abs=1)
     assert sent(report, roots) is None and sent(report, elsewhere) is None
     assert report["system"][0]["traffic.unattributed.tx"] == pytest.approx(3 * MEGA, rel=0.05)
+
+
+def test_a_text_report_says_what_is_unattributed(lab):
+    start_sink(lab.far)
+    source = lab.near.python("source", f"""
+        link = socket.create_connection(("{lab.far.address}", 8080))
+        say("ready")
+        while link.send(bytes(1000)):
+            time.sleep(0.005)""")
+    source.hear()
+    said = lab.sandbox.run_drilltop("-n", 1, "-d", 0.3, "-f", "net.tx:rate").stdout.decode()
+    assert re.search(r"(?m)^Unattributed RX/s \S+, TX/s \S+: ", said)
 
 
 def test_a_process_that_lived_between_two_samples_is_unattributed(bpf_lab):

@@ -27,7 +27,8 @@ void holdings_set_stage(struct owners *owners, struct holding *holding, enum sta
 	owners->counts[holding->stage]--;
 	owners->counts[stage]++;
 	holding->stage = (uint8_t)stage;
-	owners->changed_in = sample_of(owners)->store->frame;
+	/* A part that is being closed drops its sockets outside any sample. */
+	owners->changed_in = owners->processes.tasks->store->frame;
 }
 
 void holdings_set_owner(struct owners *owners, struct holding *holding, uint32_t task, int fd)

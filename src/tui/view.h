@@ -33,6 +33,7 @@ struct view_ops {
 	void (*release)(struct view *view); /* of what it holds */
 	bool has_meters;                    /* so the header leaves its own out */
 	bool covers;                        /* it takes both halves and their bars */
+	bool stays;                         /* on a tab's own view, it outlasts a change of tabs */
 	bool secret;                        /* what it shows must not stay on the terminal */
 };
 

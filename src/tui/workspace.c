@@ -72,17 +72,43 @@ static void close_view(struct half *half)
 	free_view(closed);
 }
 
-static void close_opened_views(struct half *half)
+static bool closes_with_tab(const struct view *view)
 {
-	while (half->view && half->view->under)
+	return view && view->under && (view->under->under || !view->ops->stays);
+}
+
+bool workspace_has_opened(const struct workspace *workspace)
+{
+	return closes_with_tab(workspace_view(workspace));
+}
+
+static void leave_tab(struct half *half)
+{
+	while (closes_with_tab(half->view))
 		close_view(half);
+	if (half->view && half->view->under)
+		half->tab->kept = half->view;
+}
+
+/* What was kept on the list of processes does not fit that of threads. */
+static struct half enter_tab(const struct workspace *workspace, struct tab *tab, bool as_left)
+{
+	struct view *own = workspace_tab_view(workspace, tab), *kept = tab->kept;
+
+	tab->kept = NULL;
+	if (as_left && kept && kept->under == own)
+		return (struct half){ tab, kept };
+	free_view(kept);
+	return (struct half){ tab, own };
 }
 
 void workspace_free(struct workspace *workspace)
 {
 	mark_clear(&workspace->mark);
-	close_opened_views(&workspace->halves[0]);
-	close_opened_views(&workspace->halves[1]);
+	leave_tab(&workspace->halves[0]);
+	leave_tab(&workspace->halves[1]);
+	for (size_t i = 0; i < workspace->tabs.count; i++)
+		free_view(workspace->tabs.at[i].kept);
 	for (size_t i = 0; i < workspace->tabs.count; i++) {
 		free_view(workspace->tabs.at[i].view);
 		free_view(workspace->tabs.at[i].threads);
@@ -124,6 +150,13 @@ static void collect_table(struct workspace *workspace, const struct pane *pane)
 	pane_free(standard);
 }
 
+static void save_views(const struct view *view, struct settings *settings)
+{
+	for (; view; view = view->under)
+		if (view->ops->save)
+			view->ops->save(view, settings);
+}
+
 void workspace_collect_settings(struct workspace *workspace)
 {
 	const struct tab *second = workspace->halves[1].tab;
@@ -131,11 +164,10 @@ void workspace_collect_settings(struct workspace *workspace)
 	for (uint32_t i = 0; i < workspace->store->schema->table_count; i++)
 		if (workspace->panes[i])
 			collect_table(workspace, workspace->panes[i]);
+	for (size_t i = 0; i < workspace->tabs.count; i++)
+		save_views(workspace->tabs.at[i].kept, workspace->settings);
 	for (int half = 0; half < 2; half++)
-		for (const struct view *view = workspace->halves[half].view; view;
-		     view = view->under)
-			if (view->ops->save)
-				view->ops->save(view, workspace->settings);
+		save_views(workspace->halves[half].view, workspace->settings);
 	workspace->settings->scales = cell_scales();
 	settings_set_text(&workspace->settings->pane, workspace->halves[0].tab->name);
 	settings_set_text(&workspace->settings->split, second ? second->name : NULL);
@@ -158,8 +190,10 @@ void workspace_apply_scope(struct workspace *workspace)
 	for (uint32_t i = 0; i < workspace->store->schema->table_count; i++)
 		if (workspace->panes[i])
 			pane_set_scope(workspace->panes[i], &workspace->scope, settings->tree);
-	for (size_t i = 0; i < workspace->tabs.count; i++)
+	for (size_t i = 0; i < workspace->tabs.count; i++) {
 		invalidate_lists(workspace->tabs.at[i].view);
+		invalidate_lists(workspace->tabs.at[i].kept);
+	}
 	for (int half = 0; half < 2; half++)
 		invalidate_lists(workspace->halves[half].view);
 }
@@ -213,22 +247,27 @@ struct view *workspace_tab_view(const struct workspace *workspace, const struct 
 	return tab->threads && workspace->settings->threads ? tab->threads : tab->view;
 }
 
+static void change_tab(struct workspace *workspace, struct tab *tab, bool as_left)
+{
+	struct half *half = &workspace->halves[workspace->focus];
+
+	leave_tab(half);
+	*half = enter_tab(workspace, tab, as_left);
+}
+
 void workspace_show(struct workspace *workspace, struct tab *tab)
 {
 	if (workspace->halves[!workspace->focus].tab == tab)
 		workspace->focus = !workspace->focus;
 	else
-		workspace_show_afresh(workspace, tab);
+		change_tab(workspace, tab, true);
 }
 
 void workspace_show_afresh(struct workspace *workspace, struct tab *tab)
 {
 	if (workspace->halves[!workspace->focus].tab == tab)
 		workspace->focus = !workspace->focus;
-	struct half *half = &workspace->halves[workspace->focus];
-
-	close_opened_views(half);
-	*half = (struct half){ tab, workspace_tab_view(workspace, tab) };
+	change_tab(workspace, tab, false);
 }
 
 void workspace_open(struct workspace *workspace, struct view *view)
@@ -262,7 +301,7 @@ bool workspace_close_secrets(struct workspace *workspace)
 
 void workspace_unsplit(struct workspace *workspace)
 {
-	close_opened_views(&workspace->halves[!workspace->focus]);
+	leave_tab(&workspace->halves[!workspace->focus]);
 	workspace->halves[0] = workspace->halves[workspace->focus];
 	workspace->halves[1] = (struct half){ 0 };
 	workspace->focus = 0;

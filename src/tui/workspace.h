@@ -21,6 +21,7 @@ struct tab {
 	struct view *view;
 	struct view *threads; /* takes the place of `view` while threads are shown; or NULL */
 	const char *help;     /* not yet translated */
+	struct view *kept;    /* while the tab is not shown: a view that `stays` on it; or NULL */
 };
 
 struct half {
@@ -91,10 +92,12 @@ struct tab *workspace_tab(const struct workspace *workspace, const char *name);
 /* That of the table with a role, such as TABLE_PROCESSES. */
 struct tab *workspace_tab_for(const struct workspace *workspace, enum table_flag role);
 struct view *workspace_tab_view(const struct workspace *workspace, const struct tab *tab);
-/* Shows a tab in the half that has the focus. If the other has it, the focus goes there. */
+/* Shows a tab as it was left, in the half that has the focus. If the other has it, goes there. */
 void workspace_show(struct workspace *workspace, struct tab *tab);
-/* The same, and closes the views that were opened from it in either half. */
+/* The same, and closes all views that were opened from it, even one that stays. */
 void workspace_show_afresh(struct workspace *workspace, struct tab *tab);
+/* Whether the half with the focus has a view that a change of tabs would close. */
+bool workspace_has_opened(const struct workspace *workspace);
 /* Lays a view over the one that has the focus, and frees it when it is closed. */
 void workspace_open(struct workspace *workspace, struct view *view);
 void workspace_go_back(struct workspace *workspace);

@@ -121,7 +121,8 @@ void act_pane(struct ui *ui, int key)
 	}
 	/* Within its group, the digit first closes what was opened, and then goes on. */
 	if (half->tab->digit == tab->digit)
-		tab = half->view->under ? half->tab : tabs_next_in_group(workspace, half->tab);
+		tab = workspace_has_opened(workspace) ? half->tab
+						      : tabs_next_in_group(workspace, half->tab);
 	workspace_show(workspace, tab);
 }
 

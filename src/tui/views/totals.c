@@ -107,6 +107,7 @@ static const struct view_ops ops = {
 	.put_name = put_name,
 	.save = save,
 	.release = release,
+	.stays = true,
 };
 
 /* It starts with the origin's columns and order, as far as they add up. NULL on error. */
@@ -204,6 +205,22 @@ static void open_saved(struct workspace *workspace)
 		open_asked(workspace, &saved);
 }
 
+/* Each tab is visited once, and keeps its groups for when the user comes to it. */
+static void open_saved_elsewhere(struct workspace *workspace)
+{
+	struct tab *shown = workspace->halves[workspace->focus].tab;
+
+	for (size_t i = 0; i < workspace->tabs.count; i++) {
+		struct tab *tab = &workspace->tabs.at[i];
+
+		if (!tab->table || tab == workspace->halves[!workspace->focus].tab)
+			continue;
+		workspace_show(workspace, tab);
+		open_saved(workspace);
+	}
+	workspace_show(workspace, shown);
+}
+
 void totals_view_open_asked(struct workspace *workspace)
 {
 	int focus = workspace->focus;
@@ -221,6 +238,7 @@ void totals_view_open_asked(struct workspace *workspace)
 	for (workspace->focus = 0; workspace->focus < 2; workspace->focus++)
 		open_saved(workspace);
 	workspace->focus = focus;
+	open_saved_elsewhere(workspace);
 }
 
 static void pick(struct ui *ui, const struct menu_item *item)

@@ -7,18 +7,16 @@ any other, so both kinds are measured.
 Exit status: 0, 1 if a target is missed, 2 if the benchmark could not run or is not valid.
 """
 
-import argparse
 import os
 import statistics
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
+import arguments
 import crowd
 import report
 import sandbox
 
-ROOT = Path(__file__).resolve().parent.parent
 DRILLTOP = str(sandbox.SCRATCH / "drilltop")
 CAT, MEMORY, TASK = "cat /proc/meminfo", "get mem.free", "get task.1.rss"
 COMMANDS = {CAT: ["/bin/cat", "/proc/meminfo"], MEMORY: [DRILLTOP, *MEMORY.split()],
@@ -82,18 +80,11 @@ def targets(costs: dict[tuple[int, str], dict[str, Cost]], many: int) -> list[re
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="bench/run get", description=__doc__,
-                                     formatter_class=argparse.RawDescriptionHelpFormatter)
-    for name, path in (("drilltop", "build/drilltop"), ("crowd", "build/bench/crowd")):
-        parser.add_argument(f"--{name}", type=Path, default=ROOT / path, metavar="FILE",
-                            help=f"default: {path}")
-    parser.add_argument("--runs", type=int, default=1000, metavar="N",
-                        help="of each command, for each figure (default: %(default)s)")
-    parser.add_argument("--processes", type=int, default=10000, metavar="N",
-                        help="the larger crowd (default: %(default)s)")
+    parser = arguments.Parser("get", __doc__)
+    parser.add_program("crowd", "build/bench/crowd")
+    parser.add_count("runs", 1000, "of each command, for each figure")
+    parser.add_count("processes", 10000, "the larger crowd", least=FEW + 1)
     options = parser.parse_args()
-    if options.runs < 1 or options.processes <= FEW:
-        parser.error(f"--runs must be at least 1, and --processes above {FEW}")
     sandbox.enter()
     sandbox.stage({"drilltop": options.drilltop, crowd.NAME: options.crowd})
     print(report.machine(), flush=True)

@@ -4,14 +4,13 @@ Each mount is a tmpfs of its own, in a private namespace, so each has a row. Eve
 measured with few and with many, and must cost no more than their ratio.
 """
 
-import argparse
 import ctypes
 import json
 import os
 import statistics
 import subprocess
-from pathlib import Path
 
+import arguments
 import ptyrun
 import report
 import sandbox
@@ -57,15 +56,9 @@ def measure(count: int, samples: int) -> dict[str, float]:
 
 
 def main() -> int:
-    build = Path(__file__).resolve().parent.parent / "build"
-    parser = argparse.ArgumentParser(prog="bench/run mounts", description=__doc__)
-    parser.add_argument("--drilltop", type=Path, default=build / "drilltop", metavar="FILE",
-                        help="default: build/drilltop")
-    parser.add_argument("--samples", type=int, default=40, metavar="N",
-                        help="refreshes for each figure (default: %(default)s)")
+    parser = arguments.Parser("mounts", __doc__)
+    parser.add_count("samples", 40, "refreshes for each figure")
     options = parser.parse_args()
-    if options.samples < 1:
-        parser.error("--samples must be at least 1")
     sandbox.enter()
     sandbox.stage({"drilltop": options.drilltop})
     print(report.machine(), flush=True)

@@ -15,48 +15,26 @@ queue and for the screen. They run side by side, so that the machine's noise fal
 Exit status: 0, 1 if a target is missed, 2 if the benchmark could not run or is not valid.
 """
 
-import argparse
 import contextlib
-import ctypes
 import json
 import os
 import socket
 import statistics
-import subprocess
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 
+import arguments
 import ptyrun
 import report
 import sandbox
+from network import ENV, join_network, new_network, run
 
 QUEUES = 128
 FLOWS = 16 * QUEUES
 FEW, MANY = 100, 1000
 DELAY = 0.25
 SETTLE_SAMPLES = 4
-CLONE_NEWNS, CLONE_NEWNET = 0x20000, 0x40000000
 PEER = "192.0.2.2"
 DRILLTOP = [str(sandbox.SCRATCH / "drilltop"), "-d", str(DELAY)]
-ENV = {"PATH": f"{sandbox.PATH}:/usr/sbin:/sbin"}
-
-
-def call(function: str, *arguments: object) -> None:
-    if getattr(ctypes.CDLL(None, use_errno=True), function)(*arguments) != 0:
-        raise sandbox.BenchError(f"{function} failed: {os.strerror(ctypes.get_errno())}")
-
-
-def run(*commands: str, text: str = "") -> None:
-    for command in commands:
-        subprocess.run(command.split(), env=ENV, input=text, text=True, check=True,
-                       stdout=subprocess.DEVNULL)
-
-
-def new_network() -> int:
-    """Moves into an empty network namespace with its own sysfs, and returns a descriptor of it."""
-    call("unshare", CLONE_NEWNS | CLONE_NEWNET)
-    call("mount", b"sysfs", b"/sys", b"sysfs", 0, None)
-    return os.open("/proc/self/ns/net", os.O_RDONLY)
 
 
 @contextlib.contextmanager
@@ -69,7 +47,7 @@ def busy_link() -> Iterator[Callable[[], None]]:
     with contextlib.ExitStack() as stack:
         senders = []
         for name, namespace in ("far", far), ("near", near):
-            call("setns", namespace, CLONE_NEWNET)
+            join_network(namespace)
             # A veth counts by queue only if the receiver has GRO and the sender lacks TSO.
             run(f"ethtool -K {name} gro on tso off", f"ip link set {name} up",
                 f"ip address add 192.0.2.1/24 dev {name}",
@@ -194,16 +172,9 @@ def measure_veths(samples: int) -> list[report.Target]:
 
 
 def main() -> int:
-    build = Path(__file__).resolve().parent.parent / "build"
-    parser = argparse.ArgumentParser(prog="bench/run nic", description=__doc__,
-                                     formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--drilltop", type=Path, default=build / "drilltop", metavar="FILE",
-                        help="default: build/drilltop")
-    parser.add_argument("--samples", type=int, default=40, metavar="N",
-                        help="samples for each figure (default: %(default)s)")
+    parser = arguments.Parser("nic", __doc__)
+    parser.add_count("samples", 40, "samples for each figure")
     options = parser.parse_args()
-    if options.samples < 1:
-        parser.error("--samples must be at least 1")
     sandbox.enter()
     sandbox.stage({"drilltop": options.drilltop})
     print(report.machine(), flush=True)

@@ -8,19 +8,18 @@ TCP's and IP's own.
 Exit status: 0, 1 if the target is missed, 2 if the benchmark could not run or is not valid.
 """
 
-import argparse
 import os
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import arguments
 import crowd
 import ptyrun
 import report
 import sandbox
 
-ROOT = Path(__file__).resolve().parent.parent
 SIZE = 1000
 SETTLE_SECONDS = 5
 LIMIT = 2000
@@ -58,22 +57,17 @@ def measure(seconds: int) -> tuple[int, float]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="bench/run remote", description=__doc__,
-                                     formatter_class=argparse.RawDescriptionHelpFormatter)
-    for name, path in (("drilltop", "build/drilltop"), ("crowd", "build/bench/crowd")):
-        parser.add_argument(f"--{name}", type=Path, default=ROOT / path, metavar="FILE",
-                            help=f"default: {path}")
-    parser.add_argument("--seconds", type=int, default=60, metavar="N",
-                        help="how long to count for (default: %(default)s)")
+    parser = arguments.Parser("remote", __doc__)
+    parser.add_program("crowd", "build/bench/crowd")
+    parser.add_count("seconds", 60, "how long to count for", least=3)
     options = parser.parse_args()
-    if options.seconds < 3:
-        parser.error("--seconds must be at least 3")
     if not os.environ.get(sandbox.INSIDE):
-        subprocess.run([ROOT / "scripts/package-fetch", "sshd"], stdout=subprocess.DEVNULL,
-                       check=True)
+        subprocess.run([arguments.ROOT / "scripts/package-fetch", "sshd"],
+                       stdout=subprocess.DEVNULL, check=True)
     enter()
     sandbox.stage({"drilltop": options.drilltop, crowd.NAME: options.crowd,
-                   "sshd": ROOT / "build/sshd", "start": ROOT / "tests/programs/sshd_start.sh"})
+                   "sshd": arguments.ROOT / "build/sshd",
+                   "start": arguments.ROOT / "tests/programs/sshd_start.sh"})
     subprocess.run([sandbox.SCRATCH / "start", sandbox.SCRATCH / "sshd", KEYS, sandbox.SCRATCH],
                    check=True)
     print(report.machine(), flush=True)

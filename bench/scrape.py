@@ -10,7 +10,6 @@ which also has NIC queues, cgroups, rings and counts of tasks, is measured besid
 Exit status: 0, 1 if a target is missed, 2 if the benchmark could not run or is not valid.
 """
 
-import argparse
 import contextlib
 import http.client
 import re
@@ -19,11 +18,11 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import nic
+import arguments
+import network
 import report
 import sandbox
 
-ROOT = Path(__file__).resolve().parent.parent
 COLLECTORS = "cpu stat meminfo loadavg filefd pressure netdev softnet diskstats interrupts".split()
 # All that the default page has of `system` from those files. Counting tasks reads every process.
 SYSTEM = """uptime load.1m load.5m load.15m mem.total mem.free mem.available mem.cached mem.buffers
@@ -102,25 +101,18 @@ def measure(scrapes: int, interfaces: int) -> dict[str, tuple[float, int]]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="bench/run scrape", description=__doc__,
-                                     formatter_class=argparse.RawDescriptionHelpFormatter)
-    for name, path in (("drilltop", "build/drilltop"),
-                       ("node-exporter", "build/prometheus-node-exporter")):
-        parser.add_argument(f"--{name}", type=Path, default=ROOT / path, metavar="FILE",
-                            help=f"default: {path}")
-    parser.add_argument("--scrapes", type=int, default=100, metavar="N",
-                        help="of each server, in each case (default: %(default)s)")
+    parser = arguments.Parser("scrape", __doc__)
+    parser.add_program("node-exporter", "build/prometheus-node-exporter")
+    parser.add_count("scrapes", 100, "of each server, in each case")
     options = parser.parse_args()
-    if options.scrapes < 1:
-        parser.error("--scrapes must be at least 1")
     sandbox.enter()
     sandbox.stage({OURS: options.drilltop, THEIRS: options.node_exporter})
     print(report.machine(), flush=True)
     rows, targets = [["One scrape", "interfaces", "series", "CPU, ms"]], []
     for more in 0, MORE_INTERFACES:
-        nic.new_network()
-        nic.run("ip link set lo up",
-                *(f"ip link add a{n} type veth peer name b{n}" for n in range(more // 2)))
+        network.new_network()
+        network.run("ip link set lo up",
+                    *(f"ip link add a{n} type veth peer name b{n}" for n in range(more // 2)))
         interfaces = len(Path("/proc/net/dev").read_text().splitlines()) - 2
         found = measure(options.scrapes, interfaces)
         rows += [[name, str(interfaces), f"{series:,}", f"{cpu * 1000:.2f}"]

@@ -15,7 +15,6 @@ which other load on the machine does not stretch.
 Exit status: 0, 1 if a target is missed, 2 if the benchmark could not run or is not valid.
 """
 
-import argparse
 import contextlib
 import os
 import statistics
@@ -27,12 +26,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import arguments
 import ptyrun
 import report
 import sandbox
 import uring_fio
 
-ROOT = Path(__file__).resolve().parent.parent
 SCREEN = [str(sandbox.SCRATCH / "drilltop"), "-d", "1"]
 RINGS = ["-T", "ring"]
 # What the others cost depends on the host, and could change between two runs that are compared.
@@ -61,7 +60,7 @@ STARTS = 9
 def build_helpers(directory: Path) -> dict[str, Path]:
     for name, words in HELPERS.items():
         subprocess.run(["cc", "-std=c11", "-D_GNU_SOURCE", "-O2", "-Iinclude",
-                        "-o", directory / name, *words], cwd=ROOT, check=True)
+                        "-o", directory / name, *words], cwd=arguments.ROOT, check=True)
     return {name: directory / name for name in HELPERS}
 
 
@@ -197,15 +196,9 @@ def descriptors(seconds: float) -> list[report.Target]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="bench/run uring", description=__doc__,
-                                     formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--drilltop", type=Path, default=ROOT / "build/drilltop", metavar="FILE",
-                        help="default: build/drilltop")
-    parser.add_argument("--seconds", type=int, default=45, metavar="N",
-                        help="of each round beside fio, at least 12 (default: %(default)s)")
+    parser = arguments.Parser("uring", __doc__)
+    parser.add_count("seconds", 45, "of each round beside fio", least=12)
     options = parser.parse_args()
-    if options.seconds < 12:
-        parser.error("--seconds must be at least 12")
     sandbox.enter()
     with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
         sandbox.stage({"drilltop": options.drilltop, **build_helpers(Path(directory))})

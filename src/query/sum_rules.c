@@ -17,6 +17,12 @@ static const struct exception exceptions[] = {
 	{ "*", "*limit*", SUM_SAME, NULL },
 	{ "*", "*ceiling*", SUM_SAME, NULL },
 	{ "*", "*.allowed", SUM_SAME, NULL },
+	{ "*", "[rt]x.buffer", SUM_SAME, NULL },
+	{ "port", "backlog", SUM_SAME, NULL },
+	{ "socket", "backlog", SUM_SAME, NULL },
+	{ "socket", "window.*", SUM_SAME, NULL },
+	/* A count of what happened in a row. */
+	{ "socket", "timeouts", SUM_SAME, NULL },
 	/* Pages that processes share, and that no PSS divides among them. */
 	{ "task", "shmem", SUM_SAME, NULL },
 	{ "task", "imsize", SUM_SAME, NULL },
@@ -35,6 +41,25 @@ static const struct exception exceptions[] = {
 	{ "*", "cpu.pct", SUM_ADD, NULL },
 	{ "thread", "wait.pct", SUM_ADD, NULL },
 	{ "disk", "queue.depth", SUM_ADD, NULL },
+};
+
+/* A sort of row, which is told by one of its texts, and the amounts that it does not have. */
+static const struct lack {
+	const char *table, *text, *value;
+	const char *group, *field; /* patterns */
+} lacks[] = {
+	{ "port", "proto", "udp", "traffic", "*" },
+	{ "port", "proto", "udp", "queues", "queue" },
+	{ "port", "proto", "udp", "queues", "full" },
+	{ "port", "proto", "tcp", "queues", "rx.queue" },
+	{ "socket", "proto", "udp", "traffic", "*" },
+	{ "socket", "proto", "unix", "traffic", "*" },
+	{ "socket", "state", "listen", "traffic", "*" },
+	{ "socket", "state", "listen", "queues", "?x.queue" },
+	/* Of these, the kernel may keep little more than the addresses. */
+	{ "socket", "state", "syn-recv", "*", "*" },
+	{ "socket", "state", "fin-wait-2", "*", "*" },
+	{ "socket", "state", "time-wait", "*", "*" },
 };
 
 /* How a part of a formula grows when two rows are taken together. */
@@ -59,6 +84,29 @@ const struct field *sum_rules_path(const struct table_def *table)
 		!strcmp(table->spec.name, "cgroup") || !strcmp(table->spec.name, "container");
 
 	return of_cgroups ? schema_field(table, "path") : NULL;
+}
+
+static bool is_lack_of(const struct lack *lack, const struct table *table, uint32_t slot,
+		       const struct field *field)
+{
+	const struct table_def *def = table->def;
+
+	if (strcmp(lack->table, def->spec.name) != 0)
+		return false;
+	const char *text = value_text(table, slot, schema_field(def, lack->text));
+
+	if (!text || strcmp(text, lack->value) != 0)
+		return false;
+	return !fnmatch(lack->group, def->groups.at[field->group].name, 0) &&
+	       !fnmatch(lack->field, field->spec.name, 0);
+}
+
+bool sum_rules_do_without(const struct table *table, uint32_t slot, const struct field *field)
+{
+	for (size_t i = 0; i < COUNT_OF(lacks); i++)
+		if (is_lack_of(&lacks[i], table, slot, field))
+			return true;
+	return false;
 }
 
 /* A quota holds back the cgroup that it is set on, and traffic is that of a namespace. */

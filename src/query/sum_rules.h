@@ -5,7 +5,7 @@
 #ifndef DRILLTOP_QUERY_SUM_RULES_H
 #define DRILLTOP_QUERY_SUM_RULES_H
 
-#include "model/schema.h"
+#include "model/value.h"
 
 enum sum_method {
 	SUM_SAME,    /* a sum means nothing: the value that all rows have, or else none */
@@ -29,5 +29,7 @@ struct sum_rule sum_rule_of(const struct table_def *table, const struct field *f
 
 /* The field with the path, if each row's amounts include those of the rows below it; or NULL. */
 const struct field *sum_rules_path(const struct table_def *table);
+/* Whether the row is of a sort that has no such amount, so that a sum lacks nothing without it. */
+bool sum_rules_do_without(const struct table *table, uint32_t slot, const struct field *field);
 
 #endif

@@ -152,6 +152,8 @@ static bool has_nothing(const struct adder *adder, const struct table *table, ui
 
 	if (!is_running_total && has_ended(adder, table, slot, why))
 		return true;
+	if (sum_rules_do_without(table, slot, figure->field))
+		return true;
 	if (selector_is_gauge_step(figure) && table->rows[slot].birth != BORN_EARLIER)
 		return true;
 	return is_memory && number_of(table, slot, adder->kthread) == 1;

@@ -1,5 +1,7 @@
 #include "query/totals_schema.h"
 
+#include <string.h>
+
 #include "model/formula.h"
 
 #define READER "totals"
@@ -186,11 +188,18 @@ bool totals_has_sum(struct totals_schema *schema, const struct field *field)
 	       adder_rule(&schema->adder, schema->origins.at[field->index]).method != SUM_SAME;
 }
 
+/* Rows that belong to one process, as sockets do, all have its name. */
+static bool names_the_group(const struct adder *adder, const struct field *field)
+{
+	return !table_is(adder->table, TABLE_TASKS) && !strcmp(adder->by->spec.name, "pid") &&
+	       !strcmp(field->spec.name, "comm");
+}
+
 const struct field *totals_field_for(struct totals_schema *schema, const struct field *field)
 {
 	const struct field *total = schema_field(schema->table, field->spec.name);
 
-	if (field == schema->adder.by)
+	if (field == schema->adder.by || names_the_group(&schema->adder, field))
 		return total;
 	if (field == schema->adder.rss && schema->memory)
 		return schema->memory;

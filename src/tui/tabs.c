@@ -148,7 +148,8 @@ void tabs_create(struct workspace *workspace)
 
 bool tab_stands_back(const struct tab *tab)
 {
-	return tab->table && !tab->table->row_count;
+	/* One that is read only while it is shown has no rows until then. */
+	return tab->table && !tab->table->row_count && !table_is(tab->table->def, TABLE_ON_DEMAND);
 }
 
 struct tab *tabs_first_of(const struct workspace *workspace, int digit)

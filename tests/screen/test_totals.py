@@ -71,6 +71,29 @@ def test_a_grouping_and_the_unit_of_memory_are_saved(tmp_path):
     assert {"mem_unit =", "task_unit =", "group_by ="} < set(path.read_text().split("\n"))
 
 
+def test_a_grouping_outlasts_a_change_of_tabs(tmp_path):
+    path = tmp_path / "my.ini"
+    path.write_text("[screen]\ntree = no\n")
+    with on_office(tmp_path, "--config", path) as term:
+        term.enter("G", "state")
+        term.keys("Enter")
+        term.see("Tasks › by state › S")
+        term.keys("6")
+        term.see("sda")
+        term.keys("2")
+        term.expect(table("S", "COUNT"), [("S", "5"), ("D", "1")])
+        term.keys("6", "W")
+        term.see("Saved to")
+    with on_office(tmp_path, "--config", path) as term:
+        term.see("sda")
+        term.keys("2")
+        term.see("Tasks › by state")
+        term.keys("2")
+        term.see(r"\[Programs\]")
+        term.keys("2", "2", "Escape")
+        term.expect(pids, BY_CPU)
+
+
 def test_enter_lists_the_members_and_esc_comes_back(tmp_path):
     with on_office(tmp_path) as term:
         term.keys("2", "2", "End", "Enter")

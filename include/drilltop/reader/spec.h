@@ -50,6 +50,7 @@ enum field_flag {
 	/* A time after boot, or a text in RFC 3339. People are shown the time of day. */
 	FIELD_MOMENT = 1 << 12,
 	FIELD_BOOKED_LATE = 1 << 13, /* a counter whose gain is true even where it has no rate */
+	FIELD_KEEPS_END = 1 << 14,   /* a text that is cut in its middle where it has no room */
 	FIELD_FLAGS_END,
 };
 

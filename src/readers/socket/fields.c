@@ -7,10 +7,11 @@ static const struct table_spec port_table = {
 	.title = N_("Ports"),
 	.help = N_("Each TCP port that is listened on, and each UDP port that is bound"),
 	.key = "port",
+	.label = "port",
 	.sort = "connections",
 	.precedence = "number",
-	.columns = "proto address@2 number connections queue@1 backlog@4 drops:rate@1 rx:rate@3 "
-		   "tx:rate@3 pid container@5 comm",
+	.columns = "port@7 proto address number connections queue@2 backlog@4 drops:rate@2 "
+		   "rx:rate@3 tx:rate@3 rx.queue@5 pid container@1 comm",
 	.opens = "socket",
 	.pane = 5,
 	.empty = N_("No rows: no listening port was found."),
@@ -25,8 +26,9 @@ static const struct table_spec socket_table = {
 	.activity = "bytes:rate",
 	.sort = "bytes:rate",
 	.precedence = "proto",
-	.columns = "proto@3 state@2 local remote rx:rate tx:rate rx.queue@4 tx.queue@4 rtt@5 "
-		   "retransmits:rate@6 bottleneck@7 drops:rate@9 pid@1 container@8 comm",
+	.columns = "socket@10 proto@2 state local remote bytes:rate rx:rate@3 tx:rate@3 rx.queue@4 "
+		   "tx.queue@4 rtt@5 retransmits:rate@6 bottleneck@7 drops:rate@9 pid@1 "
+		   "container@8 comm",
 	.opens = "task",
 	.pane = 5,
 	.flags = TABLE_ON_DEMAND,
@@ -54,7 +56,8 @@ static const struct field_spec port_id_fields[] = {
 	[PORT_FAMILY] = TEXT("family", "FAMILY", 6,
 			     N_("ipv4, ipv6, or dual where one socket is known to take both")),
 	[PORT_ADDRESS] = TEXT("address", "ADDRESS", 15,
-			      N_("The address that it is bound to; 0.0.0.0 and :: stand for all")),
+			      N_("The address that it is bound to; 0.0.0.0 and :: stand for all"),
+			      .flags = FIELD_KEEPS_END),
 	[PORT_NUMBER] = NUMBER("number", "PORT", 5, N_("The port's number")),
 	[PORT_NETNS] = NETNS_FIELD,
 	[PORT_UID] = UID_FIELD,
@@ -105,9 +108,12 @@ static const struct field_spec socket_id_fields[] = {
 		TEXT("state", "STATE", 11,
 		     N_("Such as listen, established, close-wait, time-wait or unconnected")),
 	[SOCKET_LOCAL] = TEXT("local", "LOCAL", 21,
-			      N_("ADDRESS:PORT of this end; of a Unix socket, its path or @name")),
-	[SOCKET_REMOTE] = TEXT("remote", "REMOTE", 21, N_("The same for the other end")),
-	[SOCKET_PEER] = TEXT("peer", "PEER", 15, N_("The other end's address, without the port")),
+			      N_("ADDRESS:PORT of this end; of a Unix socket, its path or @name"),
+			      .flags = FIELD_KEEPS_END),
+	[SOCKET_REMOTE] = TEXT("remote", "REMOTE", 21, N_("The same for the other end"),
+			       .flags = FIELD_KEEPS_END),
+	[SOCKET_PEER] = TEXT("peer", "PEER", 15, N_("The other end's address, without the port"),
+			     .flags = FIELD_KEEPS_END),
 	[SOCKET_LOCAL_PORT] = NUMBER("local.port", "LPORT", 5, N_("The port number of this end")),
 	[SOCKET_REMOTE_PORT] =
 		NUMBER("remote.port", "RPORT", 5, N_("The port number of the other end")),

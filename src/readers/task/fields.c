@@ -16,7 +16,7 @@ static const struct table_spec task_table = {
 	.columns = "pid user@1 prio@9 nice@6 state@1 cpu.pct cpu.pct:history@3 mem.pct@5 rss "
 		   "vmsize@8 threads@7 io.read:rate@2 io.write:rate@2 faults.major:rate@9 "
 		   "cpu.time@4 container@4 comm",
-	.opens = "thread ring",
+	.opens = "thread ring socket",
 	.pane = 2,
 	.flags = TABLE_PROCESSES,
 };

@@ -148,6 +148,8 @@ static void draw_figures(const struct pane *pane, struct rect area,
 			continue;
 		if (right)
 			pen_right(&pen, ink, text, right);
+		else if (selector->field->spec.flags & FIELD_KEEPS_END)
+			pen_both_ends(&pen, ink, skip_cells(text, skip));
 		else
 			pen_text(&pen, ink, skip_cells(text, skip));
 	}

@@ -18,6 +18,7 @@ enum {
 	BAR_MAX = 40,
 	TEXT_MAX = 40,
 	NAME_MAX_KEPT = 24,
+	BESIDE_ADDRESSES = 104,
 	TEXT_STEP = 16,
 	RANK_LIMIT = 100
 };
@@ -152,6 +153,9 @@ static struct candidate measure(const struct pane *pane, struct column_choice ch
 	/* A reason for trouble is worth more than the spare columns. */
 	if (is_text(&choice) && spec->flags & FIELD_ALARM)
 		usual = CLAMP(widest, usual, TEXT_MAX);
+	/* So is an address, as far as two of them leave room for the figures. */
+	if (spec->flags & FIELD_KEEPS_END)
+		usual = MIN(content, MAX(usual, (COLS - BESIDE_ADDRESSES) / 2));
 	/* So is the name that starts a row: those of one project's containers differ at the end. */
 	if (is_text(&choice) && selector->field == pane->table->def->label &&
 	    selector_equal(selector, &pane->columns.at[0].selector))

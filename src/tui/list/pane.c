@@ -70,6 +70,12 @@ struct pane *pane_new_family(const struct table *table, uint64_t row, const stru
 	return pane;
 }
 
+/* Nested rows are those of the table's own pane, so they must be read in the background. */
+static bool can_nest(const struct table_def *table)
+{
+	return table->key && !table_is(table, TABLE_ON_DEMAND);
+}
+
 void pane_add_nests(struct pane *pane, const struct table_def *parent, const char *names,
 		    struct pane *const *panes)
 {
@@ -78,7 +84,7 @@ void pane_add_nests(struct pane *pane, const struct table_def *parent, const cha
 
 	while (pane->nest_count < NEST_LIMIT &&
 	       (table = link_next_table(pane->table->store->schema, &names)))
-		if (table != pane->table->def && table->key && link_find(&link, parent, table))
+		if (table != pane->table->def && can_nest(table) && link_find(&link, parent, table))
 			pane->nests[pane->nest_count++] = panes[table->index];
 }
 

@@ -158,6 +158,20 @@ void pen_text(struct pen *pen, enum ink ink, const char *text)
 	pen->x = pen->end;
 }
 
+void pen_both_ends(struct pen *pen, enum ink ink, const char *text)
+{
+	if (pen_whole(pen, ink, text))
+		return;
+	int tail = pen_room(pen) * 3 / 5, left = text_width(text);
+
+	draw(pen, ink, text, pen->end - tail - 1);
+	draw(pen, ink, canvas_glyph("…", "+"), pen->end);
+	for (int width; *text && left > tail; left -= width)
+		text_next(&text, &width);
+	draw(pen, ink, text, pen->end);
+	pen->x = pen->end;
+}
+
 /* Right-aligned in `width` cells, if it takes fewer. Most of a screen is ASCII. */
 static bool draw_whole(struct pen *pen, enum ink ink, const char *text, int width)
 {

@@ -55,6 +55,8 @@ struct pen pen_take(struct pen *pen, int width);
 
 /* Sanitises the text, and marks the end if it had to be cut. */
 void pen_text(struct pen *pen, enum ink ink, const char *text);
+/* The same, but what is cut is its middle. */
+void pen_both_ends(struct pen *pen, enum ink ink, const char *text);
 /* All of it or nothing, since part of a figure is another figure. Returns whether it fitted. */
 bool pen_whole(struct pen *pen, enum ink ink, const char *text);
 /* The same, right-aligned in `width` cells. */

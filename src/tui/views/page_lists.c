@@ -68,6 +68,8 @@ void page_lists_init(struct page_lists *lists, const struct workspace *workspace
 		pane_add_nests(first, def, def->spec.opens, workspace->panes);
 	if (names_reference(def, def))
 		add_list(lists, pane_new_family(table, row, workspace->panes[def->index]));
+	while ((rows = link_next_table(schema, &opens)))
+		add_table(lists, workspace, &owner, rows);
 	while ((rows = link_next_table(schema, &unfolds)))
 		add_table(lists, workspace, &owner, rows);
 	lists->opened_in = workspace->store->frame;
@@ -248,13 +250,18 @@ struct pen page_lists_draw(struct ui *ui, struct page_lists *lists, struct rect 
 	return first;
 }
 
+/* Any process may be a child, or have one of a port's connections. */
+static bool is_of_one_process(const struct pane *pane)
+{
+	return !pane->owner.link.family && pane->owner.link.field->spec.kind != KIND_TEXT;
+}
+
 void page_lists_want(const struct page_lists *lists, struct wants *wants, const uint64_t *pid,
 		     bool in_sight)
 {
 	for (int i = 0; i < lists->count; i++) {
 		const struct pane *pane = lists->at[i].pane;
-		/* Any process may be a child. */
-		struct scope scope = { .pids = pid, .pid_count = *pid && !pane->owner.link.family };
+		struct scope scope = { .pids = pid, .pid_count = *pid && is_of_one_process(pane) };
 		/*
 		 * The page's costly fields are read for every shown row of its table. So its family
 		 * counts as shown only while the user is among them, and else is read on change.
@@ -263,5 +270,9 @@ void page_lists_want(const struct page_lists *lists, struct wants *wants, const 
 						     : lists->at[i].in_sight || i == lists->current;
 
 		wants_list(wants, pane, &scope, in_sight && shown);
+		/* A list is out of sight until it has rows, and has none without this. */
+		if (in_sight && table_is(pane->table->def, TABLE_ON_DEMAND))
+			demand_field(wants->demand, pane->table->def, pane->owner.link.field,
+				     REACH_ALL);
 	}
 }

@@ -4,17 +4,32 @@
 #include "tui/follow.h"
 #include "tui/tab_row.h"
 
-/* "Tasks › 812 nginx › 815 worker" */
-static void draw_trail(struct pen *pen, const struct tab *tab, const struct view *view, bool last)
+/* The cells of " › ", and of " ..." in the place of the first names. */
+enum { SEPARATOR = 3, OMISSION = 4 };
+
+/* The text lasts until the scratch buffer is used again. */
+static const char *name_of(const struct tab *tab, const struct view *view)
 {
-	if (view->under)
-		draw_trail(pen, tab, view->under, false);
-	pen_whole(pen, INK_DIM, view->under ? canvas_glyph(" › ", " > ") : " ");
 	if (view->ops->put_name)
 		view->ops->put_name(view, scratch_clear());
 	else
 		buf_puts(scratch_clear(), K_(tab->title));
-	pen_text(pen, last ? INK_LABEL : INK_DIM, scratch.data);
+	return buf_text(&scratch);
+}
+
+/* "Tasks › 812 nginx › 815 worker". The later names take `needed` cells, and matter more. */
+static void draw_trail(struct pen *pen, const struct tab *tab, const struct view *view, int needed)
+{
+	int with_own = needed + text_width(name_of(tab, view)) + (view->under ? SEPARATOR : 1);
+
+	if (needed && with_own + (view->under ? OMISSION : 0) > pen_room(pen)) {
+		pen_whole(pen, INK_DIM, canvas_glyph(" …", " ..."));
+		return;
+	}
+	if (view->under)
+		draw_trail(pen, tab, view->under, with_own);
+	pen_whole(pen, INK_DIM, view->under ? canvas_glyph(" › ", " > ") : " ");
+	pen_text(pen, needed ? INK_DIM : INK_LABEL, name_of(tab, view));
 }
 
 /* Appends whatever hides or marks rows, so that nobody takes part of a list for all of it. */
@@ -90,7 +105,7 @@ void bar_draw(struct ui *ui, int index, struct pen pen)
 	if (view->under && workspace_is_ready(ui->workspace))
 		put_position(view, &position, false);
 	if (view->under)
-		draw_trail(&pen, half->tab, view, true);
+		draw_trail(&pen, half->tab, view, 0);
 	else
 		draw_tabs(ui, half, &pen, pen_room(&pen) - choices_width, &position);
 	pen_skip(&pen,

@@ -2,9 +2,10 @@
 
 import pytest
 
+from net_troubles import play
 from program import by_key
 from sandbox import sandbox_fixture  # noqa: F401
-from screens import column, headings, on_sandbox, pids
+from screens import column, headings, on_sandbox, pids, selected
 from socket_lab import lab_fixture  # noqa: F401
 
 LONG = "2001:db8:85a3:1111:2222:8a2e:370:7334"
@@ -65,7 +66,7 @@ def test_a_wide_screen_has_whole_addresses_and_every_figure(site):
 
 
 def test_from_a_port_to_a_connection_to_its_process_and_its_sockets(site):
-    with on_sandbox(site.sandbox, "-T", "port") as term:
+    with on_sandbox(site.sandbox, "-T", "port", size=(160, 50)) as term:
         term.expect(column("CONNS"), ["3", "-"])
         term.keys("Enter")
         term.see("Ports › 8080/tcp6")
@@ -76,7 +77,9 @@ def test_from_a_port_to_a_connection_to_its_process_and_its_sockets(site):
         term.keys("Down", "Enter")
         term.expect(pids, [site.worker])
         term.keys("Enter", "Enter")
-        term.see(rf"› {site.worker}\b")
+        term.see(rf"Ports › 8080/tcp6 › \d+ 127.0.0.1:8080 › {site.worker} worker")
+        term.resize(44, 24)
+        term.see(rf"^ … › \d+ 127.0.0.1:8080 › {site.worker} worker")
 
 
 def test_from_a_process_to_its_sockets(site):
@@ -84,11 +87,21 @@ def test_from_a_process_to_its_sockets(site):
         term.select(site.shopper)
         term.keys("Enter")
         term.see(r"Threads  Sockets \(Tab\)")
-        term.keys("Tab")
+        term.keys("Tab", "Down")
         term.expect(lambda screen: sorted(end[-5:] for end in column("LOCAL")(screen)),
                     ["40001", "40002", "40003"])
-        term.keys("Enter", "Enter")
+        term.keys("Enter")
         term.see("Other end")
+
+
+def test_from_a_finding_to_its_port(site):
+    play(site.near, "stuck", "listens", site.near.address, 9000, 4)
+    play(site.far, "client", "knocks", site.near.address, 9000, 20)
+    with on_sandbox(site.sandbox, "--threshold", "listen-overflow=on,hold=0") as term:
+        term.see("the accept queue of stuck")
+        term.keys("w", "Enter")
+        term.see(r"\[Ports\]")
+        term.expect(selected, "9000/tcp/192.0.2.1")
 
 
 def test_groups_on_the_screen(site):

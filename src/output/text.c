@@ -47,6 +47,17 @@ void report_demand_summary(const struct schema *schema, struct demand *demand)
 	buf_free(&name);
 }
 
+static void put_unattributed(struct buf *out, const struct report *report)
+{
+	struct buf line = { 0 };
+
+	for (size_t i = 0; i < report->listing_count; i++)
+		if (unattributed_put(&line, report->listings[i].table,
+				     &report->listings[i].columns))
+			buf_printf(out, "  %s", line.data);
+	buf_free(&line);
+}
+
 static void put_title(struct buf *out, const struct report *report)
 {
 	const struct store *store = report->store;
@@ -56,15 +67,13 @@ static void put_title(struct buf *out, const struct report *report)
 	text_append(out, *store->host.name ? store->host.name : "-", -1);
 	buf_putc(out, ' ');
 	units_put_local_time(out, store->now.wall, true);
+	put_unattributed(out, report);
 	buf_puts(out, report->summary ? ", " : "\n");
 	for (const char *at = summary; report->summary && next_figure(&at, out, &name);)
 		cell_put_named(out, system,
 			       strcmp(name.data, "threads.runnable") ? name.data
 								     : cell_runnable_name(system));
 	buf_free(&name);
-	for (size_t i = 0; report->summary && i < report->listing_count; i++)
-		if (unattributed_put(out, report->listings[i].table, &report->listings[i].columns))
-			buf_putc(out, '\n');
 }
 
 struct grid_cell {

@@ -140,7 +140,7 @@ def test_what_may_not_be_seen_is_missing_and_unattributed(bpf_lab):
     assert report["system"][0]["traffic.unattributed.tx"] == pytest.approx(3 * MEGA, rel=0.05)
 
 
-def test_a_text_report_says_what_is_unattributed(lab):
+def test_a_report_and_a_replay_say_what_is_unattributed(lab):
     start_sink(lab.far)
     source = lab.near.python("source", f"""
         link = socket.create_connection(("{lab.far.address}", 8080))
@@ -148,8 +148,12 @@ def test_a_text_report_says_what_is_unattributed(lab):
         while link.send(bytes(1000)):
             time.sleep(0.005)""")
     source.hear()
-    said = lab.sandbox.run_drilltop("-n", 1, "-d", 0.3, "-f", "net.tx:rate").stdout.decode()
-    assert re.search(r"(?m)^Unattributed RX/s \S+, TX/s \S+: ", said)
+    path = lab.sandbox.dir / "traffic.dtr"
+    lab.sandbox.run_drilltop("record", path, "-n", 2, "-d", 0.2, "-f", "net.tx")
+    for how in (["-d", 0.2], ["-r", path]):
+        said = lab.sandbox.run_drilltop("-n", 1, "-f", "net.tx:rate", *how).stdout.decode()
+        assert re.match(r".*  Unattributed RX/s \d\S*, TX/s \d\S*: ", said)
+        assert re.search(rf"(?m)^ *{source.pid} +[1-9]", said)
 
 
 def test_a_process_that_lived_between_two_samples_is_unattributed(bpf_lab):

@@ -20,9 +20,11 @@ def test_a_containers_listener_and_its_connections(shop, uid):
     shop.play_outside("client", "knocks", 8080, 60000)
     shop.guest.wait_until(lambda: "ESTAB" in shop.run_in_network("ss -tn"), "a connection")
     [port] = rows(shop, "port", "comm,container,backlog,connections", "number == 8080", uid)
-    assert port["container"] == "shop" and port["connections"] > 0
+    # Docker's names are for root alone.
+    name = f"docker:{shop.container.id[:12]}" if uid else "shop"
+    assert (port["container"], port["connections"]) == (name, 1)
     assert (port["comm"], port["backlog"]) == ((None, None) if uid else ("web", 4))
     served = rows(shop, "socket", "local,peer,port,container,rtt",
                   "local.port == 8080 and state == established", uid)
     assert {(row["local"], row["peer"], row["port"], row["container"], row["rtt"] is None)
-            for row in served} == {(f"{INSIDE}:8080", OUTSIDE, port["port"], "shop", bool(uid))}
+            for row in served} == {(f"{INSIDE}:8080", OUTSIDE, port["port"], name, bool(uid))}

@@ -11,6 +11,7 @@ from program import by_key, reports, run
 from sandbox import NOBODY, sandbox_fixture, wait_until  # noqa: F401
 from socket_lab import Lab, lab_fixture  # noqa: F401
 from socket_scenes import by_ends, ports, puppet, rows
+from terminal import Terminal
 
 SS_STATES = {"ESTAB": "established", "UNCONN": "unconnected", "FIN-WAIT-2": "fin-wait-2"}
 
@@ -260,6 +261,17 @@ def test_without_privilege_other_namespaces_come_from_their_files(lab):
     assert list(port.values())[1:] == [1, None, 1, None, None]
     done = lab.sandbox.run_drilltop("get", f"port.[{port['port']}].pid", uid=NOBODY, status=1)
     assert b"permission denied" in done.stderr
+
+
+def test_the_ports_that_a_screen_left_out_for_their_cost_come_with_their_pane(lab):
+    puppet(lab.far).ask("l = listen(8642); 0")
+    with Terminal(lab.sandbox.command("-d", 0.05, uid=NOBODY)) as term:
+        term.wait_for("COMMAND")
+        for name in ("first", "second", "third"):
+            lab.sandbox.spawn().do("title", name)
+            term.wait_for(name)
+        term.keys("5", "5")
+        term.wait_for(r"tcp .* 8642 ")
 
 
 @pytest.mark.parametrize("uid", [0, NOBODY])

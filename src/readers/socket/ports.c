@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "readers/socket/counters.h"
+
 struct site *ports_site(struct ports *ports, const struct net_namespace *namespace)
 {
 	uint32_t position = map_get(&ports->position_of, namespace->serial);
@@ -45,22 +47,34 @@ void ports_note_deaths(struct ports *ports)
 	}
 }
 
+/* It takes a process that runs to open a port, and a segment to change a queue of TCP. */
+static bool are_unchanged(const struct ports *ports, const struct listeners *listeners,
+			  struct net_namespace *namespace, enum socket_protocol protocol)
+{
+	if (namespace->ran_in >= listeners->read_in)
+		return false;
+	if (!listeners->row_count)
+		return true;
+	const struct counters *counters = counters_of(ports->pass, namespace);
+
+	return protocol == SOCKET_TCP && !counters->problems[FILE_SNMP] &&
+	       counters->tcp_moved_in < listeners->read_in;
+}
+
 bool ports_are_due(const struct ports *ports, const struct site *site,
-		   const struct net_namespace *namespace, enum socket_protocol protocol)
+		   struct net_namespace *namespace, enum socket_protocol protocol)
 {
 	const struct sample *sample = ports->pass->sample;
 	const struct listeners *listeners = &site->listeners[protocol];
 
-	if (!listeners->tried_in || listeners->has_lost_owner)
+	if ((!listeners->tried_in && !listeners->is_left_out) || listeners->has_lost_owner)
 		return true;
 	if (fresh_watched(sample, ports->groups->table, true))
 		return true;
 	if (namespace->is_main || !sample->root->real_proc)
 		return fresh_common_turn(sample->store);
-	/* It takes a process that runs to open a port. */
-	if (!listeners->row_count && namespace->ran_in < listeners->read_in)
-		return false;
-	return fresh_turn(sample->store, (uint32_t)site->serial * FRESH_NEIGHBOURS);
+	return fresh_turn(sample->store, (uint32_t)site->serial * FRESH_NEIGHBOURS) &&
+	       !are_unchanged(ports, listeners, namespace, protocol);
 }
 
 /* Sockets that agree in all of this share a port. */
@@ -292,6 +306,17 @@ int ports_read(struct ports *ports, struct net_namespace *namespace, enum socket
 		if (port_is_of(&ports->rows.at[slot], reading.site, protocol))
 			settle_row(ports, slot, listeners->problem);
 	return listeners->problem;
+}
+
+void ports_leave_out(struct ports *ports, struct site *site, enum socket_protocol protocol)
+{
+	struct listeners *listeners = &site->listeners[protocol];
+
+	table_for_each(slot, ports->groups->table)
+		if (port_is_of(&ports->rows.at[slot], site, protocol))
+			drop_row(ports, slot);
+	tally_free(&listeners->drops);
+	*listeners = (struct listeners){ .is_left_out = true };
 }
 
 void ports_insist(struct ports *ports, const struct site *site, enum socket_protocol protocol)

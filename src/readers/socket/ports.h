@@ -16,6 +16,7 @@ struct listeners {
 	uint32_t row_count;
 	int problem;         /* of the last try */
 	bool has_lost_owner; /* since that */
+	bool is_left_out;    /* for its cost, in place of a first try */
 	bool has_full;       /* in that */
 };
 
@@ -81,7 +82,9 @@ struct site *ports_site(struct ports *ports, const struct net_namespace *namespa
 void ports_note_deaths(struct ports *ports);
 /* Whether the freshness rule has these listeners read. */
 bool ports_are_due(const struct ports *ports, const struct site *site,
-		   const struct net_namespace *namespace, enum socket_protocol protocol);
+		   struct net_namespace *namespace, enum socket_protocol protocol);
+/* Drops their rows, in place of a read that is due. */
+void ports_leave_out(struct ports *ports, struct site *site, enum socket_protocol protocol);
 /* Reads them, unless this sample has. Returns 0 or an errno value. */
 int ports_read(struct ports *ports, struct net_namespace *namespace, enum socket_protocol protocol);
 /* Has the owners of those sought with all effort. */

@@ -1,8 +1,9 @@
 #include "readers/socket/tables.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <linux/netlink.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "readers/socket/captured.h"
 #include "readers/socket/socket_rows.h"
@@ -103,6 +104,40 @@ static int list_connections(struct visit *visit)
 	return socket_dump(visit->namespace, &query, take_socket, visit);
 }
 
+/*
+ * A namespace that cannot be entered has TCP's listeners only in files that take milliseconds each,
+ * since the kernel walks its table of all connections. That is too much for a pane out of sight.
+ */
+static bool is_worth_reading(const struct visit *visit, enum socket_protocol protocol)
+{
+	const struct ports *ports = &visit->tables->ports;
+
+	if (protocol != SOCKET_TCP || visit->namespace->is_main || visit->lists_all)
+		return true;
+	if (is_wanted_at(ports->groups, ports->pass->sample, REACH_ALL))
+		return true;
+	/* While an incident has them read anyway, their rows must stay the same rows. */
+	if (visit->site->listeners[protocol].read_in + 1 == ports->pass->sample->store->frame)
+		return true;
+	int fd = namespace_netlink(visit->namespace, NETLINK_SOCK_DIAG);
+
+	if (fd >= 0)
+		close(fd);
+	return fd != -EPERM;
+}
+
+static int update_ports(const struct visit *visit, enum socket_protocol protocol)
+{
+	struct ports *ports = &visit->tables->ports;
+
+	if (!visit->lists_all && !ports_are_due(ports, visit->site, visit->namespace, protocol))
+		return 0;
+	if (is_worth_reading(visit, protocol))
+		return ports_read(ports, visit->namespace, protocol);
+	ports_leave_out(ports, visit->site, protocol);
+	return 0;
+}
+
 /* Returns the first problem with a list of TCP or UDP. */
 static int visit_namespace(struct visit *visit)
 {
@@ -110,9 +145,7 @@ static int visit_namespace(struct visit *visit)
 	int problems[SOCKET_PROTOCOLS] = { 0 };
 
 	for (int protocol = 0; protocol < PORT_PROTOCOLS; protocol++)
-		if (visit->lists_all ||
-		    ports_are_due(ports, visit->site, visit->namespace, protocol))
-			problems[protocol] = ports_read(ports, visit->namespace, protocol);
+		problems[protocol] = update_ports(visit, protocol);
 	if (visit->lists_all)
 		for (int protocol = 0; protocol < SOCKET_PROTOCOLS; protocol++)
 			problems[protocol] = list_all(visit, protocol);

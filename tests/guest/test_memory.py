@@ -146,6 +146,13 @@ def test_a_leak(guest):
                     row["summary"])
 
 
+def test_a_program_that_is_starting_up_is_no_leak(guest):
+    """It grows as the one above does, but has not reached the age of `memory-leak.start`."""
+    with using(guest, "memory_user leak 2", max=100) as job:
+        rows = findings(guest, "-n", 9, "-d", 0.5, "--threshold", "memory-leak.span=3")
+    assert f"task.{job.pid}" not in [row["subject"] for row in rows]
+
+
 def test_huge_pages(guest):
     guest.write("/proc/sys/vm/nr_hugepages", "3")
     pages = number(guest, "/proc/meminfo", "HugePages_Free")

@@ -97,6 +97,13 @@ def test_a_deleted_file_counts_once_and_until_it_is_closed(sandbox):
         assert now() == [0, None, None]
 
 
+def test_hidden_processes_may_hold_deleted_files(sandbox):
+    path = tmpfs(sandbox)
+    sandbox.hide_pids(2)
+    assert [(row["deleted"], row["unsearched"]) for row in (
+        rows(sandbox)[path], rows(sandbox, uid=NOBODY)[path])] == [(0, 0), (None, None)]
+
+
 # It maps a file, closes it and deletes it.
 MAPS = """import ctypes, os, sys, time
 fd, size = os.open(sys.argv[1], os.O_RDONLY), ctypes.c_size_t(4096)

@@ -220,6 +220,11 @@ static bool is_needed(const struct filesystems *state)
 	return state->all.count && is_watched(state->sample);
 }
 
+bool files_holders_are_hidden(const struct root *root)
+{
+	return !root_exists(root, "proc/1/stat");
+}
+
 static uint64_t count_unsearched(const struct sample *sample, struct fd_progress progress)
 {
 	const struct table *tasks = store_table(sample->store, "task");
@@ -227,8 +232,10 @@ static uint64_t count_unsearched(const struct sample *sample, struct fd_progress
 	/* Under -p, the walk does not hear of the others. */
 	if (sample->demand->tables[tasks->def->index].only_pids)
 		return MISSING;
-	return sample->root->real_proc ? progress.denied + progress.overdue
-				       : tree_unsearched(sample->root);
+	if (!sample->root->real_proc)
+		return tree_unsearched(sample->root);
+	return files_holders_are_hidden(sample->root) ? MISSING
+						      : progress.denied + progress.overdue;
 }
 
 static void follow_creators(struct filesystem *fs, const struct root *root)

@@ -130,6 +130,8 @@ extern const struct group_spec files_group;
 
 /* files.c */
 void files_update(struct filesystems *state);
+/* Whether procfs leaves other users' processes out, so that they cannot even be counted. */
+bool files_holders_are_hidden(const struct root *root);
 void files_stop(struct filesystems *state);
 
 /* errors.c */

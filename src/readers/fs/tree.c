@@ -220,10 +220,10 @@ static void search_processes(struct copier *copier)
 	slow_wait(pool);
 	if (slow_take(read) == SLOW_DONE) {
 		copy_files(capture, slow_data(read));
-		if (root->real_proc)
-			capture_number(capture, UNSEARCHED, copier->unsearched);
-		else
+		if (!root->real_proc)
 			capture_file(capture, UNSEARCHED);
+		else if (!files_holders_are_hidden(root))
+			capture_number(capture, UNSEARCHED, copier->unsearched);
 	}
 	slow_free(read);
 	slow_pool_free(pool);

@@ -82,10 +82,15 @@ static struct job *find_job(const struct remade *remade, const char *path)
 	return NULL;
 }
 
+static void free_job(const struct job *job)
+{
+	free(job->path);
+	free(job->name);
+}
+
 static void forget_job(struct remade *remade, size_t index)
 {
-	free(remade->jobs.at[index].path);
-	free(remade->jobs.at[index].name);
+	free_job(&remade->jobs.at[index]);
 	remade->jobs.at[index] = remade->jobs.at[--remade->jobs.count];
 }
 
@@ -291,8 +296,8 @@ static void release_remade(void *state)
 {
 	struct remade *remade = state;
 
-	while (remade->jobs.count)
-		forget_job(remade, 0);
+	for (size_t i = 0; i < remade->jobs.count; i++)
+		free_job(&remade->jobs.at[i]);
 	if (remade->inotify)
 		close(remade->inotify - 1);
 	free(remade->jobs.at);

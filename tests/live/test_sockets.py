@@ -268,7 +268,7 @@ def test_the_ports_that_a_screen_left_out_for_their_cost_come_with_their_pane(la
     with Terminal(lab.sandbox.command("-d", 0.05, uid=NOBODY)) as term:
         term.wait_for("COMMAND")
         for name in ("first", "second", "third"):
-            lab.sandbox.spawn().do("title", name)
+            lab.near.python(name, "hold()")
             term.wait_for(name)
         term.keys("5", "5")
         term.wait_for(r"tcp .* 8642 ")

@@ -15,8 +15,9 @@ FLOWS = 64
 
 @pytest.fixture(scope="module", params=KERNELS)
 def guest(request):
-    with Guest(request.param, programs=["ethtool", "tc", "ip"], modules=["bonding", "ipip"],
-               nics=["virtio_net", "vmxnet3"]) as guest:
+    with Guest(request.param, programs=["ethtool", "tc", "ip"], nics=["virtio_net", "vmxnet3"],
+               modules=["bonding", "ipip", "sch_tbf", "sch_ingress", "cls_matchall", "act_gact"]
+               ) as guest:
         # Its refusals of the datagrams would be traffic of an uncertain amount.
         guest.run("echo 0 >/proc/sys/net/ipv4/icmp_msgs_burst; "
                   "echo 0 >/proc/sys/net/ipv4/icmp_msgs_per_sec")
@@ -168,14 +169,41 @@ def test_softnet_with_a_cpu_offline(guest):
         cpu: int(line[0], 16) for cpu, line in zip((0, 2, 3), lines, strict=True)}
 
 
-def await_why(guest, key, words=""):
+def await_why(guest, key, words="", cause=None):
     """What `why` says without privilege of an incident that is under way."""
     def found():
-        [report] = guest.reports("why", "-n", 1, "-d", 0.6, uid=NOBODY)
+        [report] = guest.reports("why", "-n", 1, "-d", 0.6, "--threshold",
+                                 "link-saturated=50,packet-drops=1", uid=NOBODY)
         row = by_key(report["finding"], "finding").get(key)
-        return row and words in row["summary"] and row
+        return row and words in row["summary"] and row["cause"] == cause and row
 
     return guest.wait_until(found, key)
+
+
+def test_a_full_link_with_its_drops_under_it(guest):
+    """A shaper holds the card to the speed that it is given. Each ping is 41 packets."""
+    nic = guest.nics["virtio_net"]
+    guest.run(f"""ethtool -s {nic.name} speed 1 duplex full
+        tc qdisc replace dev {nic.name} root tbf rate 1mbit burst 4k limit 100k""")
+    with guest.start(f"ping -q -s 60000 -i 0.02 -w 100 {nic.peer}"):
+        row = await_why(guest, f"packet-drops/{nic.name}", cause=f"link-saturated/{nic.name}")
+    guest.run(f"tc qdisc delete dev {nic.name} root")
+    assert "in its qdisc" in row["summary"]
+
+
+def test_drops_by_a_filter(guest):
+    nic = guest.nics["virtio_net"]
+    guest.run(f"""tc qdisc add dev {nic.name} clsact
+        tc filter add dev {nic.name} ingress matchall action drop""")
+    guest.outside(*flood(nic.address, FLOWS, 1))
+
+    def dropped():
+        [report] = guest.reports("-n", 1, "-d", 0.05, "-T", "net", "-f", "filter.drops", uid=NOBODY)
+        return by_key(report["net"], "name")[nic.name]["filter.drops"]
+
+    guest.wait_until(lambda: dropped() == FLOWS, "the drops")
+    guest.run(f"tc qdisc delete dev {nic.name} clsact")
+    assert dropped() is None
 
 
 def test_a_cable_is_pulled(guest):

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from net_troubles import play
 from sandbox import NOBODY, sandbox_each_method, wait_until  # noqa: F401
 from socket_lab import lab_fixture  # noqa: F401
 
@@ -124,6 +125,24 @@ def test_why_names_who_has_long_waited_for_an_answer(lab):
     assert finding["summary"] == (f"app ({app.pid}) cannot connect to 192.0.2.2:5432 "
                                   "(attempts that wait for an answer: 1)")
     assert (finding["severity"], finding["onset"]) == ("warning", "earlier")
+
+
+@without_bpf
+def test_one_interval_is_not_said_to_be_enough(lab):
+    knock(lab.near, lab.far.address, pause=0.002)
+    done = lab.sandbox.run_drilltop("why", "--format", "json", *ONLY, "-n", 1, "-d", 0.5)
+    assert {"kind": "connect-failing", "reason": "handshakes fail, but it takes another interval "
+            "to see which"} in json.loads(done.stdout)["unseen"]
+
+
+@without_bpf
+def test_those_who_wait_at_a_full_accept_queue_are_its_effect(lab):
+    play(lab.far, "web", "listens", lab.far.address, 8080, 2, 0)
+    play(lab.near, "app", "connects", lab.far.address, 8080, 20, 0)
+    monitor = lab.sandbox.monitor("--threshold", "all=off,connect-failing=on,listen-overflow=on",
+                                  "-T", "finding", "-f", "kind,cause", delay=0.25)
+    wait_until(lambda: [row for row in monitor.next()["finding"] if row["kind"] == "connect-failing"
+                        and (row["cause"] or "").startswith("listen-overflow/")], "the effect")
 
 
 @without_bpf

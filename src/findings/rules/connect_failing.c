@@ -147,7 +147,8 @@ static void advise(struct look *look, struct place target)
 				     "address. A firewall can refuse too."));
 	else if (isnan(place_number(target, "remote.port")))
 		look_advise(look,
-			    N_("Run drilltop as root to see the port, the reason and who tries."));
+			    N_("Check that the service there is up. With BPF, which takes root, "
+			       "drilltop also names the port and who tries."));
 }
 
 /* A full accept queue drops SYNs, and so does loss on the way. A refusal is an answer. */
@@ -210,11 +211,18 @@ static enum verdict judge_target(struct look *look)
 	return VERDICT_FOUND;
 }
 
-/* The table is empty too where there is no counter to give a sign. */
+/* The table is empty too where there is no counter to give a sign, and just after the first. */
 static void say_if_blind(struct look *look)
 {
-	if (isnan(place_number(look_first(look, "system"), "tcp.failures")))
+	struct place system = look_first(look, "system");
+	double rate = fmin(place_number(system, "tcp.failures:rate"),
+			   place_number(system, "tcp.opens:rate"));
+
+	if (isnan(place_number(system, "tcp.failures")))
 		look_say(look, N_("the counters of TCP could not be read"), NULL);
+	else if (rate >= look->thresholds[RATE] && look_first(look, "target").slot == NONE)
+		look_say(look, N_("handshakes fail, but it takes another interval to see which"),
+			 NULL);
 	else
 		sockets_say_if_sketchy(look);
 }

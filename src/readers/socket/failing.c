@@ -200,12 +200,14 @@ static bool subscribe(struct watch *watch, const struct scene *scene, bool tcp, 
 	return !closed_feed_choose(&watch->feed, scene->namespace, may && tcp, may && dns) && may;
 }
 
+/* A lost SYN alone is too common to load BPF for. */
 static void prepare_next_interval(struct failing *failing, struct watch *watch,
-				  const struct scene *scene)
+				  const struct scene *scene, struct signs signs)
 {
 	bool follows_tcp = failing->targets.now < watch->tcp_until;
+	bool has_failures = has_failed(scene, SOCKET_TCP) || has_failed(scene, SOCKET_UDP);
 
-	if (follows_tcp || has_failed(scene, SOCKET_UDP))
+	if (signs.failures || has_failures || (follows_tcp && failing->probe))
 		want_probe(failing, scene->pass->sample);
 	if (!subscribe(watch, scene, follows_tcp && !failing->probe, watch->dns_until) &&
 	    !failing->probe && scene->failures)
@@ -252,7 +254,7 @@ static void watch_namespaces(struct failing *failing, struct socket_pass *pass)
 			continue;
 		watch->listed_in = pass->sample->store->frame;
 		look_at(failing, watch, &scene, signs);
-		prepare_next_interval(failing, watch, &scene);
+		prepare_next_interval(failing, watch, &scene, signs);
 	}
 }
 

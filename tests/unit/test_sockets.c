@@ -115,6 +115,7 @@ static struct socket_tcp figures_within(const uint32_t *words, size_t size)
 		.acked = IF_WITHIN(tcpi_bytes_acked, 1),
 		.unsent = IF_WITHIN(tcpi_notsent_bytes, 1),
 		.segments = IF_WITHIN(tcpi_segs_out, 1),
+		.segments_received = IF_WITHIN(tcpi_segs_in, 1),
 		.retransmits = IF_WITHIN(tcpi_total_retrans, 1),
 		.timeouts = IF_WITHIN(tcpi_retransmits, 1),
 		.rtt = IF_WITHIN(tcpi_rtt, NS_PER_US),

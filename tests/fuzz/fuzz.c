@@ -27,7 +27,7 @@ static const struct fuzzer targets[] = {
 	{ "log", fuzz_tree, "procfs,log", "event system", NULL },
 	{ "blocks", fuzz_tree, "procfs,uring", "worker uring", NULL },
 	{ "lookups", fuzz_tree, "procfs,uring", "uring", fuzz_lookups },
-	{ "suspects", fuzz_tree, "procfs,suspects", "fdlimit nproc stuck vanished remade", NULL },
+	{ "suspects", fuzz_tree, "procfs,suspects", "fdlimit nproc stuck vanished", NULL },
 	{ "protocols", fuzz_tree, "procfs,socket", "netns system", NULL },
 	{ "sockets", fuzz_tree, "procfs,socket", "port socket", NULL },
 	{ "netlink", fuzz_kernel, "procfs,nic", "queue net", NULL },

@@ -139,6 +139,7 @@ def test_one_interval_is_not_said_to_be_enough(lab):
 def test_those_who_wait_at_a_full_accept_queue_are_its_effect(lab):
     play(lab.far, "web", "listens", lab.far.address, 8080, 2, 0)
     play(lab.near, "app", "connects", lab.far.address, 8080, 20, 0)
+    play(lab.near, "app", "knocks", lab.far.address, 8080, 50)
     monitor = lab.sandbox.monitor("--threshold", "all=off,connect-failing=on,listen-overflow=on",
                                   "-T", "finding", "-f", "kind,cause", delay=0.25)
     wait_until(lambda: [row for row in monitor.next()["finding"] if row["kind"] == "connect-failing"

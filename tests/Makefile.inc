@@ -24,7 +24,7 @@ check_PROGRAMS = \
 	tests/unit/test_units \
 	tests/unit/test_view
 if READER_SOCKET
-check_PROGRAMS += tests/unit/test_sockets
+check_PROGRAMS += tests/unit/test_sockets tests/unit/test_conntrack
 endif
 TESTS = $(check_PROGRAMS)
 
@@ -42,6 +42,7 @@ tests_unit_test_sampler_LDADD = $(UNIT_LDADD)
 tests_unit_test_seek_LDADD = $(UNIT_LDADD)
 tests_unit_test_slow_LDADD = $(UNIT_LDADD)
 tests_unit_test_slow_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=pthread_create
+tests_unit_test_conntrack_LDADD = $(UNIT_LDADD)
 tests_unit_test_sockets_LDADD = $(UNIT_LDADD)
 tests_unit_test_units_LDADD = $(UNIT_LDADD)
 tests_unit_test_view_LDADD = $(UNIT_LDADD)

@@ -16,8 +16,10 @@ from incidents import (listed, throttling, totals, usual_thresholds_fixture, why
 from kernel_log import quiet
 from nic_drivers import ethtool
 from program import BUILD, DRILLTOP, ROOT, reports, run
+from protocol_trees import protocols
 from sandbox import TIMEOUT, sandbox_fixture, wait_until  # noqa: F401
 from sshd import HOST, far_fixture  # noqa: F401
+from socket_dumps import dumps
 from terminal import Terminal
 from trees import FIRST_UPTIME, machine, series, uptime
 
@@ -203,7 +205,7 @@ def test_why_names_figures_that_were_missing_for_a_while(tmp_path):
 def test_why_names_the_figure_that_a_machine_lacks(tmp_path):
     def sample(n):
         return (machine(n) | V1.host() | V1.cgroup("/web", only=["cpu,cpuacct"])
-                | ethtool({}, "e1000") | quiet() | filesystem())
+                | ethtool({}, "e1000") | quiet() | filesystem() | protocols() | dumps())
 
     answer = why(*series(tmp_path, sample(1), sample(2)))
     assert {each["kind"]: each["reason"] for each in answer["unseen"]} == {
@@ -215,7 +217,6 @@ def test_why_names_the_figure_that_a_machine_lacks(tmp_path):
         "memory-leak": "it takes 30 s of watching",
         "memory-low": "this machine does not give cgroup.mem.own.pct",
         "memory-thrashing": "this machine does not give cgroup.mem.refaults",
-        "connect-failing": "reader 'socket' gave nothing",
         "queue-skew": "eth0 has no counters for its receive queues"}
 
 
@@ -318,7 +319,7 @@ def test_why_breaks_its_lines_between_words_on_a_terminal_alone(tmp_path):
     args = [str(word) for word in ("why", *series(tmp_path, *throttling([94] * 3)))]
     piped = run(*args).stdout.decode()
     assert f"critical: {SENTENCE}.\n" in piped
-    with Terminal([str(DRILLTOP), *args], size=(42, 50), env={"TZ": "UTC"}) as term:
+    with Terminal([str(DRILLTOP), *args], size=(42, 90), env={"TZ": "UTC"}) as term:
         assert term.wait_exit() == 0
         assert term.screen().lines[:2] == ["critical: checkout is throttled in 94% of",
                                            "  periods (limit 0.5 CPU)."]

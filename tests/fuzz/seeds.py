@@ -162,7 +162,12 @@ def suspects(n):
 
 
 def protocols(n):
-    return (counters(TcpOutSegs=90 * n, TcpRetransSegs=9 * n, time_wait=n, pages=50)
+    return (counters(TcpOutSegs=90 * n, TcpRetransSegs=9 * n, time_wait=n, pages=50,
+                     TcpActiveOpens=99, sockets=9)
+            | net_file("tcp", *(listed("established", ("10.0.0.1", port), ("10.0.0.2", 80))
+                                for port in range(1, 10)))
+            | {"proc/sys/net/ipv4/ip_local_port_range": "1\t10\n",
+               "proc/sys/net/ipv4/ip_local_reserved_ports": "10,20-30\n"}
             | conntrack(95, 100, drops=(n, 2)) | tcp_mem(10, 20, 60) | process(7)
             | counters(7, Udp6InErrors=n) | {"run/netns/blue/id": "77\n"})
 
@@ -180,11 +185,20 @@ def sockets(n):
         **net_file("unix", "0000: 00000002 00000000 00010000 0001 01    14 @name\n")}
 
 
+def attribute(kind, value):
+    return struct.pack("HH", 4 + len(value), kind) + value + bytes(-len(value) % 4)
+
+
+def tracked_flows():
+    """As fuzz/conntrack.c reads them."""
+    return [bytes(4) + attribute(1, attribute(1, attribute(kind, bytes(range(size)))
+                                              + attribute(kind + 1, bytes(size)))
+                                 + attribute(2, attribute(1, b"\6") + attribute(3, b"\0P")))
+            for kind, size in ((1, 4), (3, 16))]
+
+
 def diag_answers():
     """As fuzz/sock_diag.c reads them."""
-    def attribute(kind, value):
-        return struct.pack("HH", 4 + len(value), kind) + value
-
     def inet(family, state):
         return (struct.pack("4B4x32sI2I5I", family, state, 0, 0, bytes(range(32)), 0, *range(1, 8))
                 + attribute(2, bytes([1, 0, 0, 0] * 62)) + attribute(7, bytes(36))
@@ -411,6 +425,7 @@ def main(directory):
     shutil.rmtree(directory, ignore_errors=True)
     directory.mkdir(parents=True)
     seeds = TEXTS | sample_seeds() | kernel_seeds() | {"sock_diag": diag_answers()}
+    seeds["conntrack"] = tracked_flows()
     seeds["plugin"] = [*map(shared_object, ("drilltop_plugin_v1", "drilltop_plugin_v27", "other"))]
     for target in ("netlink", "ethtool"):
         (directory / f"{target}.base").write_bytes(bundled(*pair(card)))

@@ -8,7 +8,8 @@ from program import ROOT
 from sandbox import programs
 
 # Every kind of finding about the network.
-KINDS = ("listen-overflow", "udp-drops", "close-wait", "slow-reader", "packet-drops",)
+KINDS = ("listen-overflow", "udp-drops", "close-wait", "slow-reader", "packet-drops",
+         "tcp-retransmits", "ports-exhausted", "conntrack-full")
 ONLY_THESE = ("--threshold", "all=off," + ",".join(f"{kind}=on" for kind in KINDS))
 
 

@@ -9,6 +9,7 @@ libcore_a_SOURCES += \
 	src/findings/rules/common/memory.c src/findings/rules/common/memory.h \
 	src/findings/rules/common/fs.c src/findings/rules/common/fs.h \
 	src/findings/rules/common/names.c src/findings/rules/common/names.h \
+	src/findings/rules/common/netns.c src/findings/rules/common/netns.h \
 	src/findings/rules/common/owner.c src/findings/rules/common/owner.h \
 	src/findings/rules/common/programs.c src/findings/rules/common/programs.h \
 	src/findings/rules/common/queue.h \
@@ -19,6 +20,7 @@ libcore_a_SOURCES += \
 	src/findings/rules/clock.c \
 	src/findings/rules/close_wait.c \
 	src/findings/rules/connect_failing.c \
+	src/findings/rules/conntrack_full.c \
 	src/findings/rules/cpu_runaway.c \
 	src/findings/rules/cpu_saturated.c \
 	src/findings/rules/cpu_spike.c \
@@ -46,10 +48,12 @@ libcore_a_SOURCES += \
 	src/findings/rules/oom_kill.c \
 	src/findings/rules/packet_drops.c \
 	src/findings/rules/pid_limit.c \
+	src/findings/rules/ports_exhausted.c \
 	src/findings/rules/queue_skew.c \
 	src/findings/rules/slow_reader.c \
 	src/findings/rules/task_hung.c \
 	src/findings/rules/task_stopped.c \
+	src/findings/rules/tcp_retransmits.c \
 	src/findings/rules/udp_drops.c \
 	src/findings/rules/uring_backpressure.c \
 	src/findings/rules/uring_punting.c \

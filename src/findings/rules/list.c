@@ -11,7 +11,6 @@ const struct rule *const all_rules[RULE_COUNT] = { EACH_RULE(POINT_TO_RULE) };
 /* A new rule takes what it finds out of this list. */
 const char *const troubles_without_rule[] = {
 	N_("waits for locks"),
-	N_("TCP, UDP and link faults"),
 	N_("hardware errors"),
 	NULL,
 };

@@ -25,6 +25,8 @@
 	RULE(task_hung) \
 	RULE(task_stopped) \
 	RULE(zombies) \
+	RULE(conntrack_full) \
+	RULE(ports_exhausted) \
 	RULE(listen_overflow) \
 	RULE(udp_drops) \
 	RULE(close_wait) \
@@ -33,6 +35,7 @@
 	RULE(link_errors) \
 	RULE(link_saturated) \
 	RULE(packet_drops) \
+	RULE(tcp_retransmits) \
 	RULE(connect_failing) \
 	RULE(uring_backpressure) \
 	RULE(cpu_steal) \

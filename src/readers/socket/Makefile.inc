@@ -2,6 +2,8 @@ if READER_SOCKET
 libcore_a_SOURCES += \
 	src/readers/socket/capture.c \
 	src/readers/socket/captured.c src/readers/socket/captured.h \
+	src/readers/socket/conntrack.c \
+	src/readers/socket/conntrack_dump.c src/readers/socket/conntrack_dump.h \
 	src/readers/socket/counter_fields.c src/readers/socket/counter_outline.c \
 	src/readers/socket/counter_files.c src/readers/socket/counter_files.h \
 	src/readers/socket/counter_tables.c src/readers/socket/counter_tables.h \
@@ -11,8 +13,12 @@ libcore_a_SOURCES += \
 	src/readers/socket/dump.c src/readers/socket/dump.h \
 	src/readers/socket/endings.c src/readers/socket/endings.h \
 	src/readers/socket/fields.c src/readers/socket/fields.h \
+	src/readers/socket/flow_tally.c \
+	src/readers/socket/flows.c src/readers/socket/flows.h \
 	src/readers/socket/info.c src/readers/socket/info.h \
 	src/readers/socket/inside.c \
+	src/readers/socket/local_ports.c \
+	src/readers/socket/loss.c src/readers/socket/tcp_memory.c \
 	src/readers/socket/namespace_set.c src/readers/socket/namespace_set.h \
 	src/readers/socket/namespaces.c src/readers/socket/namespaces.h \
 	src/readers/socket/net_files.c src/readers/socket/net_files.h \

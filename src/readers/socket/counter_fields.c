@@ -132,6 +132,12 @@ static const struct field_spec memory_fields[] = {
 		N_("The memory of TCP, as a share of its limit")),
 };
 
+static const struct field_spec range_fields[] = {
+	GAUGE("ports.range", "RANGE", UNIT_COUNT,
+	      N_("Local ports that its connections may take; it is read once they have taken some"),
+	      .flags = FIELD_NOT_EXPORTED),
+};
+
 #define COUNTER_GROUPS_OF(table) \
 	{ \
 		[GROUP_TCP] = GROUP(table, "tcp", tcp_fields, NULL), \
@@ -148,6 +154,7 @@ const struct group_spec netns_counter_groups[] = COUNTER_GROUPS_OF("netns");
 const struct group_spec tcp_memory_group = GROUP("system", "tcp.memory", memory_fields, NULL);
 const struct group_spec netns_id_group = GROUP("netns", "id", id_fields, "task/cpu");
 const struct group_spec netns_name_group = GROUP("netns", "name", name_fields, "task/container");
+const struct group_spec netns_range_group = GROUP("netns", "ports", range_fields, "flow/id");
 
 static void declare(struct schema *schema)
 {
@@ -159,6 +166,7 @@ static void declare(struct schema *schema)
 		schema_add_group(schema, socket_reader.name, &netns_counter_groups[i]);
 	}
 	schema_add_group(schema, socket_reader.name, &tcp_memory_group);
+	schema_add_group(schema, socket_reader.name, &netns_range_group);
 }
 
 const struct socket_part counter_fields_part = { .declare = declare };

@@ -11,6 +11,7 @@ const struct outline counters_outline[] = {
 	ITEM(N_("Container"), "container"),
 	ITEM(N_("Process"), "pid"),
 	ITEM(N_("Program"), "comm"),
+	ITEM(N_("Local ports"), "ports.range"),
 	BY_NAME("main"),
 	SECTION("TCP"),
 	PAGES_OF("system"),

@@ -2,6 +2,7 @@
 #include "readers/socket/counter_tables.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/scan.h"
@@ -13,6 +14,8 @@
 #define PAGE_SIZE_FILE "proc/net/page_size"
 
 enum { USUAL_PAGE_SIZE = 4096 };
+/* From this share of the limit on, it is asked who holds the memory. */
+enum { SHORT_PCT = 60 };
 enum { LIMIT_OF_PRESSURE = 1, LIMIT_OF_ALL };
 
 static const struct {
@@ -94,6 +97,9 @@ static void put_memory(struct protocols *protocols, struct socket_pass *pass,
 	if (!protocols->page_size || pages > limits[LIMIT_OF_ALL] / 2 ||
 	    fresh_is_due(pass->sample, group, slot))
 		read_memory_limits(protocols, pass);
+	protocols->is_short_of_memory =
+		pages != MISSING && limits[LIMIT_OF_ALL] != MISSING &&
+		100.0 * (double)pages >= SHORT_PCT * (double)limits[LIMIT_OF_ALL];
 	uint64_t values[MEMORY_STORED] = {
 		[MEMORY_USED] = bytes_of(protocols, pages),
 		[MEMORY_PRESSURE] = bytes_of(protocols, limits[LIMIT_OF_PRESSURE]),
@@ -152,14 +158,33 @@ static void put_identity(const struct protocols *protocols, const struct net_nam
 		       task_text(protocols, namespace, protocols->comm));
 }
 
+/* In Kubernetes the oldest process is in the container POD, and the pod's name says more. */
+static const char *name_of_container(const struct protocols *protocols, const char *container,
+				     pid_t pid)
+{
+	const struct table *containers = protocols->containers;
+
+	if (!container || strcmp(container, "POD") != 0)
+		return container;
+	uint32_t member = schema_field(containers->def, "member")->index;
+
+	table_for_each(slot, containers)
+		if (table_number(containers, slot, member) == (uint64_t)pid)
+			return value_text(containers, slot, schema_field(containers->def, "pod"));
+	return container;
+}
+
 /* The oldest process that may be seen in the host's namespace can be any container's. */
 static void put_name(const struct protocols *protocols, const struct net_namespace *namespace,
 		     uint32_t slot, bool is_hosts)
 {
 	const char *container =
 		is_hosts ? NULL : task_text(protocols, namespace, protocols->container);
-	const char *name = is_hosts ? "host" : container ? container : namespace_name(namespace);
+	const char *name =
+		is_hosts ? "host" : name_of_container(protocols, container, namespace->pid);
 
+	if (!name)
+		name = namespace_name(namespace);
 	group_put(&protocols->name, slot, 0, NULL);
 	group_put_text(&protocols->name, slot, NETNS_NAME,
 		       name ? name : task_text(protocols, namespace, protocols->comm));
@@ -233,6 +258,7 @@ static void counters_sample(void *state, struct socket_pass *pass)
 
 	if (pass->sample->demand->tables[protocols->id.table->def->index].shown.count)
 		namespaces_doubt_mounts(pass);
+	protocols->is_short_of_memory = false;
 	put_system(protocols, pass);
 	if (group_wanted(&protocols->id, pass->sample))
 		put_rows(protocols, pass);
@@ -252,6 +278,7 @@ static void counters_open(void *state, struct store *store, struct socket_pass *
 	protocols->id = group_of(store, &netns_id_group);
 	protocols->name = group_of(store, &netns_name_group);
 	protocols->tasks = store_table(store, "task");
+	protocols->containers = store_table(store, "container");
 	protocols->comm = schema_field(protocols->tasks->def, "comm");
 	protocols->container = schema_field(protocols->tasks->def, "container");
 }

@@ -23,7 +23,7 @@ enum { MEMORY_USED, MEMORY_PRESSURE, MEMORY_LIMIT, MEMORY_SOCKETS, MEMORY_ORPHAN
 
 extern const struct group_spec system_counter_groups[COUNTER_GROUPS], tcp_memory_group;
 extern const struct group_spec netns_counter_groups[COUNTER_GROUPS];
-extern const struct group_spec netns_id_group, netns_name_group;
+extern const struct group_spec netns_id_group, netns_name_group, netns_range_group;
 
 /* It only declares them, and comes last so that its pane does. */
 extern const struct socket_part counter_fields_part;
@@ -37,12 +37,13 @@ struct protocols {
 	uint32_t limit_read_in;    /* a frame */
 	uint64_t memory_limits[3]; /* tcp_mem, in pages */
 	uint64_t page_size;
+	bool is_short_of_memory;
 
 	struct group_ref of_system[COUNTER_GROUPS], memory;
 	struct group_ref of_netns[COUNTER_GROUPS], id, name;
 	struct roster roster;
-	const struct table *tasks;
-	const struct field *comm, *container; /* of `task`; the second may be NULL */
+	const struct table *tasks, *containers; /* the second may be NULL */
+	const struct field *comm, *container;   /* of `task`; the second may be NULL */
 };
 
 #endif

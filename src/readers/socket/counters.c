@@ -121,8 +121,10 @@ static void take_conntrack(const struct update *update)
 static bool take_snmp(const struct update *update)
 {
 	struct counters *counters = update->counters;
+	int64_t now = sample_time(update->pass->sample);
 
-	counters->time = sample_time(update->pass->sample);
+	counters->interval = now - counters->time;
+	counters->time = now;
 	take_file(update, FILE_SNMP, counters->now);
 	if (has_changed(update, TCP_OPENS, TCP_CONNECTIONS))
 		counters->tcp_moved_in = counters->updated_in;
@@ -211,6 +213,7 @@ const struct counters *counters_wished(struct socket_pass *pass, struct net_name
 	struct counters *counters = &namespace->counters;
 	uint32_t frame = sample->store->frame;
 
+	counters->is_short_of_memory = pass->protocols->is_short_of_memory;
 	if (counters->updated_in == frame)
 		return counters;
 	bool follows = counters->updated_in && counters->updated_in + 1 == frame;

@@ -20,6 +20,8 @@ struct counters {
 					     rise */
 	int problems[COUNTER_FILES];      /* errno values */
 	int64_t time;                     /* of the last read */
+	int64_t interval;                 /* from the read before to that one */
+	bool is_short_of_memory;          /* the machine, for TCP */
 	bool is_fresh;  /* they are of this sample: the namespace was not passed over */
 	bool was_still; /* it was passed over before, and a probe tells that it has only now moved
 			 */

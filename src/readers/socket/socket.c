@@ -1,14 +1,16 @@
 #include "readers/socket/socket.h"
 
 #include "readers/socket/counter_tables.h"
+#include "readers/socket/flows.h"
 #include "readers/socket/namespaces.h"
 #include "readers/socket/owners.h"
 #include "readers/socket/suspicion.h"
 
 /* In the order in which they run. */
 static const struct socket_part *const parts[] = {
-	&namespaces_part, &counters_part, &owners_part,         &socket_tables_part,
-	&traffic_part,    &failing_part,  &counter_fields_part, &suspicion_part,
+	&namespaces_part, &counters_part,       &flows_part,
+	&owners_part,     &socket_tables_part,  &traffic_part,
+	&failing_part,    &counter_fields_part, &suspicion_part,
 };
 
 struct sockets {

@@ -23,7 +23,9 @@
  *	processes.c	the rows of `task`
  *	ownership.c	puts the process and the container in a row
  *	suspicion.c	when evidence is sought while nobody looks, and search.c how; for
- *	overflow.c, close_wait.c, slow_reader.c
+ *	overflow.c, close_wait.c, slow_reader.c, tcp_memory.c; and for the table `flow`,
+ *	loss.c, local_ports.c, conntrack.c
+ *	flows.c		that table; flow_tally.c adds up its rows
  *	traffic.c	traffic by process, from traffic_bpf.c or traffic_tcp.c
  *	talkers.c	who fills a busy link
  *	failing.c	where attempts to connect fail: see failing.h
@@ -44,6 +46,7 @@ struct socket_pass {
 	struct namespaces *namespaces; /* see namespaces.h */
 	struct protocols *protocols;   /* see counters.h */
 	struct owners *owners;         /* see owners.h */
+	struct flows *flows;           /* see flows.h */
 	struct socket_tables *tables;  /* see tables.h */
 };
 

@@ -5,6 +5,7 @@
 #include "os/clock.h"
 #include "readers/socket/counter_tables.h"
 #include "readers/socket/fields.h"
+#include "readers/socket/flows.h"
 #include "readers/socket/tables.h"
 
 /* It leaves time within FRESH_LIMIT for a rule to make sure. */
@@ -16,10 +17,8 @@
 enum { EAGER_PAUSE = 20, STEADY_PAUSE = 2000 };
 
 static const struct suspicion *const suspicions[] = {
-	&half_open_suspicion,
-	&udp_suspicion,
-	&close_wait_suspicion,
-	&slow_reader_suspicion,
+	&half_open_suspicion, &udp_suspicion,         &close_wait_suspicion, &slow_reader_suspicion,
+	&loss_suspicion,      &local_ports_suspicion, &tcp_memory_suspicion, &conntrack_suspicion,
 };
 
 enum { ALIKE, WAIT, EVIDENCE_FIELDS };
@@ -217,7 +216,8 @@ static void suspicion_sample(void *context, struct socket_pass *pass)
 {
 	struct suspicion_state *state = context;
 	const struct sample *sample = pass->sample;
-	bool searches = group_wanted(&state->evidence, sample) && !socket_tables_can_wait(pass);
+	bool is_wanted = group_wanted(&state->evidence, sample) || flows_are_wanted(pass);
+	bool searches = is_wanted && !socket_tables_can_wait(pass);
 
 	if (group_wanted(&state->listing, sample)) {
 		for (struct net_namespace *each = namespaces_all(pass); each; each = each->next) {

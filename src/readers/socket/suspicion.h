@@ -33,5 +33,8 @@ extern const struct socket_part suspicion_part;
 /* overflow.c, close_wait.c and slow_reader.c */
 extern const struct suspicion half_open_suspicion, udp_suspicion, close_wait_suspicion,
 	slow_reader_suspicion;
+/* loss.c, local_ports.c, tcp_memory.c and conntrack.c */
+extern const struct suspicion loss_suspicion, local_ports_suspicion, tcp_memory_suspicion,
+	conntrack_suspicion;
 
 #endif

@@ -186,7 +186,8 @@ static void follow_changes(struct namespaces *all)
 
 static void ask_everyone(struct namespaces *all)
 {
-	memset(all->members.at, 0, all->members.count * sizeof(*all->members.at));
+	for (size_t task = 0; task < all->members.count; task++)
+		all->members.at[task] = (struct member){ 0 };
 	all->waiting.count = 0;
 	for (struct net_namespace *each = namespace_set_link(&all->set); each; each = each->next) {
 		each->members = 0;

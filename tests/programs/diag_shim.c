@@ -12,7 +12,6 @@
 #include <errno.h>
 #include <linux/inet_diag.h>
 #include <linux/rtnetlink.h>
-#include <linux/sock_diag.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -80,7 +79,7 @@ static void spoil(struct nlmsghdr *message, int left)
 		end_with(message, NLMSG_ERROR, ENOENT);
 	for (; NLMSG_OK(message, left); message = NLMSG_NEXT(message, left)) {
 		struct rtattr *info =
-			message->nlmsg_type == SOCK_DIAG_BY_FAMILY ? tcp_info_of(message) : NULL;
+			message->nlmsg_type == TCPDIAG_GETSOCK ? tcp_info_of(message) : NULL;
 
 		if (!info)
 			continue;

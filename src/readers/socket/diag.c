@@ -71,9 +71,10 @@ static void take_answer(void *context, const struct nlmsghdr *message)
 		dump->flaw = EBADMSG;
 }
 
-static int ask(struct dump *dump, struct exchange *exchange, const void *request, size_t size)
+static int ask(struct dump *dump, struct exchange *exchange, uint16_t type, const void *request,
+	       size_t size)
 {
-	struct nlmsghdr *message = netlink_request(&exchange->netlink, SOCK_DIAG_BY_FAMILY, size);
+	struct nlmsghdr *message = netlink_request(&exchange->netlink, type, size);
 
 	memcpy(mnl_nlmsg_get_payload(message), request, size);
 	int problem = take_step(dump, exchange, netlink_send);
@@ -96,28 +97,45 @@ static int ask_unix(struct dump *dump, struct exchange *exchange)
 			      UDIAG_SHOW_MEMINFO | UNIX_SHOW_UID,
 	};
 
-	return ask(dump, exchange, &request, sizeof(request));
+	return ask(dump, exchange, SOCK_DIAG_BY_FAMILY, &request, sizeof(request));
 }
 
-static int ask_inet(struct dump *dump, struct exchange *exchange)
+/* The older request takes IPv4 and IPv6 in one walk of the kernel's table of connections. */
+static int ask_tcp(struct dump *dump, struct exchange *exchange)
 {
 	const struct socket_query *query = dump->query;
-	bool is_tcp = query->protocol == SOCKET_TCP;
-	struct inet_diag_req_v2 request = {
-		.sdiag_family = AF_INET,
-		.sdiag_protocol = is_tcp ? IPPROTO_TCP : IPPROTO_UDP,
+	struct inet_diag_req request = {
 		.idiag_ext = 1 << (INET_DIAG_SKMEMINFO - 1),
 		.idiag_states = query->states,
 		.id.idiag_sport = htons(query->local_port),
 	};
 
-	if (is_tcp && !query->without_tcp_info)
+	if (!query->without_tcp_info)
 		request.idiag_ext |= 1 << (INET_DIAG_INFO - 1);
-	int problem = ask(dump, exchange, &request, sizeof(request));
+	return ask(dump, exchange, TCPDIAG_GETSOCK, &request, sizeof(request));
+}
+
+static int ask_udp(struct dump *dump, struct exchange *exchange)
+{
+	struct inet_diag_req_v2 request = {
+		.sdiag_family = AF_INET,
+		.sdiag_protocol = IPPROTO_UDP,
+		.idiag_ext = 1 << (INET_DIAG_SKMEMINFO - 1),
+		.idiag_states = dump->query->states,
+		.id.idiag_sport = htons(dump->query->local_port),
+	};
+	int problem = ask(dump, exchange, SOCK_DIAG_BY_FAMILY, &request, sizeof(request));
 
 	request.sdiag_family = AF_INET6;
-	return problem ? problem : ask(dump, exchange, &request, sizeof(request));
+	return problem ? problem
+		       : ask(dump, exchange, SOCK_DIAG_BY_FAMILY, &request, sizeof(request));
 }
+
+static int (*const askers[SOCKET_PROTOCOLS])(struct dump *, struct exchange *) = {
+	[SOCKET_TCP] = ask_tcp,
+	[SOCKET_UDP] = ask_udp,
+	[SOCKET_UNIX] = ask_unix,
+};
 
 /* If it begins again, a step has hung, and the problem stays ETIMEDOUT. */
 static void run_dump(void *context)
@@ -130,8 +148,7 @@ static void run_dump(void *context)
 	struct exchange exchange = { .netlink = dump->netlink };
 
 	dump->has_begun = true;
-	dump->problem =
-		(dump->query->protocol == SOCKET_UNIX ? ask_unix : ask_inet)(dump, &exchange);
+	dump->problem = askers[dump->query->protocol](dump, &exchange);
 	end_exchange(&exchange);
 }
 

@@ -6,11 +6,15 @@ import signal
 import time
 
 from incidents import usual_thresholds_fixture  # noqa: F401
-from net_troubles import (ONLY_THESE, check_said, leak, net_trouble, play, queue_sentences,
+from net_troubles import (KINDS, check_said, leak, net_trouble, play, queue_sentences,
                           stage_queues)
 from sandbox import NOBODY, sandbox_fixture, time_of, wait_until  # noqa: F401
 from socket_lab import lab_fixture  # noqa: F401
 from streams import in_place_of_ssh
+from terminal import Terminal
+
+NETWORK_KINDS = {*KINDS, "connect-failing", "link-down", "link-errors", "link-saturated"}
+ONLY_THESE = ("--threshold", "all=off," + ",".join(f"{kind}=on" for kind in NETWORK_KINDS))
 
 
 def ask_why(lab, *args, more="", **how):
@@ -143,7 +147,7 @@ def test_full_syn_queues_and_a_connected_udp_socket(lab):
         + "attempts to connect are dropped per second"})
 
 
-def test_a_recording_holds_the_sockets_of_incidents_that_begin_later(lab):
+def test_a_screen_and_a_recording_find_incidents_that_begin_later(lab):
     """The leak moves no counter of errors, and follows a search that found nothing."""
     sandbox, near, far = lab.sandbox, lab.near, lab.far
     path = sandbox.dir / "a.dtr"
@@ -161,11 +165,14 @@ def test_a_recording_holds_the_sockets_of_incidents_that_begin_later(lab):
                 if any(row["kind"] == "close-wait" for row in report["finding"])]
 
     near.start(sandbox.drilltop, "record", path, "-d", 0.5)
-    quiet = wait_until(lambda: replay("-T", "socket")[3:], "some samples")
-    assert not any(report["socket"] for report in quiet)
-    servers = stage_queues(near, far)
-    began = time.time()
-    first = wait_until(leak_is_listed, "the leak")[0]
+    with Terminal(sandbox.command("-d", 0.5, "--threshold", "all=off,close-wait=on")) as term:
+        term.wait_for("COMMAND")
+        quiet = wait_until(lambda: replay("-T", "socket")[3:], "some samples")
+        assert not any(report["socket"] for report in quiet)
+        servers = stage_queues(near, far)
+        began = time.time()
+        first = wait_until(leak_is_listed, "the leak")[0]
+        term.wait_for(r"leaky \(\d+\) has not closed 60 connections")
     assert time_of(first) - began < 30
     findings = replay("-T", "finding", "-f", "all", *ONLY_THESE)[-1]["finding"]
     check_said(findings, queue_sentences(named(servers), r"192.0.2.2:\d+"))

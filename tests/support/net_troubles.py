@@ -63,7 +63,12 @@ def queue_sentences(who, sender, in_full=True):
 
 
 def check_said(findings, patterns):
-    """Checks that there is one finding of each kind and no other, and returns them by kind."""
+    """Checks that there is one finding of each kind, and returns them by kind.
+
+    Any other must be listed under one of them.
+    """
+    keys = {row["finding"] for row in findings if row["kind"] in patterns}
+    findings = [row for row in findings if row["kind"] in patterns or row["cause"] not in keys]
     said = [(row["kind"], f"{row['severity']}: {row['summary']}") for row in findings]
     assert sorted(kind for kind, _ in said) == sorted(patterns), said
     for kind, text in said:

@@ -8,6 +8,7 @@ from program import ROOT, reports
 from protocol_trees import protocols
 from socket_dumps import dumped, dumps, listed, net_file, opened
 from trees import MS, SECOND, limits, process, series
+from troubles import standing
 
 HERE, PEER = "10.0.0.1", "10.0.0.2"
 KIB = 1024
@@ -43,6 +44,14 @@ def test_only_the_port_that_overflows_is_named(tmp_path):
 def test_one_capture_shows_a_full_queue(tmp_path, waiting, count):
     assert len(said(tmp_path, lambda _: protocols() | dumps([listener(80, waiting, 0)]),
                     count=1)) == count
+
+
+@pytest.mark.parametrize("hung", [standing(7, "D", "web"), standing(8, "D", "web", ppid=7)],
+                         ids=["itself", "its worker"])
+def test_a_full_queue_is_listed_under_a_server_that_hangs(tmp_path, hung):
+    cause, effect = findings(tmp_path, lambda _: protocols() | hung | dumps([listener(80, 9, 0)]),
+                             "--threshold", "all=off,listen-overflow=on,task-hung=on")
+    assert (cause["kind"], effect["cause"]) == ("task-hung", cause["finding"])
 
 
 def test_bad_checksums_beside_a_full_buffer(tmp_path):

@@ -96,7 +96,8 @@ static enum verdict judge_namespace(struct look *look)
 		say_accept_queue(look, fullest);
 	else
 		look_say(look, N_("an accept queue in %s is full at times"),
-			 N_("an accept queue in %s was full at times"), look_name(look, look->row));
+			 N_("an accept queue in %s was full at times"),
+			 owner_namespace_name(look, look->row));
 	return say_drops(look);
 }
 

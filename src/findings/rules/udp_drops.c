@@ -58,32 +58,36 @@ static enum verdict judge_drops(struct look *look)
 	return VERDICT_FOUND;
 }
 
-static double drops_of_rows(const struct look *look, const char *name)
+/* A row that is new has no rate yet. */
+static bool may_explain(const struct look *look, struct place row)
 {
-	const struct table *table = store_table(look->store, name);
-	double sum = 0;
+	double rate = place_number(row, "drops:rate");
 
-	if (!table)
-		return 0;
-	table_for_each(slot, table) {
-		struct place row = { table, slot };
-
-		if (is_udp(row) && place_number(row, "netns") == place_number(look->row, "netns"))
-			sum += fmax(place_number(row, "drops"), 0);
-	}
-	return sum;
+	if (!is_udp(row) || place_number(row, "netns") != place_number(look->row, "netns"))
+		return false;
+	return (isnan(rate) ? place_number(row, "drops") : rate) >= look->thresholds[DROPS] / 2;
 }
 
-/* Sockets that live for less than an interval are in no table. */
+static bool is_explained_in(const struct look *look, const char *name)
+{
+	const struct table *table = store_table(look->store, name);
+
+	if (!table)
+		return false;
+	table_for_each(slot, table)
+		if (may_explain(look, (struct place){ table, slot }))
+			return true;
+	return false;
+}
+
+/* Many sockets may lose a few each, and those that live for less than an interval have no row. */
 static enum verdict judge_namespace(struct look *look)
 {
-	double drops = drops_of_rows(look, "port") + drops_of_rows(look, "socket");
-
-	if (drops >= place_number(look->row, "udp.drops.buffer:delta") / 2)
+	if (is_explained_in(look, "port") || is_explained_in(look, "socket"))
 		return VERDICT_CLEAR;
 	look_say(look, N_("UDP sockets in %s lose %s datagrams per second to full buffers"),
 		 N_("UDP sockets in %s lost %s datagrams per second to full buffers"),
-		 look_name(look, look->row), look_count(look, look->value));
+		 owner_namespace_name(look, look->row), look_count(look, look->value));
 	return VERDICT_FOUND;
 }
 

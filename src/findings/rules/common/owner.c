@@ -25,6 +25,15 @@ bool owner_is_shared(struct place one, struct place other)
 	       place_number(one, "netns") == place_number(other, "netns");
 }
 
+const char *owner_namespace_name(struct look *look, struct place namespace)
+{
+	const char *name = place_text(namespace, "name");
+
+	if (name && (place_text(namespace, "container") || place_number(namespace, "main") == 1))
+		return name;
+	return look_word(look, N_("network namespace %.0f"), place_number(namespace, "netns"));
+}
+
 /* Its container, or else a network namespace other than the main one; or NULL. */
 static const char *home_of(struct look *look, struct place row)
 {
@@ -33,12 +42,7 @@ static const char *home_of(struct look *look, struct place row)
 
 	if (container && *container)
 		return container;
-	if (place_number(namespace, "main") != 0)
-		return NULL;
-	container = place_text(namespace, "container");
-	if (container && *container)
-		return container;
-	return look_word(look, N_("network namespace %.0f"), place_number(namespace, "netns"));
+	return place_number(namespace, "main") == 0 ? owner_namespace_name(look, namespace) : NULL;
 }
 
 const char *owner_name(struct look *look, struct place row)

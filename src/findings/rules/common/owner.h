@@ -16,6 +16,8 @@ bool owner_is_shared(struct place one, struct place other);
 
 /* A word for a sentence: "nginx (812)", "nginx (812) in shop", or "a process of user 33". */
 const char *owner_name(struct look *look, struct place row);
+/* The same for a row of `netns`: its container, "host", or "network namespace 4026532301". */
+const char *owner_namespace_name(struct look *look, struct place namespace);
 /* The finding that its process is stopped, frozen or hung; or NULL. */
 const struct finding *owner_standstill(const struct look *look, struct place row);
 

@@ -30,6 +30,7 @@ static const struct exception exceptions[] = {
 	/* The same seconds, or the same packets, are in several rows. */
 	{ "*", "psi.*", SUM_SAME, NULL },
 	{ "stuck", "time", SUM_SAME, NULL },
+	{ "socket", "rx.wait", SUM_SAME, NULL },
 	{ "queue", "total.*", SUM_SAME, NULL },
 	{ "net", "*.peak", SUM_SAME, NULL },
 	/* What a row has from something that it shares with other rows. */

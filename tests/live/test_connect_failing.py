@@ -121,7 +121,7 @@ def test_why_names_who_has_long_waited_for_an_answer(lab):
     lab.far.filter("input", "tcp dport 5432 drop")
     app = knock(lab.near, lab.far.address, timeout=None, uid=NOBODY)
     wait_until(lambda: lab.near.nstat()["TcpExtTCPSynRetrans"] >= 2, "two lost SYNs")
-    [finding] = why(lab, "-d", 0.5, uid=NOBODY)
+    [finding] = why(lab, "-d", 0.2, "-n", 2, uid=NOBODY)
     assert finding["summary"] == (f"app ({app.pid}) cannot connect to 192.0.2.2:5432 "
                                   "(attempts that wait for an answer: 1)")
     assert (finding["severity"], finding["onset"]) == ("warning", "earlier")
@@ -171,6 +171,24 @@ def test_a_resolver_that_waits_is_named(lab):
     app = start(lab.near, "app", ASKER, NOBODY, address=lab.far.address, timeout=100)
     found(monitor, rf"app \({app.pid}\) gets no answer from the DNS server 192.0.2.2:53 "
           r"\(attempts that wait for an answer: 1\)")
+
+
+@without_bpf
+def test_why_tells_glibcs_query_from_a_socket_that_never_sent_one(lab):
+    resolv_conf = lab.sandbox.dir / "resolv.conf"
+    resolv_conf.write_text(f"nameserver {lab.far.address}\noptions timeout:30\n")
+    lab.sandbox.run("mount", "--bind", resolv_conf, "/etc/resolv.conf")
+    lab.far.filter("input", "udp dport 53 drop")
+    start(lab.near, "idle", """
+        link = socket.socket(type=socket.SOCK_DGRAM)
+        link.connect(("192.0.2.2", 53))
+        say("ready")
+        hold()""")
+    lookup = lab.near.start("getent", "hosts", "shop.test")
+    wait_until(lambda: lab.near.nstat()["UdpOutDatagrams"], "the query")
+    [finding] = why(lab, "-d", 0.5, "-n", 4)
+    assert finding["summary"] == (f"getent ({lookup.pid}) gets no answer from the DNS server "
+                                  "192.0.2.2:53 (attempts that wait for an answer: 1)")
 
 
 @without_bpf

@@ -107,7 +107,7 @@ static __always_inline int count_failed_query(const struct sock *sk, int problem
 	return 0;
 }
 
-/* As in traffic.bpf.c, kernels before 6.3 need the other two. */
+/* As in traffic.bpf.c, kernels before 6.3 need the other two, whose result follows 4 arguments. */
 SEC("tp_btf/sock_recv_length")
 int BPF_PROG(received, struct sock *sk, int result)
 {
@@ -115,13 +115,17 @@ int BPF_PROG(received, struct sock *sk, int result)
 }
 
 SEC("fexit/inet_recvmsg")
-int BPF_PROG(received_ipv4, struct socket *socket, void *message, long size, int flags, int result)
+int received_ipv4(const __u64 *args)
 {
-	return count_failed_query(socket->sk, -result);
+	const struct socket *socket = (void *)args[0];
+
+	return count_failed_query(socket->sk, -(int)args[4]);
 }
 
 SEC("fexit/inet6_recvmsg")
-int BPF_PROG(received_ipv6, struct socket *socket, void *message, long size, int flags, int result)
+int received_ipv6(const __u64 *args)
 {
-	return count_failed_query(socket->sk, -result);
+	const struct socket *socket = (void *)args[0];
+
+	return count_failed_query(socket->sk, -(int)args[4]);
 }

@@ -110,41 +110,52 @@ int BPF_PROG(received, struct sock *sk, int bytes, int flags)
 	return count_received(sk, bytes, flags);
 }
 
+/* (socket, message, size), and then the result */
 SEC("fexit/inet_sendmsg")
-int BPF_PROG(sent_ipv4, struct socket *socket, void *message, long size, int bytes)
+int sent_ipv4(const __u64 *args)
 {
-	return count(socket->sk, SENT, bytes);
+	const struct socket *socket = (void *)args[0];
+
+	return count(socket->sk, SENT, (int)args[3]);
 }
 
 SEC("fexit/inet6_sendmsg")
-int BPF_PROG(sent_ipv6, struct socket *socket, void *message, long size, int bytes)
+int sent_ipv6(const __u64 *args)
 {
-	return count(socket->sk, SENT, bytes);
+	const struct socket *socket = (void *)args[0];
+
+	return count(socket->sk, SENT, (int)args[3]);
 }
 
+/* (socket, message, size, flags), and then the result */
 SEC("fexit/inet_recvmsg")
-int BPF_PROG(received_ipv4, struct socket *socket, void *message, long size, int flags, int bytes)
+int received_ipv4(const __u64 *args)
 {
-	return count_received(socket->sk, bytes, flags);
+	const struct socket *socket = (void *)args[0];
+
+	return count_received(socket->sk, (int)args[4], (int)args[3]);
 }
 
 SEC("fexit/inet6_recvmsg")
-int BPF_PROG(received_ipv6, struct socket *socket, void *message, long size, int flags, int bytes)
+int received_ipv6(const __u64 *args)
 {
-	return count_received(socket->sk, bytes, flags);
+	const struct socket *socket = (void *)args[0];
+
+	return count_received(socket->sk, (int)args[4], (int)args[3]);
 }
 
 /*
  * Until Linux 6.5, this is the way of sendfile(), and of splice() to a socket. For a protocol that
- * cannot take pages it goes on to sendmsg, where the bytes are counted.
+ * cannot take pages it goes on to sendmsg, where the bytes are counted. It has five arguments.
  */
 SEC("fexit/inet_sendpage")
-int BPF_PROG(sent_page, struct socket *socket, void *page, int offset, long size, int flags,
-	     int bytes)
+int sent_page(const __u64 *args)
 {
+	const struct socket *socket = (void *)args[0];
 	const struct sock_common___sendpage *common = (const void *)&socket->sk->__sk_common;
 
-	return BPF_CORE_READ(common, skc_prot, sendpage) ? count(socket->sk, SENT, bytes) : 0;
+	return BPF_CORE_READ(common, skc_prot, sendpage) ? count(socket->sk, SENT, (int)args[5])
+							 : 0;
 }
 
 /* The peer's FIN has a sequence number, but is no payload. */

@@ -31,6 +31,7 @@ static const struct figure {
 	FIGURE(tx_memory),
 	FIGURE(tx_buffer),
 	FIGURE(drops),
+	FIGURE(wants_errors),
 	FIGURE(tcp.received),
 	FIGURE(tcp.acked),
 	FIGURE(tcp.unsent),

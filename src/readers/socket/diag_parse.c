@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* What old headers lack. */
-enum { ATTRIBUTE_CGROUP_ID = 21, UNIX_ATTRIBUTE_UID = 7, MEMORY_DROPS = 8 };
+enum { ATTRIBUTE_CGROUP_ID = 21, ATTRIBUTE_OPTIONS = 22, UNIX_ATTRIBUTE_UID = 7, MEMORY_DROPS = 8 };
 
 /* Where things lie in `struct tcp_info`, which grows with the kernel and not with our headers. */
 enum {
@@ -127,10 +127,18 @@ static void set_queues(struct socket_info *socket, uint64_t in, uint64_t out)
 	*(listens ? &socket->backlog : &socket->tx_queue) = out;
 }
 
+/* The first of a byte's bit fields. */
+static bool first_flag(uint8_t flags)
+{
+	return flags & (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? 0x01 : 0x80);
+}
+
 static void read_inet_attribute(struct socket_info *socket, uint16_t type, struct bytes value)
 {
 	if (type == INET_DIAG_SKMEMINFO)
 		read_memory(socket, value);
+	else if (type == ATTRIBUTE_OPTIONS && value.size)
+		socket->wants_errors = first_flag(value.at[0]);
 	else if (type == ATTRIBUTE_CGROUP_ID)
 		socket->cgroup = u64_at(value, 0);
 	else if (type == INET_DIAG_SKV6ONLY)

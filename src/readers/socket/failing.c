@@ -152,14 +152,13 @@ static void look_at_dns(struct watch *watch, const struct scene *scene, struct s
 {
 	int64_t now = scene->targets->now;
 	bool has_ended = watch->dns_until && now >= watch->dns_until;
+	bool begins = signs.lost_datagrams && !watch->dns_until && now >= watch->dns_rest_until;
 
-	if (has_failed(scene, SOCKET_UDP) || waits_are_pending(&watch->queries, now)) {
+	if (begins || has_failed(scene, SOCKET_UDP) || waits_are_pending(&watch->queries, now)) {
 		watch->dns_until = now + FOLLOW;
 	} else if (has_ended) {
 		watch->dns_until = 0;
 		watch->dns_rest_until = signs.lost_datagrams ? now + REST : 0;
-	} else if (signs.lost_datagrams && !watch->dns_until && now >= watch->dns_rest_until) {
-		watch->dns_until = now + FOLLOW;
 	}
 	if (watch->dns_until || signs.opens_report)
 		waits_take(&watch->queries, scene, SOCKET_UDP);

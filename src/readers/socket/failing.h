@@ -48,6 +48,7 @@ void connect_probe_take(const struct connect_probe *probe, const struct scene *s
 struct waits {
 	ARRAY(struct wait) list;
 	struct map by_key;
+	uint32_t dumped_in; /* a frame, or 0 */
 };
 
 /* Dumps the namespace, and adds those that have waited long to the targets. */

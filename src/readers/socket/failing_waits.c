@@ -19,7 +19,10 @@ struct wait {
 	int64_t since;
 	uint32_t owner; /* a handle of owners.h, or NONE */
 	bool is_long;
-	bool has_asked; /* it is known, or likely, to have sent something */
+	/* Programs also connect to a DNS server just to learn their own address, and send nothing.
+	 */
+	bool has_asked;
+	bool saw_loss; /* meanwhile, its namespace has sent more datagrams than it received */
 };
 
 struct dumping {
@@ -47,7 +50,9 @@ static void judge_wait(struct wait *wait, const struct socket_info *socket,
 		wait->has_asked = true;
 	} else {
 		wait->is_long = age >= DNS_SLOW && age < DNS_OVER;
-		wait->has_asked |= scene->datagrams_sent > scene->datagrams_received;
+		wait->saw_loss |= scene->datagrams_sent > scene->datagrams_received;
+		/* glibc and systemd-resolved ask for errors on the sockets of their queries. */
+		wait->has_asked |= socket->wants_errors == 1;
 	}
 }
 
@@ -65,6 +70,8 @@ static void note_socket(void *context, const struct socket_info *socket)
 	if (before != NONE) {
 		wait = dumping->before->list.at[before];
 		dumping->before->list.at[before].owner = NONE;
+	} else if (dumping->before->dumped_in + 1 == dumping->now.dumped_in) {
+		wait.has_asked = dumping->before->dumped_in && scene->datagrams_sent;
 	}
 	judge_wait(&wait, socket, scene);
 	if (wait.is_long && wait.owner == NONE && dumping->owner_count < OWNER_LIMIT)
@@ -92,7 +99,7 @@ static void add_to_target(const struct wait *wait, const struct scene *scene)
 	uint32_t task;
 
 	owners_get(scene->pass->owners, wait->owner, &task);
-	if (!wait->has_asked && !is_young(processes, task, scene->targets->now))
+	if (!wait->has_asked && !(wait->saw_loss && is_young(processes, task, scene->targets->now)))
 		return;
 	struct target *target = targets_find(scene->targets, scene->namespace->id, wait->protocol,
 					     &wait->remote, wait->since);
@@ -109,7 +116,9 @@ void waits_take(struct waits *waits, const struct scene *scene, enum socket_prot
 		.protocol = protocol,
 		.states = SOCKET_IN(protocol == SOCKET_TCP ? SOCKET_SYN_SENT : SOCKET_ESTABLISHED),
 	};
-	struct dumping dumping = { .scene = scene, .before = waits };
+	struct dumping dumping = { .scene = scene,
+				   .before = waits,
+				   .now.dumped_in = scene->pass->sample->store->frame };
 
 	socket_dump(scene->namespace, &query, note_socket, &dumping);
 	waits_free(waits, scene->pass->owners);

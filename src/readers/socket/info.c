@@ -26,6 +26,7 @@ void socket_info_clear(struct socket_info *socket, enum socket_protocol protocol
 		.tx_memory = MISSING,
 		.tx_buffer = MISSING,
 		.drops = MISSING,
+		.wants_errors = MISSING,
 		.tcp = { MISSING, MISSING, MISSING, MISSING, MISSING, MISSING, MISSING, MISSING,
 			 MISSING, MISSING, MISSING, MISSING, MISSING, MISSING, MISSING, MISSING,
 			 MISSING, MISSING, MISSING },

@@ -71,6 +71,7 @@ struct socket_info {
 	uint64_t reserved_memory;      /* what it has been given and does not use */
 	uint64_t tx_memory, tx_buffer;
 	uint64_t drops;
+	uint64_t wants_errors; /* 1 if it has IP_RECVERR set, else 0 */
 	struct socket_tcp tcp;
 
 	/* Of a Unix socket. */

@@ -1,6 +1,7 @@
 """Loss, ports, conntrack and the memory of TCP, in a container on both kernels."""
 
 import contextlib
+import re
 
 from guest_network import INSIDE, OUTSIDE
 from net_troubles import check_said
@@ -51,20 +52,26 @@ def test_a_full_conntrack_table(shop):
     with machine_wide(shop.guest, "netfilter/nf_conntrack_max", 64):
         shop.play_outside("client", "connects", 5432, 64, 5)
         shop.play_outside("late", "knocks", 5432, 100)
-        full = r"critical: the conntrack table of \w+ has 64 flows \(limit 64\) and drops \S+ packets/s"
+        full = (r"critical: the conntrack table of \S+ has 64 flows \(limit 64\) and drops \S+ "
+                "packets/s")
         findings = shop.why()
         [table] = check_said(of_kinds(findings, "conntrack-full"), {
-            "conntrack-full": rf"{full}; 100% are tcp from {OUTSIDE} to {INSIDE}:5432, of db \(\d+\)"
-        }).values()
+            "conntrack-full": rf"{full}; 100% are tcp from {OUTSIDE} to {INSIDE}:5432, "
+            r"of db \(\d+\)"}).values()
         assert all(row["cause"] == table["finding"] for row in findings if row is not table)
         check_said(of_kinds(shop.why(uid=65534), "conntrack-full"), {"conntrack-full": full})
 
 
 def test_the_memory_of_tcp_runs_out(shop):
-    for port in range(8080, 8088):
-        shop.play_inside("hog", "reads", port, 0)
-        shop.play_outside("client", "sends", port)
-    with machine_wide(shop.guest, "ipv4/tcp_mem", "10 20 30"):
+    def pages():
+        return int(re.search(r"TCP: .* mem (\d+)", shop.guest.run("cat /proc/net/sockstat"))[1])
+
+    shop.play_inside("hog", "leaks", 8080)
+    # The kernel's count lags by up to a megabyte for each CPU.
+    clients = f"for i in $(seq 20); do net_trouble client sends {INSIDE} 8080 & done; wait"
+    with shop.guest.start(clients), contextlib.ExitStack() as cleanup:
+        shop.guest.wait_until(lambda: pages() > 200, "the buffers to fill")
+        cleanup.enter_context(machine_wide(shop.guest, "ipv4/tcp_mem", "10 20 30"))
         check_said(of_kinds(shop.why("-n", 1), "ports-exhausted"), {
-            "ports-exhausted": r"critical: the buffers of TCP hold \S+ \(tcp_mem allows 120K\); the "
-            r"fullest socket, with \S+, is of (hog|client) \(\d+\)( in shop)?"})
+            "ports-exhausted": r"critical: the buffers of TCP hold \S+ \(tcp_mem allows 120K\); "
+            r"the fullest socket, with \S+, is of (hog|client) \(\d+\)( in shop)?"})

@@ -27,7 +27,8 @@ CHATTER = """
     def talk(connection):
         while connection.send(bytes(200)) and connection.recv(200): time.sleep({pause})
     for _ in range({count}):
-        threading.Thread(target=talk, args=[socket.create_connection(("{address}", {port}))]).start()
+        connection = socket.create_connection(("{address}", {port}))
+        threading.Thread(target=talk, args=[connection]).start()
     say("ready")
     hold()"""
 # It connects until there is no port left, or it has made so many connections.

@@ -21,8 +21,8 @@ from guest_containers import Container
 from net_troubles import ONLY_THESE, net_trouble
 
 INSIDE, OUTSIDE = "192.0.2.2", "192.0.2.1"
-MODULES = ("veth", "tcp_diag", "udp_diag", "unix_diag", "nf_tables", "nft_ct", "nf_conntrack_netlink", "nft_numgen",
-           "nft_reject_inet", "sch_tbf", "sch_netem")
+MODULES = ("veth", "tcp_diag", "udp_diag", "unix_diag", "nf_tables", "nft_ct", "nft_numgen",
+           "nft_reject_inet", "nf_conntrack_netlink", "sch_tbf", "sch_netem")
 
 
 class Shop:

@@ -74,7 +74,8 @@ def test_the_peers_and_ports_that_have_the_loss(tmp_path, ends, words):
 
 
 @pytest.mark.parametrize("ends, found", [
-    (((HERE, 40000), (THERE, 5432)), ["20% of the segments to 10.0.0.2:5432 are sent again (20/s)"]),
+    (((HERE, 40000), (THERE, 5432)),
+     ["20% of the segments to 10.0.0.2:5432 are sent again (20/s)"]),
     (((HERE, 443), (THERE, 40000)), []),
 ], ids=["to a server", "to a client"])
 def test_one_lossy_peer_among_much_that_is_sound(tmp_path, ends, found):

@@ -54,6 +54,13 @@ void namespace_set_remove(struct namespace_set *set, uint32_t place)
 	set->all.at[place] = NULL;
 }
 
+static void learn_id(struct net_namespace *namespace)
+{
+	uint64_t id = namespace_ask_id(namespace);
+
+	namespace->id = id ? id : namespace->number;
+}
+
 void namespace_set_process(struct net_namespace *namespace, pid_t pid)
 {
 	char *directory = namespace->directory;
@@ -66,9 +73,7 @@ void namespace_set_process(struct net_namespace *namespace, pid_t pid)
 	else if (namespace->mount)
 		root_format_path(directory, ROOT_PATH_SIZE, "%s", namespace->mount);
 	if (pid && !namespace->id)
-	namespace->id = namespace_ask_id(namespace);
-	if (pid && !namespace->id)
-	namespace->id = namespace->number;
+		learn_id(namespace);
 }
 
 /* A tree that was not made by `drilltop capture` has at most the link of PID 1. */
@@ -86,9 +91,7 @@ static void add_main(struct namespace_set *set)
 
 	namespace->is_main = true;
 	root_format_path(namespace->directory, ROOT_PATH_SIZE, "proc/net");
-	namespace->id = namespace_ask_id(namespace);
-	if (!namespace->id)
-	namespace->id = namespace->number;
+	learn_id(namespace);
 }
 
 struct net_namespace *namespace_set_begin(struct namespace_set *set, const struct root *root,

@@ -72,8 +72,9 @@ def test_drops_of_sockets_that_no_sample_lists(tmp_path):
         "warning: UDP sockets in host lose 20 datagrams per second to full buffers"]
 
 
-def half_closed(count, sent=60, acked=60, tx_queue=0, accepted=True):
-    times = {"since_sent": int(sent * SECOND), "since_acked": int(acked * SECOND)}
+def half_closed(count, sent=60, acked=60, received=60, tx_queue=0, accepted=True):
+    times = {"since_sent": int(sent * SECOND), "since_acked": int(acked * SECOND),
+             "since_received": received * SECOND}
     return protocols(sockets=count, TcpInSegs=999) | dumps(
         dumped(n + 1, "close-wait", (HERE, 40000 + n), (PEER, 5432), times, tx_queue=tx_queue,
                inode=(100 + n) * accepted, uid=0) for n in range(count))
@@ -90,12 +91,26 @@ def test_a_leak_is_the_cause_of_running_out_of_descriptors(tmp_path):
 
 @pytest.mark.parametrize("files", [
     half_closed(49), half_closed(90, sent=0.5), half_closed(90, acked=0.1),
-    half_closed(90, tx_queue=1), half_closed(90, accepted=False),
+    half_closed(90, sent=9, acked=9), half_closed(90, tx_queue=1),
+    half_closed(90, accepted=False),
     half_closed(90) | opened(7, *range(100, 145), *range(300, 355)) | process(8, "db")
     | opened(8, *range(145, 190))],
-    ids=["few", "served", "just closed", "sending", "not accepted", "two owners"])
+    ids=["few", "served", "just closed", "slow stream", "sending", "not accepted", "two owners"])
 def test_half_closed_connections_that_are_no_leak(tmp_path, files):
     assert said(tmp_path, lambda _: files) == []
+
+
+@pytest.mark.parametrize("times", [(3, 3, 3), (9, 3, 60), (21, 21, 60)],
+                         ids=["after an answer", "closed later", "after a stream"])
+def test_half_closed_connections_that_are_a_leak(tmp_path, times):
+    assert len(said(tmp_path, lambda _: half_closed(90, *times))) == 1
+
+
+def test_a_dump_that_fails_is_not_taken_for_whole(tmp_path):
+    files = SERVER | half_closed(90)
+    files["proc/net/tcp.dump"] += "key=2 state=99\n"
+    answer = why(*series(tmp_path, files, files), *ONLY_THESE)
+    assert answer["finding"] == [] and "close-wait" not in answer["checked"]
 
 
 @pytest.mark.parametrize("segments, count", [(2, 1), (60, 0)])

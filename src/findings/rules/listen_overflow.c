@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "findings/rule.h"
+#include "findings/rules/common/netns.h"
 #include "findings/rules/common/owner.h"
 
 static void begin_about(struct look *look, struct place port)
@@ -92,6 +93,7 @@ static enum verdict judge_namespace(struct look *look)
 			fullest = port;
 		}
 	}
+	look->subject = netns_subject(look, look->row);
 	if (fullest.slot != NONE)
 		say_accept_queue(look, fullest);
 	else

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "findings/rule.h"
+#include "findings/rules/common/netns.h"
 #include "findings/rules/common/owner.h"
 
 /* Its thresholds. */
@@ -85,6 +86,7 @@ static enum verdict judge_namespace(struct look *look)
 {
 	if (is_explained_in(look, "port") || is_explained_in(look, "socket"))
 		return VERDICT_CLEAR;
+	look->subject = netns_subject(look, look->row);
 	look_say(look, N_("UDP sockets in %s lose %s datagrams per second to full buffers"),
 		 N_("UDP sockets in %s lost %s datagrams per second to full buffers"),
 		 owner_namespace_name(look, look->row), look_count(look, look->value));

@@ -7,6 +7,8 @@
 
 /* For so long nothing was sent or acknowledged. */
 #define IDLE_TIME (2 * NS_PER_SEC)
+/* The same, for one that may only be between two messages of a stream. */
+#define STREAM_IDLE_TIME (20 * NS_PER_SEC)
 
 enum {
 	FEW = 20,  /* a process with fewer gets no row */
@@ -54,6 +56,13 @@ static void forget(struct leftovers *leftovers, struct owners *owners)
 	map_free(&leftovers->position_of);
 }
 
+/* It went on sending long after the request, and the last that came was the answer to that. */
+static bool may_be_stream(const struct socket_tcp *tcp)
+{
+	return tcp->since_received > tcp->since_sent + NS_PER_SEC &&
+	       tcp->since_acked + NS_PER_SEC / 2 > tcp->since_sent;
+}
+
 /* The other end's close counts as an acknowledgement. The files tell no times. */
 static bool is_idle(const struct socket_info *socket, const struct leftover *leftover, int64_t now)
 {
@@ -61,7 +70,7 @@ static bool is_idle(const struct socket_info *socket, const struct leftover *lef
 
 	if (idle == MISSING)
 		return now - leftover->first_seen >= IDLE_TIME - IDLE_TIME / 20;
-	return idle >= IDLE_TIME;
+	return idle >= (may_be_stream(&socket->tcp) ? STREAM_IDLE_TIME : IDLE_TIME);
 }
 
 /* One without an inode waits to be accepted, and one with data to send is being served. */

@@ -170,7 +170,8 @@ static const struct finding *find_cause(const struct look *look, struct place ta
 	}
 	for (size_t i = 0; !cause && i < COUNT_OF(kinds); i++)
 		cause = look_finding(look, kinds[i], NO_PLACE);
-	return cause;
+	/* A notice, as of a link that nothing depends on, explains no failure. */
+	return cause && cause->severity > SEVERITY_NOTICE ? cause : NULL;
 }
 
 static enum severity severity_of(const struct look *look, struct place target)

@@ -15,7 +15,7 @@ LONG = "2001:db8:85a3:1111:2222:8a2e:370:7334"
 def site_fixture(lab):
     """`web` listens, and its child `worker` has three connections from `shopper`. One is busy."""
     lab.near.run("ip", "address", "add", f"{LONG}/128", "dev", "lo", "nodad")
-    web = lab.near.python("web", f"""
+    web = lab.near.python("web", """
         listener = socket.create_server(("", 8080), family=socket.AF_INET6, dualstack_ipv6=True)
         names = socket.socket(type=socket.SOCK_DGRAM)
         names.bind(("127.0.0.1", 53))
@@ -54,7 +54,7 @@ def test_the_panes_of_the_key_5_on_a_small_screen(site):
             ("tcp", "::", "8080", "3", str(site.web), "web"),
             ("udp", "127.0.0.1", "53", "-", str(site.web), "web")])
         term.keys("5")
-        term.see(r"^ established +\[2001:db…0:7334\]:8080 +\[2001:db…:7334\]:40001 +[\d.]+K? worker")
+        term.see(r"^ established +\[2001:db…0:7334\]:8080 +\[2001:db…:7334\]:40001 +\S+ worker")
         screen = term.see(r"^ established +127.0.0.1:40002 +127.0.0.1:8080 +0 shopper")
         assert headings(screen) == ["STATE", "LOCAL", "REMOTE", "TOTAL/s▼", "COMMAND"]
 

@@ -152,7 +152,7 @@ def test_many_addresses_are_one_finding(lab):
           address=lab.far.address, timeout=5, pause=0.002)
     monitor = lab.sandbox.monitor(*ONLY, *FIELDS, delay=0.5)
     finding = found(monitor, r".* are refused; 5 other addresses fail too")
-    assert finding["subject"] == f"netns.{lab.near.id}"
+    assert finding["subject"] == "system"
 
 
 def test_a_dns_server_that_is_down_is_named(lab):

@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "findings/rule.h"
+#include "findings/rules/common/link.h"
+#include "findings/rules/common/netns.h"
 #include "findings/rules/common/owner.h"
 
 /* Its thresholds. */
@@ -151,25 +153,39 @@ static void advise(struct look *look, struct place target)
 			       "drilltop also names the port and who tries."));
 }
 
-/* A full accept queue drops SYNs, and so does loss on the way. A refusal is an answer. */
-static const struct finding *find_cause(const struct look *look, struct place target)
+static const struct finding *overflow_at(const struct look *look, struct place target)
 {
-	static const char *const kinds[] = { "conntrack-full", "link-down" };
 	const struct table *ports = store_table(look->store, "port");
-	const struct finding *cause = NULL;
+	const char *kind = is_dns(target) ? "udp-drops" : "listen-overflow";
+
+	if (!ports)
+		return NULL;
+	table_for_each(slot, ports) {
+		struct place port = { ports, slot };
+
+		if (place_number(port, "number") == place_number(target, "remote.port") &&
+		    look_finding(look, kind, port))
+			return look_finding(look, kind, port);
+	}
+	return NULL;
+}
+
+/* Whatever loses packets leaves attempts unanswered. A refusal is an answer. */
+static const struct finding *find_cause(const struct look *look, struct place target,
+					struct place namespace)
+{
+	const struct finding *table = look_finding(look, "conntrack-full", NO_PLACE);
 
 	if (text_is(target, "reason", "refused"))
 		return NULL;
-	for (uint32_t slot = 0; ports && !cause && (slot = table_next(ports, slot)) != NONE;
-	     slot++) {
-		struct place port = { ports, slot };
+	const struct finding *cause = overflow_at(look, target);
 
-		if (place_number(port, "number") == place_number(target, "remote.port"))
-			cause = look_finding(look, is_dns(target) ? "udp-drops" : "listen-overflow",
-					     port);
-	}
-	for (size_t i = 0; !cause && i < COUNT_OF(kinds); i++)
-		cause = look_finding(look, kinds[i], NO_PLACE);
+	if (!cause && table && table->severity == SEVERITY_CRITICAL)
+		cause = table;
+	if (!cause)
+		cause = link_trouble(look, NO_PLACE);
+	if (!cause && namespace.slot != NONE)
+		cause = look_finding(look, "tcp-retransmits", netns_subject(look, namespace));
 	/* A notice, as of a link that nothing depends on, explains no failure. */
 	return cause && cause->severity > SEVERITY_NOTICE ? cause : NULL;
 }
@@ -196,7 +212,7 @@ static enum verdict judge_target(struct look *look)
 	bool is_general = count >= MANY_TARGETS && namespace.slot != NONE;
 
 	if (is_general)
-		look->subject = namespace;
+		look->subject = netns_subject(look, namespace);
 	else
 		target = look->row;
 	say_who_and_where(look, target);
@@ -207,7 +223,7 @@ static enum verdict judge_target(struct look *look)
 	advise(look, target);
 	look->severity = severity_of(look, target);
 	look->culprit = look_find(look, "task", NULL, place_number(target, "pid"));
-	look->cause = find_cause(look, target);
+	look->cause = find_cause(look, target, namespace);
 	look->lasted = (int64_t)place_number(target, "time");
 	return VERDICT_FOUND;
 }
@@ -242,7 +258,7 @@ static const struct trigger triggers[] = {
 	  .figure = "trouble",
 	  .judge = judge_target,
 	  .partial = true,
-	  .inputs = "target/container port/number netns/listing system/tcp.failures" },
+	  .inputs = NETNS_INPUTS "target/container port/number system/tcp.failures" },
 };
 
 const struct rule rule_connect_failing = {

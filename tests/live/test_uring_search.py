@@ -1,10 +1,11 @@
 """The search for rings: when, where, and on which thread."""
 
 import re
+import time
 
 import pytest
 
-from sandbox import sandbox_fixture  # noqa: F401
+from sandbox import sandbox_fixture, wait_until  # noqa: F401
 from screens import cell, keys, on_sandbox
 from uring_users import inode_of, new_ring, spawn_user, traced
 
@@ -52,6 +53,22 @@ def test_the_search_of_a_large_process_goes_on_to_its_end(sandbox, flags):
         user.do("nops", 77)
         term.expect(cell(second, "SUBMIT"), "77")
         term.see_no("yet to be searched")
+
+
+def test_out_of_sight_a_large_process_is_searched_only_for_what_it_maps(sandbox):
+    quiet, mapper = large_user(sandbox, 3000), large_user(sandbox, 600)
+    bare, log = inode_of(quiet, quiet.do("bare")), sandbox.dir / "log"
+    new_ring(mapper)
+
+    def links_read():
+        return log.read_text().count("readlinkat(") if log.exists() else 0
+
+    with on_sandbox(sandbox, "-d", 0.1, "--readers=-fs", wrapper=traced("readlinkat", log)) as term:
+        wait_until(lambda: links_read() > 600, "the search")
+        time.sleep(1)
+        assert links_read() < 1000
+        term.keys("7")
+        term.see(str(bare))
 
 
 def test_a_ring_that_moves_no_probe_is_found_at_the_turn_of_its_process(sandbox):

@@ -23,11 +23,14 @@ enum { MAPPINGS_BATCH = 512 };
 
 /* Small, since there is one for every process. */
 struct process {
-	pid_t pid;       /* 0 in a free slot */
-	int next_fd;     /* where its search goes on; 0 between searches */
-	uint32_t count;  /* of descriptors, when its last search began; 0 if unknown */
-	bool is_new : 1; /* its first search has not begun */
-	bool ran : 1;    /* since its last turn */
+	pid_t pid;         /* 0 in a free slot */
+	int next_fd;       /* where its search goes on; 0 between searches */
+	uint32_t count;    /* of descriptors, when its last search began; 0 if unknown */
+	uint32_t mapped;   /* a sum over the mappings that handlers have accepted */
+	bool has_clue : 1; /* those have changed, or a file has closed, since its last whole search
+			    */
+	bool is_new : 1;   /* its first search has not begun */
+	bool ran : 1;      /* since its last turn */
 	bool fds_due : 1, maps_due : 1;
 	bool due_again : 1; /* when the search under way has ended */
 	bool zombie : 1;
@@ -53,6 +56,7 @@ struct fd_walk {
 	const struct sample *sample;
 	pid_t own_pid; /* 0 if it is to be searched like any other */
 	bool watched, unlimited;
+	bool thorough; /* large processes are searched without a clue too */
 	double allowance;
 	int64_t spent;
 };
@@ -67,6 +71,25 @@ static void want_search(struct process *process)
 {
 	process->maps_due = true;
 	want_descriptors(process);
+}
+
+static void note_clue(struct process *process)
+{
+	process->has_clue = true;
+	want_descriptors(process);
+}
+
+/* A server's many sockets would take the whole budget, again and again. */
+static bool is_put_off(const struct fd_walk *walk, const struct process *process)
+{
+	uint32_t known = process->count ? process->count : (uint32_t)process->next_fd;
+
+	return known > FD_DIR_SLICE && !process->has_clue && !walk->thorough;
+}
+
+static bool awaits_search(const struct fd_walk *walk, const struct process *process)
+{
+	return process->fds_due && !is_put_off(walk, process);
 }
 
 void fd_walk_join(struct store *store, struct fd_client *client)
@@ -152,9 +175,12 @@ static void recheck_all(void *context)
 	for (; walk->to_recheck.count; walk->to_recheck.count--) {
 		uint32_t slot = walk->to_recheck.at[walk->to_recheck.count - 1];
 
-		for (struct fd_client *client = walk->clients; client; client = client->next)
-			if (client->recheck(client->context, walk->sample, slot))
-				want_search(&walk->processes.at[slot]);
+		for (struct fd_client *client = walk->clients; client; client = client->next) {
+			if (!client->recheck(client->context, walk->sample, slot))
+				continue;
+			walk->processes.at[slot].maps_due = true;
+			note_clue(&walk->processes.at[slot]);
+		}
 	}
 }
 
@@ -196,10 +222,12 @@ static void give_turns(struct fd_walk *walk)
 	for (uint32_t slot = 0; slot < walk->processes.count; slot++) {
 		struct process *process = &walk->processes.at[slot];
 
-		if (process->ran && fresh_turn(walk->sample->store, slot)) {
-			process->ran = false;
-			want_search(process);
-		}
+		if (!process->ran || !fresh_turn(walk->sample->store, slot))
+			continue;
+		process->ran = false;
+		want_search(process);
+		if (is_put_off(walk, process))
+			process->count = count_descriptors(walk, slot, true);
 	}
 }
 
@@ -222,11 +250,17 @@ static void offer_to_handlers(void *context, const struct open_file *file)
 	const struct fd_process *process = context;
 	struct fd_walk *walk = process->sample->store->fd_walk;
 
-	walk->spent += file->fd >= 0 && !walk->processes.at[process->slot].is_new;
-	for (struct fd_client *client = walk->clients; client; client = client->next)
-		for (size_t i = 0; i < client->handler_count; i++)
-			if (client->handlers[i].accepts(file->target))
-				client->handlers[i].found(client->context, process, file);
+	struct process *own = &walk->processes.at[process->slot];
+
+	walk->spent += file->fd >= 0 && !own->is_new;
+	for (struct fd_client *client = walk->clients; client; client = client->next) {
+		for (size_t i = 0; i < client->handler_count; i++) {
+			if (!client->handlers[i].accepts(file->target))
+				continue;
+			own->mapped += file->fd < 0 ? (uint32_t)file->inode : 0;
+			client->handlers[i].found(client->context, process, file);
+		}
+	}
 }
 
 static void start_mappings(struct fd_walk *walk, struct process *process)
@@ -248,8 +282,13 @@ static void take_mappings(struct fd_walk *walk, uint32_t slot)
 		return;
 	}
 	struct fd_process about = describe(walk, slot);
+	uint32_t mapped_before = process->mapped;
+
+	process->mapped = 0;
 	int count = mappings_visit(process->mappings, offer_to_handlers, &about);
 
+	if (process->mapped != mapped_before)
+		note_clue(process);
 	for (struct fd_client *client = walk->clients; client; client = client->next)
 		if (client->mappings_done)
 			client->mappings_done(client->context, slot);
@@ -291,6 +330,7 @@ static void search_slice(struct fd_walk *walk, uint32_t slot)
 	walk->spent += process->is_new ? 0 : OPEN_COST;
 	process->is_new = false;
 	process->fds_due = process->next_fd || process->due_again;
+	process->has_clue &= process->fds_due;
 	if (!process->next_fd && !process->maps_due)
 		process->searched_at = process->began_at;
 }
@@ -329,8 +369,10 @@ static void search_descriptors(void *context)
 			search_slice(walk, slot);
 	/* A slice for each in turn, so that a large process does not keep the others waiting. */
 	for (size_t passed = 0; passed < count && can_spend(walk, walk->allowance);) {
-		passed = all[walk->cursor].fds_due ? 0 : passed + 1;
-		if (all[walk->cursor].fds_due)
+		bool due = awaits_search(walk, &all[walk->cursor]);
+
+		passed = due ? 0 : passed + 1;
+		if (due)
 			search_slice(walk, walk->cursor);
 		walk->cursor = slot_after(walk, walk->cursor);
 	}
@@ -393,8 +435,11 @@ struct fd_progress fd_walk_sample(const struct sample *sample)
 	walk->own_pid = sample->root->own_pids && !store->frugal ? getpid() : 0;
 	walk->unlimited = sample->demand->freshness == FRESH_EXACT || !sample->root->real_proc;
 	walk->watched = sample->demand->freshness != FRESH_SHOWN;
-	for (struct fd_client *client = walk->clients; client; client = client->next)
+	walk->thorough = walk->unlimited || walk->watched;
+	for (struct fd_client *client = walk->clients; client; client = client->next) {
 		walk->watched |= client->is_watched(sample);
+		walk->thorough |= walk->watched || !client->mappings_done;
+	}
 	if (walk->frame != store->frame) {
 		census_take(&walk->census, sample, note_news, walk);
 		slow_pass(sample_slow_pool(sample), recheck_all, walk);
@@ -419,5 +464,5 @@ void fd_walk_charge(const struct store *store, uint32_t links)
 
 bool fd_walk_is_searching(const struct store *store, uint32_t slot)
 {
-	return store->fd_walk->processes.at[slot].fds_due;
+	return awaits_search(store->fd_walk, &store->fd_walk->processes.at[slot]);
 }

@@ -42,7 +42,10 @@ struct fd_client {
 	 * part of a pass of os/slow_pass.h.
 	 */
 	bool (*recheck)(void *context, const struct sample *sample, uint32_t slot);
-	/* The handlers have just been given all its mappings. NULL if it has no use for them. */
+	/*
+	 * The handlers have just been given all its mappings. NULL if it has no use for them. If it
+	 * has, a large process is searched only while that is watched, or when those change.
+	 */
 	void (*mappings_done)(void *context, uint32_t slot);
 	/* It has ended. */
 	void (*forget)(void *context, uint32_t slot);

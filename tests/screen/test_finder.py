@@ -90,8 +90,8 @@ def test_a_field_of_the_machine_is_turned_to(tmp_path, typed, line):
 
 def test_a_field_is_found_from_another_pane_and_on_a_row_s_page(tmp_path):
     with on_office(tmp_path) as term:
-        term.enter(":", "net.tx")
-        assert "[System]" in term.expect(highlighted, "Sent 0/s")
+        term.enter(":", "forks")
+        assert "[System]" in term.expect(highlighted, "Created 0/s")
         term.keys("2", "Enter")
         term.enter(":", "nice")
         assert "Tasks › 44 php" in term.expect(highlighted, "Nice value 0")

@@ -80,6 +80,9 @@ def test_traffic_is_counted_to_the_byte(guest):
             guest.run(f"kill -USR1 {pid}")
             guest.wait_until(lambda: b"done" in job.output(), "the traffic")
             report = monitor.next()
+        # This guest lacks the module tcp_diag, and /proc/net/tcp counts no bytes.
+        [blind] = guest.reports("--no-bpf", "-n", 1, "-d", 0.1, *chatter.FIELDS)
+    assert set(chatter.totals(blind).values()) == {(None, None)}
     assert report["system"][0]["traffic.method"] == "bpf"
     assert chatter.totals(report) == chatter.expected(chatter.TCP_WAYS + chatter.OTHER_WAYS)
 

@@ -133,6 +133,19 @@ def test_a_shared_socket_is_the_oldest_holders_until_that_lets_go(lab):
     until(monitor, "port", lambda found: found[0]["pid"] == second)
 
 
+def test_a_new_server_of_udp_gets_a_row_with_its_owner_and_a_query_none(lab):
+    server, resolver = puppet(lab.near, "statsd"), puppet(lab.near)
+    monitor = lab.sandbox.monitor("-T", "port", "-f", "pid", "-T", "socket", "-f", "local.port",
+                                  "-F", "proto == udp")
+    server.ask("u = udp(8125); 0")
+    until(monitor, "port", lambda found: found == [{"port": "8125/udp", "pid": server.pid}])
+    with monitor.paused():
+        query = int(resolver.ask("q = udp(0); q.getsockname()[1]"))
+    first = next(report for report in monitor.catch_up()
+                 if query in [row["local.port"] for row in report["socket"]])
+    assert [row["port"] for row in first["port"]] == ["8125/udp"]
+
+
 def test_a_connection_keeps_its_row_from_the_queue_to_its_end(lab):
     server, client = puppet(lab.near, "web"), puppet(lab.far)
     server.ask("l = listen(80); 0")

@@ -69,6 +69,22 @@ def test_the_drops_of_a_shared_port_outlast_its_sockets(tmp_path):
         [2, 153, 3], [1, 154, 1], [2, 158, 4]]
 
 
+def test_a_socket_of_udp_that_lasts_for_one_query_is_no_port(tmp_path):
+    def bound(*numbers):
+        return dumps(udp=[dumped(number, "unconnected", ("0.0.0.0", number),
+                                 drops=int(number == 40003)) for number in numbers])
+
+    server = 51820
+    samples = [bound(server, *numbers) for numbers in (
+        [], [40001, 8125, 53], [40002, 8125, 40003], [8125])]
+    found = reports(*series(tmp_path, *samples), "-T", "port", "-f", "number",
+                    "-T", "socket", "-f", "port")
+    assert [sorted(row["number"] for row in report["port"]) for report in found] == [
+        [53, server], [8125, 40003, server], [8125, server]]
+    assert [by_key(report["socket"], "socket")[8125]["port"] for report in found] == [
+        None, "8125/udp", "8125/udp"]
+
+
 def test_a_socket_that_a_dump_gives_twice_counts_once(tmp_path):
     files = dumps([LISTENER, connection(2, received=7, acked=0)] * 2)
     [found] = tables(tmp_path, "port", "sockets,backlog,connections,rx", files, files)

@@ -1,9 +1,16 @@
 #include "readers/socket/ports.h"
 
 #include <errno.h>
+#include <netinet/in.h>
 #include <string.h>
 
 #include "readers/socket/counters.h"
+
+/* A resolver has given up its query by then. */
+#define CLIENT_LIFE (6 * NS_PER_SEC)
+
+/* What the tally keeps of a listener. The second is a frame before its birth, or 0. */
+enum { DROPS, ABSENT_IN };
 
 struct site *ports_site(struct ports *ports, const struct net_namespace *namespace)
 {
@@ -70,6 +77,8 @@ bool ports_are_due(const struct ports *ports, const struct site *site,
 	if ((!listeners->tried_in && !listeners->is_left_out) || listeners->has_lost_owner)
 		return true;
 	if (fresh_watched(sample, ports->groups->table, true))
+		return true;
+	if (listeners->has_undecided && sample->store->now.boot - listeners->tried_at > CLIENT_LIFE)
 		return true;
 	if (namespace->is_main || !sample->root->real_proc)
 		return fresh_common_turn(sample->store);
@@ -212,6 +221,20 @@ static void add_figures(uint64_t *figures, const struct socket_info *socket)
 	add_to(&figures[PORT_DROPS], socket->drops);
 }
 
+/*
+ * A client of UDP that does not connect, as many a resolver, looks like a server. But its socket
+ * lasts for one query, so a new one gets no row until the next read. One that drops is evidence,
+ * whatever it is.
+ */
+static bool may_be_client(const struct reading *reading, const struct socket_info *socket)
+{
+	if (socket->protocol != SOCKET_UDP || socket->local.port < IPPORT_RESERVED)
+		return false;
+	if (socket->drops && socket->drops != MISSING)
+		return false;
+	return ports_find(reading->ports, reading->site, socket) == NONE;
+}
+
 static void take_listener(void *context, const struct socket_info *socket)
 {
 	const struct reading *reading = context;
@@ -225,7 +248,16 @@ static void take_listener(void *context, const struct socket_info *socket)
 
 	if (entry->seen_in == listeners->drops.round)
 		return;
-	uint32_t absent_in = entry->seen_in ? 0 : listeners->read_in;
+	/* The first read cannot tell what is new. */
+	bool is_new = !entry->seen_in && listeners->read_in;
+
+	entry->seen_in = listeners->drops.round;
+	if (is_new)
+		entry->counters[ABSENT_IN] = listeners->read_in;
+	if (is_new && may_be_client(reading, socket)) {
+		listeners->has_undecided = true;
+		return;
+	}
 	uint32_t slot = claim(reading, socket);
 	struct port *port = &ports->rows.at[slot];
 
@@ -233,16 +265,16 @@ static void take_listener(void *context, const struct socket_info *socket)
 		memset(port->figures, 0, sizeof(port->figures));
 	port->seen_in = sample->store->frame;
 	port->seen_at = sample->store->now.boot;
-	entry->seen_in = listeners->drops.round;
 	if (ports->groups->table->rows[slot].birth != BORN_EARLIER)
-		entry->counters[0] = 0;
+		entry->counters[DROPS] = 0;
 	if (socket->drops != MISSING)
-		port->drops += tally_advance(entry, 0, socket->drops);
+		port->drops += tally_advance(entry, DROPS, socket->drops);
 	add_figures(port->figures, socket);
 	listeners->has_full |= socket->waiting != MISSING && socket->waiting > socket->backlog;
 	if (port->figures[PORT_SOCKETS] > 1 && port->first.inode <= socket->inode)
 		return;
-	port->first = (struct first_socket){ socket->inode, socket->cgroup, absent_in };
+	port->first = (struct first_socket){ socket->inode, socket->cgroup,
+					     (uint32_t)entry->counters[ABSENT_IN] };
 	put_identity(reading, slot, socket);
 }
 
@@ -293,7 +325,8 @@ int ports_read(struct ports *ports, struct net_namespace *namespace, enum socket
 	if (listeners->tried_in == frame)
 		return listeners->problem;
 	ports->read_in = listeners->tried_in = frame;
-	listeners->has_full = listeners->has_lost_owner = false;
+	listeners->tried_at = ports->pass->sample->store->now.boot;
+	listeners->has_full = listeners->has_lost_owner = listeners->has_undecided = false;
 	listeners->drops.round++;
 	listeners->problem = socket_dump(namespace, &query, take_listener, &reading);
 	if (!listeners->problem) {

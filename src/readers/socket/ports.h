@@ -13,11 +13,13 @@ enum { PORT_PROTOCOLS = SOCKET_UDP + 1 };
 struct listeners {
 	struct tally drops;
 	uint32_t tried_in, read_in; /* frames */
+	int64_t tried_at;
 	uint32_t row_count;
 	int problem;         /* of the last try */
 	bool has_lost_owner; /* since that */
 	bool is_left_out;    /* for its cost, in place of a first try */
 	bool has_full;       /* in that */
+	bool has_undecided;  /* the same: a socket of UDP that may be a client's, and has no row */
 };
 
 /* What is kept for one network namespace. */

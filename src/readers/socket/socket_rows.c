@@ -44,8 +44,10 @@ static void update_identity(struct socket_rows *rows, uint32_t slot, const struc
 	struct socket_row *row = &rows->rows.at[slot];
 	const struct table *ports = rows->ports->groups->table;
 	uint64_t signature = signature_of(socket);
+	/* One of UDP can get its port's row after its own. */
+	bool lacks_port = !row->port_id && socket_info_is_port(socket);
 
-	if (signature == row->signature)
+	if (signature == row->signature && !lacks_port)
 		return;
 	uint32_t port = ports_find(rows->ports, site, socket);
 

@@ -14,6 +14,8 @@ from socket_scenes import by_ends, ports, puppet, rows
 from terminal import Terminal
 
 SS_STATES = {"ESTAB": "established", "UNCONN": "unconnected", "FIN-WAIT-2": "fin-wait-2"}
+# LeakSanitizer cannot work under ptrace.
+STRACE = ["strace", "-E", "ASAN_OPTIONS=detect_leaks=0", "--seccomp-bpf", "-fy"]
 
 
 def until(monitor, table, test):
@@ -274,6 +276,25 @@ def test_without_privilege_other_namespaces_come_from_their_files(lab):
     assert list(port.values())[1:] == [1, None, 1, None, None]
     done = lab.sandbox.run_drilltop("get", f"port.[{port['port']}].pid", uid=NOBODY, status=1)
     assert b"permission denied" in done.stderr
+
+
+def test_without_privilege_the_table_of_connections_is_walked_no_more_than_needed(lab):
+    lab.add_link()
+    puppet(lab.far).ask("l = listen(80); c = dial('127.0.0.1', 80); 0")
+    # So that the machine has enough sockets for a leak to be possible.
+    puppet(lab.near).ask("l = [listen(port) for port in range(1, 30)]; 0")
+    log, path = lab.sandbox.dir / "calls", lab.sandbox.dir / "a.dtr"
+    lab.sandbox.run_drilltop("record", "-n", 2, "-d", 0.05, path, uid=NOBODY,
+                             wrapper=[*STRACE, "-e", "trace=pread64", "-o", log])
+    assert re.findall(r"pread64\(\d+</proc/(\d+/net/tcp6?)>", log.read_text(errors="replace")) == [
+        f"{lab.far.pid}/net/tcp"]
+    recorded = reports("-r", path, "-T", "port", "-f", "number,queue", "-F", "number == 80")[-1]
+    assert [row["queue"] for row in recorded["port"]] == [1]
+
+
+def test_a_list_of_many_pages_is_read_whole(lab):
+    puppet(lab.far).ask("l = [listen(port, at) for port in range(1, 200) for at in ('', '::')]; 0")
+    assert len(ports(lab.sandbox, "number", uid=NOBODY)) == 2 * 199
 
 
 def test_the_ports_that_a_screen_left_out_for_their_cost_come_with_their_pane(lab):

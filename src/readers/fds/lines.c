@@ -7,12 +7,12 @@
 /* The limit stops a sysroot's link to an endless device. */
 enum { CHUNK_SIZE = 16384, FILE_LIMIT = 256 << 20 };
 
-int lines_of_fd(int fd, lines_visitor *visit, void *context)
-{
-	return lines_of_fd_until(fd, visit, context, &(const bool){ false });
-}
+/* The smallest page, less room for a line that did not fit. */
+enum { FILLED_PAGE = 4096 - 512 };
 
-int lines_of_fd_until(int fd, lines_visitor *visit, void *context, const bool *enough)
+/* A read of less than `least` bytes is the last. */
+static int read_lines(int fd, lines_visitor *visit, void *context, const bool *enough,
+		      ssize_t least)
 {
 	char chunk[CHUNK_SIZE];
 	size_t kept = 0;
@@ -33,7 +33,7 @@ int lines_of_fd_until(int fd, lines_visitor *visit, void *context, const bool *e
 				visit(context, line);
 			skipping = false;
 		}
-		if (*enough)
+		if (*enough || got < least)
 			return 0;
 		offset += got;
 		skipping |= end - line == CHUNK_SIZE;
@@ -41,4 +41,14 @@ int lines_of_fd_until(int fd, lines_visitor *visit, void *context, const bool *e
 		memmove(chunk, line, kept);
 	}
 	return EFBIG;
+}
+
+int lines_of_fd(int fd, lines_visitor *visit, void *context)
+{
+	return read_lines(fd, visit, context, &(const bool){ false }, 1);
+}
+
+int lines_of_list(int fd, lines_visitor *visit, void *context, const bool *enough)
+{
+	return read_lines(fd, visit, context, enough, FILLED_PAGE);
 }

@@ -11,7 +11,11 @@ typedef void lines_visitor(void *context, char *line);
  * longer than a path can be is left out. An open file is read from its start.
  */
 int lines_of_fd(int fd, lines_visitor *visit, void *context);
-/* Reads no more once `visit` has set `*enough`, but visits the lines that it has read. */
-int lines_of_fd_until(int fd, lines_visitor *visit, void *context, const bool *enough);
+/*
+ * For a list of the kernel's with short lines, which it hands out a page at a time. So a read of
+ * much less is the last, and no other is made: that could search a whole table again. Nor is one
+ * made once `visit` has set `*enough`, but the lines that have been read are visited.
+ */
+int lines_of_list(int fd, lines_visitor *visit, void *context, const bool *enough);
 
 #endif

@@ -212,7 +212,7 @@ static uint64_t segments_received(const struct counters *counters)
 
 const struct suspicion close_wait_suspicion = {
 	.trace = segments_received,
-	.selection = { { SOCKET_TCP, .states = SOCKET_IN(SOCKET_CLOSE_WAIT) },
+	.selection = { { SOCKET_TCP, .states = SOCKET_IN(SOCKET_CLOSE_WAIT), .fewest = FEW },
 		       .group_of = owner_of },
 	.run = run,
 	.state_size = sizeof(struct close_wait),

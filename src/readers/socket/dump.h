@@ -14,6 +14,7 @@ struct socket_query {
 	uint32_t states;               /* SOCKET_IN() of each */
 	uint16_t local_port;           /* 0 for any */
 	bool without_tcp_info;         /* which takes each connection's lock */
+	uint32_t fewest;               /* if there are fewer, it need not give any */
 };
 
 /*

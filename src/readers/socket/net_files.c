@@ -1,6 +1,7 @@
 #include "readers/socket/net_files.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -170,21 +171,57 @@ static int read_file(struct reading reading, const char *suffix)
 
 	if (fd < 0)
 		return -fd;
-	int problem = lines_of_fd_until(fd, take_line, &reading, &reading.enough);
+	int problem = lines_of_list(fd, take_line, &reading, &reading.enough);
 
 	close(fd);
 	return !problem && reading.malformed ? EBADMSG : problem;
+}
+
+/* From "TCP: inuse 3 ..." or "TCP6: inuse 3". UINT32_MAX if it is not known. */
+static uint64_t count_in_use(struct net_namespace *namespace, const char *file, const char *label)
+{
+	struct buf text = { 0 };
+	const char *line = namespace_read(namespace, file, &text) ? NULL : strstr(text.data, label);
+	uint64_t count = line ? strtoull(line + strlen(label), NULL, 10) : UINT32_MAX;
+
+	buf_free(&text);
+	return MIN(count, UINT32_MAX);
+}
+
+struct families {
+	bool ipv4, ipv6;
+};
+
+/*
+ * For each of tcp and tcp6, the kernel walks the machine's table of all connections, which takes
+ * milliseconds even if it finds none. sockstat tells at once whether there is any to be found.
+ */
+static struct families families_to_read(struct net_namespace *namespace,
+					const struct socket_query *query)
+{
+	uint32_t uncounted = SOCKET_IN(SOCKET_SYN_RECV) | SOCKET_IN(SOCKET_FIN_WAIT2) |
+			     SOCKET_IN(SOCKET_TIME_WAIT);
+
+	if (query->protocol != SOCKET_TCP || query->states & uncounted ||
+	    !namespace->root->real_proc)
+		return (struct families){ true, true };
+	uint64_t ipv4 = count_in_use(namespace, "sockstat", "TCP: inuse");
+	uint64_t ipv6 = count_in_use(namespace, "sockstat6", "TCP6: inuse");
+	bool are_enough = ipv4 + ipv6 >= query->fewest;
+
+	return (struct families){ ipv4 && are_enough, ipv6 && are_enough };
 }
 
 int net_files_dump(struct net_namespace *namespace, const struct socket_query *query,
 		   socket_visitor *visit, void *context)
 {
 	struct reading reading = { namespace, query, visit, .context = context };
-	int problem = read_file(reading, "");
+	struct families families = families_to_read(namespace, query);
+	int problem = families.ipv4 ? read_file(reading, "") : 0;
 
 	if (query->protocol == SOCKET_UNIX || problem == ENOENT)
 		return problem;
-	int ipv6_problem = read_file(reading, "6");
+	int ipv6_problem = families.ipv6 ? read_file(reading, "6") : 0;
 
 	/* A kernel without IPv6 has no such file. */
 	return problem || ipv6_problem == ENOENT ? problem : ipv6_problem;

@@ -20,6 +20,7 @@ import statistics
 import subprocess
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import arguments
 import ptyrun
@@ -32,6 +33,7 @@ NEAR, FAR = "192.0.2.1", "192.0.2.2"
 # The most descriptors that one message can pass is 253.
 BATCH = 250
 ONE_IN = 100
+FAR_BUCKETS = 65536
 SETTLE_SECONDS, SS_RUNS = 4, 5
 PR_SET_DUMPABLE = 4
 DRILLTOP = str(sandbox.SCRATCH / "drilltop")
@@ -86,7 +88,10 @@ class Site:
     """Servers in this program's network namespace, and their clients beyond a veth."""
 
     def __init__(self) -> None:
-        self._far, self._near = new_network(), new_network()
+        self._near = new_network()
+        # As on another machine, the far ends are not in the kernel's table of the near ones.
+        Path("/proc/sys/net/ipv4/tcp_child_ehash_entries").write_text(str(FAR_BUCKETS))
+        self._far = new_network()
         run(f"ip link add name near type veth peer name far netns /proc/1/fd/{self._far}")
         for name, namespace, address in ("far", self._far, FAR), ("near", self._near, NEAR):
             join_network(namespace)

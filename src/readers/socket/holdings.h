@@ -32,8 +32,9 @@ struct holding {
 
 /* By slot of `task`. */
 struct process_note {
-	uint32_t ran_in;  /* a frame */
-	uint32_t left_in; /* the last in which an owner left that slot */
+	uint32_t ran_in;        /* a frame */
+	uint32_t left_in;       /* the last in which an owner left that slot */
+	uint32_t seen_whole_in; /* when the round began whose glance took in all its descriptors */
 	uint32_t holdings : 31;
 	uint32_t is_denied : 1; /* until it runs again */
 };
@@ -44,6 +45,8 @@ struct candidate {
 	uint32_t task;
 	pid_t pid;
 	bool is_likely; /* it shares a cgroup and a network namespace with what is sought */
+	bool is_glance; /* only its first few unknown descriptors are read; it comes again for the
+			   rest */
 };
 
 struct round {

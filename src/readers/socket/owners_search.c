@@ -1,6 +1,8 @@
 /*
  * The search goes in rounds, each over the processes that could have the sockets which were waiting
- * when it began. The likely ones come first, and the oldest first. It ends when all are found.
+ * when it began. The likely ones come first, and the oldest first. Each gets a glance before any is
+ * read whole, so that large ones do not delay the finding of a listener. It ends when all are
+ * found.
  */
 #include <errno.h>
 #include <limits.h>
@@ -14,6 +16,7 @@ enum {
 	SKIM_BUDGET = 2000, /* in one sample */
 	THOROUGH_BUDGET = 20000,
 	OPEN_COST = 4,
+	GLANCE = 64,
 	SKIM_DEPTH = 1024, /* a server opens its listeners before its connections */
 };
 
@@ -63,6 +66,8 @@ static int compare_candidates(const void *left, const void *right)
 
 	if (a->is_likely != b->is_likely)
 		return b->is_likely - a->is_likely;
+	if (a->is_glance != b->is_glance)
+		return b->is_glance - a->is_glance;
 	return a->start == b->start ? COMPARE(a->pid, b->pid) : COMPARE(a->start, b->start);
 }
 
@@ -72,15 +77,18 @@ static void add_candidate(struct owners *owners, const struct clues *clues, uint
 	const char *name = processes_text(processes, task, PROCESS_COMM);
 	/* It keeps a copy of each socket that it has opened for a service, so it comes last. */
 	bool is_manager = name && !strcmp(name, "systemd");
+	struct candidate candidate = {
+		.id = processes->tasks->rows[task].id,
+		.start = is_manager ? UINT64_MAX : processes_number(processes, task, PROCESS_START),
+		.task = task,
+		.pid = (pid_t)processes_number(processes, task, PROCESS_PID),
+		.is_likely = !is_manager && is_likely(owners, clues, task),
+	};
 
-	ARRAY_PUSH(owners->round.candidates,
-		   (struct candidate){
-			   .id = processes->tasks->rows[task].id,
-			   .start = is_manager ? UINT64_MAX
-					       : processes_number(processes, task, PROCESS_START),
-			   .task = task,
-			   .pid = (pid_t)processes_number(processes, task, PROCESS_PID),
-			   .is_likely = !is_manager && is_likely(owners, clues, task) });
+	ARRAY_PUSH(owners->round.candidates, candidate);
+	candidate.is_glance = true;
+	if (!is_manager)
+		ARRAY_PUSH(owners->round.candidates, candidate);
 }
 
 static void begin_round(struct owners *owners)
@@ -167,10 +175,14 @@ static bool search_slice(struct owners *owners, const struct candidate *candidat
 {
 	const struct sample *sample = sample_of(owners);
 	struct round *round = &owners->round;
+	struct process_note *note = &owners->notes.at[candidate->task];
 
-	if (owners->processes.tasks->rows[candidate->task].id != candidate->id)
+	if (owners->processes.tasks->rows[candidate->task].id != candidate->id ||
+	    (!candidate->is_glance && note->seen_whole_in == round->began_in))
 		return false;
 	int length = plan_slice(owners, candidate->task);
+
+	length = candidate->is_glance ? MIN(length, GLANCE) : length;
 	int problem = fd_dir_list(sample->root, sample_slow_pool(sample),
 				  holdings_thread_of(owners, candidate->task), &round->next_fd,
 				  length, offer_file, owners);
@@ -179,8 +191,10 @@ static bool search_slice(struct owners *owners, const struct candidate *candidat
 	owners->spent += OPEN_COST;
 	/* A zombie's fd/ is root's, and empty. */
 	if ((problem == EACCES || problem == EPERM) && !(state && *state == 'Z'))
-		owners->notes.at[candidate->task].is_denied = round->was_denied = true;
-	if (problem || !round->next_fd)
+		note->is_denied = round->was_denied = true;
+	if (candidate->is_glance)
+		note->seen_whole_in = problem || !round->next_fd ? round->began_in : 0;
+	if (problem || !round->next_fd || candidate->is_glance)
 		return false;
 	if (round->is_thorough || round->next_fd < SKIM_DEPTH)
 		return true;

@@ -16,6 +16,7 @@ from program import by_key
 from sandbox import METHODS, Sandbox, child_of, time_of, wait_until
 from screens import on_sandbox, saved_past
 from stalls import Recorder, await_rests
+from terminal import Terminal
 
 SIZE = 2100
 
@@ -167,6 +168,19 @@ def test_idle_processes_are_not_read_again(crowded):
     expected = [1, 0, 0] if crowded.method == "bpf" else [1, 1, 3]
     for pid in pids(crowded) & set(crowded.sleepers):
         assert [opened[f"{pid}/{name}"] for name in ("cmdline", "io", "stat")] == expected
+
+
+def test_the_first_screen_does_not_wait_to_learn_the_namespaces(crowded):
+    log = crowded.dir / "screen-trace"
+    question = f'"{crowded.sleepers[-1]}/net/dev"'
+    with Terminal(crowded.command("-d", 0.1, wrapper=[
+            "strace", "-E", "ASAN_OPTIONS=detect_leaks=0", "--seccomp-bpf", "-fy",
+            "-e", "trace=%%stat,pread64", "-o", log])) as term:
+        term.wait_for("COMMAND")
+        wait_until(lambda: question in log.read_text(errors="replace"), "the question")
+    before = log.read_text(errors="replace").partition(question)[0]
+    # Each sample begins by reading /proc/stat.
+    assert before.count('"cpu  ') >= 3
 
 
 def test_exact_reads_everything_again(crowded):

@@ -8,6 +8,7 @@
 #include "base/scan.h"
 #include "model/value.h"
 #include "readers/socket/namespaces.h"
+#include "readers/socket/tables.h"
 
 #define MEMORY_LIMITS "proc/sys/net/ipv4/tcp_mem"
 /* Only a capture has this. */
@@ -260,7 +261,8 @@ static void counters_sample(void *state, struct socket_pass *pass)
 		namespaces_doubt_mounts(pass);
 	protocols->is_short_of_memory = false;
 	put_system(protocols, pass);
-	if (group_wanted(&protocols->id, pass->sample))
+	if (group_wanted(&protocols->id, pass->sample) &&
+	    !socket_namespaces_can_wait(pass, &protocols->id))
 		put_rows(protocols, pass);
 	roster_drop_unclaimed(&protocols->roster, protocols->id.table);
 }

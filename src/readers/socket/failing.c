@@ -1,6 +1,7 @@
 #include "readers/socket/failing.h"
 
 #include "readers/socket/counters.h"
+#include "readers/socket/tables.h"
 
 /* For how long closed sockets are followed after the last sign of trouble. */
 #define FOLLOW (6 * NS_PER_SEC)
@@ -261,7 +262,8 @@ static void failing_sample(void *state, struct socket_pass *pass)
 {
 	struct failing *failing = state;
 	const struct store *store = pass->sample->store;
-	bool is_wanted = group_wanted(&failing->targets.group, pass->sample);
+	bool is_wanted = group_wanted(&failing->targets.group, pass->sample) &&
+			 !socket_namespaces_can_wait(pass, &failing->targets.group);
 
 	if (!is_wanted && !failing->is_running)
 		return;

@@ -219,7 +219,8 @@ static void suspicion_sample(void *context, struct socket_pass *pass)
 	bool is_wanted = group_wanted(&state->evidence, sample) || flows_are_wanted(pass);
 	bool searches = is_wanted && !socket_tables_can_wait(pass);
 
-	if (group_wanted(&state->listing, sample)) {
+	if (group_wanted(&state->listing, sample) &&
+	    !socket_namespaces_can_wait(pass, &state->listing)) {
 		for (struct net_namespace *each = namespaces_all(pass); each; each = each->next) {
 			if (searches)
 				visit_namespace(state, each);

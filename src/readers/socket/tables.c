@@ -10,6 +10,8 @@
 
 /* Those that the first screen waits for. */
 enum { OPENING_SAMPLES = 2 };
+/* Above this many processes, it does not wait to learn which namespace each is in. */
+enum { CROWD = 2000 };
 
 struct socket_tables {
 	struct ports ports;
@@ -178,16 +180,22 @@ static void report_problem(const struct visit *visit, int problem)
 	ARRAY_PUSH(sample->store->faults, fault);
 }
 
-static bool ports_can_wait(const struct ports *ports, const struct sample *sample)
+static bool can_wait(const struct group_ref *group, const struct sample *sample)
 {
 	return sample->store->frame <= OPENING_SAMPLES && sample->root->real_proc &&
 	       sample->demand->freshness == FRESH_SHOWN &&
-	       !is_wanted_at(ports->groups, sample, REACH_ALL);
+	       !is_wanted_at(group, sample, REACH_ALL);
 }
 
 bool socket_tables_can_wait(const struct socket_pass *pass)
 {
-	return ports_can_wait(&pass->tables->ports, pass->sample);
+	return can_wait(pass->tables->ports.groups, pass->sample);
+}
+
+bool socket_namespaces_can_wait(const struct socket_pass *pass, const struct group_ref *group)
+{
+	return can_wait(group, pass->sample) &&
+	       owners_processes(pass->owners)->tasks->row_count > CROWD;
 }
 
 static void tables_sample(void *state, struct socket_pass *pass)
@@ -205,7 +213,7 @@ static void tables_sample(void *state, struct socket_pass *pass)
 	tables->sockets.wants_owners = ownership_is_wanted(tables->sockets.groups, sample);
 	if (!visit.counts_traffic)
 		port_traffic_stop(ports);
-	if (!group_wanted(ports->groups, sample) || ports_can_wait(ports, sample))
+	if (!group_wanted(ports->groups, sample) || can_wait(ports->groups, sample))
 		return;
 	struct net_namespace *first = namespaces_all(pass);
 

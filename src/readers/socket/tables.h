@@ -28,5 +28,7 @@ int socket_tables_read_ports(struct socket_pass *pass, struct net_namespace *nam
 bool socket_tables_has_full_port(struct socket_pass *pass, const struct net_namespace *namespace);
 /* Whether this is one of a screen's first samples, which do without the ports. */
 bool socket_tables_can_wait(const struct socket_pass *pass);
+/* The same for a group that takes namespaces_all(), which asks every process the first time. */
+bool socket_namespaces_can_wait(const struct socket_pass *pass, const struct group_ref *group);
 
 #endif

@@ -16,6 +16,9 @@
 /* No value is ever older than this. */
 #define FRESH_LIMIT (30 * NS_PER_SEC)
 
+/* The samples that the first screen waits for. What it does not show can be left out of them. */
+enum { OPENING_SAMPLES = 2 };
+
 /* So many keys share a turn: the first read of a kind wakes a helper, or finds the caches cold. */
 enum { FRESH_NEIGHBOURS = 128 };
 

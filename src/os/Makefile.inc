@@ -1,6 +1,7 @@
 libcore_a_SOURCES += \
 	src/os/block.c src/os/block.h \
 	src/os/bpf.c src/os/bpf.h \
+	src/os/capability.h \
 	src/os/capture.c src/os/capture.h \
 	src/os/child.c src/os/child.h \
 	src/os/clock.c src/os/clock.h \

@@ -14,15 +14,14 @@ bool ebpf_has_library(struct error *why)
 }
 #else
 #include <errno.h>
-#include <linux/capability.h>
 #include <malloc.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/scan.h"
+#include "os/capability.h"
 #include "os/dynlib.h"
 
 /* The first user namespace always has this inode. Capabilities in any other do not reach BPF. */
@@ -58,13 +57,8 @@ int64_t ebpf_clock_offset(const struct root *root, const char *clock)
 
 static bool has_privilege(void)
 {
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
-	struct __user_cap_data_struct sets[2] = { 0 };
-
-	syscall(SYS_capget, &header, sets);
-	uint64_t held = sets[0].effective | (uint64_t)sets[1].effective << 32;
-
-	if (!(held >> CAP_SYS_ADMIN & 1) && !(held >> CAP_BPF & held >> CAP_PERFMON & 1))
+	if (!has_capability(CAP_SYS_ADMIN) &&
+	    !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
 		return false;
 	uint32_t users = namespace_inode("/proc/self/ns/user");
 

@@ -94,7 +94,7 @@ static const struct group_spec id_groups[SIDES] = {
 static const struct group_spec network_group = GROUP("container", "net", network_fields, NULL);
 
 /* Above this many cgroups, the first screen does not wait for REACH_LATER. */
-enum { CROWD = 500, QUICK_SAMPLES = 2 };
+enum { CROWD = 500 };
 
 void rows_declare(struct schema *schema)
 {
@@ -299,7 +299,7 @@ void rows_sample(struct cgroups *cgroups)
 		    group_wanted(&cgroups->network, cgroups->sample))
 			put_network(cgroups, walk->nodes.at[i]);
 
-	bool hurried = cgroups->samples <= QUICK_SAMPLES && cgroups->sample->root->real_proc &&
+	bool hurried = cgroups->samples <= OPENING_SAMPLES && cgroups->sample->root->real_proc &&
 		       (store->provisional || walk->nodes.count > CROWD);
 
 	store->provisional |= hurried;

@@ -16,8 +16,6 @@ enum {
 	MAPPINGS_PER_DESCRIPTOR = 4,
 };
 
-/* Those that the first screen waits for. */
-enum { OPENING_SAMPLES = 2 };
 /* So many lists of mappings are read before any is taken in, which bounds their memory. */
 enum { MAPPINGS_BATCH = 512 };
 

@@ -60,6 +60,8 @@ struct round {
 
 struct owners {
 	struct processes processes;
+	uid_t user;    /* ours */
+	bool sees_all; /* we may inspect other users' processes */
 	ARRAY(struct holding) holdings;
 	ARRAY(uint32_t) free_handles;
 	struct map by_inode, by_descriptor; /* handles */

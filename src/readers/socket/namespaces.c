@@ -12,10 +12,11 @@
 #include "os/net_namespace.h"
 #include "readers/socket/namespace_set.h"
 
-enum input { PID, COMM, STATE, START, KTHREAD, INPUTS };
+enum input { PID, COMM, STATE, START, KTHREAD, CPU_TIME, INPUTS };
 
 static const char *const input_names[INPUTS] = {
-	[PID] = "pid", [COMM] = "comm", [STATE] = "state", [START] = "start", [KTHREAD] = "kthread",
+	[PID] = "pid",     [COMM] = "comm",       [STATE] = "state",
+	[START] = "start", [KTHREAD] = "kthread", [CPU_TIME] = "cpu.time",
 };
 
 /* One for each slot of `task`. */
@@ -121,6 +122,17 @@ static bool has_ended(const struct namespaces *all, uint32_t task)
 	return state && !strcmp(state, "Z");
 }
 
+/* A row also changes when more of it is read, or its pages are reclaimed. */
+static bool has_run(const struct namespaces *all, uint32_t task)
+{
+	const struct table *tasks = all->tasks;
+
+	if (tasks->rows[task].birth != BORN_EARLIER || !all->sample->root->own_pids)
+		return true;
+	return table_change(tasks, task, all->inputs[CPU_TIME]) ||
+	       table_change(tasks, task, all->inputs[STATE]);
+}
+
 /* For one that has run. */
 static bool is_due(const struct namespaces *all, uint32_t task)
 {
@@ -179,7 +191,8 @@ static void follow_changes(struct namespaces *all)
 			leave(all, tasks->touched.at[i]);
 	}
 	for (size_t i = 0; i < tasks->touched.count; i++)
-		if (is_user_process(all, tasks->touched.at[i]))
+		if (is_user_process(all, tasks->touched.at[i]) &&
+		    has_run(all, tasks->touched.at[i]))
 			note_run(all, tasks->touched.at[i]);
 	take_turns(all);
 }

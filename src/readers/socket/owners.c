@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "os/capability.h"
 #include "readers/fds/walk.h"
 #include "readers/socket/holdings.h"
 
@@ -51,6 +52,16 @@ pid_t holdings_thread_of(const struct owners *owners, uint32_t task)
 	return state && *state == 'Z' ? fd_dir_live_thread(sample_of(owners)->root, pid) : pid;
 }
 
+/* Another user's socket is seldom in a process that we may inspect, and all would be searched. */
+static bool is_worth_skimming_for(const struct owners *owners, const struct socket_info *socket)
+{
+	const struct sample *sample = sample_of(owners);
+
+	if (sample->demand->freshness != FRESH_SHOWN || !sample->root->real_proc)
+		return true;
+	return socket->uid == MISSING || socket->uid == owners->user || owners->sees_all;
+}
+
 uint32_t owners_add(struct owners *owners, const struct socket_info *socket, uint32_t absent_in)
 {
 	if (!socket->inode)
@@ -70,7 +81,8 @@ uint32_t owners_add(struct owners *owners, const struct socket_info *socket, uin
 	}
 	owners->holdings.at[handle] = (struct holding){ socket->inode, socket->cgroup,
 							socket->netns, absent_in, .askers = 1 };
-	holdings_set_stage(owners, &owners->holdings.at[handle], STAGE_WAITING);
+	holdings_set_stage(owners, &owners->holdings.at[handle],
+			   is_worth_skimming_for(owners, socket) ? STAGE_WAITING : STAGE_SKIMMED);
 	map_put(&owners->by_inode, socket->inode, handle);
 	return handle;
 }
@@ -225,7 +237,9 @@ static void free_holdings(void *state)
 	free(owners->round.candidates.at);
 	map_free(&owners->by_inode);
 	map_free(&owners->by_descriptor);
-	*owners = (struct owners){ .processes = owners->processes };
+	*owners = (struct owners){ .processes = owners->processes,
+				   .user = owners->user,
+				   .sees_all = owners->sees_all };
 }
 
 void owners_search(struct owners *owners)
@@ -267,6 +281,8 @@ struct processes *owners_processes(struct owners *owners)
 static void owners_open(void *state, struct store *store, struct socket_pass *pass)
 {
 	pass->owners = state;
+	pass->owners->user = geteuid();
+	pass->owners->sees_all = has_capability(CAP_SYS_PTRACE);
 	processes_bind(&pass->owners->processes, store, pass);
 }
 

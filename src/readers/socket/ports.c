@@ -273,7 +273,7 @@ static void take_listener(void *context, const struct socket_info *socket)
 	listeners->has_full |= socket->waiting != MISSING && socket->waiting > socket->backlog;
 	if (port->figures[PORT_SOCKETS] > 1 && port->first.inode <= socket->inode)
 		return;
-	port->first = (struct first_socket){ socket->inode, socket->cgroup,
+	port->first = (struct first_socket){ socket->inode, socket->cgroup, socket->uid,
 					     (uint32_t)entry->counters[ABSENT_IN] };
 	put_identity(reading, slot, socket);
 }
@@ -389,6 +389,7 @@ static void ask_owner(struct ports *ports, struct port *port, bool is_watched)
 	const struct sample *sample = ports->pass->sample;
 	struct socket_info socket = { .inode = port->first.inode,
 				      .cgroup = port->first.cgroup,
+				      .uid = port->first.uid,
 				      .netns = port->site->netns };
 
 	ownership_set(&port->ownership, ports->pass->owners, &socket, port->first.absent_in);

@@ -37,7 +37,7 @@ struct site {
 
 /* Of the sockets that share a port, the one that was made first speaks for it. */
 struct first_socket {
-	uint64_t inode, cgroup;
+	uint64_t inode, cgroup, uid;
 	uint32_t absent_in; /* for owners_add() */
 };
 

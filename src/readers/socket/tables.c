@@ -8,9 +8,7 @@
 #include "readers/socket/captured.h"
 #include "readers/socket/socket_rows.h"
 
-/* Those that the first screen waits for. */
-enum { OPENING_SAMPLES = 2 };
-/* Above this many processes, it does not wait to learn which namespace each is in. */
+/* Above this many processes, the first screen does not wait to learn which namespace each is in. */
 enum { CROWD = 2000 };
 
 struct socket_tables {

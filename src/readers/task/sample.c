@@ -5,9 +5,7 @@
 #include "readers/task/thread_list.h"
 
 enum {
-	/* In a crowd, this many samples leave out REACH_LATER. */
-	QUICK_SAMPLES = 2,
-	/* The rest is then read in steps, since all at once would set the peak of our memory. */
+	/* In a crowd REACH_LATER is read in steps, or it would set the peak of our memory. */
 	CATCH_UP_STEP = 2500,
 	BUSY_THREAD_LIMIT = 1000,
 };
@@ -292,7 +290,7 @@ static uint32_t catch_up_allowed(const struct tasks *tasks)
 	if (tasks->table->row_count <= CROWD || !tasks->sample->root->real_proc ||
 	    tasks->sample->demand->freshness != FRESH_SHOWN)
 		return UINT32_MAX;
-	return tasks->samples <= QUICK_SAMPLES ? 0 : CATCH_UP_STEP;
+	return tasks->samples <= OPENING_SAMPLES ? 0 : CATCH_UP_STEP;
 }
 
 void tasks_take_sample(void *state, const struct sample *sample, const struct group_ref *groups,

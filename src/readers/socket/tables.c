@@ -181,8 +181,7 @@ static void report_problem(const struct visit *visit, int problem)
 static bool can_wait(const struct group_ref *group, const struct sample *sample)
 {
 	return sample->store->frame <= OPENING_SAMPLES && sample->root->real_proc &&
-	       sample->demand->freshness == FRESH_SHOWN &&
-	       !is_wanted_at(group, sample, REACH_ALL);
+	       sample->demand->freshness == FRESH_SHOWN && !is_wanted_at(group, sample, REACH_ALL);
 }
 
 bool socket_tables_can_wait(const struct socket_pass *pass)

@@ -46,7 +46,7 @@ static bool is_within(const struct table_def *table, const struct field *field,
 	if (export_needs_interval(&(struct selector){ .field = field }) &&
 	    !export_table_needs_interval(table))
 		return false;
-	return !(field->spec.flags & FIELD_ALIAS) &&
+	return !(field->spec.flags & (FIELD_ALIAS | FIELD_NAMED_ONLY)) &&
 	       (breadth == EXPORT_ALL || is_usual(table, field));
 }
 

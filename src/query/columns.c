@@ -65,6 +65,8 @@ static void add_all(struct columns *columns, const struct table_def *table)
 		struct selector selector = { field, OP_VALUE,
 					     field->spec.kind == KIND_VECTOR ? NONE : 0, OVER_NOW };
 
+		if (field->spec.flags & FIELD_NAMED_ONLY)
+			continue;
 		columns_insert(columns, field == table->key ? 0 : columns->count,
 			       (struct column_choice){ .selector = selector });
 	}

@@ -51,6 +51,8 @@ enum field_flag {
 	FIELD_MOMENT = 1 << 12,
 	FIELD_BOOKED_LATE = 1 << 13, /* a counter whose gain is true even where it has no rate */
 	FIELD_KEEPS_END = 1 << 14,   /* a text that is cut in its middle where it has no room */
+	/* Reading it weighs on the whole machine, so neither "all" nor a row's page asks for it. */
+	FIELD_NAMED_ONLY = 1 << 15,
 	FIELD_FLAGS_END,
 };
 

@@ -5,7 +5,7 @@
 #include "readers/socket/talkers.h"
 
 /* Measuring begins when one of these is read, so nothing reads them unasked. */
-#define ASKED_FOR (FIELD_COSTLY | FIELD_NOT_EXPORTED)
+#define ASKED_FOR (FIELD_COSTLY | FIELD_NOT_EXPORTED | FIELD_NAMED_ONLY)
 #define BYTES(name, heading, help) COUNTER(name, heading, UNIT_BYTES, help, .flags = ASKED_FOR)
 #define BOTH(name, heading, formula, help) \
 	SUM(name, heading, UNIT_BYTES, formula, help, .flags = ASKED_FOR)
@@ -156,6 +156,16 @@ static void put_unsupported(const struct traffic *traffic)
 	group_fail(&traffic->system, row_only(traffic->system.table), EOPNOTSUPP);
 }
 
+/* Totals that went on from here would lack what has passed meanwhile. */
+static void forget_totals(const struct traffic *traffic)
+{
+	const struct group_ref *task = &traffic->task, *system = &traffic->system;
+
+	table_for_each(slot, task->table)
+		table_set_status(task->table, slot, task->index, STATUS_UNASKED);
+	table_set_status(system->table, row_only(system->table), system->index, STATUS_UNASKED);
+}
+
 static void take_reading(struct traffic *traffic, struct socket_pass *pass, bool for_talkers)
 {
 	struct traffic_reading reading = { .tasks = traffic->task.table };
@@ -174,13 +184,11 @@ static void take_reading(struct traffic *traffic, struct socket_pass *pass, bool
 static void traffic_sample(void *state, struct socket_pass *pass)
 {
 	struct traffic *traffic = state;
-	const struct group_ref *system = &traffic->system;
 	bool for_talkers = talkers_are_wanted(&traffic->talkers, pass->sample);
 	bool is_shown = group_wanted(&traffic->task, pass->sample);
 
 	if (traffic->is_shown && !is_shown)
-		table_set_status(system->table, row_only(system->table), system->index,
-				 STATUS_UNASKED);
+		forget_totals(traffic);
 	traffic->is_shown = is_shown;
 	if ((is_shown || for_talkers) && pass->sample->root->own_pids) {
 		take_reading(traffic, pass, for_talkers);

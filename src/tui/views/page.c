@@ -216,14 +216,25 @@ static bool take_key(struct ui *ui, struct view *view, int key)
 	       scroll_by_key(key, &page->shown, page->pages, 1);
 }
 
-static void want_item(struct wants *wants, const struct table_def *table,
-		      const struct page_item *item)
+/* It keeps reading what the list that it was opened from has begun to. */
+static bool may_ask_for(const struct page *page, const struct field *field)
+{
+	if (!(field->spec.flags & FIELD_NAMED_ONLY))
+		return true;
+	if (slot_of(page) == NONE)
+		return false;
+	struct value value = value_of_field(page->table, slot_of(page), field);
+
+	return value.type != VALUE_MISSING || value.why != STATUS_UNASKED;
+}
+
+static void want_item(struct wants *wants, const struct page *page, const struct page_item *item)
 {
 	const struct field *fields[] = { item->field, item->limit, item->beside };
 
 	for (size_t i = 0; i < COUNT_OF(fields); i++)
-		if (fields[i])
-			demand_field(wants->demand, table, fields[i], REACH_SHOWN);
+		if (fields[i] && may_ask_for(page, fields[i]))
+			demand_field(wants->demand, page->table->def, fields[i], REACH_SHOWN);
 }
 
 /* It asks for its later pages too, since what they hold decides how many there are. */
@@ -236,10 +247,10 @@ static void want_own_row(const struct page *page, struct wants *wants)
 
 		for (size_t k = 0; k < section->items.count; k++)
 			if (page->by_name || section->items.at[k].label)
-				want_item(wants, table, &section->items.at[k]);
+				want_item(wants, page, &section->items.at[k]);
 	}
 	for (size_t i = 0; i < page->plan.graphs.count; i++)
-		want_item(wants, table, &page->plan.graphs.at[i]);
+		want_item(wants, page, &page->plan.graphs.at[i]);
 	if (page->sought)
 		demand_field(wants->demand, table, page->sought, REACH_SHOWN);
 	if (page_headline(table))

@@ -281,9 +281,11 @@ static uint32_t count_elements(const struct page_row *row, const struct field *f
 	return (uint32_t)blob_length(table_blob(row->table, row->slot, field->index));
 }
 
-/* Tracing is off unless the user turns it on, so its fields are not missed. */
+/* What is off unless the user turns it on, as tracing is, is not missed. */
 static bool is_unread(const struct page_row *row, const struct field *field, struct value value)
 {
+	if (field->spec.flags & FIELD_NAMED_ONLY)
+		return false;
 	return value.type == VALUE_MISSING && value.why == STATUS_UNASKED &&
 	       strcmp(row->table->def->groups.at[field->group].reader, PROBES_READER) != 0;
 }

@@ -4,8 +4,8 @@ import pytest
 
 from net_troubles import play
 from program import by_key
-from sandbox import sandbox_fixture  # noqa: F401
-from screens import column, headings, on_sandbox, pids, selected
+from sandbox import sandbox_fixture, wait_until  # noqa: F401
+from screens import column, headings, on_sandbox, pids, saved_past, selected
 from socket_lab import lab_fixture  # noqa: F401
 
 LONG = "2001:db8:85a3:1111:2222:8a2e:370:7334"
@@ -87,7 +87,16 @@ def test_from_a_process_to_its_sockets(site):
         term.select(site.shopper)
         term.keys("Enter")
         term.see(r"Threads  Sockets \(Tab\)")
-        term.keys("Tab", "Down")
+
+        def are_left_unread():
+            (site.sandbox.dir / "past.dtr").unlink(missing_ok=True)
+            return not saved_past(site.sandbox, term, "-T", "socket")[-1]["socket"]
+
+        wait_until(are_left_unread, "the list that is out of sight to rest")
+        term.see(r"Threads  Sockets \(Tab\)")
+        term.keys("Tab")
+        term.see("established")
+        term.keys("Down")
         term.expect(lambda screen: sorted(end[-5:] for end in column("LOCAL")(screen)),
                     ["40001", "40002", "40003"])
         term.keys("Enter")

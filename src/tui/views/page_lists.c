@@ -1,5 +1,6 @@
 #include "tui/views/page_lists.h"
 
+#include "model/freshness.h"
 #include "tui/list/cursor.h"
 #include "tui/list/draw.h"
 
@@ -8,6 +9,8 @@ enum {
 	FRAME_LINES = 2,
 	/* Lists share the room only if each can show this many rows. */
 	SHARED_ROWS = 4,
+	/* Rows that only the page asks for take a sample or two to come. */
+	FILL_FRAMES = 2,
 };
 
 static struct pane *add_list(struct page_lists *lists, struct pane *pane)
@@ -73,6 +76,8 @@ void page_lists_init(struct page_lists *lists, const struct workspace *workspace
 	while ((rows = link_next_table(schema, &unfolds)))
 		add_table(lists, workspace, &owner, rows);
 	lists->opened_in = workspace->store->frame;
+	for (int i = 0; i < lists->count; i++)
+		lists->at[i].woke_in = lists->opened_in;
 }
 
 void page_lists_free(struct page_lists *lists)
@@ -81,10 +86,15 @@ void page_lists_free(struct page_lists *lists)
 		pane_free(lists->at[i].pane);
 }
 
-/* A family always has the page's own row. A filter that hides all must stay in sight. */
-static bool has_rows(const struct pane *pane)
+static int rows_of(const struct page_list *list)
 {
-	return pane->filter || pane_rows(pane) > pane->owner.link.family;
+	return MAX(pane_rows(list->pane), list->rows_kept);
+}
+
+/* A family always has the page's own row. A filter that hides all must stay in sight. */
+static bool has_rows(const struct page_list *list)
+{
+	return list->pane->filter || rows_of(list) > list->pane->owner.link.family;
 }
 
 int page_lists_next(const struct page_lists *lists, int step)
@@ -92,28 +102,48 @@ int page_lists_next(const struct page_lists *lists, int step)
 	for (int i = 1; i < lists->count; i++) {
 		int next = (lists->current + lists->count + i * step) % lists->count;
 
-		if (has_rows(lists->at[next].pane))
+		if (has_rows(&lists->at[next]))
 			return next;
 	}
 	return lists->current;
 }
 
-/* Rows that only the page asks for take a sample or two to come. */
-static bool may_yet_fill(const struct page_lists *lists, const struct workspace *workspace)
+static bool may_yet_fill(uint32_t asked_in, const struct workspace *workspace)
 {
 	return !source_is_rewound(workspace->source) && !source_is_finite(workspace->source) &&
-	       workspace->store->frame <= lists->opened_in + 2;
+	       workspace->store->frame <= asked_in + FILL_FRAMES;
+}
+
+/* It wakes now and then, to learn whether it has rows. */
+static void rest_or_wake(struct page_list *list, bool is_needed, const struct workspace *workspace)
+{
+	const struct store *store = workspace->store;
+
+	if (list->rests && (is_needed || store->now.boot - list->rested_at >= FRESH_LIMIT)) {
+		list->rests = false;
+		list->woke_in = store->frame;
+	}
+	if (list->rests || may_yet_fill(list->woke_in, workspace))
+		return;
+	list->rests = !is_needed;
+	list->rows_kept = list->rests ? pane_rows(list->pane) : 0;
+	list->rested_at = store->now.boot;
 }
 
 struct pane *page_lists_refresh(struct page_lists *lists, const struct workspace *workspace)
 {
-	for (int i = 0; i < lists->count; i++)
-		pane_refresh(lists->at[i].pane);
-	if (!lists->count || may_yet_fill(lists, workspace))
+	for (int i = 0; i < lists->count; i++) {
+		struct page_list *list = &lists->at[i];
+
+		pane_refresh(list->pane);
+		if (table_is(list->pane->table->def, TABLE_ON_DEMAND))
+			rest_or_wake(list, list->in_sight || i == lists->current, workspace);
+	}
+	if (!lists->count || may_yet_fill(lists->opened_in, workspace))
 		return lists->at[lists->current].pane;
-	if (!has_rows(lists->at[lists->current].pane))
+	if (!has_rows(&lists->at[lists->current]))
 		lists->current = page_lists_next(lists, 1);
-	return has_rows(lists->at[lists->current].pane) ? lists->at[lists->current].pane : NULL;
+	return has_rows(&lists->at[lists->current]) ? lists->at[lists->current].pane : NULL;
 }
 
 struct pane *page_lists_choose(struct page_lists *lists, int index)
@@ -137,14 +167,14 @@ static int frame_lines_of(const struct pane *pane)
 	return FRAME_LINES + (pane->changes != NULL);
 }
 
-static int lines_of(const struct pane *pane)
+static int lines_of(const struct page_list *list)
 {
-	return has_rows(pane) ? frame_lines_of(pane) + MAX(pane_rows(pane), 1) : 0;
+	return has_rows(list) ? frame_lines_of(list->pane) + MAX(rows_of(list), 1) : 0;
 }
 
 int page_lists_current_lines(const struct page_lists *lists)
 {
-	return lists->count ? lines_of(lists->at[lists->current].pane) : 0;
+	return lists->count ? lines_of(&lists->at[lists->current]) : 0;
 }
 
 int page_lists_all_lines(const struct page_lists *lists)
@@ -152,7 +182,7 @@ int page_lists_all_lines(const struct page_lists *lists)
 	int lines = 0;
 
 	for (int i = 0; i < lists->count; i++)
-		lines += lines_of(lists->at[i].pane);
+		lines += lines_of(&lists->at[i]);
 	return lines;
 }
 
@@ -197,13 +227,13 @@ static void draw_title(struct ui *ui, struct page_lists *lists, int index, struc
 static bool share_lines(const struct page_lists *lists, int room, int *heights)
 {
 	for (int i = 0; i < lists->count; i++) {
-		heights[i] = MIN(lines_of(lists->at[i].pane), FRAME_LINES + SHARED_ROWS);
+		heights[i] = MIN(lines_of(&lists->at[i]), FRAME_LINES + SHARED_ROWS);
 		room -= heights[i];
 	}
 	for (int before = 0; room > 0 && room != before;) {
 		before = room;
 		for (int i = 0; i < lists->count && room > 0; i++) {
-			bool grows = heights[i] < lines_of(lists->at[i].pane);
+			bool grows = heights[i] < lines_of(&lists->at[i]);
 
 			heights[i] += grows;
 			room -= grows;
@@ -245,7 +275,7 @@ struct pen page_lists_draw(struct ui *ui, struct page_lists *lists, struct rect 
 		part.y += part.height;
 	}
 	for (int i = 0; i < lists->count; i++)
-		if (!lists->at[i].in_sight && has_rows(lists->at[i].pane))
+		if (!lists->at[i].in_sight && has_rows(&lists->at[i]))
 			draw_title(ui, lists, i, &first);
 	return first;
 }
@@ -269,6 +299,8 @@ void page_lists_want(const struct page_lists *lists, struct wants *wants, const 
 		bool shown = pane->owner.link.family ? pane->following
 						     : lists->at[i].in_sight || i == lists->current;
 
+		if (lists->at[i].rests)
+			continue;
 		wants_list(wants, pane, &scope, in_sight && shown);
 		/* A list is out of sight until it has rows, and has none without this. */
 		if (in_sight && table_is(pane->table->def, TABLE_ON_DEMAND))

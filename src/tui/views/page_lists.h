@@ -10,6 +10,11 @@ enum { PAGE_LIST_LIMIT = 4 };
 struct page_list {
 	struct pane *pane;
 	bool in_sight; /* as last drawn */
+	/* A table that is read on demand is costly, so its list rests while it is out of sight. */
+	bool rests;
+	int rows_kept;     /* what it had before the rest, until it has been read again */
+	int64_t rested_at; /* on the boot clock */
+	uint32_t woke_in;  /* a frame */
 };
 
 /* A zeroed one has none. */

@@ -9,7 +9,8 @@ import pytest
 
 import chatter
 from program import by_key
-from sandbox import NOBODY, Sandbox, sandbox_each_method  # noqa: F401
+from sandbox import NOBODY, Sandbox, sandbox_each_method, wait_until  # noqa: F401
+from sandbox_tracing import program_ids
 from socket_lab import Lab, lab_fixture  # noqa: F401
 
 
@@ -124,6 +125,77 @@ def test_a_shared_socket_is_counted_once_and_programs_add_up(lab):
         source.ask(MEGA)
     group = by_key(monitor.next()["task"], "comm")["source"]
     assert (group["count"], group["net.tx"]) == (4, pytest.approx(2 * MEGA, abs=4))
+
+
+def test_users_add_up(lab):
+    start_sink(lab.far, uid=NOBODY)
+    sources = [start_source(lab.near, lab.far, uid=uid) for uid in (0, NOBODY, NOBODY)]
+    monitor = lab.sandbox.monitor("--group-by", "uid", "-f", "net.rx,net.tx")
+    for source in sources:
+        source.ask(MEGA)
+    users = by_key(monitor.next()["task"], "uid")
+    assert [users[uid][way] for uid in (0, NOBODY) for way in ("net.rx", "net.tx")] == (
+        pytest.approx([0, MEGA, 3 * MEGA, 2 * MEGA], abs=10))
+
+
+def test_the_parts_add_up_in_each_interval_while_processes_come_and_go(lab):
+    start_sink(lab.far)
+    monitor = lab.sandbox.monitor("-f", "net.tx:delta", "-T", "system", "-f", ",".join(
+        f"traffic.{part}tx:delta" for part in ("", "attributed.", "unattributed.")))
+    reports = []
+    for _ in range(2):
+        with monitor.paused():
+            source = start_source(lab.near, lab.far)
+            source.ask(MEGA)
+        reports += monitor.catch_up()
+        source.ask(MEGA)
+        source.stop()
+    reports += monitor.catch_up() + monitor.catch_up()
+    parts = [list(report["system"][0].values()) for report in reports]
+    for report, (whole, attributed, unattributed) in zip(reports, parts):
+        assert attributed == sum(row["net.tx:delta"] or 0 for row in report["task"])
+        assert whole == attributed + unattributed
+    # Without BPF it has the headers, and whatever was sent twice.
+    most = 4 * MEGA + 4 if lab.sandbox.method == "bpf" else 8 * MEGA
+    assert 4 * MEGA <= sum(whole for whole, _, _ in parts) <= most
+
+
+def test_nothing_is_measured_unless_it_is_named(bpf_lab):
+    sandbox, everything = bpf_lab.sandbox, ("-f", "all", "-T", "system", "-f", "all")
+    usual = len(program_ids(sandbox.monitor(*everything[2:], "-T", "task").proc))
+    assert len(program_ids(sandbox.monitor(*everything, "-f", "traffic.rx").proc)) > usual
+    monitor = sandbox.monitor(*everything)
+    assert len(program_ids(monitor.proc)) == usual
+    assert "net.rx" not in monitor.last["task"][0] and "traffic.rx" not in monitor.last["system"][0]
+    for fields in ((), everything):
+        page = sandbox.run_drilltop("--format", "prometheus", *fields).stdout
+        assert not re.search(rb"_traffic_|drilltop_(task_net|socket)_", page)
+    path = sandbox.dir / "usual.dtr"
+    sandbox.run_drilltop("record", path, "-n", 1, "-d", 0.05)
+    [report] = sandbox.reports("-r", path, *chatter.FIELDS, "-T", "socket")
+    assert report["system"][0]["traffic.method"] is None and not report["socket"]
+    assert {row["net.rx"] for row in report["task"]} == {None}
+
+
+def test_talkers_that_are_level_each_have_a_row(lab):
+    lab.near.run("sh", "-ec", f"""
+        index=$(cat /sys/class/net/near0/ifindex)
+        mount -t tmpfs tmpfs /sys/class/net; mkdir -p /sys/class/net/near0/device
+        cd /sys/class/net/near0
+        echo $index >ifindex; echo {lab.near.mac} >address; echo 1 >speed""")
+    start_sink(lab.far)
+    sources = [start_source(lab.near, lab.far) for _ in range(2)]
+    monitor = lab.sandbox.monitor("-T", "talker", "-f", "tx", "-T", "net", "-f", "util.pct")
+
+    def talkers():
+        with monitor.paused():
+            for source in sources:
+                source.ask(100_000)
+        return {row["pid"] for report in monitor.catch_up() for row in report["talker"]
+                if row["tx"] > 1000}
+
+    wait_until(talkers, "measuring to begin")
+    assert talkers() == {source.pid for source in sources}
 
 
 def test_what_may_not_be_seen_is_missing_and_unattributed(bpf_lab):

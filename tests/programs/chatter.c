@@ -8,6 +8,7 @@
 #include <arpa/inet.h>
 #include <err.h>
 #include <fcntl.h>
+#include <liburing.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -20,7 +21,7 @@
 #include <unistd.h>
 
 enum { PIECE = 3000, PIECES = 100 };
-enum call { PLAIN, PEEK, SENDFILE, SPLICE, MIXED };
+enum call { PLAIN, PEEK, SENDFILE, SPLICE, MIXED, URING };
 
 static const struct way {
 	const char *name;
@@ -34,6 +35,7 @@ static const struct way {
 	{ "udp6", AF_INET6, SOCK_DGRAM, SENDFILE, PLAIN, false },
 	{ "file", AF_INET, SOCK_STREAM, SENDFILE, MIXED, false },
 	{ "splice", AF_INET6, SOCK_STREAM, SPLICE, SPLICE, false },
+	{ "uring", AF_INET, SOCK_STREAM, URING, URING, false },
 	{ "short", AF_INET, SOCK_STREAM, PLAIN, PLAIN, true },
 	{ "shortsplice", AF_INET, SOCK_STREAM, SPLICE, SPLICE, true },
 	{ "unix", AF_UNIX, SOCK_STREAM, PLAIN, PLAIN, false },
@@ -59,6 +61,23 @@ static int check(long result, const char *what)
 	return (int)result;
 }
 
+/* The ring is made at the first call, so each process has its own. */
+static int pass_by_ring(int opcode, int fd)
+{
+	static struct io_uring ring;
+	struct io_uring_cqe *completion;
+
+	if (!ring.sq.sqes && io_uring_queue_init(1, &ring, 0))
+		errx(1, "no ring");
+	io_uring_prep_rw(opcode, io_uring_get_sqe(&ring), fd, piece, PIECE, 0);
+	if (io_uring_submit(&ring) != 1 || io_uring_wait_cqe(&ring, &completion))
+		errx(1, "no completion");
+	int result = completion->res;
+
+	io_uring_cqe_seen(&ring, completion);
+	return check(result, "the ring's request");
+}
+
 static void send_piece(int fd, enum call call, int file)
 {
 	int sent;
@@ -68,6 +87,8 @@ static void send_piece(int fd, enum call call, int file)
 	} else if (call == SPLICE) {
 		check(write(through[1], piece, PIECE), "write");
 		sent = check(splice(through[0], NULL, fd, NULL, PIECE, 0), "splice");
+	} else if (call == URING) {
+		sent = pass_by_ring(IORING_OP_SEND, fd);
 	} else {
 		sent = check(write(fd, piece, PIECE), "write");
 	}
@@ -77,6 +98,8 @@ static void send_piece(int fd, enum call call, int file)
 
 static int receive_some(int fd, enum call call)
 {
+	if (call == URING)
+		return pass_by_ring(IORING_OP_RECV, fd);
 	if (call == PEEK)
 		check(recv(fd, piece, PIECE, MSG_PEEK), "recv");
 	if (call != SPLICE)

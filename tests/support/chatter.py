@@ -3,7 +3,7 @@
 from guest_image import compiled
 
 BYTES = 300_000
-TCP_WAYS = ("tcp", "tcp6", "file", "splice")
+TCP_WAYS = ("tcp", "tcp6", "file", "splice", "uring")
 OTHER_WAYS = ("udp", "udp6", "short", "shortsplice")
 FIELDS = ("-f", "comm,net.rx,net.tx", "-T", "system", "-f",
           "traffic.method,traffic.rx,traffic.tx,traffic.attributed.rx,traffic.attributed.tx,"
@@ -11,7 +11,7 @@ FIELDS = ("-f", "comm,net.rx,net.tx", "-T", "system", "-f",
 
 
 def chatter():
-    return compiled("chatter.c")
+    return compiled("chatter.c", "-luring")
 
 
 def totals(report):

@@ -193,6 +193,11 @@ class Monitor:
         self.last = json.loads(line.decode())
         return self.last
 
+    @property
+    def proc(self):
+        """drilltop's directory in the /proc of the test."""
+        return Path(f"/proc/{child_of(self._process.pid)}")
+
     def catch_up(self):
         """The unread reports, up to the first whose sample began after this call."""
         now, reports = time.time(), [self._read()]
@@ -207,8 +212,8 @@ class Monitor:
     @contextlib.contextmanager
     def paused(self):
         """Holds it between two samples, so that all the block does falls in one interval."""
-        pid = child_of(self._process.pid)
-        proc = Path(f"/proc/{pid}")
+        proc = self.proc
+        pid = int(proc.name)
 
         def resume():
             # nsenter stops when its child does, and passes SIGCONT on.

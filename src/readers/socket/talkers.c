@@ -94,8 +94,17 @@ static void put_row(struct talkers *talkers, const struct traffic_reading *readi
 	group_put_text(&talkers->group, slot, COMM, value_text(tasks, task, tasks->def->label));
 }
 
-/* The process with the most, but with fewer than `below`; or NONE. */
-static uint32_t find_most(const struct traffic_reading *reading, enum direction way, uint64_t below)
+static bool is_among(const uint32_t *tasks, int count, uint32_t task)
+{
+	for (int i = 0; i < count; i++)
+		if (tasks[i] == task)
+			return true;
+	return false;
+}
+
+/* The process with the most, apart from those that are taken; or NONE. */
+static uint32_t find_most(const struct traffic_reading *reading, enum direction way,
+			  const uint32_t *taken, int count)
 {
 	uint32_t found = NONE;
 	uint64_t most = 0;
@@ -103,7 +112,7 @@ static uint32_t find_most(const struct traffic_reading *reading, enum direction 
 	table_for_each(task, reading->tasks) {
 		uint64_t bytes = reading->gains[task].outside[way];
 
-		if (bytes > most && bytes < below) {
+		if (bytes > most && !is_among(taken, count, task)) {
 			most = bytes;
 			found = task;
 		}
@@ -114,15 +123,13 @@ static uint32_t find_most(const struct traffic_reading *reading, enum direction 
 static void put_most(struct talkers *talkers, const struct traffic_reading *reading,
 		     enum direction way, int64_t elapsed)
 {
-	uint64_t below = UINT64_MAX;
+	uint32_t taken[ROWS_EACH_WAY] = { 0 };
 
 	for (int i = 0; i < ROWS_EACH_WAY; i++) {
-		uint32_t task = find_most(reading, way, below);
-
-		if (task == NONE)
+		taken[i] = find_most(reading, way, taken, i);
+		if (taken[i] == NONE)
 			return;
-		put_row(talkers, reading, task, elapsed);
-		below = reading->gains[task].outside[way];
+		put_row(talkers, reading, taken[i], elapsed);
 	}
 }
 

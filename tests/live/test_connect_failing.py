@@ -2,12 +2,15 @@
 
 import json
 import re
+import textwrap
 
 import pytest
 
 from net_troubles import play
-from sandbox import NOBODY, sandbox_each_method, wait_until  # noqa: F401
-from socket_lab import lab_fixture  # noqa: F401
+from sandbox import NOBODY, Sandbox, bpf_refusal, refusal, wait_until
+from sandbox import sandbox_each_method  # noqa: F401
+from sandbox_tracing import is_loaded, program_ids
+from socket_lab import PRELUDE, Lab, lab_fixture  # noqa: F401
 
 ONLY = ("--threshold", "all=off,connect-failing=on")
 FIELDS = ("-T", "finding", "-f", "kind,severity,subject,culprit,summary",
@@ -49,8 +52,8 @@ def knock(side, address, port=5432, timeout=5, pause=0.02, uid=0):
                  pause=pause)
 
 
-def watch(lab, **how):
-    return lab.sandbox.monitor(*ONLY, "--threshold", "hold=0.3", *FIELDS, delay=0.25, **how)
+def watch(lab, *args, **how):
+    return lab.sandbox.monitor(*ONLY, "--threshold", "hold=0.3", *FIELDS, *args, delay=0.25, **how)
 
 
 def found(monitor, pattern):
@@ -70,6 +73,21 @@ def why(lab, *args, **how):
 
 def has_bpf(lab):
     return lab.sandbox.method == "bpf"
+
+
+@pytest.fixture(name="incident_that_is_over", scope="module", autouse=True)
+def incident_that_is_over_fixture():
+    """A monitor, and the programs that it has attached. They linger while the other tests run."""
+    if refusal() or bpf_refusal():
+        yield None
+        return
+    with Sandbox("bpf") as sandbox, Lab(sandbox) as lab:
+        monitor = sandbox.monitor(*ONLY, "-T", "target", "-f", "failures", delay=0.25)
+        before = program_ids(monitor.proc)
+        app = knock(lab.near, lab.far.address)
+        wait_until(lambda: monitor.next()["target"], "a row")
+        app.stop()
+        yield monitor, program_ids(monitor.proc) - before
 
 
 def test_refused_connections_are_named_and_recorded(lab):
@@ -233,12 +251,41 @@ def test_a_healthy_client_that_gives_every_sign_raises_nothing(lab):
     assert {row["peer"] for report in reports for row in report["target"]} == {"::1"}
 
 
-@without_bpf
-def test_a_namespace_goes_although_it_was_watched(lab):
+def test_a_namespace_goes_although_it_is_watched_and_no_sample_comes(lab):
     app = knock(lab.far, lab.near.address)
+    asker = start(lab.far, "asker", ASKER, address=lab.near.address, timeout=0.1)
+    server = start(lab.far, "web", """
+        listener = socket.create_server(("", 80))
+        say("ready")
+        hold()""")
+    monitor = watch(lab, "-T", "port", "-f", "rx", "-T", "socket", "-T", "task", "-f", "net.rx")
+    wait_until(lambda: {"192.0.2.1:5432", "192.0.2.1:53"} <= {
+        row["target"].partition("/")[0] for row in monitor.next()["target"]}, "both rows")
+    with monitor.paused():
+        for program in (app, asker, server):
+            program.stop()
+        lab.far.holder.kill()
+        wait_until(lambda: lab.near.link not in lab.near.run("ip", "link"), "its veth to go")
+    assert not monitor.next()["port"]
+
+
+@without_bpf
+def test_each_namespace_has_its_own_failures_and_one_without_a_veth_its_count(lab):
+    knock(lab.near, lab.far.address, port=1)
+    knock(lab.far, lab.near.address, port=2)
+    island = lab.near.start("unshare", "--net", "sh", "-c", 'ip link set lo up; exec "$@"', "sh",
+                            "/usr/bin/python3", "-Sc", PRELUDE.format(name="app") + textwrap.dedent(
+                                KNOCKER.format(address="127.0.0.1", port=3, timeout=5, pause=0.02)))
+    assert island.hear() == "ready"
+    number = (lab.sandbox.proc / str(island.pid) / "ns/net").stat().st_ino
+    wanted = {"192.0.2.2:1/tcp", f"192.0.2.1:2/tcp@{lab.far.id}", f"unknown/tcp@{number}"}
     monitor = watch(lab)
-    wait_until(lambda: monitor.next()["target"], "a row")
-    app.stop()
-    lab.far.holder.kill()
-    wait_until(lambda: monitor.next() and lab.near.link not in lab.near.run("ip", "link"),
-               "its veth to go")
+    wait_until(lambda: wanted <= {row["target"] for row in monitor.next()["target"]}, "all three")
+    assert {row["target"] for row in monitor.next()["target"] if row["peer"]} < wanted
+
+
+def test_the_probe_is_detached_when_the_failures_are_long_over(incident_that_is_over):
+    monitor, programs = incident_that_is_over or pytest.skip(refusal() or bpf_refusal())
+    assert programs
+    wait_until(lambda: monitor.next() and not any(map(is_loaded, programs)), "them to be freed")
+    assert not monitor.last["target"]

@@ -22,6 +22,7 @@ libcore_a_SOURCES += \
 	src/readers/socket/namespace_set.c src/readers/socket/namespace_set.h \
 	src/readers/socket/namespaces.c src/readers/socket/namespaces.h \
 	src/readers/socket/net_files.c src/readers/socket/net_files.h \
+	src/readers/socket/notices.c src/readers/socket/notices.h \
 	src/readers/socket/outline.c \
 	src/readers/socket/owners.c src/readers/socket/owners.h \
 	src/readers/socket/owners_search.c src/readers/socket/holdings.h \

@@ -1,19 +1,16 @@
 #include "readers/socket/endings.h"
 
 #include <errno.h>
-#include <linux/net_namespace.h>
-#include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "readers/socket/diag.h"
+#include "readers/socket/notices.h"
 
 enum {
 	/* An announcement takes about a kilobyte of it. Without privilege, rmem_max is the most. */
 	QUEUE_BYTES = 16 << 20,
 	READ_LIMIT = 100000, /* so that a storm does not hold up the sample */
-	NO_ID = -1,
 };
 
 static bool set_option(int fd, int level, int option, int value)
@@ -36,33 +33,9 @@ static void subscribe(struct endings *endings, struct net_namespace *own)
 	}
 	if (!set_option(fd, SOL_SOCKET, SO_RCVBUFFORCE, QUEUE_BYTES))
 		set_option(fd, SOL_SOCKET, SO_RCVBUF, QUEUE_BYTES);
-	endings->hears_others = set_option(fd, SOL_NETLINK, NETLINK_LISTEN_ALL_NSID, 1);
+	endings->hears_others = !notices_hear_others(fd);
 	endings->fd = fd;
 	endings->is_open = true;
-}
-
-static void take_id(void *id, const struct nlmsghdr *message)
-{
-	const struct nlattr *attribute;
-
-	mnl_attr_for_each(attribute, message, sizeof(struct rtgenmsg))
-	{
-		if (mnl_attr_get_type(attribute) == NETNSA_NSID &&
-		    !mnl_attr_validate(attribute, MNL_TYPE_U32))
-			*(int32_t *)id = (int32_t)mnl_attr_get_u32(attribute);
-	}
-}
-
-/* The ID that our namespace has for that of a process, or NO_ID. */
-static int32_t ask_id(struct netlink *route, pid_t pid)
-{
-	struct nlmsghdr *request = netlink_request(route, RTM_GETNSID, sizeof(struct rtgenmsg));
-	int32_t id = NO_ID;
-
-	request->nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK;
-	mnl_attr_put_u32(request, NETNSA_PID, (uint32_t)pid);
-	netlink_dump(route, take_id, &id);
-	return id;
 }
 
 struct origins {
@@ -82,14 +55,14 @@ static void find_origins(struct endings *endings, struct net_namespace *own,
 {
 	struct netlink route = { .bus = NETLINK_ROUTE };
 
-	add_origin(origins, NO_ID, own);
+	add_origin(origins, NO_ORIGIN, own);
 	map_put(&endings->heard, own->serial, 0);
 	for (const struct net_namespace *each = own; each && endings->hears_others;
 	     each = each->next) {
 		pid_t pid = each->is_main ? getpid() : each->pid;
-		int32_t id = pid && own->root->own_pids ? ask_id(&route, pid) : NO_ID;
+		int32_t id = pid && own->root->own_pids ? notice_origin_of(&route, pid) : NO_ORIGIN;
 
-		if (id == NO_ID)
+		if (id == NO_ORIGIN)
 			continue;
 		add_origin(origins, id, each);
 		map_put(&endings->heard, each->serial, 0);
@@ -97,45 +70,15 @@ static void find_origins(struct endings *endings, struct net_namespace *own,
 	netlink_close(&route);
 }
 
-struct announcement {
-	union {
-		struct nlmsghdr header;
-		char bytes[2048];
-	} message;
-	int32_t origin;
-};
-
-/* Returns 0 or an errno value. */
-static int receive(int fd, struct announcement *announcement)
-{
-	union {
-		struct cmsghdr header;
-		char bytes[CMSG_SPACE(sizeof(int32_t))];
-	} control = { 0 };
-	struct iovec part = { &announcement->message, sizeof(announcement->message) };
-	struct msghdr whole = { .msg_iov = &part,
-				.msg_iovlen = 1,
-				.msg_control = &control,
-				.msg_controllen = sizeof(control) };
-	ssize_t size = recvmsg(fd, &whole, MSG_DONTWAIT);
-
-	if (size < 0)
-		return errno;
-	announcement->origin = NO_ID;
-	if (whole.msg_controllen && control.header.cmsg_type == NETLINK_LISTEN_ALL_NSID)
-		memcpy(&announcement->origin, CMSG_DATA(&control.header), sizeof(int32_t));
-	return size >= NLMSG_HDRLEN && announcement->message.header.nlmsg_len == size ? 0 : EBADMSG;
-}
-
 /* Returns whether none was lost. */
 static bool drain(int fd, const struct origins *origins, socket_visitor *visit, void *context)
 {
-	struct announcement announcement;
+	struct notice announcement;
 	struct socket_info socket;
 	bool is_whole = true;
 
 	for (int i = 0; i < READ_LIMIT; i++) {
-		int problem = receive(fd, &announcement);
+		int problem = notice_receive(fd, &announcement);
 
 		if (problem == EAGAIN)
 			return is_whole;

@@ -3,8 +3,7 @@
  * those, and whole connections that lie between two dumps. While anyone listens, each close costs
  * the kernel some work, so listen only on demand.
  *
- * The socket is in our own namespace, and keeps no other alive. With privilege it also hears those
- * that have an ID in ours, as any has that a veth leads to.
+ * The socket is in our own namespace, and hears others as notices.h says.
  */
 #ifndef DRILLTOP_READERS_SOCKET_ENDINGS_H
 #define DRILLTOP_READERS_SOCKET_ENDINGS_H

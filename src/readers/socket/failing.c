@@ -112,9 +112,10 @@ static bool has_failed(const struct scene *scene, enum socket_protocol protocol)
 	return false;
 }
 
-/* Only the counter tells of these, so nothing is known of them but their number. */
-static void add_unknown(const struct scene *scene)
+void scene_add_unknown(const struct scene *scene)
 {
+	if (!scene->failures)
+		return;
 	targets_find(scene->targets, scene->namespace->id, SOCKET_TCP, &(struct socket_end){ 0 },
 		     scene->since)
 		->failures[CONNECT_FAILED] += (double)scene->failures;
@@ -192,14 +193,6 @@ static void look_at(struct failing *failing, struct watch *watch, const struct s
 	look_at_dns(watch, scene, signs);
 }
 
-/* A feed keeps its namespace alive until the next sample, so that must come soon. */
-static bool subscribe(struct watch *watch, const struct scene *scene, bool tcp, bool dns)
-{
-	bool may = scene->namespace->is_main || scene->pass->sample->store->interval < FOLLOW;
-
-	return !closed_feed_choose(&watch->feed, scene->namespace, may && tcp, may && dns) && may;
-}
-
 /* A lost SYN alone is too common to load BPF for. */
 static void prepare_next_interval(struct failing *failing, struct watch *watch,
 				  const struct scene *scene, struct signs signs)
@@ -209,9 +202,10 @@ static void prepare_next_interval(struct failing *failing, struct watch *watch,
 
 	if (signs.failures || has_failures || (follows_tcp && failing->probe))
 		want_probe(failing, scene->pass->sample);
-	if (!subscribe(watch, scene, follows_tcp && !failing->probe, watch->dns_until) &&
-	    !failing->probe && scene->failures)
-		add_unknown(scene);
+	if (closed_feed_choose(&watch->feed, scene, follows_tcp && !failing->probe,
+			       watch->dns_until) &&
+	    !failing->probe)
+		scene_add_unknown(scene);
 }
 
 static bool is_over(const struct watch *watch, int64_t now)

@@ -25,15 +25,18 @@ struct scene {
 	int64_t since; /* the earliest that an attempt which is seen now counts from */
 };
 
-/* A subscription keeps its namespace alive. A zeroed one is closed. */
+/* For when only the counter tells of the failures, so that nothing is known but their number. */
+void scene_add_unknown(const struct scene *scene);
+
+/* Its socket is in the main namespace, so that it keeps no other alive. A zeroed one is closed. */
 struct closed_feed {
-	int fd; /* plus one */
+	int fd;         /* plus one */
+	int32_t origin; /* of the notices that are its own: see notices.h */
 	bool has_tcp, has_dns;
 };
 
 /* With neither of the two, it is closed. Returns 0 or an errno value. */
-int closed_feed_choose(struct closed_feed *feed, struct net_namespace *namespace, bool tcp,
-		       bool dns);
+int closed_feed_choose(struct closed_feed *feed, const struct scene *scene, bool tcp, bool dns);
 /* Adds what has failed since the last call to the targets. */
 void closed_feed_take(const struct closed_feed *feed, const struct scene *scene);
 

@@ -13,13 +13,13 @@
 
 #include "readers/socket/diag.h"
 #include "readers/socket/failing.h"
+#include "readers/socket/notices.h"
 
 enum {
 	AT_REMOTE_PORT = NLMSG_HDRLEN + offsetof(struct inet_diag_msg, id.idiag_dport),
 	AT_ATTRIBUTES = NLMSG_HDRLEN + sizeof(struct inet_diag_msg),
 	/* It is set when the handshake ends, and unlike the counts it outlasts a disconnect. */
 	AT_RECEIVE_SPACE = NLA_HDRLEN + offsetof(struct tcp_info, tcpi_rcv_space),
-	NOTICE_SIZE = 1024,
 	NOTICE_LIMIT = 1024, /* in one sample */
 };
 
@@ -58,9 +58,20 @@ static int join(int fd, bool tcp, bool dns)
 	return bind(fd, (const struct sockaddr *)&address, sizeof(address)) ? errno : 0;
 }
 
+static int32_t origin_of(const struct net_namespace *namespace)
+{
+	struct netlink route = { .bus = NETLINK_ROUTE };
+
+	if (namespace->is_main || !namespace->pid || !namespace->root->own_pids)
+		return NO_ORIGIN;
+	int32_t origin = notice_origin_of(&route, namespace->pid);
+
+	netlink_close(&route);
+	return origin;
+}
+
 /* A netlink socket can be bound to other groups only under its own address, so it is made anew. */
-int closed_feed_choose(struct closed_feed *feed, struct net_namespace *namespace, bool tcp,
-		       bool dns)
+int closed_feed_choose(struct closed_feed *feed, const struct scene *scene, bool tcp, bool dns)
 {
 	if (feed->has_tcp == tcp && feed->has_dns == dns)
 		return 0;
@@ -69,18 +80,24 @@ int closed_feed_choose(struct closed_feed *feed, struct net_namespace *namespace
 	*feed = (struct closed_feed){ 0 };
 	if (!tcp && !dns)
 		return 0;
-	int fd = namespace_netlink(namespace, NETLINK_SOCK_DIAG);
+	int32_t origin = origin_of(scene->namespace);
+
+	if (origin == NO_ORIGIN && !scene->namespace->is_main)
+		return EOPNOTSUPP;
+	int fd = namespace_netlink(namespaces_main(scene->pass), NETLINK_SOCK_DIAG);
 
 	if (fd < 0)
 		return -fd;
 	int problem = attach_filter(fd);
 
+	if (!problem && origin != NO_ORIGIN)
+		problem = notices_hear_others(fd);
 	if (!problem)
 		problem = join(fd, tcp, dns);
 	if (problem)
 		close(fd);
 	else
-		*feed = (struct closed_feed){ fd + 1, tcp, dns };
+		*feed = (struct closed_feed){ fd + 1, origin, tcp, dns };
 	return problem;
 }
 
@@ -133,15 +150,12 @@ static void add_socket(struct harvest *harvest, const struct socket_info *socket
 	ARRAY_PUSH(harvest->heaps, heap);
 }
 
-static void add_notice(struct harvest *harvest, const struct nlmsghdr *notice, size_t size)
+static void add_notice(struct harvest *harvest, const struct nlmsghdr *message)
 {
 	struct socket_info socket;
 
-	if (size < sizeof(*notice) || notice->nlmsg_len < sizeof(*notice) ||
-	    notice->nlmsg_len > size)
-		return;
 	socket_info_clear(&socket, SOCKET_TCP, 0);
-	if (!diag_parse(notice, &socket))
+	if (!diag_parse(message, &socket))
 		return;
 	if (socket.tcp.retransmits == MISSING)
 		socket.protocol = SOCKET_UDP;
@@ -150,17 +164,17 @@ static void add_notice(struct harvest *harvest, const struct nlmsghdr *notice, s
 
 static void gather(const struct closed_feed *feed, struct harvest *harvest)
 {
-	_Alignas(struct nlmsghdr) char notice[NOTICE_SIZE];
+	struct notice notice;
 
 	for (int i = 0; i < NOTICE_LIMIT; i++) {
-		ssize_t size = recv(feed->fd - 1, notice, sizeof(notice), MSG_DONTWAIT);
+		int problem = notice_receive(feed->fd - 1, &notice);
 
-		if (size >= 0)
-			add_notice(harvest, (const struct nlmsghdr *)notice, (size_t)size);
-		else if (errno == ENOBUFS)
-			harvest->some_lost = true;
-		else
+		if (problem == EAGAIN)
 			return;
+		if (problem)
+			harvest->some_lost = true;
+		else if (notice.origin == feed->origin)
+			add_notice(harvest, &notice.message.header);
 	}
 	harvest->some_lost = true;
 }
@@ -212,5 +226,8 @@ void closed_feed_take(const struct closed_feed *feed, const struct scene *scene)
 			failures = MAX(failures - target_failures(target), 0);
 		target->failures[heap->outcome] += failures;
 	}
+	/* Another namespace's notices have crowded out all of this one's. */
+	if (feed->has_tcp && harvest.some_lost && !harvest.counted)
+		scene_add_unknown(scene);
 	free(harvest.heaps.at);
 }

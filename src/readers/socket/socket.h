@@ -8,6 +8,7 @@
  *	inside.c	opens files and sockets in one
  *	counters.c	when each namespace's counters are read; quiet.c has the probe for that
  *	counter_*.c	their files, their fields in `system` and `netns`, and their pages
+ *	notices.c	hears the kernel's notices of other namespaces, from ours
  *	info.c		what is known of one socket
  *	dump.c		lists the sockets of one namespace, from
  *	diag.c		sock_diag, or else from

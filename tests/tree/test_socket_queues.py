@@ -46,6 +46,17 @@ def test_one_capture_shows_a_full_queue(tmp_path, waiting, count):
                     count=1)) == count
 
 
+def test_a_queue_that_stays_full_is_listed_after_its_last_drop(tmp_path):
+    def sample(n):
+        drops = 3 * min(n, 2)
+        return (protocols(TcpExtListenOverflows=drops, TcpExtListenDrops=drops)
+                | dumps([listener(80, 9 * (n > 1), drops)]))
+
+    [row] = findings(tmp_path, sample, count=8)
+    assert (row["severity"], row["state"]) == ("critical", "ongoing")
+    assert row["summary"].startswith("the accept queue of web (7) on port 80 is full (9 waiting")
+
+
 @pytest.mark.parametrize("hung", [standing(7, "D", "web"), standing(8, "D", "web", ppid=7)],
                          ids=["itself", "its worker"])
 def test_a_full_queue_is_listed_under_a_server_that_hangs(tmp_path, hung):

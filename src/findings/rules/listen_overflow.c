@@ -48,8 +48,6 @@ static bool has_overflowed(const struct look *look, struct place port)
 	double overflows = place_number(owner_namespace(look, port), "tcp.overflows:delta");
 	double drops = place_number(port, "drops:delta");
 
-	if (place_number(port, "full") > 0)
-		return true;
 	/* It may be that another port has them all. */
 	return overflows >= drops / 2 &&
 	       (drops >= overflows / 2 ||
@@ -142,8 +140,15 @@ static enum verdict judge_half_open(struct look *look)
 /* Those who were turned away may have given up, but those in the queue still wait. */
 static enum verdict judge_full(struct look *look)
 {
+	double drops = place_number(look->row, "drops:rate");
+
 	say_accept_queue(look, look->row);
-	return VERDICT_FOUND;
+	if (!(drops > 0 && drops >= look->thresholds[0]))
+		return VERDICT_FOUND;
+	look->figure = "drops:rate";
+	look->value = drops;
+	look_cite(look, look->row, look->figure);
+	return say_drops(look);
 }
 
 static const struct threshold thresholds[] = {
@@ -151,7 +156,13 @@ static const struct threshold thresholds[] = {
 	  N_("Attempts to connect that find no room, per second") },
 };
 
+/* `full` comes first: while a row does not change, only the trigger that found it is tried. */
 static const struct trigger triggers[] = {
+	{ .table = "port",
+	  .figure = "full",
+	  .judge = judge_full,
+	  .partial = true,
+	  .optional = true },
 	{ .table = "port",
 	  .figure = "drops:rate",
 	  .judge = judge_drops,
@@ -164,11 +175,6 @@ static const struct trigger triggers[] = {
 	  .partial = true,
 	  .optional = true,
 	  .busy_rows_only = true },
-	{ .table = "port",
-	  .figure = "full",
-	  .judge = judge_full,
-	  .partial = true,
-	  .optional = true },
 };
 
 const struct rule rule_listen_overflow = {

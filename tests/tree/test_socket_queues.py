@@ -164,6 +164,15 @@ def test_the_wait_follows_from_the_pace_of_reading(tmp_path, pace, waits):
         waits, abs=0.002)
 
 
+@pytest.mark.parametrize("listens, seconds, severities", [
+    (False, 3, []), (False, 30, ["notice"]), (True, 3, ["warning"])],
+    ids=["download", "paused download", "upload to a server"])
+def test_a_client_may_read_as_slowly_as_it_likes(tmp_path, listens, seconds, severities):
+    line = reader(1, idle=seconds * SECOND, window=0).replace("local.port=80", "local.port=40000")
+    files = CLOSED | dumps([line] + [listener(40000, 0, 0)] * listens)
+    assert [row["severity"] for row in findings(tmp_path, lambda _: files, count=1)] == severities
+
+
 def test_a_proxy_that_waits_for_its_receiver_is_healthy(tmp_path):
     onward = dumped(2, "established", (HERE, 443), ("10.0.0.3", 5000), inode=102, rx_queue=0,
                     tx_queue=900 * KIB)

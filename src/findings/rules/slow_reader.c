@@ -5,15 +5,17 @@
 #include "findings/rules/common/owner.h"
 
 /* Its thresholds. */
-enum { WAIT, CRITICAL };
+enum { WAIT, CLIENT, CRITICAL };
 
 /* A connection with so many bytes left to send is held up. */
 enum { BACKLOG = 16 << 10 };
 
 static bool is_slow(const struct look *look, struct place socket)
 {
+	double least = look->thresholds[owner_is_client(socket) ? CLIENT : WAIT];
+
 	/* Intervals are never quite what was asked for. */
-	return place_number(socket, "rx.wait") >= 0.95 * look->thresholds[WAIT] * NS_PER_SEC;
+	return place_number(socket, "rx.wait") >= 0.95 * least * NS_PER_SEC;
 }
 
 static bool comes_before(struct place one, struct place other)
@@ -116,6 +118,9 @@ static enum verdict judge_socket(struct look *look)
 		 look_bytes(look, place_number(look->row, "rx.queue")),
 		 look_duration(look, look->value), place_number(look->row, "local.port"));
 	look_cite(look, look->row, "rx.queue");
+	/* A download may be paused, or be limited on purpose. */
+	if (owner_is_client(look->row))
+		look->severity = SEVERITY_NOTICE;
 	say_sender(look);
 	if (count > 1)
 		look_say(look, N_(", with at least %zu more"), NULL, count - 1);
@@ -127,6 +132,8 @@ static enum verdict judge_socket(struct look *look)
 static const struct threshold thresholds[] = {
 	[WAIT] = { "slow-reader", 1, THRESHOLD_SECONDS,
 		   N_("Time for which data waits in a full receive buffer") },
+	[CLIENT] = { "slow-reader.client", 10, THRESHOLD_SECONDS,
+		     N_("The same for a connection that the reader made, such as a download") },
 	[CRITICAL] = { "slow-reader.critical", 15, THRESHOLD_SECONDS,
 		       N_("The time from which it is critical, if a local process is held up") },
 };
@@ -137,7 +144,7 @@ static const struct trigger triggers[] = {
 	  .judge = judge_socket,
 	  .partial = true,
 	  .busy_rows_only = true,
-	  .inputs = OWNER_INPUTS("socket") " socket/rx.queue" },
+	  .inputs = OWNER_INPUTS("socket") " socket/rx.queue socket/port" },
 };
 
 const struct rule rule_slow_reader = {

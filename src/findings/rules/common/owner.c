@@ -25,6 +25,15 @@ bool owner_is_shared(struct place one, struct place other)
 	       place_number(one, "netns") == place_number(other, "netns");
 }
 
+/* A server may have closed its listener, but the kernel gives no client a low port. */
+bool owner_is_client(struct place socket)
+{
+	enum { FIRST_UNPRIVILEGED_PORT = 1024 };
+
+	return !place_text(socket, "port") &&
+	       place_number(socket, "local.port") >= FIRST_UNPRIVILEGED_PORT;
+}
+
 const char *owner_namespace_name(struct look *look, struct place namespace)
 {
 	const char *name = place_text(namespace, "name");

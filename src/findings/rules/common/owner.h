@@ -13,6 +13,8 @@ struct place owner_process(const struct look *look, struct place row);
 struct place owner_namespace(const struct look *look, struct place row);
 /* Whether both have one process or, where that is hidden, one user and namespace. */
 bool owner_is_shared(struct place one, struct place other);
+/* Whether a row of `socket` is of a connection that its owner made, and did not accept. */
+bool owner_is_client(struct place socket);
 
 /* A word for a sentence: "nginx (812)", "nginx (812) in shop", or "a process of user 33". */
 const char *owner_name(struct look *look, struct place row);

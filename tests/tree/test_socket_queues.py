@@ -97,7 +97,14 @@ def test_a_leak_is_the_cause_of_running_out_of_descriptors(tmp_path):
         "all=off,close-wait=on,fd-limit=on"), key=lambda row: row["kind"])
     assert leak["summary"] == ("web (7) has not closed 50 connections that the other end has "
                                "closed, as to 10.0.0.2:5432")
-    assert shortage["cause"] == leak["finding"]
+    assert (shortage["cause"], leak["severity"]) == (leak["finding"], "warning")
+
+
+@pytest.mark.parametrize("pool, severity", [(500, "notice"), (64, "warning")])
+def test_a_clients_pool_whose_server_has_restarted(tmp_path, pool, severity):
+    [row] = findings(tmp_path, lambda _: half_closed(64), "--threshold",
+                     f"all=off,close-wait=on,close-wait.pool={pool}")
+    assert row["severity"] == severity
 
 
 @pytest.mark.parametrize("files", [

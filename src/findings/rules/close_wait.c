@@ -4,6 +4,17 @@
 #include "findings/rule.h"
 #include "findings/rules/common/owner.h"
 
+/* Its thresholds. */
+enum { COUNT, POOL };
+
+/* A client's pool learns that a server has hung up only when it next takes that connection. */
+static bool may_be_pool(const struct look *look, struct place process)
+{
+	if (!owner_is_client(look->row) || look->value >= look->thresholds[POOL])
+		return false;
+	return process.slot == NONE || !look_finding(look, "fd-limit", process);
+}
+
 static void say_example(struct look *look)
 {
 	const char *remote = place_text(look->row, "remote");
@@ -31,6 +42,8 @@ static enum verdict judge_socket(struct look *look)
 		 N_("%s had not closed %.0f connections that the other end had closed"),
 		 owner_name(look, look->row), look->value);
 	say_example(look);
+	if (may_be_pool(look, process))
+		look->severity = SEVERITY_NOTICE;
 	/* None is counted before it has been idle for a while. */
 	look->proven = true;
 	look->cause = owner_standstill(look, look->row);
@@ -38,8 +51,10 @@ static enum verdict judge_socket(struct look *look)
 }
 
 static const struct threshold thresholds[] = {
-	{ "close-wait", 50, THRESHOLD_NUMBER,
-	  N_("Idle connections that one process keeps in close-wait") },
+	[COUNT] = { "close-wait", 50, THRESHOLD_NUMBER,
+		    N_("Idle connections that one process keeps in close-wait") },
+	[POOL] = { "close-wait.pool", 500, THRESHOLD_NUMBER,
+		   N_("The number from which it is a warning, if the process made them") },
 };
 
 static const struct trigger triggers[] = {
@@ -47,7 +62,7 @@ static const struct trigger triggers[] = {
 	  .figure = "alike",
 	  .judge = judge_socket,
 	  .busy_rows_only = true,
-	  .inputs = OWNER_INPUTS("socket") },
+	  .inputs = OWNER_INPUTS("socket") " socket/port" },
 };
 
 const struct rule rule_close_wait = {

@@ -14,6 +14,8 @@ enum { MANY_TARGETS = 4 };
 
 /* A failure that has not recurred by then was a mishap. */
 #define RECURS (4.0 * NS_PER_SEC)
+/* A service that is restarted may refuse for so long. */
+#define RESTART (5.0 * NS_PER_SEC)
 
 static bool text_is(struct place place, const char *name, const char *text)
 {
@@ -190,10 +192,22 @@ static const struct finding *find_cause(const struct look *look, struct place ta
 	return cause && cause->severity > SEVERITY_NOTICE ? cause : NULL;
 }
 
+/* Failures that show in the first two intervals may have begun long before. */
+static bool may_be_restart(const struct look *look, struct place target)
+{
+	double time = place_number(target, "time");
+
+	if (place_number(target, "waiting") > 0 || text_is(target, "reason", "unanswered"))
+		return false;
+	return time < RESTART && (double)look->watched - time > 1.5 * (double)look->store->interval;
+}
+
 static enum severity severity_of(const struct look *look, struct place target)
 {
 	double trouble = place_number(target, "trouble");
 
+	if (may_be_restart(look, target))
+		return SEVERITY_NOTICE;
 	if (trouble >= look->thresholds[CRITICAL])
 		return SEVERITY_CRITICAL;
 	if (place_number(target, "waiting") > 0 || trouble >= look->thresholds[RATE])

@@ -49,6 +49,12 @@ def test_retransmits_that_are_no_loss_to_speak_of(tmp_path, samples):
     assert not [row for report in listed(tmp_path, samples) for row in report.values()]
 
 
+@pytest.mark.parametrize("peers, severities", [(1, []), (3, ["warning"])])
+def test_peers_that_vanish_from_a_quiet_host(tmp_path, peers, severities):
+    again = [peers * count for count in (3, 1, 0, 1, 0)]
+    assert [found[0] for found in said(tmp_path, sending([0] * 5, again))] == severities
+
+
 def test_slow_loss_adds_up(tmp_path):
     assert len(said(tmp_path, sending([20] * 3, [4] * 3))) == 1
 

@@ -11,6 +11,9 @@ enum { SHARE, SEGMENTS };
 
 enum { CRITICAL_SHARE = 10, WINDOWS = 16 };
 
+/* A peer that vanishes is sent some seven segments again, which is all that a quiet host sends. */
+enum { CRITICAL_SEGMENTS = 50 };
+
 /* A few retransmits are a large share of a quiet second, so each namespace's are added up. */
 struct window {
 	double netns;
@@ -167,7 +170,7 @@ static enum verdict judge_namespace(struct look *look)
 
 	if (!look_open_finding(look) && (!is_much || (!flows.count && awaits_flows(look, window))))
 		return VERDICT_CLEAR;
-	if (is_much && share >= CRITICAL_SHARE)
+	if (is_much && share >= CRITICAL_SHARE && window->lost >= CRITICAL_SEGMENTS)
 		look->severity = SEVERITY_CRITICAL;
 	look->lasted = window->lossy_for;
 	say_namespace(look, &flows);

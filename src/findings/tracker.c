@@ -89,7 +89,7 @@ static bool settle(const struct tracker *tracker, struct episode *episode)
 	episode->listed =
 		episode->finding.confirmed || (tracker->watched >= GLANCE && !episode->calm &&
 					       is_nearly(episode->heat, tracker->watched));
-	episode->listed |= found && episode->bound->rule->standing && !tracker->watched;
+	episode->listed |= found && episode->bound->rule->standing && tracker->watched < GLANCE;
 	if (found)
 		return true;
 	if (!episode->finding.confirmed)

@@ -11,7 +11,7 @@
 enum reach {
 	REACH_ALL,
 	REACH_LATER, /* all rows, though on a crowded machine not in the first two samples */
-	REACH_BUSY,  /* the rows of processes that are using the CPU */
+	REACH_BUSY,  /* the rows that their reader knows to be busy or in trouble */
 	REACH_SHOWN, /* the rows in `shown` */
 	REACH_COUNT,
 };

@@ -6,9 +6,11 @@ import re
 import sys
 import time
 
+import pytest
+
 from cgroups import cgroups_fixture  # noqa: F401
 from mounts import FS_KINDS, Script, SilentMount, ext4, rows, tmpfs, why
-from program import by_key, run
+from program import DRILLTOP, by_key, run
 from sandbox import NOBODY, sandbox_fixture, wait_until  # noqa: F401
 from stalls import LONGEST_HOLD, Recorder
 
@@ -67,6 +69,22 @@ def test_out_of_space_or_inodes(sandbox):
     assert told(unprivileged)[held][2].endswith("could be searched for open files")
     for source in (("-r", recorder.path), ("--sysroot", tree, *QUICKLY)):
         assert told(why_of(*source))[held] == found[held]
+
+
+def test_why_searches_mappings_only_while_space_is_short(sandbox):
+    def searches(*command):
+        sandbox.run("env", "ASAN_OPTIONS=detect_leaks=0", "strace", "-f", "-e", "openat", "-o",
+                    log := sandbox.dir / "log", "sh", "-c", '"$@"; true', "sh", *command)
+        return '"maps"' in log.read_text()
+
+    path = tmpfs(sandbox, "size=4m")
+    if any(max(row["used.pct"] or 0, row["inodes.pct"] or 0) >= 89 and not row["readonly"]
+           for row in rows(sandbox).values()):
+        pytest.skip("one of this machine's filesystems is short of space")
+    # A second sample might find that one of them is filling.
+    assert not searches("timeout", 1, DRILLTOP, "why", "-d", 60)
+    fill(sandbox, path)
+    assert searches(DRILLTOP, "why", "-n", 1, "-d", 0.1)
 
 
 def test_filling_and_a_build(sandbox):

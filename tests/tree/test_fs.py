@@ -189,10 +189,19 @@ def test_it_says_what_it_could_not_see(tmp_path, files, reason):
     assert [unseen[kind]["reason"] for kind in KINDS] == [reason] * len(KINDS)
 
 
+@pytest.mark.parametrize("seconds", [0.05, 0.19, 0.25])
+def test_a_full_filesystem_is_found_however_short_the_look(tmp_path, seconds):
+    answer = why(*series(tmp_path, *growing(100 * GIB, 100 * GIB, every=seconds)))
+    assert [each["kind"] for each in answer["finding"]] == ["fs-full"]
+
+
 def test_a_capture_of_a_capture_and_prometheus(tmp_path):
     sample = filesystem(used=GIB) | process(9) | open_file(9, 3, "/a", MIB, deleted=True)
     run("capture", *series(tmp_path, sample), copy := tmp_path / "copy")
-    page = run("--sysroot", copy, "--sysroot", copy, "--format", "prometheus").stdout.decode()
+    flags = "--sysroot", copy, "--sysroot", copy, "--format", "prometheus"
+    usual = run(*flags).stdout.decode()
+    assert "drilltop_fs_used_bytes" in usual and "drilltop_fs_deleted_bytes" not in usual
+    page = run(*flags, "-T", "fs", "-f", "used,deleted").stdout.decode()
     values = {line.partition("{")[0]: line.split()[-1] for line in page.splitlines()
               if line.startswith("drilltop_fs_")}
     assert values["drilltop_fs_used_bytes"] == str(GIB)

@@ -74,6 +74,7 @@ static const struct trigger triggers[] = {
 	  .figure = "fill.rate",
 	  .judge = judge_growth,
 	  .partial = true,
+	  .busy_rows_only = true,
 	  .inputs = "fs/used.pct fs/writer task/comm task/io.write" },
 };
 

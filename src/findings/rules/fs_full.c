@@ -111,6 +111,7 @@ static const struct trigger triggers[] = {
 	{ .table = "fs",
 	  .figure = "used.pct",
 	  .judge = judge_space,
+	  .busy_rows_only = true,
 	  .inputs = "fs/readonly fs/holder task/comm" },
 };
 

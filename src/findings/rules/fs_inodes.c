@@ -72,6 +72,7 @@ static const struct trigger triggers[] = {
 	{ .table = "fs",
 	  .figure = "inodes.pct",
 	  .judge = judge_inodes,
+	  .busy_rows_only = true,
 	  .inputs = "fs/readonly fs/holder task/comm" },
 };
 

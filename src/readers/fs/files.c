@@ -72,12 +72,16 @@ static void forget_process(void *context, uint32_t slot)
 		files->processes.at[slot] = (struct process){ 0 };
 }
 
+/* Findings ask at REACH_BUSY, since they need the files only where space is short. */
 static bool is_watched(const struct sample *sample)
 {
 	const struct table *table = store_table(sample->store, files_group.table);
+	const group_mask *asked = sample->demand->tables[table->def->index].groups;
+	group_mask watched = fresh_watched(sample, table, true);
 
-	return mask_has(fresh_watched(sample, table, true),
-			schema_group(table->def, files_group.name));
+	if (sample->demand->freshness == FRESH_REPORT && sample->root->real_proc)
+		watched &= asked[REACH_ALL] | asked[REACH_LATER] | asked[REACH_SHOWN];
+	return mask_has(watched, schema_group(table->def, files_group.name));
 }
 
 static const struct fd_handler handlers[] = { { open_file_may_be_stored, found_file } };

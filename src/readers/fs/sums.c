@@ -24,7 +24,8 @@ enum {
 static const struct field_spec fields[] = {
 	[DELETED] =
 		GAUGE("deleted", "DELETED", UNIT_BYTES,
-		      N_("Space in deleted files that the searched processes have open or mapped")),
+		      N_("Space in deleted files that the searched processes have open or mapped"),
+		      .flags = FIELD_NOT_EXPORTED),
 	[UNSEARCHED] = GAUGE("unsearched", "UNSEARCHED", UNIT_COUNT,
 			     N_("Processes that could not be searched for open files"),
 			     .flags = FIELD_NOT_EXPORTED),

@@ -341,6 +341,26 @@ def test_programs_that_end_within_milliseconds_are_caught_at_their_parents(sandb
     check(said(monitor.last["finding"]), expected)
 
 
+@pytest.mark.skipif(not PIDFD_TELLS_STATUS, reason="in a PID namespace it needs Linux 6.15")
+def test_healthy_parents_that_are_costly_to_watch_hide_no_later_loop(sandbox):
+    """Each of them reaps twice, and then keeps its stakeout waiting until that gives up."""
+    healthy = """import os, time
+for _ in range(2):
+    time.sleep(0.6)
+    os.waitpid(os.fork() or os._exit(0), 0)
+time.sleep(60)"""
+    monitor = sandbox.monitor("-T", "finding", "-f", "all", *ONLY_THESE, "--no-bpf", uid=NOBODY,
+                              delay=0.5)
+    for _ in range(6):
+        sandbox.spawn().begin("exec", sys.executable, "-c", healthy)
+    for _ in range(10):
+        assert not said(monitor.next()["finding"])
+    shell = sandbox.spawn()
+    shell.begin("exec", "/bin/sh", "-c", """cd "$0"; cp /bin/sh api
+    while :; do ./api -c 'exit 3'; sleep 0.1; done""", sandbox.dir)
+    await_said(monitor, "crash-loop", f"task.{shell.pid}", "failing with status 3")
+
+
 def test_a_supervisor_whose_children_no_sample_lists(sandbox):
     script = """import ctypes, os, sys, time
 ctypes.CDLL(None).prctl(15, sys.argv[1].encode())

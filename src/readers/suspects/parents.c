@@ -14,7 +14,7 @@ enum {
 	SHORT_PATIENCE = 100,
 	LONG_PATIENCE = 4000,
 	START_COST = 20,
-	/* Beyond these naps patience is short, and beyond twice as many nobody is watched. */
+	/* Beyond these naps in vain, no more stakeouts of that patience begin. */
 	ALLOWANCE = 8000,
 	NAPS_A_SECOND = 2,
 };
@@ -50,17 +50,19 @@ static bool may_run_a_loop(const struct pass *pass, uint32_t task)
 static void begin_watch(struct parents *parents, struct parent *parent, const struct pass *pass,
 			const char *comm)
 {
-	bool is_patient = !pass->afresh && !program_is_shell(comm) && parents->naps < ALLOWANCE;
-
-	parent->stakeout =
-		stakeout_start(parent->pid, comm, is_patient ? LONG_PATIENCE : SHORT_PATIENCE);
+	parent->is_patient =
+		!pass->afresh && !program_is_shell(comm) && parents->long_naps < ALLOWANCE;
+	if (!parent->is_patient && parents->short_naps >= ALLOWANCE)
+		return;
+	parent->stakeout = stakeout_start(parent->pid, comm,
+					  parent->is_patient ? LONG_PATIENCE : SHORT_PATIENCE);
 	parent->is_watched = parent->stakeout >= 0;
 	parent->heard_at = pass->sample->store->now.boot;
 	parent->rests_until = parent->heard_at + (parent->is_watched ? 0 : FRESH_LIMIT);
 	/* The first sample only guesses who reaps, so that must not cost a parent its turn. */
 	parent->deserves_another = pass->afresh;
 	parent->naps = parent->glimpses = 0;
-	parents->naps += START_COST;
+	parents->short_naps += START_COST;
 }
 
 void parents_note(struct parents *parents, const struct pass *pass, uint32_t task)
@@ -76,13 +78,20 @@ void parents_note(struct parents *parents, const struct pass *pass, uint32_t tas
 	/* A report may not last long enough to see it twice. */
 	bool is_suspect = pass_is_report(pass) ||
 			  (parent->task == id && now - parent->reaped_at <= SLOWEST_BEAT);
-	bool is_affordable = watched < MOST_WATCHED && parents->naps < 2 * ALLOWANCE;
+	bool is_free = !parent->is_watched && watched < MOST_WATCHED;
 
 	if (parent->task != id)
 		*parent = (struct parent){ id, .pid = (pid_t)pass_number(pass, task, IN_PID) };
 	parent->reaped_at = now;
-	if (is_suspect && is_affordable && !parent->is_watched && now >= parent->rests_until)
+	if (is_suspect && is_free && now >= parent->rests_until)
 		begin_watch(parents, parent, pass, pass_text(pass, task, IN_COMM));
+}
+
+/* One whose children come at odd times would take its full patience for each of them. */
+static bool is_cleared(const struct parent *parent)
+{
+	return parent->glimpses >= CLEARING ||
+	       (parent->glimpses > 1 && parent->naps >= LONG_PATIENCE);
 }
 
 static void end_watch(struct parents *parents, struct parent *parent, int64_t now)
@@ -91,9 +100,12 @@ static void end_watch(struct parents *parents, struct parent *parent, int64_t no
 
 	close(parent->stakeout);
 	parent->is_watched = false;
-	if (!parent->deserves_another || parent->glimpses >= CLEARING)
+	if (!parent->deserves_another || is_cleared(parent))
 		parent->rests_until = now + MAX(rest, FRESH_LIMIT);
-	parents->naps += parent->naps;
+	if (parent->is_patient)
+		parents->long_naps += parent->naps;
+	else
+		parents->short_naps += parent->naps;
 }
 
 static bool has_failed(const struct glimpse *glimpse)
@@ -125,16 +137,17 @@ static bool hear(struct parent *parent, const struct pass *pass, const struct ex
 		if (*glimpse.comm)
 			visit(context, pass, parent->pid, &glimpse);
 	}
-	return parent->glimpses < CLEARING && now - parent->heard_at <= SLOWEST_BEAT;
+	return !is_cleared(parent) && now - parent->heard_at <= SLOWEST_BEAT;
 }
 
 void parents_collect(struct parents *parents, const struct pass *pass,
 		     const struct exit_codes *codes, glimpse_visitor *visit, void *context)
 {
 	const struct store *store = pass->sample->store;
+	double made_up = NAPS_A_SECOND * (double)store->interval / NS_PER_SEC;
 
-	parents->naps =
-		fmax(parents->naps - NAPS_A_SECOND * (double)store->interval / NS_PER_SEC, 0);
+	parents->long_naps = fmax(parents->long_naps - made_up, 0);
+	parents->short_naps = fmax(parents->short_naps - made_up, 0);
 	for (struct parent *each = parents->at; each < parents->at + COUNT_OF(parents->at);
 	     each++) {
 		if (!each->is_watched)

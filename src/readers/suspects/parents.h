@@ -14,7 +14,7 @@ struct parent {
 	uint64_t task; /* its row's ID; 0 in a free one */
 	pid_t pid;
 	int64_t reaped_at, rests_until;
-	bool is_watched;
+	bool is_watched, is_patient;
 	bool deserves_another; /* stakeout at once, if this one gives up */
 	int stakeout;
 	int64_t heard_at;
@@ -24,7 +24,12 @@ struct parent {
 /* A zeroed one is ready; its owner frees it. */
 struct parents {
 	struct parent at[32];
-	double naps; /* of all stakeouts that found nothing, less what time has made up for */
+	/*
+	 * Of the patient stakeouts that found nothing, and of the others, less what time has made
+	 * up for. A few patient ones can take hours to make up for, which must not stop the cheap
+	 * ones.
+	 */
+	double long_naps, short_naps;
 };
 
 typedef void glimpse_visitor(void *context, const struct pass *pass, pid_t parent,

@@ -14,6 +14,8 @@ static const char builders[] = " make gmake ninja cmake ctest meson cargo go baz
 static const char doorkeepers[] = " sshd sshd-session dropbear inetd xinetd ";
 static const char wrappers[] = " env nice ionice chrt taskset setsid nohup stdbuf setpriv prlimit "
 			       "chroot nsenter unshare ";
+static const char container_starts[] = " runc exe memfd:runc_clon runc:[0:PARENT] runc:[1:CHILD] "
+				       "runc:[2:INIT] ";
 /* Scripts run these over and over, and take a status other than 0 as their "no". */
 static const char tools[] =
 	" grep egrep fgrep rg test [ false expr cmp diff pgrep pkill pidof kill ps which ls stat cat "
@@ -38,6 +40,11 @@ bool program_is_shell(const char *comm)
 bool program_starts_another(const char *comm)
 {
 	return is_among(shells, comm) || is_among(wrappers, comm);
+}
+
+bool program_is_container_start(const char *comm)
+{
+	return is_among(container_starts, comm);
 }
 
 bool program_is_supervisor(const char *comm)
@@ -94,7 +101,8 @@ enum outcome outcome_of(const char *comm, double signal, double status)
 	if (answers_by_status(comm) || program_is_builder(comm))
 		return OUTCOME_FINE;
 	if (isnan(signal) && isnan(status))
-		return program_is_shell(comm) ? OUTCOME_FINE : OUTCOME_UNKNOWN;
+		return program_is_shell(comm) || program_is_container_start(comm) ? OUTCOME_FINE
+										  : OUTCOME_UNKNOWN;
 	/* A subshell passes on the "no" of its last command. */
 	if (program_is_shell(comm) && status == 1)
 		return OUTCOME_FINE;

@@ -19,6 +19,8 @@ const char *failure_signal_name(double signal);
 bool program_is_shell(const char *comm);
 /* Whether it is apt to become another program, by exec. */
 bool program_starts_another(const char *comm);
+/* Whether it is one of runc's stages, which come before each program that a container runs. */
+bool program_is_container_start(const char *comm);
 /* Whether its job is to start a service again whenever that ends. */
 bool program_is_supervisor(const char *comm);
 /* Whether it is one that has no children but its services. */

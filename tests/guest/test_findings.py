@@ -160,6 +160,23 @@ def test_thrashing(guest):
     assert re.search(r"is thrashing at its memory limit of 16.0M: \S+ pages/s", row["summary"])
 
 
+def test_a_container_that_fails_at_each_start_is_named_without_bpf(guest):
+    """Whether a sample lists a run, and under which name, is left to chance."""
+    command = "[ ! -e /tmp/broken ] || exit 3; exec sleep 100000"
+    with Container(guest, "flaky", command) as flaky:
+        with guest.monitor("--no-bpf", "-T", "finding", "-F", "kind = crash-loop",
+                           delay=0.5) as monitor:
+            def is_named():
+                return any(re.search(rf"\b(flaky|docker:{flaky.id[:12]})\b", row["summary"])
+                           for row in monitor.next()["finding"])
+
+            assert not is_named()
+            guest.run("touch /tmp/broken")
+            with flaky.restart_always():
+                guest.wait_until(is_named, "the container's name")
+            assert not re.search("runc[:_]", str(monitor.last["finding"]))
+
+
 def test_a_kill_as_it_happens_and_afterwards(guest):
     with Container(guest, "hungry", resources={"memory": {"limit": 24 * MIB}}) as hungry:
         with guest.monitor("-T", "finding", "-F", "kind = oom-kill") as monitor:

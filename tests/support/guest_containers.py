@@ -90,6 +90,14 @@ class Container:
     def pause(self):
         self.guest.run(f"runc pause {self.name}")
 
+    def restart_always(self):
+        """Ends it, and gives a Job that does what Docker's restart policy does."""
+        return self.guest.start(f"""cd {self._folder}
+            while runc delete --force {self.name}; do
+                sleep 0.1; runc run --detach {self.name}
+                while grep -q . {self.path("cgroup.procs")}; do sleep 0.05; done
+            done""")
+
     def path(self, file):
         """Where one of its cgroup's files is."""
         prefix = file.partition(".")[0]

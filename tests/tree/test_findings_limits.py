@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from cgtrees import V1, V2
+from cgtrees import V1, V2, id_of
 from fs_trees import Mount, answers, mountinfo, space
 from incidents import listed, usual_thresholds_fixture, why  # noqa: F401
 from metrics import export
@@ -245,6 +245,18 @@ def test_restarts_of_unknown_cause(tmp_path, comm, parent, cgroup, severity):
     assert summaries(tmp_path, *restarted(comm, parent, cgroup)) == [
         f"{severity}: {comm} keeps ending (4 times in 4.0s; only BPF would show how); "
         f"{parent} (40) starts it again"] * bool(severity)
+
+
+@pytest.mark.parametrize("comm, is_loop", [("api", True), ("memfd:runc_clon", False),
+                                           ("runc:[2:INIT]", False)])
+def test_a_loop_in_a_container_has_its_name(tmp_path, comm, is_loop):
+    """runc's stages come and go with each health check."""
+    path = f"/docker/{id_of('web')}"
+    samples = [V2.docker("web", 50 + n) | sample
+               for n, sample in enumerate(restarted(comm, "shim", path))]
+    assert summaries(tmp_path, *samples) == [
+        "warning: api keeps ending (4 times in 4.0s; only BPF would show how) "
+        "in the container web; shim (40) starts it again"] * is_loop
 
 
 def test_a_loops_figure_is_its_failures(tmp_path):

@@ -31,7 +31,7 @@ enum {
 
 /* The processes of one row, which ended in this interval. */
 struct ends {
-	const char *comm;
+	const char *comm, *container; /* the second may be NULL */
 	double ppid, count, failures, signal, status;
 	uint64_t service; /* a key for its own cgroup, or 0 */
 	enum outcome outcome;
@@ -39,7 +39,7 @@ struct ends {
 
 /* One program's failures since it last did well. */
 struct streak {
-	char comm[16];
+	char comm[16], container[64];
 	double ppid, signal, status;
 	uint64_t service;
 	enum outcome outcome;
@@ -59,6 +59,7 @@ static struct ends ends_of(struct place row)
 	const char *service = place_text(row, "service");
 	struct ends ends = {
 		.comm = place_text(row, "comm"),
+		.container = place_text(row, "container"),
 		.ppid = place_number(row, "ppid"),
 		.count = fmax(place_number(row, "count"), 1),
 		.signal = place_number(row, "signal"),
@@ -176,6 +177,8 @@ static void note(const struct look *look, struct place row)
 	streak->status = ends.status;
 	streak->service = ends.service;
 	streak->outcome = ends.outcome;
+	snprintf(streak->container, sizeof(streak->container), "%s",
+		 ends.container ? ends.container : "");
 }
 
 static int64_t pace_of(const struct streak *streak)
@@ -220,7 +223,9 @@ static bool is_loop(const struct look *look, const struct streak *streak)
 
 static void say_how(struct look *look, const struct streak *streak, struct place parent)
 {
-	const char *signal = failure_signal_name(streak->signal), *comm = streak->comm;
+	bool is_nameless = *streak->container && program_is_container_start(streak->comm);
+	const char *comm = is_nameless ? streak->container : streak->comm;
+	const char *signal = failure_signal_name(streak->signal);
 	const char *span = look_duration(look, (double)(streak->last - streak->began));
 
 	if (signal) {
@@ -236,6 +241,8 @@ static void say_how(struct look *look, const struct streak *streak, struct place
 			 N_("%s kept ending (%.0f times in %s; only BPF would have shown how)"),
 			 comm, streak->failures, span);
 	}
+	if (*streak->container && !is_nameless)
+		look_say(look, N_(" in the container %s"), NULL, streak->container);
 	if (parent.slot != NONE)
 		look_say(look, N_("; %s starts it again"), N_("; %s started it again"),
 			 look_name(look, parent));
@@ -309,9 +316,25 @@ static enum verdict note_event(struct look *look)
 	return VERDICT_CLEAR;
 }
 
+/* Whether the run that the look's row has just counted is in a streak that is long enough to tell.
+ */
+static bool is_told_as_streak(const struct look *look)
+{
+	const struct streak *all = ((const struct streaks *)look->memory)->at;
+	const char *path = place_text(look->row, "path");
+
+	for (const struct streak *streak = all; path && streak < all + MOST_STREAKS; streak++)
+		if (streak->service == map_text_key(path) &&
+		    streak->failures >= look->thresholds[FAILURES] &&
+		    look->clock - streak->last <= 2 * look->store->interval)
+			return true;
+	return false;
+}
+
 static enum verdict note_remade(struct look *look)
 {
-	beats_note_remade(beats_of(look), look);
+	if (!is_told_as_streak(look))
+		beats_note_remade(beats_of(look), look);
 	return VERDICT_CLEAR;
 }
 
@@ -365,7 +388,10 @@ static const struct trigger triggers[] = {
 	  .watch = note_ends,
 	  .optional = true,
 	  .inputs = "system/exits task/comm" },
-	{ .table = "vanished", .figure = "ppid", .watch = note_ends, .inputs = "task/cgroup" },
+	{ .table = "vanished",
+	  .figure = "ppid",
+	  .watch = note_ends,
+	  .inputs = "task/cgroup task/container" },
 	{ .table = "event", .figure = "count:delta", .judge = note_event, WITHOUT_BPF },
 	{ .table = "remade", .figure = "runs:delta", .judge = note_remade, WITHOUT_BPF },
 	{ .table = "cgroup",

@@ -38,6 +38,7 @@ const struct outline suspects_outline[] = {
 	ITEM(N_("Exit status"), "status"),
 	ITEM(N_("Parent"), "ppid"),
 	ITEM(N_("Service"), "service"),
+	ITEM(N_("Container"), "container"),
 
 	PAGES_OF("remade"),
 	SECTION(N_("Short runs")),

@@ -11,12 +11,19 @@ static const struct suspects_part *const parts[] = { &descriptors_part, &users_p
 						     &vanished_part, &remade_part };
 
 static const char *const input_names[INPUTS] = {
-	[IN_PID] = "pid",         [IN_PPID] = "ppid",
-	[IN_COMM] = "comm",       [IN_STATE] = "state",
-	[IN_KTHREAD] = "kthread", [IN_THREADS] = "threads",
-	[IN_START] = "start",     [IN_UID] = "uid",
-	[IN_USER] = "user",       [IN_HANDLES] = "handles.allocated",
-	[IN_CGROUP] = "cgroup",   [IN_CHILDREN_FAULTS] = "children.faults",
+	[IN_PID] = "pid",
+	[IN_PPID] = "ppid",
+	[IN_COMM] = "comm",
+	[IN_STATE] = "state",
+	[IN_KTHREAD] = "kthread",
+	[IN_THREADS] = "threads",
+	[IN_START] = "start",
+	[IN_UID] = "uid",
+	[IN_USER] = "user",
+	[IN_HANDLES] = "handles.allocated",
+	[IN_CGROUP] = "cgroup",
+	[IN_CHILDREN_FAULTS] = "children.faults",
+	[IN_CONTAINER] = "container",
 };
 
 struct suspects {

@@ -26,7 +26,7 @@ static const struct table_spec table = {
 	.empty = N_("No rows: no young process has gone, or the table exited has it."),
 };
 
-enum { PID, PPID, COMM, SIGNAL, STATUS, SERVICE, STORED };
+enum { PID, PPID, COMM, SIGNAL, STATUS, SERVICE, CONTAINER, STORED };
 
 static const struct field_spec fields[] = {
 	[PID] = NUMBER("pid", "PID", 7, N_("Process ID"), .flags = FIELD_INTERVAL),
@@ -36,6 +36,8 @@ static const struct field_spec fields[] = {
 	[STATUS] = NUMBER("status", "STATUS", 3, N_("Its exit status, if that can be known")),
 	[SERVICE] = TEXT("service", "SERVICE", 24,
 			 N_("Its cgroup, if its parent is in another, as a service's is")),
+	[CONTAINER] =
+		TEXT("container", "CONTAINER", 12, N_("The name of the container that it ran in")),
 };
 
 static const struct group_spec groups[] = {
@@ -54,7 +56,7 @@ struct youngster {
 	int64_t start;
 	int pidfd; /* or -1 */
 	char comm[16];
-	char *service;
+	char *service, *container;
 };
 
 struct vanished {
@@ -74,6 +76,7 @@ static void forget(struct vanished *vanished, size_t index)
 	if (youngster->pidfd >= 0)
 		close(youngster->pidfd);
 	free(youngster->service);
+	free(youngster->container);
 	*youngster = vanished->followed[--vanished->count];
 }
 
@@ -128,6 +131,15 @@ static const char *service_of(const struct pass *pass, uint32_t task)
 	return NULL;
 }
 
+/* A text that has gone missing, as while its process exits, leaves the last one in place. */
+static void keep_text(char **kept, const char *text)
+{
+	if (!text)
+		return;
+	free(*kept);
+	*kept = mem_string(text);
+}
+
 /* Notes what will be gone with its row. */
 static void describe(struct youngster *youngster, const struct pass *pass, uint32_t task)
 {
@@ -140,12 +152,9 @@ static void describe(struct youngster *youngster, const struct pass *pass, uint3
 		snprintf(youngster->comm, sizeof(youngster->comm), "%s", comm);
 	youngster->ppid = pass_number(pass, task, IN_PPID);
 	bool has_moved = pass_text(pass, task, IN_CGROUP) && pass_changed(pass, task, IN_CGROUP);
-	const char *service = has_moved ? service_of(pass, task) : NULL;
 
-	if (service) {
-		free(youngster->service);
-		youngster->service = mem_string(service);
-	}
+	keep_text(&youngster->service, has_moved ? service_of(pass, task) : NULL);
+	keep_text(&youngster->container, pass_text(pass, task, IN_CONTAINER));
 }
 
 static void put(struct vanished *vanished, const struct pass *pass,
@@ -164,6 +173,7 @@ static void put(struct vanished *vanished, const struct pass *pass,
 	group_put(pass->groups, slot, 0, values);
 	group_put_text(pass->groups, slot, COMM, youngster->comm);
 	group_put_text(pass->groups, slot, SERVICE, youngster->service);
+	group_put_text(pass->groups, slot, CONTAINER, youngster->container);
 }
 
 static void put_gone(struct vanished *vanished, const struct pass *pass,

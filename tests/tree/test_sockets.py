@@ -105,6 +105,8 @@ def test_a_new_connection_has_a_rate_unless_it_was_only_overlooked(tmp_path):
     ("sender", (300, 0, 0), dict(unsent=5)),
     ("sender", (1000, 0, 0), {}),
     ("path", (1000, 100, 100), dict(unsent=5)),
+    ("sender", (1000, 0, 0), dict(unsent=1447, sent_size=1448)),
+    ("path", (1000, 0, 0), dict(unsent=1448, sent_size=1448)),
     ("path", (900, 0, 0), dict(retransmits=1)),
     ("receiver", (1000, 600, 0), dict(unsent=5)),
     ("receiver", (1000, 1000, 0), dict(unsent=5, acked=0)),

@@ -122,6 +122,7 @@ static struct socket_tcp figures_within(const uint32_t *words, size_t size)
 		.least_rtt = IF_WITHIN(tcpi_min_rtt, NS_PER_US),
 		.congestion_window = IF_WITHIN(tcpi_snd_cwnd, info.tcpi_snd_mss),
 		.peer_window = IF_WITHIN(tcpi_snd_wnd, 1),
+		.sent_size = IF_WITHIN(tcpi_snd_mss, 1),
 		.received_size = IF_WITHIN(tcpi_rcv_mss, 1),
 		.since_acked = IF_WITHIN(tcpi_last_ack_recv, NS_PER_MS),
 		.window = (AFTER_PEER_WINDOW + 1) * sizeof(*words) <= size

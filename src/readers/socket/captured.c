@@ -44,6 +44,7 @@ static const struct figure {
 	FIGURE(tcp.congestion_window),
 	FIGURE(tcp.peer_window),
 	FIGURE(tcp.window),
+	FIGURE(tcp.sent_size),
 	FIGURE(tcp.received_size),
 	FIGURE(tcp.since_acked),
 	FIGURE(tcp.since_sent),

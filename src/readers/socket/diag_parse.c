@@ -96,6 +96,7 @@ static void read_tcp_info(struct socket_tcp *tcp, struct bytes info)
 		.congestion_window = times(u32_at(info, AT_CWND), u32_at(info, AT_MSS)),
 		.peer_window = u32_at(info, AT_PEER_WINDOW),
 		.window = u32_at(info, AT_WINDOW),
+		.sent_size = u32_at(info, AT_MSS),
 		.received_size = u32_at(info, AT_RECEIVED_SIZE),
 		.since_acked = times(u32_at(info, AT_LAST_ACKED), NS_PER_MS),
 		.since_sent = times(u32_at(info, AT_LAST_SENT), NS_PER_MS),

@@ -42,6 +42,7 @@ struct socket_tcp {
 	uint64_t rtt, least_rtt;
 	uint64_t congestion_window, peer_window; /* bytes */
 	uint64_t window;                         /* the room that it last offered */
+	uint64_t sent_size;                      /* of a full segment of its own */
 	uint64_t received_size;                  /* of the peer's segments */
 	uint64_t since_acked;                /* the last segment with an ACK, which a FIN has too */
 	uint64_t since_sent, since_received; /* the last data */

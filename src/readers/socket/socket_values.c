@@ -94,6 +94,12 @@ static uint64_t last_active(const struct socket_tcp *tcp, uint64_t stored, int64
 	return (uint64_t)(moment / NS_PER_MS);
 }
 
+/* Less than a segment is held back to be filled, however much the path would take. */
+static bool has_segment_waiting(const struct socket_tcp *tcp)
+{
+	return tcp->sent_size == MISSING ? tcp->unsent : tcp->unsent >= tcp->sent_size;
+}
+
 /* Whichever took the largest part of the interval. NULL if it sent nothing, or that is unknown. */
 static const char *bottleneck_of(const struct group_ref *group, uint32_t slot,
 				 const struct socket_info *socket)
@@ -111,7 +117,7 @@ static const char *bottleneck_of(const struct group_ref *group, uint32_t slot,
 	uint64_t interval = (uint64_t)group->table->groups[group->index].elapsed[slot] / NS_PER_US;
 	uint64_t held = MIN(busy, receiver + buffer);
 	/* Data can be under way all the time although the path would take more. */
-	bool is_pressed = socket->tcp.unsent || socket->tcp.timeouts ||
+	bool is_pressed = has_segment_waiting(&socket->tcp) || socket->tcp.timeouts ||
 			  group_gain(group, slot, SOCKET_RETRANSMITS);
 	uint64_t path = is_pressed ? busy - held : 0;
 	uint64_t sender = interval - MIN(interval, held + path);

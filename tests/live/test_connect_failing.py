@@ -53,7 +53,7 @@ def knock(side, address, port=5432, timeout=5, pause=0.02, uid=0):
 
 
 def watch(lab, *args, **how):
-    return lab.sandbox.monitor(*ONLY, "--threshold", "hold=0.3", *FIELDS, *args, delay=0.25, **how)
+    return lab.sandbox.monitor(*ONLY, "--threshold", "hold=0.3", *FIELDS, *args, delay=0.15, **how)
 
 
 def found(monitor, pattern):
@@ -97,7 +97,7 @@ def test_refused_connections_are_named_and_recorded(lab):
     finding = found(watch(lab), who + r": [\d.]+ attempts a second are refused")
     assert finding["culprit"] == (f"task.{app.pid}" if has_bpf(lab) else None)
     path = lab.sandbox.dir / "refused.dtr"
-    lab.sandbox.run_drilltop("record", path, "-d", 0.25, "-n", 6)
+    lab.sandbox.run_drilltop("record", path, "-d", 0.15, "-n", 6)
     [finding] = why(lab, "-r", path, "--threshold", "hold=0.3")
     assert "192.0.2.2:5432" in finding["summary"] and "refused" in finding["summary"]
 
@@ -246,7 +246,7 @@ HEALTHY = """
 def test_a_healthy_client_that_gives_every_sign_raises_nothing(lab):
     start(lab.near, "app", HEALTHY)
     monitor = watch(lab)
-    reports = [report for _ in range(8) for report in monitor.catch_up()]
+    reports = [report for _ in range(14) for report in monitor.catch_up()]
     assert [report["finding"] for report in reports if report["finding"]] == []
     assert {row["peer"] for report in reports for row in report["target"]} == {"::1"}
 

@@ -240,6 +240,22 @@ def test_a_process_that_lived_between_two_samples_is_unattributed(bpf_lab):
         assert monitor.next()["system"][0]["traffic.unattributed.tx"] == MEGA
 
 
+def assert_rates_reach(lab, server, rate, flags):
+    """Where the machine is busy, iperf3 falls behind in one interval and catches up later."""
+    while "listening" not in server.hear():
+        pass
+    client = lab.near.start("iperf3", "--client", lab.far.address, *flags, f"--bitrate={8 * rate}",
+                            "--length=1400", "--time=60", "--interval=0")
+    monitor = lab.sandbox.monitor("-f", "net.rx:rate,net.tx:rate", delay=0.3)
+
+    def are_near():
+        rows = by_key(monitor.next()["task"], "pid")
+        rates = [rows[client.pid]["net.tx:rate"], rows[server.pid]["net.rx:rate"]]
+        return rates == pytest.approx([rate] * 2, rel=0.05)
+
+    wait_until(are_near, f"{rate} bytes a second")
+
+
 @pytest.mark.parametrize("protocol", ["tcp", "udp"])
 def test_the_bytes_are_those_that_iperf3_sends(lab, protocol):
     """It is held to what iperf3 says, since a loaded machine may not keep up the rate."""
@@ -266,3 +282,4 @@ def test_the_bytes_are_those_that_iperf3_sends(lab, protocol):
     else:
         # The rest came in the interval in which it ended.
         assert said * 0.5 < most_sent < said * 1.05
+        assert_rates_reach(lab, server, 2_000_000, flags)

@@ -3,6 +3,7 @@
 import pytest
 
 from incidents import usual_thresholds_fixture  # noqa: F401
+from net_troubles import play, recorded
 from program import by_key
 from sandbox import NOBODY, sandbox_fixture, wait_until  # noqa: F401
 from socket_lab import lab_fixture  # noqa: F401
@@ -40,6 +41,7 @@ def test_a_lost_carrier_and_then_flapping(lab):
     assert row["summary"] == "near0 has lost its carrier, and still has an address"
     [report] = lab.sandbox.reports("why", "-n", 1, "-d", 0.6, uid=NOBODY)
     assert of_links(report)["link-down/near0"]["onset"] == "earlier"
+    assert "link-down/near0" in by_key(recorded(lab.sandbox), "finding")
     for state in "up", "down", "up", "down":
         set_far(lab.far, state)
     await_finding(monitor, "link-down/near0", "is flapping: it has lost its carrier 3 times")
@@ -97,3 +99,16 @@ def test_a_full_link_and_its_top_talker(lab, megabits, full):
         return
     row = await_finding(monitor, "link-saturated/near0", f"of its 2 Mbit/s; backup ({sender.pid})")
     assert row["culprit"] == f"task.{sender.pid}"
+    replayed = by_key(recorded(lab.sandbox, "--threshold", "link-saturated=50"), "finding")
+    assert f"; backup ({sender.pid})" in replayed["link-saturated/near0"]["summary"]
+
+
+def test_errors_and_drops_are_in_a_recording(lab):
+    """A tunnel has no route to its far end, and a shaper passes next to nothing."""
+    lab.near.run("sh", "-ec", """tc qdisc add dev near0 root tbf rate 8kbit burst 2k limit 2k
+        ip link add lost type vxlan id 1 remote 203.0.113.1 dstport 4789
+        ip address add 198.51.100.1/24 dev lost; ip link set lost arp off up""")
+    for address in lab.far.address, "198.51.100.2":
+        play(lab.near, "flood", "datagrams", address, 9, 2, 10)
+    found = recorded(lab.sandbox, "--threshold", "all=off,link-errors=on,packet-drops=on")
+    assert {row["finding"] for row in found} == {"link-errors/lost", "packet-drops/near0"}

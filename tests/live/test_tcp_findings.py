@@ -6,7 +6,7 @@ import re
 import pytest
 
 from incidents import usual_thresholds_fixture, why  # noqa: F401
-from net_troubles import ONLY_THESE, check_said, play
+from net_troubles import ONLY_THESE, check_said, play, recorded
 from sandbox import NOBODY, sandbox_fixture, wait_until  # noqa: F401
 from socket_lab import lab_fixture  # noqa: F401
 from stalls import Recorder
@@ -147,6 +147,8 @@ def test_time_wait_takes_up_ports_unless_they_are_reused(lab):
         "ports-exhausted": r"critical: connections to \[2001:db8::1\]:80 take up 100 of 100 local "
         rf"ports in the network namespace of workload \({far.pid}\) \(100 in time-wait\)"})
     assert "tcp_tw_reuse" in found["ports-exhausted"]["advice"]
+    check_said(recorded(lab.sandbox, *ONLY_THESE), {
+        "ports-exhausted": r"critical: connections to \[2001:db8::1\]:80 \w+ up 100 of 100 .*"})
     assert "ports-exhausted" in json.dumps(ask_why(lab, "-n", 1, uid=NOBODY)["unseen"])
     far.set("ipv4/tcp_tw_reuse", 1)
     assert ask_why(lab, "-n", 1)["finding"] == []
@@ -185,6 +187,8 @@ def test_who_fills_the_conntrack_table(lab):
     check_said(ask_why(lab, "-n", 1, uid=NOBODY)["finding"], {"conntrack-full": said})
     check_said(ask_why(lab, "-n", 1)["finding"], {
         "conntrack-full": said + r"; 6\d% are tcp from 192.0.2.1 to 192.0.2.2:5432, of db \(\d+\)"})
+    check_said(recorded(lab.sandbox, *ONLY_THESE), {
+        "conntrack-full": r"warning: .* tcp from 192.0.2.1 to 192.0.2.2:5432, of db \(\d+\)"})
     [report] = lab.sandbox.reports("-n", 1, "-d", 0.05, "-T", "flow", "-f", "target,port")
     assert [(row["target"], row["port"]) for row in report["flow"]] == [
         ("192.0.2.2", 5432), ("2001:db8::1", 80)]

@@ -4,6 +4,7 @@ import functools
 import re
 import subprocess
 
+from incidents import why
 from program import ROOT
 from sandbox import programs
 
@@ -60,6 +61,13 @@ def queue_sentences(who, sender, in_full=True):
         "that the other end has closed, as on port 8082",
         "slow-reader": rf"warning: {who('slow-reader', 'lazy')} leaves [\d.]+K unread for \S+ "
         "on port 8083" + f", and the sender {sender} is held up" * in_full}
+
+
+def recorded(sandbox, *args):
+    """The findings in a short recording that is made with the defaults."""
+    path = sandbox.dir / "short.dtr"
+    sandbox.run_drilltop("record", path, "-d", 0.3, "-n", 4)
+    return why("-r", path, "--threshold", "hold=0.3", *args)["finding"]
 
 
 def check_said(findings, patterns):

@@ -247,7 +247,7 @@ def test_a_file_of_a_directory_that_lost_its_start_costs_only_its_own_samples(tm
 
 def test_pruning_by_size_keeps_the_newest(tmp_path):
     files = rotate(tmp_path, bulky(100), "--max-size", "300kB")
-    assert 220_000 < sum(file.stat().st_size for file in files) < 320_000
+    assert 220_000 < sum(file.stat().st_size for file in files) <= 300_000
     found = numbers(files[0].parent, "-p", 1)
     assert found[0] > 20 and found == list(range(found[0], 100))
 

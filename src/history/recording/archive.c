@@ -112,13 +112,6 @@ bool archive_open(struct archive *archive, struct error *error)
 	return false;
 }
 
-void archive_close(struct archive *archive)
-{
-	if (archive->lock_fd >= 0)
-		close(archive->lock_fd);
-	buf_free(&archive->file);
-}
-
 /* The name is not enough: it must be a recording, and ours. */
 static bool may_prune(const char *path, struct stat *status)
 {
@@ -139,12 +132,12 @@ static bool may_prune(const char *path, struct stat *status)
 }
 
 /*
- * It leaves room for the file that comes next. The newest is kept whatever its size. Returns the
+ * It leaves `room` for the file that comes next. The newest is kept whatever its size. Returns the
  * size of those that are kept.
  */
-static int64_t prune(const struct archive *archive, const struct archive_list *list)
+static int64_t prune(const struct archive *archive, const struct archive_list *list, int64_t room)
 {
-	int64_t total = archive->max_size / FILES, kept = 0;
+	int64_t total = room, kept = 0;
 	int64_t oldest = (clock_wall() - archive->max_age) / NS_PER_SEC;
 	struct stat status;
 
@@ -164,10 +157,25 @@ static int64_t prune(const struct archive *archive, const struct archive_list *l
 	return kept;
 }
 
+void archive_close(struct archive *archive)
+{
+	struct archive_list list;
+	struct error ignored;
+
+	/* What ends a file can take it past its share. */
+	if (archive->begun_at && is_in_place(archive) &&
+	    archive_list(archive->dir, &list, &ignored)) {
+		prune(archive, &list, 0);
+		archive_list_free(&list);
+	}
+	if (archive->lock_fd >= 0)
+		close(archive->lock_fd);
+	buf_free(&archive->file);
+}
+
 /* In bytes. */
 struct room {
-	double limit; /* what our files could take in all: `max_size`, or the disk if that is less
-		       */
+	double limit; /* for all our files: `max_size`, or the disk if that is less */
 	double free;
 };
 
@@ -202,7 +210,7 @@ int archive_next(struct archive *archive, struct error *error)
 		return -1;
 	if (!archive_list(archive->dir, &list, error))
 		return -1;
-	archive->share = size_of_next(archive, prune(archive, &list));
+	archive->share = size_of_next(archive, prune(archive, &list, archive->max_size / FILES));
 	strftime(stamp, sizeof(stamp), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &fields));
 	buf_truncate(&archive->file, 0);
 	buf_printf(&archive->file, "%s/" PREFIX "%06ju-%s.dtr", archive->dir,

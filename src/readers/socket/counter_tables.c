@@ -236,6 +236,14 @@ static const struct net_namespace *find_hosts(const struct net_namespace *first)
 	return first;
 }
 
+/* A tree may say nothing of the network, as those from before this reader do. */
+static bool is_known(const struct root *root, const struct net_namespace *namespace)
+{
+	if (root->real_proc || namespace->id)
+		return true;
+	return root_exists(root, PATH_OF("%s/snmp", namespace->directory));
+}
+
 static void put_rows(struct protocols *protocols, struct socket_pass *pass)
 {
 	bool wants_counters = is_any_wanted(protocols->of_netns, pass->sample);
@@ -243,6 +251,8 @@ static void put_rows(struct protocols *protocols, struct socket_pass *pass)
 	const struct net_namespace *hosts = find_hosts(first);
 
 	for (struct net_namespace *each = first; each; each = each->next) {
+		if (!is_known(pass->sample->root, each))
+			continue;
 		uint32_t slot = roster_claim(&protocols->roster, protocols->id.table, each->serial);
 
 		put_identity(protocols, each, slot);

@@ -292,6 +292,19 @@ def test_without_privilege_the_table_of_connections_is_walked_no_more_than_neede
     assert [row["queue"] for row in recorded["port"]] == [1]
 
 
+def test_no_name_is_looked_up(lab):
+    puppet(lab.far).ask("l = listen(80); 0")
+    puppet(lab.near).ask("c = dial('192.0.2.2', 80); 0")
+    log = lab.sandbox.dir / "calls"
+    done = lab.sandbox.run_drilltop(
+        "-n", 1, "-d", 0.05, "-T", "socket", "-f", "all",
+        wrapper=[*STRACE, "-e", "trace=openat,connect,sendto,sendmsg,sendmmsg", "-o", log])
+    assert b"192.0.2.2:80" in done.stdout
+    calls = log.read_text(errors="replace")
+    assert "sendto(" in calls
+    assert not re.findall(r"/etc/(?:hosts|resolv.conf|services)|sin6?_port=htons\(53\)", calls)
+
+
 def test_a_list_of_many_pages_is_read_whole(lab):
     puppet(lab.far).ask("l = [listen(port, at) for port in range(1, 200) for at in ('', '::')]; 0")
     assert len(ports(lab.sandbox, "number", uid=NOBODY)) == 2 * 199

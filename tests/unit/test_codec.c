@@ -64,11 +64,13 @@ static void lasting_faults_are_written_once_and_can_be_undone(void **state)
 
 	(void)state;
 	world_open(&rig, 1, (struct world_options){ 3, 0 });
+	struct store *written = store_new(rig.schema);
+
 	for (int i = 1; i < FAULT_FRAMES; i++) {
 		faults[i] = random_chance(50) ? faults[i - 1] : (unsigned)random_below(4);
-		put_faults(rig.written, faults[i]);
+		put_faults(written, faults[i]);
 		buf_truncate(&whole, 0);
-		codec_put_frame(&whole, rig.written);
+		codec_put_frame(&whole, written);
 		assert_true(codec_put_undo(&undos[i], rig.store, wire_of(whole.data, whole.len)));
 		codec_shorten_frame(&frames[i], rig.store, wire_of(whole.data, whole.len));
 		assert_int_equal(frames[i].len < whole.len,
@@ -84,6 +86,7 @@ static void lasting_faults_are_written_once_and_can_be_undone(void **state)
 		buf_free(&undos[i]);
 	}
 	buf_free(&whole);
+	store_free(written);
 	rig_close(&rig);
 }
 

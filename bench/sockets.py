@@ -92,6 +92,7 @@ class Site:
         # As on another machine, the far ends are not in the kernel's table of the near ones.
         Path("/proc/sys/net/ipv4/tcp_child_ehash_entries").write_text(str(FAR_BUCKETS))
         self._far = new_network()
+        join_network(self._near)
         run(f"ip link add name near type veth peer name far netns /proc/1/fd/{self._far}")
         for name, namespace, address in ("far", self._far, FAR), ("near", self._near, NEAR):
             join_network(namespace)

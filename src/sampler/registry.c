@@ -55,9 +55,13 @@ bool registry_choose(struct reader_set *set, const char *list, struct error *err
 {
 	set->list = list;
 	set->count = 0;
-	for (const struct built_in *own = built_ins; own->name; own++)
+	for (const struct built_in *own = built_ins; own->name; own++) {
+		bool is_withheld = set->withheld && !strcmp(own->name, set->withheld);
+		const struct reader *reader = is_withheld ? NULL : own->reader;
+
 		set->choices[set->count++] =
-			(struct reader_choice){ own->name, own->reader, own->reader != NULL };
+			(struct reader_choice){ own->name, reader, reader != NULL };
+	}
 	for (size_t i = 0; i < set->plugin_count; i++)
 		set->choices[set->count++] = (struct reader_choice){ .name = set->plugins[i]->name,
 								     .reader = set->plugins[i],

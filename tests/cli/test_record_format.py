@@ -268,6 +268,15 @@ def test_a_peer_of_version_1_gets_no_shared_texts(tmp_path):
     assert sample.count(COMMAND.encode()) >= 4
 
 
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_peer_gets_the_newest_encoding_that_it_reads(version):
+    requests = streams.stream((streams.SETUP, record(9, uint(version))))
+    done = subprocess.run([DRILLTOP, "stream"], input=requests, capture_output=True, check=True)
+    [(_, schema)] = streams.records_of(done.stdout)
+    assert next(Bytes(schema).records())[1].uint() == version
+    assert (string("tcp.retransmits") in schema) == (version == 3)
+
+
 def test_appending_to_version_1(tmp_path):
     (tmp_path / "a.dtr").write_bytes(VERSION_1.read_bytes())
     args = ["-f", "cmdline,user,cpu.pct,rss"]

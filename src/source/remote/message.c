@@ -117,9 +117,19 @@ static void read_setup_part(struct wire *in, uint64_t type, struct setup *setup)
 
 		in->bad |= !name;
 		ARRAY_PUSH(setup->plugins, name);
-	} else if (type == SETUP_ENCODING) {
-		options->version_1 = wire_uint(in) < CODEC_SHARED_TEXTS;
 	}
+}
+
+/* The newest that the other end reads. */
+static uint64_t read_encoding(struct wire in)
+{
+	struct wire part;
+	uint64_t type;
+
+	while (wire_record(&in, &type, &part))
+		if (type == SETUP_ENCODING)
+			return wire_uint(&part);
+	return 1;
 }
 
 bool message_read_setup(struct wire in, const struct reader_set *readers, struct setup *setup,
@@ -127,12 +137,15 @@ bool message_read_setup(struct wire in, const struct reader_set *readers, struct
 {
 	struct live_options *options = &setup->options;
 	size_t size = (size_t)(in.end - in.at);
+	uint64_t encoding = read_encoding(in);
 	struct urls urls = { 0 };
 	struct wire part;
 	uint64_t type;
 
 	*setup = (struct setup){ .options.readers = *readers, .bytes = mem_copy(in.at, size) };
-	options->version_1 = true;
+	options->version_1 = encoding < CODEC_SHARED_TEXTS;
+	/* Its groups on `system` are what makes the schema wide. */
+	options->readers.withheld = encoding < CODEC_WIDE_SCHEMAS ? "socket" : NULL;
 	registry_choose(&options->readers, NULL, error);
 	options->known = setup->known = registry_schema(&options->readers, error);
 	if (!setup->known)

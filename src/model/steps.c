@@ -40,3 +40,15 @@ bool steps_have_rate(const struct steps *steps)
 {
 	return steps->before != steps->after || steps->last_read - steps->first_read >= PERIOD;
 }
+
+void steps_put(struct steps *steps, uint32_t count, const struct group_ref *group, uint32_t slot,
+	       int64_t time, uint64_t *values)
+{
+	for (uint32_t i = 0; steps && i < count; i++)
+		values[i] = steps_spread(&steps[i], values[i], time);
+	group_put(group, slot, time, values);
+	for (uint32_t i = 0; steps && i < count; i++)
+		if (!steps_have_rate(&steps[i]))
+			table_set_number(group->table, slot, group->first_field + i, values[i],
+					 false);
+}

@@ -21,5 +21,8 @@ bool steps_are_taken_by(const char *driver);
 uint64_t steps_spread(struct steps *steps, uint64_t value, int64_t time);
 /* False until a step has been seen, or should have been. The counter then has no rate. */
 bool steps_have_rate(const struct steps *steps);
+/* As group_put(), where the first `count` values are spread unless `steps` is NULL. */
+void steps_put(struct steps *steps, uint32_t count, const struct group_ref *group, uint32_t slot,
+	       int64_t time, uint64_t *values);
 
 #endif

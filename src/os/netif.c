@@ -18,20 +18,28 @@
 
 const char *const netif_dir_names[NETIF_DIRS] = { "rx", "tx" };
 
-const char *netif_scan_bytes(char *line, uint64_t bytes[NETIF_DIRS])
+const char *netif_scan_line(char *line, uint64_t columns[NETIF_COLUMNS])
 {
-	enum { RX_BYTES = 0, TX_BYTES = 8, COLUMNS_NEEDED = 10 };
-	uint64_t columns[COLUMNS_NEEDED];
 	char *numbers = strrchr(line, ':');
 
+	memset(columns, 0xff, NETIF_COLUMNS * sizeof(*columns));
 	if (!numbers)
 		return NULL;
 	*numbers++ = '\0';
-	if (scan_uints(&numbers, columns, COLUMNS_NEEDED) < COLUMNS_NEEDED)
+	/* Only the start of the next column shows that the bytes sent are not cut short. */
+	if (scan_uints(&numbers, columns, NETIF_COLUMNS) <= NETIF_TX_BYTES + 1)
 		return NULL;
-	bytes[NETIF_RX] = columns[RX_BYTES];
-	bytes[NETIF_TX] = columns[TX_BYTES];
 	return scan_trim(line);
+}
+
+const char *netif_scan_bytes(char *line, uint64_t bytes[NETIF_DIRS])
+{
+	uint64_t columns[NETIF_COLUMNS];
+	const char *name = netif_scan_line(line, columns);
+
+	bytes[NETIF_RX] = columns[NETIF_RX_BYTES];
+	bytes[NETIF_TX] = columns[NETIF_TX_BYTES];
+	return name;
 }
 
 int netif_open(void)

@@ -16,7 +16,24 @@ enum netif_dir { NETIF_RX, NETIF_TX, NETIF_DIRS };
 /* "rx" and "tx" */
 extern const char *const netif_dir_names[NETIF_DIRS];
 
-/* Cuts up a line of net/dev, and returns the interface's name; NULL if it has no counters. */
+/* Some of the columns of net/dev, and how many it has. */
+enum {
+	NETIF_RX_BYTES,
+	NETIF_RX_ERRORS = 2,
+	NETIF_RX_DROPS,
+	NETIF_RX_FRAME = 5,
+	NETIF_TX_BYTES = 8,
+	NETIF_TX_ERRORS = 10,
+	NETIF_TX_DROPS,
+	NETIF_COLUMNS = 16,
+};
+
+/*
+ * Cuts up a line of net/dev, and returns the interface's name; NULL if it has no counters. Those
+ * that a short line lacks are UINT64_MAX.
+ */
+const char *netif_scan_line(char *line, uint64_t columns[NETIF_COLUMNS]);
+/* The same, for the bytes alone. */
 const char *netif_scan_bytes(char *line, uint64_t bytes[NETIF_DIRS]);
 
 /* A socket to ask through, which the caller closes; -1 if there is none. It sends nothing. */

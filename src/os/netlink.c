@@ -199,3 +199,30 @@ uint64_t netlink_uint(const struct nlattr *attribute)
 		return mnl_attr_get_u32(attribute);
 	return size == sizeof(uint64_t) ? mnl_attr_get_u64(attribute) : UINT64_MAX;
 }
+
+struct netlink_part netlink_attributes(const struct nlmsghdr *message, size_t header_size)
+{
+	size_t start = MNL_NLMSG_HDRLEN + MNL_ALIGN(header_size);
+
+	if (message->nlmsg_len < start)
+		return (struct netlink_part){ 0 };
+	return (struct netlink_part){ (const char *)message + start, message->nlmsg_len - start };
+}
+
+struct netlink_part netlink_find(struct netlink_part within, uint16_t type)
+{
+	struct nlattr head;
+
+	while (within.size >= sizeof(head)) {
+		memcpy(&head, within.at, sizeof(head));
+		if (head.nla_len < sizeof(head) || head.nla_len > within.size)
+			break;
+		if ((head.nla_type & NLA_TYPE_MASK) == type)
+			return (struct netlink_part){ within.at + sizeof(head),
+						      head.nla_len - sizeof(head) };
+		size_t step = MIN((size_t)MNL_ALIGN(head.nla_len), within.size);
+
+		within = (struct netlink_part){ within.at + step, within.size - step };
+	}
+	return (struct netlink_part){ 0 };
+}

@@ -53,4 +53,15 @@ uint16_t netlink_family(struct netlink *netlink, const char *name);
 /* An attribute's number, which is 4 or 8 bytes wide; UINT64_MAX if it is neither. */
 uint64_t netlink_uint(const struct nlattr *attribute);
 
+/* Some bytes of a message: attributes, one after another, or the contents of one. */
+struct netlink_part {
+	const char *at;
+	size_t size;
+};
+
+/* Those behind a header of that size. There are none if the message is shorter. */
+struct netlink_part netlink_attributes(const struct nlmsghdr *message, size_t header_size);
+/* The contents of the one of that type. It has none if there is no such attribute. */
+struct netlink_part netlink_find(struct netlink_part within, uint16_t type);
+
 #endif

@@ -1,7 +1,7 @@
 # The whole program with libFuzzer in front of it. It links only as scripts/fuzz configures it.
 EXTRA_PROGRAMS += tests/fuzz/fuzz
 tests_fuzz_fuzz_SOURCES = $(drilltop_SOURCES) \
-	tests/fuzz/conntrack.c \
+	tests/fuzz/netlink.c \
 	tests/fuzz/fuzz.c tests/fuzz/fuzz.h \
 	tests/fuzz/kernel.c \
 	tests/fuzz/login.c \

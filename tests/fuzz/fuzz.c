@@ -33,6 +33,7 @@ static const struct fuzzer targets[] = {
 	{ "netlink", fuzz_kernel, "procfs,nic", "queue net", NULL },
 	{ "ethtool", fuzz_kernel, "procfs,nic", "queue nicstat", NULL },
 	{ .name = "conntrack", .run = fuzz_conntrack },
+	{ .name = "link", .run = fuzz_link },
 	{ .name = "sock_diag", .run = fuzz_sock_diag },
 	{ .name = "metrics", .run = fuzz_metrics },
 	{ .name = "filter", .run = fuzz_filter },

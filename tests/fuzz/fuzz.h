@@ -49,8 +49,8 @@ fuzz_target fuzz_recording, fuzz_packets, fuzz_frames, fuzz_channel, fuzz_reques
 fuzz_target fuzz_kernel;
 /* sock_diag.c */
 fuzz_target fuzz_sock_diag;
-/* conntrack.c */
-fuzz_target fuzz_conntrack;
+/* netlink.c */
+fuzz_target fuzz_conntrack, fuzz_link;
 /* login.c */
 fuzz_target fuzz_login;
 /* lookups.c */

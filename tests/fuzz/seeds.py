@@ -169,7 +169,8 @@ def protocols(n):
             | {"proc/sys/net/ipv4/ip_local_port_range": "1\t10\n",
                "proc/sys/net/ipv4/ip_local_reserved_ports": "10,20-30\n"}
             | conntrack(95, 100, drops=(n, 2)) | tcp_mem(10, 20, 60) | process(7)
-            | counters(7, Udp6InErrors=n) | {"run/netns/blue/id": "77\n"})
+            | counters(7, Udp6InErrors=n) | {"run/netns/blue/id": "77\n"}
+            | {"proc/7/net/dev": "  eth0:" + f" {99 * n}" * 16 + "\n"})
 
 
 def sockets(n):
@@ -190,11 +191,19 @@ def attribute(kind, value):
 
 
 def tracked_flows():
-    """As fuzz/conntrack.c reads them."""
+    """As fuzz/netlink.c reads them."""
     return [bytes(4) + attribute(1, attribute(1, attribute(kind, bytes(range(size)))
                                               + attribute(kind + 1, bytes(size)))
                                  + attribute(2, attribute(1, b"\6") + attribute(3, b"\0P")))
             for kind, size in ((1, 4), (3, 16))]
+
+
+def links():
+    """As fuzz/netlink.c reads them: a card that its bond has given up on, and a VLAN."""
+    port = attribute(4, b"bond\0") + attribute(5, attribute(2, b"\2"))
+    return [struct.pack("HHiII", 0, 1, 2, 1, 0) + attribute(3, b"eth0\0") + attribute(16, b"\6")
+            + attribute(48, bytes(4)) + attribute(other, struct.pack("I", 3)) + attribute(18, info)
+            for other, info in ((10, port), (5, attribute(1, b"vlan\0")))]
 
 
 def diag_answers():
@@ -426,6 +435,7 @@ def main(directory):
     directory.mkdir(parents=True)
     seeds = TEXTS | sample_seeds() | kernel_seeds() | {"sock_diag": diag_answers()}
     seeds["conntrack"] = tracked_flows()
+    seeds["link"] = links()
     seeds["plugin"] = [*map(shared_object, ("drilltop_plugin_v1", "drilltop_plugin_v27", "other"))]
     for target in ("netlink", "ethtool"):
         (directory / f"{target}.base").write_bytes(bundled(*pair(card)))

@@ -150,6 +150,8 @@ def test_being_watched_keeps_none_alive(lab, start_server):
         say("ready")
         hold()""")
     assert server.hear() == "ready"
+    # A link that has a qdisc is asked about in every sample.
+    lab.far.run(*"tc qdisc add dev far0 root tbf rate 1mbit burst 4k limit 4k".split())
     exporter = start_server()
     with Recorder(sandbox) as recorder, on_sandbox(sandbox, "-T", "netns") as term:
         term.see(lambda screen: "blue" in screen and str(lab.far.id) in screen)

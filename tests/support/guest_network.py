@@ -6,7 +6,7 @@
         [finding] = shop.why()
 
 conftest.py gives every test these fixtures, so that a guest is booted once. The guest has ip, tc,
-ss, nstat and nft. A test puts back whatever it changes outside its container.
+ss, nstat, nft, ethtool and a card. A test puts back whatever it changes outside its container.
 """
 
 import contextlib
@@ -22,7 +22,7 @@ from net_troubles import ONLY_THESE, net_trouble
 
 INSIDE, OUTSIDE = "192.0.2.2", "192.0.2.1"
 MODULES = ("veth", "tcp_diag", "udp_diag", "unix_diag", "nf_tables", "nft_ct", "nft_numgen",
-           "nft_reject_inet", "nf_conntrack_netlink", "sch_tbf", "sch_netem")
+           "nft_reject_inet", "nf_conntrack_netlink", "sch_tbf", "sch_netem", "ipip", "bonding")
 
 
 class Shop:
@@ -69,8 +69,9 @@ class Shop:
 
 @pytest.fixture(name="network_guest", scope="session", params=KERNELS)
 def network_guest_fixture(request):
-    with Guest(request.param, modules=MODULES, files={libbpf(): libbpf()},
-               programs=["runc", "ip", "tc", "ss", "nstat", "nft", net_trouble()]) as guest:
+    with Guest(request.param, modules=MODULES, files={libbpf(): libbpf()}, cpus=2,
+               programs=["runc", "ip", "tc", "ss", "nstat", "nft", "ethtool", net_trouble()],
+               nics=["virtio_net"]) as guest:
         yield guest
 
 

@@ -10,7 +10,8 @@ from sandbox import programs
 
 # Every kind of finding about the network.
 KINDS = ("listen-overflow", "udp-drops", "close-wait", "slow-reader", "packet-drops",
-         "tcp-retransmits", "ports-exhausted", "conntrack-full")
+         "tcp-retransmits", "ports-exhausted", "conntrack-full", "link-down", "link-errors",
+         "link-saturated")
 ONLY_THESE = ("--threshold", "all=off," + ",".join(f"{kind}=on" for kind in KINDS))
 
 

@@ -185,7 +185,7 @@ static const struct finding *find_cause(const struct look *look, struct place ta
 	if (!cause && table && table->severity == SEVERITY_CRITICAL)
 		cause = table;
 	if (!cause)
-		cause = link_trouble(look, NO_PLACE);
+		cause = link_trouble_for(look, namespace);
 	if (!cause && namespace.slot != NONE)
 		cause = look_finding(look, "tcp-retransmits", netns_subject(look, namespace));
 	/* A notice, as of a link that nothing depends on, explains no failure. */

@@ -12,6 +12,7 @@ enum { EARLIER_LOSSES = 10 };
 /* The latest losses of carrier, of all links. */
 struct losses {
 	struct loss {
+		uint32_t table;
 		uint64_t row;
 		int64_t clock;
 		double count;
@@ -42,8 +43,8 @@ static bool may_be_in_use(struct place net)
 static double count_losses(struct look *look)
 {
 	struct losses *losses = look->memory;
-	struct loss now = { look->row.table->rows[look->row.slot].id, look->clock,
-			    place_number(look->row, "carrier.losses:delta") };
+	struct loss now = { look->row.table->def->index, look->row.table->rows[look->row.slot].id,
+			    look->clock, place_number(look->row, "carrier.losses:delta") };
 	/* A link may lose its carrier while it is being set up. */
 	bool is_new = now.count > 0 && look->row.table->rows[look->row.slot].birth == BORN_EARLIER;
 	double count = 0;
@@ -51,7 +52,7 @@ static double count_losses(struct look *look)
 	for (size_t i = 0; i < COUNT_OF(losses->latest); i++) {
 		const struct loss *loss = &losses->latest[i];
 
-		if (loss->row != now.row)
+		if (loss->table != now.table || loss->row != now.row)
 			continue;
 		is_new &= loss->clock != now.clock;
 		if ((double)(now.clock - loss->clock) < look->thresholds[WITHIN] * NS_PER_SEC)
@@ -69,7 +70,7 @@ static void say_flapping(struct look *look, double losses)
 
 	look_say(look, N_("%s is flapping: it has lost its carrier %.0f times within %s"),
 		 N_("%s was flapping: it lost its carrier %.0f times within %s"),
-		 look_name(look, look->row), losses, look_duration(look, span));
+		 link_name(look, look->row), losses, look_duration(look, span));
 	look->value = losses;
 	look->proven = true;
 }
@@ -77,7 +78,7 @@ static void say_flapping(struct look *look, double losses)
 /* The bond is the subject, so that it has one finding however many ports it loses. */
 static enum verdict judge_port(struct look *look)
 {
-	struct place bond = link_upper(look, look->row);
+	struct place bond = link_upper(look->row);
 	double ports = 0, left = 0;
 
 	if (bond.slot == NONE || link_has(bond, "state", "off"))
@@ -85,7 +86,8 @@ static enum verdict judge_port(struct look *look)
 	table_for_each(slot, bond.table) {
 		struct place port = { bond.table, slot };
 
-		if (link_has(port, "upper", place_text(bond, "name"))) {
+		if (link_has(port, "upper", place_text(bond, "name")) &&
+		    link_is_beside(port, bond)) {
 			ports++;
 			left += place_number(port, "down") == 0;
 		}
@@ -94,7 +96,7 @@ static enum verdict judge_port(struct look *look)
 	look->culprit = look->row;
 	look->severity = left ? SEVERITY_WARNING : SEVERITY_CRITICAL;
 	look_say(look, N_("%s has lost its port %s (%s), and has %.0f of %.0f left"),
-		 N_("%s lost its port %s (%s), and had %.0f of %.0f left"), look_name(look, bond),
+		 N_("%s lost its port %s (%s), and had %.0f of %.0f left"), link_name(look, bond),
 		 look_name(look, look->row), place_text(look->row, "state"), left, ports);
 	look_advise(look, N_("See /proc/net/bonding/%s, then that port's cable and its switch."),
 		    look_name(look, bond));
@@ -110,14 +112,14 @@ static bool refuses_packets(struct place net)
 /* A network manager takes the address away with the carrier, so a loss that was `seen` counts. */
 static enum verdict judge_no_carrier(struct look *look, bool seen)
 {
-	struct place upper = link_upper(look, look->row);
+	struct place upper = link_upper(look->row);
 	bool addressed = place_number(look->row, "addressed") > 0;
 	bool cuts_off = place_number(upper, "down") > 0 && place_number(upper, "addressed") > 0;
 
 	if (!addressed && !seen && upper.slot == NONE)
 		return VERDICT_CLEAR;
 	look_say(look, N_("%s has lost its carrier"), N_("%s lost its carrier"),
-		 look_name(look, look->row));
+		 link_name(look, look->row));
 	if (addressed) {
 		look_say(look, N_(", and still has an address"), N_(", and still had an address"));
 		look_cite(look, look->row, "addressed");
@@ -148,7 +150,7 @@ static enum verdict judge_earlier_losses(struct look *look)
 	look->severity = SEVERITY_NOTICE;
 	look_say(look, N_("%s has lost its carrier %.0f times in the %s since boot"),
 		 N_("%s had lost its carrier %.0f times in the %s since boot"),
-		 look_name(look, look->row), losses, look_duration(look, uptime));
+		 link_name(look, look->row), losses, look_duration(look, uptime));
 	return VERDICT_FOUND;
 }
 
@@ -171,6 +173,11 @@ static enum verdict judge_link(struct look *look)
 {
 	if (!may_be_in_use(look->row) || judge_state(look) != VERDICT_FOUND)
 		return VERDICT_CLEAR;
+	if (!link_is_ours(look->row) && link_has(look->row, "kind", "virtual") &&
+	    !is_bonded(look->row))
+		look_advise(
+			look,
+			N_("Look outside at its other end, or at the link that it is made on."));
 	look_cite(look, look->row, "state");
 	return VERDICT_FOUND;
 }
@@ -195,6 +202,8 @@ static const struct trigger triggers[] = {
 	  .judge = judge_link,
 	  .partial = true,
 	  .optional = true },
+	OTHER_LINKS("down", judge_link, .partial = true),
+	OTHER_LINKS("carrier.losses", judge_link, .partial = true),
 };
 
 const struct rule rule_link_down = {
@@ -204,4 +213,5 @@ const struct rule rule_link_down = {
 	TRIGGERS(triggers),
 	.standing = true,
 	.memory_size = sizeof(struct losses),
+	.blind_spot = links_say_if_sketchy,
 };

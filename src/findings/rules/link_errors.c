@@ -53,14 +53,17 @@ static void say_reason(struct look *look, const struct way *way)
 
 static bool is_port_of(struct place net, const void *bond)
 {
-	return place_number(net, "bonded") > 0 && link_has(net, "upper", bond);
+	const struct place *upper = bond;
+
+	return place_number(net, "bonded") > 0 &&
+	       link_has(net, "upper", place_text(*upper, "name")) && link_is_beside(net, *upper);
 }
 
 /* A bond adds up the counters of its ports, and the port is the better answer to where. */
 static bool a_port_explains(const struct look *look)
 {
-	struct place port =
-		look_most(look, "net", look->figure, is_port_of, place_text(look->row, "name"));
+	struct place port = look_most(look, look->row.table->def->spec.name, look->figure,
+				      is_port_of, &look->row);
 
 	return place_number(port, look->figure) >= look->thresholds[ERRORS];
 }
@@ -79,7 +82,7 @@ static enum verdict judge_way(struct look *look, const struct way *way)
 		look->cause = down;
 	if (share >= CRITICAL_SHARE)
 		look->severity = SEVERITY_CRITICAL;
-	look_say(look, way->now, way->then, look_name(look, look->row),
+	look_say(look, way->now, way->then, link_name(look, look->row),
 		 look_count(look, look->value), share < 10, share);
 	look_cite(look, look->row, way->packets);
 	say_reason(look, way);
@@ -107,6 +110,9 @@ static const struct trigger triggers[] = {
 	{ .table = "net", .figure = "tx.errors:rate", .judge = judge_sending, .devices = "net" },
 	/* Some drivers, such as virtio_net, leave these out of their errors. */
 	{ .table = "net", .figure = "rx.frame:rate", .judge = judge_receiving, .optional = true },
+	OTHER_LINKS("rx.errors:rate", judge_receiving),
+	OTHER_LINKS("tx.errors:rate", judge_sending),
+	OTHER_LINKS("rx.frame:rate", judge_receiving),
 };
 
 const struct rule rule_link_errors = {

@@ -60,7 +60,10 @@ static const char *speed_of(struct look *look)
 			       : look_word(look, N_("%g Gbit/s"), megabits / 1000);
 }
 
-/* The row with the most bytes. One that moves more than the link does talks over another. */
+/*
+ * The row with the most bytes. One that moves more than the link does talks over another. Only
+ * those in another namespace can use its link.
+ */
 static struct place find_most(const struct look *look, const char *table, const char *figure,
 			      double on_link)
 {
@@ -71,11 +74,13 @@ static struct place find_most(const struct look *look, const char *table, const 
 	if (!rows)
 		return NO_PLACE;
 	table_for_each(slot, rows) {
-		double bytes = place_number((struct place){ rows, slot }, figure);
+		struct place row = { rows, slot };
+		double bytes = place_number(row, figure);
 
-		if (bytes >= most && 100 * bytes <= BEYOND_SPEED * on_link) {
+		if (bytes >= most && 100 * bytes <= BEYOND_SPEED * on_link &&
+		    link_is_beside(look->row, row)) {
 			most = bytes;
-			found = (struct place){ rows, slot };
+			found = row;
 		}
 	}
 	return found;
@@ -115,7 +120,7 @@ static enum verdict judge_util(struct look *look)
 		look->severity = SEVERITY_CRITICAL;
 		look_cite(look, net, way->drops);
 	}
-	look_say(look, way->now, way->then, look_name(look, net), look_bytes(look, bytes),
+	look_say(look, way->now, way->then, link_name(look, net), look_bytes(look, bytes),
 		 MIN(look->value, 100), speed_of(look));
 	look_cite(look, net, way->bytes);
 	look_cite(look, net, "speed");
@@ -136,6 +141,7 @@ static const struct trigger triggers[] = {
 	  .judge = judge_util,
 	  .inputs = "net/driver talker/rx talker/tx container/net.rx container/net.tx",
 	  .devices = "net" },
+	OTHER_LINKS("util.pct", judge_util),
 };
 
 const struct rule rule_link_saturated = {
@@ -143,4 +149,5 @@ const struct rule rule_link_saturated = {
 	.advice = N_("Slow the top talker down, or see with ethtool why the link is not faster."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
+	.blind_spot = links_say_if_sketchy,
 };

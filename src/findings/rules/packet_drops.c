@@ -86,6 +86,8 @@ static bool is_of_side(struct place queue, const void *context)
 /* A queue that counts the same drops, in that figure, is the better answer to where. */
 static bool a_queue_explains(const struct look *look, bool rx, const char *figure)
 {
+	if (!link_is_ours(look->row))
+		return false;
 	struct side side = { place_text(look->row, "name"), rx };
 	struct place queue = look_most(look, "queue", figure, is_of_side, &side);
 
@@ -95,7 +97,7 @@ static bool a_queue_explains(const struct look *look, bool rx, const char *figur
 
 static enum verdict judge_side(struct look *look, bool rx)
 {
-	const char *name = look_name(look, look->row), *count = look_count(look, look->value);
+	const char *name = link_name(look, look->row), *count = look_count(look, look->value);
 
 	if (a_queue_explains(look, rx, "drops.driver:rate"))
 		return VERDICT_CLEAR;
@@ -123,7 +125,7 @@ static enum verdict judge_qdisc(struct look *look)
 {
 	if (a_queue_explains(look, false, "drops.qdisc:rate"))
 		return VERDICT_CLEAR;
-	say_qdisc_drops(look, look_name(look, look->row));
+	say_qdisc_drops(look, link_name(look, look->row));
 	return weigh_drops(look, packets_passed(look, "tx.packets:rate"), false);
 }
 
@@ -131,7 +133,7 @@ static enum verdict judge_qdisc(struct look *look)
 static enum verdict judge_filter(struct look *look)
 {
 	look_say(look, N_("%s drops %s packets/s in its tc filters"),
-		 N_("%s dropped %s packets/s in its tc filters"), look_name(look, look->row),
+		 N_("%s dropped %s packets/s in its tc filters"), link_name(look, look->row),
 		 look_count(look, look->value));
 	look_advise(look, N_("If that is not meant, see tc -s filter show dev %s ingress."),
 		    look_name(look, look->row));
@@ -203,6 +205,10 @@ static const struct trigger triggers[] = {
 	  .figure = "softnet.dropped:rate",
 	  .judge = judge_backlog,
 	  .optional = true },
+	OTHER_LINKS("rx.drops:rate", judge_rx_drops),
+	OTHER_LINKS("tx.drops:rate", judge_tx_drops),
+	OTHER_LINKS("qdisc.drops:rate", judge_qdisc),
+	OTHER_LINKS("filter.drops:rate", judge_filter),
 };
 
 const struct rule rule_packet_drops = {
@@ -211,4 +217,5 @@ const struct rule rule_packet_drops = {
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 	.bursty = true,
+	.blind_spot = links_say_if_sketchy,
 };

@@ -117,7 +117,7 @@ static const struct finding *find_cause(const struct look *look, struct place fl
 		cause = look_finding(look, "ports-exhausted", look_first(look, "system"));
 	if (!cause)
 		cause = overflow_behind(look, flow);
-	return cause ? cause : link_trouble(look, NO_PLACE);
+	return cause ? cause : link_trouble_for(look, owner_namespace(look, look->row));
 }
 
 static void say_namespace(struct look *look, const struct flows_named *flows)

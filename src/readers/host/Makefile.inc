@@ -8,7 +8,7 @@ libcore_a_SOURCES += \
 	src/readers/host/irq_lines.c src/readers/host/irq_lines.h \
 	src/readers/host/link_state.c src/readers/host/link_state.h \
 	src/readers/host/memory.c \
-	src/readers/host/net.c \
+	src/readers/host/net.c src/readers/host/net_fields.h \
 	src/readers/host/outline.c \
 	src/readers/host/pools.c \
 	src/readers/host/procfs.c src/readers/host/procfs.h \

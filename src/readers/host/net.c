@@ -12,6 +12,7 @@
 #include "os/netif.h"
 #include "os/netkind.h"
 #include "readers/host/link_state.h"
+#include "readers/host/net_fields.h"
 #include "readers/host/procfs.h"
 
 static const struct table_spec net_table = {
@@ -33,45 +34,22 @@ static const struct table_spec net_table = {
 	.flags = TABLE_RECORDED_WHOLE,
 };
 
-enum { RX_BYTES = 0, TX_BYTES = 8, COLUMN_COUNT = 16, NET_NAME = 16, NET_INDEX, NET_KIND };
+enum { NET_NAME = NETIF_COLUMNS, NET_INDEX, NET_KIND };
 
-/* The counters come first, in the kernel's column order. */
 static const struct field_spec net_fields[] = {
-	[RX_BYTES] = NET_COUNTER("rx.bytes", "RX", UNIT_BYTES, N_("Bytes received")),
-	NET_COUNTER("rx.packets", "RXPKT", UNIT_COUNT, N_("Packets received")),
-	NET_COUNTER("rx.errors", "RXERR", UNIT_COUNT, N_("Bad packets received")),
-	NET_COUNTER("rx.drops", "RXDROP", UNIT_COUNT, N_("Received packets dropped or missed")),
-	NET_COUNTER("rx.fifo", "RXFIFO", UNIT_COUNT, N_("Receive FIFO overruns")),
-	NET_COUNTER("rx.frame", "RXFRAME", UNIT_COUNT,
-		    N_("Length, overrun, CRC and framing errors")),
-	NET_COUNTER("rx.compressed", "RXCOMP", UNIT_COUNT, N_("Compressed packets received")),
-	NET_COUNTER("rx.multicast", "RXMCAST", UNIT_COUNT, N_("Multicast packets received")),
-	[TX_BYTES] = NET_COUNTER("tx.bytes", "TX", UNIT_BYTES, N_("Bytes sent")),
-	NET_COUNTER("tx.packets", "TXPKT", UNIT_COUNT, N_("Packets sent")),
-	NET_COUNTER("tx.errors", "TXERR", UNIT_COUNT, N_("Packets that failed to be sent")),
-	NET_COUNTER("tx.drops", "TXDROP", UNIT_COUNT, N_("Packets dropped before sending")),
-	NET_COUNTER("tx.fifo", "TXFIFO", UNIT_COUNT, N_("Transmit FIFO underruns")),
-	NET_COUNTER("tx.collisions", "TXCOLL", UNIT_COUNT, N_("Collisions while sending")),
-	NET_COUNTER("tx.carrier", "TXCARR", UNIT_COUNT, N_("Carrier, abort and window errors")),
-	NET_COUNTER("tx.compressed", "TXCOMP", UNIT_COUNT, N_("Compressed packets sent")),
+	NET_DEV_FIELDS,
 	[NET_NAME] = TEXT("name", "INTERFACE", 15, N_("The interface's name")),
 	[NET_INDEX] =
 		NUMBER("ifindex", "INDEX", 5, N_("Its index, which a new name leaves as it is")),
-	[NET_KIND] = TEXT("kind", "KIND", 8, N_("hardware, virtual, relay, stacked or loopback")),
-	SUM("bytes", "TOTAL", UNIT_BYTES, "rx.bytes + tx.bytes", N_("Bytes received and sent")),
-	SUM("drops", "DROP", UNIT_COUNT, "rx.drops + tx.drops", N_("Packets dropped, both ways")),
+	[NET_KIND] = NET_KIND_FIELD,
+	NET_DEV_SUMS,
 	DERIVED("rx.size", "RXSIZE", UNIT_BYTES, "delta(rx.bytes) / delta(rx.packets)",
 		N_("Mean size of a received packet")),
 	DERIVED("tx.size", "TXSIZE", UNIT_BYTES, "delta(tx.bytes) / delta(tx.packets)",
 		N_("Mean size of a sent packet")),
 };
 
-static const struct field_spec link_fields[] = {
-	GAUGE("speed", "SPEED", UNIT_BITS_PER_SEC, N_("Link speed, for hardware only"),
-	      .scale = 1000000),
-	DERIVED("util.pct", "UTIL%", UNIT_PCT, "800 * max(rate(rx.bytes), rate(tx.bytes)) / speed",
-		N_("The busier direction, as a share of the link speed")),
-};
+static const struct field_spec link_fields[] = { NET_SPEED_FIELD, NET_UTIL_FIELD };
 
 static const struct field_spec host_fields[] = {
 	COUNTER("net.rx", "RX", UNIT_BYTES, N_("Bytes received by the host, each counted once")),
@@ -144,19 +122,13 @@ static void meet(struct interface *interface, const struct root *root, const cha
 	interface->due[ASK_PORT] = hardware && netkind_may_represent(root, name);
 	interface->represents = false;
 	if (!interface->steps && (hardware || !root->real_proc) && moves_in_steps(root, name))
-		interface->steps = mem_zero(COLUMN_COUNT, sizeof(*interface->steps));
+		interface->steps = mem_zero(NETIF_COLUMNS, sizeof(*interface->steps));
 }
 
 /* A veth, a tunnel and the like are counted or not whatever their neighbours do. */
 static bool may_change_kind(const struct interface *interface)
 {
 	return interface->alone <= NET_VIRTUAL;
-}
-
-static void spread_steps(const struct interface *interface, uint64_t *values, int64_t time)
-{
-	for (int i = 0; interface->steps && i < COLUMN_COUNT; i++)
-		values[i] = steps_spread(&interface->steps[i], values[i], time);
 }
 
 static bool awaits_step(const struct interface *interface, int column)
@@ -245,18 +217,13 @@ static bool put_interface(const struct pass *pass, const char *name, char *line)
 	}
 	values_clear(values, COUNT_OF(values));
 	if (line)
-		scan_uints(&line, values, COLUMN_COUNT);
+		scan_uints(&line, values, NETIF_COLUMNS);
 	classify(pass, slot, name, index);
 	interface->listed = line;
 	values[NET_INDEX] = index ? index : MISSING;
-	spread_steps(interface, values, pass->time);
-	group_put(counters, slot, pass->time, values);
+	steps_put(interface->steps, NETIF_COLUMNS, counters, slot, pass->time, values);
 	group_put_text(counters, slot, NET_NAME, name);
-	for (int i = 0; interface->steps && i < COLUMN_COUNT; i++)
-		if (awaits_step(interface, i))
-			table_set_number(counters->table, slot, counters->first_field + i,
-					 values[i], false);
-	return values[COLUMN_COUNT - 2] != MISSING;
+	return values[NETIF_COLUMNS - 2] != MISSING;
 }
 
 /* A tree may know an interface only by what ethtool printed. Its queues need a row to be under. */
@@ -276,8 +243,8 @@ static enum net_kind layer_of(const struct interfaces *all, const struct group_r
 
 	if (!interface->listed)
 		return NET_KINDS;
-	return netkind_rank(interface->kind, group_number(counters, slot, RX_BYTES) ||
-						     group_number(counters, slot, TX_BYTES));
+	return netkind_rank(interface->kind, group_number(counters, slot, NETIF_RX_BYTES) ||
+						     group_number(counters, slot, NETIF_TX_BYTES));
 }
 
 /* A total that lacks one of its parts would be wrong, which is worse than missing. */
@@ -298,13 +265,15 @@ static void put_host(const struct interfaces *all, const struct group_ref *handl
 
 		if (layer_of(all, counters, slot) != outermost)
 			continue;
-		if (group_number(counters, slot, TX_BYTES) == MISSING || interface->due[ASK_PORT]) {
+		if (group_number(counters, slot, NETIF_TX_BYTES) == MISSING ||
+		    interface->due[ASK_PORT]) {
 			group_fail(host, row_only(host->table), 0);
 			return;
 		}
-		total_add(&totals[0], counters, slot, RX_BYTES, 0);
-		total_add(&totals[1], counters, slot, TX_BYTES, 0);
-		too_early |= awaits_step(interface, RX_BYTES) && awaits_step(interface, TX_BYTES);
+		total_add(&totals[0], counters, slot, NETIF_RX_BYTES, 0);
+		total_add(&totals[1], counters, slot, NETIF_TX_BYTES, 0);
+		too_early |= awaits_step(interface, NETIF_RX_BYTES) &&
+			     awaits_step(interface, NETIF_TX_BYTES);
 	}
 	total_put(host, row_only(host->table), time, totals);
 	if (too_early)

@@ -1,5 +1,7 @@
 #include "readers/net/queue_fields.h"
 
+#include "readers/host/net_fields.h"
+
 static const struct table_spec queue_table = {
 	.name = "queue",
 	.title = N_("Queues"),
@@ -94,12 +96,12 @@ static const struct field_spec net_fields[] = {
 };
 
 static const struct field_spec qdisc_fields[] = {
-	DROPS("qdisc.drops", "QDROP", N_("Packets dropped by its root qdisc and those below")),
+	NET_QDISC_DROPS_FIELD,
 	GAUGE("qdisc.backlog", "BACKLOG", UNIT_COUNT, N_("Packets waiting in those qdiscs")),
 };
 
 static const struct field_spec filter_fields[] = {
-	DROPS("filter.drops", "FILTDROP", N_("Packets dropped by its ingress or clsact qdisc")),
+	NET_FILTER_DROPS_FIELD,
 };
 
 static const struct field_spec card_fields[] = {

@@ -17,6 +17,9 @@ libcore_a_SOURCES += \
 	src/readers/socket/flows.c src/readers/socket/flows.h \
 	src/readers/socket/info.c src/readers/socket/info.h \
 	src/readers/socket/inside.c \
+	src/readers/socket/link_dump.c src/readers/socket/link_dump.h \
+	src/readers/socket/link_fields.c src/readers/socket/link_fields.h \
+	src/readers/socket/links.c \
 	src/readers/socket/local_ports.c \
 	src/readers/socket/loss.c src/readers/socket/tcp_memory.c \
 	src/readers/socket/namespace_set.c src/readers/socket/namespace_set.h \

@@ -5,34 +5,10 @@
 #include <linux/netfilter/nfnetlink_conntrack.h>
 #include <string.h>
 
-/* Attributes, one after another. */
-struct attributes {
-	const char *at;
-	size_t size;
-};
-
-/* The contents of the one of that type. It has none if there is no such attribute. */
-static struct attributes find(struct attributes within, uint16_t type)
+static bool take_address(struct netlink_part ip, uint16_t type, uint16_t ipv6_type,
+			 uint8_t *address)
 {
-	struct nlattr head;
-
-	while (within.size >= sizeof(head)) {
-		memcpy(&head, within.at, sizeof(head));
-		if (head.nla_len < sizeof(head) || head.nla_len > within.size)
-			break;
-		if ((head.nla_type & NLA_TYPE_MASK) == type)
-			return (struct attributes){ within.at + sizeof(head),
-						    head.nla_len - sizeof(head) };
-		size_t step = MIN((size_t)MNL_ALIGN(head.nla_len), within.size);
-
-		within = (struct attributes){ within.at + step, within.size - step };
-	}
-	return (struct attributes){ 0 };
-}
-
-static bool take_address(struct attributes ip, uint16_t type, uint16_t ipv6_type, uint8_t *address)
-{
-	struct attributes ipv4 = find(ip, type), ipv6 = find(ip, ipv6_type);
+	struct netlink_part ipv4 = netlink_find(ip, type), ipv6 = netlink_find(ip, ipv6_type);
 	struct socket_end end;
 
 	if (ipv4.size == sizeof(struct in_addr))
@@ -47,15 +23,12 @@ static bool take_address(struct attributes ip, uint16_t type, uint16_t ipv6_type
 
 bool conntrack_parse(const struct nlmsghdr *message, struct flow_key *key)
 {
-	size_t start = MNL_NLMSG_HDRLEN + sizeof(struct nfgenmsg);
-
-	if (message->nlmsg_len < start)
-		return false;
-	struct attributes all = { (const char *)message + start, message->nlmsg_len - start };
-	struct attributes tuple = find(all, CTA_TUPLE_ORIG);
-	struct attributes ip = find(tuple, CTA_TUPLE_IP), protocol = find(tuple, CTA_TUPLE_PROTO);
-	struct attributes number = find(protocol, CTA_PROTO_NUM),
-			  port = find(protocol, CTA_PROTO_DST_PORT);
+	struct netlink_part all = netlink_attributes(message, sizeof(struct nfgenmsg));
+	struct netlink_part tuple = netlink_find(all, CTA_TUPLE_ORIG);
+	struct netlink_part ip = netlink_find(tuple, CTA_TUPLE_IP),
+			    protocol = netlink_find(tuple, CTA_TUPLE_PROTO);
+	struct netlink_part number = netlink_find(protocol, CTA_PROTO_NUM),
+			    port = netlink_find(protocol, CTA_PROTO_DST_PORT);
 
 	if (number.size != sizeof(key->protocol))
 		return false;

@@ -8,9 +8,8 @@
 
 /* In the order in which they run. */
 static const struct socket_part *const parts[] = {
-	&namespaces_part, &counters_part,       &flows_part,
-	&owners_part,     &socket_tables_part,  &traffic_part,
-	&failing_part,    &counter_fields_part, &suspicion_part,
+	&namespaces_part, &counters_part, &flows_part,   &owners_part,         &socket_tables_part,
+	&links_part,      &traffic_part,  &failing_part, &counter_fields_part, &suspicion_part,
 };
 
 struct sockets {

@@ -8,6 +8,7 @@
  *	inside.c	opens files and sockets in one
  *	counters.c	when each namespace's counters are read; quiet.c has the probe for that
  *	counter_*.c	their files, their fields in `system` and `netns`, and their pages
+ *	links.c		the interfaces of the others, with link_fields.c and link_dump.c
  *	notices.c	hears the kernel's notices of other namespaces, from ours
  *	info.c		what is known of one socket
  *	dump.c		lists the sockets of one namespace, from
@@ -65,6 +66,6 @@ struct socket_part {
 };
 
 extern const struct socket_part socket_tables_part;
-extern const struct socket_part traffic_part, failing_part;
+extern const struct socket_part links_part, traffic_part, failing_part;
 
 #endif

@@ -178,7 +178,7 @@ static void report_problem(const struct visit *visit, int problem)
 	ARRAY_PUSH(sample->store->faults, fault);
 }
 
-static bool can_wait(const struct group_ref *group, const struct sample *sample)
+bool socket_can_wait(const struct group_ref *group, const struct sample *sample)
 {
 	return sample->store->frame <= OPENING_SAMPLES && sample->root->real_proc &&
 	       sample->demand->freshness == FRESH_SHOWN && !is_wanted_at(group, sample, REACH_ALL);
@@ -186,12 +186,12 @@ static bool can_wait(const struct group_ref *group, const struct sample *sample)
 
 bool socket_tables_can_wait(const struct socket_pass *pass)
 {
-	return can_wait(pass->tables->ports.groups, pass->sample);
+	return socket_can_wait(pass->tables->ports.groups, pass->sample);
 }
 
 bool socket_namespaces_can_wait(const struct socket_pass *pass, const struct group_ref *group)
 {
-	return can_wait(group, pass->sample) &&
+	return socket_can_wait(group, pass->sample) &&
 	       owners_processes(pass->owners)->tasks->row_count > CROWD;
 }
 
@@ -210,7 +210,7 @@ static void tables_sample(void *state, struct socket_pass *pass)
 	tables->sockets.wants_owners = ownership_is_wanted(tables->sockets.groups, sample);
 	if (!visit.counts_traffic)
 		port_traffic_stop(ports);
-	if (!group_wanted(ports->groups, sample) || can_wait(ports->groups, sample))
+	if (!group_wanted(ports->groups, sample) || socket_can_wait(ports->groups, sample))
 		return;
 	struct net_namespace *first = namespaces_all(pass);
 

@@ -26,7 +26,9 @@ int socket_tables_read_ports(struct socket_pass *pass, struct net_namespace *nam
 			     enum socket_protocol protocol);
 /* Whether a listener of TCP had no room when they were last read. */
 bool socket_tables_has_full_port(struct socket_pass *pass, const struct net_namespace *namespace);
-/* Whether this is one of a screen's first samples, which do without the ports. */
+/* Whether this is one of a screen's first samples, which do without a group that is not shown. */
+bool socket_can_wait(const struct group_ref *group, const struct sample *sample);
+/* The same for the ports. */
 bool socket_tables_can_wait(const struct socket_pass *pass);
 /* The same for a group that takes namespaces_all(), which asks every process the first time. */
 bool socket_namespaces_can_wait(const struct socket_pass *pass, const struct group_ref *group);

@@ -43,19 +43,19 @@ void talkers_declare(struct schema *schema)
 void talkers_open(struct talkers *talkers, struct store *store)
 {
 	talkers->group = group_of(store, &group);
-	talkers->links = store_table(store, "net");
-	talkers->utilisation = schema_field(talkers->links->def, "util.pct");
+	talkers->our_links = store_table(store, "net");
+	talkers->other_links = store_table(store, "link");
 }
 
-static bool some_link_is_busy(const struct talkers *talkers)
+static bool some_link_is_busy(const struct table *links)
 {
-	const struct table *links = talkers->links;
+	const struct field *utilisation =
+		links->touched.count ? schema_field(links->def, "util.pct") : NULL;
 
 	for (size_t i = 0; i < links->touched.count; i++) {
 		uint32_t slot = links->touched.at[i];
-		struct value used = links->rows[slot].id
-					    ? value_of_field(links, slot, talkers->utilisation)
-					    : value_missing(STATUS_OK);
+		struct value used = links->rows[slot].id ? value_of_field(links, slot, utilisation)
+							 : value_missing(STATUS_OK);
 
 		if (value_number(&used) >= BUSY_PCT)
 			return true;
@@ -69,7 +69,7 @@ bool talkers_are_wanted(struct talkers *talkers, const struct sample *sample)
 
 	if (!group_wanted(&talkers->group, sample) || !sample->root->own_pids)
 		talkers->wanted_until = 0;
-	else if (some_link_is_busy(talkers))
+	else if (some_link_is_busy(talkers->our_links) || some_link_is_busy(talkers->other_links))
 		talkers->wanted_until = now + LINGER;
 	return now < talkers->wanted_until;
 }

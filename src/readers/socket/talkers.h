@@ -14,8 +14,7 @@
 struct talkers {
 	struct group_ref group;
 	struct roster roster;
-	const struct table *links;
-	const struct field *utilisation;
+	const struct table *our_links, *other_links; /* `net` and `link` */
 	int64_t wanted_until;
 };
 

@@ -70,7 +70,7 @@ def test_a_bare_u_is_for_ones_own_processes(tmp_path):
     ("-u root -U root", "-U does not go with -u"), ("-E x", "not k, m, g"), ("-e mb", "not k, m"),
     ("-s rss -o pid", "given twice"), ("-c --no-cmdline", "does not go with"),
     ("-r a --no-cmdline", "does not go with -r"),
-    ("-T market", "unknown table 'market'; 'drilltop list' shows them all"),
+    ("-T bazaar", "unknown table 'bazaar'; 'drilltop list' shows them all"),
 ])
 def test_refusals(args, words):
     assert words in run(*args.split(), status=2).stderr.decode()

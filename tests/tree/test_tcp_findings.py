@@ -165,4 +165,6 @@ def test_what_is_checked(tmp_path):
         return {row["kind"] for row in why(*series(tmp_path, *samples))["unseen"]} & KINDS
 
     assert unseen(machine(1), machine(2)) == KINDS
+    assert not {"listen-overflow", "udp-drops", "close-wait", "slow-reader"} & set(
+        why(*series(tmp_path, machine(1), machine(2)))["checked"])
     assert unseen(*(machine(n) | protocols() | dumps() for n in (1, 2))) == set()

@@ -210,6 +210,11 @@ static enum verdict judge_flow(struct look *look)
 	return VERDICT_FOUND;
 }
 
+static void say_if_uncounted(struct look *look)
+{
+	netns_say_if_uncounted(look, "tcp.retransmits");
+}
+
 static const struct threshold thresholds[] = {
 	[SHARE] = { "tcp-retransmits", 2, THRESHOLD_PERCENT,
 		    N_("Percent of the segments that are sent again") },
@@ -233,4 +238,5 @@ const struct rule rule_tcp_retransmits = {
 	TRIGGERS(triggers),
 	.bursty = true,
 	.memory_size = sizeof(struct memory),
+	.blind_spot = say_if_uncounted,
 };

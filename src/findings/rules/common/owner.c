@@ -139,7 +139,10 @@ void sockets_say_if_unlisted(struct look *look)
 {
 	size_t count = count_listings(look, "failed");
 
-	if (count)
+	if (look_first(look, "netns").slot == NONE)
+		look_say(look, N_("the samples lack %s.%.*s"), NULL, "netns",
+			 (int)strlen("listing"), "listing");
+	else if (count)
 		look_say(look, N_("network namespaces whose sockets could not be listed: %zu"),
 			 NULL, count);
 }

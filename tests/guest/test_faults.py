@@ -81,6 +81,11 @@ def test_the_connector_tells_a_user_how_a_short_program_ended(guest):
 
 
 def test_a_lockup_while_the_host_does_not_run_the_guest(guest):
+    def stall():
+        """The kernel overlooks one if its CPUs were idle, or had just fed their watchdogs."""
+        guest.stall(4)
+        return "soft lockup" in guest.run("sleep 0.5; dmesg")
+
     def lockups():
         return [row for row in monitor.next()["finding"] if "lockup" in row["summary"]]
 
@@ -88,7 +93,7 @@ def test_a_lockup_while_the_host_does_not_run_the_guest(guest):
                        "-F", "onset = seen") as monitor:
         guest.write("/proc/sys/kernel/watchdog_thresh", "1")
         with guest.start("while :; do :; done"):
-            guest.stall(4)
+            guest.wait_until(stall, "a lockup")
         rows = guest.wait_until(lockups, "the finding")
         guest.write("/proc/sys/kernel/watchdog_thresh", "10")
     assert rows[0]["severity"] == "critical"

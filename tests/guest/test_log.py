@@ -97,8 +97,12 @@ def test_the_host_runs_out_of_memory(guest):
                                       exec dd if=/dev/zero of=/dev/null bs=200M count=1' || :"""))
         [row], [counted] = settled(root), settled(user)
     assert (row["subject"], row["culprit"]) == ("system", "cgroup./roomy")
-    assert counted["summary"] == (
-        "a process in roomy was killed for want of memory; it was the host that ran out")
+    # The host's stalls and the kill can fall into different intervals. Their totals cannot.
+    killed = "a process in roomy was killed for want of memory"
+    host = "it was the host that ran out"
+    assert counted["summary"] in (killed, f"{killed}; {host}")
+    assert f"{killed} earlier; {host}" in [
+        each["summary"] for each in found(guest, "oom-kill", uid=NOBODY)]
     assert row["summary"].startswith(f"dd ({pid}) was killed because the host ran out of memory")
 
 

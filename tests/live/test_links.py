@@ -7,6 +7,7 @@ from net_troubles import ONLY_THESE, check_said, play, recorded
 from program import by_key, reports
 from sandbox import NOBODY, sandbox_fixture, wait_until  # noqa: F401
 from socket_lab import lab_fixture  # noqa: F401
+from stalls import Recorder
 
 FAR = r"in the network namespace of \S+ \(\d+\)"
 
@@ -88,3 +89,58 @@ def test_a_lost_carrier_explains_only_its_own_namespace(lab):
     causes = {address: row["cause"] for row in report["finding"]
               for address in (lab.far.address, near.address) if f"{address}:80" in row["summary"]}
     assert causes == {lab.far.address: None, near.address: f"link-down/{far.link}@{far.id}"}
+
+
+def test_which_links_are_in_use(lab):
+    """A stopped guest's tap is not, whatever its name. Those on a lost link are listed under it."""
+    lab.near.run("sh", "-ec", f"""ip link add up0 type veth peer name veth9; ip link set veth9 up
+        ip link set up0 up; ip address add 203.0.113.1/24 dev up0
+        ip link add eth0.100 link up0 netns {lab.far.pid} type macvlan mode bridge
+        ip link add veth0 type veth peer name veth1 netns {lab.far.pid}; ip link set veth0 up""")
+    lab.far.run("sh", "-ec", """ip tuntap add vm0 mode tap; n=0
+        for link in eth0.100 veth1 vm0; do
+            ip link set $link up; ip address add 198.18.$((n += 1)).1/24 dev $link
+        done""")
+    wait_until(lambda: all(links(lab)[name]["tx.packets"] for name in ("eth0.100", "veth1")),
+               "their first packets")
+    send(lab.near, "203.0.113.2", 1)
+    assert links(lab)["vm0"]["kind"] == "relay"
+    lab.near.run("sh", "-ec", "ip link set veth0 down; ip link set veth9 down")
+    wait_until(lambda: links(lab)["eth0.100"]["state"] == "no-carrier", "the carrier to go")
+    [report] = lab.sandbox.reports("why", "-n", 2, "-d", 0.3, *ONLY_THESE)
+    assert {row["finding"]: row["cause"] for row in report["finding"]} == {
+        "link-down/up0": None, f"link-down/eth0.100@{lab.far.id}": "link-down/up0",
+        f"link-down/veth1@{lab.far.id}": None}
+
+
+def test_a_recording_has_each_outage_of_an_idle_namespace(lab):
+    """The far end's state follows in the same sample, long before its turn."""
+    fields = ("-T", "net", "-f", "state", "-T", "link", "-f", "state")
+
+    def await_near(state):
+        recorder.wait_for(lambda seen: seen[-1]["link"] and by_key(
+            seen[-1]["net"], "name")["near0"]["state"] == state, *fields)
+        return recorder.reports(*fields)[-1]["link"][0]["state"]
+
+    with Recorder(lab.sandbox) as recorder:
+        assert await_near("up") == "up"
+        for _ in range(2):
+            lab.near.run("ip", "link", "set", "near0", "down")
+            assert await_near("off") == "no-carrier"
+            lab.near.run("ip", "link", "set", "near0", "up")
+            lab.far.wait_up()
+            assert await_near("up") == "up"
+
+
+def test_a_name_that_passes_to_another_link_gives_no_rate(lab):
+    lab.far.run("sh", "-ec", """ip link add eth1 type veth peer name spare
+        ip link add lost type vxlan id 1 remote 203.0.113.1 dstport 4789
+        ip address add 198.51.100.1/24 dev lost; ip link set lost arp off up""")
+    send(lab.far, "198.51.100.2", 50)
+    lab.far.run("ip", "link", "set", "lost", "down")
+    monitor = lab.sandbox.monitor("-T", "link", "-f", "name,state,tx.errors,tx.errors:delta",
+                                  delay=0.5)
+    lab.far.run("sh", "-ec", "printf 'link set %s name %s\\n' eth1 old lost eth1 | ip -batch -")
+    row = wait_until(lambda: (row := by_key(monitor.next()["link"], "name").get("eth1"))
+                     and row["tx.errors"] >= 50 and row, "the new name")
+    assert row["tx.errors:delta"] is None

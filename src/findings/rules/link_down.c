@@ -169,15 +169,33 @@ static enum verdict judge_state(struct look *look)
 	return judge_earlier_losses(look);
 }
 
+/* A macvlan or a VLAN in a container loses its carrier with its parent. */
+static const struct finding *trouble_outside(const struct look *look)
+{
+	const struct table *ours = store_table(look->store, "net");
+
+	if (!ours)
+		return NULL;
+	table_for_each(slot, ours) {
+		struct place net = { ours, slot };
+
+		if (place_number(net, "ifindex") == place_number(look->row, "outer") &&
+		    link_has(net, "state", "no-carrier"))
+			return look_finding(look, "link-down", net);
+	}
+	return NULL;
+}
+
 static enum verdict judge_link(struct look *look)
 {
 	if (!may_be_in_use(look->row) || judge_state(look) != VERDICT_FOUND)
 		return VERDICT_CLEAR;
-	if (!link_is_ours(look->row) && link_has(look->row, "kind", "virtual") &&
-	    !is_bonded(look->row))
+	if (!isnan(place_number(look->row, "outer")) && !is_bonded(look->row)) {
+		look->cause = trouble_outside(look);
 		look_advise(
 			look,
 			N_("Look outside at its other end, or at the link that it is made on."));
+	}
 	look_cite(look, look->row, "state");
 	return VERDICT_FOUND;
 }

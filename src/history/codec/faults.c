@@ -40,7 +40,7 @@ static bool are_those_of(struct wire faults, const struct store *store)
 	if (!wire_record(&first, &type, &contents))
 		return false;
 	codec_put_faults(&own, store);
-	bool same = own.len == wire_size(faults) && !memcmp(own.data, faults.at, own.len);
+	bool same = own.len == wire_size(faults) && !memcmp(buf_text(&own), faults.at, own.len);
 
 	buf_free(&own);
 	return same || type == RECORD_SAME_FAULTS;

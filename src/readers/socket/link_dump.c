@@ -10,8 +10,10 @@
 
 #include "model/reader.h"
 
-/* The values of IFLA_OPERSTATE. Their header, linux/if.h, clashes with net/if.h. */
+/* The values of IFLA_OPERSTATE, and IFF_LOWER_UP. Their header, linux/if.h, clashes with net/if.h.
+ */
 enum { OPER_UNKNOWN, OPER_DOWN = 2, OPER_LOWER_DOWN, OPER_TESTING, OPER_DORMANT, OPER_UP };
+enum { HAS_CARRIER = 1 << 16 };
 
 static uint64_t number_in(struct netlink_part within, uint16_t type)
 {
@@ -31,16 +33,20 @@ static bool says(struct netlink_part part, const char *text)
 	return part.size == strlen(text) + 1 && !memcmp(part.at, text, part.size);
 }
 
-/* The words are those of the table `net`. */
-static const char *state_of(uint64_t operstate, bool is_on, bool has_failed)
+/* The words are those of the table `net`. The flags change up to a second before `operstate`. */
+static const char *state_of(uint64_t operstate, unsigned flags, bool has_failed)
 {
+	if (!(flags & IFF_UP))
+		return "off";
+	if (!(flags & HAS_CARRIER))
+		return "no-carrier";
 	switch (operstate) {
 	case OPER_UNKNOWN:
 	case OPER_UP:
 		return has_failed ? "failed" : "up";
 	case OPER_DOWN:
 	case OPER_LOWER_DOWN:
-		return is_on ? "no-carrier" : "off";
+		return "no-carrier";
 	case OPER_TESTING:
 		return "testing";
 	case OPER_DORMANT:
@@ -64,7 +70,13 @@ static enum net_kind kind_of(const struct link_details *link, uint16_t medium,
 		return NET_HARDWARE;
 	if (link->parent != MISSING || says(software, "bridge") || says(software, "bond"))
 		return NET_STACKED;
-	return says(software, "vxlan") || says(software, "geneve") ? NET_TUNNEL : named;
+	if (says(software, "vxlan") || says(software, "geneve"))
+		return NET_TUNNEL;
+	if (says(software, "tun"))
+		return NET_TAP;
+	if (says(software, "veth"))
+		return named == NET_RELAY ? NET_RELAY : NET_VIRTUAL;
+	return link->outer == MISSING ? named : NET_VIRTUAL;
 }
 
 bool link_parse(const struct nlmsghdr *message, struct link_details *link)
@@ -87,13 +99,13 @@ bool link_parse(const struct nlmsghdr *message, struct link_details *link)
 		.megabits = MISSING,
 	};
 	memcpy(link->name, name.at, name.size);
-	/* A veth names its other end there. */
-	if (netlink_find(all, IFLA_LINK_NETNSID).size || says(software, "veth"))
+	link->outer = netlink_find(all, IFLA_LINK_NETNSID).size ? link->parent : MISSING;
+	if (link->outer != MISSING || says(software, "veth"))
 		link->parent = MISSING;
 	uint64_t verdict =
 		number_in(netlink_find(info, IFLA_INFO_SLAVE_DATA), IFLA_BOND_SLAVE_MII_STATUS);
 
-	link->state = state_of(number_in(all, IFLA_OPERSTATE), header->ifi_flags & IFF_UP,
+	link->state = state_of(number_in(all, IFLA_OPERSTATE), header->ifi_flags,
 			       link->is_bonded && verdict == BOND_LINK_DOWN);
 	link->kind = kind_of(link, header->ifi_type, software);
 	return true;
@@ -145,8 +157,12 @@ static void take_address(void *context, const struct nlmsghdr *message)
 		return;
 	struct link_details *link = link_numbered(context, address->ifa_index);
 
-	if (link)
-		link->is_addressed = true;
+	if (!link)
+		return;
+	link->is_addressed = true;
+	/* Despite a name like veth1, this is the namespace's own way out. */
+	if (link->kind == NET_RELAY && link->master == MISSING)
+		link->kind = NET_VIRTUAL;
 }
 
 static void take_qdisc(void *context, const struct netqueue *qdisc)

@@ -11,6 +11,7 @@
 struct link_details {
 	uint64_t index;
 	uint64_t master, parent; /* the indices of others in its namespace */
+	uint64_t outer;          /* that of its other end or its parent, in another namespace */
 	char name[IF_NAMESIZE];
 	const char *state; /* a constant, or NULL */
 	enum net_kind kind;

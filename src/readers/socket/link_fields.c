@@ -11,8 +11,8 @@ static const struct table_spec link_table = {
 	.label = "name",
 	.activity = "bytes:rate",
 	.sort = "bytes:rate",
-	.columns = "namespace name state@2 rx.bytes:rate tx.bytes:rate drops:rate@1 "
-		   "qdisc.drops:rate@1 rx.errors:rate@3 tx.errors:rate@3 netns@4",
+	.columns = "link namespace state@2 rx.bytes:rate tx.bytes:rate drops:rate "
+		   "qdisc.drops:rate@1 rx.errors:rate@3 tx.errors:rate@3",
 	.flags = TABLE_NOT_EXPORTED,
 	.empty = N_("No rows: no other network namespace has an interface."),
 };
@@ -31,6 +31,8 @@ static const struct field_spec device_fields[] = {
 	[LINK_SPEED] = NET_SPEED_FIELD,
 	[LINK_QDISC_DROPS] = NET_QDISC_DROPS_FIELD,
 	[LINK_FILTER_DROPS] = NET_FILTER_DROPS_FIELD,
+	[LINK_OUTER] = NUMBER("outer", "OUTER", 5,
+			      N_("The index of its other end or its parent, in another namespace")),
 	[LINK_KIND] = NET_KIND_FIELD,
 	[LINK_DRIVER] = TEXT("driver", "DRIVER", 10, N_("Its driver, for hardware only")),
 	NET_UTIL_FIELD,
@@ -40,6 +42,39 @@ const struct group_spec link_groups[] = {
 	[LINK_COUNTERS] = GROUP("link", "counters", counter_fields, "netns/name"),
 	[LINK_STATES] = GROUP("link", "state", link_state_fields, "link/counters"),
 	[LINK_DEVICES] = GROUP("link", "device", device_fields, "link/counters"),
+};
+
+const struct outline link_outline[] = {
+	PAGES_OF("link"),
+	GRAPH(N_("Received"), "rx.bytes"),
+	GRAPH(N_("Sent"), "tx.bytes"),
+	GRAPH(N_("Dropped"), "drops"),
+	SECTION(N_("Link")),
+	ITEM(N_("Network namespace"), "namespace"),
+	ITEM(N_("Kind"), "kind"),
+	ITEM(N_("Driver"), "driver"),
+	ITEM(N_("State"), "state"),
+	ITEM(N_("Lost its carrier"), "carrier.losses", .if_any = true, .no_rate = true),
+	ITEM(N_("Is under"), "upper"),
+	ITEM(N_("Has an address"), "addressed", .words = YES_OR_NO),
+	ITEM(N_("Speed"), "speed"),
+	ITEM(N_("In use"), "util.pct", .share = true),
+	ITEM(N_("Dropped by qdiscs"), "qdisc.drops"),
+	ITEM(N_("Dropped by filters"), "filter.drops"),
+	BY_NAME("netns outer bytes drops down bonded"),
+	SECTION(N_("Received")),
+	ITEM(N_("Bytes"), "rx.bytes"),
+	ITEM(N_("Packets"), "rx.packets"),
+	ITEM(N_("Dropped"), "rx.drops"),
+	ITEM(N_("Errors"), "rx.errors"),
+	SECTION(N_("Sent")),
+	ITEM(N_("Bytes"), "tx.bytes"),
+	ITEM(N_("Packets"), "tx.packets"),
+	ITEM(N_("Dropped"), "tx.drops"),
+	ITEM(N_("Errors"), "tx.errors"),
+	BY_NAME("rx.multicast rx.compressed rx.fifo rx.frame tx.compressed tx.fifo tx.collisions "
+		"tx.carrier"),
+	{ 0 },
 };
 
 void link_fields_declare(struct schema *schema)

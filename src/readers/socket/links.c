@@ -1,7 +1,8 @@
 /*
  * The rows of `link`. A namespace's net/dev is read when its other counters are, or one of its
  * processes has run. Netlink takes privilege, and ten times as long. It is asked about a link that
- * is new, loses packets, lacks its carrier or has a qdisc, and otherwise by the freshness rule.
+ * is new, loses packets, was last seen without its carrier or has a qdisc that may be in use, and
+ * when the state of its other end changes. Otherwise the freshness rule holds.
  */
 #include <errno.h>
 #include <string.h>
@@ -21,8 +22,11 @@ enum depth { READ_NOTHING, READ_COUNTERS, READ_DETAILS };
 
 /* One for each slot. */
 struct link {
-	uint64_t serial;     /* of its namespace */
-	uint64_t lost;       /* the sum of its errors and drops */
+	uint64_t serial;       /* of its namespace */
+	uint64_t lost;         /* the sum of its errors and drops */
+	uint64_t index, outer; /* as netlink last gave them, or 0 */
+	bool is_replaced;      /* in this sample, its name has passed to another link */
+	bool has_qdisc;
 	bool is_losing;      /* that had risen when it was last read */
 	bool is_unsettled;   /* its details may change with no sign in its counters */
 	struct steps *steps; /* one for each column, if its counters move in steps */
@@ -45,6 +49,7 @@ struct links {
 	struct socket_pass *pass;
 	struct map depths; /* by serial; those that a namespace's rows ask for */
 	struct map passed_over;
+	struct map changed_ends; /* the indices of our own links that went down or came up */
 	ARRAY(struct line) lines;
 };
 
@@ -60,8 +65,8 @@ static enum depth depth_of_row(const struct links *links, uint32_t slot)
 {
 	const struct link *link = &links->by_slot.at[slot];
 
-	if (link->is_unsettled || is_due(links, LINK_STATES, slot) ||
-	    is_due(links, LINK_DEVICES, slot))
+	if (link->is_unsettled || map_get(&links->changed_ends, link->outer) != NONE ||
+	    is_due(links, LINK_STATES, slot) || is_due(links, LINK_DEVICES, slot))
 		return READ_DETAILS;
 	return link->is_losing || is_due(links, LINK_COUNTERS, slot) ? READ_COUNTERS : READ_NOTHING;
 }
@@ -73,8 +78,25 @@ static enum depth depth_of(const struct links *links, uint64_t serial)
 	return depth == NONE ? READ_NOTHING : (enum depth)depth;
 }
 
+static void note_changed_ends(struct links *links)
+{
+	const struct table *ours = store_table(links->pass->sample->store, "net");
+	uint32_t down = schema_field(ours->def, "down")->index;
+	uint32_t index = schema_field(ours->def, "ifindex")->index;
+
+	for (size_t i = 0; i < ours->touched.count; i++) {
+		uint32_t slot = ours->touched.at[i];
+
+		if (ours->rows[slot].id && table_change(ours, slot, down) &&
+		    table_number(ours, slot, index) != MISSING)
+			map_put(&links->changed_ends, table_number(ours, slot, index), 0);
+	}
+}
+
 static void note_depths(struct links *links)
 {
+	if (links->groups->table->row_count)
+		note_changed_ends(links);
 	table_for_each(slot, links->groups->table) {
 		uint64_t serial = links->by_slot.at[slot].serial;
 		enum depth depth = depth_of_row(links, slot);
@@ -95,7 +117,7 @@ static bool deserves_row(const struct line *line)
 	return kind != NET_LOOPBACK && (kind != NET_TUNNEL || has_counted);
 }
 
-/* Returns whether the row is new, or has lost packets since it was last read. */
+/* Returns whether it calls for the details. */
 static bool note_line(struct links *links, const struct line *line, uint64_t serial)
 {
 	bool is_new = links->groups->table->rows[line->slot].birth != BORN_EARLIER;
@@ -113,7 +135,8 @@ static bool note_line(struct links *links, const struct line *line, uint64_t ser
 	}
 	link->is_losing = lost != link->lost;
 	link->lost = lost;
-	return is_new || link->is_losing;
+	link->is_replaced = false;
+	return is_new || link->is_losing || link->has_qdisc;
 }
 
 /* Fills in `lines`, and returns whether any of them calls for the details. */
@@ -197,6 +220,7 @@ static void put_device(const struct links *links, uint32_t slot, const struct li
 		[LINK_SPEED] = details->megabits,
 		[LINK_QDISC_DROPS] = details->drops[NETIF_TX],
 		[LINK_FILTER_DROPS] = details->drops[NETIF_RX],
+		[LINK_OUTER] = details->outer,
 	};
 
 	if (!group_wanted(group, links->pass->sample))
@@ -211,9 +235,12 @@ static void note_details(struct link *link, const struct link_details *details)
 	const char *state = details->state;
 	bool is_cut_off = state && strcmp(state, "up") != 0 && strcmp(state, "off") != 0;
 
-	link->is_unsettled = (is_cut_off && (details->kind <= NET_VIRTUAL || details->is_bonded)) ||
-			     details->drops[NETIF_RX] != MISSING ||
-			     details->drops[NETIF_TX] != MISSING;
+	link->is_unsettled = is_cut_off && (details->kind <= NET_VIRTUAL || details->is_bonded);
+	link->has_qdisc =
+		details->drops[NETIF_RX] != MISSING || details->drops[NETIF_TX] != MISSING;
+	link->is_replaced = link->index && link->index != details->index;
+	link->index = details->index;
+	link->outer = details->outer;
 	if (!link->steps && steps_are_taken_by(details->driver))
 		link->steps = mem_zero(NETIF_COLUMNS, sizeof(*link->steps));
 }
@@ -250,13 +277,19 @@ static void put_counters(const struct links *links, struct line *line, int64_t t
 			 const struct net_namespace *namespace, const char *its_name)
 {
 	const struct group_ref *group = &links->groups[LINK_COUNTERS];
-	struct steps *steps = links->by_slot.at[line->slot].steps;
+	const struct link *link = &links->by_slot.at[line->slot];
+	const struct store *store = links->pass->sample->store;
 
+	/* A link that was still has moved no bytes, but errors and drops move none. */
+	if (namespace->counters.was_still && !link->is_losing)
+		group_confirm(group, line->slot, store->now.boot - store->interval);
 	line->values[LINK_NETNS] = namespace->id;
-	steps_put(steps, NETIF_COLUMNS, group, line->slot, time, line->values);
+	steps_put(link->steps, NETIF_COLUMNS, group, line->slot, time, line->values);
 	group_put_text(group, line->slot, LINK_KEY, PATH_OF("%s@%ju", line->name, namespace->id));
 	group_put_text(group, line->slot, LINK_NAME, line->name);
 	group_put_text(group, line->slot, LINK_NAMESPACE, its_name);
+	for (int i = 0; link->is_replaced && i < LINK_GROUPS; i++)
+		group_restart(&links->groups[i], line->slot);
 }
 
 /* `row` is the namespace's slot in `netns`. */
@@ -269,9 +302,6 @@ static void read_namespace(struct links *links, struct net_namespace *namespace,
 	bool wants_details = group_wanted(&links->groups[LINK_STATES], sample) ||
 			     group_wanted(&links->groups[LINK_DEVICES], sample);
 
-	for (size_t i = 0; namespace->counters.was_still && i < links->lines.count; i++)
-		group_confirm(&links->groups[LINK_COUNTERS], links->lines.at[i].slot,
-			      sample->store->now.boot - sample->store->interval);
 	if (wants_details && (calls || depth_of(links, namespace->serial) == READ_DETAILS))
 		put_details(links, namespace);
 	for (size_t i = 0; i < links->lines.count; i++)
@@ -302,6 +332,7 @@ static void put_rows(struct links *links)
 				     links->roster.entries.at[slot].identity);
 	map_free(&links->depths);
 	map_free(&links->passed_over);
+	map_free(&links->changed_ends);
 }
 
 static void links_sample(void *state, struct socket_pass *pass)

@@ -2,6 +2,7 @@
 
 #include "readers/socket/counter_tables.h"
 #include "readers/socket/flows.h"
+#include "readers/socket/link_fields.h"
 #include "readers/socket/namespaces.h"
 #include "readers/socket/owners.h"
 #include "readers/socket/suspicion.h"
@@ -75,7 +76,7 @@ const struct reader socket_reader = {
 	.name = "socket",
 	.help = N_("Ports, sockets, and the counters of TCP and UDP"),
 	.declare = socket_declare,
-	.outlines = OUTLINES(socket_outline, counters_outline),
+	.outlines = OUTLINES(socket_outline, counters_outline, link_outline),
 	.open = socket_open,
 	.sample = socket_sample,
 	.close = socket_close,

@@ -32,7 +32,8 @@ const char *netns_name(struct look *look, struct place namespace)
 		return NULL;
 	if (name && place_text(namespace, "container"))
 		return name;
-	if (name && isnan(place_number(namespace, "pid")))
+	/* One that has no name of its own has that of its program. */
+	if (name && !has_text(namespace, "comm", name))
 		return look_word(look, N_("network namespace %s"), name);
 	return look_word(look, N_("the network namespace of %s"), look_name(look, namespace));
 }

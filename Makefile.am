@@ -53,6 +53,7 @@ bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT) bench/services$(EXEEXT) bench/stre
 	@failed=; for name in $(BENCH); do \
 		case $$name in cgroups|remote|get) crowd='--crowd bench/crowd';; \
 			monitors) crowd='--crowd bench/crowd --services bench/services';; \
+			sockets) crowd='--services bench/services';; \
 			sizes) crowd='--stretch bench/stretch';; \
 			history) crowd='--crowd bench/crowd --stretch bench/stretch';; *) crowd=;; esac; \
 		echo; echo "== $$name"; \

@@ -16,11 +16,8 @@ def population() -> int:
 
 
 @contextlib.contextmanager
-def running(size: int, *numbers: int, program: str = NAME) -> Iterator[None]:
-    """Needs the program staged, and every other child of ours ended before leaving.
-
-    The numbers are those that the program takes after its count.
-    """
+def started(size: int, *numbers: int, program: str = NAME) -> Iterator[None]:
+    """Needs the program staged. The numbers are those that it takes after its count."""
     argv = sandbox.unprivileged([str(sandbox.SCRATCH / program), *map(str, (size, *numbers))])
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd="/",
                           env={"PATH": sandbox.PATH}, start_new_session=True) as parent:
@@ -31,6 +28,13 @@ def running(size: int, *numbers: int, program: str = NAME) -> Iterator[None]:
         yield
         if population() < size:
             raise sandbox.BenchError(f"only {population():,} of {size:,} processes survived")
+
+
+@contextlib.contextmanager
+def running(size: int, *numbers: int, program: str = NAME) -> Iterator[None]:
+    """The same, for a crowd that another follows. Our other children must end before leaving."""
+    with started(size, *numbers, program=program):
+        yield
     # The orphans fall to us, and would count in the next crowd as zombies.
     with contextlib.suppress(ChildProcessError):
         while True:

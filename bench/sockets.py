@@ -8,9 +8,13 @@ The default screen is measured with no connection and with all, among the same p
 enough to include what it reads only every 30 seconds. A refresh of the Sockets pane is set against
 one run of `ss -tinp`, and its peak memory against that with a tenth of the connections.
 
+Nothing else runs there, so the screen with no connection costs less than on any real server.
+`--beside 150` adds the small server of the benchmark "monitors".
+
 Exit status: 0, 1 if a target is missed, 2 if the benchmark could not run or is not valid.
 """
 
+import argparse
 import json
 import os
 import resource
@@ -23,6 +27,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import arguments
+import crowd
 import ptyrun
 import report
 import sandbox
@@ -167,17 +172,8 @@ def allow_descriptors(count: int) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
 
 
-def main() -> int:
-    parser = arguments.Parser("sockets", __doc__)
-    parser.add_count("connections", 50000, "the larger number", least=10)
-    parser.add_count("seconds", 60, "for the default screen; the pane gets half")
-    options = parser.parse_args()
+def measure(site: Site, options: argparse.Namespace) -> int:
     many, few, half = options.connections, options.connections // 10, (options.seconds + 1) // 2
-    allow_descriptors(many)
-    sandbox.enter()
-    sandbox.stage({"drilltop": options.drilltop})
-    print(report.machine(), flush=True)
-    site = Site()
     default, pane = {0: screen(options.seconds)}, {}
     for count in few, many:
         site.grow_to(count)
@@ -195,6 +191,25 @@ def main() -> int:
                       many / few)]
     report.verdicts(f"With {many:,} connections", targets)
     return 0 if all(target.met for target in targets) else 1
+
+
+def main() -> int:
+    parser = arguments.Parser("sockets", __doc__)
+    parser.add_program(crowd.SERVICES, "build/bench/services")
+    parser.add_count("connections", 50000, "the larger number", least=10)
+    parser.add_count("seconds", 60, "for the default screen; the pane gets half")
+    parser.add_count("beside", 0, "services of two threads that run throughout", least=0)
+    options = parser.parse_args()
+    allow_descriptors(options.connections)
+    sandbox.enter()
+    others = {crowd.SERVICES: options.services} if options.beside else {}
+    sandbox.stage({"drilltop": options.drilltop, **others})
+    print(report.machine(), flush=True)
+    site = Site()
+    if not options.beside:
+        return measure(site, options)
+    with crowd.started(options.beside, 2, program=crowd.SERVICES):
+        return measure(site, options)
 
 
 if __name__ == "__main__":

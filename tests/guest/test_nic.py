@@ -227,11 +227,16 @@ def test_a_tunnel_without_a_route(guest):
 def test_a_bond_loses_its_ports(guest):
     """This comes last, since it takes the cards for itself."""
     first, second = guest.nics.values()
-    guest.run(f"""ip link add both type bond mode active-backup miimon 100
-        for port in {first.name} {second.name}; do
-            ip link set $port down; ip link set $port master both
-        done
-        ip link set both up""")
+    guest.run("ip link add both type bond mode active-backup miimon 100")
+    with guest.monitor("-T", "net", "-f", "kind,upper") as monitor:
+        assert by_key(monitor.next()["net"], "name")["both"]["kind"] == "virtual"
+        guest.run(f"""for port in {first.name} {second.name}; do
+                ip link set $port down; ip link set $port master both
+            done
+            ip link set both up""")
+        # The kernel's notice has its kind read again, long before its turn.
+        monitor.catch_up()
+        assert by_key(monitor.next()["net"], "name")["both"]["kind"] == "stacked"
     guest.set_link(first, False)
     row = await_why(guest, "link-down/both", f"{first.name} (no-carrier), and has 1 of 2 left")
     assert (row["severity"], row["culprit"]) == ("warning", f"net.{first.name}")

@@ -195,6 +195,12 @@ void link_states_begin(struct link_states *states, const struct sample *sample)
 		states->notices = netif_open_notices() + 1;
 }
 
+bool link_states_are_still(const struct link_states *states, const struct sample *sample)
+{
+	return states->all_announced && !states->announced.count &&
+	       sample->demand->freshness != FRESH_EXACT;
+}
+
 static bool is_due(const struct link_states *states, const struct sample *sample,
 		   const struct group_ref *group, const struct link_row *row)
 {

@@ -37,6 +37,8 @@ void link_states_put(struct link_states *states, const struct sample *sample,
 		     const struct group_ref *group, const struct link_row *row);
 void link_states_end(struct link_states *states);
 void link_states_close(struct link_states *states);
+/* Whether no link has changed, nor joined or left another. False unless this sample began them. */
+bool link_states_are_still(const struct link_states *states, const struct sample *sample);
 
 void link_state_capture(struct capture *capture, const char *name);
 void link_addresses_capture(struct capture *capture);

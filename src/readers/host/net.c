@@ -180,8 +180,10 @@ static void classify(const struct pass *pass, uint32_t slot, const char *name, u
 		blob_text(table_blob(counters->table, slot, counters->first_field + NET_NAME));
 	bool known = before && !strcmp(before, name) && root->real_proc;
 	bool afresh = !known || fresh_turn(pass->sample->store, slot);
+	bool is_doubted = may_change_kind(interface) &&
+			  !link_states_are_still(&pass->all->states, pass->sample);
 
-	if (!afresh && !(may_change_kind(interface) && fresh_is_due(pass->sample, counters, slot)))
+	if (!afresh && !(is_doubted && fresh_is_due(pass->sample, counters, slot)))
 		return;
 	if (!known || !interface->in_sysfs) {
 		interface->in_sysfs = netif_in_sysfs(root, pass->all->socket - 1, name, index);
@@ -415,7 +417,6 @@ static void put_states(const struct pass *pass)
 	const struct group_ref *group = &pass->handles[STATE];
 	struct link_states *states = &pass->all->states;
 
-	link_states_begin(states, pass->sample);
 	table_for_each(slot, group->table) {
 		const struct interface *interface = &pass->all->by_slot.at[slot];
 		struct link_row row = {
@@ -450,6 +451,8 @@ static void net_sample(void *state, const struct sample *sample, const struct gr
 	struct pass pass = { all, sample, handles, sample_time(sample) };
 	bool cut = procfs_is_cut(text), complete = true;
 
+	if (group_wanted(&handles[STATE], sample))
+		link_states_begin(&all->states, sample);
 	for (char *cursor = text->data, *line; (line = scan_line(&cursor));) {
 		const char *name = parse_name(&line);
 

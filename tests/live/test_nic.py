@@ -256,6 +256,14 @@ def test_names_that_move_while_the_channels_stay(sandbox, shim):
         assert not gains([report])
 
 
+def test_names_that_move_while_no_count_falls(sandbox, shim):
+    link = Link(sandbox)
+    monitor = sandbox.monitor(*WATCH, wrapper=shim.wrapper)
+    (shim.dir / "reversed").touch()
+    link.receive()
+    assert figures(monitor.catch_up()[-1]) == link.truth()
+
+
 def test_a_kernel_that_writes_past_the_buffer(sandbox, shim):
     link = Link(sandbox, queues=1, room=512)
     link.receive()

@@ -87,8 +87,8 @@ static int time_values(struct nic_live *live, const struct card *card, const uin
 	return problem;
 }
 
-/* Reads the values, and with `names` the names after them. EAGAIN: try again with a new list. */
-static int try_list(struct nic_live *live, struct card *card, bool *names)
+/* Reads the values, and the names after them. EAGAIN: try again with a new list. */
+static int try_list(struct nic_live *live, struct card *card)
 {
 	struct statistics *list = &card->list;
 	const uint64_t *values = NULL;
@@ -100,11 +100,8 @@ static int try_list(struct nic_live *live, struct card *card, bool *names)
 		return problem;
 	card->reshaped |= channels_differ(live, card, channels);
 	memcpy(card->channels, channels, sizeof(channels));
-	*names |= problem || card->reshaped || statistics_fell(list, values);
 	if (!problem)
 		memcpy(list->values.at, values, count * sizeof(*values));
-	if (!*names)
-		return 0;
 	int unnamed = ethtool_names(&live->ethtool, card->name, &live->names);
 
 	if (unnamed)
@@ -115,19 +112,14 @@ static int try_list(struct nic_live *live, struct card *card, bool *names)
 	return EAGAIN;
 }
 
-/*
- * Names and values take a call each, and the names cost far more. Values are believed if there
- * are as many as before, the channels are as before and no queue's count fell. Otherwise they
- * need the same names to be read before them and after.
- */
+/* Names and values take a call each, so values count only between two reads of the same names. */
 static int read_list(struct nic_live *live, struct card *card)
 {
 	uint32_t version = card->list.version;
-	bool names = card->examined;
 	int problem = EAGAIN;
 
 	for (int try = 0; problem == EAGAIN && try < TRIES; try++)
-		problem = try_list(live, card, &names);
+		problem = try_list(live, card);
 	if (problem)
 		return problem;
 	if (version != card->list.version || card->problem)

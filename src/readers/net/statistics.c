@@ -241,12 +241,3 @@ void statistics_count(struct statistics *list, struct counts *counts, bool reset
 		*sum = *sum == MISSING ? value : *sum + value;
 	}
 }
-
-bool statistics_fell(const struct statistics *list, const uint64_t *values)
-{
-	for (size_t i = 0; i < list->uses.count; i++)
-		if (values[list->uses.at[i].statistic] <
-		    list->values.at[list->uses.at[i].statistic])
-			return true;
-	return false;
-}

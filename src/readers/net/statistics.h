@@ -43,8 +43,6 @@ void statistics_interpret(struct statistics *list, const char *driver_name);
 void statistics_apply(struct statistics *list, const struct driver *driver);
 /* Adds the queues to counts that were just begun. */
 void statistics_count(struct statistics *list, struct counts *counts, bool reset);
-/* Whether any figure of a queue is less in `values` than in the list. */
-bool statistics_fell(const struct statistics *list, const uint64_t *values);
 
 /* Whether it has figures of queues or losses. */
 bool statistics_are_of_use(const struct statistics *list);

@@ -38,6 +38,13 @@ const char *place_text(struct place place, const char *name)
 		       : value_text(place.table, place.slot, schema_field(place.table->def, name));
 }
 
+bool place_has(struct place place, const char *name, const char *text)
+{
+	const char *own = place_text(place, name);
+
+	return own && text && !strcmp(own, text);
+}
+
 struct place look_first(const struct look *look, const char *table)
 {
 	const struct table *rows = store_table(look->store, table);

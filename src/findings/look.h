@@ -59,6 +59,8 @@ bool look_resolve_figure(const struct table_def *table, const char *name, struct
 double place_number(struct place place, const char *name);
 /* NULL if the text or the row is missing. */
 const char *place_text(struct place place, const char *name);
+/* Whether that text is this one. False if either is missing. */
+bool place_has(struct place place, const char *name, const char *text);
 
 /* A table's first row. Like the next two, it gives no row if there is none. */
 struct place look_first(const struct look *look, const char *table);

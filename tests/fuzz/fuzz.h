@@ -49,7 +49,8 @@ fuzz_target fuzz_recording, fuzz_packets, fuzz_frames, fuzz_channel, fuzz_reques
 fuzz_target fuzz_kernel;
 /* sock_diag.c */
 fuzz_target fuzz_sock_diag;
-/* netlink.c */
+/* netlink.c. A message has no spare byte, so a read past it is caught. The caller frees it. */
+struct nlmsghdr *fuzz_message(struct wire payload);
 fuzz_target fuzz_conntrack, fuzz_link;
 /* login.c */
 fuzz_target fuzz_login;

@@ -5,21 +5,20 @@
 #include "readers/socket/conntrack_dump.h"
 #include "readers/socket/link_dump.h"
 
-/* It has no spare byte, so that a read past its end is caught. The caller frees it. */
-static struct nlmsghdr *message_of(struct wire input)
+struct nlmsghdr *fuzz_message(struct wire payload)
 {
-	size_t size = sizeof(struct nlmsghdr) + wire_size(input);
+	size_t size = sizeof(struct nlmsghdr) + wire_size(payload);
 	struct nlmsghdr *message = mem_zero(1, size);
 
 	message->nlmsg_len = (uint32_t)size;
-	if (wire_more(&input))
-		memcpy(message + 1, input.at, wire_size(input));
+	if (wire_more(&payload))
+		memcpy(message + 1, payload.at, wire_size(payload));
 	return message;
 }
 
 void fuzz_conntrack(const struct fuzzer *target, struct wire input)
 {
-	struct nlmsghdr *message = message_of(input);
+	struct nlmsghdr *message = fuzz_message(input);
 	struct flow_tally tally = { 0 };
 	struct flow_key key;
 
@@ -35,7 +34,7 @@ void fuzz_conntrack(const struct fuzzer *target, struct wire input)
 
 void fuzz_link(const struct fuzzer *target, struct wire input)
 {
-	struct nlmsghdr *message = message_of(input);
+	struct nlmsghdr *message = fuzz_message(input);
 	struct link_details link;
 	struct link_dump dump = { .links = { .at = &link, .count = 1 } };
 

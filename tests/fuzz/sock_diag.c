@@ -29,11 +29,8 @@ void fuzz_sock_diag(const struct fuzzer *target, struct wire input)
 
 	(void)target;
 	socket_info_clear(&socket, fuzz_take_byte(&input) % SOCKET_PROTOCOLS, 1);
-	struct nlmsghdr *message = mem_zero(1, sizeof(*message) + wire_size(input));
+	struct nlmsghdr *message = fuzz_message(input);
 
-	message->nlmsg_len = (uint32_t)(sizeof(*message) + wire_size(input));
-	if (wire_more(&input))
-		memcpy(message + 1, input.at, wire_size(input));
 	if (diag_parse(message, &socket)) {
 		REQUIRE(socket_state_name(socket.protocol, socket.state));
 		keep_and_read(&socket);

@@ -17,22 +17,15 @@ enum { MANY_TARGETS = 4 };
 /* A service that is restarted may refuse for so long. */
 #define RESTART (5.0 * NS_PER_SEC)
 
-static bool text_is(struct place place, const char *name, const char *text)
-{
-	const char *own = place_text(place, name);
-
-	return own && !strcmp(own, text);
-}
-
 static bool is_dns(struct place target)
 {
-	return text_is(target, "proto", "udp");
+	return place_has(target, "proto", "udp");
 }
 
 /* Each attempt that is unanswered holds its program up for seconds, so fewer of those count. */
 static bool is_failing(const struct look *look, struct place target)
 {
-	bool is_slow = is_dns(target) || text_is(target, "reason", "unanswered");
+	bool is_slow = is_dns(target) || place_has(target, "reason", "unanswered");
 
 	return place_number(target, "waiting") > 0 ||
 	       place_number(target, "failures") >= look->thresholds[is_slow ? UNANSWERED : RATE];
@@ -44,12 +37,12 @@ static bool may_fall_back(const struct look *look)
 	const struct table *ports = store_table(look->store, "port");
 	double number = place_number(look->row, "remote.port");
 
-	if (!ports || is_dns(look->row) || !text_is(look->row, "peer", "::1"))
+	if (!ports || is_dns(look->row) || !place_has(look->row, "peer", "::1"))
 		return false;
 	table_for_each(slot, ports) {
 		struct place port = { ports, slot };
 
-		if (text_is(port, "proto", "tcp") && text_is(port, "family", "ipv4") &&
+		if (place_has(port, "proto", "tcp") && place_has(port, "family", "ipv4") &&
 		    place_number(port, "netns") == place_number(look->row, "netns") &&
 		    (isnan(number) || place_number(port, "number") == number))
 			return true;
@@ -126,13 +119,13 @@ static void say_how(struct look *look, struct place target)
 	if (waiting > 0)
 		look_say(look, N_(" (attempts that wait for an answer: %.0f)"),
 			 N_(" (attempts that waited for an answer: %.0f)"), waiting);
-	else if (text_is(target, "reason", "refused"))
+	else if (place_has(target, "reason", "refused"))
 		look_say(look, N_(": %.*f attempts a second are refused"),
 			 N_(": %.*f attempts a second were refused"), decimals, rate);
-	else if (text_is(target, "reason", "unreachable"))
+	else if (place_has(target, "reason", "unreachable"))
 		look_say(look, N_(": %.*f attempts a second find it unreachable"),
 			 N_(": %.*f attempts a second found it unreachable"), decimals, rate);
-	else if (text_is(target, "reason", "unanswered"))
+	else if (place_has(target, "reason", "unanswered"))
 		look_say(look, N_(": %.*f attempts a second time out"),
 			 N_(": %.*f attempts a second timed out"), decimals, rate);
 	else
@@ -146,7 +139,7 @@ static void advise(struct look *look, struct place target)
 	if (is_dns(target))
 		look_advise(look, N_("Check that DNS server and the way to it, or name another in "
 				     "resolv.conf."));
-	else if (text_is(target, "reason", "refused"))
+	else if (place_has(target, "reason", "refused"))
 		look_advise(look, N_("Start the service that should listen there, or correct the "
 				     "address. A firewall can refuse too."));
 	else if (isnan(place_number(target, "remote.port")))
@@ -178,7 +171,7 @@ static const struct finding *find_cause(const struct look *look, struct place ta
 {
 	const struct finding *table = look_finding(look, "conntrack-full", NO_PLACE);
 
-	if (text_is(target, "reason", "refused"))
+	if (place_has(target, "reason", "refused"))
 		return NULL;
 	const struct finding *cause = overflow_at(look, target);
 
@@ -197,7 +190,7 @@ static bool may_be_restart(const struct look *look, struct place target)
 {
 	double time = place_number(target, "time");
 
-	if (place_number(target, "waiting") > 0 || text_is(target, "reason", "unanswered"))
+	if (place_number(target, "waiting") > 0 || place_has(target, "reason", "unanswered"))
 		return false;
 	return time < RESTART && (double)look->watched - time > 1.5 * (double)look->store->interval;
 }

@@ -65,9 +65,9 @@ static enum verdict judge_logged(struct look *look)
 		name = place_text(disk, "name");
 		event_add_up(look);
 	}
-	if (event_has(look->row, "what", "timeout")) {
+	if (place_has(look->row, "what", "timeout")) {
 		look_say(look, N_("%s did not answer its requests in time"), NULL, name);
-	} else if (event_has(look->row, "what", "raid")) {
+	} else if (place_has(look->row, "what", "raid")) {
 		look_say(look, N_("%s failed, and was taken out of its RAID array"), NULL, name);
 	} else {
 		look_say(look, N_("%s gave I/O errors"), NULL, name);

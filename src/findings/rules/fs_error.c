@@ -14,7 +14,7 @@ static struct place fs_on(const struct look *look, const char *device)
 	if (!mounts)
 		return NO_PLACE;
 	table_for_each(slot, mounts)
-		if (event_has((struct place){ mounts, slot }, "disk", device))
+		if (place_has((struct place){ mounts, slot }, "disk", device))
 			return (struct place){ mounts, slot };
 	return NO_PLACE;
 }
@@ -33,7 +33,7 @@ static struct place stop_of(const struct look *look, struct place fs)
 		struct value value = value_of_field(events, slot, ongoing);
 		struct place event = { events, slot };
 
-		if (value_number(&value) == 1 && event_has(event, "subject", device))
+		if (value_number(&value) == 1 && place_has(event, "subject", device))
 			return event;
 	}
 	return NO_PLACE;
@@ -66,7 +66,7 @@ static const char *name_of(struct look *look, struct place fs)
 static void say_stopped(struct look *look, struct place fs, struct place stop)
 {
 	look->severity = SEVERITY_CRITICAL;
-	if (event_has(stop, "what", "shutdown"))
+	if (place_has(stop, "what", "shutdown"))
 		look_say(look, N_("%s is shut down after an error"),
 			 N_("%s was shut down after an error"), name_of(look, fs));
 	else
@@ -130,7 +130,7 @@ static bool may_be_about(struct place event, struct place fs)
 	const char *text = place_text(event, "text");
 
 	for (size_t i = 0; text && i < COUNT_OF(types); i++)
-		if (event_has(fs, "type", types[i]) !=
+		if (place_has(fs, "type", types[i]) !=
 		    !strncasecmp(text, types[i], strlen(types[i])))
 			return false;
 	return true;

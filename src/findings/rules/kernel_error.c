@@ -32,7 +32,7 @@ static const struct error_kind {
 static const struct error_kind *kind_of(struct place event)
 {
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
-		if (event_has(event, "what", kinds[i].what))
+		if (place_has(event, "what", kinds[i].what))
 			return &kinds[i];
 	return NULL;
 }
@@ -41,7 +41,7 @@ static struct place subject_of(const struct look *look, const char *name)
 {
 	struct place card = NO_PLACE;
 
-	if (name && event_has(look->row, "what", "nic-watchdog"))
+	if (name && place_has(look->row, "what", "nic-watchdog"))
 		card = look_find(look, "net", name, 0);
 	return card.slot == NONE ? system_row(look) : card;
 }

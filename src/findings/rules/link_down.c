@@ -33,9 +33,9 @@ static bool may_be_in_use(struct place net)
 {
 	if (is_bonded(net))
 		return true;
-	if (!link_has(net, "kind", "hardware") && !link_has(net, "kind", "virtual"))
+	if (!place_has(net, "kind", "hardware") && !place_has(net, "kind", "virtual"))
 		return false;
-	return !link_has(net, "state", "off") &&
+	return !place_has(net, "state", "off") &&
 	       place_number(net, "rx.packets") + place_number(net, "tx.packets") > 0;
 }
 
@@ -81,12 +81,12 @@ static enum verdict judge_port(struct look *look)
 	struct place bond = link_upper(look->row);
 	double ports = 0, left = 0;
 
-	if (bond.slot == NONE || link_has(bond, "state", "off"))
+	if (bond.slot == NONE || place_has(bond, "state", "off"))
 		return VERDICT_CLEAR;
 	table_for_each(slot, bond.table) {
 		struct place port = { bond.table, slot };
 
-		if (link_has(port, "upper", place_text(bond, "name")) &&
+		if (place_has(port, "upper", place_text(bond, "name")) &&
 		    link_is_beside(port, bond)) {
 			ports++;
 			left += place_number(port, "down") == 0;
@@ -164,7 +164,7 @@ static enum verdict judge_state(struct look *look)
 	}
 	if (is_bonded(look->row) && place_number(look->row, "down") > 0)
 		return judge_port(look);
-	if (link_has(look->row, "state", "no-carrier"))
+	if (place_has(look->row, "state", "no-carrier"))
 		return judge_no_carrier(look, losses > 0);
 	return judge_earlier_losses(look);
 }
@@ -180,7 +180,7 @@ static const struct finding *trouble_outside(const struct look *look)
 		struct place net = { ours, slot };
 
 		if (place_number(net, "ifindex") == place_number(look->row, "outer") &&
-		    link_has(net, "state", "no-carrier"))
+		    place_has(net, "state", "no-carrier"))
 			return look_finding(look, "link-down", net);
 	}
 	return NULL;

@@ -56,7 +56,7 @@ static bool is_port_of(struct place net, const void *bond)
 	const struct place *upper = bond;
 
 	return place_number(net, "bonded") > 0 &&
-	       link_has(net, "upper", place_text(*upper, "name")) && link_is_beside(net, *upper);
+	       place_has(net, "upper", place_text(*upper, "name")) && link_is_beside(net, *upper);
 }
 
 /* A bond adds up the counters of its ports, and the port is the better answer to where. */

@@ -47,7 +47,7 @@ static bool has_real_speed(const struct look *look)
 	static const char *const emulated[] = { "vmxnet3", "e1000", "8139cp", "pcnet32" };
 
 	for (size_t i = 0; i < COUNT_OF(emulated); i++)
-		if (link_has(look->row, "driver", emulated[i]))
+		if (place_has(look->row, "driver", emulated[i]))
 			return false;
 	return look->value <= BEYOND_SPEED;
 }

@@ -106,7 +106,7 @@ static void say_kill_in_cgroup(struct look *look, const char *victim, struct pla
 {
 	const char *path = place_text(look->row, "cgroup");
 	const char *limiter = place_text(look->row, "limit.cgroup");
-	bool is_listed = cgroup.slot != NONE && (!path || event_has(cgroup, "path", path));
+	bool is_listed = cgroup.slot != NONE && (!path || place_has(cgroup, "path", path));
 	const char *where = is_listed ? look_name(look, look->subject)
 			    : path    ? path
 				      : look_word(look, N_("a cgroup"));
@@ -120,7 +120,7 @@ static void say_kill_in_cgroup(struct look *look, const char *victim, struct pla
 		say_limit(look, look->row, "limit");
 	else
 		say_limit(look, cgroup, "mem.limit");
-	if (limiter && !event_has(look->row, "cgroup", limiter))
+	if (limiter && !place_has(look->row, "cgroup", limiter))
 		look_say(look, N_("; the limit is set on %s"), NULL, limiter);
 }
 
@@ -137,7 +137,7 @@ static enum verdict judge_logged_kill(struct look *look)
 	if (!look->undated && place_number(system, "log.oom_kills:delta") < look->thresholds[0])
 		return VERDICT_CLEAR;
 	struct place cgroup = cgroup_of_victim(look), holder = cgroup_or_container(look, cgroup);
-	bool in_host = event_has(look->row, "what", "host");
+	bool in_host = place_has(look->row, "what", "host");
 	double pid = place_number(look->row, "pid"), held = place_number(look->row, "rss.anon");
 	const char *victim = look_word(look, "%s (%.0f)", comm, pid);
 
@@ -252,7 +252,7 @@ static bool is_in_log(const struct look *look, const char *cgroup)
 		const char *path = place_text(event, "cgroup");
 		double age = (double)look->store->now.boot - place_number(event, "time");
 
-		if (event_has(event, "kind", "oom-kill") && age <= (double)DAY &&
+		if (place_has(event, "kind", "oom-kill") && age <= (double)DAY &&
 		    (!path || text_path_within(path, cgroup)))
 			return true;
 	}

@@ -74,6 +74,7 @@ struct interface {
 	bool represents;     /* a virtual function, for the card's switch */
 	bool speed_costly;   /* to hold the RTNL lock that long in every sample would do harm */
 	bool in_sysfs;       /* which may be that of another network namespace */
+	bool is_doubted;     /* its kind may have changed since it was read */
 	bool listed;         /* in proc/net/dev */
 	struct steps *steps; /* one for each column, if its counters move in steps */
 };
@@ -180,11 +181,12 @@ static void classify(const struct pass *pass, uint32_t slot, const char *name, u
 		blob_text(table_blob(counters->table, slot, counters->first_field + NET_NAME));
 	bool known = before && !strcmp(before, name) && root->real_proc;
 	bool afresh = !known || fresh_turn(pass->sample->store, slot);
-	bool is_doubted = may_change_kind(interface) &&
-			  !link_states_are_still(&pass->all->states, pass->sample);
 
-	if (!afresh && !(is_doubted && fresh_is_due(pass->sample, counters, slot)))
+	interface->is_doubted |= may_change_kind(interface) &&
+				 !link_states_are_still(&pass->all->states, pass->sample);
+	if (!afresh && !(interface->is_doubted && fresh_is_due(pass->sample, counters, slot)))
 		return;
+	interface->is_doubted = false;
 	if (!known || !interface->in_sysfs) {
 		interface->in_sysfs = netif_in_sysfs(root, pass->all->socket - 1, name, index);
 		interface->alone = netkind_alone(interface->in_sysfs ? root : NULL, name);

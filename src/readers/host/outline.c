@@ -116,7 +116,7 @@ const struct outline host_outline[] = {
 	ITEM(N_("Objects"), "objects.total"),
 	ITEM(N_("  in use"), "mem.kmalloc.count"),
 
-	PAGES_OF("net"),
+	PAGES_OF("net link"),
 	GRAPH(N_("Received"), "rx.bytes"),
 	GRAPH(N_("Sent"), "tx.bytes"),
 	GRAPH(N_("Packets in"), "rx.packets"),

@@ -9,9 +9,9 @@
 #include <string.h>
 
 #include "model/reader.h"
+#include "os/ethtool.h"
 
-/* The values of IFLA_OPERSTATE, and IFF_LOWER_UP. Their header, linux/if.h, clashes with net/if.h.
- */
+/* IF_OPER_* and IFF_LOWER_UP, from linux/if.h, which clashes with net/if.h. */
 enum { OPER_UNKNOWN, OPER_DOWN = 2, OPER_LOWER_DOWN, OPER_TESTING, OPER_DORMANT, OPER_UP };
 enum { HAS_CARRIER = 1 << 16 };
 
@@ -176,11 +176,11 @@ static void take_qdisc(void *context, const struct netqueue *qdisc)
 /* Any socket of the namespace serves for this. */
 static void ask_card(int socket, struct link_details *link)
 {
-	struct ethtool_drvinfo about = { .cmd = ETHTOOL_GDRVINFO };
+	struct ethtool_about about;
 	struct ethtool_cmd settings = { .cmd = ETHTOOL_GSET };
 
-	if (!netif_request(socket, link->name, SIOCETHTOOL, &about))
-		snprintf(link->driver, sizeof(link->driver), "%.32s", about.driver);
+	if (!ethtool_about(&(struct ethtool){ .socket = socket }, link->name, &about))
+		snprintf(link->driver, sizeof(link->driver), "%s", about.driver);
 	if (netif_request(socket, link->name, SIOCETHTOOL, &settings))
 		return;
 	uint64_t megabits = (uint64_t)settings.speed_hi << 16 | settings.speed;

@@ -44,36 +44,15 @@ const struct group_spec link_groups[] = {
 	[LINK_DEVICES] = GROUP("link", "device", device_fields, "link/counters"),
 };
 
+/* The rest of its page is that of `net`, in readers/host/outline.c. */
 const struct outline link_outline[] = {
 	PAGES_OF("link"),
-	GRAPH(N_("Received"), "rx.bytes"),
-	GRAPH(N_("Sent"), "tx.bytes"),
-	GRAPH(N_("Dropped"), "drops"),
 	SECTION(N_("Link")),
 	ITEM(N_("Network namespace"), "namespace"),
-	ITEM(N_("Kind"), "kind"),
 	ITEM(N_("Driver"), "driver"),
-	ITEM(N_("State"), "state"),
-	ITEM(N_("Lost its carrier"), "carrier.losses", .if_any = true, .no_rate = true),
-	ITEM(N_("Is under"), "upper"),
-	ITEM(N_("Has an address"), "addressed", .words = YES_OR_NO),
-	ITEM(N_("Speed"), "speed"),
-	ITEM(N_("In use"), "util.pct", .share = true),
 	ITEM(N_("Dropped by qdiscs"), "qdisc.drops"),
 	ITEM(N_("Dropped by filters"), "filter.drops"),
-	BY_NAME("netns outer bytes drops down bonded"),
-	SECTION(N_("Received")),
-	ITEM(N_("Bytes"), "rx.bytes"),
-	ITEM(N_("Packets"), "rx.packets"),
-	ITEM(N_("Dropped"), "rx.drops"),
-	ITEM(N_("Errors"), "rx.errors"),
-	SECTION(N_("Sent")),
-	ITEM(N_("Bytes"), "tx.bytes"),
-	ITEM(N_("Packets"), "tx.packets"),
-	ITEM(N_("Dropped"), "tx.drops"),
-	ITEM(N_("Errors"), "tx.errors"),
-	BY_NAME("rx.multicast rx.compressed rx.fifo rx.frame tx.compressed tx.fifo tx.collisions "
-		"tx.carrier"),
+	BY_NAME("netns outer"),
 	{ 0 },
 };
 

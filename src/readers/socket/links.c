@@ -1,6 +1,6 @@
 /*
  * The rows of `link`. A namespace's net/dev is read when its other counters are, or one of its
- * processes has run. Netlink takes privilege, and ten times as long. It is asked about a link that
+ * processes has run. Netlink takes privilege and a helper thread. It is asked about a link that
  * is new, loses packets, was last seen without its carrier or has a qdisc that may be in use, and
  * when the state of its other end changes. Otherwise the freshness rule holds.
  */
@@ -27,7 +27,7 @@ struct link {
 	uint64_t index, outer; /* as netlink last gave them, or 0 */
 	bool is_replaced;      /* in this sample, its name has passed to another link */
 	bool has_qdisc;
-	bool is_losing;      /* that had risen when it was last read */
+	bool is_losing;      /* `lost` had risen when it was last read */
 	bool is_unsettled;   /* its details may change with no sign in its counters */
 	struct steps *steps; /* one for each column, if its counters move in steps */
 };
@@ -280,7 +280,7 @@ static void put_counters(const struct links *links, struct line *line, int64_t t
 	const struct link *link = &links->by_slot.at[line->slot];
 	const struct store *store = links->pass->sample->store;
 
-	/* A link that was still has moved no bytes, but errors and drops move none. */
+	/* The probe sees only bytes, so it cannot tell when errors or drops happened. */
 	if (namespace->counters.was_still && !link->is_losing)
 		group_confirm(group, line->slot, store->now.boot - store->interval);
 	line->values[LINK_NETNS] = namespace->id;

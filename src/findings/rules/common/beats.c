@@ -74,7 +74,7 @@ void beats_note_event(struct beats *beats, const struct look *look)
 {
 	const char *comm = place_text(look->row, "subject");
 
-	if (!comm || !event_has(look->row, "kind", "crash") ||
+	if (!comm || !place_has(look->row, "kind", "crash") ||
 	    outcome_of(comm, SIGSEGV, NAN) != OUTCOME_CRASH)
 		return;
 	uint64_t key = map_text_key(comm);

@@ -1,7 +1,5 @@
 #include "findings/rules/common/event.h"
 
-#include <string.h>
-
 #include "findings/rules/common/system.h"
 
 /* Whoever looks, or a health check, comes a little after the event. */
@@ -24,19 +22,12 @@ bool event_begin_frame(const struct look *look)
 	return true;
 }
 
-bool event_has(struct place event, const char *field, const char *word)
-{
-	const char *text = place_text(event, field);
-
-	return text && word && !strcmp(text, word);
-}
-
 bool event_is_news(struct look *look, const char *kind)
 {
 	const struct event_memory *memory = look->memory;
 	struct moment now = look->store->now;
 
-	if (!event_has(look->row, "kind", kind))
+	if (!place_has(look->row, "kind", kind))
 		return false;
 	double fresh = place_number(look->row, "count:delta"),
 	       time = place_number(look->row, "time");

@@ -22,8 +22,6 @@ struct event_memory {
 
 bool event_begin_frame(const struct look *look);
 
-/* Whether a text of the row is this word. */
-bool event_has(struct place event, const char *field, const char *word);
 /*
  * Whether the look's row is of this kind, has lines that are yet to be told, and is no older than
  * a day. It sets the look's value to the number of those lines, and its date if they came earlier.

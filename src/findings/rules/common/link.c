@@ -1,16 +1,7 @@
 #include "findings/rules/common/link.h"
 
-#include <string.h>
-
 #include "findings/rules/common/netns.h"
 #include "findings/rules/common/owner.h"
-
-bool link_has(struct place net, const char *field, const char *text)
-{
-	const char *own = place_text(net, field);
-
-	return own && text && !strcmp(own, text);
-}
 
 bool link_is_ours(struct place net)
 {
@@ -40,7 +31,7 @@ struct place link_upper(struct place net)
 	table_for_each(slot, net.table) {
 		struct place other = { net.table, slot };
 
-		if (link_has(other, "name", name) && link_is_beside(net, other))
+		if (place_has(other, "name", name) && link_is_beside(net, other))
 			return other;
 	}
 	return NO_PLACE;
@@ -52,9 +43,7 @@ const struct finding *link_trouble(const struct look *look, struct place net)
 	static const char *const kinds[] = { "link-down", "link-errors", "link-saturated" };
 
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-		const struct finding *finding = look_finding(look, kinds[i], NO_PLACE)
-							? look_finding(look, kinds[i], net)
-							: NULL;
+		const struct finding *finding = look_finding(look, kinds[i], net);
 
 		if (finding && finding->severity > SEVERITY_NOTICE)
 			return finding;

@@ -11,8 +11,6 @@
 		.inputs = "link/name link/state link/kind netns/name", __VA_ARGS__ \
 	}
 
-/* Whether a text of the interface, such as its kind or its state, is that one. */
-bool link_has(struct place net, const char *field, const char *text);
 /* Whether it is in drilltop's own namespace. */
 bool link_is_ours(struct place net);
 /* Whether the other row is in its namespace. For one of ours, that is taken to be so. */

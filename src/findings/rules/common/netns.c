@@ -5,13 +5,6 @@
 #include "findings/rules/common/owner.h"
 #include "findings/rules/common/system.h"
 
-static bool has_text(struct place place, const char *field, const char *text)
-{
-	const char *own = place_text(place, field);
-
-	return own && !strcmp(own, text);
-}
-
 struct place netns_subject(const struct look *look, struct place namespace)
 {
 	if (place_number(namespace, "main") == 1)
@@ -33,7 +26,7 @@ const char *netns_name(struct look *look, struct place namespace)
 	if (name && place_text(namespace, "container"))
 		return name;
 	/* One that has no name of its own has that of its program. */
-	if (name && !has_text(namespace, "comm", name))
+	if (name && !place_has(namespace, "comm", name))
 		return look_word(look, N_("network namespace %s"), name);
 	return look_word(look, N_("the network namespace of %s"), look_name(look, namespace));
 }
@@ -49,7 +42,7 @@ struct flows_named netns_flows(const struct look *look, struct place namespace, 
 		struct place flow = { table, slot };
 		size_t at = flows.count;
 
-		if (at == FLOWS_NAMED || !has_text(flow, "reason", reason) ||
+		if (at == FLOWS_NAMED || !place_has(flow, "reason", reason) ||
 		    place_number(flow, "netns") != place_number(namespace, "netns"))
 			continue;
 		for (; at && place_number(flows.first[at - 1], "share.pct") <
@@ -80,8 +73,7 @@ bool netns_say_if_uncounted(struct look *look, const char *figure)
 	bool is_uncounted = isnan(place_number(look_first(look, "netns"), "tcp.established"));
 
 	if (is_uncounted)
-		look_say(look, N_("the samples lack %s.%.*s"), NULL, "netns", (int)strlen(figure),
-			 figure);
+		sockets_say_lacking(look, figure);
 	return is_uncounted;
 }
 

@@ -135,13 +135,17 @@ static size_t count_listings(const struct look *look, const char *outcome)
 	return count;
 }
 
+void sockets_say_lacking(struct look *look, const char *field)
+{
+	look_say(look, N_("the samples lack %s.%.*s"), NULL, "netns", (int)strlen(field), field);
+}
+
 void sockets_say_if_unlisted(struct look *look)
 {
 	size_t count = count_listings(look, "failed");
 
 	if (look_first(look, "netns").slot == NONE)
-		look_say(look, N_("the samples lack %s.%.*s"), NULL, "netns",
-			 (int)strlen("listing"), "listing");
+		sockets_say_lacking(look, "listing");
 	else if (count)
 		look_say(look, N_("network namespaces whose sockets could not be listed: %zu"),
 			 NULL, count);

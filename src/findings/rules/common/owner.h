@@ -23,6 +23,8 @@ const char *owner_namespace_name(struct look *look, struct place namespace);
 /* The finding that its process is stopped, frozen or hung; or NULL. */
 const struct finding *owner_standstill(const struct look *look, struct place row);
 
+/* Says that the samples lack this field of `netns`. */
+void sockets_say_lacking(struct look *look, const char *field);
 /* Blind spots: a namespace whose sockets could not be listed; or that, or only without details. */
 void sockets_say_if_unlisted(struct look *look);
 void sockets_say_if_sketchy(struct look *look);

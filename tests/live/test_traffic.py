@@ -196,6 +196,9 @@ def test_talkers_that_are_level_each_have_a_row(lab):
 
     wait_until(talkers, "measuring to begin")
     assert talkers() == {source.pid for source in sources}
+    # A sender that pauses keeps its row for some seconds.
+    assert set(by_key(monitor.next()["talker"], "pid")) >= {source.pid for source in sources}
+    wait_until(lambda: not monitor.next()["talker"], "the rows to go")
 
 
 def test_what_may_not_be_seen_is_missing_and_unattributed(bpf_lab):

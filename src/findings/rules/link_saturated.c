@@ -8,8 +8,12 @@ enum { SHARE, LOSS };
 /* A link that carries more than this percentage of its speed is not held to that speed. */
 enum { BEYOND_SPEED = 110 };
 
-/* Whoever is named has at least this part of the traffic. */
-#define TALKER_PART 0.1
+/*
+ * Whoever is named has between these parts of the link's traffic. One with more talks over another
+ * link. The most is above 1, since a program fills its send buffer in bursts.
+ */
+#define TALKER_LEAST 0.1
+#define TALKER_MOST 2.0
 
 struct way {
 	const char *bytes, *packets, *drops;
@@ -60,16 +64,13 @@ static const char *speed_of(struct look *look)
 			       : look_word(look, N_("%g Gbit/s"), megabits / 1000);
 }
 
-/*
- * The row with the most bytes. One that moves more than the link does talks over another. Only
- * those in another namespace can use its link.
- */
+/* The row with the most bytes. For a link in another namespace, only the processes in it count. */
 static struct place find_most(const struct look *look, const char *table, const char *figure,
 			      double on_link)
 {
 	const struct table *rows = store_table(look->store, table);
 	struct place found = NO_PLACE;
-	double most = TALKER_PART * on_link;
+	double most = TALKER_LEAST * on_link;
 
 	if (!rows)
 		return NO_PLACE;
@@ -77,7 +78,7 @@ static struct place find_most(const struct look *look, const char *table, const 
 		struct place row = { rows, slot };
 		double bytes = place_number(row, figure);
 
-		if (bytes >= most && 100 * bytes <= BEYOND_SPEED * on_link &&
+		if (bytes >= most && bytes <= TALKER_MOST * on_link &&
 		    link_is_beside(look->row, row)) {
 			most = bytes;
 			found = row;

@@ -1,9 +1,12 @@
 #include "readers/socket/talkers.h"
 
+#include <string.h>
+
 #include "model/value.h"
 
 /* A link that is busy in bursts does not make BPF load again and again. */
 #define LINGER (30 * NS_PER_SEC)
+#define STRETCH (3 * NS_PER_SEC)
 
 enum { BUSY_PCT = 70, ROWS_EACH_WAY = 3 };
 
@@ -26,9 +29,9 @@ static const struct field_spec fields[] = {
 	[COMM] = TEXT("comm", "COMMAND", 16, N_("The program's short name")),
 	[NETNS] = NUMBER("netns", "NETNS", 10, N_("The network namespace that its traffic is in")),
 	[RX] = GAUGE("rx", "RX/s", UNIT_BYTES,
-		     N_("Payload bytes received in a second, but for those over loopback")),
+		     N_("Payload bytes received in a second, lately, but for those over loopback")),
 	[TX] = GAUGE("tx", "TX/s", UNIT_BYTES,
-		     N_("Payload bytes sent in a second, but for those over loopback")),
+		     N_("Payload bytes sent in a second, lately, but for those over loopback")),
 	DERIVED("bytes", "TOTAL/s", UNIT_BYTES, "rx + tx", N_("Both together")),
 };
 
@@ -74,18 +77,60 @@ bool talkers_are_wanted(struct talkers *talkers, const struct sample *sample)
 	return now < talkers->wanted_until;
 }
 
-static void put_row(struct talkers *talkers, const struct traffic_reading *reading, uint32_t task,
-		    int64_t elapsed)
+static void begin_stretch(struct talkers *talkers)
+{
+	talkers->lengths[OLDER_STRETCH] = talkers->lengths[NEWER_STRETCH];
+	talkers->lengths[NEWER_STRETCH] = 0;
+	for (size_t i = 0; i < talkers->talks.count; i++) {
+		struct talk *talk = &talkers->talks.at[i];
+
+		memcpy(talk->bytes[OLDER_STRETCH], talk->bytes[NEWER_STRETCH],
+		       sizeof(*talk->bytes));
+		memset(talk->bytes[NEWER_STRETCH], 0, sizeof(*talk->bytes));
+	}
+}
+
+static void add_gains(struct talkers *talkers, const struct traffic_reading *reading,
+		      int64_t elapsed)
 {
 	const struct table *tasks = reading->tasks;
-	const struct traffic_gain *gain = &reading->gains[task];
+
+	if (talkers->lengths[NEWER_STRETCH] >= STRETCH)
+		begin_stretch(talkers);
+	talkers->lengths[NEWER_STRETCH] += elapsed;
+	while (talkers->talks.count < tasks->slot_count)
+		ARRAY_PUSH(talkers->talks, (struct talk){ 0 });
+	table_for_each(task, tasks) {
+		const struct traffic_gain *gain = &reading->gains[task];
+		struct talk *talk = &talkers->talks.at[task];
+
+		if (talk->task != tasks->rows[task].id)
+			*talk = (struct talk){ .task = tasks->rows[task].id };
+		if (gain->outside[RECEIVED] || gain->outside[SENT])
+			talk->netns = gain->netns;
+		for (int way = 0; way < DIRECTIONS; way++)
+			talk->bytes[NEWER_STRETCH][way] += gain->outside[way];
+	}
+}
+
+static uint64_t rate_of(const struct talkers *talkers, uint32_t task, enum direction way)
+{
+	const struct talk *talk = &talkers->talks.at[task];
+	uint64_t bytes = talk->bytes[OLDER_STRETCH][way] + talk->bytes[NEWER_STRETCH][way];
+	int64_t length = talkers->lengths[OLDER_STRETCH] + talkers->lengths[NEWER_STRETCH];
+
+	return (uint64_t)((double)bytes * NS_PER_SEC / (double)length);
+}
+
+static void put_row(struct talkers *talkers, const struct traffic_reading *reading, uint32_t task)
+{
+	const struct table *tasks = reading->tasks;
 	uint32_t slot = roster_claim(&talkers->roster, talkers->group.table, tasks->rows[task].id);
-	double seconds = (double)elapsed / NS_PER_SEC;
 	uint64_t values[STORED] = {
 		[PID] = row_key_number(tasks, task),
-		[NETNS] = gain->netns,
-		[RX] = (uint64_t)((double)gain->outside[RECEIVED] / seconds),
-		[TX] = (uint64_t)((double)gain->outside[SENT] / seconds),
+		[NETNS] = talkers->talks.at[task].netns,
+		[RX] = rate_of(talkers, task, RECEIVED),
+		[TX] = rate_of(talkers, task, SENT),
 	};
 
 	if (slot == NONE)
@@ -103,17 +148,17 @@ static bool is_among(const uint32_t *tasks, int count, uint32_t task)
 }
 
 /* The process with the most, apart from those that are taken; or NONE. */
-static uint32_t find_most(const struct traffic_reading *reading, enum direction way,
-			  const uint32_t *taken, int count)
+static uint32_t find_most(const struct talkers *talkers, const struct table *tasks,
+			  enum direction way, const uint32_t *taken, int count)
 {
 	uint32_t found = NONE;
 	uint64_t most = 0;
 
-	table_for_each(task, reading->tasks) {
-		uint64_t bytes = reading->gains[task].outside[way];
+	table_for_each(task, tasks) {
+		uint64_t rate = rate_of(talkers, task, way);
 
-		if (bytes > most && !is_among(taken, count, task)) {
-			most = bytes;
+		if (rate > most && !is_among(taken, count, task)) {
+			most = rate;
 			found = task;
 		}
 	}
@@ -121,26 +166,33 @@ static uint32_t find_most(const struct traffic_reading *reading, enum direction 
 }
 
 static void put_most(struct talkers *talkers, const struct traffic_reading *reading,
-		     enum direction way, int64_t elapsed)
+		     enum direction way)
 {
 	uint32_t taken[ROWS_EACH_WAY] = { 0 };
 
 	for (int i = 0; i < ROWS_EACH_WAY; i++) {
-		taken[i] = find_most(reading, way, taken, i);
+		taken[i] = find_most(talkers, reading->tasks, way, taken, i);
 		if (taken[i] == NONE)
 			return;
-		put_row(talkers, reading, taken[i], elapsed);
+		put_row(talkers, reading, taken[i]);
 	}
 }
 
 void talkers_put(struct talkers *talkers, const struct traffic_reading *reading, int64_t elapsed)
 {
-	for (int way = 0; reading && way < DIRECTIONS; way++)
-		put_most(talkers, reading, way, elapsed);
+	if (reading) {
+		add_gains(talkers, reading, elapsed);
+		put_most(talkers, reading, RECEIVED);
+		put_most(talkers, reading, SENT);
+	} else {
+		talkers->talks.count = 0;
+		memset(talkers->lengths, 0, sizeof(talkers->lengths));
+	}
 	roster_drop_unclaimed(&talkers->roster, talkers->group.table);
 }
 
 void talkers_free(struct talkers *talkers)
 {
 	roster_free(&talkers->roster);
+	free(talkers->talks.at);
 }

@@ -11,11 +11,23 @@
 #include "model/roster.h"
 #include "readers/socket/traffic_meter.h"
 
+/* A bulk sender may block for longer than a sample, so rates are taken over two stretches of time.
+ */
+enum { OLDER_STRETCH, NEWER_STRETCH, STRETCHES };
+
+struct talk {
+	uint64_t task; /* the ID of its row */
+	uint64_t netns;
+	uint64_t bytes[STRETCHES][DIRECTIONS];
+};
+
 struct talkers {
 	struct group_ref group;
 	struct roster roster;
 	const struct table *our_links, *other_links; /* `net` and `link` */
 	int64_t wanted_until;
+	ARRAY(struct talk) talks; /* by slot of `task` */
+	int64_t lengths[STRETCHES];
 };
 
 void talkers_declare(struct schema *schema);

@@ -141,6 +141,8 @@ def test_ports_run_out_towards_one_peer(lab, uid):
 def test_time_wait_takes_up_ports_unless_they_are_reused(lab):
     near, far = lab.near, lab.far
     narrow(far, 100)
+    # Otherwise a reset that answers a late segment ends a time-wait early.
+    far.set("ipv4/tcp_rfc1337", 1)
     play(near, "web", "serves", near.address6, 80)
     assert hoard(far, near.address6, 80, closes=True)[1] == 100
     found = check_said(ask_why(lab, "-n", 1)["finding"], {
@@ -152,6 +154,17 @@ def test_time_wait_takes_up_ports_unless_they_are_reused(lab):
     assert "ports-exhausted" in json.dumps(ask_why(lab, "-n", 1, uid=NOBODY)["unseen"])
     far.set("ipv4/tcp_tw_reuse", 1)
     assert ask_why(lab, "-n", 1)["finding"] == []
+
+
+def test_a_setting_that_comes_late_is_asked_for_again(lab):
+    narrow(lab.far, 100)
+    play(lab.near, "db", "leaks", lab.near.address, 5432)
+    hoard(lab.far, lab.near.address, 5432)
+    # Each thread's first read of it is late. LeakSanitizer cannot work under ptrace.
+    strace = ["strace", "-E", "ASAN_OPTIONS=detect_leaks=0", "-fo", "/dev/null", "-P",
+              "sys/net/ipv4/ip_local_port_range", "-e", "inject=openat:delay_enter=1500ms:when=1"]
+    reports = lab.sandbox.reports("-T", "flow", "-f", "ports", "-d", 0.3, "-n", 15, wrapper=strace)
+    assert [row["ports"] for row in reports[-1]["flow"]] == [100]
 
 
 def test_the_ports_are_watched_as_they_fill_and_empty(lab):

@@ -2,6 +2,7 @@
  * The local ports that connections to one peer take up. Each needs a port of its own, and keeps it
  * through time-wait. A dump follows only when enough connections were opened to fill the range.
  */
+#include <errno.h>
 #include <netinet/in.h>
 #include <string.h>
 
@@ -59,23 +60,34 @@ static uint64_t count_usable(const struct settings *settings, const struct port_
 	return count;
 }
 
-static struct settings read_settings(const struct search *search, struct port_set *reserved)
+/* Returns ETIMEDOUT if one of them came late, and then leaves `out` as it was. */
+static int read_settings(const struct search *search, struct settings *out,
+			 struct port_set *reserved)
 {
 	struct net_namespace *namespace = search->namespace;
 	struct buf *text = &search->pass->text;
 	uint64_t range[2];
+	int problem = namespace_read_setting(namespace, RANGE_SETTING, text);
 
-	if (namespace_read_setting(namespace, RANGE_SETTING, text) ||
-	    scan_uints(&(char *){ text->data }, range, 2) != 2 || range[1] > UINT16_MAX)
-		return usual_settings;
+	if (problem == ETIMEDOUT)
+		return problem;
+	if (problem || scan_uints(&(char *){ text->data }, range, 2) != 2 ||
+	    range[1] > UINT16_MAX) {
+		*out = usual_settings;
+		return 0;
+	}
 	struct settings settings = { .first = range[0], .last = range[1] };
 
-	if (!namespace_read_setting(namespace, REUSE_SETTING, text))
-		scan_uint(&(char *){ text->data }, &settings.reuse);
-	if (!namespace_read_setting(namespace, RESERVED_SETTING, text))
-		take_reserved(text->data, reserved);
+	/* A setting that a tree lacks is empty. */
+	if (namespace_read_setting(namespace, REUSE_SETTING, text) == ETIMEDOUT)
+		return ETIMEDOUT;
+	scan_uint(&(char *){ text->data }, &settings.reuse);
+	if (namespace_read_setting(namespace, RESERVED_SETTING, text) == ETIMEDOUT)
+		return ETIMEDOUT;
+	take_reserved(text->data, reserved);
 	settings.size = count_usable(&settings, reserved);
-	return settings;
+	*out = settings;
+	return 0;
 }
 
 static bool is_loopback(const struct socket_end *end)
@@ -154,10 +166,11 @@ static int survey_ports(const struct search *search)
 	struct local_ports *state = search->state;
 	const uint64_t *now = search->counters->now;
 	struct survey survey = { 0 };
+	int problem = read_settings(search, &state->settings, &survey.unusable);
 
-	state->settings = survey.settings = read_settings(search, &survey.unusable);
-	int problem = port_set_add_listeners(&survey.unusable, search->namespace);
-
+	survey.settings = state->settings;
+	if (!problem)
+		problem = port_set_add_listeners(&survey.unusable, search->namespace);
 	if (!problem)
 		problem = socket_dump(search->namespace, &query, take_socket, &survey);
 	if (!problem) {
@@ -203,7 +216,9 @@ static int run(struct search *search)
 	if (!state->settings_at || search->now - state->settings_at > FRESH_LIMIT / 2) {
 		struct settings before = state->settings;
 
-		state->settings = read_settings(search, &(struct port_set){ 0 });
+		problem = read_settings(search, &state->settings, &(struct port_set){ 0 });
+		if (problem)
+			return problem;
 		state->settings_at = search->now;
 		has_new_settings = state->settings.size != before.size ||
 				   state->settings.reuse != before.reuse;

@@ -268,8 +268,7 @@ def test_a_storm_of_cgroups(cgroups):
 
 def test_descriptors_go_with_their_cgroups(cgroups):
     monitor = cgroups.monitor("all", "-F", f"path ~ {cgroups.parent[1:]}")
-    [directory] = [each / "fd" for each in cgroups.sandbox.proc.glob("[0-9]*")
-                   if (read_stat(each) or [0] * 3)[2] == "drilltop"]
+    [directory] = [each / "fd" for each in cgroups.sandbox.drilltops()]
 
     def held():
         for _ in range(4):

@@ -1,7 +1,6 @@
 """The `exited` table on this kernel. A sandbox's PID namespace keeps every other process out."""
 
 import collections
-import contextlib
 import ctypes
 import json
 import os
@@ -16,7 +15,7 @@ import pytest
 from exits import TRUE_500, cpu_time, flood, gather, named, ring_capacity, total
 from exits import needs_bpf  # noqa: F401
 from program import by_key, reports, run
-from sandbox import NOBODY, child_of, read_stat, wait_until
+from sandbox import NOBODY, child_of, fdinfos, read_stat, wait_until
 from sandbox import sandbox_fixture  # noqa: F401
 
 MS = 10**6
@@ -26,19 +25,13 @@ FIELDS = ("-T", "exited", "-f", "all", "-T", "task", "-f", "cpu.time", "-T", "sy
 
 
 def tracepoints(pid):
-    found = 0
-    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            found += bool(re.search(r"link_type:\s*(raw_tracepoint|tracing)", path.read_text()))
-    return found
+    return sum(info.get("link_type") in ("raw_tracepoint", "tracing")
+               for info in fdinfos(Path(f"/proc/{pid}")))
 
 
 def map_of_notes(pid):
     """The fdinfo of that drilltop's `ending`, its one hash map that is not allocated ahead."""
-    infos = []
-    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            infos.append(dict(re.findall(r"^(\w+):\s*(\w+)", path.read_text(), re.M)))
+    infos = fdinfos(Path(f"/proc/{pid}"))
     return next(info for info in infos if (info.get("map_type"), info.get("value_size"),
                                            info.get("map_flags")) == ("1", "72", "0x1"))
 

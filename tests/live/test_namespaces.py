@@ -227,9 +227,17 @@ def test_quiet_namespaces_and_idle_processes_are_not_read_until_a_packet_comes(l
     def reads(calls, side):
         return sum(f'"{side.pid}/net/snmp"' in sample for sample in calls)
 
+    def traffic():
+        return [(side.holder.proc / "net/dev").read_text() for side in sides]
+
+    def calls_in_silence():
+        """IPv6 announces a new address at random times in its first seconds."""
+        before = traffic()
+        calls = more(26)[6:]
+        return traffic() == before and calls
+
     with traced_recording(lab.sandbox) as more:
-        more(6)
-        calls = more(20)
+        calls = wait_until(calls_in_silence, "samples without a packet")
         # Each has a turn in 30 seconds.
         assert all(reads(calls, side) <= 2 for side in sides)
         assert sum("/net/netstat>" in sample for sample in calls) <= 2 + len(sides)

@@ -10,14 +10,9 @@ from streams import SCHEMA, in_place_of_ssh, record, stream, uint
 from tracing import Scene
 
 
-def drilltops(sandbox):
-    return [path for path in sandbox.proc.glob("[0-9]*")
-            if (path / "comm").read_text() == "drilltop\n"]
-
-
 def test_x_attaches_and_detaches(sandbox):
     with Scene(Place(sandbox), "sleepers", 5) as scene, on_sandbox(sandbox) as term:
-        [own] = drilltops(sandbox)
+        [own] = sandbox.drilltops()
         assert "FUTEX%" not in headings(term.screen()) and "TRACE" not in term.screen().text
         before = program_ids(own)
         term.keys("x")

@@ -17,17 +17,11 @@ SENDER = """
 CLOCK = r"\d\d:\d\d:\d\d(?= +live)"
 
 
-def drilltop_in(sandbox):
-    [own] = (path for path in sandbox.proc.glob("[0-9]*")
-             if (path / "comm").read_text() == "drilltop\n")
-    return own
-
-
 def test_the_probes_are_attached_only_while_a_column_is_shown():
     with Sandbox("bpf") as sandbox, Lab(sandbox) as lab:
         sender = lab.near.python("sender", SENDER)
         with on_sandbox(sandbox, "-f", "cpu.pct,comm", "-o", "-pid", size=(80, 24)) as term:
-            own = drilltop_in(sandbox)
+            [own] = sandbox.drilltops()
             assert "Unattributed" not in term.see("sender").text
             before = program_ids(own)
             term.enter("f", "net.tx:rate ")
@@ -56,7 +50,7 @@ def test_a_page_goes_on_measuring_but_does_not_begin_to():
             term.see(lambda screen: seen.update(re.findall(r"Sent +\S+/s, (\S+)", screen.text))
                      or len(seen) > 5)
             term.keys("Escape")
-            attached = program_ids(drilltop_in(sandbox))
+            attached = program_ids(*sandbox.drilltops())
             term.enter("f", "net.tx ")
             wait_until(lambda: not all(map(is_loaded, attached)), "the programs to be freed")
             term.keys("Enter")

@@ -15,6 +15,7 @@ import contextlib
 import functools
 import json
 import os
+import re
 import select
 import shutil
 import signal
@@ -61,6 +62,15 @@ def read_stat(directory):
     pid, _, comm = head.partition(" (")
     state, *numbers = tail.split()
     return [None, int(pid), comm, state, *map(int, numbers)]
+
+
+def fdinfos(directory):
+    """What a process's fdinfo says of each descriptor, but for those that it closes meanwhile."""
+    infos = []
+    for path in (directory / "fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            infos.append(dict(re.findall(r"(?m)^(\w+):[ \t]*(\w+)", path.read_text())))
+    return infos
 
 
 def child_of(pid):
@@ -317,6 +327,11 @@ class Sandbox:
         for pid in pids:
             wait_until(lambda: read_stat(self.proc / str(pid))[3] == "S", "the crowd to sleep")
         return pids
+
+    def drilltops(self):
+        """The directories in /proc of those that run in it."""
+        return [path for path in self.proc.glob("[0-9]*")
+                if (stat := read_stat(path)) and stat[2] == "drilltop"]
 
     def hide_pids(self, level):
         self.run("mount", "-o", f"remount,hidepid={level}", "/proc")

@@ -4,14 +4,13 @@ import contextlib
 import ctypes
 import errno
 import os
-import re
 import shlex
 import signal
 import struct
 import subprocess
 import tempfile
 
-from sandbox import child_of
+from sandbox import child_of, fdinfos
 from tracing import traced
 
 SYS_BPF = 321
@@ -60,5 +59,4 @@ def is_loaded(program):
 
 
 def program_ids(proc):
-    return {int(found) for info in (proc / "fdinfo").iterdir()
-            for found in re.findall(r"^prog_id:\s*(\d+)", info.read_text(), re.MULTILINE)}
+    return {int(info["prog_id"]) for info in fdinfos(proc) if "prog_id" in info}

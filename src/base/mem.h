@@ -29,6 +29,9 @@ void mem_before_exit(void (*act)(void));
 	}
 #define ARRAY_RESERVE(array, need) \
 	((array).at = mem_reserve((array).at, &(array).cap, need, sizeof(*(array).at)))
+/* Gives back the spare room of one that is not empty. */
+#define ARRAY_SHRINK(array) \
+	((array).at = mem_resize((array).at, (array).cap = (array).count, sizeof(*(array).at)))
 #define ARRAY_PUSH(array, ...) \
 	do { \
 		ARRAY_RESERVE(array, (array).count + 1); \

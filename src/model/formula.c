@@ -141,8 +141,10 @@ struct formula *formula_compile(struct schema *schema, const struct table_def *t
 				 field->spec.formula, 0 };
 
 	if (parse_sum(&parser) && !*parser.at &&
-	    (!field_counts(field) || is_sum_of_counters(parser.formula)))
+	    (!field_counts(field) || is_sum_of_counters(parser.formula))) {
+		ARRAY_SHRINK(parser.formula->steps);
 		return parser.formula;
+	}
 	error_set(error, _("the formula is wrong at '%s'"), parser.at);
 	formula_free(parser.formula);
 	return NULL;

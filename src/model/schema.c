@@ -24,7 +24,7 @@ struct schema *schema_new(void)
 /* Replaces `*text` with a copy that lives as long as the schema. */
 static void own(struct schema *schema, const char **text)
 {
-	if (!*text)
+	if (!*text || schema->texts_are_static)
 		return;
 	size_t size = strlen(*text) + 1;
 
@@ -177,6 +177,8 @@ static const struct field *resolve(struct schema *schema, const struct table_def
 /* It makes all the room that there will be, before anything points at a field. */
 static void find_open_group(struct schema *schema, struct table_def *table)
 {
+	if (table->fields.count)
+		ARRAY_SHRINK(table->fields);
 	for (size_t i = 0; i < table->groups.count; i++) {
 		if (!table->groups.at[i].open)
 			continue;

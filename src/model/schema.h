@@ -1,7 +1,8 @@
 /*
  * Every table and field that a stream of frames can hold, with names resolved and formulas
- * compiled. A schema owns copies of all that it was given. Once it is finished it changes only by
- * gaining extra fields, which moves nothing. Each thread has its own: frames keep them in step.
+ * compiled. A schema owns copies of all that it was given, but for the built-in readers' texts.
+ * Once it is finished it changes only by gaining extra fields, which moves nothing. Each thread has
+ * its own: frames keep them in step.
  */
 #ifndef DRILLTOP_MODEL_SCHEMA_H
 #define DRILLTOP_MODEL_SCHEMA_H
@@ -75,8 +76,9 @@ struct schema {
 	ARRAY(char *) strings; /* blocks, each with many */
 	char *string_room;     /* what the last has left */
 	size_t string_room_size;
-	const char *plugin; /* the reader that is declaring, if it is a plugin */
-	bool broken;        /* an addition failed, and schema_finish() will say how */
+	const char *plugin;    /* the reader that is declaring, if it is a plugin */
+	bool texts_are_static; /* while a built-in reader declares: they need no copies */
+	bool broken;           /* an addition failed, and schema_finish() will say how */
 	struct error problem;
 	/* Keep this last: schema_new() does not zero it. */
 	struct table_def tables[TABLE_LIMIT];

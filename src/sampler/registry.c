@@ -81,10 +81,12 @@ struct schema *registry_schema(const struct reader_set *set, struct error *error
 
 	for (size_t i = 0; i < set->count; i++) {
 		schema->plugin = i + set->plugin_count >= set->count ? set->choices[i].name : NULL;
+		schema->texts_are_static = !schema->plugin;
 		if (set->choices[i].reader)
 			set->choices[i].reader->declare(schema);
 	}
 	schema->plugin = NULL;
+	schema->texts_are_static = false;
 	if (schema_finish(schema, error))
 		return schema;
 	schema_free(schema);

@@ -19,10 +19,17 @@ struct parser {
 
 static bool parse_sum(struct parser *parser);
 
+static void skip_spaces(struct parser *parser)
+{
+	while (*parser->at == ' ')
+		parser->at++;
+}
+
 static bool take(struct parser *parser, const char *token)
 {
-	parser->at += strspn(parser->at, " ");
-	if (strncmp(parser->at, token, strlen(token)) != 0 || ++parser->tokens > TOKEN_LIMIT)
+	skip_spaces(parser);
+	if (*parser->at != *token || strncmp(parser->at, token, strlen(token)) != 0 ||
+	    ++parser->tokens > TOKEN_LIMIT)
 		return false;
 	parser->at += strlen(token);
 	return true;
@@ -54,15 +61,15 @@ static const struct field *find_input(struct parser *parser, char *name, uint32_
 static bool parse_word(struct parser *parser, enum selector_op op)
 {
 	struct formula_step step = { .input.op = op };
-	char word[NAME_SIZE];
+	char word[NAME_SIZE] = "";
 	uint64_t number;
 	int len = 0;
 
-	parser->at += strspn(parser->at, " ");
+	skip_spaces(parser);
 	while (isalnum((unsigned char)parser->at[len]) || parser->at[len] == '.' ||
 	       parser->at[len] == '_')
 		len++;
-	snprintf(word, sizeof(word), "%.*s", len, parser->at);
+	memcpy(word, parser->at, MIN((size_t)len, sizeof(word) - 1));
 	if (op == OP_VALUE && scan_is_uint(word, &number)) {
 		step.op = FORMULA_NUMBER;
 		step.number = (double)number;

@@ -48,13 +48,18 @@ static uint64_t name_key(const char *name)
 	return key;
 }
 
+static void note_name(struct map *first_named, const char *name, uint32_t index)
+{
+	uint64_t key = name_key(name);
+
+	if (map_get(first_named, key) == NONE)
+		map_put(first_named, key, index);
+}
+
 /* Most names differ at once. */
 static bool same_name(const char *a, const char *b)
 {
-	for (size_t i = 0; (a[i] | CASE_BIT) == (b[i] | CASE_BIT); i++)
-		if (!a[i] || !b[i])
-			return !strcasecmp(a, b);
-	return false;
+	return (*a | CASE_BIT) == (*b | CASE_BIT) && !strcasecmp(a, b);
 }
 
 static void refuse(struct schema *schema, const char *table, const char *name)
@@ -85,6 +90,7 @@ void schema_add_table(struct schema *schema, const struct table_spec *spec)
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		own(schema, texts[i]);
 	own(schema, &table->spec.empty);
+	note_name(&schema->first_named, spec->name, table->index);
 }
 
 static bool field_is_valid(const struct table_def *table, const struct field_spec *spec)
@@ -113,8 +119,7 @@ static void add_field(struct schema *schema, struct table_def *table, size_t gro
 		own(schema, texts[i]);
 	field.spec.scale = MAX(spec->scale, 1);
 	ARRAY_PUSH(table->fields, field);
-	if (map_get(&table->first_named, name_key(spec->name)) == NONE)
-		map_put(&table->first_named, name_key(spec->name), field.index);
+	note_name(&table->first_named, spec->name, field.index);
 }
 
 void schema_add_group(struct schema *schema, const char *reader, const struct group_spec *spec)
@@ -310,12 +315,14 @@ void schema_free(struct schema *schema)
 	for (size_t i = 0; i < schema->strings.count; i++)
 		free(schema->strings.at[i]);
 	free(schema->strings.at);
+	map_free(&schema->first_named);
 	free(schema);
 }
 
 const struct table_def *schema_table(const struct schema *schema, const char *name)
 {
-	for (uint32_t i = 0; i < schema->table_count; i++)
+	for (uint32_t i = map_get(&schema->first_named, name_key(name)); i < schema->table_count;
+	     i++)
 		if (same_name(schema->tables[i].spec.name, name))
 			return &schema->tables[i];
 	return NULL;

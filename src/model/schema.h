@@ -73,8 +73,9 @@ struct table_def {
 
 struct schema {
 	uint32_t table_count;
-	ARRAY(char *) strings; /* blocks, each with many */
-	char *string_room;     /* what the last has left */
+	struct map first_named; /* by the hash of a name, the first table that has it */
+	ARRAY(char *) strings;  /* blocks, each with many */
+	char *string_room;      /* what the last has left */
 	size_t string_room_size;
 	const char *plugin;    /* the reader that is declaring, if it is a plugin */
 	bool texts_are_static; /* while a built-in reader declares: they need no copies */

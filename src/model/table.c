@@ -43,7 +43,7 @@ void table_free(struct table *table)
 	table_settle(table);
 	table_for_each(slot, table)
 		release_blobs(table, slot);
-	for (size_t i = 0; i < table->def->fields.count; i++) {
+	for (size_t i = 0; table->slot_count && i < table->def->fields.count; i++) {
 		free(table->columns[i].numbers.cells);
 		free((void *)table->columns[i].blobs);
 		free(table->columns[i].fell_from);

@@ -5,6 +5,8 @@
 #include "base/map.h"
 #include "base/mem.h"
 
+enum { CACHE_SIZE = 128 };
+
 struct blob *blob_new(const void *bytes, size_t size)
 {
 	struct blob *blob = mem_resize(NULL, sizeof(*blob) + size + 1, 1);
@@ -17,7 +19,9 @@ struct blob *blob_new(const void *bytes, size_t size)
 
 struct blob *blob_share(struct blob_cache *cache, const void *bytes, size_t size)
 {
-	struct blob **recent = &cache->recent[map_bytes_key(bytes, size) % COUNT_OF(cache->recent)];
+	if (!cache->recent)
+		cache->recent = mem_zero(CACHE_SIZE, sizeof(struct blob *));
+	struct blob **recent = &cache->recent[map_bytes_key(bytes, size) % CACHE_SIZE];
 
 	if (!blob_equals(*recent, bytes, size)) {
 		blob_release(*recent);
@@ -35,8 +39,9 @@ void blob_release(struct blob *blob)
 
 void blob_cache_free(struct blob_cache *cache)
 {
-	for (size_t i = 0; i < COUNT_OF(cache->recent); i++)
+	for (size_t i = 0; cache->recent && i < CACHE_SIZE; i++)
 		blob_release(cache->recent[i]);
+	free((void *)cache->recent);
 }
 
 bool blob_equals(const struct blob *blob, const void *bytes, size_t size)

@@ -17,7 +17,7 @@ struct blob {
 
 /* Recent texts. Most rows have the same few states, users and names, and share one copy of each. */
 struct blob_cache {
-	struct blob *recent[128];
+	struct blob **recent; /* NULL until the first text */
 };
 
 struct blob *blob_new(const void *bytes, size_t size);

@@ -11,6 +11,7 @@ One that prints all is shown too, and so is a veth with 128 more queues for send
 
 Many veths: one sample with 1,000 interfaces is set against one with 100, for a report of every
 queue and for the screen. They run side by side, so that the machine's noise falls on all alike.
+The screens leave out the socket reader, which would read the other one's interfaces too.
 
 Exit status: 0, 1 if a target is missed, 2 if the benchmark could not run or is not valid.
 """
@@ -158,8 +159,9 @@ def measure_veths(samples: int) -> list[report.Target]:
         for count in FEW, MANY:
             new_network()
             add_veths(count)
-            for way, monitor in zip(ways, [Monitor(rows=count), Monitor("-T", "net"),
-                                           Monitor("-T", "net", "--readers", "-nic")]):
+            for way, monitor in zip(ways, [Monitor(rows=count),
+                                           Monitor("-T", "net", "--readers", "-socket"),
+                                           Monitor("-T", "net", "--readers", "-socket,-nic")]):
                 monitors[way, count] = stack.push(monitor)
         cpu = dict(zip(monitors, per_sample(list(monitors.values()), samples)))
         if any(len(monitors["report", count].rates()[-1]) != count for count in (FEW, MANY)):

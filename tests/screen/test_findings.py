@@ -7,9 +7,10 @@ import pytest
 from cgtrees import V2
 from incidents import disk, throttling, usual_thresholds_fixture, working  # noqa: F401
 from nic_trees import counted
-from program import DRILLTOP, run
+from program import DRILLTOP, reports, run
 from screens import cell, footer, headings, on_trees, running, selected
-from trees import FIRST_UPTIME, MIB, netdev, series, uptime
+from trees import FIRST_UPTIME, MIB, netdev, series, stat, thread, uptime
+from troubles import load_average, standing
 from uring_trees import fdinfo, holder
 
 THROTTLED = r"(?m)^ ! checkout is throttled in 94% of periods \(limit 0\.5 CPU\) +w: "
@@ -190,3 +191,20 @@ def test_v_opens_a_findings_page_and_enter_goes_on_to_its_row(tmp_path):
         term.see(r"Severity +critical.*\n Concerns +container\.checkout")
         term.keys("Enter")
         term.expect(selected, "checkout")
+
+
+@pytest.mark.parametrize("threads, counted, found_at", [(65, 1, 2), (5000, 1, 12), (5000, 0, None)])
+def test_a_long_search_does_not_rest_on_the_load_at_the_start(tmp_path, threads, counted, found_at):
+    """The thread is blocked in each case, so that a search shows."""
+    def at(seconds):
+        return (standing(50, "S", threads=threads) | uptime(FIRST_UPTIME + seconds)
+                | thread(50, 51, state="D", status={"State": "D (-)"}) | stat(blocked=0)
+                | {"proc/loadavg": f"{load_average(1, counted, seconds):.2f} 0.50 0.00 1/99 99\n"})
+
+    times = range(0, 24, 2)
+    with on_trees(tmp_path, map(at, times)) as term:
+        term.enter("S", f"\x15{tmp_path}/past.dtr")
+        term.see("Saved")
+    seen = reports("-r", tmp_path / "past.dtr", "-T", "stuck")
+    found = [seconds for seconds, report in zip(times[1:], seen) if report["stuck"]]
+    assert found[:1] == ([found_at] if found_at else [])

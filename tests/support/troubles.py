@@ -57,3 +57,8 @@ def locks(held):
         line(n, "", pid) + "".join(line(n, " " * depth + "-> ", waiter)
                                    for depth, waiter in enumerate(waiters))
         for n, (pid, waiters) in enumerate(held, 1))}
+
+
+def load_average(first, threads, seconds):
+    """What the kernel makes of so many threads, which it counts every five seconds."""
+    return threads + (first - threads) * (1884 / 2048) ** (seconds // 5)

@@ -12,7 +12,7 @@ from program import DRILLTOP, ROOT, by_key, reports
 from streams import in_place_of_ssh
 from trees import (FIRST_UPTIME, GIB, SECOND, Link, limits, passwd, process, series, stat, thread,
                    uptime)
-from troubles import KINDS, ONLY_THESE, holder, locks, said, standing
+from troubles import KINDS, ONLY_THESE, holder, load_average, locks, said, standing
 
 INIT = process(1, "init", ppid=0)
 
@@ -130,11 +130,6 @@ def test_a_hang_that_is_seen_to_begin_must_last(tmp_path):
     samples = [INIT | standing(50, "S")] + [INIT | standing(50, "D", wchan="io_schedule")] * 17
     assert "".join("".join(row["severity"][0] for row in rows.values()) or "."
                    for rows in listed(tmp_path, samples, *ONLY_THESE)) == "....." + "w" * 10 + "cc"
-
-
-def load_average(first, threads, seconds):
-    """What the kernel makes of so many threads, which it counts every five seconds."""
-    return threads + (first - threads) * (1884 / 2048) ** (seconds // 5)
 
 
 @pytest.mark.parametrize("first, counted, runnable, for_disks, found_after", [

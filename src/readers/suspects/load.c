@@ -11,6 +11,8 @@
 /* Most of one thread. */
 #define TELLING 0.7
 
+enum { SHORT_SEARCH = 1000 }; /* threads */
+
 struct loads {
 	double minute, five_minutes;
 	double runnable; /* without this thread */
@@ -85,7 +87,10 @@ bool load_calls_for_search(struct load_watch *watch, const struct pass *pass, si
 		watch->unexplained = unexplained;
 	} else if (loads.minute >= loads.five_minutes) {
 		/* A load that is on its way down is left from before. */
-		unknown = watch->unexplained = loads.minute - loads.runnable - (double)blocked;
+		watch->unexplained = loads.minute - loads.runnable - (double)blocked;
+		/* So may this one be, and a long search waits until a window bears it out. */
+		if (pass_system_number(pass, "threads") <= SHORT_SEARCH)
+			unknown = watch->unexplained;
 	}
 	watch->begun = true;
 	watch->window = (struct load_window){ .first_load = loads.minute, .for_disks = INFINITY };

@@ -54,6 +54,22 @@ def test_kills_are_told_once_where_they_happened(tmp_path, layout):
         ["3 processes in b were killed for want of memory (limit 24.0M)"]]
 
 
+@pytest.mark.parametrize("limited, lag, named", [
+    ("/a/b", 1, True), ("/a", 1, True), ("/a/b", 4, False), ("/other", 1, False)])
+def test_a_kill_that_is_counted_after_the_limit_was_hit(tmp_path, limited, lag, named):
+    def make(n):
+        files = V2.host()
+        for path in "/a", "/a/b", "/other":
+            files |= V2.cgroup(path, kills=int(n > lag and path != "/other"),
+                               ooms=int(n > 0 and limited.startswith(path)),
+                               limit=24 * MIB if path == limited else None)
+        return files
+
+    [row] = listed(tmp_path, map(make, range(lag + 2)))[-1].values()
+    assert row["summary"] == ("a process in b was killed for want of memory"
+                              + " (limit 24.0M)" * named)
+
+
 def test_a_parent_that_learns_of_a_kill_a_sample_later(tmp_path):
     found = listed(tmp_path, [V2.host() | V2.cgroup("/a", kills=up) | V2.cgroup("/a/b", kills=own)
                               for up, own in ((0, 0), (0, 1), (1, 1), (1, 1), (2, 1))])

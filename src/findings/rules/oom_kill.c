@@ -11,10 +11,15 @@
 #include "findings/rules/common/system.h"
 
 #define DAY (86400 * NS_PER_SEC)
+/* The kernel counts that a limit was hit, writes its report, and only then counts the kill. */
+#define REPORT_TIME NS_PER_SEC
 
 struct memory {
 	struct event_memory events;
 	double told; /* kills that the machine's counter has yet to show */
+	/* The row ID of the last cgroup that ran out at its limit with no kill yet, and when. */
+	uint64_t exhausted;
+	int64_t exhausted_at;
 };
 
 /* A cgroup's count includes those below it. A row that has just turned up has only a total. */
@@ -178,6 +183,38 @@ static struct place exhausted_above(const struct look *look, const char *ooms)
 	return NO_PLACE;
 }
 
+static void watch_limits(struct look *look)
+{
+	const struct table *cgroups = look->row.table;
+	struct memory *memory = look->memory;
+
+	for (size_t i = 0; i < cgroups->touched.count; i++) {
+		struct place cgroup = { cgroups, cgroups->touched.at[i] };
+		uint64_t id = cgroups->rows[cgroup.slot].id;
+		double hits = id ? place_number(cgroup, "mem.ooms:delta") : 0;
+
+		if (hits > 0 && hits > count_below(cgroup, "mem.ooms:delta") &&
+		    place_number(cgroup, "mem.oom_kills:delta") == 0) {
+			memory->exhausted = id;
+			memory->exhausted_at = look->store->now.boot;
+		}
+	}
+}
+
+/* As exhausted_above(), for a limit that was hit just before this interval. */
+static struct place exhausted_before(const struct look *look)
+{
+	const struct memory *memory = look->memory;
+	const struct store *store = look->store;
+	struct place cgroup = { look->row.table, table_find(look->row.table, memory->exhausted) };
+	const char *limiter = place_text(cgroup, "path"), *path = place_text(look->row, "path");
+
+	if (!limiter || !path || !text_path_within(path, limiter) ||
+	    store->now.boot - store->interval - memory->exhausted_at > REPORT_TIME)
+		return NO_PLACE;
+	return cgroup;
+}
+
 /* Limits may be out of sight above the root of a namespace. The kernel's root has no such count. */
 static bool no_limit_was_ever_hit(const struct look *look)
 {
@@ -197,6 +234,10 @@ static void say_counted_limit(struct look *look)
 	bool host_was_short = place_number(system_row(look), stalls) > 0;
 	struct place exhausted = exhausted_above(look, ooms);
 
+	if (exhausted.slot == NONE && !look->undated) {
+		exhausted = exhausted_before(look);
+		ooms = exhausted.slot == NONE ? ooms : "mem.ooms";
+	}
 	if (exhausted.slot != NONE) {
 		say_limit(look, exhausted, cgroup_memory_limit_field(exhausted));
 		look_cite(look, exhausted, ooms);
@@ -335,6 +376,11 @@ static const struct threshold thresholds[] = {
 static const struct trigger triggers[] = {
 	{ EVENT_TRIGGER, .judge = judge_logged_kill, .optional = true,
 	  .inputs = EVENT_INPUTS CGROUP_INPUTS "system/mem.total" },
+	{ .table = "cgroup",
+	  .figure = "mem.ooms:delta",
+	  .watch = watch_limits,
+	  .applies = log_may_lack_kills,
+	  .optional = true },
 	{ .table = "cgroup",
 	  .figure = "mem.oom_kills:delta",
 	  .judge = judge_kills,

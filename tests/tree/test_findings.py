@@ -70,6 +70,16 @@ def test_a_kill_that_is_counted_after_the_limit_was_hit(tmp_path, limited, lag, 
                               + " (limit 24.0M)" * named)
 
 
+@pytest.mark.parametrize("kills, stalls", [((0, 0, 1, 2), (0, 0, 0, 0)), ((0, 0, 1), (0, 0, 5))],
+                         ids=["a second kill", "the host is short"])
+def test_an_earlier_hit_of_the_limit_does_not_explain_every_kill(tmp_path, kills, stalls):
+    [row] = listed(tmp_path, [
+        V2.host() | V2.cgroup("/a", kills=kills[n], ooms=min(n, 1), limit=24 * MIB)
+        | {"proc/vmstat": f"allocstall_normal {stalls[n]}\n"} for n in range(len(kills))
+    ])[-1].values()
+    assert row["summary"].endswith("killed for want of memory")
+
+
 def test_a_parent_that_learns_of_a_kill_a_sample_later(tmp_path):
     found = listed(tmp_path, [V2.host() | V2.cgroup("/a", kills=up) | V2.cgroup("/a/b", kills=own)
                               for up, own in ((0, 0), (0, 1), (1, 1), (1, 1), (2, 1))])

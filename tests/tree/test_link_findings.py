@@ -205,7 +205,7 @@ def test_saturation(tmp_path, make, summary):
         {"link-saturated/eth0": ("warning", summary)} if summary else {})
 
 
-@pytest.mark.parametrize("sent, named", [(700, "83.4M"), (1400, "167M"), (50, None), (5000, None)])
+@pytest.mark.parametrize("sent, named", [(700, "83.4M"), (1400, None), (50, None), (5000, None)])
 def test_the_container_that_talks_most(tmp_path, sent, named):
     def make(n):
         return (moving(n, 1000, tx_bytes=950 * MEGABIT) | V2.host()

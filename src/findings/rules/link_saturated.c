@@ -8,12 +8,8 @@ enum { SHARE, LOSS };
 /* A link that carries more than this percentage of its speed is not held to that speed. */
 enum { BEYOND_SPEED = 110 };
 
-/*
- * Whoever is named has between these parts of the link's traffic. One with more talks over another
- * link. The most is above 1, since a program fills its send buffer in bursts.
- */
-#define TALKER_LEAST 0.1
-#define TALKER_MOST 2.0
+/* Whoever is named has at least this part of the traffic. */
+#define TALKER_PART 0.1
 
 struct way {
 	const char *bytes, *packets, *drops;
@@ -64,23 +60,33 @@ static const char *speed_of(struct look *look)
 			       : look_word(look, N_("%g Gbit/s"), megabits / 1000);
 }
 
+/*
+ * One that moves more than the link does talks over another. But a process fills its send buffer in
+ * bursts, so there an excess only counts against it.
+ */
+static double weight_of(double bytes, double on_link, bool has_bursts)
+{
+	if (100 * bytes <= BEYOND_SPEED * on_link)
+		return bytes;
+	return has_bursts ? 2 * on_link - bytes : 0;
+}
+
 /* The row with the most bytes. For a link in another namespace, only the processes in it count. */
 static struct place find_most(const struct look *look, const char *table, const char *figure,
-			      double on_link)
+			      double on_link, bool has_bursts)
 {
 	const struct table *rows = store_table(look->store, table);
 	struct place found = NO_PLACE;
-	double most = TALKER_LEAST * on_link;
+	double most = TALKER_PART * on_link;
 
 	if (!rows)
 		return NO_PLACE;
 	table_for_each(slot, rows) {
 		struct place row = { rows, slot };
-		double bytes = place_number(row, figure);
+		double weight = weight_of(place_number(row, figure), on_link, has_bursts);
 
-		if (bytes >= most && bytes <= TALKER_MOST * on_link &&
-		    link_is_beside(look->row, row)) {
-			most = bytes;
+		if (weight >= most && link_is_beside(look->row, row)) {
+			most = weight;
 			found = row;
 		}
 	}
@@ -90,8 +96,8 @@ static struct place find_most(const struct look *look, const char *table, const 
 /* Without privilege, only the user's own processes are measured, but all containers are. */
 static void say_talker(struct look *look, const struct way *way, double on_link)
 {
-	struct place talker = find_most(look, "talker", way->process_bytes, on_link);
-	struct place container = find_most(look, "container", way->container_bytes, on_link);
+	struct place talker = find_most(look, "talker", way->process_bytes, on_link, true);
+	struct place container = find_most(look, "container", way->container_bytes, on_link, false);
 	const char *figure = way->process_bytes;
 
 	if (talker.slot == NONE ||

@@ -201,10 +201,11 @@ static void watch_limits(struct look *look)
 	}
 }
 
-/* As exhausted_above(), for a limit that was hit just before this interval. */
-static struct place exhausted_before(const struct look *look)
+/* As exhausted_above(), for a limit that was hit just before this interval. It explains one kill.
+ */
+static struct place take_exhausted_before(const struct look *look)
 {
-	const struct memory *memory = look->memory;
+	struct memory *memory = look->memory;
 	const struct store *store = look->store;
 	struct place cgroup = { look->row.table, table_find(look->row.table, memory->exhausted) };
 	const char *limiter = place_text(cgroup, "path"), *path = place_text(look->row, "path");
@@ -212,6 +213,7 @@ static struct place exhausted_before(const struct look *look)
 	if (!limiter || !path || !text_path_within(path, limiter) ||
 	    store->now.boot - store->interval - memory->exhausted_at > REPORT_TIME)
 		return NO_PLACE;
+	memory->exhausted = 0;
 	return cgroup;
 }
 
@@ -234,8 +236,8 @@ static void say_counted_limit(struct look *look)
 	bool host_was_short = place_number(system_row(look), stalls) > 0;
 	struct place exhausted = exhausted_above(look, ooms);
 
-	if (exhausted.slot == NONE && !look->undated) {
-		exhausted = exhausted_before(look);
+	if (exhausted.slot == NONE && !look->undated && !host_was_short) {
+		exhausted = take_exhausted_before(look);
 		ooms = exhausted.slot == NONE ? ooms : "mem.ooms";
 	}
 	if (exhausted.slot != NONE) {

@@ -179,8 +179,8 @@ static const struct field *resolve(struct schema *schema, const struct table_def
 	return field;
 }
 
-/* It makes all the room that there will be, before anything points at a field. */
-static void find_open_group(struct schema *schema, struct table_def *table)
+/* Finds the open group, and leaves spare room only for that. Nothing may point at a field yet. */
+static void fix_room_for_fields(struct schema *schema, struct table_def *table)
 {
 	if (table->fields.count)
 		ARRAY_SHRINK(table->fields);
@@ -241,7 +241,7 @@ static bool finish_table(struct schema *schema, struct table_def *table, struct 
 bool schema_finish(struct schema *schema, struct error *error)
 {
 	for (uint32_t i = 0; i < schema->table_count; i++)
-		find_open_group(schema, &schema->tables[i]);
+		fix_room_for_fields(schema, &schema->tables[i]);
 	for (uint32_t i = 0; i < schema->table_count && !schema->broken; i++)
 		if (!finish_table(schema, &schema->tables[i], error))
 			return false;

@@ -205,7 +205,7 @@ def test_saturation(tmp_path, make, summary):
         {"link-saturated/eth0": ("warning", summary)} if summary else {})
 
 
-@pytest.mark.parametrize("sent, named", [(700, "83.4M"), (1400, None), (50, None), (5000, None)])
+@pytest.mark.parametrize("sent, named", [(700, True), (1400, False), (50, False), (5000, False)])
 def test_the_container_that_talks_most(tmp_path, sent, named):
     def make(n):
         return (moving(n, 1000, tx_bytes=950 * MEGABIT) | V2.host()
@@ -215,7 +215,7 @@ def test_the_container_that_talks_most(tmp_path, sent, named):
 
     row = listed(tmp_path, [make(n) for n in range(1, 5)])[-1]["link-saturated/eth0"]
     assert row["culprit"] == ("container.backup" if named else None)
-    assert row["summary"].endswith(f"; backup sends {named}/s" if named else "Gbit/s")
+    assert row["summary"].endswith("; backup sends 83.4M/s" if named else "Gbit/s")
 
 
 @pytest.mark.parametrize("megabits, cause", [(950, "link-saturated/eth0"), (100, None)])

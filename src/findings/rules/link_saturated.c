@@ -61,8 +61,8 @@ static const char *speed_of(struct look *look)
 }
 
 /*
- * One that moves more than the link does talks over another. But a process fills its send buffer in
- * bursts, so there an excess only counts against it.
+ * A row that moves more than the link does is talking over another link, and is ruled out. With
+ * bursts, as when a process fills its send buffer, it only ranks lower the more it is over.
  */
 static double weight_of(double bytes, double on_link, bool has_bursts)
 {
@@ -71,7 +71,7 @@ static double weight_of(double bytes, double on_link, bool has_bursts)
 	return has_bursts ? 2 * on_link - bytes : 0;
 }
 
-/* The row with the most bytes. For a link in another namespace, only the processes in it count. */
+/* The row of most weight. For a link in another namespace, only the processes in it count. */
 static struct place find_most(const struct look *look, const char *table, const char *figure,
 			      double on_link, bool has_bursts)
 {

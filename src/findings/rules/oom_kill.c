@@ -201,8 +201,7 @@ static void watch_limits(struct look *look)
 	}
 }
 
-/* As exhausted_above(), for a limit that was hit just before this interval. It explains one kill.
- */
+/* As exhausted_above(), for a hit just before this interval. That explains only one kill. */
 static struct place take_exhausted_before(const struct look *look)
 {
 	struct memory *memory = look->memory;

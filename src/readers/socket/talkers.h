@@ -11,8 +11,7 @@
 #include "model/roster.h"
 #include "readers/socket/traffic_meter.h"
 
-/* A bulk sender may block for longer than a sample, so rates are taken over two stretches of time.
- */
+/* A bulk sender may block for longer than a sample, so rates span two stretches of time. */
 enum { OLDER_STRETCH, NEWER_STRETCH, STRETCHES };
 
 struct talk {

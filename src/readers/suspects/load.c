@@ -88,7 +88,7 @@ bool load_calls_for_search(struct load_watch *watch, const struct pass *pass, si
 	} else if (loads.minute >= loads.five_minutes) {
 		/* A load that is on its way down is left from before. */
 		watch->unexplained = loads.minute - loads.runnable - (double)blocked;
-		/* So may this one be, and a long search waits until a window bears it out. */
+		/* A rising one may be left over too, so a long search waits for one window. */
 		if (pass_system_number(pass, "threads") <= SHORT_SEARCH)
 			unknown = watch->unexplained;
 	}

@@ -10,7 +10,7 @@ AM_CFLAGS += -fPIC -fvisibility=hidden -fno-semantic-interposition
 # A sample runs with cold caches, where a call through a stub costs a miss more.
 AM_CFLAGS += -fno-plt
 ARFLAGS = cr
-LDADD = libcore.a $(LIBINTL) $(PACKING_LIBS)
+LDADD = libcore.a $(LIBINTL) $(PACKING_LIBS) $(IBERTY_LIBS)
 
 # All that needs no terminal, for the program, the build tool and the unit tests.
 noinst_LIBRARIES = libcore.a

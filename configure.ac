@@ -70,6 +70,13 @@ DRILLTOP_READER([trace], [procfs])
 DRILLTOP_READER([log], [procfs])
 DRILLTOP_READER([suspects], [procfs])
 DRILLTOP_READER([socket], [procfs], [], [PKG_CHECK_MODULES([MNL], [libmnl])])
+DRILLTOP_READER([files], [procfs socket])
+DRILLTOP_READER([waits], [procfs files suspects])
+DRILLTOP_READER([profile], [procfs], [], [
+  dnl libdw and libelf are loaded when they are first needed. libiberty exists only as an archive.
+  PKG_CHECK_MODULES([DW], [libdw >= 0.158])
+  AC_CHECK_LIB([iberty], [rust_demangle_callback], [AC_SUBST([IBERTY_LIBS], [-liberty])],
+    [AC_MSG_ERROR([libiberty was not found; install it, or use --disable-reader-profile])])])
 AM_CONDITIONAL([HAVE_NETLINK], [test $have_reader_nic = 1 || test $have_reader_socket = 1])
 DRILLTOP_READERS_END
 

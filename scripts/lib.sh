@@ -13,14 +13,14 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 		libncurses-dev libinih-dev libcgroup-dev libjansson-dev libmnl-dev
 		liburing-dev libzstd-dev libxxhash-dev
 		libcurl4-openssl-dev libmicrohttpd-dev
-		libbpf-dev clang-14
+		libbpf-dev clang-14 libdw-dev libiberty-dev
 	)
 	TEST_PACKAGES=(
 		libcmocka-dev python3-pytest python3-pyte tmux procps iproute2 util-linux
 		python3-pytest-xdist python3-xxhash python3-zstandard
 		ncurses-term locales mandoc strace openssl ca-certificates ethtool
 		zsh fish bash-completion
-		libfuse3-dev
+		libfuse3-dev lsof linux-perf nodejs
 		cgroup-tools # It has no service.
 		nftables # Its service is installed disabled, and is not started.
 		iperf3 # Its service is installed disabled, and is not started.

@@ -1,0 +1,4 @@
+if READER_FILES
+libcore_a_SOURCES += \
+	src/readers/files/files.c
+endif

@@ -1,0 +1,4 @@
+if READER_PROFILE
+libcore_a_SOURCES += \
+	src/readers/profile/profile.c
+endif

@@ -31,6 +31,7 @@ int get_run(struct invocation *invocation);
 int why_run(struct invocation *invocation);
 /* Ends a --check that failed before it had an answer. */
 int why_could_not_tell(const struct options *options);
+int profile_run(struct invocation *invocation);
 int list_run(struct invocation *invocation);
 int record_run(struct invocation *invocation);
 int capture_run(struct invocation *invocation);

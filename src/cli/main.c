@@ -234,6 +234,8 @@ static int dispatch(struct invocation *invocation)
 		return record_run(invocation);
 	if (command == COMMAND_WHY)
 		return why_run(invocation);
+	if (command == COMMAND_PROFILE)
+		return profile_run(invocation);
 	if (command == COMMAND_GET)
 		return get_run(invocation);
 	if (command == COMMAND_STATS)

@@ -35,7 +35,8 @@ bool reports_run(const struct reports *reports, struct error *error)
 		if (!reports->source->at_baseline) {
 			buf_truncate(&out, 0);
 			reports->put(reports->context, &out);
-			if (!sink_write(&sink, &out) || !--left)
+			if (!sink_write(&sink, &out) || !--left ||
+			    (reports->is_done && reports->is_done(reports->context)))
 				break;
 		}
 		/* After a stall, the next report still covers a full interval. */

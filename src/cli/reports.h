@@ -16,6 +16,8 @@ struct reports {
 	bool (*begin)(void *context, struct error *error);
 	/* Appends whole lines. */
 	void (*put)(void *context, struct buf *out);
+	/* May be NULL. After each report, true ends the loop. */
+	bool (*is_done)(void *context);
 };
 
 bool reports_run(const struct reports *reports, struct error *error);

@@ -132,6 +132,8 @@ bool demand_grew(const struct demand *before, const struct demand *after)
 	for (size_t i = 0; i < after->pids.count; i++)
 		if (!demand_has_pid(before, after->pids.at[i]))
 			return true;
+	if (after->profile.serial && after->profile.serial != before->profile.serial)
+		return true;
 	return before->trace != after->trace || (after->times_gauges && !before->times_gauges);
 }
 

@@ -30,6 +30,17 @@ struct table_demand {
 	bool only_pids;        /* REACH_ALL is for the processes in `pids` alone */
 };
 
+/* Their numbers are part of the protocol. */
+enum profile_kind { PROFILE_MACHINE, PROFILE_PROCESS, PROFILE_THREAD, PROFILE_CGROUP };
+
+/* What the table `call` is a profile of. */
+struct profile_request {
+	uint32_t serial; /* another one starts the profile anew */
+	enum profile_kind kind;
+	uint64_t id;      /* of a process or a thread */
+	char cgroup[512]; /* its path */
+};
+
 /* Calls `visit` with each cgroup controller of the live system and where it is mounted. */
 typedef void cgroup_lister(void (*visit)(void *context, const char *controller, const char *mount),
 			   void *context);
@@ -38,6 +49,7 @@ struct demand {
 	struct table_demand tables[TABLE_LIMIT];
 	enum freshness freshness;
 	ARRAY(uint64_t) pids;
+	struct profile_request profile;
 	uint32_t trace; /* model/probes.h; the sampler fills this in, unless: */
 	bool trace_chosen;
 	bool times_gauges;           /* a gauge's rate is wanted, or may be: see model/readings.h */

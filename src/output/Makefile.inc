@@ -5,6 +5,7 @@ libcore_a_SOURCES += \
 	src/output/csv.c \
 	src/output/docker.c src/output/docker.h \
 	src/output/json.c \
+	src/output/profile.c src/output/profile.h \
 	src/output/prometheus.c src/output/prometheus.h \
 	src/output/prometheus_names.c src/output/prometheus_names.h \
 	src/output/prometheus_steady.c src/output/prometheus_steady.h \

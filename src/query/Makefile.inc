@@ -1,4 +1,5 @@
 libcore_a_SOURCES += \
+	src/query/calls.c src/query/calls.h \
 	src/query/columns.c src/query/columns.h \
 	src/query/comparison.c src/query/comparison.h \
 	src/query/filter.c src/query/filter.h \

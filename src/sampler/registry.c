@@ -53,10 +53,12 @@ static bool apply_list(struct reader_set *set, char *list, struct error *error)
 
 bool registry_choose(struct reader_set *set, const char *list, struct error *error)
 {
+	bool is_withheld = false;
+
 	set->list = list;
 	set->count = 0;
 	for (const struct built_in *own = built_ins; own->name; own++) {
-		bool is_withheld = set->withheld && !strcmp(own->name, set->withheld);
+		is_withheld |= set->first_withheld && !strcmp(own->name, set->first_withheld);
 		const struct reader *reader = is_withheld ? NULL : own->reader;
 
 		set->choices[set->count++] =

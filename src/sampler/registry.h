@@ -23,7 +23,7 @@ struct reader_set {
 	size_t plugin_count;
 	atomic_int *plugins_running; /* counts those whose threads may be in their code */
 	bool more_elsewhere;         /* the list may name plugins that another machine loads */
-	const char *withheld;        /* a reader to treat as left out of the build, or NULL */
+	const char *first_withheld;  /* NULL, or the reader from which on they count as not built */
 	bool no_bpf;
 	uint32_t trace;              /* model/probes.h */
 	bool frugal;                 /* see model/store.h */

@@ -3,6 +3,7 @@ drilltop_SOURCES += \
 	src/cli/commands/capture.c \
 	src/cli/commands/get.c \
 	src/cli/commands/list.c \
+	src/cli/commands/profile.c \
 	src/cli/commands/record.c \
 	src/cli/commands/screen.c \
 	src/cli/commands/serve.c \

@@ -21,6 +21,16 @@ static void note_report(void *context, struct buf *out)
 	why->watched = true;
 }
 
+/* The reader profiles the processes that a finding about the CPUs could blame. */
+static void demand_hottest(const struct schema *schema, struct demand *demand)
+{
+	const struct table_def *tasks = schema_table_for(schema, TABLE_PROCESSES);
+	const struct field *hottest = tasks ? schema_field(tasks, "hottest") : NULL;
+
+	if (hottest)
+		demand_field(demand, tasks, hottest, REACH_BUSY);
+}
+
 static bool watch(struct why *why, struct invocation *invocation, struct error *error)
 {
 	int64_t delay = invocation->settings.delay;
@@ -34,6 +44,7 @@ static bool watch(struct why *why, struct invocation *invocation, struct error *
 
 	demand_field(&demand, why->table->def, why->table->def->key, REACH_ALL);
 	stalls_demand(why->source.schema, &demand);
+	demand_hottest(why->source.schema, &demand);
 	bool ok = reports_run(
 		&(struct reports){
 			.source = &why->source,

@@ -171,8 +171,8 @@ static void offer_formats(struct completion *completion, enum command command)
 		complete_offer(completion, "json", "", NULL);
 		return;
 	}
-	for (int format = FORMAT_TEXT; format <= FORMAT_PROMETHEUS; format++)
-		if (format != FORMAT_PROMETHEUS || command == COMMAND_MONITOR)
+	for (int format = FORMAT_TEXT; format <= FORMAT_FOLDED; format++)
+		if (options_has_format(command, (enum format)format))
 			complete_offer(completion, options_format_names[format], "", NULL);
 }
 

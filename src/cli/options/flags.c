@@ -13,13 +13,14 @@ enum {
 	GET = 1 << COMMAND_GET,
 	SERVE = 1 << COMMAND_SERVE,
 	WHY = 1 << COMMAND_WHY,
-	ANY = WHY | GET | SERVE | MONITOR | LIST | CAPTURE | STATS | RECORD,
+	PROFILE = 1 << COMMAND_PROFILE,
+	ANY = PROFILE | WHY | GET | SERVE | MONITOR | LIST | CAPTURE | STATS | RECORD,
 };
 
 const struct flag flags[] = {
-	{ 'd', MONITOR | STATS | RECORD | GET | WHY, "delay", N_("TIME"),
+	{ 'd', MONITOR | PROFILE | STATS | RECORD | GET | WHY, "delay", N_("TIME"),
 	  N_("interval: 2, 0.5 or 500ms; 1 s by default"), N_("Sampling") },
-	{ 'n', MONITOR | STATS | RECORD | GET | WHY, "iterations", "N",
+	{ 'n', MONITOR | PROFILE | STATS | RECORD | GET | WHY, "iterations", "N",
 	  N_("stop after N reports, each of a full interval"), NULL },
 	{ FLAG_READERS, ANY, "readers", N_("LIST"), N_("only these readers, or with -NAME all but"),
 	  NULL },
@@ -36,17 +37,17 @@ const struct flag flags[] = {
 	  N_("what :max and its kin look over; 60 s by default"), NULL },
 	{ FLAG_THRESHOLD, MONITOR | GET | WHY | SERVE, "threshold", N_("NAME=N"),
 	  N_("of a finding: cpu-throttled=50, cpu-spike=off"), NULL },
-	{ FLAG_SYSROOT, ANY, "sysroot", N_("DIR"), N_("read proc/ and sys/ under DIR; repeatable"),
-	  NULL },
+	{ FLAG_SYSROOT, ANY & ~PROFILE, "sysroot", N_("DIR"),
+	  N_("read proc/ and sys/ under DIR; repeatable"), NULL },
 	{ FLAG_SCRAPE, MONITOR | LIST | RECORD | GET | SERVE | WHY, "scrape", "URL",
 	  N_("io_uring workers' Prometheus metrics; repeatable"), NULL },
 
-	{ FLAG_HOST, MONITOR | STATS | LIST | RECORD | GET | SERVE | WHY, "host", N_("USER@HOST"),
-	  N_("watch that machine, through ssh"), N_("Another machine") },
-	{ FLAG_SSH_COMMAND, MONITOR | STATS | LIST | RECORD | GET | SERVE | WHY, "ssh-command",
-	  N_("CMD"), N_("in place of ssh, as in 'ssh -p 2222'"), NULL },
-	{ FLAG_REMOTE_PATH, MONITOR | STATS | LIST | RECORD | GET | SERVE | WHY, "remote-path",
-	  N_("FILE"), N_("where drilltop is on that machine"), NULL },
+	{ FLAG_HOST, MONITOR | PROFILE | STATS | LIST | RECORD | GET | SERVE | WHY, "host",
+	  N_("USER@HOST"), N_("watch that machine, through ssh"), N_("Another machine") },
+	{ FLAG_SSH_COMMAND, MONITOR | PROFILE | STATS | LIST | RECORD | GET | SERVE | WHY,
+	  "ssh-command", N_("CMD"), N_("in place of ssh, as in 'ssh -p 2222'"), NULL },
+	{ FLAG_REMOTE_PATH, MONITOR | PROFILE | STATS | LIST | RECORD | GET | SERVE | WHY,
+	  "remote-path", N_("FILE"), N_("where drilltop is on that machine"), NULL },
 
 	{ 'r', MONITOR | STATS | LIST | GET | WHY, "replay", N_("FILE"),
 	  N_("show a recording, or a directory of them"), N_("Recordings") },
@@ -68,7 +69,7 @@ const struct flag flags[] = {
 	  N_("+FIELD is high to low, -FIELD low to high"), NULL },
 	{ 'F', MONITOR | SERVE | WHY, "filter", N_("EXPR"),
 	  N_("as in 'cpu.pct > 5 and comm ~ nginx'"), NULL },
-	{ FLAG_LIMIT, MONITOR | SERVE, "limit", "N", N_("print the first N rows"), NULL },
+	{ FLAG_LIMIT, MONITOR | PROFILE | SERVE, "limit", "N", N_("print the first N rows"), NULL },
 	{ FLAG_GROUP_BY, MONITOR | SERVE, "group-by", N_("FIELD"),
 	  N_("one row for each value, with totals; for the last -T"), NULL },
 
@@ -96,7 +97,7 @@ const struct flag flags[] = {
 	  NULL },
 
 	{ 'b', MONITOR, "batch", NULL, N_("print reports until -n or a signal"), N_("Reports") },
-	{ FLAG_FORMAT, MONITOR | STATS | GET | WHY, "format", N_("FORMAT"),
+	{ FLAG_FORMAT, MONITOR | PROFILE | STATS | GET | WHY, "format", N_("FORMAT"),
 	  N_("text, json, csv or prometheus; implies -b"), NULL },
 	{ FLAG_ENDED, MONITOR, "ended", NULL,
 	  N_("also rows that ended within --window; implies -b"), NULL },
@@ -136,6 +137,9 @@ static const struct {
 	{ COMMAND_WHY, 'F', N_("only these findings, as in 'kind ~ fs-'") },
 	{ COMMAND_WHY, FLAG_CHECK, N_("exit 0 if well, 1 warning, 2 critical, 3 unknown") },
 	{ COMMAND_WHY, FLAG_FORMAT, N_("text, json or csv") },
+	{ COMMAND_PROFILE, 'n', N_("sample for N intervals; 3 by default") },
+	{ COMMAND_PROFILE, FLAG_LIMIT, N_("list the N hottest functions; in text, 30 by default") },
+	{ COMMAND_PROFILE, FLAG_FORMAT, N_("text, json, or folded for flame-graph tools") },
 	{ COMMAND_GET, 'd', N_("the interval of a rate; 1 s by default") },
 	{ COMMAND_GET, 'n', N_("answer N times, an interval apart") },
 	{ COMMAND_GET, 'r', N_("answer from the end of a recording") },
@@ -212,6 +216,7 @@ static void put_general_help(struct buf *out)
 		   "       drilltop -b [OPTION]...  batch reports\n"
 		   "       drilltop stats [NAME]... containers, as docker stats shows them\n"
 		   "       drilltop why             what is wrong now, or was in a recording\n"
+		   "       drilltop profile [PID]   the functions that CPU time is spent in\n"
 		   "       drilltop get NAME...     values by name, such as mem.free\n"
 		   "       drilltop record FILE     write samples that -r FILE shows\n"
 		   "       drilltop list [TABLE]    the tables and readers, or a table's fields\n"
@@ -242,6 +247,11 @@ void options_put_help(struct buf *out, enum command topic)
 			_("Usage: drilltop why [OPTION]...\n"
 			  "Watch for three seconds, and say what is wrong.\n"
 			  "drilltop-why(1) has the kinds of findings, and their thresholds.\n"));
+	else if (topic == COMMAND_PROFILE)
+		put_command_help(
+			out, topic,
+			_("Usage: drilltop profile [OPTION]... [PID]\n"
+			  "Sample a process, or the machine, and list its hottest functions.\n"));
 	else if (topic == COMMAND_GET)
 		put_command_help(
 			out, topic,

@@ -16,10 +16,11 @@
 const char *const options_command_names[] = {
 	[COMMAND_LIST] = "list",   [COMMAND_RECORD] = "record", [COMMAND_CAPTURE] = "capture",
 	[COMMAND_STATS] = "stats", [COMMAND_STREAM] = "stream", [COMMAND_GET] = "get",
-	[COMMAND_SERVE] = "serve", [COMMAND_WHY] = "why",       [COMMAND_HELP] = "help",
+	[COMMAND_SERVE] = "serve", [COMMAND_WHY] = "why",       [COMMAND_PROFILE] = "profile",
+	[COMMAND_HELP] = "help",
 };
 
-const char *const options_format_names[] = { "text", "json", "csv", "prometheus" };
+const char *const options_format_names[] = { "text", "json", "csv", "prometheus", "folded" };
 
 /*
  * Not getopt_long(), which accepts any unambiguous start of a long flag: a script that relied on
@@ -43,26 +44,40 @@ struct table_request *options_table(struct options *options, const char *table)
 	return &options->tables.at[options->tables.count - 1];
 }
 
+bool options_has_format(enum command command, enum format format)
+{
+	if (format == FORMAT_PROMETHEUS)
+		return command == COMMAND_MONITOR;
+	return format != (command == COMMAND_PROFILE ? FORMAT_CSV : FORMAT_FOLDED);
+}
+
 /* What it means depends on the command, which may come after it. */
 static bool parse_format(struct options *options, struct error *error)
 {
-	const char *const *names = options_format_names;
-	const char *name = options->format_name;
+	const char *name = options->format_name, *command = options_command_names[options->command];
+	size_t format = 0;
 
 	if (!name || options->command == COMMAND_STATS)
 		return true;
-	if (options->command != COMMAND_MONITOR && !strcasecmp(name, names[FORMAT_PROMETHEUS]))
-		return FAIL(error, _("--format %s does not go with '%s'"), name,
-			    options_command_names[options->command]);
-	if (options->ended && !strcasecmp(name, names[FORMAT_PROMETHEUS]))
-		return FAIL(error, _("--ended does not go with --format %s"), name);
+	while (format < COUNT_OF(options_format_names) &&
+	       strcasecmp(name, options_format_names[format]) != 0)
+		format++;
+	bool known = format < COUNT_OF(options_format_names);
+
 	options->batch = true;
-	for (size_t i = 0; i < COUNT_OF(options_format_names); i++) {
-		options->format = (enum format)i;
-		if (!strcasecmp(name, names[i]))
-			return true;
-	}
-	error_set(error, _("unknown format '%s'; there are text, json, csv and prometheus"), name);
+	if (known && options_has_format(options->command, format))
+		options->format = (enum format)format;
+	if (format == FORMAT_PROMETHEUS && options->ended)
+		return FAIL(error, _("--ended does not go with --format %s"), name);
+	if (known && options_has_format(options->command, format))
+		return true;
+	if (known && command)
+		return FAIL(error, _("--format %s does not go with '%s'"), name, command);
+	error_set(error,
+		  options->command == COMMAND_PROFILE
+			  ? _("unknown format '%s'; there are text, folded and json")
+			  : _("unknown format '%s'; there are text, json, csv and prometheus"),
+		  name);
 	error_within(error, "--format");
 	return false;
 }

@@ -14,16 +14,17 @@ enum command {
 	COMMAND_STATS,
 	COMMAND_GET,
 	COMMAND_WHY,
+	COMMAND_PROFILE,
 	COMMAND_SERVE,
 	COMMAND_STREAM,
 	COMMAND_HELP,
 	COMMAND_VERSION
 };
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_PROMETHEUS };
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_PROMETHEUS, FORMAT_FOLDED };
 
 /* The monitor has no name. */
 extern const char *const options_command_names[COMMAND_HELP + 1];
-extern const char *const options_format_names[FORMAT_PROMETHEUS + 1];
+extern const char *const options_format_names[FORMAT_FOLDED + 1];
 
 /* A -T, and the flags that followed it. */
 struct table_request {
@@ -73,6 +74,8 @@ struct options {
 };
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);
+/* Whether a command has that format. `stats` has its own. */
+bool options_has_format(enum command command, enum format format);
 void options_free(struct options *options);
 void options_put_help(struct buf *out, enum command topic);
 

@@ -5,6 +5,7 @@ libcore_a_SOURCES += \
 	src/findings/rules/common/disk.c src/findings/rules/common/disk.h \
 	src/findings/rules/common/event.c src/findings/rules/common/event.h \
 	src/findings/rules/common/growers.c src/findings/rules/common/growers.h \
+	src/findings/rules/common/hottest.c src/findings/rules/common/hottest.h \
 	src/findings/rules/common/link.c src/findings/rules/common/link.h \
 	src/findings/rules/common/memory.c src/findings/rules/common/memory.h \
 	src/findings/rules/common/fs.c src/findings/rules/common/fs.h \

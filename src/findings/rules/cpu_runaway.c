@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "findings/rule.h"
+#include "findings/rules/common/hottest.h"
 #include "findings/rules/common/task.h"
 
 /* Its thresholds. */
@@ -167,6 +168,7 @@ static enum verdict judge_process(struct look *look)
 	if (real_time)
 		look_say(look, N_("; it has a real-time priority"),
 			 N_("; it had a real-time priority"));
+	hottest_say(look, look->row);
 	return VERDICT_FOUND;
 }
 
@@ -212,7 +214,7 @@ static const struct trigger triggers[] = {
 
 const struct rule rule_cpu_runaway = {
 	.kind = "cpu-runaway",
-	.advice = N_("If it is not meant to, see where it loops: perf top -p PID."),
+	.advice = N_("If it is not meant to, see where it loops: drilltop profile PID."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 	.memory_size = sizeof(struct spells),

@@ -6,6 +6,7 @@
 
 #include "findings/rule.h"
 #include "findings/rules/common/cgroup.h"
+#include "findings/rules/common/hottest.h"
 #include "findings/rules/common/programs.h"
 #include "findings/rules/common/system.h"
 #include "findings/rules/common/task.h"
@@ -223,6 +224,7 @@ static enum verdict judge_queue(struct look *look)
 	say_queue(look, queue);
 	say_users(look, &users, queue);
 	look->severity = severity_of(look, queue, say_who_waits(look));
+	hottest_say(look, look->culprit);
 	return VERDICT_FOUND;
 }
 

@@ -1,5 +1,6 @@
 #include "source/remote/message.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/url.h"
@@ -18,7 +19,7 @@ enum {
 	SETUP_PLUGIN,
 	SETUP_ENCODING,
 };
-enum { DEMAND_MANNER = 1, DEMAND_PIDS, DEMAND_TABLE, DEMAND_SHOWN, DEMAND_TRACE };
+enum { DEMAND_MANNER = 1, DEMAND_PIDS, DEMAND_TABLE, DEMAND_SHOWN, DEMAND_TRACE, DEMAND_PROFILE };
 
 static void put_text(struct buf *out, uint64_t type, const char *text)
 {
@@ -144,8 +145,8 @@ bool message_read_setup(struct wire in, const struct reader_set *readers, struct
 
 	*setup = (struct setup){ .options.readers = *readers, .bytes = mem_copy(in.at, size) };
 	options->version_1 = encoding < CODEC_SHARED_TEXTS;
-	/* Its groups on `system` are what makes the schema wide. */
-	options->readers.withheld = encoding < CODEC_WIDE_SCHEMAS ? "socket" : NULL;
+	/* The schema is too wide from its groups on `system` on. */
+	options->readers.first_withheld = encoding < CODEC_WIDE_SCHEMAS ? "socket" : NULL;
 	registry_choose(&options->readers, NULL, error);
 	options->known = setup->known = registry_schema(&options->readers, error);
 	if (!setup->known)
@@ -196,6 +197,30 @@ static void put_table(struct buf *out, uint32_t index, const struct table_demand
 	wire_end(out, mark);
 }
 
+static void put_profile(struct buf *out, const struct profile_request *request)
+{
+	size_t mark = wire_begin(out, DEMAND_PROFILE);
+
+	wire_put_uint(out, request->serial);
+	wire_put_uint(out, request->kind);
+	wire_put_uint(out, request->id);
+	wire_put_string(out, request->cgroup);
+	wire_end(out, mark);
+}
+
+static void read_profile(struct wire *in, struct profile_request *request)
+{
+	uint64_t serial = wire_uint(in), kind = wire_uint(in), id = wire_uint(in);
+	const char *cgroup = wire_string(in);
+
+	in->bad |= kind > PROFILE_CGROUP || id > INT32_MAX ||
+		   (cgroup && strlen(cgroup) >= sizeof(request->cgroup));
+	if (in->bad)
+		return;
+	*request = (struct profile_request){ (uint32_t)serial, (enum profile_kind)kind, .id = id };
+	snprintf(request->cgroup, sizeof(request->cgroup), "%s", cgroup ? cgroup : "");
+}
+
 _Static_assert(REACH_SHOWN == 3 && FRESH_EXACT == 2, "their numbers are part of the protocol");
 
 void message_put_demand(struct buf *out, const struct demand *demand)
@@ -211,6 +236,8 @@ void message_put_demand(struct buf *out, const struct demand *demand)
 	wire_end(out, mark);
 	if (demand->trace_chosen)
 		put_number(out, DEMAND_TRACE, demand->trace);
+	if (demand->profile.serial)
+		put_profile(out, &demand->profile);
 	for (uint32_t i = 0; i < TABLE_LIMIT; i++)
 		if (demand_groups(&demand->tables[i]) || demand->tables[i].shown.count)
 			put_table(out, i, &demand->tables[i]);
@@ -256,6 +283,8 @@ bool message_read_demand(struct wire in, const struct schema *schema, struct dem
 		} else if (type == DEMAND_TRACE) {
 			demand->trace = (uint32_t)wire_uint(&part);
 			demand->trace_chosen = true;
+		} else if (type == DEMAND_PROFILE) {
+			read_profile(&part, &demand->profile);
 		}
 		while (type == DEMAND_PIDS && wire_more(&part))
 			ARRAY_PUSH(demand->pids, wire_uint(&part));

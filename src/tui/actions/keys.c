@@ -13,6 +13,7 @@
 #include "tui/overlays/help.h"
 #include "tui/overlays/prompt.h"
 #include "tui/views/environment.h"
+#include "tui/views/flame.h"
 #include "tui/views/graph.h"
 #include "tui/views/totals.h"
 
@@ -53,6 +54,12 @@ static void act_memory_unit(struct ui *ui, int key)
 		ui_say(ui, false, _("Memory is shown in %ciB."), *next);
 	else
 		ui_say(ui, false, _("Memory is shown in the unit that suits each figure."));
+}
+
+static void act_profile(struct ui *ui, int key)
+{
+	(void)key;
+	flame_open(ui);
 }
 
 static void act_columns(struct ui *ui, int key)
@@ -163,6 +170,7 @@ static const struct action actions[] = {
 	{ NULL, "- +", N_("fold or unfold"), act_fold, true, { '-', '+', '=' } },
 	{ NULL, "f F2", N_("choose columns"), act_columns, true, { 'f', F(2) } },
 	{ NULL, "E", N_("the unit of memory"), act_memory_unit, false, { 'E' } },
+	{ NULL, "p", N_("profile: a flame graph"), act_profile, false, { 'p' } },
 	{ NULL, "x", N_("trace latency and sleep"), act_trace, false, { 'x' } },
 
 	{ N_("Screen"), N_("Left Right"), N_("scroll sideways"), act_sideways, false,

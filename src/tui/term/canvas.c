@@ -17,6 +17,9 @@ struct look {
 	[(ink) + 1] = { { upper, DEFAULT, 0 }, { upper_of_8, DEFAULT, 0 }, { 0, 0, 0 } }, \
 	[(ink) + 2] = { { lower, upper, 0 }, { lower_of_8, upper_of_8, 0 }, { 0, 0, 0 } }
 
+#define BOX(ink, color, color_of_8, attributes) \
+	[ink] = { { 16, color, 0 }, { COLOR_BLACK, color_of_8, 0 }, { 0, 0, attributes } }
+
 /*
  * For 256 colours, for 8, and for none. The background is the terminal's own, so the colours
  * are middle tones that stand out from both black and white.
@@ -47,6 +50,14 @@ static const struct look looks[INK_COUNT][3] = {
 	LAYERS(INK_DISK, 97, 140, COLOR_MAGENTA, COLOR_BLUE),
 	LAYERS(INK_NET, 136, 179, COLOR_YELLOW, COLOR_BLUE),
 	[INK_FRAME] = { { 242, DEFAULT, 0 }, { DEFAULT, DEFAULT, A_DIM }, { 0, 0, 0 } },
+	BOX(INK_FLAME_USER, 215, COLOR_YELLOW, A_UNDERLINE),
+	BOX(INK_FLAME_USER + 1, 222, COLOR_YELLOW, A_UNDERLINE),
+	BOX(INK_FLAME_KERNEL, 210, COLOR_RED, A_UNDERLINE),
+	BOX(INK_FLAME_KERNEL + 1, 217, COLOR_RED, A_UNDERLINE),
+	BOX(INK_FLAME_JIT, 114, COLOR_GREEN, A_UNDERLINE),
+	BOX(INK_FLAME_JIT + 1, 151, COLOR_GREEN, A_UNDERLINE),
+	BOX(INK_FLAME_OTHER, 250, COLOR_WHITE, A_UNDERLINE),
+	BOX(INK_FLAME_FOUND, 177, COLOR_MAGENTA, A_UNDERLINE | A_BOLD),
 };
 
 static struct {

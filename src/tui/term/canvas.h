@@ -27,6 +27,12 @@ enum ink {
 	INK_DISK = INK_MEMORY + 3,
 	INK_NET = INK_DISK + 3,
 	INK_FRAME = INK_NET + 3,
+	/* The boxes of a flame graph. The first three have two shades each. */
+	INK_FLAME_USER,
+	INK_FLAME_KERNEL = INK_FLAME_USER + 2,
+	INK_FLAME_JIT = INK_FLAME_KERNEL + 2,
+	INK_FLAME_OTHER = INK_FLAME_JIT + 2,
+	INK_FLAME_FOUND,
 	INK_COUNT,
 };
 

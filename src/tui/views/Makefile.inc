@@ -1,5 +1,7 @@
 drilltop_SOURCES += \
 	src/tui/views/environment.c src/tui/views/environment.h \
+	src/tui/views/flame.c src/tui/views/flame.h \
+	src/tui/views/flame_boxes.c src/tui/views/flame_draw.c src/tui/views/flame_parts.h \
 	src/tui/views/graph.c src/tui/views/graph.h \
 	src/tui/views/graph_parts.h \
 	src/tui/views/graph_rows.c \

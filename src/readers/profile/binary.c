@@ -1,0 +1,282 @@
+#include "readers/profile/binary.h"
+
+#include <dwarf.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+enum { SECTION_LIMIT = 256 << 20, NOTE_LIMIT = 1 << 20, SEGMENT_LIMIT = 64 };
+
+/* The header of .eh_frame_hdr, as linkers write it, and one entry of the table after it. */
+struct index_header {
+	uint8_t version, pointer_format, count_format, entry_format;
+	uint32_t pointer, count;
+};
+
+struct index_entry {
+	int32_t start, description;
+};
+
+/* A file may state a count of sections in the billions, for which libelf would make room. */
+static Elf *begin(int fd)
+{
+	union {
+		Elf32_Ehdr narrow;
+		Elf64_Ehdr wide;
+	} header;
+
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header))
+		return NULL;
+	bool wide = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
+	bool extended = wide ? (header.wide.e_shoff && !header.wide.e_shnum) ||
+					header.wide.e_phnum == PN_XNUM
+			     : (header.narrow.e_shoff && !header.narrow.e_shnum) ||
+					header.narrow.e_phnum == PN_XNUM;
+
+	if (extended || memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
+		return NULL;
+	return elfutils.elf_begin(fd, ELF_C_READ, NULL);
+}
+
+/* False if it is too large to be read. */
+static bool get_header(Elf_Scn *section, GElf_Shdr *header)
+{
+	return section && elfutils.gelf_getshdr(section, header) &&
+	       header->sh_size <= SECTION_LIMIT;
+}
+
+/* The first with this type, or with this name. Its header is filled in. */
+static Elf_Scn *find_section(Elf *elf, uint32_t type, const char *name, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elfutils.elf_getshdrstrndx(elf, &names) ||
+	    !get_header(elfutils.elf_getscn(elf, names), header))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elfutils.elf_nextscn(elf, section));) {
+		if (!get_header(section, header))
+			continue;
+		const char *own = name ? elfutils.elf_strptr(elf, names, header->sh_name) : NULL;
+
+		if (name ? own && !strcmp(own, name) : header->sh_type == type)
+			return section;
+	}
+	return NULL;
+}
+
+/* Returns whether it found any. */
+static bool read_symbols(struct symbols *symbols, Elf *elf, uint32_t type)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = find_section(elf, type, NULL, &header);
+	Elf_Scn *strings = section ? elfutils.elf_getscn(elf, header.sh_link) : NULL;
+	Elf_Data *names = get_header(strings, &header) ? elfutils.elf_rawdata(strings, NULL) : NULL;
+	Elf_Data *table = names && names->d_buf ? elfutils.elf_getdata(section, NULL) : NULL;
+	GElf_Sym entry;
+
+	for (int i = 0; table && elfutils.gelf_getsym(table, i, &entry); i++) {
+		int kind = GELF_ST_TYPE(entry.st_info);
+
+		if ((kind == STT_FUNC || kind == STT_GNU_IFUNC) && entry.st_shndx != SHN_UNDEF &&
+		    entry.st_name && entry.st_name < names->d_size)
+			ARRAY_PUSH(symbols->all,
+				   (struct symbol){ entry.st_value,
+						    (uint32_t)MIN(entry.st_size, UINT32_MAX),
+						    entry.st_name, NONE });
+	}
+	if (!table || !symbols->all.count)
+		return false;
+	buf_add(&symbols->names, names->d_buf, names->d_size);
+	/* A name ends where its version begins, as in "memcpy@@GLIBC_2.14". */
+	for (size_t i = 0; i < symbols->names.len; i++)
+		if (symbols->names.data[i] == '@')
+			symbols->names.data[i] = '\0';
+	symbols_sort(symbols);
+	return true;
+}
+
+/* The index of the tables for unwinding lists every function, even in a stripped file. */
+static void read_starts(struct binary *binary, const Elf_Data *index, uint64_t address)
+{
+	struct index_header header;
+	struct index_entry entry;
+
+	if (!index || !index->d_buf || index->d_size < sizeof(header))
+		return;
+	memcpy(&header, index->d_buf, sizeof(header));
+	if (header.version != 1 || (header.pointer_format & 0xf) != DW_EH_PE_sdata4 ||
+	    header.count_format != DW_EH_PE_udata4 ||
+	    header.entry_format != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
+	    header.count > (index->d_size - sizeof(header)) / sizeof(entry))
+		return;
+	for (size_t i = 0; i < header.count; i++) {
+		memcpy(&entry, (char *)index->d_buf + sizeof(header) + i * sizeof(entry),
+		       sizeof(entry));
+		ARRAY_PUSH(binary->starts, address + (uint64_t)entry.start);
+	}
+}
+
+/* libelf keeps what it has read, which is where libdw will look. */
+static void read_unwinding(struct binary *binary)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = find_section(binary->elf, 0, ".eh_frame", &header);
+
+	if (section)
+		elfutils.elf_rawdata(section, NULL);
+	section = find_section(binary->elf, 0, ".eh_frame_hdr", &header);
+	if (section)
+		read_starts(binary, elfutils.elf_rawdata(section, NULL), header.sh_addr);
+}
+
+static void read_segments(struct binary *binary)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; i < SEGMENT_LIMIT && elfutils.gelf_getphdr(binary->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD)
+			ARRAY_PUSH(binary->segments, segment);
+}
+
+/* libdw reads each note in its search for the build's ID. */
+static bool has_small_notes(Elf *elf)
+{
+	uint64_t total = 0;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elfutils.elf_nextscn(elf, section));)
+		if (elfutils.gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE)
+			total += MIN(header.sh_size, NOTE_LIMIT);
+	return total && total < NOTE_LIMIT;
+}
+
+static void find_debug_path(struct binary *binary, Elf *elf)
+{
+	const void *id = NULL;
+	ssize_t size = has_small_notes(elf) ? elfutils.dwelf_elf_gnu_build_id(elf, &id) : 0;
+	struct buf hex = { 0 };
+
+	if (size < 2 || size > 64)
+		return;
+	for (ssize_t i = 0; i < size; i++)
+		buf_printf(&hex, "%02x", ((const uint8_t *)id)[i]);
+	snprintf(binary->debug_path, sizeof(binary->debug_path),
+		 "/usr/lib/debug/.build-id/%.2s/%s.debug", hex.data, hex.data + 2);
+	buf_free(&hex);
+}
+
+/* The names are read through a second handle, so that the first need not keep their tables. */
+static struct binary *load(Elf *elf, Elf *for_names)
+{
+	struct binary *binary = mem_zero(1, sizeof(*binary));
+
+	binary->users = 1;
+	binary->elf = elf;
+	if (elf && for_names)
+		read_segments(binary);
+	if (binary->segments.count) {
+		read_unwinding(binary);
+		binary->stripped = !read_symbols(&binary->symbols, for_names, SHT_SYMTAB);
+	}
+	if (binary->stripped) {
+		read_symbols(&binary->symbols, for_names, SHT_DYNSYM);
+		find_debug_path(binary, for_names);
+	}
+	elfutils.elf_end(for_names);
+	if (binary->segments.count)
+		return binary;
+	binary_release(binary);
+	return NULL;
+}
+
+struct binary *binary_load(int fd)
+{
+	struct binary *binary = load(begin(fd), begin(fd));
+
+	if (binary)
+		elfutils.elf_cntl(binary->elf, ELF_C_FDDONE);
+	return binary;
+}
+
+struct binary *binary_load_vdso(void)
+{
+	char *image = (char *)getauxval(AT_SYSINFO_EHDR); /* NOLINT(performance-no-int-to-ptr) */
+	Elf64_Ehdr header;
+
+	if (!image || image[EI_CLASS] != ELFCLASS64)
+		return NULL;
+	memcpy(&header, image, sizeof(header));
+	size_t size = header.e_shoff + (size_t)header.e_shnum * header.e_shentsize;
+
+	return load(elfutils.elf_memory(image, size), elfutils.elf_memory(image, size));
+}
+
+void binary_load_names(struct binary *binary, int fd)
+{
+	struct symbols names = { 0 };
+	Elf *elf = begin(fd);
+
+	if (elf && read_symbols(&names, elf, SHT_SYMTAB)) {
+		symbols_free(&binary->symbols);
+		binary->symbols = names;
+	}
+	elfutils.elf_end(elf);
+}
+
+void binary_release(struct binary *binary)
+{
+	if (!binary || --binary->users)
+		return;
+	elfutils.elf_end(binary->elf);
+	free(binary->segments.at);
+	symbols_free(&binary->symbols);
+	free(binary->starts.at);
+	free(binary);
+}
+
+bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *address)
+{
+	for (size_t i = 0; i < binary->segments.count; i++) {
+		const GElf_Phdr *segment = &binary->segments.at[i];
+
+		if (offset - segment->p_offset < segment->p_filesz) {
+			*address = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The start of the function that has the address; failing that, the address itself. */
+static uint64_t start_of(const struct binary *binary, uint64_t address)
+{
+	size_t low = 0, high = binary->starts.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (binary->starts.at[middle] <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? binary->starts.at[low - 1] : address;
+}
+
+const struct function *binary_function(struct binary *binary, uint64_t address,
+				       struct functions *functions, const char *path)
+{
+	struct symbol *symbol = symbols_before(&binary->symbols, address);
+	uint64_t start = symbol_has(symbol, address) ? symbol->start : start_of(binary, address);
+	const char *slash = strrchr(path, '/');
+	char name[128];
+
+	if (symbol_has(symbol, address) || (symbol && !symbol->size && symbol->start == start))
+		return symbols_function(&binary->symbols, symbol, functions, CODE_USER, path);
+	/* Code that the index lacks begins no earlier than the end of the named function before. */
+	if (symbol)
+		start = MAX(start, symbol->start + symbol->size);
+	snprintf(name, sizeof(name), "%.100s+0x%jx", slash ? slash + 1 : path, (uintmax_t)start);
+	return functions_get(functions, CODE_USER, name, path);
+}

@@ -47,7 +47,7 @@ man/drilltop-fields.7: fieldref$(EXEEXT)
 EXTRA_PROGRAMS = bench/crowd bench/services bench/stretch
 bench_crowd_LDADD =
 bench_services_LDADD =
-BENCH = monitors cgroups nic sockets mounts uring history sizes remote trace get scrape
+BENCH = monitors cgroups nic sockets mounts uring history sizes remote trace get scrape profile
 .PHONY: bench
 bench: drilltop$(EXEEXT) bench/crowd$(EXEEXT) bench/services$(EXEEXT) bench/stretch$(EXEEXT)
 	@failed=; for name in $(BENCH); do \
@@ -78,7 +78,7 @@ EXTRA_DIST = README.md contrib docs pytest.ini scripts tests $(BPF_PROGRAMS_C) $
 	bench/arguments.py bench/network.py bench/sockets.py \
 	bench/remote.py \
 	bench/trace.py bench/trace_load.c \
-	bench/scrape.py \
+	bench/scrape.py bench/profile_cost.py bench/profile_load.c \
 	bench/keys.py bench/ptyrun.py bench/report.py bench/sandbox.py
 
 include src/lib/Makefile.inc

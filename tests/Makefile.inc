@@ -26,6 +26,9 @@ check_PROGRAMS = \
 if READER_SOCKET
 check_PROGRAMS += tests/unit/test_sockets tests/unit/test_conntrack
 endif
+if READER_PROFILE
+check_PROGRAMS += tests/unit/test_profile
+endif
 TESTS = $(check_PROGRAMS)
 
 UNIT_LDADD = libharness.a $(LDADD) $(CMOCKA_LIBS)
@@ -35,6 +38,7 @@ tests_unit_test_codec_LDADD = $(UNIT_LDADD)
 tests_unit_test_freshness_LDADD = $(UNIT_LDADD)
 tests_unit_test_history_LDADD = $(UNIT_LDADD)
 tests_unit_test_model_LDADD = $(UNIT_LDADD)
+tests_unit_test_profile_LDADD = $(UNIT_LDADD)
 tests_unit_test_prometheus_LDADD = $(UNIT_LDADD)
 tests_unit_test_recording_LDADD = $(UNIT_LDADD)
 tests_unit_test_rules_LDADD = $(UNIT_LDADD)

@@ -7,6 +7,15 @@
 /* No real stack is deeper. A damaged recording must not make one that is. */
 enum { DEEPEST = 1024 };
 
+bool profile_choose_cgroup(struct profile_request *request, const char *path, struct error *error)
+{
+	if (!path || strlen(path) >= sizeof(request->cgroup))
+		return FAIL(error, _("the cgroup's path is not known, or is too long"));
+	request->kind = PROFILE_CGROUP;
+	memcpy(request->cgroup, path, strlen(path) + 1);
+	return true;
+}
+
 bool profile_demand(const struct schema *schema, const struct profile_request *request,
 		    struct demand *demand)
 {

@@ -31,6 +31,8 @@ struct profile {
 	bool with_kernel, ended;
 };
 
+/* Makes it a request for the cgroup with this path, which may be NULL. */
+bool profile_choose_cgroup(struct profile_request *request, const char *path, struct error *error);
 /* False if the schema has no profiles. */
 bool profile_demand(const struct schema *schema, const struct profile_request *request,
 		    struct demand *demand);

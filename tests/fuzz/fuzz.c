@@ -36,6 +36,8 @@ static const struct fuzzer targets[] = {
 	{ .name = "link", .run = fuzz_link },
 	{ .name = "sock_diag", .run = fuzz_sock_diag },
 	{ .name = "metrics", .run = fuzz_metrics },
+	{ .name = "elf", .run = fuzz_elf },
+	{ .name = "profile", .run = fuzz_profile },
 	{ .name = "filter", .run = fuzz_filter },
 	{ .name = "names", .run = fuzz_names },
 	{ .name = "template", .run = fuzz_template },

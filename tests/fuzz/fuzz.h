@@ -52,6 +52,8 @@ fuzz_target fuzz_sock_diag;
 /* netlink.c. A message has no spare byte, so a read past it is caught. The caller frees it. */
 struct nlmsghdr *fuzz_message(struct wire payload);
 fuzz_target fuzz_conntrack, fuzz_link;
+/* profile.c */
+fuzz_target fuzz_elf, fuzz_profile;
 /* login.c */
 fuzz_target fuzz_login;
 /* lookups.c */

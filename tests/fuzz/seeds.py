@@ -414,13 +414,26 @@ def kernel_seeds():
                         for path in sorted(DATA.glob("ethtool-S-*"))]}
 
 
-def shared_object(entry):
+def shared_object(entry, flags=("-s",)):
     with tempfile.TemporaryDirectory() as directory:
         path = Path(directory) / "plugin.so"
-        subprocess.run(["clang-14", "-xc", "-", "-shared", "-fPIC", "-nostdlib", "-s", "-o", path,
+        subprocess.run(["clang-14", "-xc", "-", "-shared", "-fPIC", "-nostdlib", *flags, "-o", path,
                         "-Wl,-z,noseparate-code,-z,norelro"], check=True, text=True,
                        input=f"void *{entry}(void) {{ return 0; }}")
         return path.read_bytes()
+
+
+def profile_inputs():
+    """Each starts with a letter that says what it is: see profile.c."""
+    def kernel_record(kind, *words, text=b""):
+        return b"r" + struct.pack(f"=IHH{len(words)}Q", kind, 0, 0, *words) + text
+
+    return [b"j1000 40 JS:*f a.js:1\n0x1020 0x8000 g\r\n",
+            b"m1000-9000 r-xp 00001000 fd:01 7 /a\\012b\n2000-3000 rwxp 00000000 00:00 0\n",
+            b"sff10 T _ZN4shop4CartIiE5totalEl\nff20 t _RNvC4shop5price\t[m]\nff10 W f\n",
+            kernel_record(9, 1, 2, 3, 2, 5, 6, 2, *range(17), 16, 7, 8, 9),
+            kernel_record(10, *range(8), text=b"/lib/a\0\0"),
+            kernel_record(3, 1, text=b"name\0\0\0\0"), kernel_record(7, 1, 2, 3)]
 
 
 def dictionary(inputs):
@@ -436,6 +449,8 @@ def main(directory):
     seeds = TEXTS | sample_seeds() | kernel_seeds() | {"sock_diag": diag_answers()}
     seeds["conntrack"] = tracked_flows()
     seeds["link"] = links()
+    seeds["profile"] = profile_inputs()
+    seeds["elf"] = [shared_object("_Z1fv", flags) for flags in ((), ("-s",), ("-m32",))]
     seeds["plugin"] = [*map(shared_object, ("drilltop_plugin_v1", "drilltop_plugin_v27", "other"))]
     for target in ("netlink", "ethtool"):
         (directory / f"{target}.base").write_bytes(bundled(*pair(card)))

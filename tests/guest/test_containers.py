@@ -7,6 +7,7 @@ import pytest
 
 from guest import Guest
 from guest_containers import Container
+from profiles import LIBDW, PATH, build, stacks
 from program import by_key, reports
 from sandbox import NOBODY
 
@@ -22,8 +23,8 @@ PING = 1000 + 8 + 20 + 14
 @pytest.fixture(scope="module", params=[("6.12", "v2"), ("6.1", "v1"), ("6.1", "hybrid")],
                 ids="-".join)
 def guest(request):
-    with Guest(*request.param, programs=["runc", "ip", "dmsetup"], modules=["veth", "dm-mod"],
-               disk=128) as guest:
+    with Guest(*request.param, programs=["runc", "ip", "dmsetup", build("split")],
+               files={LIBDW: LIBDW}, modules=["veth", "dm-mod"], disk=128) as guest:
         guest.run("""
             echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6
             dmsetup --noudevsync create upper --table '0 65536 linear /dev/vda 0'""")
@@ -325,3 +326,18 @@ def test_a_recording_follows_a_cgroup_that_is_only_in_memorys_hierarchy(guest):
         guest.run(f"echo $$ >{top}/alone/cgroup.procs; dd if=/dev/zero of=/tmp/alone bs=1M count=8")
         assert next_report()["cgroup"][0]["mem.used"] >= 8 * MIB
     guest.run(f"rm /tmp/alone; rmdir {top}/alone")
+
+
+def test_a_container_is_profiled_without_its_neighbours(guest):
+    with Container(guest, "hot", "exec split 60000"), Container(guest, "other", SPIN):
+        # The first look may end before the emulated machine has read the symbols.
+        found = guest.wait_until(lambda: stacks(json.loads(
+            guest.run_drilltop("profile", "hot", "-n", 1, "--format", "json").stdout)), "samples")
+    assert {frames[0] for frames in found} == {"split"}
+    assert any(frames[-4:] == (*PATH, "seventy") for frames in found)
+
+
+def test_what_debian_asks_of_a_user_who_profiles(guest):
+    assert int(guest.read("/proc/sys/kernel/perf_event_paranoid")) == 3
+    said = guest.run_drilltop("profile", 1, uid=NOBODY, status=1).stderr
+    assert b"CAP_SYS_ADMIN" in said and b"kernel.perf_event_paranoid=2" in said

@@ -5,7 +5,8 @@
  * A child serves a FUSE file on DIR, and answers its read late. One thread reads the file, which
  * keeps its page locked. The main thread then maps it for direct I/O, and so waits for that page
  * with the memory lock held. (A fault on the page would do, but new kernels let go of the lock for
- * that.) A third thread keeps waking, so the process has always just run.
+ * that.) A third thread keeps waking, so the process has always just run. With HOLDER_SPINS in the
+ * environment, it never sleeps.
  *
  * It prints its PID. A byte on standard input starts the hold, and a second one or SECONDS end it.
  *
@@ -92,7 +93,7 @@ static void *read_page(void *fd)
 
 static void *tick(void *unused)
 {
-	while (!usleep(TICK_US))
+	while (getenv("HOLDER_SPINS") || !usleep(TICK_US))
 		continue;
 	return unused;
 }

@@ -1,8 +1,8 @@
 /*
  * A program whose CPU time has a known split: 70% in seventy() and 30% in thirty(), each under
- * outer(), middle() and inner(). It ends by itself.
+ * outer(), middle() and inner(). It ends by itself, after so much CPU time.
  *
- *	split SECONDS [MODE [ARGUMENT]]
+ *	split MILLISECONDS [MODE [ARGUMENT]]
  *
  *	threads		each of the two in a thread of its own; the second starts late
  *	library FILE	in that shared object, which is this file built with -DLIBRARY
@@ -12,7 +12,7 @@
  *	signal		in a signal's handler
  *	exec FILE	and then it becomes FILE
  *
- * It prints a line when it is ready, and with SECONDS below 0 waits for SIGUSR1 before it begins.
+ * It prints its PID, and with MILLISECONDS below 0 waits for SIGUSR1 before it begins.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -77,18 +77,18 @@ APART void outer(int first_share, int second_share)
 }
 
 #ifndef LIBRARY
-static time_t end;
+static clock_t end;
 static pthread_barrier_t turn;
 
 static int goes_on(void)
 {
-	return time(NULL) < end;
+	return clock() < end;
 }
 
 APART static void *second_thread(void *unused)
 {
 	for (;; pthread_barrier_wait(&turn))
-		outer(0, 300);
+		outer(0, 30);
 	return unused;
 }
 
@@ -99,7 +99,7 @@ APART static void in_threads(void)
 	pthread_barrier_init(&turn, NULL, 2);
 	pthread_create(&thread, NULL, second_thread, NULL);
 	for (; goes_on(); pthread_barrier_wait(&turn))
-		outer(700, 0);
+		outer(70, 0);
 }
 
 APART static void in_library(const char *file)
@@ -133,8 +133,9 @@ APART static void in_vdso(void)
 {
 	struct timespec now;
 
-	while (!clock_gettime(CLOCK_REALTIME, &now) && now.tv_sec < end)
-		continue;
+	while (goes_on())
+		for (int i = 0; i < ROUND; i++)
+			clock_gettime(CLOCK_REALTIME, &now);
 }
 
 APART static void plainly(int signal)
@@ -147,7 +148,7 @@ APART static void plainly(int signal)
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 2 ? argv[2] : "";
-	long seconds = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
+	long length = argc > 1 ? strtol(argv[1], NULL, 10) : 1000;
 	sigset_t go;
 
 	sigemptyset(&go);
@@ -155,9 +156,9 @@ int main(int argc, char **argv)
 	sigprocmask(SIG_BLOCK, &go, NULL);
 	printf("%d\n", getpid());
 	fflush(stdout);
-	if (seconds < 0)
+	if (length < 0)
 		sigtimedwait(&go, NULL, &(struct timespec){ .tv_sec = 60 });
-	end = time(NULL) + labs(seconds);
+	end = clock() + labs(length) * (CLOCKS_PER_SEC / 1000);
 	sigaction(SIGUSR2, &(struct sigaction){ .sa_handler = plainly }, NULL);
 	if (!strcmp(mode, "threads"))
 		in_threads();
@@ -174,7 +175,7 @@ int main(int argc, char **argv)
 	else
 		plainly(0);
 	if (!strcmp(mode, "exec"))
-		execl(argv[3], argv[3], "60", NULL);
+		execl(argv[3], argv[3], "300", NULL);
 	return 0;
 }
 #endif

@@ -5,6 +5,7 @@
 
 #include "base/scan.h"
 #include "cli/reports.h"
+#include "query/path.h"
 
 enum { USUAL_INTERVALS = 3, USUAL_LINES = 30 };
 
@@ -16,9 +17,11 @@ struct profiling {
 
 static bool check_started(void *context, struct error *error)
 {
-	const struct profiling *profiling = context;
+	struct profiling *profiling = context;
 	const char *refusal = profile_refusal(profiling->source.store);
 
+	/* The intervals count from here, even after the search for a container. */
+	profiling->source.at_baseline = true;
 	return !refusal || FAIL(error, _("cannot profile: %s"), refusal);
 }
 
@@ -99,25 +102,63 @@ static int sample_and_print(struct profiling *profiling, const struct invocation
 	return print_profile(profiling, options, request->id) | !complete;
 }
 
+/* It takes a sample of its own. A container goes by its name, or by the start of its ID. */
+static bool find_container(struct source *source, const char *name, struct profile_request *request,
+			   struct error *error)
+{
+	struct demand demand = { .freshness = FRESH_REPORT, .patience = NS_PER_SEC };
+	struct value cgroup = value_missing(STATUS_OK);
+	struct buf dotted = { 0 };
+	struct path path;
+
+	buf_puts(&dotted, "container.");
+	path_put_key(&dotted, name);
+	buf_puts(&dotted, ".path");
+	if (path_parse(&path, source->schema, NULL, dotted.data, error) == PATH_OK) {
+		path_demand(&path, source->schema, &demand);
+		if (source_sample(source, &demand, error) == LIVE_FRAME)
+			path_read(&path, source->store, &cgroup, error);
+	}
+	path_free(&path);
+	demand_free(&demand);
+	buf_free(&dotted);
+	if (cgroup.type == VALUE_TEXT)
+		return profile_choose_cgroup(request, cgroup.text, error);
+	error_within(error, "%s", name);
+	return false;
+}
+
+static bool choose_target(struct source *source, const struct options *options,
+			  struct profile_request *request, struct error *error)
+{
+	const char *word = options->operands.count ? options->operands.at[0] : NULL;
+
+	if (!word)
+		return true;
+	if (*word == '/')
+		return profile_choose_cgroup(request, word, error);
+	/* A container's ID may start with more digits than a PID has. */
+	if (!scan_is_uint(word, &request->id) || request->id > INT_MAX) {
+		request->id = 0;
+		return find_container(source, word, request, error);
+	}
+	request->kind = PROFILE_PROCESS;
+	return true;
+}
+
 int profile_run(struct invocation *invocation)
 {
-	const struct options *options = &invocation->options;
 	struct profile_request request = { .serial = 1 };
 	struct profiling profiling = { 0 };
 	struct error error;
-
-	if (options->operands.count) {
-		request.kind = PROFILE_PROCESS;
-		error_set(&error, _("'%s' is not a PID"), options->operands.at[0]);
-		if (!scan_is_uint(options->operands.at[0], &request.id) || !request.id ||
-		    request.id > INT_MAX)
-			return cli_report(EXIT_USAGE, &error);
-	}
 	int status = cli_open_source(invocation, &profiling.source, 0);
 
 	if (status)
 		return status;
-	status = sample_and_print(&profiling, invocation, &request);
+	if (choose_target(&profiling.source, &invocation->options, &request, &error))
+		status = sample_and_print(&profiling, invocation, &request);
+	else
+		status = cli_report(EXIT_FAILURE, &error);
 	profile_free(&profiling.profile);
 	source_close(&profiling.source);
 	return status;

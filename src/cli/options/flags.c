@@ -250,7 +250,7 @@ void options_put_help(struct buf *out, enum command topic)
 	else if (topic == COMMAND_PROFILE)
 		put_command_help(
 			out, topic,
-			_("Usage: drilltop profile [OPTION]... [PID]\n"
+			_("Usage: drilltop profile [OPTION]... [PID|CONTAINER|/CGROUP]\n"
 			  "Sample a process, or the machine, and list its hottest functions.\n"));
 	else if (topic == COMMAND_GET)
 		put_command_help(

@@ -105,6 +105,8 @@ static void restart(struct calls *calls, const struct sample *sample)
 	}
 	calls->profiler = profiler_start(sample, &target, &calls->failure);
 	calls->started_at = sample_time(sample);
+	/* So that a screen has its first graph soon, however long its interval. */
+	sample->store->provisional |= calls->profiler && sample->demand->freshness == FRESH_SHOWN;
 }
 
 static void put_node(struct calls *calls, const struct node *node, uint32_t index, int64_t now)
@@ -136,6 +138,7 @@ static void put_node(struct calls *calls, const struct node *node, uint32_t inde
 
 static void put_profile(struct calls *calls, const struct sample *sample, uint64_t *summary)
 {
+	profiler_catch_up(calls->profiler, sample);
 	struct profile_state state = profiler_state(calls->profiler);
 	const struct call_tree *tree = profiler_lock(calls->profiler);
 	bool rows = group_wanted(&calls->rows, sample);

@@ -19,6 +19,8 @@ enum {
 	SAMPLES_A_SECOND = 2000,
 	LOWEST_RATE = 49,
 	HIGHEST_RATE = 499,
+	/* All its programs' symbols must be read, while the buffers hold the samples. */
+	HIGHEST_RATE_FOR_MACHINE = 99,
 	LOWEST_RATE_WITHOUT_STACKS = 199,
 	/* A thread takes a descriptor for each CPU. */
 	EVENT_LIMIT = 16384,
@@ -146,7 +148,8 @@ static bool add_cgroup(struct job *job, const char *path, struct error *error)
 		buf_free(&whole);
 	}
 	if (fd < 0)
-		return FAIL(error, _("the cgroup has gone, or lacks the controller perf_event"));
+		return FAIL(error,
+			    _("there is no such cgroup, or it lacks the controller perf_event"));
 	job->flags = PERF_FLAG_PID_CGROUP;
 	ARRAY_PUSH(job->subjects, fd);
 	return true;
@@ -183,6 +186,17 @@ static size_t choose_subjects(struct job *job, const struct root *root,
 	return MIN(job->subjects.count, job->cpus.count);
 }
 
+/* An odd rate does not keep step with a program's timers. */
+static unsigned rate_for(const struct profile_target *target, size_t busy_cpus)
+{
+	size_t lowest = target->stacks ? LOWEST_RATE : LOWEST_RATE_WITHOUT_STACKS;
+	size_t highest = target->stacks && target->kind == PROFILE_MACHINE
+				 ? HIGHEST_RATE_FOR_MACHINE
+				 : HIGHEST_RATE;
+
+	return (unsigned)CLAMP(SAMPLES_A_SECOND / busy_cpus, lowest, highest) | 1;
+}
+
 static void describe(struct perf_event_attr *event, const struct events *events, bool stacks)
 {
 	event->config = PERF_COUNT_SW_CPU_CLOCK;
@@ -191,7 +205,7 @@ static void describe(struct perf_event_attr *event, const struct events *events,
 	event->sample_regs_user = stacks ? UNWIND_REGISTERS : 0;
 	event->sample_stack_user = stacks ? STACK_COPY : 0;
 	event->read_format = PERF_FORMAT_LOST;
-	event->exclude_kernel = !events->with_kernel;
+	event->exclude_kernel = event->exclude_callchain_kernel = !events->with_kernel;
 	event->exclude_idle = event->exclude_callchain_user = 1;
 	event->mmap = event->mmap2 = event->comm = event->comm_exec = event->task = 1;
 	event->sample_id_all = 1;
@@ -200,7 +214,8 @@ static void describe(struct perf_event_attr *event, const struct events *events,
 static bool explain(const struct job *job, enum profile_kind target, struct error *error)
 {
 	if (job->problem == ENOENT && target == PROFILE_CGROUP)
-		return FAIL(error, _("the cgroup has gone, or lacks the controller perf_event"));
+		return FAIL(error,
+			    _("there is no such cgroup, or it lacks the controller perf_event"));
 	if (!is_refusal(job->problem))
 		return FAIL(error, "perf_event_open: %s", strerror(job->problem));
 	if (target == PROFILE_MACHINE || target == PROFILE_CGROUP)
@@ -239,13 +254,11 @@ static bool start(struct events *events, const struct buffers *buffers, struct s
 	job->event = buffers_event();
 	for (size_t i = 0; i < buffers->all.count; i++)
 		ARRAY_PUSH(job->cpus, buffers->all.at[i].cpu);
-	size_t lowest = target->stacks ? LOWEST_RATE : LOWEST_RATE_WITHOUT_STACKS;
 	size_t width = choose_subjects(job, sample->root, target, error);
 
 	if (!width)
 		return false;
-	/* An odd rate does not keep step with a program's timers. */
-	events->hertz = (unsigned)CLAMP(SAMPLES_A_SECOND / width, lowest, HIGHEST_RATE) | 1;
+	events->hertz = rate_for(target, width);
 	events->with_kernel = may_see_kernel();
 	describe(&job->event, events, target->stacks);
 	slow_start(read);

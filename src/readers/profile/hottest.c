@@ -130,6 +130,7 @@ void hottest_sample(struct hottest *hottest, const struct sample *sample)
 	bool any = asked && choose(&pids, &hottest->group, sample);
 
 	if (asked && hottest->profiler) {
+		profiler_catch_up(hottest->profiler, sample);
 		struct call_tree *tree = profiler_lock(hottest->profiler);
 
 		put_rows(&hottest->group, tree, sample_time(sample));

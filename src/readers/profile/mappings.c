@@ -96,7 +96,7 @@ void mappings_parse(struct mappings *mappings, char *text)
 		mapping.device = makedev(major, minor);
 		if (!scan_uint(&line, &mapping.inode))
 			continue;
-		mapping.path = line + strspn(line, " ");
+		mapping.path = scan_unescape(line + strspn(line, " "));
 		mappings_add(mappings, &mapping);
 	}
 }

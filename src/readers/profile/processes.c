@@ -13,7 +13,7 @@
 
 struct job {
 	pid_t pid, tid;
-	struct buf comm, maps;
+	struct buf maps;
 };
 
 /* Through the thread, since the main one may have ended. */
@@ -22,13 +22,11 @@ static void read_process(void *data)
 	const struct root anywhere = { .fd = AT_FDCWD };
 	struct job *job = data;
 
-	root_read(&anywhere, PATH_OF("/proc/%d/comm", job->pid), &job->comm);
 	root_read(&anywhere, PATH_OF("/proc/%d/task/%d/maps", job->pid, job->tid), &job->maps);
 }
 
 static void release_job(void *data)
 {
-	buf_free(&((struct job *)data)->comm);
 	buf_free(&((struct job *)data)->maps);
 }
 
@@ -70,9 +68,22 @@ static struct process *find_or_add(struct processes *processes, pid_t pid)
 	return process;
 }
 
+/* Unlike its mappings, this takes no lock that can be held for long. */
+static void read_name(struct process *process)
+{
+	struct buf text = { 0 };
+
+	if (!root_read(&(struct root){ .fd = AT_FDCWD }, PATH_OF("/proc/%d/comm", process->pid),
+		       &text))
+		snprintf(process->comm, sizeof(process->comm), "%.*s", (int)text.len - 1,
+			 text.data);
+	buf_free(&text);
+}
+
 static void learn(struct processes *processes, struct process *process, pid_t tid)
 {
 	if (!process->read) {
+		read_name(process);
 		process->read = slow_new(processes->pool, &kind, process->pid, NULL);
 		*(struct job *)slow_prepare(process->read) =
 			(struct job){ .pid = process->pid, .tid = tid };
@@ -83,9 +94,6 @@ static void learn(struct processes *processes, struct process *process, pid_t ti
 		return;
 	struct job *job = slow_data(process->read);
 
-	if (job->comm.len)
-		snprintf(process->comm, sizeof(process->comm), "%.*s", (int)job->comm.len - 1,
-			 job->comm.data);
 	if (job->maps.len) {
 		forget_mappings(process);
 		mappings_parse(&process->mappings, job->maps.data);

@@ -14,7 +14,7 @@ struct process {
 	struct mappings mappings;
 	struct jit_file jit;
 	struct unwinder unwinder;
-	struct slow_read *read; /* of its name and mappings, while one is out */
+	struct slow_read *read; /* of its mappings, while one is out */
 	bool known;             /* they have been read, or followed from their start */
 	int64_t kept_until;
 };

@@ -14,6 +14,9 @@ enum { READ_EVERY = 40 };
 /* How long the end of the thread is waited for, so that the next profile can have its memory. */
 #define STOP_PATIENCE (200 * NS_PER_MS)
 
+#define SCREEN_PATIENCE (20 * NS_PER_MS)
+#define REPORT_PATIENCE NS_PER_SEC
+
 struct profiler {
 	struct events events;
 	bool by_process;
@@ -26,7 +29,8 @@ struct profiler {
 	bool doubt_is_due;
 
 	pthread_mutex_t lock; /* guards the rest */
-	pthread_cond_t finished;
+	pthread_cond_t progress;
+	int64_t counted_until;
 	struct call_tree tree;
 	struct map only; /* PIDs; empty for all */
 	uint64_t lost;
@@ -61,10 +65,10 @@ static bool take_record(void *context, const uint64_t *words, size_t count)
 	pthread_mutex_unlock(&profiler->lock);
 	if (record.type == PERF_RECORD_LOST)
 		profiler->doubt_is_due = true;
-	else if (record.type != PERF_RECORD_SAMPLE)
-		processes_follow(&profiler->stacks.processes, &record, wanted);
-	else if (wanted)
+	else if (record.type == PERF_RECORD_SAMPLE && wanted)
 		count_sample(profiler, &record);
+	else if (record.type != PERF_RECORD_SAMPLE && record.pid > 0)
+		processes_follow(&profiler->stacks.processes, &record, wanted);
 	return goes_on;
 }
 
@@ -83,14 +87,14 @@ static void let_go(struct profiler *profiler)
 {
 	bool last = !--profiler->holders;
 
-	pthread_cond_signal(&profiler->finished);
+	pthread_cond_signal(&profiler->progress);
 	pthread_mutex_unlock(&profiler->lock);
 	if (!last)
 		return;
 	close(profiler->wake_fd);
 	call_tree_free(&profiler->tree);
 	map_free(&profiler->only);
-	pthread_cond_destroy(&profiler->finished);
+	pthread_cond_destroy(&profiler->progress);
 	pthread_mutex_destroy(&profiler->lock);
 	free(profiler);
 }
@@ -102,13 +106,18 @@ static void *run(void *context)
 	stacks_init(&profiler->stacks);
 	for (bool ended = false, stopping = false; !stopping;) {
 		buffers_wait(&profiler->buffers, ended ? -1 : READ_EVERY, profiler->wake_fd);
+		eventfd_read(profiler->wake_fd, &(eventfd_t){ 0 });
+		int64_t now = clock_boot();
+
 		ended = events_have_ended(&profiler->events);
 		buffers_read(&profiler->buffers, take_record, profiler);
 		mend_losses(profiler);
 		stacks_tidy(&profiler->stacks);
 		pthread_mutex_lock(&profiler->lock);
 		if (ended && !profiler->ended_at)
-			profiler->ended_at = clock_boot();
+			profiler->ended_at = now;
+		profiler->counted_until = now;
+		pthread_cond_signal(&profiler->progress);
 		profiler->were_full = profiler->buffers.were_full;
 		stopping = profiler->stopping;
 		pthread_mutex_unlock(&profiler->lock);
@@ -138,9 +147,9 @@ struct profiler *profiler_start(const struct sample *sample, const struct profil
 	}
 	profiler->by_process = !target->stacks;
 	profiler->holders = 2;
-	profiler->wake_fd = eventfd(0, EFD_CLOEXEC);
+	profiler->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	pthread_mutex_init(&profiler->lock, NULL);
-	thread_init_condition(&profiler->finished);
+	thread_init_condition(&profiler->progress);
 	profiler_narrow(profiler, target->only, target->only_count);
 	if (profiler->wake_fd >= 0 && spare_thread_run(run, profiler))
 		return profiler;
@@ -159,8 +168,9 @@ void profiler_stop(struct profiler *profiler)
 	pthread_mutex_lock(&profiler->lock);
 	profiler->stopping = true;
 	eventfd_write(profiler->wake_fd, 1);
-	if (profiler->holders > 1)
-		thread_wait(&profiler->finished, &profiler->lock, STOP_PATIENCE);
+	for (int64_t end = clock_boot() + STOP_PATIENCE;
+	     profiler->holders > 1 && clock_boot() < end;)
+		thread_wait(&profiler->progress, &profiler->lock, end - clock_boot());
 	let_go(profiler);
 }
 
@@ -170,6 +180,19 @@ void profiler_narrow(struct profiler *profiler, const uint64_t *pids, size_t cou
 	map_clear(&profiler->only);
 	for (size_t i = 0; i < count; i++)
 		map_put(&profiler->only, pids[i], 0);
+	pthread_mutex_unlock(&profiler->lock);
+}
+
+void profiler_catch_up(struct profiler *profiler, const struct sample *sample)
+{
+	int64_t now = clock_boot();
+	int64_t end = now + (sample->demand->freshness == FRESH_SHOWN ? SCREEN_PATIENCE
+								      : REPORT_PATIENCE);
+
+	eventfd_write(profiler->wake_fd, 1);
+	pthread_mutex_lock(&profiler->lock);
+	while (profiler->counted_until < now && clock_boot() < end)
+		thread_wait(&profiler->progress, &profiler->lock, end - clock_boot());
 	pthread_mutex_unlock(&profiler->lock);
 }
 

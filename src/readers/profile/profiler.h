@@ -25,6 +25,8 @@ void profiler_stop(struct profiler *profiler);
 
 /* From now on it counts only these processes; with none, all. */
 void profiler_narrow(struct profiler *profiler, const uint64_t *pids, size_t count);
+/* Waits a little for the samples up to now to be counted: longer for a report than for a screen. */
+void profiler_catch_up(struct profiler *profiler, const struct sample *sample);
 /* Ask before locking: once it says that the target has ended, the tree is whole. */
 struct profile_state profiler_state(struct profiler *profiler);
 /* The caller may read the tree, or empty it, until it unlocks. */

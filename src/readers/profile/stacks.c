@@ -102,11 +102,10 @@ static void push_kernel_frames(struct stacks *stacks, const struct record *sampl
 	push(&stacks->stack, name_in_kernel(stacks, sample->address));
 }
 
-const struct stack *stacks_of(struct stacks *stacks, const struct record *sample)
+static void push_process(struct stacks *stacks, const struct record *sample)
 {
 	struct process *process = processes_sampled(&stacks->processes, sample);
 
-	stacks->stack.count = 0;
 	push(&stacks->stack, functions_get(&stacks->functions, CODE_PROGRAM,
 					   *process->comm ? process->comm : "[unknown]", NULL));
 	if (sample->registers.count)
@@ -114,6 +113,19 @@ const struct stack *stacks_of(struct stacks *stacks, const struct record *sample
 	else if (!sample->in_kernel)
 		push(&stacks->stack,
 		     name_in_process(stacks, process, sample->tid, sample->address));
+}
+
+/* A process has no PID outside our namespace, or in the last moments of its exit. */
+const struct stack *stacks_of(struct stacks *stacks, const struct record *sample)
+{
+	stacks->stack.count = 0;
+	if (sample->pid > 0)
+		push_process(stacks, sample);
+	else
+		push(&stacks->stack,
+		     functions_get(&stacks->functions, CODE_PROGRAM, "[unknown]", NULL));
+	if (sample->pid <= 0 && !sample->in_kernel)
+		push(&stacks->stack, note(stacks, "[unknown]"));
 	if (sample->in_kernel)
 		push_kernel_frames(stacks, sample);
 	return &stacks->stack;

@@ -229,10 +229,8 @@ static bool choose_cgroup(struct flame *flame, const struct table *table, uint32
 	const char *path = value_text(table, slot, schema_field(table->def, "path"));
 	const char *label = value_text(table, slot, table->def->label);
 
-	if (!path || strlen(path) >= sizeof(flame->request.cgroup))
-		return FAIL(error, _("its cgroup's path is not known, or is too long"));
-	flame->request.kind = PROFILE_CGROUP;
-	snprintf(flame->request.cgroup, sizeof(flame->request.cgroup), "%s", path);
+	if (!profile_choose_cgroup(&flame->request, path, error))
+		return false;
 	snprintf(flame->name, sizeof(flame->name), "%s", label ? label : path);
 	return true;
 }

@@ -104,20 +104,29 @@ static void draw_box(struct ui *ui, struct flame *flame, const struct box *box, 
 		pen_text(&pen, ink, call->function);
 }
 
-/* The line of the processes stays, and the levels below it scroll. */
+/* The line of the processes stays. The levels below it scroll, behind a line that says so. */
 static void draw_graph(struct ui *ui, struct flame *flame, struct rect area, int levels)
 {
 	const struct box *selected = flame_selected(flame);
 	int ahead = MIN(LOOK_AHEAD, area.height / 3);
 
 	flame->hidden_levels = MAX(flame->hidden_levels, selected->depth + ahead - area.height);
-	flame->hidden_levels = MIN(flame->hidden_levels, selected->depth - 2);
+	flame->hidden_levels = MIN(flame->hidden_levels, selected->depth - 3);
 	flame->hidden_levels = CLAMP(flame->hidden_levels, 0, levels - area.height);
+	int first_line = flame->hidden_levels ? 2 : 1;
+
+	if (flame->hidden_levels) {
+		struct pen pen = pen_at(area, 1);
+
+		buf_printf(scratch_clear(), _(" %s %d levels; Up shows them"),
+			   canvas_glyph("⋮", ":"), flame->hidden_levels + 1);
+		pen_text(&pen, INK_DIM, scratch.data);
+	}
 	for (const struct box *box = flame->boxes.at; box < flame->boxes.at + flame->boxes.count;
 	     box++) {
 		int line = box->depth == 1 ? 0 : box->depth - 1 - flame->hidden_levels;
 
-		if (box->depth == 1 || (line > 0 && line < area.height))
+		if (box->depth == 1 || (line >= first_line && line < area.height))
 			draw_box(ui, flame, box, pen_at(area, line),
 				 box == selected && !flame->in_list);
 	}

@@ -7,7 +7,7 @@ import pytest
 
 from guest import Guest
 from guest_containers import Container
-from profiles import LIBDW, PATH, build, stacks
+from profiles import LIBDW, PATH, build, share, stacks
 from program import by_key, reports
 from sandbox import NOBODY
 
@@ -329,12 +329,15 @@ def test_a_recording_follows_a_cgroup_that_is_only_in_memorys_hierarchy(guest):
 
 
 def test_a_container_is_profiled_without_its_neighbours(guest):
-    with Container(guest, "hot", "exec split 60000"), Container(guest, "other", SPIN):
-        # The first look may end before the emulated machine has read the symbols.
-        found = guest.wait_until(lambda: stacks(json.loads(
-            guest.run_drilltop("profile", "hot", "-n", 1, "--format", "json").stdout)), "samples")
-    assert {frames[0] for frames in found} == {"split"}
-    assert any(frames[-4:] == (*PATH, "seventy") for frames in found)
+    def sampled():
+        """On an emulated machine, a profile may end before the symbols have been read."""
+        found = stacks(json.loads(
+            guest.run_drilltop("profile", "hot", "-n", 2, "--format", "json").stdout))
+        return share(found, *PATH, "seventy") and found
+
+    with Container(guest, "hot", "exec split 60000") as hot, guest.start(SPIN):
+        guest.wait_until(lambda: guest.read(f"/proc/{hot.pid}/comm") == b"split\n", "its exec")
+        assert {frames[0] for frames in guest.wait_until(sampled, "samples")} == {"split"}
 
 
 def test_what_debian_asks_of_a_user_who_profiles(guest):

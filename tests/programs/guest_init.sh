@@ -35,7 +35,7 @@ if [ "$cgroups" = v2 ]; then
 else
 	mount -t tmpfs -o mode=755 tmpfs "$PWD"
 	cd /sys/fs/cgroup
-	for names in cpu,cpuacct cpuset memory blkio pids devices freezer net_cls,net_prio; do
+	for names in cpu,cpuacct cpuset memory blkio pids devices freezer net_cls,net_prio perf_event; do
 		mkdir "$names"
 		# Debian's 6.12 is built without the v1 memory and cpuset controllers.
 		mount -t cgroup -o "$names" cgroup "$names" || rmdir "$names"

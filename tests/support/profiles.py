@@ -112,7 +112,8 @@ def share(counts, *frames):
     """The percentage of the samples whose stacks have these frames in a row."""
     def has(stack):
         return any(stack[at:at + len(frames)] == frames for at in range(len(stack)))
-    return 100 * sum(count for stack, count in counts.items() if has(stack)) / counts.total()
+    matching = sum(count for stack, count in counts.items() if has(stack))
+    return matching and 100 * matching / counts.total()
 
 
 def assert_split(counts, first=(*PATH, "seventy"), second=(*PATH, "thirty")):

@@ -9,9 +9,12 @@
 #include <unistd.h>
 
 #include "base/scan.h"
+#include "os/clock.h"
 #include "os/slow.h"
 #include "readers/profile/record.h"
 #include "readers/profile/unwind.h"
+
+#define OPEN_PATIENCE (2 * NS_PER_SEC)
 
 enum {
 	STACK_COPY = 32 << 10,
@@ -245,6 +248,17 @@ static bool attach(struct events *events, struct job *job, const struct buffers 
 	return events->fds.count || FAIL(error, _("there is no such process"));
 }
 
+/* The first event on a machine has the kernel patch itself, which can miss a read's deadline. */
+static bool await(struct slow_pool *pool, struct slow_read *read)
+{
+	for (int64_t end = clock_boot() + OPEN_PATIENCE; clock_boot() < end; poll(NULL, 0, 10)) {
+		slow_wait(pool);
+		if (slow_take(read) == SLOW_DONE)
+			return true;
+	}
+	return slow_take(read) == SLOW_DONE;
+}
+
 static bool start(struct events *events, const struct buffers *buffers, struct slow_read *read,
 		  const struct sample *sample, const struct profile_target *target,
 		  struct error *error)
@@ -262,16 +276,7 @@ static bool start(struct events *events, const struct buffers *buffers, struct s
 	events->with_kernel = may_see_kernel();
 	describe(&job->event, events, target->stacks);
 	slow_start(read);
-	/* The first event on a machine has the kernel patch itself, which can miss one deadline. */
-	enum slow_result result = SLOW_STALLED;
-
-	for (int tries = 0; result != SLOW_DONE && tries < 50; tries++) {
-		if (tries)
-			poll(NULL, 0, 10);
-		slow_wait(sample_slow_pool(sample));
-		result = slow_take(read);
-	}
-	if (result != SLOW_DONE)
+	if (!await(sample_slow_pool(sample), read))
 		return FAIL(error, _("the kernel did not answer in time; the process may hang"));
 	return job->problem ? explain(job, target->kind, error)
 			    : attach(events, job, buffers, error);

@@ -93,6 +93,11 @@ install_packages() {
 	rm -f "$ROOT"/build/.options "$ROOT"/build/*/.options
 }
 
+# with_huge_pages COMMAND...: for compilers and the analyzer, whose large heaps then fault less.
+with_huge_pages() {
+	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 "$@"
+}
+
 # The Makefile's own rules follow edits to Makefile.am.
 configure_is_current() {
 	local file
@@ -137,7 +142,7 @@ build() {
 	flock "$lock"
 	configure_in "$dir" "$@"
 	[[ -e $dir/drilltop ]] || say "building"
-	make -s -C "$dir" -j"$(nproc)" >/dev/null </dev/null || die "the build failed"
+	with_huge_pages make -s -C "$dir" -j"$(nproc)" >/dev/null </dev/null || die "the build failed"
 	exec {lock}<&-
 }
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import time
 
 from program import DRILLTOP, reports
 from terminal import Terminal
@@ -10,6 +11,7 @@ from trees import (GIB, MIB, diskstats, interface, interrupts, meminfo, netdev, 
 
 # Generous, since a wait that succeeds costs nothing.
 PATIENCE = 30
+DRAWING_SECONDS = 0.005
 WIDE = (160, 30)
 HINTS = r"\? help  q quit$"
 
@@ -19,6 +21,7 @@ class Session(Terminal):
         """Looks twice, since the first screen that matches may be only half drawn."""
         __tracebackhide__ = True
         self.wait_for(condition, PATIENCE)
+        time.sleep(DRAWING_SECONDS)
         return self.wait_for(condition, PATIENCE)
 
     def see_no(self, pattern):

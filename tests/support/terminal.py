@@ -13,6 +13,7 @@ Columns and rows count from 0. scripts/screenshot uses this module too.
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import re
 import shlex
@@ -90,6 +91,7 @@ def char_width(char: str) -> int:
     return 2 if unicodedata.east_asian_width(char) in "WF" else 1
 
 
+@functools.cache
 def apply_sgr(pen: Cell, parameters: str) -> Cell:
     codes = [int(part.split(":")[0] or 0) for part in parameters.split(";")]
     while codes:
@@ -112,26 +114,39 @@ def apply_sgr(pen: Cell, parameters: str) -> Cell:
     return pen
 
 
+@functools.cache
+def cells_of(pen: Cell, char: str) -> tuple[Cell, ...]:
+    """A combining character has none of its own."""
+    return (replace(pen, text=char), replace(pen, text=""))[:char_width(char)]
+
+
+@functools.lru_cache(maxsize=4096)
+def parse_row(line: str, pen: Cell, drawing: bool) -> tuple[tuple[Cell, ...], Cell, bool]:
+    """Its cells, and the pen and character set that the next row starts with."""
+    row: list[Cell] = []
+    for sgr, char in re.findall(r"\033\[([\d;:]*)m|(.)", line):
+        if not char:
+            pen = apply_sgr(pen, sgr)
+        elif char in "\016\017":
+            drawing = char == "\016"
+        elif cells := cells_of(pen, char.translate(LINE_DRAWING) if drawing else char):
+            row += cells
+        elif row:
+            base = -1 if row[-1].text else -2
+            row[base] = replace(row[base], text=row[base].text + char)
+    return tuple(row), pen, drawing
+
+
 class Screen:
     """A snapshot: `cells[row][column]`, `lines` without trailing blanks, and all as `text`."""
 
     def __init__(self, capture: str, columns: int) -> None:
         self.cells: list[list[Cell]] = []
-        pen, drawing = Cell(), False
+        blank = pen = Cell()
+        drawing = False
         for line in capture.removesuffix("\n").split("\n"):
-            row: list[Cell] = []
-            for sgr, char in re.findall(r"\033\[([\d;:]*)m|(.)", line):
-                if not char:
-                    pen = apply_sgr(pen, sgr)
-                elif char in "\016\017":
-                    drawing = char == "\016"
-                elif width := char_width(char):
-                    row.append(replace(pen, text=char.translate(LINE_DRAWING) if drawing else char))
-                    row += [replace(pen, text="")] * (width - 1)
-                elif row:
-                    base = -1 if row[-1].text else -2
-                    row[base] = replace(row[base], text=row[base].text + char)
-            self.cells.append(row + [Cell()] * (columns - len(row)))
+            row, pen, drawing = parse_row(line, pen, drawing)
+            self.cells.append([*row, *[blank] * (columns - len(row))])
         self.lines = ["".join(cell.text for cell in row).rstrip() for row in self.cells]
         self.text = "\n".join(self.lines)
 

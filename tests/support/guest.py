@@ -345,7 +345,8 @@ class Guest:
         self._cleanup.enter_context(self._channel)
         self._cleanup.enter_context(self._commands)
         # On a busy host, the kernel would take a stalled CPU for a broken timer or clock.
-        line = ("console=ttyS0 loglevel=5 panic=-1 mitigations=off cryptomgr.notests "
+        # QEMU translates a program again for each address that it is loaded at: hence norandmaps.
+        line = ("console=ttyS0 loglevel=5 panic=-1 mitigations=off cryptomgr.notests norandmaps "
                 f"no_timer_check tsc=reliable cgroups={self.cgroups} {append}")
         with theirs, commands, open(self._dir / "console", "ab") as console:
             self._qemu = subprocess.Popen(

@@ -10,6 +10,7 @@ ss, nstat, nft, ethtool and a card. A test puts back whatever it changes outside
 """
 
 import contextlib
+import functools
 import json
 import shlex
 
@@ -67,12 +68,18 @@ class Shop:
         assert job.output() == b"ready\n", job.errors()
 
 
-@pytest.fixture(name="network_guest", scope="session", params=KERNELS)
-def network_guest_fixture(request):
-    with Guest(request.param, modules=MODULES, files={libbpf(): libbpf()}, cpus=2,
-               programs=["runc", "ip", "tc", "ss", "nstat", "nft", "ethtool", net_trouble()],
-               nics=["virtio_net"]) as guest:
-        yield guest
+@pytest.fixture(name="network_guests", scope="session")
+def network_guests_fixture():
+    """Keeps both. A fixture with parameters would end one to start the other, in every file."""
+    with contextlib.ExitStack() as cleanup:
+        yield functools.cache(lambda kernel: cleanup.enter_context(Guest(
+            kernel, modules=MODULES, files={libbpf(): libbpf()}, cpus=2, nics=["virtio_net"],
+            programs=["runc", "ip", "tc", "ss", "nstat", "nft", "ethtool", net_trouble()])))
+
+
+@pytest.fixture(name="network_guest", scope="module", params=KERNELS)
+def network_guest_fixture(request, network_guests):
+    return network_guests(request.param)
 
 
 @pytest.fixture(name="shop")

@@ -37,6 +37,11 @@ void slow_pass_hold(struct slow_pool *pool, int fd);
  * and `data` is released. Outside a pass, nothing watches the call.
  */
 bool slow_call(struct slow_pool *pool, const struct slow_kind *kind, pid_t pid, void *data);
+/* In place of the PID, for a call that waits for a mount: a hang then holds up no process. */
+static inline pid_t slow_mount(uint64_t mount_id)
+{
+	return -1 - (pid_t)(mount_id & INT32_MAX);
+}
 
 /*
  * A slow_call() that reads one of a process's files into `out`. Returns 0 or an errno value, which

@@ -39,7 +39,7 @@ static void put_stall(void *context, const struct slow_stall *stall)
 	const struct listing *listing = context;
 	uint32_t slot = roster_claim(listing->roster, listing->group->table, stall->serial);
 	uint64_t values[STORED] = { [SERIAL] = stall->serial,
-				    [PID] = stall->pid ? (uint64_t)stall->pid : MISSING,
+				    [PID] = stall->pid > 0 ? (uint64_t)stall->pid : MISSING,
 				    [TIME] = (uint64_t)(listing->now - stall->since) };
 
 	group_put(listing->group, slot, 0, values);

@@ -356,19 +356,32 @@ static void demand_step(const struct path_step *step, struct demand *demand)
 		demand_field(demand, table, table->label, REACH_ALL);
 }
 
-/* The step that names the one process which the path is about, or NULL. */
-static const struct path_step *sole_process(const struct path *path)
+/* The PID in the key of an open file, as in 812/3; or MISSING. */
+static uint64_t pid_of_file(const struct path_step *step)
 {
-	const struct path_step *step = path->parent.table ? &path->parent : &path->row;
+	size_t digits = step->key ? strspn(step->key, "0123456789") : 0;
 
-	if (path->parent.table && !table_is(path->row.table, TABLE_THREADS))
-		return NULL;
-	return table_is(step->table, TABLE_PROCESSES) && step->key ? step : NULL;
+	if (!digits || step->key[digits] != '/' || strcmp(step->table->spec.name, "file") != 0)
+		return MISSING;
+	return strtoull(step->key, NULL, 10);
+}
+
+/* The one process that the path is about, or MISSING. `step` is set to the one that names it. */
+static uint64_t sole_process(const struct path *path, const struct path_step **step)
+{
+	*step = path->parent.table ? &path->parent : &path->row;
+	if (!table_is((*step)->table, TABLE_PROCESSES))
+		return path->parent.table ? MISSING : pid_of_file(*step);
+	if (path->parent.table && !table_is(path->row.table, TABLE_THREADS) &&
+	    strcmp(path->row.table->spec.name, "file") != 0)
+		return MISSING;
+	return (*step)->key ? (*step)->number : MISSING;
 }
 
 void path_demand(const struct path *path, const struct schema *schema, struct demand *demand)
 {
-	const struct path_step *process = sole_process(path);
+	const struct path_step *process;
+	uint64_t pid = sole_process(path, &process);
 	struct demand own = { 0 };
 
 	demand_step(&path->row, &own);
@@ -386,11 +399,11 @@ void path_demand(const struct path *path, const struct schema *schema, struct de
 
 		if (!demand_groups(&own.tables[i]))
 			continue;
-		wanted->only_pids = process &&
+		wanted->only_pids = pid != MISSING &&
 				    (table == process->table || table == path->row.table) &&
 				    (wanted->only_pids || !demand_groups(wanted));
 		wanted->groups[REACH_ALL] |= demand_groups(&own.tables[i]);
 	}
-	if (process && !demand_has_pid(demand, process->number))
-		ARRAY_PUSH(demand->pids, process->number);
+	if (pid != MISSING && !demand_has_pid(demand, pid))
+		ARRAY_PUSH(demand->pids, pid);
 }

@@ -38,6 +38,7 @@ static const struct exception exceptions[] = {
 	{ "ring", "workers*", SUM_ADD, "pid" },
 	{ "ring", "pollers*", SUM_ADD, "pid" },
 	{ "container", "net.[rt]x", SUM_ADD, "net.namespace" },
+	{ "file", "size", SUM_ADD, "inode" },
 	/* Shares of one whole, such as a CPU. */
 	{ "*", "cpu.pct", SUM_ADD, NULL },
 	{ "thread", "wait.pct", SUM_ADD, NULL },

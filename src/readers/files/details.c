@@ -1,12 +1,13 @@
 #include "readers/files/details.h"
 
-#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/xattr.h>
 
 #include "base/text.h"
 #include "os/slow_pass.h"
@@ -48,38 +49,6 @@ void details_from_target(struct file_details *details, const char *target)
 		details->deleted = MISSING;
 }
 
-struct status_call {
-	int directory;
-	char path[ROOT_PATH_SIZE];
-	int flags;
-	bool is_answered;
-	struct statx status;
-};
-
-static void call_statx(void *data)
-{
-	const unsigned wanted =
-		STATX_TYPE | STATX_MODE | STATX_NLINK | STATX_INO | STATX_SIZE | STATX_BTIME;
-	struct status_call *call = data;
-
-	call->is_answered = !statx(call->directory, call->path, call->flags, wanted, &call->status);
-}
-
-/* With AT_STATX_DONT_SYNC, NFS and FUSE answer from what they have. Others may ask their server. */
-static bool ask_status(const struct sample *sample, pid_t source, const char *path, int flags,
-		       struct statx *status)
-{
-	static const struct slow_kind kind = { .what = N_("open file"), .work = call_statx };
-	struct status_call call = { sample->root->proc_fd, .flags = flags | AT_STATX_DONT_SYNC };
-
-	if (!sample->root->real_proc)
-		return false;
-	snprintf(call.path, sizeof(call.path), "%s", path);
-	slow_call(sample_slow_pool(sample), &kind, source, &call);
-	*status = call.status;
-	return call.is_answered;
-}
-
 static enum file_type type_of_mode(unsigned mode)
 {
 	switch (mode & S_IFMT) {
@@ -100,12 +69,13 @@ static enum file_type type_of_mode(unsigned mode)
 	}
 }
 
-static void add_status(struct file_details *details, const struct sample *sample, const char *path)
+/* With AT_STATX_DONT_SYNC, NFS and FUSE answer from what they have. Others may ask their server. */
+void details_add_status(struct file_details *details, const struct root *root, const char *path)
 {
-	uint64_t mount = details->info.mount;
+	const unsigned wanted = STATX_TYPE | STATX_NLINK | STATX_INO | STATX_SIZE | STATX_BTIME;
 	struct statx status;
 
-	if (!ask_status(sample, slow_mount(mount == MISSING ? 0 : mount), path, 0, &status))
+	if (!root->real_proc || statx(root->proc_fd, path, AT_STATX_DONT_SYNC, wanted, &status))
 		return;
 	if (details->type == FILE_UNKNOWN)
 		details->type = type_of_mode(status.stx_mode);
@@ -120,18 +90,51 @@ static void add_status(struct file_details *details, const struct sample *sample
 		details->deleted = !status.stx_nlink;
 }
 
-/* The link's own mode says how it was opened. */
-static void add_link_mode(struct file_details *details, const struct sample *sample, pid_t pid,
-			  const char *path)
-{
-	struct statx link;
+/* A call that hangs outlives its caller, so it works on copies. */
+struct link_call {
+	struct root root; /* of which only the descriptors are used */
+	char path[ROOT_PATH_SIZE];
+	struct file_details details;
+};
 
-	if (!ask_status(sample, pid, path, AT_SYMLINK_NOFOLLOW, &link))
+static void call_status(void *data)
+{
+	struct link_call *call = data;
+
+	details_add_status(&call->details, &call->root, call->path);
+}
+
+/* The link's own mode says how it was opened. */
+static void call_link_mode(void *data)
+{
+	struct link_call *call = data;
+	struct stat link;
+
+	if (!call->root.real_proc ||
+	    fstatat(call->root.proc_fd, call->path, &link, AT_SYMLINK_NOFOLLOW))
 		return;
-	if (link.stx_mode & S_IWUSR)
-		details->info.flags = link.stx_mode & S_IRUSR ? O_RDWR : O_WRONLY;
+	if (link.st_mode & S_IWUSR)
+		call->details.info.flags = link.st_mode & S_IRUSR ? O_RDWR : O_WRONLY;
 	else
-		details->info.flags = link.stx_mode & S_IRUSR ? O_RDONLY : O_PATH;
+		call->details.info.flags = link.st_mode & S_IRUSR ? O_RDONLY : O_PATH;
+}
+
+static void add_by_call(struct file_details *details, const struct sample *sample,
+			void (*work)(void *), pid_t source, const char *path)
+{
+	const struct slow_kind kind = { .what = N_("open file"), .work = work };
+	struct link_call call = { .root = *sample->root, .details = *details };
+
+	snprintf(call.path, sizeof(call.path), "%s", path);
+	slow_call(sample_slow_pool(sample), &kind, source, &call);
+	*details = call.details;
+}
+
+static void add_status(struct file_details *details, const struct sample *sample, const char *path)
+{
+	uint64_t mount = details->info.mount;
+
+	add_by_call(details, sample, call_status, slow_mount(mount == MISSING ? 0 : mount), path);
 }
 
 static int add_fdinfo(struct file_details *details, const struct sample *sample, pid_t pid, int fd)
@@ -161,7 +164,7 @@ int details_of_descriptor(struct file_details *details, const struct sample *sam
 
 	/* An epoll's fdinfo can run to megabytes, and on some kernels an io_uring's is unsafe. */
 	if (details->type == FILE_KERNEL) {
-		add_link_mode(details, sample, pid, path);
+		add_by_call(details, sample, call_link_mode, pid, path);
 		return 0;
 	}
 	int problem = add_fdinfo(details, sample, pid, fd);
@@ -176,4 +179,33 @@ void details_of_link(struct file_details *details, const struct sample *sample, 
 {
 	details_from_target(details, target);
 	add_status(details, sample, PATH_OF("%d/%s", pid, link));
+}
+
+struct protocol_call {
+	char path[PATH_MAX];
+	char name[32];
+};
+
+static void call_protocol(void *data)
+{
+	struct protocol_call *call = data;
+
+	getxattr(call->path, "system.sockprotoname", call->name, sizeof(call->name) - 1);
+}
+
+void details_socket_protocol(const struct sample *sample, pid_t pid, int fd, char *name,
+			     size_t size)
+{
+	static const struct slow_kind kind = { .what = N_("open file"), .work = call_protocol };
+	const struct root *root = sample->root;
+	struct protocol_call call = { .name = "" };
+
+	snprintf(call.path, sizeof(call.path), "%s/proc/%d/fd/%d", root->path ? root->path : "",
+		 pid, fd);
+	if (root->real_proc)
+		slow_call(sample_slow_pool(sample), &kind, pid, &call);
+	/* The kernel has "UNIX-STREAM" and "TCPv6" too. */
+	snprintf(name, size, "%.*s", (int)strcspn(call.name, "-v"), call.name);
+	for (; *name; name++)
+		*name = (char)(*name >= 'A' && *name <= 'Z' ? *name - 'A' + 'a' : *name);
 }

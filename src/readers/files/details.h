@@ -47,5 +47,12 @@ int details_of_descriptor(struct file_details *details, const struct sample *sam
 /* `link` is such as "cwd". */
 void details_of_link(struct file_details *details, const struct sample *sample, pid_t pid,
 		     const char *link, const char *target);
+/* Gives such as "netlink", or an empty text. */
+void details_socket_protocol(const struct sample *sample, pid_t pid, int fd, char *name,
+			     size_t size);
+
+/* Adds what the filesystem tells of a link such as "812/cwd". It can block, so it is for a helper.
+ */
+void details_add_status(struct file_details *details, const struct root *root, const char *path);
 
 #endif

@@ -13,6 +13,7 @@
 #include "tui/overlays/help.h"
 #include "tui/overlays/prompt.h"
 #include "tui/views/environment.h"
+#include "tui/views/files.h"
 #include "tui/views/graph.h"
 #include "tui/views/totals.h"
 
@@ -31,6 +32,12 @@ static void act_environment(struct ui *ui, int key)
 {
 	(void)key;
 	environment_open(ui);
+}
+
+static void act_files(struct ui *ui, int key)
+{
+	(void)key;
+	files_view_open(ui);
 }
 
 static void act_follow(struct ui *ui, int key)
@@ -160,6 +167,7 @@ static const struct action actions[] = {
 	{ N_("Show"), "v", N_("a row's page; field names"), act_page, false, { 'v' } },
 	{ NULL, "c", N_("command lines"), act_commands, false, { 'c' } },
 	{ NULL, "e", N_("environment"), act_environment, false, { 'e' } },
+	{ NULL, "l", N_("open files; again, all"), act_files, false, { 'l' } },
 	{ NULL, "- +", N_("fold or unfold"), act_fold, true, { '-', '+', '=' } },
 	{ NULL, "f F2", N_("choose columns"), act_columns, true, { 'f', F(2) } },
 	{ NULL, "E", N_("the unit of memory"), act_memory_unit, false, { 'E' } },
@@ -197,6 +205,7 @@ static const struct key_name key_names[] = {
 	{ 'U', "U", N_("untag all rows") },
 	{ 'k', "k", N_("kill, or send a signal") },
 	{ 'r', "r", N_("renice") },
+	{ 'l', "l", N_("open files, as lsof") },
 	{ '-', "-", N_("fold") },
 	{ '+', "+", N_("unfold") },
 	{ 0 },

@@ -1,5 +1,6 @@
 drilltop_SOURCES += \
 	src/tui/views/environment.c src/tui/views/environment.h \
+	src/tui/views/files.c src/tui/views/files.h \
 	src/tui/views/graph.c src/tui/views/graph.h \
 	src/tui/views/graph_parts.h \
 	src/tui/views/graph_rows.c \

@@ -26,12 +26,16 @@ check_PROGRAMS = \
 if READER_SOCKET
 check_PROGRAMS += tests/unit/test_sockets tests/unit/test_conntrack
 endif
+if READER_FILES
+check_PROGRAMS += tests/unit/test_files
+endif
 TESTS = $(check_PROGRAMS)
 
 UNIT_LDADD = libharness.a $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_base_LDADD = $(UNIT_LDADD)
 tests_unit_test_changes_LDADD = $(UNIT_LDADD)
 tests_unit_test_codec_LDADD = $(UNIT_LDADD)
+tests_unit_test_files_LDADD = $(UNIT_LDADD)
 tests_unit_test_freshness_LDADD = $(UNIT_LDADD)
 tests_unit_test_history_LDADD = $(UNIT_LDADD)
 tests_unit_test_model_LDADD = $(UNIT_LDADD)

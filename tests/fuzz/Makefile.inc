@@ -6,6 +6,7 @@ tests_fuzz_fuzz_SOURCES = $(drilltop_SOURCES) \
 	tests/fuzz/kernel.c \
 	tests/fuzz/login.c \
 	tests/fuzz/lookups.c \
+	tests/fuzz/open_files.c \
 	tests/fuzz/samples.c \
 	tests/fuzz/screen.c \
 	tests/fuzz/sock_diag.c \

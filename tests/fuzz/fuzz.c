@@ -35,6 +35,7 @@ static const struct fuzzer targets[] = {
 	{ .name = "conntrack", .run = fuzz_conntrack },
 	{ .name = "link", .run = fuzz_link },
 	{ .name = "sock_diag", .run = fuzz_sock_diag },
+	{ .name = "open_files", .run = fuzz_open_files },
 	{ .name = "metrics", .run = fuzz_metrics },
 	{ .name = "filter", .run = fuzz_filter },
 	{ .name = "names", .run = fuzz_names },

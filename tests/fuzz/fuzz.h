@@ -47,6 +47,8 @@ fuzz_target fuzz_metrics, fuzz_filter, fuzz_names, fuzz_template, fuzz_quantitie
 fuzz_target fuzz_recording, fuzz_packets, fuzz_frames, fuzz_channel, fuzz_requests, fuzz_answers;
 /* kernel.c */
 fuzz_target fuzz_kernel;
+/* open_files.c */
+fuzz_target fuzz_open_files;
 /* sock_diag.c */
 fuzz_target fuzz_sock_diag;
 /* netlink.c. A message has no spare byte, so a read past it is caught. The caller frees it. */

@@ -256,6 +256,12 @@ TEXTS = {
     "metrics": [relay(1), relay(2, openmetrics=True), 'process_start_time_seconds 1.7e9\n'
                 'x_uring_a{worker="\\"\\n",k="v"} NaN 17 # {} 1\n',
                 'x_uring_enters_total{worker="0"} 1\nx_uring_idle_seconds_total{worker="0"} 1.5\n'],
+    "open_files": ["pos:\t12\nflags:\t0100002\nmnt_id:\t29\nino:\t131\n"
+                   "lock:\t1: POSIX  ADVISORY  WRITE 812 fe:00:131 0 EOF\n"
+                   "lock:\t2: LEASE  BREAKING  UNLCK 812 fe:00:131 0 EOF\n",
+                   "7f00-7f10 rw-s 00000000 fe:00 131   /srv/a\\012b (deleted)\n"
+                   "7f10-7f20 rw-s 00000000 00:01 7 /dev/zero (deleted)\n",
+                   "pipe:[12]\nsocket:[13]\n/memfd:x (deleted)\nanon_inode:[eventfd]\n"],
     "filter": ["cpu.pct > 5 and not (comm ~ '^kw(orker)?' or rss < 1GiB)", "cpu.1:rate>=1k", "web",
                'user == "www-data" || time.user:delta:max != 5ms', "name !~ web && mem.pct<=1,5%"],
     "names": ["mem.free", "mem.*", "cpu.0.time.user:rate", "net.[eth0].rx.bytes:rate:max",

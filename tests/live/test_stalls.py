@@ -15,7 +15,7 @@ from metrics import start_server_fixture  # noqa: F401
 from program import ROOT, by_key, reports
 from sandbox import NOBODY, child_of, sandbox_each_method, wait_until  # noqa: F401
 from screens import cell, on_sandbox
-from stalls import NO_LEAK_CHECK, LockHolder, Recorder, SilentPasswd
+from stalls import NO_LEAK_CHECK, LockHolder, Recorder, SilentPasswd, preloading
 from uring_users import new_ring, spawn_user
 
 NAME = pwd.getpwuid(NOBODY).pw_name
@@ -36,13 +36,6 @@ def holder(sandbox):
 def passwd(sandbox):
     with SilentPasswd(sandbox) as passwd:
         yield passwd
-
-
-def preloading(sandbox, name):
-    shim = sandbox.dir / f"{name}.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", shim,
-                    ROOT / f"tests/programs/{name}.c"], check=True)
-    return ["env", "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0", f"LD_PRELOAD={shim}"]
 
 
 def await_samples(sandbox, term):

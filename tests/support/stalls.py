@@ -21,6 +21,13 @@ LONGEST_HOLD = 40
 NO_LEAK_CHECK = ["env", "ASAN_OPTIONS=detect_leaks=0:exitcode=99"]
 
 
+def preloading(sandbox, name):
+    shim = sandbox.dir / f"{name}.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", shim,
+                    ROOT / f"tests/programs/{name}.c"], check=True)
+    return ["env", "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0", f"LD_PRELOAD={shim}"]
+
+
 @functools.cache
 def lock_holder():
     path = programs() / "lock_holder"

@@ -7,8 +7,8 @@ static const struct table_spec file_table = {
 	.key = "file",
 	.label = "path",
 	.activity = "position:rate",
-	.columns = "file pid@9 fd@9 comm@2 user@7 type mode@1 position@5 position:rate@1 "
-		   "position.pct@1 size@3 deleted@6 lock@4 peer@1 peer.comm@8 container@8 path",
+	.columns = "file pid@11 fd@11 comm@1 user@8 type mode@4 position@7 position:rate@2 "
+		   "position.pct@2 size@5 deleted@3 lock@6 peer@3 peer.comm@9 container@10 path",
 	.opens = "task",
 	.flags = TABLE_ON_DEMAND,
 	.empty = N_("No rows: open files are read only while they are shown or named."),

@@ -106,6 +106,7 @@ static void note_changes(struct files *files, uint32_t task, const uint32_t *inp
 
 	if (is_new) {
 		process->id = tasks->rows[task].id;
+		process->is_awaited = tasks->rows[task].birth != BORN_FROM_ZERO;
 		process->pid = process->via = (pid_t)table_number(tasks, task, inputs[PID]);
 	}
 	process->is_zombie = state && *state == 'Z';
@@ -205,8 +206,9 @@ static void read_shown(void *context)
 static bool awaits_maps(const struct files *files, uint32_t task)
 {
 	const struct file_process *process = &files->processes.at[task];
+	bool is_first_reading = process->round == 1 && files->reading.task == task;
 
-	return process->are_maps_due && process->round > (files->reading.task == task);
+	return process->are_maps_due && process->round && !is_first_reading;
 }
 
 static void read_maps(struct files *files)
@@ -230,12 +232,11 @@ static void read_maps(struct files *files)
 	}
 }
 
-/* Whether some process has yet to be read for the first time. */
+/* Newborn processes do not count, or on a busy machine it would never end. */
 static bool is_filling(const struct files *files)
 {
 	for (uint32_t task = 0; task < files->processes.count; task++)
-		if (files->processes.at[task].id &&
-		    files->processes.at[task].round <= (files->reading.task == task))
+		if (files->processes.at[task].is_awaited)
 			return true;
 	return false;
 }

@@ -83,6 +83,7 @@ struct file_process {
 	struct map slot_of; /* its rows, by place */
 	uint32_t round;     /* counts the times that it has been read */
 	bool is_zombie, is_due, are_maps_due;
+	bool is_awaited;        /* it has come into scope, and has yet to be read to the end */
 	struct slow_read *maps; /* while they are being read, or have been late */
 	uint64_t exe_key;       /* map_text_key() of its program's path */
 };

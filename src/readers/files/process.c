@@ -94,6 +94,7 @@ static void end_reading(struct files *files)
 		file_row_put_unknown(files, reading->task, problem);
 	file_rows_remove(files, reading->task, was_not_met);
 	process->is_due |= problem == ETIMEDOUT;
+	process->is_awaited = false;
 	reading->task = NONE;
 }
 
@@ -118,6 +119,7 @@ void file_process_refresh(struct files *files, uint32_t slot)
 	const struct sample *sample = files->sample;
 	int fd = (int)row.place.number, problem;
 
+	files->processes.at[row.task].are_maps_due |= row.place.hold == HOLD_MAP;
 	if (row.place.hold > HOLD_FD || is_read(files, row.task, slot))
 		return;
 	if (row.place.hold != HOLD_FD)

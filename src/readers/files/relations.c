@@ -4,7 +4,7 @@
 
 enum { MOST_COPIED = 2 };
 
-/* Copies a group's fields from those of the same names in `task`. */
+/* Copies a group's fields from those of the same names in `task`. The last changes with any. */
 static void copy_from_tasks(struct files *files, enum files_group which)
 {
 	const struct group_ref *group = &files->groups[which];

@@ -80,7 +80,7 @@ def test_it_agrees_with_lsof(site, opener):
 
 def test_each_kind_of_lock(site, opener):
     held = opener.do("""
-        def ofd(fd, kind): fcntl.fcntl(fd, fcntl.F_OFD_SETLK, struct.pack("hhqqi", kind, 0, 0, 0, 0))
+        def ofd(fd, kind): fcntl.fcntl(fd, fcntl.F_OFD_SETLK, struct.pack("h30x", kind))
         def lease(fd, kind): fcntl.fcntl(fd, fcntl.F_SETLEASE, kind)
         def ranges(fd, _): fcntl.lockf(fd, fcntl.LOCK_EX, 5, 10), fcntl.lockf(fd, fcntl.LOCK_SH, 5)
         ways = {"posix read": (fcntl.lockf, fcntl.LOCK_SH), "ofd read": (ofd, fcntl.F_RDLCK),
@@ -261,11 +261,11 @@ def test_100000_descriptors(site, opener):
         for _ in range(each - 1): os.dup(fd)
         each, opened("last"), [child() for _ in range(99999 // each)]""")
     pids = [opener.pid, *children]
-    lines = site.sandbox.run_drilltop("-T", "file", "-f", "path", "-p", ",".join(map(str, pids)),
-                                      "--format", "csv", "-n", 1, "-d", 0.05).stdout.decode()
+    lines = site.sandbox.run_drilltop(
+        "get", *(f"task.{pid}.file.*.path" for pid in pids)).stdout.decode()
     opener.do(f"[os.kill(pid, 9) for pid in {children}]")
     assert lines.count(f"{opener.dir}/many") == each * len(pids) >= 100000
-    assert f"{pids[-1]}/{last},{opener.dir}/last" in lines
+    assert f"file.{pids[-1]}/{last}.path {opener.dir}/last" in lines
 
 
 def test_a_mount_that_does_not_answer_is_not_asked(site, opener):

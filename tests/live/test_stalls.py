@@ -12,7 +12,7 @@ import subprocess
 import pytest
 
 from metrics import start_server_fixture  # noqa: F401
-from program import ROOT, by_key, reports
+from program import by_key, reports
 from sandbox import NOBODY, child_of, sandbox_each_method, wait_until  # noqa: F401
 from screens import cell, on_sandbox
 from stalls import NO_LEAK_CHECK, LockHolder, Recorder, SilentPasswd, preloading

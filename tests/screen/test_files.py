@@ -68,6 +68,24 @@ def test_one_process_costs_no_walk_of_the_others(site):
         assert 1 <= log.read_text().count(f'"{idle.pid}/fd"') <= 2
 
 
+def test_a_list_that_takes_several_samples_to_read(site):
+    opener = Opener(site.near)
+    last = opener.do("""
+        import resource
+        resource.setrlimit(resource.RLIMIT_NOFILE, (10000, 10000))
+        fd = opened("many")
+        for _ in range(9000): os.dup(fd)
+        opened("last")""")
+    with on_sandbox(site.sandbox) as term:
+        term.select(opener.pid)
+        term.keys("l")
+        term.enter("\\", "path ~ 'last$|later$'")
+        term.expect(keys, [opener.key(last)])
+        late = opener.do(f"fd = opened('later'); os.close({last}); fd")
+        term.expect(keys, [opener.key(late)])
+    opener.program.stop()
+
+
 def test_a_thread_has_the_files_of_its_process_and_another_user_none(site):
     worker = site.sandbox.spawn("worker")
     thread = worker.thread("helper")

@@ -6,8 +6,8 @@
 #include "readers/files/files.h"
 
 enum {
-	/* The files that a sample for the screen may read. Each takes about ten microseconds. */
-	BUDGET = 8000,
+	/* The files that a sample for the screen may read. Each takes tens of microseconds. */
+	BUDGET = 4000,
 	/* So many lists of mappings are read before any is taken in, which bounds their memory. */
 	MAPS_BATCH = 64,
 };

@@ -1,5 +1,7 @@
 #include "readers/files/peers.h"
 
+#include <string.h>
+
 #include "model/freshness.h"
 #include "os/net_namespace.h"
 #include "readers/files/addresses.h"
@@ -62,7 +64,7 @@ static void free_questions(struct questions *questions)
 {
 	free(questions->all.at);
 	map_free(&questions->place_of);
-	*questions = (struct questions){ 0 };
+	memset(questions, 0, sizeof(*questions));
 }
 
 static void forget_all(struct peers *peers)

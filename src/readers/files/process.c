@@ -31,6 +31,9 @@ static int read_descriptor(struct files *files, uint32_t task, int fd, const cha
 
 	if (problem)
 		return problem;
+	/* A capture has links that only stand for the number of descriptors. */
+	if (details.type == FILE_UNKNOWN && details.info.flags == MISSING)
+		return ENOENT;
 	if (details.type == FILE_SOCKET && !file_row_is_of(files, slot, &details, target))
 		details_socket_protocol(files->sample, via, fd, protocol, sizeof(protocol));
 	slot = file_row_put(files, task, &place, &details, target);

@@ -9,7 +9,7 @@ def test_the_progress_of_a_copy(tmp_path):
         return {**process(7, "cp"),
                 "proc/7/fdinfo/3": f"pos:\t{position}\nflags:\t0100000\nmnt_id:\t29\nino:\t131\n",
                 "proc/7/fd_links/3": "/srv/big",
-                # As a capture has it, only to be counted.
+                # As a capture has one for `fs`, without its path.
                 "proc/7/fd_links/4": "/"}
 
     report, = reports(*series(tmp_path, copier(1000), copier(6000)), "-T", "file")

@@ -31,7 +31,7 @@ static int read_descriptor(struct files *files, uint32_t task, int fd, const cha
 
 	if (problem)
 		return problem;
-	/* A capture has links that only stand for the number of descriptors. */
+	/* A capture has some links for `fs`, with no fdinfo and often with the path cut off. */
 	if (details.type == FILE_UNKNOWN && details.info.flags == MISSING)
 		return ENOENT;
 	if (details.type == FILE_SOCKET && !file_row_is_of(files, slot, &details, target))

@@ -198,6 +198,8 @@ void profile_read(struct profile *profile, const struct store *store)
 		      sizeof(struct function_total), compare_totals);
 	profile->samples = profile->calls.at[0].samples;
 	profile->lost = summary(store, "profile.lost");
+	profile->cut_short = summary(store, "profile.cut");
+	profile->detached = summary(store, "profile.ended") == 2;
 	profile->hertz = summary(store, "profile.hertz");
 	profile->time = (int64_t)summary(store, "profile.time");
 	profile->with_kernel = summary(store, "profile.kernel");

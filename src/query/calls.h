@@ -27,8 +27,10 @@ struct profile {
 	ARRAY(struct call) calls;               /* the first stands for them all */
 	ARRAY(struct function_total) functions; /* by their own samples, the most first */
 	uint64_t samples, lost, hertz;
+	uint64_t cut_short; /* threads whose last moments it lacks, if they are many */
 	int64_t time;
 	bool with_kernel, ended;
+	bool detached; /* it ended only for the profile, by changing its privileges */
 };
 
 /* Makes it a request for the cgroup with this path, which may be NULL. */

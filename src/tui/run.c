@@ -102,9 +102,12 @@ static bool take_frame(struct loop *loop)
 static void steer(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
+	int64_t delay = ui->workspace->settings->delay;
 
 	wants_gather(ui->workspace, &loop->demand);
-	live_steer(ui->workspace->source->live, &loop->demand, ui->workspace->settings->delay);
+	/* A flame graph would otherwise rest on its first few samples for a whole interval. */
+	live_steer(ui->workspace->source->live, &loop->demand,
+		   loop->demand.profile.serial ? MIN(delay, NS_PER_SEC) : delay);
 }
 
 static bool is_surveying(const struct ui *ui)

@@ -2,9 +2,11 @@
 
 import collections
 import json
+import os
 import re
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -57,6 +59,15 @@ def test_a_library_that_is_loaded_meanwhile_without_privilege(sandbox):
 def test_threads_count_even_if_they_start_later(sandbox):
     assert_split(stacks(profile_of(sandbox, build("split"), EXACT, "threads")),
                  ("in_threads", *PATH, "seventy"), ("second_thread", *PATH, "thirty"))
+
+
+def test_threads_that_are_shorter_than_a_period_count_or_are_said_not_to(sandbox):
+    need_profiles_without_privilege()
+    profile = profile_of(sandbox, build("split"), 1200, "brief")
+    counts = stacks(profile)
+    assert share(counts, "brief_thread", *PATH, "seventy") > share(counts, "thirty") > 10
+    assert profile["cut"] == 0
+    assert profile_of(sandbox, build("split"), BRIEF, "brief", uid=NOBODY)["cut"] > 20
 
 
 def test_a_program_in_a_container_is_named_from_its_own_files(sandbox):
@@ -138,6 +149,28 @@ def test_after_an_exec_the_names_are_the_new_programs(sandbox):
                                build("after", "-no-pie", "-Dseventy=later")))
     assert {(stack[0], stack[-1]) for stack in counts if stack[-1] in ("seventy", "later")} \
         == {("before", "seventy"), ("after", "later")}
+
+
+def test_an_exec_that_changes_the_privileges_is_not_called_an_end(sandbox):
+    other = Path(shutil.copy("/bin/sleep", sandbox.dir))
+    os.chown(other, 0, NOBODY)
+    other.chmod(0o2755)
+    with start(sandbox, build("split"), -BRIEF, "exec", other) as target, \
+            Profiling(sandbox, target.pid) as profiling:
+        send(sandbox, target.pid)
+        profile = profiling.result()
+    assert profile["samples"] and not profile["ended"] and "its privileges" in profiling.said
+
+
+def test_a_signal_ends_it_with_what_was_gathered(sandbox):
+    with start(sandbox, build("split"), LASTING) as target, \
+            Profiling(sandbox, target.pid, "-d", 3600) as profiling:
+        def ticks():
+            return read_stat(sandbox.proc / str(target.pid))[14]
+        enough = ticks() + 100
+        wait_until(lambda: ticks() > enough, "a second of its time")
+        send(sandbox, int(profiling.proc.name), signal.SIGINT)
+        assert share(stacks(profiling.result()), *PATH, "seventy") > 40
 
 
 def test_samples_that_find_no_room_are_counted(sandbox):

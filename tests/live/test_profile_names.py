@@ -50,11 +50,12 @@ def test_a_stack_leads_through_a_signal_handler(sandbox):
     assert share(counts, "main", "raise") > 90 and share(counts, "plainly", *PATH) > 90
 
 
-def test_a_stripped_program_shows_its_file_and_where_each_function_starts(sandbox):
-    symbols = subprocess.check_output(["nm", build("split")], text=True)
+@pytest.mark.parametrize("how", [("split",), ("static", "-static", "-Wl,--no-warnings")])
+def test_a_stripped_program_shows_its_file_and_where_each_function_starts(sandbox, how):
+    symbols = subprocess.check_output(["nm", build(*how)], text=True)
     names = {name: f"bare+{int(address, 16):#x}"
              for address, name in re.findall(r"(?m)^(\w+) [tT] (\w+)$", symbols)}
-    subprocess.run(["strip", "-o", sandbox.dir / "bare", build("split")], check=True)
+    subprocess.run(["strip", "-o", sandbox.dir / "bare", build(*how)], check=True)
     counts = stacks(profile_of(sandbox, sandbox.dir / "bare", BRIEF))
     assert share(counts, *(names[each] for each in (*PATH, "seventy"))) > 50
 

@@ -5,6 +5,7 @@
  *	split MILLISECONDS [MODE [ARGUMENT]]
  *
  *	threads		each of the two in a thread of its own; the second starts late
+ *	brief		the 70% in threads of under a millisecond each
  *	library FILE	in that shared object, which is this file built with -DLIBRARY
  *	deep		under more stack than a sample copies
  *	kernel		in the kernel instead, reading /dev/zero
@@ -102,6 +103,20 @@ APART static void in_threads(void)
 		outer(70, 0);
 }
 
+APART static void *brief_thread(void *unused)
+{
+	outer(14, 0);
+	return unused;
+}
+
+APART static void in_brief_threads(void)
+{
+	for (pthread_t thread; goes_on(); pthread_join(thread, NULL)) {
+		outer(0, 6);
+		pthread_create(&thread, NULL, brief_thread, NULL);
+	}
+}
+
 APART static void in_library(const char *file)
 {
 	void *library = dlopen(file, RTLD_NOW);
@@ -162,6 +177,8 @@ int main(int argc, char **argv)
 	sigaction(SIGUSR2, &(struct sigaction){ .sa_handler = plainly }, NULL);
 	if (!strcmp(mode, "threads"))
 		in_threads();
+	else if (!strcmp(mode, "brief"))
+		in_brief_threads();
 	else if (!strcmp(mode, "library"))
 		in_library(argv[3]);
 	else if (!strcmp(mode, "deep"))

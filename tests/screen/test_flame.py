@@ -44,6 +44,8 @@ def test_moving_zooming_and_searching(sandbox):
         assert chosen(screen) == "seventy" and f"{total:.1f}% under 'SEVEN'" in screen
         term.keys("f", "Down", "Enter")
         term.expect(chosen, "thirty")
+        term.keys("p")
+        assert term.see("Cannot profile: this is the past").search(BOTH)
         term.enter("/", "nowhere")
         term.see("Nothing has 'nowhere'")
 
@@ -64,7 +66,7 @@ def test_a_small_screen_starts_at_the_hottest_call_and_says_what_is_above(sandbo
         before = samples(term.see("It has ended"))
         assert before > 200
         term.keys("p")
-        term.see("Cannot profile: there is no such process")
+        assert samples(term.see("Cannot profile: it has exited")) == before
 
 
 def test_a_thread_and_then_the_machine(sandbox):

@@ -9,19 +9,22 @@
 
 enum { USUAL_INTERVALS = 3, USUAL_LINES = 30 };
 
+/* The profile is fetched this often, so that a signal loses little of it. */
+#define STEP (200 * NS_PER_MS)
+
 struct profiling {
 	struct source source;
 	struct profile profile;
-	bool sampled; /* for at least one interval */
+	double length; /* that is asked for, in nanoseconds */
+	int64_t step;
+	bool sampled; /* for at least one step */
 };
 
 static bool check_started(void *context, struct error *error)
 {
-	struct profiling *profiling = context;
+	const struct profiling *profiling = context;
 	const char *refusal = profile_refusal(profiling->source.store);
 
-	/* The intervals count from here, even after the search for a container. */
-	profiling->source.at_baseline = true;
 	return !refusal || FAIL(error, _("cannot profile: %s"), refusal);
 }
 
@@ -31,11 +34,14 @@ static void note_report(void *context, struct buf *out)
 	((struct profiling *)context)->sampled = true;
 }
 
-static bool has_ended(void *context)
+/* It goes by the profile's own time, which can begin again. */
+static bool is_done(void *context)
 {
 	struct profiling *profiling = context;
 
 	profile_read(&profiling->profile, profiling->source.store);
+	if ((double)profiling->profile.time + (double)profiling->step / 2 >= profiling->length)
+		return true;
 	return profiling->profile.ended || profile_refusal(profiling->source.store);
 }
 
@@ -78,16 +84,19 @@ static int sample_and_print(struct profiling *profiling, const struct invocation
 		error_set(&error, _("cannot profile: %s"), _("that drilltop has no profiler"));
 		return cli_report(EXIT_FAILURE, &error);
 	}
+	profiling->step = MIN(invocation->settings.delay, STEP);
+	profiling->length = (double)invocation->settings.delay *
+			    (double)(options->iterations ? options->iterations : USUAL_INTERVALS);
 	bool complete = reports_run(
 		&(struct reports){
 			.source = &profiling->source,
 			.demand = &demand,
-			.count = options->iterations ? options->iterations : USUAL_INTERVALS,
-			.delay = invocation->settings.delay,
+			.count = UINT64_MAX,
+			.delay = profiling->step,
 			.context = profiling,
 			.begin = check_started,
 			.put = note_report,
-			.is_done = has_ended,
+			.is_done = is_done,
 		},
 		&error);
 

@@ -14,7 +14,7 @@ struct known_file {
 };
 
 struct job {
-	pid_t tid;
+	pid_t pid;
 	struct mapping mapping; /* with a path of its own */
 	uint64_t stamp;
 	bool loaded; /* the contents had another stamp */
@@ -64,7 +64,8 @@ static void load(void *data)
 {
 	struct job *job = data;
 	struct stat status;
-	int fd = open_mapped(job->tid, &job->mapping, &status);
+	pid_t tid = foreign_thread(job->pid);
+	int fd = open_mapped(tid, &job->mapping, &status);
 
 	if (fd < 0)
 		return;
@@ -76,7 +77,7 @@ static void load(void *data)
 	job->binary = job->loaded ? binary_load(fd) : NULL;
 	close(fd);
 	if (job->binary && *job->binary->debug_path)
-		load_debug_names(job->binary, job->tid);
+		load_debug_names(job->binary, tid);
 }
 
 static void release_job(void *data)
@@ -102,18 +103,18 @@ static struct known_file *file_of(struct binaries *binaries, const struct mappin
 }
 
 /* False while the read hangs. */
-static bool refresh(struct binaries *binaries, struct known_file *file, pid_t tid,
+static bool refresh(struct binaries *binaries, struct known_file *file, pid_t pid,
 		    const struct mapping *mapping)
 {
 	struct job *job;
 
 	if (!file->read)
-		file->read = slow_new(binaries->pool, &kind, tid, NULL);
+		file->read = slow_new(binaries->pool, &kind, pid, NULL);
 	enum slow_result result = slow_take(file->read);
 
 	if (result != SLOW_DONE && (job = slow_prepare(file->read))) {
 		release_job(job);
-		*job = (struct job){ tid, *mapping, .stamp = file->stamp };
+		*job = (struct job){ pid, *mapping, .stamp = file->stamp };
 		job->mapping.path = mem_string(mapping->path);
 		slow_start(file->read);
 		slow_wait(binaries->pool);
@@ -133,7 +134,7 @@ static bool refresh(struct binaries *binaries, struct known_file *file, pid_t ti
 	return true;
 }
 
-void binaries_seek(struct binaries *binaries, pid_t tid, struct mapping *mapping)
+void binaries_seek(struct binaries *binaries, pid_t pid, struct mapping *mapping)
 {
 	if (mapping->sought)
 		return;
@@ -141,7 +142,7 @@ void binaries_seek(struct binaries *binaries, pid_t tid, struct mapping *mapping
 		struct known_file *file = file_of(binaries, mapping);
 
 		file->used = true;
-		if (!refresh(binaries, file, tid, mapping) && !file->binary)
+		if (!refresh(binaries, file, pid, mapping) && !file->binary)
 			return;
 		mapping->binary = file->binary;
 	} else if (!strcmp(mapping->path, "[vdso]") && mapping->start > UINT32_MAX) {

@@ -6,17 +6,9 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "os/root.h"
+
 enum { SECTION_LIMIT = 256 << 20, NOTE_LIMIT = 1 << 20, SEGMENT_LIMIT = 64 };
-
-/* The header of .eh_frame_hdr, as linkers write it, and one entry of the table after it. */
-struct index_header {
-	uint8_t version, pointer_format, count_format, entry_format;
-	uint32_t pointer, count;
-};
-
-struct index_entry {
-	int32_t start, description;
-};
 
 /* A file may state a count of sections in the billions, for which libelf would make room. */
 static Elf *begin(int fd)
@@ -96,38 +88,51 @@ static bool read_symbols(struct symbols *symbols, Elf *elf, uint32_t type)
 	return true;
 }
 
-/* The index of the tables for unwinding lists every function, even in a stripped file. */
-static void read_starts(struct binary *binary, const Elf_Data *index, uint64_t address)
+/* Compilers give a function's start relative to itself, and then its size, in 32 bits each. */
+static bool has_usual_form(const Dwarf_CIE *common)
 {
-	struct index_header header;
-	struct index_entry entry;
+	return common->augmentation_data_size &&
+	       common->augmentation_data[common->augmentation_data_size - 1] ==
+		       (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
+}
 
-	if (!index || !index->d_buf || index->d_size < sizeof(header))
-		return;
-	memcpy(&header, index->d_buf, sizeof(header));
-	if (header.version != 1 || (header.pointer_format & 0xf) != DW_EH_PE_sdata4 ||
-	    header.count_format != DW_EH_PE_udata4 ||
-	    header.entry_format != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
-	    header.count > (index->d_size - sizeof(header)) / sizeof(entry))
-		return;
-	for (size_t i = 0; i < header.count; i++) {
-		memcpy(&entry, (char *)index->d_buf + sizeof(header) + i * sizeof(entry),
-		       sizeof(entry));
-		ARRAY_PUSH(binary->starts, address + (uint64_t)entry.start);
+/* The tables for unwinding have an entry for every function, even in a stripped file. */
+static void read_extents(struct binary *binary, Elf_Data *tables, uint64_t address)
+{
+	const unsigned char *ident = (unsigned char *)elfutils.elf_getident(binary->elf, NULL);
+	struct map usual = { 0 };
+	Dwarf_CFI_Entry entry;
+	int32_t extent[2];
+
+	for (Dwarf_Off at = 0, next; !elfutils.dwarf_next_cfi(ident, tables, true, at, &next, &entry);
+	     at = next) {
+		if (dwarf_cfi_cie_p(&entry) && has_usual_form(&entry.cie))
+			map_put(&usual, at, 0);
+		if (dwarf_cfi_cie_p(&entry) || map_get(&usual, entry.fde.CIE_pointer) == NONE ||
+		    entry.fde.end - entry.fde.start < (ptrdiff_t)sizeof(extent))
+			continue;
+		uint64_t here = address + (uint64_t)(entry.fde.start - (uint8_t *)tables->d_buf);
+
+		memcpy(extent, entry.fde.start, sizeof(extent));
+		ARRAY_PUSH(binary->extents.all, (struct symbol){ here + (uint64_t)extent[0],
+								 (uint32_t)extent[1], 0, NONE });
 	}
+	map_free(&usual);
+	buf_putc(&binary->extents.names, '\0');
+	symbols_sort(&binary->extents);
 }
 
 /* libelf keeps what it has read, which is where libdw will look. */
 static void read_unwinding(struct binary *binary)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = find_section(binary->elf, 0, ".eh_frame", &header);
 
-	if (section)
-		elfutils.elf_rawdata(section, NULL);
-	section = find_section(binary->elf, 0, ".eh_frame_hdr", &header);
-	if (section)
-		read_starts(binary, elfutils.elf_rawdata(section, NULL), header.sh_addr);
+	elfutils.elf_rawdata(find_section(binary->elf, 0, ".eh_frame_hdr", &header), NULL);
+	Elf_Data *tables =
+		elfutils.elf_rawdata(find_section(binary->elf, 0, ".eh_frame", &header), NULL);
+
+	if (tables && tables->d_buf)
+		read_extents(binary, tables, header.sh_addr);
 }
 
 static void read_segments(struct binary *binary)
@@ -231,7 +236,7 @@ void binary_release(struct binary *binary)
 	elfutils.elf_end(binary->elf);
 	free(binary->segments.at);
 	symbols_free(&binary->symbols);
-	free(binary->starts.at);
+	symbols_free(&binary->extents);
 	free(binary);
 }
 
@@ -248,35 +253,21 @@ bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *addr
 	return false;
 }
 
-/* The start of the function that has the address; failing that, the address itself. */
-static uint64_t start_of(const struct binary *binary, uint64_t address)
-{
-	size_t low = 0, high = binary->starts.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (binary->starts.at[middle] <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? binary->starts.at[low - 1] : address;
-}
-
 const struct function *binary_function(struct binary *binary, uint64_t address,
 				       struct functions *functions, const char *path)
 {
 	struct symbol *symbol = symbols_before(&binary->symbols, address);
-	uint64_t start = symbol_has(symbol, address) ? symbol->start : start_of(binary, address);
+	const struct symbol *extent = symbols_before(&binary->extents, address);
 	const char *slash = strrchr(path, '/');
-	char name[128];
 
-	if (symbol_has(symbol, address) || (symbol && !symbol->size && symbol->start == start))
+	if (!symbol_has(extent, address))
+		extent = NULL;
+	/* In assembly, a symbol often lacks its size. */
+	if (symbol_has(symbol, address) || (symbol && extent && symbol->start == extent->start))
 		return symbols_function(&binary->symbols, symbol, functions, CODE_USER, path);
-	/* Code that the index lacks begins no earlier than the end of the named function before. */
-	if (symbol)
-		start = MAX(start, symbol->start + symbol->size);
-	snprintf(name, sizeof(name), "%.100s+0x%jx", slash ? slash + 1 : path, (uintmax_t)start);
-	return functions_get(functions, CODE_USER, name, path);
+	if (!extent)
+		return NULL;
+	return functions_get(
+		functions, CODE_USER,
+		PATH_OF("%.100s+0x%jx", slash ? slash + 1 : path, (uintmax_t)extent->start), path);
 }

@@ -14,7 +14,7 @@ struct binary {
 	ARRAY(GElf_Phdr) segments; /* the loaded ones */
 	struct symbols symbols;
 	bool stripped;
-	ARRAY(uint64_t) starts; /* of all its functions, with or without a name, in order */
+	struct symbols extents; /* of all its functions, from those tables, and with no names */
 	char debug_path[192];   /* where Debian and others keep its full symbols; may be empty */
 };
 
@@ -29,7 +29,7 @@ void binary_release(struct binary *binary);
 
 /* The address that the file gives to the code at this offset. False if there is no code there. */
 bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *address);
-/* One without a name is called FILE+0xSTART. `path` is the file's. */
+/* One without a name is called FILE+0xSTART, where `path` is the file's. NULL if none is known. */
 const struct function *binary_function(struct binary *binary, uint64_t address,
 				       struct functions *functions, const char *path);
 

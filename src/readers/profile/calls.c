@@ -33,7 +33,7 @@ static const struct field_spec call_fields[] = {
 		N_("Its share of the profile, without what it called")),
 };
 
-enum { ALL_SAMPLES, LOST, TIME, HERTZ, WITH_KERNEL, ENDED, REQUEST, SUMMARY_STORED };
+enum { ALL_SAMPLES, LOST, CUT_SHORT, TIME, HERTZ, WITH_KERNEL, ENDED, REQUEST, SUMMARY_STORED };
 
 static const struct field_spec summary_fields[] = {
 	[ALL_SAMPLES] = GAUGE("profile.samples", "PSAMPLES", UNIT_COUNT,
@@ -41,6 +41,9 @@ static const struct field_spec summary_fields[] = {
 	[LOST] = GAUGE("profile.lost", "PLOST", UNIT_COUNT,
 		       N_("Samples that the profile lacks, as drilltop did not keep up"),
 		       .flags = STARTS_PROFILE),
+	[CUT_SHORT] = GAUGE("profile.cut", "PCUT", UNIT_COUNT,
+			    N_("Threads whose last moments the profile lacks, if they are many"),
+			    .flags = STARTS_PROFILE),
 	[TIME] = GAUGE("profile.time", "PTIME", UNIT_NS, N_("How long the profile has run"),
 		       .flags = STARTS_PROFILE),
 	[HERTZ] = NUMBER("profile.hertz", "PHERTZ", 3,
@@ -49,7 +52,7 @@ static const struct field_spec summary_fields[] = {
 	[WITH_KERNEL] = NUMBER("profile.kernel", "PKERNEL", 1,
 			       N_("1 if the profile has the time in the kernel too"),
 			       .flags = STARTS_PROFILE),
-	[ENDED] = NUMBER("profile.ended", "PENDED", 1, N_("1 once the profiled process has ended"),
+	[ENDED] = NUMBER("profile.ended", "PENDED", 1, N_("1 once the profiled process has ended; 2 if it changed its privileges"),
 			 .flags = STARTS_PROFILE),
 	[REQUEST] = NUMBER("profile.request", "PREQUEST", 4, N_("Tells one profile from the next"),
 			   .flags = STARTS_PROFILE),
@@ -83,30 +86,47 @@ static void remove_rows(struct calls *calls)
 	calls->slots.count = 0;
 }
 
-static void restart(struct calls *calls, const struct sample *sample)
+static void stop(struct calls *calls)
 {
-	const struct profile_request *request = &sample->demand->profile;
-	struct profile_target target = { request->kind, (pid_t)request->id, request->cgroup,
-					 .stacks = true };
-
 	profiler_stop(calls->profiler);
 	calls->profiler = NULL;
 	remove_rows(calls);
-	calls->serial = request->serial;
-	if (!calls->wanted)
-		return;
-	/* The ID of any of its threads stands for a process. */
-	uint64_t process = process_of_thread(sample->root, request->id);
+}
+
+/* Replaces the profile, unless the new one cannot be started. */
+static void start(struct calls *calls, const struct sample *sample, bool by_cpu)
+{
+	const struct profile_request *request = &sample->demand->profile;
+	struct profile_target target = { request->kind, (pid_t)request->id, request->cgroup,
+					 .by_cpu = by_cpu, .stacks = true };
+	uint64_t process;
 
 	if (request->kind == PROFILE_PROCESS) {
+		/* The ID of any of its threads stands for it. */
+		process = process_of_thread(sample->root, request->id);
 		target.pid = (pid_t)process;
 		target.only = &process;
 		target.only_count = 1;
 	}
-	calls->profiler = profiler_start(sample, &target, &calls->failure);
+	struct profiler *profiler = profiler_start(sample, &target, &calls->failure);
+
+	calls->tried_by_cpu = by_cpu;
+	if (!profiler)
+		return;
+	stop(calls);
+	calls->profiler = profiler;
 	calls->started_at = sample_time(sample);
-	/* So that a screen has its first graph soon, however long its interval. */
-	sample->store->provisional |= calls->profiler && sample->demand->freshness == FRESH_SHOWN;
+	/* So that a screen has its first graph soon. */
+	sample->store->provisional |= sample->demand->freshness == FRESH_SHOWN;
+}
+
+/* Each such thread loses up to one sample, so threads that are shorter than that never show. */
+static bool many_are_cut_short(struct profiler *profiler, const struct profile_state *state)
+{
+	uint64_t samples = profiler_lock(profiler)->samples;
+
+	profiler_unlock(profiler);
+	return state->cut_short > 10 + samples / 20;
 }
 
 static void put_node(struct calls *calls, const struct node *node, uint32_t index, int64_t now)
@@ -140,6 +160,12 @@ static void put_profile(struct calls *calls, const struct sample *sample, uint64
 {
 	profiler_catch_up(calls->profiler, sample);
 	struct profile_state state = profiler_state(calls->profiler);
+
+	if (!calls->tried_by_cpu && !state.ended_at && many_are_cut_short(calls->profiler, &state)) {
+		start(calls, sample, true);
+		state = profiler_state(calls->profiler);
+	}
+	summary[CUT_SHORT] = many_are_cut_short(calls->profiler, &state) ? state.cut_short : 0;
 	const struct call_tree *tree = profiler_lock(calls->profiler);
 	bool rows = group_wanted(&calls->rows, sample);
 	int64_t now = sample_time(sample);
@@ -154,19 +180,23 @@ static void put_profile(struct calls *calls, const struct sample *sample, uint64
 	summary[TIME] = (uint64_t)((state.ended_at ? state.ended_at : now) - calls->started_at);
 	summary[HERTZ] = state.hertz;
 	summary[WITH_KERNEL] = state.with_kernel;
-	summary[ENDED] = state.ended_at != 0;
+	summary[ENDED] = state.detached ? 2 : state.ended_at != 0;
 }
 
 const struct error *calls_sample(struct calls *calls, const struct sample *sample)
 {
-	bool wanted = group_wanted(&calls->summary, sample), was_wanted = calls->wanted;
+	bool wanted = group_wanted(&calls->summary, sample);
+	bool is_new = !calls->wanted || sample->demand->profile.serial != calls->serial;
 	uint64_t summary[SUMMARY_STORED];
 
 	calls->wanted = wanted;
-	if (wanted != was_wanted || (wanted && sample->demand->profile.serial != calls->serial))
-		restart(calls, sample);
+	calls->serial = sample->demand->profile.serial;
+	if (!wanted || is_new)
+		stop(calls);
 	if (!wanted)
 		return NULL;
+	if (is_new)
+		start(calls, sample, false);
 	values_clear(summary, SUMMARY_STORED);
 	summary[REQUEST] = calls->serial;
 	if (calls->profiler)

@@ -9,6 +9,7 @@
 #include "base/error.h"
 
 #define ELFUTILS_FUNCTIONS(X) \
+	X(dwarf_next_cfi) \
 	X(dwelf_elf_gnu_build_id) \
 	X(dwfl_attach_state) \
 	X(dwfl_begin) \
@@ -25,6 +26,7 @@
 	X(elf_cntl) \
 	X(elf_end) \
 	X(elf_getdata) \
+	X(elf_getident) \
 	X(elf_getscn) \
 	X(elf_getshdrstrndx) \
 	X(elf_memory) \

@@ -177,7 +177,7 @@ static size_t choose_subjects(struct job *job, const struct root *root,
 	if (target->kind == PROFILE_PROCESS)
 		root_list(root, PATH_OF("proc/%d/task", target->pid), add_thread, job);
 	/* A process with too many threads is picked out of the machine's samples. */
-	if (target->kind == PROFILE_MACHINE ||
+	if (target->kind == PROFILE_MACHINE || target->by_cpu ||
 	    job->subjects.count * job->cpus.count > event_limit()) {
 		job->subjects.count = 0;
 		ARRAY_PUSH(job->subjects, -1);
@@ -273,6 +273,7 @@ static bool start(struct events *events, const struct buffers *buffers, struct s
 	if (!width)
 		return false;
 	events->hertz = rate_for(target, width);
+	events->by_thread = job->event.inherit;
 	events->with_kernel = may_see_kernel();
 	describe(&job->event, events, target->stacks);
 	slow_start(read);

@@ -11,6 +11,7 @@ struct profile_target {
 	const char *cgroup;   /* its path */
 	const uint64_t *only; /* the processes whose samples count; with none, all */
 	size_t only_count;
+	bool by_cpu; /* a process is picked out of the machine's samples */
 	bool stacks; /* or only the function that was running */
 };
 
@@ -18,6 +19,7 @@ struct profile_target {
 struct events {
 	ARRAY(int) fds;
 	unsigned hertz; /* samples in each second of CPU time */
+	bool by_thread; /* each thread has its own, and so its own period, which it may not finish */
 	bool with_kernel;
 	bool counts_lost;
 };

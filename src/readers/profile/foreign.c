@@ -3,6 +3,34 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/scan.h"
+
+static bool is_alive(pid_t tid)
+{
+	char first;
+
+	return readlink(PATH_OF("/proc/%d/root", tid), &first, 1) == 1;
+}
+
+static void keep_first_alive(void *context, const char *name)
+{
+	pid_t *found = context;
+	uint64_t tid;
+
+	if (!*found && scan_is_uint(name, &tid) && is_alive((pid_t)tid))
+		*found = (pid_t)tid;
+}
+
+pid_t foreign_thread(pid_t pid)
+{
+	pid_t found = 0;
+
+	if (!is_alive(pid))
+		root_list(&(struct root){ .fd = AT_FDCWD }, PATH_OF("/proc/%d/task", pid),
+			  keep_first_alive, &found);
+	return found ? found : pid;
+}
+
 /* Takes an O_PATH descriptor, with which looking at a device or a FIFO does not open it. */
 static int reopen_regular(int handle, struct stat *status)
 {

@@ -7,7 +7,10 @@
 
 #include "os/root.h"
 
-/* Each returns a descriptor for reading, or -1. Only a regular file is ever opened. */
+/* A thread to look at the process through, as any may have ended. Failing that, the PID. */
+pid_t foreign_thread(pid_t pid);
+
+/* These return a descriptor for reading, or -1. Only a regular file is ever opened. */
 
 /* Through a link of /proc's own, such as "/proc/812/exe". */
 int foreign_open_link(const char *link, struct stat *status);

@@ -5,24 +5,26 @@
 #include <string.h>
 
 #include "os/clock.h"
-#include "os/root.h"
+#include "readers/profile/foreign.h"
 
 /* How long one is kept after a sample; and after its birth or its end. */
 #define KEPT_LONG (60 * NS_PER_SEC)
 #define KEPT_BRIEFLY NS_PER_SEC
 
 struct job {
-	pid_t pid, tid;
+	pid_t pid;
 	struct buf maps;
 };
 
-/* Through the thread, since the main one may have ended. */
+/* The thread that it is read through may end meanwhile. */
 static void read_process(void *data)
 {
 	const struct root anywhere = { .fd = AT_FDCWD };
 	struct job *job = data;
 
-	root_read(&anywhere, PATH_OF("/proc/%d/task/%d/maps", job->pid, job->tid), &job->maps);
+	for (int tries = 0; !job->maps.len && tries < 3; tries++)
+		if (root_read(&anywhere, PATH_OF("/proc/%d/maps", foreign_thread(job->pid)), &job->maps))
+			buf_truncate(&job->maps, 0);
 }
 
 static void release_job(void *data)
@@ -80,13 +82,13 @@ static void read_name(struct process *process)
 	buf_free(&text);
 }
 
-static void learn(struct processes *processes, struct process *process, pid_t tid)
+static void learn(struct processes *processes, struct process *process)
 {
 	if (!process->read) {
 		read_name(process);
 		process->read = slow_new(processes->pool, &kind, process->pid, NULL);
 		*(struct job *)slow_prepare(process->read) =
-			(struct job){ .pid = process->pid, .tid = tid };
+			(struct job){ .pid = process->pid };
 		slow_start(process->read);
 		slow_wait(processes->pool);
 	}
@@ -108,7 +110,7 @@ struct process *processes_sampled(struct processes *processes, const struct reco
 	struct process *process = find_or_add(processes, sample->pid);
 
 	if (!process->known)
-		learn(processes, process, sample->tid);
+		learn(processes, process);
 	process->kept_until = clock_boot() + KEPT_LONG;
 	return process;
 }
@@ -120,7 +122,7 @@ static void follow_fork(struct processes *processes, const struct record *record
 	struct process *child = find_or_add(processes, record->pid);
 
 	if (!parent->known)
-		learn(processes, parent, parent->pid);
+		learn(processes, parent);
 	forget_program(child);
 	memcpy(child->comm, parent->comm, sizeof(child->comm));
 	for (size_t i = 0; i < parent->mappings.count; i++)

@@ -28,6 +28,7 @@ struct calls {
 	struct profiler *profiler; /* NULL if it could not be started */
 	struct error failure;
 	int64_t started_at;
+	bool tried_by_cpu;
 	ARRAY(uint32_t) slots; /* by node */
 };
 

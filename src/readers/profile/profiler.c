@@ -1,10 +1,12 @@
 #include "readers/profile/profiler.h"
 
+#include <fcntl.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "os/clock.h"
 #include "os/spare_thread.h"
+#include "os/taskstat.h"
 #include "os/thread.h"
 #include "readers/profile/stacks.h"
 
@@ -20,6 +22,7 @@ enum { READ_EVERY = 40 };
 struct profiler {
 	struct events events;
 	bool by_process;
+	pid_t pid; /* of the target, or 0 */
 	int wake_fd;
 
 	/* The thread's alone. */
@@ -33,10 +36,10 @@ struct profiler {
 	int64_t counted_until;
 	struct call_tree tree;
 	struct map only; /* PIDs; empty for all */
-	uint64_t lost;
+	uint64_t lost, threads_ended;
 	bool were_full;
 	int64_t ended_at;
-	bool stopping;
+	bool detached, stopping;
 	int holders; /* the thread, and whoever started it; the last one frees it */
 };
 
@@ -62,6 +65,7 @@ static bool take_record(void *context, const uint64_t *words, size_t count)
 	bool goes_on = !profiler->stopping;
 
 	profiler->lost += record.lost;
+	profiler->threads_ended += wanted && record.type == PERF_RECORD_EXIT;
 	pthread_mutex_unlock(&profiler->lock);
 	if (record.type == PERF_RECORD_LOST)
 		profiler->doubt_is_due = true;
@@ -80,6 +84,19 @@ static void mend_losses(struct profiler *profiler)
 	processes_doubt(&profiler->stacks.processes);
 	profiler->doubt_is_due = false;
 	profiler->doubted_at = clock_boot();
+}
+
+/* The kernel ends a thread's events at its exit, and also when it execs a setuid program. */
+static bool lives_on(pid_t pid)
+{
+	enum { EXITING = 4 };
+	struct buf text = { 0 };
+	struct taskstat stat;
+	bool alive = !root_read(&(struct root){ .fd = AT_FDCWD }, PATH_OF("/proc/%d/stat", pid), &text) &&
+		     taskstat_parse(text.data, &stat) && !(stat.column[STAT_FLAGS] & EXITING);
+
+	buf_free(&text);
+	return alive;
 }
 
 /* Called with the lock. */
@@ -113,9 +130,12 @@ static void *run(void *context)
 		buffers_read(&profiler->buffers, take_record, profiler);
 		mend_losses(profiler);
 		stacks_tidy(&profiler->stacks);
+		bool detached = ended && !profiler->ended_at && lives_on(profiler->pid);
+
 		pthread_mutex_lock(&profiler->lock);
 		if (ended && !profiler->ended_at)
 			profiler->ended_at = now;
+		profiler->detached |= detached;
 		profiler->counted_until = now;
 		pthread_cond_signal(&profiler->progress);
 		profiler->were_full = profiler->buffers.were_full;
@@ -146,6 +166,7 @@ struct profiler *profiler_start(const struct sample *sample, const struct profil
 		return NULL;
 	}
 	profiler->by_process = !target->stacks;
+	profiler->pid = target->pid;
 	profiler->holders = 2;
 	profiler->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	pthread_mutex_init(&profiler->lock, NULL);
@@ -199,8 +220,14 @@ void profiler_catch_up(struct profiler *profiler, const struct sample *sample)
 struct profile_state profiler_state(struct profiler *profiler)
 {
 	pthread_mutex_lock(&profiler->lock);
-	struct profile_state state = { profiler->events.hertz, profiler->events.with_kernel,
-				       profiler->ended_at, profiler->lost };
+	struct profile_state state = {
+		.hertz = profiler->events.hertz,
+		.with_kernel = profiler->events.with_kernel,
+		.ended_at = profiler->ended_at,
+		.detached = profiler->detached,
+		.lost = profiler->lost,
+		.cut_short = profiler->events.by_thread ? profiler->threads_ended : 0,
+	};
 	bool were_full = profiler->were_full;
 
 	pthread_mutex_unlock(&profiler->lock);

@@ -44,7 +44,7 @@ static const struct function *name_in_kernel(struct stacks *stacks, uint64_t add
 		       : functions_get(&stacks->functions, CODE_KERNEL, "[kernel]", NULL);
 }
 
-/* Without the file, an offset cannot be told from the others in its function. */
+/* Where no function is known, an offset would make each instruction look like one. */
 static const struct function *name_by_file(struct stacks *stacks, const char *path)
 {
 	const char *slash = strrchr(path, '/');
@@ -53,18 +53,21 @@ static const struct function *name_by_file(struct stacks *stacks, const char *pa
 			     PATH_OF("[%.100s]", slash ? slash + 1 : path), path);
 }
 
-static const struct function *name_in_process(struct stacks *stacks, struct process *process,
-					      pid_t tid, uint64_t address)
+static const struct function *name_in_process(struct stacks *stacks, struct process *process, uint64_t address)
 {
 	struct mapping *mapping = mappings_find(&process->mappings, address);
 	uint64_t in_file;
 
 	if (!mapping)
 		return note(stacks, "[unknown]");
-	binaries_seek(&stacks->binaries, tid, mapping);
+	binaries_seek(&stacks->binaries, process->pid, mapping);
 	if (mapping->binary &&
-	    binary_address(mapping->binary, address - mapping->start + mapping->offset, &in_file))
-		return binary_function(mapping->binary, in_file, &stacks->functions, mapping->path);
+	    binary_address(mapping->binary, address - mapping->start + mapping->offset, &in_file)) {
+		const struct function *function =
+			binary_function(mapping->binary, in_file, &stacks->functions, mapping->path);
+
+		return function ? function : name_by_file(stacks, mapping->path);
+	}
 	const char *name = jit_file_name(&process->jit, stacks->pool, process->pid, address);
 
 	if (name)
@@ -89,7 +92,7 @@ static void push_user_frames(struct stacks *stacks, struct process *process,
 		push(&stacks->stack, note(stacks, "[incomplete]"));
 	while (chain.count)
 		push(&stacks->stack,
-		     name_in_process(stacks, process, sample->tid, chain.at[--chain.count]));
+		     name_in_process(stacks, process, chain.at[--chain.count]));
 }
 
 /* The first is a marker, the second is where the thread was, and the rest are return addresses. */
@@ -112,7 +115,7 @@ static void push_process(struct stacks *stacks, const struct record *sample)
 		push_user_frames(stacks, process, sample);
 	else if (!sample->in_kernel)
 		push(&stacks->stack,
-		     name_in_process(stacks, process, sample->tid, sample->address));
+		     name_in_process(stacks, process, sample->address));
 }
 
 /* A process has no PID outside our namespace, or in the last moments of its exit. */

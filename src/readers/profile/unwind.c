@@ -146,7 +146,7 @@ static int take_frame(Dwfl_Frame *frame, void *context)
 
 	if (!mapping || chain->count == DEPTH_LIMIT)
 		return DWARF_CB_ABORT;
-	binaries_seek(unwinding->binaries, unwinding->sample->tid, mapping);
+	binaries_seek(unwinding->binaries, unwinding->sample->pid, mapping);
 	if (mapping->binary && !mapping->reported)
 		report(unwinding->unwinder->dwfl, mapping);
 	unwinding->read_stack = false;

@@ -27,6 +27,7 @@ static void start_anew(struct flame *flame)
 static void choose_machine(struct flame *flame)
 {
 	flame->request = (struct profile_request){ .kind = PROFILE_MACHINE };
+	flame->tasks = NULL;
 	snprintf(flame->name, sizeof(flame->name), "%s", _("the machine"));
 }
 
@@ -164,6 +165,31 @@ static bool take_move(struct ui *ui, struct flame *flame, int key)
 	return true;
 }
 
+static bool can_start(const struct workspace *workspace, struct error *error)
+{
+	if (source_is_finite(workspace->source))
+		return FAIL(error, _("this is a recording"));
+	if (source_is_rewound(workspace->source))
+		return FAIL(error, _("this is the past; Z goes back to the present"));
+	return store_table(workspace->store, "call") || FAIL(error, _("that drilltop has no profiler"));
+}
+
+/* Once its row has gone, the PID may be another process's. */
+static void restart(struct ui *ui, struct flame *flame, bool for_machine)
+{
+	struct error why_not;
+
+	if (!can_start(ui->workspace, &why_not)) {
+		ui_say(ui, true, _("Cannot profile: %s."), why_not.text);
+	} else if (!for_machine && flame->tasks && table_find(flame->tasks, flame->task) == NONE) {
+		ui_say(ui, true, _("Cannot profile: %s."), _("it has exited"));
+	} else {
+		if (for_machine)
+			choose_machine(flame);
+		start_anew(flame);
+	}
+}
+
 static bool take_key(struct ui *ui, struct view *view, int key)
 {
 	static const struct prompt_ops searching = { search_accept, search_preview, NULL, NULL };
@@ -178,9 +204,7 @@ static bool take_key(struct ui *ui, struct view *view, int key)
 	} else if (key == 'f') {
 		flame->in_list = !flame->in_list;
 	} else if (key == 'p' || key == 'A') {
-		if (key == 'A')
-			choose_machine(flame);
-		start_anew(flame);
+		restart(ui, flame, key == 'A');
 	} else {
 		return key == KEY_ESCAPE || key == KEY_ERASE ? go_back(flame)
 							     : take_move(ui, flame, key);
@@ -241,12 +265,8 @@ static bool choose(struct flame *flame, struct ui *ui, struct error *error)
 	uint32_t slot = ui_target(ui, &table);
 	struct target task;
 
-	if (source_is_finite(ui->workspace->source))
-		return FAIL(error, _("this is a recording"));
-	if (source_is_rewound(ui->workspace->source))
-		return FAIL(error, _("this is the past; Z goes back to the present"));
-	if (!store_table(ui->workspace->store, "call"))
-		return FAIL(error, _("that drilltop has no profiler"));
+	if (!can_start(ui->workspace, error))
+		return false;
 	choose_machine(flame);
 	if (slot == NONE)
 		return true;
@@ -255,6 +275,8 @@ static bool choose(struct flame *flame, struct ui *ui, struct error *error)
 		return choose_cgroup(flame, table, slot, error);
 	if (target_of_row(&task, table, slot)) {
 		flame->request.kind = task.process.thread ? PROFILE_THREAD : PROFILE_PROCESS;
+		flame->tasks = table;
+		flame->task = table->rows[slot].id;
 		flame->request.id = (uint64_t)task.process.pid;
 		snprintf(flame->name, sizeof(flame->name), "%s", task.name);
 	}

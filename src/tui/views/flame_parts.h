@@ -15,6 +15,8 @@ struct flame {
 	struct view view;
 	const struct schema *schema;
 	struct profile_request request;
+	const struct table *tasks; /* that has its process or thread, or NULL */
+	uint64_t task;             /* its row there */
 	char name[96]; /* of what is profiled */
 
 	struct profile profile; /* empty unless the frame answers the request */

@@ -15,6 +15,7 @@ LDADD = libcore.a $(LIBINTL) $(PACKING_LIBS) $(IBERTY_LIBS)
 # All that needs no terminal, for the program, the build tool and the unit tests.
 noinst_LIBRARIES = libcore.a
 libcore_a_SOURCES =
+nodist_libcore_a_SOURCES =
 
 bin_PROGRAMS = drilltop
 drilltop_SOURCES =
@@ -67,7 +68,7 @@ include examples/Makefile.inc
 include tests/Makefile.inc
 include tests/fuzz/Makefile.inc
 
-CLEANFILES = $(nodist_man_MANS) $(EXTRA_PROGRAMS) bpf_images.c
+CLEANFILES = $(nodist_man_MANS) $(EXTRA_PROGRAMS) bpf_images.c call_names.c
 # bench/ goes file by file: as a prerequisite, its name would run the benchmark.
 EXTRA_DIST = README.md contrib docs pytest.ini scripts tests $(BPF_PROGRAMS_C) $(BPF_INCLUDES) \
 	bench/cgroups.py \

@@ -3,12 +3,14 @@
 import functools
 import platform
 import subprocess
+import sys
 
 from program import ROOT
 from sandbox import programs, read_stat, wait_until
 from trees import Link, limits, process, thread
 
 WRITE = {"x86_64": 1, "aarch64": 64, "riscv64": 64}.get(platform.machine(), 4)
+PLACES = "0x7ffc1000 0x401000" if sys.maxsize < 1 << 32 else "0x7ffc00001000 0x401000"
 KINDS = ("fd-limit", "pid-limit", "crash-loop", "zombies", "task-stopped", "task-hung")
 ONLY_THESE = ("--threshold", "all=off," + ",".join(f"{kind}=on" for kind in KINDS))
 
@@ -46,7 +48,7 @@ def standing(pid, state, comm="worker", switches=7, tracer=0, wchan="0", file=No
     return (process(pid, comm, state=state, **values)
             | thread(pid, pid, comm, state=state, voluntary=switches, status=status)
             | {f"proc/{pid}/task/{pid}/wchan": wchan,
-               f"proc/{pid}/task/{pid}/syscall": file and f"{WRITE} 0x1a 0x7f00 0x1 0x0 0x0\n",
+               f"proc/{pid}/task/{pid}/syscall": file and f"{WRITE} 0x1a 0x7f00 0x1 0x0 0x0 0x0 {PLACES}\n",
                f"proc/{pid}/fd/26": file and Link(file)})
 
 

@@ -215,7 +215,7 @@ def test_any_list_of_locks_gives_each_holders_first_waiter(tmp_path):
 
 def test_a_damaged_system_call_gives_no_other_file(tmp_path):
     chance, files = random.Random(19), {}
-    for pid in range(50, 110):
+    for pid in range(50, 130):
         files |= standing(pid, "D", file="/srv/db") | {f"proc/{pid}/fd/1": Link("/wrong")}
         name = f"proc/{pid}/task/{pid}/syscall"
         files[name] = files[name][:pid - 50] + chance.choice(["", "\n", "x", "\0"])

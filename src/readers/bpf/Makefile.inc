@@ -7,7 +7,7 @@ BPF_INCLUDES = src/readers/bpf/kernel.h src/readers/bpf/registers.h \
 
 if HAVE_BPF
 AM_CFLAGS += $(LIBBPF_CFLAGS)
-nodist_libcore_a_SOURCES = bpf_images.c
+nodist_libcore_a_SOURCES += bpf_images.c
 bpf_images.c: $(BPF_PROGRAMS_C) $(BPF_INCLUDES) scripts/embed-bpf $(srcdir)/src/readers/bpf/Makefile.inc
 	$(AM_V_GEN)CLANG='$(CLANG)' LLVM_STRIP='$(LLVM_STRIP)' \
 		BPF_FLAGS='$(BPF_FLAGS) $(LIBBPF_CFLAGS) $(WERROR)' \

@@ -1,5 +1,7 @@
 if READER_SUSPECTS
 libcore_a_SOURCES += \
+	src/readers/suspects/blockage.c src/readers/suspects/blockage.h \
+	src/readers/suspects/calls.c src/readers/suspects/calls.h \
 	src/readers/suspects/descriptors.c \
 	src/readers/suspects/exit_codes.c src/readers/suspects/exit_codes.h \
 	src/readers/suspects/locks.c src/readers/suspects/locks.h \
@@ -13,6 +15,15 @@ libcore_a_SOURCES += \
 	src/readers/suspects/stuck.c \
 	src/readers/suspects/suspects.c src/readers/suspects/suspects.h \
 	src/readers/suspects/users.c \
-	src/readers/suspects/vanished.c \
-	src/readers/suspects/wait.c src/readers/suspects/wait.h
+	src/readers/suspects/vanished.c
+
+nodist_libcore_a_SOURCES += call_names.c
+call_names.c: $(srcdir)/src/readers/suspects/Makefile.inc
+	$(AM_V_GEN)echo '#include <sys/syscall.h>' | $(CC) $(CPPFLAGS) $(CFLAGS) -E -dM - >$@.macros && { \
+		printf '#include <sys/syscall.h>\n#include "readers/suspects/calls.h"\n'; \
+		echo 'const struct call_name call_names[] = {'; \
+		sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/\1/p' $@.macros | LC_ALL=C sort | \
+			sed '/^syscalls$$/d; /^arch_specific_syscall$$/d; s/.*/{ __NR_&, "&" },/'; \
+		echo '{ 0, "" } };'; \
+	} >$@.tmp && rm $@.macros && mv $@.tmp $@
 endif

@@ -1,52 +1,93 @@
 #include "readers/suspects/locks.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/scan.h"
 
-struct lock {
-	uint64_t id;
-	uint64_t pid; /* 0 where no process is named */
-	bool waits;
-};
+static enum lock_type type_named(const char *word)
+{
+	if (!strcmp(word, "POSIX"))
+		return LOCK_POSIX;
+	if (!strcmp(word, "FLOCK"))
+		return LOCK_FLOCK;
+	return strcmp(word, "OFDLCK") ? LOCK_OTHER : LOCK_OFD;
+}
+
+/* "08:01:42" is the device in hexadecimal, and then the inode. */
+static bool parse_file(char *word, struct file_lock *lock)
+{
+	for (int part = 0; part < 2; part++) {
+		size_t digits = strspn(word, "0123456789abcdef");
+
+		if (!digits || digits > 8 || word[digits] != ':')
+			return false;
+		lock->device = lock->device << 32 | strtoul(word, NULL, 16);
+		word += digits + 1;
+	}
+	return scan_is_uint(word, &lock->inode);
+}
 
 /* "7: FLOCK ADVISORY WRITE 812 08:01:42 0 EOF", with "->" after the ID if it is a waiter. */
-static struct lock parse_lock(char *line)
+bool lock_parse(char *line, struct file_lock *lock)
 {
-	struct lock lock = { 0 };
-	char *id = strsep(&line, ":");
+	enum { TYPE, MANNER, ACCESS, PID, FILE_ID, START, END, WORDS };
+	char *id = strsep(&line, ":"), *words[WORDS];
+	uint64_t pid;
 
-	if (!line || !scan_is_uint(scan_trim(id), &lock.id))
-		return lock;
-	const char *word = scan_word(&line);
+	*lock = (struct file_lock){ .end = UINT64_MAX };
+	if (!line || !scan_is_uint(scan_trim(id), &lock->id))
+		return false;
+	line += strspn(line, " ");
+	lock->waits = !strncmp(line, "-> ", 3);
+	line += lock->waits ? 3 : 0;
+	for (int i = 0; i < WORDS; i++) {
+		words[i] = scan_word(&line);
+		if (!words[i])
+			return false;
+	}
+	lock->type = type_named(words[TYPE]);
+	lock->pid = scan_is_uint(words[PID], &pid) && pid <= INT32_MAX ? (pid_t)pid : 0;
+	/* One that waits for a lease to be given up has no file. */
+	if (strcmp(words[FILE_ID], "<none>:0") != 0 && !parse_file(words[FILE_ID], lock))
+		return false;
+	return scan_is_uint(words[START], &lock->start) &&
+	       (!strcmp(words[END], "EOF") || scan_is_uint(words[END], &lock->end));
+}
 
-	lock.waits = word && !strcmp(word, "->");
-	for (int skipped = 0; skipped < 2 + lock.waits; skipped++)
-		scan_word(&line);
-	if (!scan_uint(&line, &lock.pid) || lock.pid > INT32_MAX)
-		lock.pid = 0;
-	return lock;
+void locks_each_waiter(const struct root *root,
+		       void (*visit)(void *context, const struct file_lock *waiter,
+				     const struct file_lock *held),
+		       void *context)
+{
+	struct file_lock held = { 0 }, lock;
+	struct buf text = { 0 };
+	char *rest = root_read(root, "proc/locks", &text) ? "" : text.data;
+
+	for (char *line; (line = scan_line(&rest));) {
+		if (!lock_parse(line, &lock))
+			continue;
+		if (!lock.waits)
+			held = lock;
+		else if (lock.id == held.id)
+			visit(context, &lock, &held);
+	}
+	buf_free(&text);
+}
+
+static void note_first_waiter(void *waiter_of, const struct file_lock *waiter,
+			      const struct file_lock *held)
+{
+	if (waiter->pid && map_get(waiter_of, (uint64_t)held->pid) == NONE)
+		map_put(waiter_of, (uint64_t)held->pid, (uint32_t)waiter->pid);
 }
 
 static void read_locks(void *data)
 {
 	struct locks_job *job = data;
-	struct lock holder = { 0 };
-	struct buf text = { 0 };
 
 	map_clear(&job->waiter_of);
-	char *rest = root_read(&job->root, "proc/locks", &text) ? "" : text.data;
-
-	for (char *line; (line = scan_line(&rest));) {
-		struct lock lock = parse_lock(line);
-
-		if (!lock.waits)
-			holder = lock;
-		else if (lock.id == holder.id && lock.pid &&
-			 map_get(&job->waiter_of, holder.pid) == NONE)
-			map_put(&job->waiter_of, holder.pid, (uint32_t)lock.pid);
-	}
-	buf_free(&text);
+	locks_each_waiter(&job->root, note_first_waiter, &job->waiter_of);
 }
 
 static void release_locks(void *data)

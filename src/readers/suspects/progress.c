@@ -33,7 +33,7 @@ static uint64_t number_after(char *status, const char *label)
 	return scan_uint(&at, &number) && *at == '\n' ? number : MISSING;
 }
 
-bool progress_read(const struct root *root, pid_t pid, pid_t tid, struct standing *standing,
+bool standing_read(const struct root *root, pid_t pid, pid_t tid, struct standing *standing,
 		   struct buf *text)
 {
 	static const char label[] = "\nState:\t";
@@ -42,7 +42,7 @@ bool progress_read(const struct root *root, pid_t pid, pid_t tid, struct standin
 		return false;
 	const char *state = strstr(text->data, label);
 
-	if (!state || !is_standing(state[strlen(label)]))
+	if (!state)
 		return false;
 	uint64_t tracer = number_after(text->data, "\nTracerPid:");
 
@@ -51,6 +51,12 @@ bool progress_read(const struct root *root, pid_t pid, pid_t tid, struct standin
 				       number_after(text->data, "\nvoluntary_ctxt_switches:"),
 				       tracer <= INT_MAX ? (pid_t)tracer : 0 };
 	return standing->switches != MISSING;
+}
+
+bool progress_read(const struct root *root, pid_t pid, pid_t tid, struct standing *standing,
+		   struct buf *text)
+{
+	return standing_read(root, pid, tid, standing, text) && is_standing(standing->state);
 }
 
 /* One process whose threads are looked at. */

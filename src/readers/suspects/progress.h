@@ -44,7 +44,10 @@ struct progress {
 };
 
 void progress_update(struct progress *progress, const struct pass *pass);
-/* Whether the thread is blocked or stopped. `text` is scratch. */
+/* For a thread in any state. It leaves the file in `text`. */
+bool standing_read(const struct root *root, pid_t pid, pid_t tid, struct standing *standing,
+		   struct buf *text);
+/* The same, but false unless the thread is blocked or stopped. */
 bool progress_read(const struct root *root, pid_t pid, pid_t tid, struct standing *standing,
 		   struct buf *text);
 void progress_free(struct progress *progress);

@@ -3,9 +3,9 @@
 
 #include "base/scan.h"
 #include "model/roster.h"
+#include "readers/suspects/blockage.h"
 #include "readers/suspects/locks.h"
 #include "readers/suspects/progress.h"
-#include "readers/suspects/wait.h"
 
 static const struct table_spec table = {
 	.name = "stuck",
@@ -64,7 +64,7 @@ struct inquiry {
 	uint64_t serial; /* of the thread */
 	struct slow_read *read;
 	bool answered;
-	struct wait wait;
+	struct blockage blockage;
 };
 
 struct stuck {
@@ -94,14 +94,15 @@ static bool inquire(struct stuck *stuck, const struct pass *pass, const struct s
 		slow_free(inquiry->read);
 		*inquiry = (struct inquiry){ thread->serial,
 					     .read = slow_new(sample_slow_pool(pass->sample),
-							      &wait_kind, thread->pid, NULL) };
+							      &blockage_kind, thread->pid, NULL) };
 	}
 	/* The wait stays the same while it does not run, but its cgroup may be thawed or frozen. */
 	bool due = !inquiry->answered || fresh_turn(pass->sample->store, slot);
-	struct wait_job *job = due ? slow_prepare(inquiry->read) : NULL;
+	struct blockage_job *job = due ? slow_prepare(inquiry->read) : NULL;
 
 	if (job) {
-		*job = (struct wait_job){ *pass->sample->root, thread->pid, .tid = thread->tid };
+		*job = (struct blockage_job){ *pass->sample->root, thread->pid,
+					      .tid = thread->tid };
 		slow_start(inquiry->read);
 	}
 	return is_new;
@@ -130,10 +131,10 @@ static void take_locks(struct stuck *stuck)
 	job->waiter_of = (struct map){ 0 };
 }
 
-static const char *reason_of(char state, const struct wait *wait)
+static const char *reason_of(char state, const struct blockage *blockage)
 {
 	if (state == 'D')
-		return *wait->freezer ? "frozen" : "blocked";
+		return *blockage->freezer ? "frozen" : "blocked";
 	return state == 't' ? "traced" : "stopped";
 }
 
@@ -148,10 +149,11 @@ static void put(struct stuck *stuck, const struct pass *pass, const struct still
 	uint32_t task = table_find(pass->tasks, thread->task);
 	uint32_t waiter = map_get(&stuck->waiter_of, (uint64_t)thread->pid);
 	struct inquiry *inquiry = &stuck->inquiries.at[slot];
-	const struct wait *wait = &inquiry->wait;
+	const struct blockage *blockage = &inquiry->blockage;
 
 	if (slow_take(inquiry->read) == SLOW_DONE) {
-		inquiry->wait = ((const struct wait_job *)slow_data(inquiry->read))->wait;
+		inquiry->blockage =
+			((const struct blockage_job *)slow_data(inquiry->read))->blockage;
 		inquiry->answered = true;
 	}
 	uint64_t values[STORED] = {
@@ -162,15 +164,15 @@ static void put(struct stuck *stuck, const struct pass *pass, const struct still
 		[EARLIER] = thread->earlier,
 		[TRACER] = missing_if_zero((uint64_t)thread->standing.tracer),
 		[WAITER] = waiter == NONE ? MISSING : waiter,
-		[FD] = *wait->path && wait->fd >= 0 ? (uint64_t)wait->fd : MISSING,
+		[FD] = *blockage->path && blockage->fd >= 0 ? (uint64_t)blockage->fd : MISSING,
 	};
 
 	group_put(pass->groups, slot, 0, values);
 	group_put_text(pass->groups, slot, COMM, pass_text(pass, task, IN_COMM));
-	group_put_text(pass->groups, slot, REASON, reason_of(thread->standing.state, wait));
-	group_put_text(pass->groups, slot, WCHAN, unless_empty(wait->wchan));
-	group_put_text(pass->groups, slot, PATH, unless_empty(wait->path));
-	group_put_text(pass->groups, slot, FREEZER, unless_empty(wait->freezer));
+	group_put_text(pass->groups, slot, REASON, reason_of(thread->standing.state, blockage));
+	group_put_text(pass->groups, slot, WCHAN, unless_empty(blockage->wchan));
+	group_put_text(pass->groups, slot, PATH, unless_empty(blockage->path));
+	group_put_text(pass->groups, slot, FREEZER, unless_empty(blockage->freezer));
 }
 
 static void end_inquiries(struct stuck *stuck, const struct table *rows)
@@ -234,7 +236,7 @@ static void capture_thread(void *context, const char *name)
 
 	if (scan_is_uint(name, &tid) && tid <= INT_MAX &&
 	    progress_read(capture->from, process->pid, (pid_t)tid, &standing, &capture->text))
-		wait_capture(capture, process->pid, (pid_t)tid);
+		blockage_capture(capture, process->pid, (pid_t)tid);
 }
 
 static void capture_waits(struct capture *capture, pid_t pid)

@@ -9,8 +9,9 @@
  *	stuck.c		`stuck`: threads that are blocked or stopped, and make no progress
  *	progress.c	which those are
  *	load.c		when all threads are worth searching for them
- *	wait.c		what one of them waits in
- *	locks.c		who waits for its file locks
+ *	blockage.c	what one of them waits in
+ *	calls.c		its system call, which the reader `waits` needs too
+ *	locks.c		who waits for whose file locks, likewise
  *	vanished.c	`vanished`: young processes that have gone, for when there is no BPF
  *	exit_codes.c	how they ended
  *	stakeout.c	catches those that no sample lists

@@ -16,6 +16,7 @@ libcore_a_SOURCES += \
 	src/findings/rules/common/ring.c src/findings/rules/common/ring.h \
 	src/findings/rules/common/stuck.c src/findings/rules/common/stuck.h \
 	src/findings/rules/common/system.h \
+	src/findings/rules/common/waiting.c src/findings/rules/common/waiting.h \
 	src/findings/rules/common/task.c src/findings/rules/common/task.h \
 	src/findings/rules/clock.c \
 	src/findings/rules/close_wait.c \
@@ -27,6 +28,7 @@ libcore_a_SOURCES += \
 	src/findings/rules/cpu_steal.c \
 	src/findings/rules/cpu_throttled.c \
 	src/findings/rules/crash_loop.c \
+	src/findings/rules/deadlock.c \
 	src/findings/rules/disk_error.c \
 	src/findings/rules/disk_saturated.c \
 	src/findings/rules/fd_limit.c \
@@ -42,6 +44,7 @@ libcore_a_SOURCES += \
 	src/findings/rules/link_saturated.c \
 	src/findings/rules/list.c src/findings/rules/list.h \
 	src/findings/rules/listen_overflow.c \
+	src/findings/rules/lock_wait.c \
 	src/findings/rules/memory_leak.c \
 	src/findings/rules/memory_low.c \
 	src/findings/rules/memory_thrashing.c \

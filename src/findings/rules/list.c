@@ -10,7 +10,6 @@ const struct rule *const all_rules[RULE_COUNT] = { EACH_RULE(POINT_TO_RULE) };
 
 /* A new rule takes what it finds out of this list. */
 const char *const troubles_without_rule[] = {
-	N_("waits for locks"),
 	N_("hardware errors"),
 	NULL,
 };

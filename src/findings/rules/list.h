@@ -22,8 +22,10 @@
 	RULE(cpu_saturated) \
 	RULE(cpu_throttled) \
 	RULE(disk_saturated) \
+	RULE(deadlock) \
 	RULE(task_hung) \
 	RULE(task_stopped) \
+	RULE(lock_wait) \
 	RULE(zombies) \
 	RULE(conntrack_full) \
 	RULE(ports_exhausted) \

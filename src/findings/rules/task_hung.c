@@ -142,7 +142,8 @@ static bool is_own_question(struct place thread)
 
 static enum verdict judge_thread(struct look *look)
 {
-	if (!stuck_reason_is(look->row, "blocked") || !stuck_has_lasted(look))
+	if (!stuck_reason_is(look->row, "blocked") ||
+	    !stuck_has_lasted(look->row, look->thresholds[TIME]))
 		return VERDICT_CLEAR;
 	size_t count = stuck_count_if_first(look, is_hung_with);
 	double tid = place_number(look->row, "tid");

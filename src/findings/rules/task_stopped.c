@@ -37,7 +37,8 @@ static void advise_thawing(struct look *look)
 
 static enum verdict judge_thread(struct look *look)
 {
-	if (stuck_reason_is(look->row, "blocked") || !stuck_has_lasted(look))
+	if (stuck_reason_is(look->row, "blocked") ||
+	    !stuck_has_lasted(look->row, look->thresholds[0]))
 		return VERDICT_CLEAR;
 	size_t count = stuck_count_if_first(look, is_stopped_with);
 	const char *freezer = place_text(look->row, "freezer");

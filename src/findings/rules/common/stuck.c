@@ -26,12 +26,14 @@ bool stuck_share(struct place one, struct place other, const char *field)
 	return first && second ? !strcmp(first, second) : first == second;
 }
 
-bool stuck_has_lasted(const struct look *look)
+bool stuck_has_lasted(struct place thread, double seconds)
 {
-	if (place_number(look->row, "earlier") == 1 && look->value >= GLANCE)
+	double time = place_number(thread, "time");
+
+	if (place_number(thread, "earlier") == 1 && time >= GLANCE)
 		return true;
 	/* Intervals are never quite what was asked for. */
-	return look->value >= 0.95 * look->thresholds[0] * NS_PER_SEC;
+	return time >= 0.95 * seconds * NS_PER_SEC;
 }
 
 /* One that somebody waits for says most. */
@@ -63,12 +65,33 @@ size_t stuck_count_if_first(const struct look *look,
 	return count;
 }
 
+static bool writes_to(struct place thread, const void *pid)
+{
+	return place_has(thread, "kind", "pipe-full") &&
+	       place_number(thread, "for") == *(const double *)pid;
+}
+
+static void say_writer(struct look *look)
+{
+	double pid = place_number(look->row, "pid");
+	struct place writer = look_most(look, "waiting", "time", writes_to, &pid);
+
+	if (writer.slot == NONE)
+		return;
+	look->severity = SEVERITY_CRITICAL;
+	look_say(look, N_("; %s waits for it to read a pipe"),
+		 N_("; %s waited for it to read a pipe"), look_name(look, writer));
+	look_cite(look, writer, "waits");
+}
+
 void stuck_say_waiter(struct look *look)
 {
 	struct place waiter = stuck_process(look, look->row, "waiter");
 
-	if (waiter.slot == NONE)
+	if (waiter.slot == NONE) {
+		say_writer(look);
 		return;
+	}
 	look->severity = SEVERITY_CRITICAL;
 	look_say(look, N_("; %s waits for its lock on a file"),
 		 N_("; %s waited for its lock on a file"), look_name(look, waiter));

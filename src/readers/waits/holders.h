@@ -1,0 +1,17 @@
+/* Who holds the file locks that threads wait for. */
+#ifndef DRILLTOP_READERS_WAITS_HOLDERS_H
+#define DRILLTOP_READERS_WAITS_HOLDERS_H
+
+#include "os/slow.h"
+#include "readers/waits/wait.h"
+
+/* It fills in `far.pids[0]` of each wait, which may hold an earlier answer, and `file` if it can.
+ */
+struct holders_job {
+	struct root root; /* a copy, of which only the descriptors are used */
+	struct wait_list waits;
+};
+
+extern const struct slow_kind holders_kind;
+
+#endif

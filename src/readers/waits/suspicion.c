@@ -1,0 +1,180 @@
+#include "readers/waits/suspicion.h"
+
+#include <unistd.h>
+
+/* On the screen, a process that wakes more often than this is never glanced at. */
+#define SETTLING (2 * NS_PER_SEC)
+/* A glance reads every thread, so the next waits for this long for each of them. */
+#define RESTING_THREAD_PAUSE (100 * NS_PER_MS)
+#define BUSY_THREAD_PAUSE NS_PER_SEC
+
+enum {
+	/* Of the processes that the screen finds asleep, so many threads are read in a second. */
+	SWEEP_RATE = 400,
+	/* A report glances at a process whenever it has run, if it has no more threads. */
+	FEW_THREADS = 64,
+};
+
+void suspicion_note_denied(struct suspicion *suspicion, uint32_t task, bool is_denied)
+{
+	struct watch *watch = &suspicion->watches.at[task];
+
+	suspicion->denied += is_denied - watch->is_denied;
+	watch->is_denied = is_denied;
+}
+
+static void make_pending(struct suspicion *suspicion, uint32_t task)
+{
+	if (!suspicion->watches.at[task].is_pending)
+		ARRAY_PUSH(suspicion->pending, task);
+	suspicion->watches.at[task].is_pending = true;
+}
+
+static void note_change(struct suspicion *suspicion, const struct processes *processes,
+			uint32_t task)
+{
+	const struct row *row = &processes->table->rows[task];
+	struct watch *watch = &suspicion->watches.at[task];
+
+	if (!row->id || row->birth != BORN_EARLIER) {
+		suspicion_note_denied(suspicion, task, false);
+		*watch = (struct watch){ .is_pending = watch->is_pending };
+	}
+	if (!row->id || !process_has_run(processes, task))
+		return;
+	watch->ran_at = processes_now(processes);
+	watch->has_run = true;
+	make_pending(suspicion, task);
+}
+
+void suspicion_update(struct suspicion *suspicion, const struct processes *processes)
+{
+	const struct table *table = processes->table;
+	const struct sample *sample = processes->sample;
+
+	ARRAY_RESERVE(suspicion->watches, table->slot_count);
+	while (suspicion->watches.count < table->slot_count)
+		ARRAY_PUSH(suspicion->watches, (struct watch){ 0 });
+	if (!suspicion->samples++) {
+		suspicion->began_at = processes_now(processes);
+		suspicion->own_pid = sample->root->own_pids ? getpid() : 0;
+		return;
+	}
+	for (size_t i = 0; i < table->touched.count; i++)
+		note_change(suspicion, processes, table->touched.at[i]);
+	/* Without its CPU clock, a process can have run unseen. */
+	for (uint32_t task = 0; !sample->root->own_pids && task < table->slot_count; task++)
+		if (fresh_turn(sample->store, task))
+			make_pending(suspicion, task);
+}
+
+int64_t suspicion_rests_since(const struct suspicion *suspicion, uint32_t task)
+{
+	const struct watch *watch = &suspicion->watches.at[task];
+
+	return watch->has_run ? watch->ran_at : suspicion->began_at;
+}
+
+bool suspicion_never_ran(const struct suspicion *suspicion, uint32_t task)
+{
+	return !suspicion->watches.at[task].has_run;
+}
+
+/* `task` has the state of the main thread alone, and none for a process whose files hang. */
+static bool is_candidate(const struct suspicion *suspicion, const struct processes *processes,
+			 uint32_t task)
+{
+	const struct table *table = processes->table;
+
+	if (!table->rows[task].id || table_number(table, task, processes->kthread) == 1)
+		return false;
+	const char *state = blob_text(table_blob(table, task, processes->state));
+
+	return state && (*state == 'S' || process_threads(processes, task) > 1) &&
+	       process_pid(processes, task) != suspicion->own_pid;
+}
+
+static bool is_due(const struct suspicion *suspicion, const struct processes *processes,
+		   uint32_t task)
+{
+	const struct watch *watch = &suspicion->watches.at[task];
+	int64_t now = processes_now(processes), threads = process_threads(processes, task);
+	int64_t rested = now - suspicion_rests_since(suspicion, task);
+	int64_t paused = now - (watch->has_glance ? watch->glanced_at : suspicion->began_at);
+	bool is_report = processes_are_reported(processes);
+
+	if (threads <= 1)
+		return is_report ? rested > 0 : rested >= SETTLING;
+	if (is_report && threads <= FEW_THREADS)
+		return true;
+	/* One thread may be stuck while others go on. */
+	return rested >= SETTLING ? paused >= threads * RESTING_THREAD_PAUSE
+				  : paused >= MAX(threads * BUSY_THREAD_PAUSE, FRESH_LIMIT);
+}
+
+struct round {
+	struct suspicion *suspicion;
+	const struct processes *processes;
+	void (*visit)(void *context, uint32_t task);
+	void *context;
+};
+
+static bool glance(const struct round *round, uint32_t task)
+{
+	struct watch *watch = &round->suspicion->watches.at[task];
+
+	if (!is_candidate(round->suspicion, round->processes, task))
+		return false;
+	watch->glanced_at = processes_now(round->processes);
+	watch->has_glance = true;
+	round->visit(round->context, task);
+	return true;
+}
+
+/* A report takes them all in its first sample. The first screen waits for none. */
+static void sweep(const struct round *round)
+{
+	struct suspicion *suspicion = round->suspicion;
+	const struct processes *processes = round->processes;
+	const struct sample *sample = processes->sample;
+	bool at_once = processes_are_reported(processes) || !sample->root->real_proc;
+
+	if (suspicion->swept == NONE || (!at_once && suspicion->samples <= OPENING_SAMPLES))
+		return;
+	suspicion->allowance += SWEEP_RATE * (double)sample->store->interval / NS_PER_SEC;
+	for (; suspicion->swept < processes->table->slot_count; suspicion->swept++) {
+		uint32_t task = suspicion->swept, threads = process_threads(processes, task);
+
+		if (!at_once && suspicion->allowance <= 0)
+			return;
+		if ((threads > 1 || !suspicion->watches.at[task].has_run) && glance(round, task))
+			suspicion->allowance -= threads;
+	}
+	suspicion->swept = NONE;
+}
+
+void suspicion_each_due(struct suspicion *suspicion, const struct processes *processes,
+			void (*visit)(void *context, uint32_t task), void *context)
+{
+	struct round round = { suspicion, processes, visit, context };
+	size_t kept = 0;
+
+	sweep(&round);
+	for (size_t i = 0; i < suspicion->pending.count; i++) {
+		uint32_t task = suspicion->pending.at[i];
+
+		if (processes->table->rows[task].id && !is_due(suspicion, processes, task)) {
+			suspicion->pending.at[kept++] = task;
+			continue;
+		}
+		suspicion->watches.at[task].is_pending = false;
+		glance(&round, task);
+	}
+	suspicion->pending.count = kept;
+}
+
+void suspicion_free(struct suspicion *suspicion)
+{
+	free(suspicion->watches.at);
+	free(suspicion->pending.at);
+}

@@ -1,0 +1,44 @@
+/*
+ * Which processes are glanced at, in case they wait for another. A thread cannot begin a wait
+ * without running, so a process gets one glance after it has come to rest, and then costs nothing.
+ */
+#ifndef DRILLTOP_READERS_WAITS_SUSPICION_H
+#define DRILLTOP_READERS_WAITS_SUSPICION_H
+
+#include "readers/waits/processes.h"
+
+/* Every process has one. */
+struct watch {
+	int64_t ran_at, glanced_at;
+	bool has_run;    /* since the first sample */
+	bool has_glance; /* so that `glanced_at` is true */
+	bool is_pending; /* it has run since its last glance */
+	bool is_denied;
+};
+
+/* A zeroed one is ready; its owner frees it. */
+struct suspicion {
+	ARRAY(struct watch) watches; /* by slot of `task` */
+	ARRAY(uint32_t) pending;     /* slots */
+	uint32_t swept;              /* the slots below this have had their first glance */
+	double allowance;            /* in threads, for that sweep */
+	uint32_t samples;
+	int64_t began_at;
+	pid_t own_pid;   /* or 0 */
+	uint32_t denied; /* how many processes' waits may not be read */
+};
+
+/* Once in each sample: notes who has run. */
+void suspicion_update(struct suspicion *suspicion, const struct processes *processes);
+/* After that: visits each process that is due for a glance. */
+void suspicion_each_due(struct suspicion *suspicion, const struct processes *processes,
+			void (*visit)(void *context, uint32_t task), void *context);
+void suspicion_note_denied(struct suspicion *suspicion, uint32_t task, bool is_denied);
+
+/* Since when none of its threads has run, on the boot clock. */
+int64_t suspicion_rests_since(const struct suspicion *suspicion, uint32_t task);
+/* Whether that has been so since the first sample. */
+bool suspicion_never_ran(const struct suspicion *suspicion, uint32_t task);
+void suspicion_free(struct suspicion *suspicion);
+
+#endif

@@ -28,6 +28,7 @@ static const struct fuzzer targets[] = {
 	{ "blocks", fuzz_tree, "procfs,uring", "worker uring", NULL },
 	{ "lookups", fuzz_tree, "procfs,uring", "uring", fuzz_lookups },
 	{ "suspects", fuzz_tree, "procfs,suspects", "fdlimit nproc stuck vanished", NULL },
+	{ "waits", fuzz_tree, "procfs,waits", "waiting task thread", NULL },
 	{ "protocols", fuzz_tree, "procfs,socket", "netns system flow", NULL },
 	{ "sockets", fuzz_tree, "procfs,socket", "port socket", NULL },
 	{ "netlink", fuzz_kernel, "procfs,nic", "queue net", NULL },

@@ -31,7 +31,7 @@ from recordings import (COUNTER, END, FRAME, GAUGE, HISTOGRAM, KEYFRAME, MARK, R
 from socket_dumps import dumped, listed, net_file, opened
 from trees import (FIRST_UPTIME, Link, diskstats, interface, interrupts, limits, machine, netdev,
                    process, series, stat, thread, uptime)
-from troubles import holder, locks, standing
+from troubles import PLACES, WRITE, holder, locks, sleeping, standing
 from uring_trees import captured_threads, holder as ring_holder, moved
 
 DATA = ROOT / "tests" / "data"
@@ -161,6 +161,15 @@ def suspects(n):
             | locks([(52, [50, 51]), (-1, [53])]) | process(60, start=100 * FIRST_UPTIME + n))
 
 
+def waits(n):
+    """A deadlock, one that waits behind it, a full pipe, and a wait for a child."""
+    write = f"{WRITE} 0x1a 0x7f00 0x1 0x0 0x0 0x0 {PLACES}\n"
+    return (sleeping(50, "fcntl_setlk", target="/srv/db") | sleeping(51, "fcntl_setlk")
+            | sleeping(52, "locks_lock_inode_wait") | locks([(50, [51, 52]), (51, [50])])
+            | sleeping(53, "pipe_write", write, "pipe:[42]") | sleeping(54, "do_wait", utime=n)
+            | {"proc/54/task/54/children": "53 ", "proc/53/task/53/stack": "[<0>] f+0x1/0x2\n"})
+
+
 def protocols(n):
     return (counters(TcpOutSegs=90 * n, TcpRetransSegs=9 * n, time_wait=n, pages=50,
                      TcpActiveOpens=99, sockets=9)
@@ -246,6 +255,11 @@ TREES = {
     mounts: [],
     log: [],
     suspects: [],
+    waits: same("proc/locks", ["1: OFDLCK ADVISORY  READ -1 fe:01:42 3 9\n"
+                               "1: -> OFDLCK ADVISORY  WRITE -1 fe:01:42 0 EOF\n"
+                               "2: LEASE  BREAKING  UNLCK 50 fe:01:7 0 EOF\n"
+                               "2: -> LEASE  BREAKER   WRITE 51 <none>:0 0 EOF\n"])
+    + same("proc/53/task/53/syscall", ["running\n", f"-1 {PLACES}\n"]),
     protocols: [],
     sockets: same("proc/net/unix.dump",
                   ["key=3 state=1 type=1 name=@a\\012 inode=14 peer_inode=14\n"]),

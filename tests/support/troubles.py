@@ -16,11 +16,16 @@ ONLY_THESE = ("--threshold", "all=off," + ",".join(f"{kind}=on" for kind in KIND
 
 
 @functools.cache
-def troubled():
-    path = programs() / "troubled"
+def compiled(name):
+    """One of programs/, where any user can run it."""
+    path = programs() / name
     subprocess.run(["cc", "-std=c11", "-D_GNU_SOURCE", "-O1", "-Wall", "-Wextra", "-Werror",
-                    "-pthread", "-o", path, ROOT / "tests/programs/troubled.c"], check=True)
+                    "-pthread", "-o", path, ROOT / f"tests/programs/{name}.c"], check=True)
     return path
+
+
+def troubled():
+    return compiled("troubled")
 
 
 def start(worker, name, *words):
@@ -50,6 +55,13 @@ def standing(pid, state, comm="worker", switches=7, tracer=0, wchan="0", file=No
             | {f"proc/{pid}/task/{pid}/wchan": wchan,
                f"proc/{pid}/task/{pid}/syscall": file and f"{WRITE} 0x1a 0x7f00 0x1 0x0 0x0 0x0 {PLACES}\n",
                f"proc/{pid}/fd/26": file and Link(file)})
+
+
+def sleeping(pid, wchan, call=None, target=None, **values):
+    """For a tree: a process asleep in that function. `call` is the text of its syscall file."""
+    return (standing(pid, "S", wchan=wchan, **values)
+            | {f"proc/{pid}/task/{pid}/syscall": call, f"proc/{pid}/fd/26": target and Link(target),
+               f"proc/{pid}/fdinfo/26": "pos:\t0\nflags:\t02\nmnt_id:\t1\nino:\t42\n"})
 
 
 def locks(held):

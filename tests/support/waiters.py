@@ -1,10 +1,7 @@
 """Processes and threads that wait on one thing or another: see programs/waiters.c."""
 
-import functools
-import subprocess
-
-from program import ROOT
-from sandbox import programs, read_stat, wait_until
+from sandbox import read_stat, wait_until
+from troubles import compiled
 
 # For each scene, the processes and threads that come to rest, with a part of their wchan.
 SCENES = {
@@ -36,14 +33,6 @@ SCENES = {
 THRESHOLDS = "all=off,lock-wait=on,deadlock=on,task-stopped=on"
 
 
-@functools.cache
-def waiters():
-    path = programs() / "waiters"
-    subprocess.run(["cc", "-std=c11", "-D_GNU_SOURCE", "-O1", "-Wall", "-Wextra", "-Werror",
-                    "-pthread", "-o", path, ROOT / "tests/programs/waiters.c"], check=True)
-    return path
-
-
 def threads_of(sandbox):
     """The directories of all its threads, by name."""
     found = {}
@@ -58,6 +47,7 @@ def stage(sandbox, *scenes, uid=None, wrapper=""):
 
     Their files are in the sandbox's `dir`.
     """
+    program = compiled("waiters")
     expected = {name: part for scene in scenes for name, part in SCENES[scene].items()}
 
     def at_rest():
@@ -68,6 +58,6 @@ def stage(sandbox, *scenes, uid=None, wrapper=""):
 
     sandbox.spawn(uid=uid).begin(
         "exec", "/bin/sh", "-c",
-        f"cd {sandbox.dir} && exec {wrapper} {waiters()} {' '.join(scenes)} >/dev/null 2>&1")
+        f"cd {sandbox.dir} && exec {wrapper} {program} {' '.join(scenes)} >/dev/null 2>&1")
     return {name: min(int(path.name) for path in paths)
             for name, paths in wait_until(at_rest, f"{scenes} to come to rest").items()}

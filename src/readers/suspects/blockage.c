@@ -61,14 +61,13 @@ static void read_blockage(void *data)
 const struct slow_kind blockage_kind = { N_("wait channel"), sizeof(struct blockage_job),
 					 read_blockage, NULL };
 
-void blockage_capture(struct capture *capture, pid_t pid, pid_t tid)
+void blockage_capture(struct capture *capture, pid_t pid)
 {
-	struct blockage_job job = { *capture->from, pid, .tid = tid };
+	struct blockage blockage;
 	struct buf path = { 0 };
 
-	capture_file(capture, THREAD_FILE(&job, "wchan"));
 	if (!capture_read(capture, root_read, PATH_OF("proc/%d/cgroup", pid)) &&
-	    find_freezer(capture->text.data, &job.blockage, &path))
+	    find_freezer(capture->text.data, &blockage, &path))
 		capture_file(capture, path.data);
 	buf_free(&path);
 }

@@ -21,7 +21,7 @@ struct blockage_job {
 
 extern const struct slow_kind blockage_kind;
 
-/* Leaves out the file, whose name can be private. */
-void blockage_capture(struct capture *capture, pid_t pid, pid_t tid);
+/* Copies the state of its freezer. The file is left out, since its name can be private. */
+void blockage_capture(struct capture *capture, pid_t pid);
 
 #endif

@@ -236,7 +236,7 @@ static void capture_thread(void *context, const char *name)
 
 	if (scan_is_uint(name, &tid) && tid <= INT_MAX &&
 	    progress_read(capture->from, process->pid, (pid_t)tid, &standing, &capture->text))
-		blockage_capture(capture, process->pid, (pid_t)tid);
+		blockage_capture(capture, process->pid);
 }
 
 static void capture_waits(struct capture *capture, pid_t pid)

@@ -11,6 +11,7 @@ static bool copy_task(struct capture *capture, struct users *users, const char *
 		return false;
 	capture_file(capture, PATH_OF("%s/schedstat", directory));
 	capture_file(capture, PATH_OF("%s/io", directory));
+	capture_file(capture, PATH_OF("%s/wchan", directory));
 	if (capture_file(capture, PATH_OF("%s/status", directory)) &&
 	    scan_labelled(capture->text.data, "\nUid:", uids, 2) == 2)
 		users_name(users, capture->from, (uint32_t)uids[1]);

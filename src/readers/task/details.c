@@ -266,7 +266,6 @@ void task_details_capture(struct capture *capture, pid_t pid)
 
 	capture_file(capture, PATH_OF("proc/%d/limits", pid));
 	capture_file(capture, PATH_OF("proc/%d/oom_score", pid));
-	capture_file(capture, PATH_OF("proc/%d/wchan", pid));
 	if (!get_ioprio(capture->from, pid, &ioprio))
 		capture_number(capture, PATH_OF("proc/%d/ioprio", pid), ioprio);
 	for (size_t i = 0; capture->with_cmdline && i <= CWD; i++) {

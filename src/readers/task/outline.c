@@ -13,6 +13,7 @@ const struct outline task_outline[] = {
 	     .words = WORDS("R", N_("running"), "S", N_("sleeping"), "D",
 			    N_("blocked in the kernel"), "I", N_("idle"), "T", N_("stopped"), "t",
 			    N_("stopped by a debugger"), "Z", N_("zombie: ended, not reaped"))),
+	ITEM(N_("Waits on"), "waits"),
 	ITEM(N_("Waits in"), "wchan"),
 	ITEM(N_("User"), "user", .beside = "uid", .form = N_("ID %s")),
 	ITEM(N_("Age"), "age", .beside = "start", .form = N_("since %s")),

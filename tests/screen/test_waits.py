@@ -1,0 +1,35 @@
+"""Waits on the screen: a row's page, groups of threads, and a finding as it begins."""
+
+from sandbox import sandbox_fixture  # noqa: F401
+from screens import column, on_sandbox
+from waiters import stage
+
+
+def groups(screen):
+    """The count of each, by the first word of its wait."""
+    return {words.removeprefix("a ").split()[0]: count
+            for count, words in zip(column("COUNT")(screen), column("WAITS")(screen)) if words}
+
+
+def test_groups_and_a_page(sandbox):
+    tids = stage(sandbox, "contended", "flock-holder")
+    with on_sandbox(sandbox, "-T", "thread") as term:
+        term.enter("G", "waits")
+        term.expect(lambda screen: [groups(screen).get(word) for word in ("mutex", "lock")],
+                    ["3", "2"])
+    with on_sandbox(sandbox) as term:
+        term.select(tids["contended"])
+        term.keys("Enter")
+        term.see(r"mutex 0x\w+, held by")
+        term.see("System call +clock_nanosleep")
+        term.see(r"futex\w* <")
+        term.enter("G", "waits")
+        term.expect(groups, {"mutex": "3", "timer": "1"})
+
+
+def test_a_deadlock_that_begins_while_it_is_watched(sandbox):
+    with on_sandbox(sandbox, "--threshold", "all=off,lock-wait=2,deadlock=on") as term:
+        tids = stage(sandbox, "hasty-parent", "pager")
+        term.see(rf"deadlock: hasty-parent \({tids['hasty-parent']}\) waits for its child")
+        term.keys("w")
+        assert "paged" not in term.see("Checked")

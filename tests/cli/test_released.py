@@ -27,8 +27,8 @@ def test_a_capture_of_0_1(capture):
     assert [sleeper[name] for name in ("cmdline", "user", "rss", "handles.allocated")] == [
         "sleep 999", "nobody", 343 * 4096, 7]
     assert {name for name in sleeper if sleeper[name] is None
-            and not re.search("sleep|runq|limit", name)} == {
-        "cgroup", "container", "exe", "cwd", "oom.score", "ioprio", "wchan"}
+            and not re.search("sleep|runq|limit|^waits", name)} == {
+        "cgroup", "container", "exe", "cwd", "oom.score", "ioprio", "wchan", "syscall"}
     assert by_key(report["thread"], "tid")[5]["comm"] == "sleep"
     assert len(report["cpu"]) == 2
     assert by_key(report["disk"], "name")["vda"]["kind"] == "disk"

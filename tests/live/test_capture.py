@@ -60,6 +60,8 @@ def test_round_trip_gives_the_live_figures(sandbox, uid):
     # One tree has no rates, and its CPU time is in ticks. pss depends on who else is running.
     differ = ("cpu.pct", "children.pct", "wait.pct", "cpu.time", "time.cumulative", "pss",
               "age")
+    # It has no system calls and no stacks, since those give away addresses and paths.
+    differ += ("syscall", "waits", "waits.kind", "waits.stack")
     for table, keys in dict(task=[worker.pid for worker in workers], net=["lo", "lan"],
                             thread=[thread.pid for thread in threads]).items():
         for key in keys:

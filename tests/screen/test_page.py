@@ -238,7 +238,8 @@ def test_it_reads_its_own_row_only_and_a_rewind_says_what_is_lacking(sandbox):
     with on_sandbox(sandbox) as term:
         term.select(500)
         term.keys("Enter")
-        term.see(r"Executable\s+.*/(.*\n)+.*Open files +\d+ of \d+")
+        term.see(r"Executable\s+(.*\n)?.*/workload")
+        term.see(r"Open files +\d+ of \d+")
         read = {row["pid"] for report in saved_past(sandbox, term, "-f", "exe,pss,handles.limit")
                 for row in report["task"] if row["exe"] or row["pss"] or row["handles.limit"]}
         assert read == {500}

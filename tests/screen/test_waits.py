@@ -22,6 +22,7 @@ def test_groups_and_a_page(sandbox):
         term.keys("Enter")
         term.see(r"mutex 0x\w+, held by")
         term.see("System call +clock_nanosleep")
+        term.keys("Right")
         term.see(r"futex\w* <")
         term.enter("G", "waits")
         term.expect(groups, {"mutex": "3", "timer": "1"})

@@ -7,9 +7,10 @@ import sys
 
 import pytest
 
+from cgtrees import V2
 from incidents import listed, usual_thresholds_fixture  # noqa: F401
 from trees import process, tables
-from troubles import PLACES, WRITE, locks, said, sleeping
+from troubles import PLACES, WRITE, locks, said, sleeping, standing
 
 INIT = process(1, "init", ppid=0)
 ARGUMENTS = "0x1a 0x7f00 0x1 0x0 0x0 0x0"
@@ -90,6 +91,16 @@ def test_a_wait_is_listed_after_five_seconds_and_is_critical_after_thirty(tmp_pa
 def test_a_queue_that_moves_is_no_incident(tmp_path, holders, found):
     samples = [queue_behind(holders[n // 3 % 2], utime=1) for n in range(12)]
     assert any(listed(tmp_path, [INIT | sleeping(50, "do_poll"), *samples])) == found
+
+
+@pytest.mark.parametrize("holder, cause", [
+    (standing(40, "D", wchan="io_schedule"), "task-hung/40"),
+    (V2.host() | V2.member(40, "/web") | sleeping(40, "do_freezer_trap")
+     | V2.cgroup("/web") | {"sys/fs/cgroup/web/cgroup.events": "populated 1\nfrozen 1\n"},
+     "task-stopped/web")], ids=["hung", "frozen"])
+def test_it_is_an_effect_of_what_ails_the_holder(tmp_path, holder, cause):
+    found = listed(tmp_path, [queue_behind(40) | holder] * 4)[-1]
+    assert {key: row["cause"] for key, row in found.items()} == {cause: None, "lock-wait/50": cause}
 
 
 def test_any_graph_of_locks_has_one_finding_for_each_end(tmp_path):

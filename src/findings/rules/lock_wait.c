@@ -1,5 +1,6 @@
 /* Processes wait for a file lock that is not handed on, or for a full pipe that is not read. */
 #include "findings/rule.h"
+#include "findings/rules/common/cgroup.h"
 #include "findings/rules/common/stuck.h"
 #include "findings/rules/common/waiting.h"
 
@@ -41,8 +42,7 @@ static bool comes_before(struct place one, struct place other)
 	return longer ? longer > 0 : place_number(one, "tid") < place_number(other, "tid");
 }
 
-/* All that one process holds up are one finding. Gives their number if the look's row is the first.
- */
+/* All that one process holds up are one finding. Counts them if the look's row is the first. */
 static size_t count_if_first(const struct look *look)
 {
 	size_t count = 0;
@@ -59,8 +59,7 @@ static size_t count_if_first(const struct look *look)
 	return count;
 }
 
-/* Whether nothing along the chain from a pipe has run for long enough. It may lower the severity.
- */
+/* Whether the whole chain from a pipe has stood still. It may lower the severity. */
 static bool weigh_pipe(struct look *look)
 {
 	struct place link = look->row;
@@ -127,7 +126,14 @@ static const struct finding *find_cause(const struct look *look)
 		if (!cause && last.slot != NONE)
 			cause = look_finding(look, kinds[i], last);
 	}
-	return cause;
+	if (cause)
+		return cause;
+	/* On cgroup v2, it is the cgroup that is found to be frozen. */
+	struct place cgroup = cgroup_at(look, place_text(blocker, "cgroup"));
+
+	return cgroup.slot == NONE
+		       ? NULL
+		       : look_finding(look, "task-stopped", cgroup_or_container(look, cgroup));
 }
 
 static enum verdict judge_thread(struct look *look)

@@ -4,8 +4,7 @@
 
 #include "os/clock.h"
 
-/* A search for peers reads every process's descriptors. The screen's first waits so long for each.
- */
+/* A search for peers reads all processes, so the screen puts its first off by this for each. */
 #define SEARCH_DELAY (30 * NS_PER_MS)
 #define SHORTEST_SEARCH_REST (5 * NS_PER_SEC)
 #define LONGEST_SEARCH_REST (600 * NS_PER_SEC)

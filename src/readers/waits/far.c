@@ -4,8 +4,7 @@
 
 #include "readers/waits/holders.h"
 
-/* Reading /proc/locks holds up all locking, so on the screen a busy holder is checked this often.
- */
+/* Reading /proc/locks holds up all locking, so the screen checks a busy holder this seldom. */
 #define BUSY_HOLDER_REST (2 * NS_PER_SEC)
 
 void far_ask(struct far_finder *finder, struct wait *wait)
@@ -15,7 +14,7 @@ void far_ask(struct far_finder *finder, struct wait *wait)
 }
 
 /* A holder cannot let go without running. */
-static bool holder_is_due(const struct wait *wait, struct processes *processes)
+static bool holder_is_due(struct wait *wait, struct processes *processes)
 {
 	const struct store *store = processes->sample->store;
 	int64_t age = processes_now(processes) - wait->far.read_at;
@@ -30,9 +29,11 @@ static bool holder_is_due(const struct wait *wait, struct processes *processes)
 		return processes_are_reported(processes);
 	uint32_t holder = process_with_pid(processes, wait->far.pids[0]);
 
-	return holder == NONE || wait->far.is_sought ||
-	       (process_may_have_moved(processes, holder) &&
-		(processes_are_reported(processes) || age >= BUSY_HOLDER_REST));
+	if (holder == NONE || wait->far.is_sought)
+		return true;
+	wait->far.holder_has_run |= process_may_have_moved(processes, holder);
+	return wait->far.holder_has_run &&
+	       (processes_are_reported(processes) || age >= BUSY_HOLDER_REST);
 }
 
 static int compare_tids(const void *one, const void *other)

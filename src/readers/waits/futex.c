@@ -10,12 +10,19 @@ enum { ADDRESS, OPERATION, EXPECTED, TIMEOUT };
 
 /* glibc's mutex is in this state while it is locked and has waiters. */
 enum { CONTENDED = 2 };
+/* Its type and its flags are in the low bits. */
+enum { TYPES = 1 << 10 };
 /* FUTEX_LOCK_PI2, which older headers lack. */
 enum { LOCK_PI_ANY_CLOCK = 13 };
 
 /* The start of glibc's pthread_mutex_t, which is a part of its ABI. */
 struct mutex {
 	uint32_t state, depth, owner;
+#if UINTPTR_MAX > UINT32_MAX
+	uint32_t users, type;
+#else
+	uint32_t type, users;
+#endif
 };
 
 static int operation_of(const struct call *call)
@@ -52,15 +59,15 @@ static uint32_t read_owner(const struct thread_at *thread, const struct call *ca
 		return 0;
 	if (inherits_priority(call))
 		return mutex.state & FUTEX_TID_MASK;
-	/* glibc locks one without a timeout by the older operation, and waits for all else by the
-	 * newer. */
+	/* Without a timeout, glibc uses the other operation only for condition variables. */
 	bool is_locking = operation_of(call) == FUTEX_WAIT || call->arguments[TIMEOUT];
 
-	return is_locking && mutex.state == CONTENDED ? mutex.owner : 0;
+	return is_locking && mutex.state == CONTENDED && mutex.users && mutex.type < TYPES
+		       ? mutex.owner
+		       : 0;
 }
 
-/* pthread_join() waits on the word that holds the thread's ID, which the kernel clears: so shared.
- */
+/* pthread_join() waits on a word that holds the thread's ID, as on a shared futex. */
 static bool may_be_join(const struct call *call)
 {
 	return is_plain_wait(call) && !(call->arguments[OPERATION] & FUTEX_PRIVATE_FLAG);

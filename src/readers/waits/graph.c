@@ -47,8 +47,7 @@ static uint32_t find_next(struct chains *chains, uint32_t index)
 		return map_get(&chains->by_tid, (uint64_t)wait->thread);
 	if (!waits_for_process(wait) || wait->far.is_sought)
 		return NONE;
-	/* Another of its threads may end that wait, and so may a signal's handler that of a reader.
-	 */
+	/* Another of its threads may end such a wait, and a signal's handler may write. */
 	if (wait->far.pids[0] == wait->pid)
 		return link->single && wait_is_suspect(wait) ? index : NONE;
 	uint32_t next = map_get(&chains->by_pid, (uint64_t)wait->far.pids[0]);
@@ -86,8 +85,7 @@ static bool depends_wholly(const struct link *link, const struct link *next)
 		return !link->wait.timed;
 	if (link->wait.far.pids[1])
 		return false;
-	/* As the kernel does, we take a process to be waiting for a lock if one of its threads is.
-	 */
+	/* As in the kernel, a process counts as waiting for a lock if one of its threads is. */
 	return next->single ||
 	       (next->wait.kind == WAIT_LOCK && (kind == WAIT_LOCK || kind == WAIT_CHILD));
 }

@@ -139,8 +139,7 @@ static pid_t find_holder(struct search *search)
 	if (problem == EACCES || problem == EPERM)
 		return maker;
 	try_process(search, wait->far.pids[0]);
-	/* A lock that was handed on meanwhile is worth no search, and its waiter may hold it by
-	 * now. */
+	/* If the lock was handed on meanwhile, the waiter itself may hold it by now. */
 	search->is_over = !search->found && !still_waits(search);
 	if (search->is_over)
 		return maker;

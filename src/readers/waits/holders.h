@@ -5,8 +5,7 @@
 #include "os/slow.h"
 #include "readers/waits/wait.h"
 
-/* It fills in `far.pids[0]` of each wait, which may hold an earlier answer, and `file` if it can.
- */
+/* Fills in each wait's `far.pids[0]`, which may hold an earlier answer, and its `file`. */
 struct holders_job {
 	struct root root; /* a copy, of which only the descriptors are used */
 	struct wait_list waits;

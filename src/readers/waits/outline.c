@@ -4,9 +4,9 @@ const struct outline waits_outline[] = {
 	PAGES_OF("task thread"),
 	SECTION(N_("About")),
 	ITEM(N_("System call"), "syscall"),
-	ITEM(N_("Held up by"), "waits.for"),
+	BY_NAME("waits.kind waits.for waits.thread"),
+	SECTION(N_("Wait")),
 	ITEM(N_("Kernel stack"), "waits.stack"),
-	BY_NAME("waits.kind waits.thread"),
 
 	PAGES_OF("waiting"),
 	SECTION(N_("Wait")),

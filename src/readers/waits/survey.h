@@ -6,7 +6,7 @@
 #include "readers/waits/wait.h"
 
 enum survey_depth {
-	/* A glance gives no threads unless one may be waiting */
+	/* A glance gives no threads, unless one of them may be waiting: */
 	GLANCE_FOR_LOCKS, /* for a file lock, a mutex or a full pipe */
 	GLANCE_FOR_TASKS, /* or, if it is the only one, for a child or a peer */
 	SURVEY_WAITS,

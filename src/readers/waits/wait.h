@@ -39,6 +39,7 @@ struct far_end {
 	pid_t pids[PEER_LIMIT]; /* the likeliest first, and 0 after the last */
 	bool is_sought;         /* a search has yet to tell */
 	int64_t read_at;        /* when a lock's holder, or the channel, was last read; or 0 */
+	bool holder_has_run;    /* since then */
 	struct channel channel; /* of a pipe or socket; its PID is 0 if there is none */
 	char *address;          /* of a socket's peer, or NULL */
 };

@@ -2,16 +2,18 @@
  * What threads wait on, and who is at the far end. It has two parts, which share the files below.
  *
  *	waits.c		the reader
- *	fields.c	the fields of `task` and `thread`, which are read only where they are asked
- *for waiting.c	the table `waiting`, which is the evidence for lock-wait and deadlock chains.c
- *which threads that follows, with graph.c suspicion.c	which processes are glanced at for it
+ *	fields.c	the fields of `task` and `thread`, read only where they are asked for
+ *	waiting.c	the table `waiting`, the evidence for lock-wait and deadlock
+ *	chains.c	which threads that follows, with graph.c
+ *	suspicion.c	which processes are glanced at for it
  *	outline.c	the rows' pages
  *
  *	processes.c	the view of `task`
  *	survey.c	has a helper read a process's threads
- *	observe.c	reads one thread, with classify.c, futex.c, kin.c and descriptor.c
+ *	observe.c	reads one, with classify.c, futex.c, kin.c and descriptor.c
  *	far.c		finds the far end, with holders.c for file locks
- *	wait.c		one thread's wait, and a list of them; words.c puts it into words
+ *	wait.c		one thread's wait, and a list of them
+ *	words.c		puts a wait into words
  */
 #ifndef DRILLTOP_READERS_WAITS_WAITS_H
 #define DRILLTOP_READERS_WAITS_WAITS_H

@@ -15,8 +15,7 @@ bool waiting_is_held_up(struct place thread);
 struct place waiting_next(const struct look *look, struct place thread);
 /* That of its process, and its own ID unless it is the main thread. As look_name() gives one. */
 const char *waiting_name(struct look *look, struct place thread);
-/* What it waits for, as in "a lock on /srv/db, held by backup (812)"; NULL unless that is a task.
- */
+/* As in "a lock on /srv/db, held by backup (812)"; NULL unless it waits for a task. */
 const char *waiting_object(struct look *look, struct place thread);
 /* Appends ", which waits for" that. False, with nothing said, where there is none. */
 bool waiting_say_step(struct look *look, struct place thread);

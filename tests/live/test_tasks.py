@@ -20,6 +20,7 @@ BLOCK = 4096
 PAGE = os.sysconf("SC_PAGESIZE")
 PRIVATE = ["io.read", "io.write", "io.children.read", "io.children.write", "pss",
            "wchan", "exe", "cwd"]
+WAITS = ["syscall", "waits", "waits.kind", "waits.thread", "waits.stack"]
 
 
 def tasks(report):
@@ -576,10 +577,10 @@ def test_a_process_that_keeps_running_changes_its_user(sandbox):
 
 
 def missing(row):
-    """The tests may or may not be run in a container, and nothing is traced."""
+    """The tests may or may not be run in a container, nothing is traced, and no one is awaited."""
     return {name for name, value in row.items() if value is None
             and not name.startswith(("runq.", "time.sleep.", "sleep."))} - {
-        "container", *row["unlimited"].split()}
+        "container", "waits.for", *row["unlimited"].split()}
 
 
 def test_unprivileged_lacks_only_what_is_private(sandbox):
@@ -587,9 +588,9 @@ def test_unprivileged_lacks_only_what_is_private(sandbox):
     other.thread()
     privileged, rows = sandbox.tasks("all"), sandbox.tasks("all", uid=NOBODY)
     assert missing(privileged[other.pid]) == set()
-    assert rows[other.pid] == {**privileged[other.pid], **dict.fromkeys(PRIVATE),
+    assert rows[other.pid] == {**privileged[other.pid], **dict.fromkeys(PRIVATE + WAITS),
                                "age": rows[other.pid]["age"]}
-    assert missing(rows[own.pid]) == set()
+    assert missing(rows[own.pid]) == {"waits.stack"}
     rates = sandbox.tasks("io.read:rate,io.write:delta", uid=NOBODY)
     assert list(rates[other.pid].values()) == [other.pid, None, None]
     assert list(rates[own.pid].values()) == [own.pid, 0, 0]
@@ -615,7 +616,7 @@ def test_hidepid(sandbox, level):
     rows = tasks(report)
     order = list(rows)
     assert order.index(child.pid) == order.index(parent.pid) + 1
-    assert missing(rows[stranger.pid]) == set()
+    assert missing(rows[stranger.pid]) == {"waits.stack"}
     assert {row["comm"] for row in report["thread"]} == {"parent", "stranger", "child", "drilltop"}
     if level == 1:
         hidden = rows[other.pid]

@@ -53,7 +53,8 @@ def standing(pid, state, comm="worker", switches=7, tracer=0, wchan="0", file=No
     return (process(pid, comm, state=state, **values)
             | thread(pid, pid, comm, state=state, voluntary=switches, status=status)
             | {f"proc/{pid}/task/{pid}/wchan": wchan,
-               f"proc/{pid}/task/{pid}/syscall": file and f"{WRITE} 0x1a 0x7f00 0x1 0x0 0x0 0x0 {PLACES}\n",
+               f"proc/{pid}/task/{pid}/syscall":
+               file and f"{WRITE} 0x1a 0x7f00 0x1 0x0 0x0 0x0 {PLACES}\n",
                f"proc/{pid}/fd/26": file and Link(file)})
 
 

@@ -11,12 +11,13 @@ import pytest
 from mounts import SilentMount
 from open_files import Opener, files, files_of, site_fixture  # noqa: F401
 from program import by_key
-from sandbox import NOBODY, wait_until
+from sandbox import NOBODY, read_stat, wait_until
 from stalls import NO_LEAK_CHECK, LockHolder, preloading
 
 LSOF_TYPES = {"REG": {"file", "memfd"}, "DIR": {"dir"}, "CHR": {"char"}, "FIFO": {"pipe", "fifo"},
               "IPv4": {"socket"}, "IPv6": {"socket"}, "unix": {"socket"}, "netlink": {"socket"},
               "a_inode": {"eventfd", "eventpoll"}}
+CLONE_NEWNET = 0x40000000
 
 
 @pytest.fixture(name="opener")
@@ -148,6 +149,47 @@ def test_a_reused_descriptor_is_a_new_row_and_a_renamed_file_is_not(site, opener
     monitor.close()
 
 
+def test_only_a_reader_has_an_end_to_get_to(site, opener):
+    fds = opener.do("""
+        fds = [opened("copy", flags | os.O_CREAT) for flags in (
+            os.O_WRONLY, os.O_RDWR | os.O_APPEND, os.O_RDONLY, os.O_RDONLY)]
+        os.write(fds[0], bytes(400)), os.lseek(fds[2], 100, 0), os.lseek(fds[3], 900, 0)
+        fds""")
+    rows = files(site.sandbox, opener.pid)
+    assert [pick(rows[opener.key(fd)], "position", "position.pct", "ahead") for fd in fds] == [
+        (400, None, None), (0, None, None), (100, 25, 300), (900, 100, 0)]
+
+
+def test_a_row_is_of_one_file_while_its_descriptor_goes_from_file_to_file(site, opener):
+    """Each is as long as its name says, and none comes twice."""
+    fds = opener.do("""
+        fds = [os.memfd_create("0") for _ in range(200)]
+        def go_on():
+            for size in range(1, 10 ** 7):
+                fd = os.memfd_create(str(size))
+                os.ftruncate(fd, size), os.dup2(fd, fds[size % 200]), os.close(fd)
+        threading.Thread(target=go_on, daemon=True).start()
+        fds""")
+    reports = site.sandbox.reports("-T", "file", "-p", opener.pid, "-n", 4, "-d", 0.05)
+    rows = [files_of(report)[opener.key(fd)] for report in reports for fd in fds]
+    sized = [row for row in rows if row["size"] is not None]
+    assert sized and not [row for row in sized if row["path"] != f"/memfd:{row['size']}"]
+
+
+def test_names_that_the_kernel_garbles_or_cannot_tell(site, opener):
+    inodes = opener.do(r"""
+        fds = [opened(name, size=9) for name in ("a\nb", r"a\012b")]
+        kept = [mmap.mmap(fd, 9) for fd in fds]
+        for _ in range(21): os.mkdir("d" * 200), os.chdir("d" * 200)
+        os.rmdir("../" + "d" * 200)
+        [os.fstat(fd).st_ino for fd in fds] + [os.stat(".").st_ino]""")
+    rows = files(site.sandbox, opener.pid)
+    assert [rows[opener.key(f"map-{inode}")]["path"] for inode in inodes[:2]] == [
+        f"{opener.dir}/a\nb", f"{opener.dir}/a\\012b"]
+    assert pick(rows[opener.key("cwd")], "path", "type", "inode", "deleted") == (
+        None, "dir", inodes[2], 1)
+
+
 def test_the_other_end_of_pipes_and_fifos(site, opener):
     out, reader, own, orphan, fifo, writers = opener.do("""
         source, out = os.pipe()
@@ -204,6 +246,33 @@ def test_the_other_end_of_sockets(site, opener):
     assert rows[abroad.key(across)]["peer"] == server.pid
 
 
+def test_no_guess_between_sockets_that_share_a_port(site, opener):
+    servers = Opener(site.near), Opener(site.near)
+    for server in servers:
+        server.do("kept = socket.create_server(('', 82), reuse_port=True); 0")
+    fd = opener.do("kept = socket.create_connection(('127.0.0.1', 82)); kept.fileno()")
+    assert files(site.sandbox, opener.pid)[opener.key(fd)]["peer"] is None
+
+
+def test_no_guess_between_namespaces_with_the_same_addresses(site, opener):
+    """The twin's socket leads nowhere."""
+    client, twin = Opener(site.far), Opener(site.near)
+    connect = """
+        kept = socket.socket(type=socket.SOCK_DGRAM)
+        kept.bind(("{}", 83)), kept.connect(("{}", 83))
+        kept.fileno()""".format
+    opener.do(connect(site.near.address, site.far.address))
+    fd = client.do(connect(site.far.address, site.near.address))
+    assert files(site.sandbox, client.pid)[client.key(fd)]["peer"] == opener.pid
+    twin.do(f"""
+        import ctypes
+        assert ctypes.CDLL(None).unshare({CLONE_NEWNET}) == 0
+        os.system("ip link set lo up; ip address add {site.far.address}/30 dev lo")""")
+    fd = twin.do(connect(site.far.address, site.near.address))
+    assert pick(files(site.sandbox, twin.pid)[twin.key(fd)], "path", "peer") == (
+        "udp 192.0.2.2:83 -> 192.0.2.1:83", None)
+
+
 def test_who_has_this_open_in_each_format(site, opener):
     name = "odd\n\x1b[2J,\"\udcff"
     fd, child = opener.do(f"fd = opened({name!a}); m = mmap.mmap(opened('m\\nn', size=9), 9)\n"
@@ -249,6 +318,21 @@ def test_a_process_whose_main_thread_has_exited(site):
     worker.leave()
     after = files(site.sandbox, worker.pid)
     assert list(after) == list(before) and after[f"{worker.pid}/exe"]["path"].endswith("workload")
+
+
+def test_its_sockets_in_a_namespace_of_its_own(site):
+    program = site.near.python("headless", f"""
+        import ctypes
+        libc = ctypes.CDLL(None)
+        assert libc.unshare({CLONE_NEWNET}) == 0
+        kept = socket.create_server(("", 84))
+        threading.Thread(target=hold).start()
+        say(kept.fileno())
+        libc.pthread_exit(None)""")
+    key = f"{program.pid}/{program.hear()}"
+    wait_until(lambda: read_stat(site.sandbox.proc / str(program.pid))[3] == "Z", "its exit")
+    assert files(site.sandbox, program.pid)[key]["path"] == "tcp 0.0.0.0:84 (listen)"
+    program.stop()
 
 
 def test_100000_descriptors(site, opener):
@@ -308,6 +392,11 @@ def test_a_status_that_hangs_costs_only_the_sizes_on_its_mount(site, opener):
 def test_a_held_memory_lock_costs_only_the_mappings(site):
     with LockHolder(site.sandbox) as holder:
         holder.hold()
-        rows = files(site.sandbox, holder.pid, wrapper=NO_LEAK_CHECK)
+        monitor = site.sandbox.monitor("-T", "file", "-p", holder.pid, wrapper=NO_LEAK_CHECK)
+        rows, unknown = files_of(monitor.next()), f"{holder.pid}/unknown"
         assert holder.is_held() and rows[f"{holder.pid}/0"]["type"] == "pipe"
+        assert unknown in rows
         holder.release()
+        wait_until(lambda: unknown not in files_of(monitor.next()), "its mappings")
+        assert any("/map-" in key for key in files_of(monitor.last))
+        monitor.close()

@@ -5,7 +5,7 @@ import re
 from cgroups import cgroups_fixture  # noqa: F401
 from open_files import Opener, site_fixture  # noqa: F401
 from sandbox import NOBODY, wait_until
-from screens import cell, headings, keys, on_sandbox
+from screens import cell, headings, keys, on_sandbox, selected
 from sshd import HOST, far_fixture  # noqa: F401
 
 
@@ -29,6 +29,7 @@ def test_from_a_process_to_its_files_and_on_to_the_machines(site):
         screen = term.expect(cell(opener.key(fd), "POS%"), "25.0")
         assert f"Files of {opener.pid}" in screen and "big?[2J" in screen
         assert owners(screen) == {opener.pid} and {"POS/s", "PATH"} < {*headings(screen)}
+        assert selected(screen) == opener.key(0)
 
         # The other end changes hands, and a file is opened that was in no row.
         heir, late = opener.do(f"""

@@ -7,7 +7,7 @@
 /* A dump of TCP walks the kernel's table of connections, even if it finds none. */
 enum { NAMESPACE_COST = 500 };
 
-/* In `by_ends`, for a connection that several namespaces have under the same addresses. */
+/* In `by_ends`, for addresses that several sockets have: on a shared port, or in two namespaces. */
 enum { SEVERAL = NONE - 1 };
 enum { ANY_NAMESPACE = 0 };
 
@@ -33,11 +33,12 @@ static void index_ends(struct addresses *addresses, const struct listed_socket *
 {
 	uint64_t own = ends_key(socket->netns, socket->protocol, &socket->local, &socket->remote);
 	uint64_t any = ends_key(ANY_NAMESPACE, socket->protocol, &socket->local, &socket->remote);
+	uint32_t earlier = map_get(&addresses->by_ends, own);
 
-	/* Sockets can share a port, and a dump can give one twice. */
-	if (map_get(&addresses->by_ends, own) != NONE)
+	/* A dump can give one twice. */
+	if (earlier < SEVERAL && addresses->sockets.at[earlier].inode == socket->inode)
 		return;
-	map_put(&addresses->by_ends, own, place);
+	map_put(&addresses->by_ends, own, earlier == NONE ? place : SEVERAL);
 	map_put(&addresses->by_ends, any,
 		map_get(&addresses->by_ends, any) == NONE ? place : SEVERAL);
 }
@@ -147,13 +148,13 @@ static const struct listed_socket *bound_to(const struct addresses *addresses, u
 					    unsigned protocol, const struct socket_end *end)
 {
 	struct socket_end choices[] = { *end, { .port = end->port }, { .port = end->port } };
-	const struct listed_socket *found = NULL;
+	uint32_t found = NONE;
 
 	if (socket_end_is_ipv4(end))
 		socket_end_set_ipv4(&choices[1], &(uint32_t){ 0 });
-	for (size_t i = 0; !found && i < COUNT_OF(choices); i++)
-		found = by_ends(addresses, ends_key(netns, protocol, &choices[i], NULL));
-	return found;
+	for (size_t i = 0; found == NONE && i < COUNT_OF(choices); i++)
+		found = map_get(&addresses->by_ends, ends_key(netns, protocol, &choices[i], NULL));
+	return socket_at(addresses, found);
 }
 
 static const struct listed_socket *counterpart(const struct addresses *addresses,
@@ -166,7 +167,9 @@ static const struct listed_socket *counterpart(const struct addresses *addresses
 	bool stays_inside =
 		is_loopback(there) || !memcmp(here->address, there->address, sizeof(here->address));
 
-	if (!other && !stays_inside)
+	/* If it has a twin in another namespace, what is found elsewhere may be the twin's. */
+	if (!other && !stays_inside &&
+	    by_ends(addresses, ends_key(ANY_NAMESPACE, protocol, here, there)))
 		other = by_ends(addresses, ends_key(ANY_NAMESPACE, protocol, there, here));
 	if (other && !other->inode)
 		return bound_to(addresses, other->netns, protocol, there);

@@ -20,7 +20,7 @@ static enum file_type target_type(const char *target)
 		return FILE_SOCKET;
 	if (!strncmp(target, "/memfd:", strlen("/memfd:")) && text_ends_with(target, DELETED_MARK))
 		return FILE_MEMFD;
-	return *target == '/' ? FILE_UNKNOWN : FILE_KERNEL;
+	return *target == '/' || !*target ? FILE_UNKNOWN : FILE_KERNEL;
 }
 
 /* The number in a link such as "pipe:[123]" or "net:[4026531840]". */
@@ -45,7 +45,7 @@ void details_from_target(struct file_details *details, const char *target)
 					  .size = MISSING,
 					  .born = MISSING };
 	/* Those words can be part of a real name. */
-	if (details->type == FILE_UNKNOWN && text_ends_with(target, DELETED_MARK))
+	if (details->type == FILE_UNKNOWN && (!*target || text_ends_with(target, DELETED_MARK)))
 		details->deleted = MISSING;
 }
 

@@ -34,7 +34,7 @@ struct file_details {
 	uint64_t deleted; /* 1 if it has no name left, else 0 */
 };
 
-/* What the link's text alone tells. */
+/* What the link's text alone tells. It is empty for a path that is too long to be told. */
 void details_from_target(struct file_details *details, const char *target);
 
 /*
@@ -51,8 +51,7 @@ void details_of_link(struct file_details *details, const struct sample *sample, 
 void details_socket_protocol(const struct sample *sample, pid_t pid, int fd, char *name,
 			     size_t size);
 
-/* Adds what the filesystem tells of a link such as "812/cwd". It can block, so it is for a helper.
- */
+/* Adds what the filesystem tells of a link such as "812/cwd". It can block: for a helper. */
 void details_add_status(struct file_details *details, const struct root *root, const char *path);
 
 #endif

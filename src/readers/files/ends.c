@@ -97,6 +97,7 @@ static bool begin_process(struct search *search, struct searched_process *proces
 		return true;
 	process->problem = before->problem;
 	process->netns = before->netns;
+	process->via = before->via;
 	for (uint32_t i = 0; i < before->count; i++)
 		ARRAY_PUSH(round->all, known->all.at[before->first + i]);
 	return false;
@@ -119,8 +120,10 @@ static void note_descriptor(void *context, const struct open_file *file)
 	}
 	if (!channel_from(&details, process->pid, &channel))
 		return;
-	if (channel.type == FILE_SOCKET && !process->netns)
+	if (channel.type == FILE_SOCKET && !process->netns) {
 		process->netns = net_namespace_of(search->sample->root, (uint64_t)via);
+		process->via = via;
+	}
 	if (channel.reads)
 		ARRAY_PUSH(round->all, (struct holder){ ends_key(&channel, false), process->pid,
 							file->fd, NONE });

@@ -20,6 +20,7 @@ struct searched_process {
 	int problem;
 	uint64_t cpu_time;     /* from just before it was read; MISSING if it is to be read again */
 	uint64_t netns;        /* from net_namespace_of(); 0 if it has no socket */
+	pid_t via;             /* a thread of it that is in that namespace */
 	uint32_t first, count; /* its holders */
 };
 

@@ -43,10 +43,12 @@ static const struct field_spec state_fields[] = {
 		     N_("The locks that it holds: posix, flock, ofd or lease, to read or write")),
 	[STATE_DEVICE] = TEXT("device", "DEVICE", 7, N_("MAJOR:MINOR of its filesystem")),
 	[STATE_INODE] = NUMBER("inode", "INODE", 9, N_("The number of its inode")),
-	DERIVED("position.pct", "POS%", UNIT_PCT, "min(100, 100 * position / size)",
+	[STATE_AHEAD] =
+		GAUGE("ahead", "AHEAD", UNIT_BYTES,
+		      N_("From that offset to the end, if it is open to read and does not append")),
+	DERIVED("position.pct", "POS%", UNIT_PCT, "100 * (size - ahead) / size",
 		N_("How far into the file that offset is")),
-	DERIVED("remaining", "LEFT", UNIT_NS,
-		"1000000000 * max(0, size - position) / rate(position)",
+	DERIVED("remaining", "LEFT", UNIT_NS, "1000000000 * ahead / rate(position)",
 		N_("How long it takes to the end of the file, at this rate")),
 };
 
@@ -109,6 +111,7 @@ const struct outline files_outline[] = {
 	ITEM(N_("Open for"), "mode"),
 	ITEM(N_("Position"), "position"),
 	ITEM(N_("  as a share"), "position.pct", .share = true),
+	ITEM(N_("Bytes to the end"), "ahead"),
 	ITEM(N_("Time to the end"), "remaining"),
 	ITEM(N_("Locks"), "lock"),
 	SECTION(N_("Other end")),

@@ -44,6 +44,7 @@ enum {
 	STATE_LOCK,
 	STATE_DEVICE,
 	STATE_INODE,
+	STATE_AHEAD,
 	STATE_STORED
 };
 enum { PEER_PID, PEER_COMM, PEER_ALL, PEER_FIELDS };
@@ -51,7 +52,7 @@ enum { PEER_PID, PEER_COMM, PEER_ALL, PEER_FIELDS };
 extern const struct group_spec files_groups[FILES_GROUPS];
 void files_declare(struct schema *schema);
 
-/* How a process holds a file. The last stands for all that it holds, where that cannot be read. */
+/* How a process holds a file. The last stands for whatever of that cannot be read. */
 enum hold { HOLD_CWD, HOLD_ROOT, HOLD_EXE, HOLD_FD, HOLD_MAP, HOLD_UNKNOWN };
 
 /* What a row's key says after the PID. */
@@ -68,6 +69,7 @@ struct file_row {
 	uint32_t task; /* its process's slot */
 	struct place place;
 	uint64_t identity;          /* of the file: another one in the same place is a new row */
+	uint64_t target_key;        /* map_text_key() of its link */
 	uint32_t read_in, shown_in; /* frames */
 	uint32_t round;             /* of its process, in which it was last met */
 	struct channel channel;
@@ -82,7 +84,8 @@ struct file_process {
 	pid_t pid, via;
 	struct map slot_of; /* its rows, by place */
 	uint32_t round;     /* counts the times that it has been read */
-	bool is_zombie, is_due, are_maps_due;
+	int problem;        /* with its descriptors, the last time */
+	bool is_zombie, is_due, are_maps_due, are_maps_late;
 	bool is_awaited;        /* it has come into scope, and has yet to be read to the end */
 	struct slow_read *maps; /* while they are being read, or have been late */
 	uint64_t exe_key;       /* map_text_key() of its program's path */
@@ -117,14 +120,14 @@ struct files {
 const char *file_hold_name(enum hold hold);
 /* NONE if the process has no row in that place. */
 uint32_t file_row_find(const struct files *files, uint32_t task, const struct place *place);
-/* Whether that row, which may be NONE, stands for this file. */
-bool file_row_is_of(const struct files *files, uint32_t slot, const struct file_details *details,
-		    const char *target);
+/* Whether that row, which may be NONE, has this file under this name. */
+bool file_row_says(const struct files *files, uint32_t slot, const struct file_details *details,
+		   const char *target);
 /* Stores what has been read, at most once in a sample for each place. Returns the row's slot. */
 uint32_t file_row_put(struct files *files, uint32_t task, const struct place *place,
 		      const struct file_details *details, const char *target);
-/* Gives the process the one row that says why its files are not known. */
-void file_row_put_unknown(struct files *files, uint32_t task, int problem);
+/* Adds or removes the one row that says why some of the process's files are not known. */
+void file_row_set_unknown(struct files *files, uint32_t task);
 void file_row_remove(struct files *files, uint32_t slot);
 /* Removes the process's rows that `is_stale` picks; all of them, if that is NULL. */
 void file_rows_remove(struct files *files, uint32_t task,

@@ -100,19 +100,32 @@ static void note_line(void *context, char *line)
 			   { .inode = map.inode, .device = is_second ? map.device : 0 }, map });
 }
 
+/* A name that has "\012" in it looks the same in the list as one with a newline. */
+static void check_name(struct map_line *map, const struct root *root, const char *link)
+{
+	struct buf name = { 0 };
+
+	if (strchr(map->name, '\n') && !root_read_link(root, link, &name)) {
+		free(map->name);
+		map->name = mem_string(buf_text(&name));
+	}
+	buf_free(&name);
+}
+
 /* To follow a link in map_files takes CAP_SYS_ADMIN. Without it, the list is all that is known. */
 static void describe(struct found_file *found, const struct root *root, const char *path)
 {
-	const struct map_line *map = &found->first;
+	struct map_line *map = &found->first;
 	struct file_details *details = &found->file.details;
+	const char *link =
+		PATH_OF("%s/map_files/%jx-%jx", path, (uintmax_t)map->start, (uintmax_t)map->end);
 
+	check_name(map, root, link);
 	details_from_target(details, map->name);
 	details->device = map->device;
 	details->inode = map->inode;
 	details->info.flags = map->writes ? O_RDWR : O_RDONLY;
-	details_add_status(details, root,
-			   PATH_OF("%s/map_files/%jx-%jx", path + strlen("proc/"),
-				   (uintmax_t)map->start, (uintmax_t)map->end));
+	details_add_status(details, root, link + strlen("proc/"));
 }
 
 int mapped_files_read(const struct root *root, const char *path, struct buf *out)

@@ -145,8 +145,7 @@ static bool is_same_end(const struct channel *channel, const struct holder *hold
 	       channel->writes;
 }
 
-/* Fills in the holders in the order of `struct peer_answer`. It may find one more than that takes.
- */
+/* In the order of `struct peer_answer`. It may find one more holder than that takes. */
 static size_t find_holders(const struct peers *peers, const struct channel *channel,
 			   const struct holder *found[PEER_LIMIT + 1])
 {
@@ -261,6 +260,18 @@ static bool search_holders(struct peers *peers, const struct sample *sample)
 	return true;
 }
 
+/* A main thread that has exited is in no namespace. */
+static int64_t dump_namespace_of(struct peers *peers, const struct sample *sample, pid_t pid)
+{
+	uint64_t netns = net_namespace_of(sample->root, (uint64_t)pid);
+
+	if (!netns) {
+		pid = fd_dir_live_thread(sample->root, pid);
+		netns = net_namespace_of(sample->root, (uint64_t)pid);
+	}
+	return addresses_add(&peers->addresses, sample, netns, pid);
+}
+
 /* The other end of a socket can be in any namespace. */
 static int64_t dump_sockets(struct peers *peers, const struct sample *sample, bool everywhere)
 {
@@ -275,14 +286,13 @@ static int64_t dump_sockets(struct peers *peers, const struct sample *sample, bo
 		if (channel->type != FILE_SOCKET || channel->pid == last)
 			continue;
 		last = channel->pid;
-		spent += addresses_add(&peers->addresses, sample,
-				       net_namespace_of(sample->root, (uint64_t)last), last);
+		spent += dump_namespace_of(peers, sample, last);
 	}
 	for (size_t i = 0; everywhere && i < known->processes.count; i++)
 		if (known->processes.at[i].netns)
 			spent += addresses_add(&peers->addresses, sample,
 					       known->processes.at[i].netns,
-					       known->processes.at[i].pid);
+					       known->processes.at[i].via);
 	return spent;
 }
 

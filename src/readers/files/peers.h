@@ -8,10 +8,10 @@
  *	answer = peers_answer(peers, &channel);		for each descriptor
  *
  * What a search has found is kept. For a report, each sample that has a question searches anew.
- * Otherwise a search is made for a new question, for one whose holder has let go, and then ever
- *more seldom, down to once in FRESH_LIMIT. It has a budget, and so can take several samples.
- *Processes that have not run since the last search are not read again. With no questions it costs
- *nothing.
+ * Otherwise a search is made for a new question, for one whose holder has let go, and then
+ * ever more seldom, down to once in FRESH_LIMIT. It has a budget, and so can take several
+ * samples. Processes that have not run since the last search are not read again. With no
+ * questions it costs nothing.
  *
  *	ends.c	which processes hold each pipe, FIFO and socket
  *	addresses.c	the sockets' addresses, and which two are the ends of one connection
@@ -57,7 +57,7 @@ void peers_search(struct peers *peers, const struct sample *sample);
 enum peer_status {
 	PEER_SOUGHT, /* the search has yet to end, or a process that may hold it hangs */
 	PEER_FOUND,
-	PEER_NONE,   /* closed, never connected, or on another machine */
+	PEER_NONE,   /* closed, never connected, on another machine, or one of several */
 	PEER_DENIED, /* it may be with a process that we may not inspect */
 };
 

@@ -1,3 +1,5 @@
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 
@@ -30,6 +32,7 @@ static uint64_t identity_of(const struct file_details *details, const char *targ
 {
 	uint64_t parts[] = { details->type,
 			     details->info.mount,
+			     details->info.inode,
 			     details->device,
 			     details->inode == MISSING ? map_text_key(target) : details->inode,
 			     details->born,
@@ -39,10 +42,11 @@ static uint64_t identity_of(const struct file_details *details, const char *targ
 	return map_bytes_key(parts, sizeof(parts));
 }
 
-bool file_row_is_of(const struct files *files, uint32_t slot, const struct file_details *details,
-		    const char *target)
+bool file_row_says(const struct files *files, uint32_t slot, const struct file_details *details,
+		   const char *target)
 {
-	return slot != NONE && files->rows.at[slot].identity == identity_of(details, target);
+	return slot != NONE && files->rows.at[slot].identity == identity_of(details, target) &&
+	       files->rows.at[slot].target_key == map_text_key(target);
 }
 
 static void put_id(struct files *files, uint32_t slot, pid_t pid, const struct place *place)
@@ -141,6 +145,17 @@ static uint64_t position_of(const struct file_details *details)
 	return has_bytes && is_usable ? details->info.position : MISSING;
 }
 
+/* A writer moves the end as it goes, so it would seem to have finished all along. */
+static uint64_t bytes_ahead(const struct file_details *details)
+{
+	uint64_t position = position_of(details);
+
+	if (position == MISSING || details->size == MISSING || !fdinfo_reads(&details->info) ||
+	    details->info.flags & O_APPEND)
+		return MISSING;
+	return details->size - MIN(position, details->size);
+}
+
 static void put_path(struct files *files, uint32_t slot, const struct file_details *details,
 		     const char *target)
 {
@@ -149,7 +164,7 @@ static void put_path(struct files *files, uint32_t slot, const struct file_detai
 	/* That of a socket comes from relations.c. */
 	if (details->type == FILE_SOCKET && files->rows.at[slot].is_channel)
 		return;
-	if (details->deleted == 1 || details->type == FILE_MEMFD)
+	if (len && (details->deleted == 1 || details->type == FILE_MEMFD))
 		len -= strlen(DELETED_MARK);
 	buf_truncate(&files->text, 0);
 	buf_add(&files->text, target, len);
@@ -164,7 +179,8 @@ static void put_state(struct files *files, uint32_t slot, const struct file_deta
 	uint64_t values[STATE_STORED] = { [STATE_POSITION] = position_of(details),
 					  [STATE_SIZE] = details->size,
 					  [STATE_DELETED] = details->deleted,
-					  [STATE_INODE] = details->inode };
+					  [STATE_INODE] = details->inode,
+					  [STATE_AHEAD] = bytes_ahead(details) };
 	struct buf *text = &files->text;
 
 	group_put(group, slot, sample_time(files->sample), values);
@@ -188,15 +204,25 @@ uint32_t file_row_put(struct files *files, uint32_t task, const struct place *pl
 	uint32_t slot = claim(files, task, place, identity_of(details, target));
 	struct file_row *row = &files->rows.at[slot];
 
+	row->target_key = map_text_key(target);
 	row->is_channel = channel_from(details, files->processes.at[task].pid, &row->channel);
 	put_state(files, slot, details, target);
 	return slot;
 }
 
-void file_row_put_unknown(struct files *files, uint32_t task, int problem)
+void file_row_set_unknown(struct files *files, uint32_t task)
 {
-	uint32_t slot = claim(files, task, &(struct place){ .hold = HOLD_UNKNOWN }, 0);
+	const struct file_process *process = &files->processes.at[task];
+	const struct place place = { .hold = HOLD_UNKNOWN };
+	int problem = !process->problem && process->are_maps_late ? ETIMEDOUT : process->problem;
+	uint32_t slot =
+		problem ? claim(files, task, &place, 0) : file_row_find(files, task, &place);
 
+	if (!problem) {
+		if (slot != NONE)
+			file_row_remove(files, slot);
+		return;
+	}
 	group_fail(&files->groups[FILES_STATE], slot, problem);
 	if (group_wanted(&files->groups[FILES_PEER], files->sample))
 		group_fail(&files->groups[FILES_PEER], slot, problem);

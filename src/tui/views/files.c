@@ -60,6 +60,9 @@ static const char *excuse(const struct workspace *workspace, const struct files_
 static void draw(struct ui *ui, struct view *view, struct rect area)
 {
 	pane_refresh(view->list);
+	/* A list with an owner shows its cursor only while that follows a row. */
+	if (!view->list->following && pane_rows(view->list))
+		pane_move_to(view->list, view->list->cursor);
 	const char *said = excuse(ui->workspace, (const struct files_view *)view);
 	enum status status = worst_status(view->list);
 	struct pen pen = pen_at(area, said ? 0 : area.height - 1);
@@ -148,8 +151,7 @@ static const struct view_ops ops = { .draw = draw,
 				     .draw_hints = draw_hints,
 				     .release = release };
 
-/* The slot of the process that a row has in its field `pid`, as a thread or a socket has; or NONE.
- */
+/* The slot of the process in a row's field `pid`, which a thread or a socket has; or NONE. */
 static uint32_t process_of(const struct table *tasks, const struct table *table, uint32_t slot)
 {
 	const struct field *field = schema_field(table->def, "pid");

@@ -133,10 +133,10 @@ def test_columns_keep_their_order_and_have_the_key(tmp_path, fields, expected):
     assert list(reports(*crew(tmp_path), "-f", fields)[0]["task"][0]) == expected.split()
 
 
-def test_all_is_every_field_that_list_shows_but_traffic(tmp_path):
+def test_all_is_every_field_that_list_shows_but_those_that_start_a_probe(tmp_path):
     listed = [line.split()[0] for line in run("list", "task").stdout.decode().splitlines()[1:]]
     assert list(reports(*crew(tmp_path), "-f", "all")[0]["task"][0]) == [
-        name for name in listed if not name.startswith("net.")]
+        name for name in listed if not name.startswith(("net.", "hottest"))]
 
 
 @pytest.mark.parametrize("args, expected", [

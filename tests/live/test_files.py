@@ -181,13 +181,14 @@ def test_names_that_the_kernel_garbles_or_cannot_tell(site, opener):
         fds = [opened(name, size=9) for name in ("a\nb", r"a\012b")]
         kept = [mmap.mmap(fd, 9) for fd in fds]
         for _ in range(21): os.mkdir("d" * 200), os.chdir("d" * 200)
-        os.rmdir("../" + "d" * 200)
+        os.dup2(opened("deep", size=7), 99), os.unlink("deep"), os.rmdir("../" + "d" * 200)
         [os.fstat(fd).st_ino for fd in fds] + [os.stat(".").st_ino]""")
     rows = files(site.sandbox, opener.pid)
     assert [rows[opener.key(f"map-{inode}")]["path"] for inode in inodes[:2]] == [
         f"{opener.dir}/a\nb", f"{opener.dir}/a\\012b"]
     assert pick(rows[opener.key("cwd")], "path", "type", "inode", "deleted") == (
         None, "dir", inodes[2], 1)
+    assert pick(rows[opener.key(99)], "path", "size", "deleted") == (None, 7, 1)
 
 
 def test_the_other_end_of_pipes_and_fifos(site, opener):

@@ -112,7 +112,7 @@ static int visit_entries(struct listing *listing, int dir, const char *entries, 
 		listing->visited++;
 		if (call.problem == EACCES || call.problem == EPERM)
 			return call.problem;
-		if (!call.problem)
+		if (!call.problem || call.problem == ENAMETOOLONG)
 			listing->visit(
 				listing->context,
 				&(struct open_file){ .target = target, .fd = listing->last_fd });

@@ -21,7 +21,7 @@
 enum { FD_DIR_SLICE = 256 };
 
 struct open_file {
-	const char *target; /* as in "socket:[123]" or "/var/log/syslog" */
+	const char *target; /* as in "socket:[123]" or "/var/log/syslog"; empty if too long */
 	int fd;             /* -1 for a mapping */
 	uint64_t inode;     /* of a mapping; a link does not tell it */
 };

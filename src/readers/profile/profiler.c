@@ -22,7 +22,8 @@ enum { READ_EVERY = 40 };
 struct profiler {
 	struct events events;
 	bool by_process;
-	pid_t pid; /* of the target, or 0 */
+	bool picks_process; /* out of the machine's samples */
+	pid_t pid;          /* of the target, or 0 */
 	int wake_fd;
 
 	/* The thread's alone. */
@@ -86,17 +87,31 @@ static void mend_losses(struct profiler *profiler)
 	profiler->doubted_at = clock_boot();
 }
 
-/* The kernel ends a thread's events at its exit, and also when it execs a setuid program. */
-static bool lives_on(pid_t pid)
+enum life { GONE, OUTLIVED_BY_THREADS, ALIVE };
+
+static enum life life_of(pid_t pid)
 {
-	enum { EXITING = 4 };
+	enum { FLAG_EXITING = 4 };
 	struct buf text = { 0 };
 	struct taskstat stat;
-	bool alive = !root_read(&(struct root){ .fd = AT_FDCWD }, PATH_OF("/proc/%d/stat", pid), &text) &&
-		     taskstat_parse(text.data, &stat) && !(stat.column[STAT_FLAGS] & EXITING);
+	bool known = !root_read(&(struct root){ .fd = AT_FDCWD }, PATH_OF("/proc/%d/stat", pid),
+				&text) &&
+		     taskstat_parse(text.data, &stat);
 
 	buf_free(&text);
-	return alive;
+	if (!known)
+		return GONE;
+	if (!(stat.column[STAT_FLAGS] & FLAG_EXITING))
+		return ALIVE;
+	return stat.column[STAT_THREADS] > 1 ? OUTLIVED_BY_THREADS : GONE;
+}
+
+/* The events of CPUs outlast any process. */
+static bool has_ended(const struct profiler *profiler)
+{
+	if (profiler->picks_process)
+		return life_of(profiler->pid) == GONE;
+	return events_have_ended(&profiler->events);
 }
 
 /* Called with the lock. */
@@ -126,11 +141,12 @@ static void *run(void *context)
 		eventfd_read(profiler->wake_fd, &(eventfd_t){ 0 });
 		int64_t now = clock_boot();
 
-		ended = events_have_ended(&profiler->events);
+		ended = ended || has_ended(profiler);
 		buffers_read(&profiler->buffers, take_record, profiler);
 		mend_losses(profiler);
 		stacks_tidy(&profiler->stacks);
-		bool detached = ended && !profiler->ended_at && lives_on(profiler->pid);
+		/* The kernel also ends a thread's events when it execs a setuid program. */
+		bool detached = ended && !profiler->ended_at && life_of(profiler->pid) == ALIVE;
 
 		pthread_mutex_lock(&profiler->lock);
 		if (ended && !profiler->ended_at)
@@ -167,6 +183,7 @@ struct profiler *profiler_start(const struct sample *sample, const struct profil
 	}
 	profiler->by_process = !target->stacks;
 	profiler->pid = target->pid;
+	profiler->picks_process = target->kind == PROFILE_PROCESS && !profiler->events.by_thread;
 	profiler->holders = 2;
 	profiler->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	pthread_mutex_init(&profiler->lock, NULL);

@@ -1,10 +1,10 @@
-"""Both kernels: the guest itself, CPU hotplug, clock steps, and a CPU without ticks."""
+"""Both kernels: the guest itself, CPU hotplug, clock steps, a CPU without ticks, and waits."""
 
 from datetime import datetime
 
 import pytest
 
-from guest import KERNELS, Guest
+from guest import KERNELS, Guest, compiled
 from program import by_key
 from sandbox import NOBODY
 
@@ -14,7 +14,8 @@ CPU1 = "/sys/devices/system/cpu/cpu1/online"
 
 @pytest.fixture(scope="module", params=KERNELS)
 def guest(request):
-    with Guest(request.param, cpus=3, disk=16, modules=["dm-mod"], programs=["ip"],
+    with Guest(request.param, cpus=3, disk=16, modules=["dm-mod"],
+               programs=["ip", compiled("waiters.c", "-pthread")],
                files={"/etc/greeting": b"hello"}, append="nohz_full=2") as guest:
         yield guest
 
@@ -144,3 +145,19 @@ def test_the_switches_of_each_cpu_add_up_to_the_hosts(guest):
     host, *cpus = (int(line.split()[1]) for line in lines)
     assert host > 50 and 0.8 < sum(cpus) / host < 1.5
     guest.execute("drilltop get cpu.0.conswitches", 1)
+
+
+def test_waits_are_known_by_this_kernels_functions(guest):
+    """Only its wchan gets a thread into `waiting`."""
+    expected = {"posix-waiter": "lock", "posix-holder": "timer", "hasty-parent": "child",
+                "chatty-child": "pipe-full", "read-cycle": "pipe-empty",
+                "read-cycle-2": "pipe-empty", "mutex-cycle": "mutex", "flock-holder": "timer",
+                "flock-waiter": "lock", "flock-second": "lock"}
+
+    def kinds():
+        [report] = guest.reports("-n", 1, "-d", 0.1, "-T", "waiting", "-f", "comm,kind")
+        return {row["comm"]: row["kind"] for row in report["waiting"]}
+
+    with guest.start("cd /tmp; waiters flock-holder posix-holder hasty-parent read-cycle "
+                     "mutex-cycle event-reader"):
+        guest.wait_until(lambda: kinds() == expected, f"the waits {expected}")

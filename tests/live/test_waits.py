@@ -37,6 +37,7 @@ WAITS = {
     "undead": (None, "to be reaped by {picky-parent}", "picky-parent"),
     "command": ("clock_nanosleep", "a timer", None),
     "pager": ("read", r"terminal /dev/pts/\d+", None),
+    "event-reader": ("read", r"file anon_inode:\[eventfd\]", None),
     "pool": ("epoll_p?wait", "poll", None),
     "idler": ("futex", "a futex", None),
     "contender": ("futex", MUTEX + " {contended}", "contended"),
@@ -61,6 +62,8 @@ def sentences():
         ("lock-wait", "fifo-writer"): f".* {waited} room in .*/fifo, read by <deaf-fifo>{sleeps}",
         ("lock-wait", "stopped-waiter"): r".*, held by <stopped-holder>, which \w+ stopped",
         ("lock-wait", "stopped-writer"): r".*, read by <stopped-reader>, which \w+ stopped",
+        ("lock-wait", "crossed-2"): ".*/cross-a, held by <crossed>, .*/cross-b, held by .*",
+        ("lock-wait", "dumper"): f".* read by <loader>, which {waits} data from a socket, .*",
         ("task-stopped", "stopped-holder"): f".*; <stopped-waiter> {waits} its lock on a file",
         ("task-stopped", "stopped-reader"): f".*; <stopped-writer> {waits} it to read a pipe",
         ("deadlock", "lock-cycle"):
@@ -124,6 +127,7 @@ def check_findings(ward, findings):
     assert set(found) == set(expected), found
     for key, pattern in expected.items():
         severity = "(warning|critical)" if key[0] == "lock-wait" else "critical"
+        severity = "notice" if key[1] == f"task.{ward.tids.get('dumper')}" else severity
         assert ward.fits(f"{severity}: {pattern}", found[key]), found[key]
 
 
@@ -141,13 +145,23 @@ def test_each_kind_of_wait(ward, uid):
             assert row["waits.stack"] == (None if uid else stack)
 
 
-def test_another_users_waits_are_missing(ward):
+def test_of_another_users_waits_only_file_locks_are_found(ward):
     rows = threads(ward.sandbox, uid=NOBODY - 1)
     for name in "flock-waiter", "pipe-writer", "command", "left":
         assert set(rows[ward.tids[name]].values()) == {ward.tids[name], None}
     assert rows[ward.tids["stopped-holder"]]["waits"] == "stopped"
     answer = asked_why(ward.sandbox, "-n", 1, "-d", 0.5, uid=NOBODY - 1)
-    assert {row["kind"] for row in answer["finding"]} <= {"task-stopped"}
+    # /proc/locks is open to all, but names no thread, and no process for an OFD lock.
+    found = {(row["kind"], row["subject"]): row for row in answer["finding"]
+             if row["kind"] != "task-stopped"}
+    holders = {("lock-wait", f"{name}-waiter"): f"{name}-holder"
+               for name in ("flock", "posix", "busy", "stopped")}
+    holders["deadlock", "lock-cycle"] = "lock-cycle-2"
+    # Whether an flock whose maker has gone is listed in a PID namespace depends on the kernel.
+    found.pop(("lock-wait", f"task.{ward.tids['heir-waiter']}"), None)
+    assert {key: row["culprit"] for key, row in found.items()} == {
+        (kind, f"task.{ward.tids[name]}"): f"task.{ward.tids[holder]}"
+        for (kind, name), holder in holders.items()}
     assert "processes whose waits may not be read" in json.dumps(answer["unseen"])
     assert not {"lock-wait", "deadlock"} & set(answer["checked"])
 
@@ -207,7 +221,7 @@ def test_in_a_container(sandbox):
 def test_where_the_call_may_not_be_read(sandbox):
     """As under Yama, which leaves wchan and the descriptors readable."""
     ward = staged(sandbox, "flock-holder", "posix-holder", "heir", "deaf-reader", "hasty-parent",
-                  "shell", "pager", uid=NOBODY)
+                  "shell", "pager", "deaf-fifo", uid=NOBODY)
     closed = sandbox.dir / "closed"
     closed.touch(0)
     sandbox.run("sh", "-c", "for pid; do mount --bind $0 /proc/$pid/task/$pid/syscall; done",
@@ -216,7 +230,10 @@ def test_where_the_call_may_not_be_read(sandbox):
     names = ["flock-waiter", "posix-waiter", "heir-waiter", "pipe-writer", "shell", "command"]
     check_waits(ward, rows, names)
     assert {rows[ward.tids[name]]["syscall"] for name in names} == {None}
-    check_findings(ward, asked_why(sandbox, "-n", 1, uid=NOBODY)["finding"])
+    # It has an idle pipe open beside its FIFO, and either could be the full one.
+    assert rows[ward.tids.pop("fifo-writer")]["waits"] == "room in a pipe"
+    findings = asked_why(sandbox, "-n", 1, uid=NOBODY)["finding"]
+    check_findings(ward, [row for row in findings if row["severity"] != "notice"])
 
 
 def test_real_pipelines(sandbox):

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -168,8 +169,12 @@ static void stopped_reader(void)
 static void deaf_fifo(void)
 {
 	must(mkfifo("fifo", 0666));
-	if (spawn("fifo-writer"))
+	if (spawn("fifo-writer")) {
+		int unused[2];
+
+		must(pipe(unused));
 		fill(must(open("fifo", O_WRONLY)));
+	}
 	must(open("fifo", O_RDONLY));
 }
 
@@ -357,6 +362,68 @@ static void signalled(void)
 	pause();
 }
 
+/* Its child ends when it does. */
+static void event_reader(void)
+{
+	int ends[2];
+
+	must(pipe(ends));
+	if (spawn("event-child")) {
+		close(ends[1]);
+		read_from(ends[0]);
+	}
+	close(ends[0]);
+	must((int)read(must(eventfd(0, 0)), bytes, sizeof(uint64_t)));
+}
+
+/* As in `server <console & exec 3>console; wait`: anyone may write a command to it. */
+static void fifo_keeper(void)
+{
+	must(mkfifo("console", 0666));
+	if (spawn("fifo-server"))
+		read_from(must(open("console", O_RDONLY)));
+	must(open("console", O_WRONLY));
+	wait(NULL);
+}
+
+/* As in `mysqldump | mysql`, while one statement takes long. */
+static void loader(void)
+{
+	int input = be_fed_by("dumper"), ends[2];
+
+	must(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+	if (spawn("database")) {
+		close(input);
+		close(ends[0]);
+		rest();
+	}
+	close(ends[1]);
+	read_from(ends[0]);
+}
+
+static void *await_lock(void *path)
+{
+	call_me(path);
+	lock(path, FLOCK);
+	return NULL;
+}
+
+/* Each has a thread that waits for the other's lock, but neither needs it to let go of its own. */
+static void crossed(void)
+{
+	int first = lock("cross-a", FLOCK), end;
+
+	if (spawn_with_pipe("crossed-2", &end)) {
+		close(first);
+		lock("cross-b", FLOCK);
+		thread(await_lock, "cross-a");
+		close(end);
+		rest();
+	}
+	must((int)read(end, bytes, 1));
+	thread(await_lock, "cross-b");
+}
+
 static const struct scene {
 	const char *name;
 	void (*stage)(void);
@@ -385,6 +452,10 @@ static const struct scene {
 	{ "slow-reader", slow_reader },
 	{ "hand-overs", hand_overs },
 	{ "signalled", signalled },
+	{ "event-reader", event_reader },
+	{ "fifo-keeper", fifo_keeper },
+	{ "crossed", crossed },
+	{ "loader", loader },
 };
 
 int main(int argc, char **argv)

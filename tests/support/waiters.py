@@ -29,6 +29,10 @@ SCENES = {
     "slow-reader": {"flowing": "pipe"},
     "hand-overs": {},
     "signalled": {"signalled": "pause"},
+    "event-reader": {"event-reader": "", "event-child": "pipe"},
+    "fifo-keeper": {"fifo-keeper": "do_wait", "fifo-server": "pipe"},
+    "crossed": {"cross-a": "lock", "cross-b": "lock"},
+    "loader": {"dumper": "pipe", "loader": "unix", "database": "sleep"},
 }
 THRESHOLDS = "all=off,lock-wait=on,deadlock=on,task-stopped=on"
 

@@ -93,6 +93,19 @@ def test_a_queue_that_moves_is_no_incident(tmp_path, holders, found):
     assert any(listed(tmp_path, [INIT | sleeping(50, "do_poll"), *samples])) == found
 
 
+@pytest.mark.parametrize("comm, wchan, parents, severity", [
+    ("worker", "do_epoll_wait", [2], "notice"), ("worker", "inet_csk_accept", [1, 1], "notice"),
+    ("worker", "do_poll", [40, 40], "notice"), ("worker", "do_poll", [2, 3], "warning"),
+    ("worker", "hrtimer_nanosleep", [1], "warning"), ("backup", "do_poll", [1], "warning")],
+    ids=["standby", "siblings", "children", "pile-up", "asleep", "other-program"])
+def test_a_standby_or_a_pool_is_a_notice(tmp_path, comm, wchan, parents, severity):
+    waiters = dict(enumerate(parents, 50))
+    files = INIT | sleeping(40, wchan, comm=comm, ppid=1) | locks([(40, list(waiters))])
+    for pid, parent in waiters.items():
+        files |= sleeping(pid, "fcntl_setlk", ppid=parent)
+    assert listed(tmp_path, [files] * 3)[-1]["lock-wait/50"]["severity"] == severity
+
+
 @pytest.mark.parametrize("holder, cause", [
     (standing(40, "D", wchan="io_schedule"), "task-hung/40"),
     (V2.host() | V2.member(40, "/web") | sleeping(40, "do_freezer_trap")

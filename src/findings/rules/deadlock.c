@@ -82,8 +82,9 @@ static const struct trigger triggers[] = {
 
 const struct rule rule_deadlock = {
 	.kind = "deadlock",
-	.advice = N_("It will not end by itself: end one of these processes. Then have them take "
-		     "their locks in one order, or read their pipes before they wait."),
+	.advice = N_("Unless one of them has set a timeout, it will not end by itself: end one of "
+		     "these processes. Then have them take their locks in one order, or read "
+		     "their pipes before they wait."),
 	THRESHOLDS(thresholds),
 	TRIGGERS(triggers),
 	.blind_spot = waiting_say_if_denied,

@@ -70,12 +70,37 @@ static bool weigh_pipe(struct look *look)
 	for (int i = 0; i < LONGEST_CHAIN && link.slot != NONE; i++) {
 		if (!stuck_has_lasted(link, look->thresholds[TIME]))
 			return false;
-		/* A script that runs a command for each line, or a relay, pauses by design. */
-		if (place_has(link, "kind", "child") || place_has(link, "kind", "poll"))
+		/* A relay, a client and a loop that runs commands pause by design. */
+		if (place_has(link, "kind", "child") || place_has(link, "kind", "poll") ||
+		    place_has(link, "kind", "receive"))
 			look->severity = SEVERITY_NOTICE;
 		link = waiting_next(look, link);
 	}
 	return true;
+}
+
+/* Whether the holder, or the command that it runs, works or waits for work, or cannot be seen. */
+static bool holder_may_serve(const struct look *look)
+{
+	struct place link = waiting_next(look, look->row);
+
+	for (int i = 0; i < LONGEST_CHAIN && place_has(link, "kind", "child"); i++)
+		link = waiting_next(look, link);
+	return !place_text(link, "kind") || place_has(link, "kind", "poll") ||
+	       place_has(link, "kind", "accept") || place_has(link, "kind", "running") ||
+	       place_has(link, "kind", "cpu");
+}
+
+/* A program's standby waits for its lock by design, and so do the idle workers of its pool. */
+static bool may_be_meant(const struct look *look, size_t count)
+{
+	struct place holder = stuck_process(look, look->row, "for");
+	double parent = place_number(look->subject, "ppid");
+	bool are_kin =
+		parent == place_number(holder, "ppid") || parent == place_number(look->row, "for");
+
+	return stuck_share(look->subject, holder, "comm") && (count == 1 || are_kin) &&
+	       holder_may_serve(look);
 }
 
 static void say_how_it_ends(struct look *look, struct place end)
@@ -156,10 +181,16 @@ static enum verdict judge_thread(struct look *look)
 		 waiting_name(look, look->row), look_duration(look, look->value), object);
 	say_chain(look);
 	waiting_say_more(look, count - 1);
-	if (is_pipe)
+	if (is_pipe) {
 		look_advise(look,
 			    N_("Find out why the reader does not read: its page shows what it "
 			       "waits on. Ending it frees the writer."));
+	} else if (may_be_meant(look, count)) {
+		look->severity = SEVERITY_NOTICE;
+		look_advise(look, N_("A standby, or an idle worker of a pool, waits like this by "
+				     "design. If this is neither, see on the holder's page what it "
+				     "waits on."));
+	}
 	look->culprit = stuck_process(look, look->row, "for");
 	look->cause = find_cause(look);
 	look->lasted = (int64_t)look->value;
@@ -178,7 +209,7 @@ static const struct trigger triggers[] = {
 	  .figure = "time",
 	  .judge = judge_thread,
 	  .partial = true,
-	  .inputs = WAITING_INPUTS },
+	  .inputs = WAITING_INPUTS " task/ppid" },
 };
 
 const struct rule rule_lock_wait = {

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "os/clock.h"
+#include "readers/waits/holders.h"
 
 /* A search for peers reads all processes, so the screen puts its first off by this for each. */
 #define SEARCH_DELAY (30 * NS_PER_MS)
@@ -34,6 +35,9 @@ static bool check(struct chains *chains, struct link *link)
 		return false;
 	if (!process_has_run(processes, task))
 		return true;
+	/* It may have gone on to another wait since /proc/locks named it. */
+	if (suspicion_is_denied(&chains->suspicion, task))
+		return false;
 	/* It ran after the last sample began, and before its wait was read. */
 	if (link->single) {
 		link->since = processes_now(processes);
@@ -104,7 +108,8 @@ static bool may_close_cycle(const struct wait *wait, bool single)
 	if (wait->thread)
 		return true;
 	return single && (wait->kind == WAIT_CHILD ? wait->far.pids[0] : wait_has_channel(wait)) &&
-	       wait->kind != WAIT_ACCEPT && wait->kind != WAIT_CONNECT;
+	       wait->kind != WAIT_ACCEPT && wait->kind != WAIT_CONNECT &&
+	       !wait_is_open_to_all(wait);
 }
 
 static void take_survey(void *context, uint32_t task, struct survey *survey)
@@ -133,6 +138,28 @@ static void glance_at(void *context, uint32_t task)
 
 	surveyor_add(&chains->surveyor, chains->processes, task,
 		     chains->links.count < MOST_UNSUSPECTED ? GLANCE_FOR_TASKS : GLANCE_FOR_LOCKS);
+}
+
+/* Anyone may read which processes wait for file locks, though not which of their threads. */
+static void follow_denied_waiters(struct chains *chains)
+{
+	struct processes *processes = chains->processes;
+	struct slow_pool *pool = sample_slow_pool(processes->sample);
+	struct slow_read *read = slow_new(pool, &lock_waiters_kind, 0, NULL);
+	struct holders_job *job = slow_prepare(read);
+
+	job->root = *processes->sample->root;
+	slow_start(read);
+	slow_wait(pool);
+	job = slow_take(read) == SLOW_DONE ? slow_data(read) : NULL;
+	for (size_t i = 0; job && i < job->waits.count; i++) {
+		uint32_t task = process_with_pid(processes, job->waits.at[i].pid);
+
+		if (task != NONE && suspicion_is_denied(&chains->suspicion, task) &&
+		    process_threads(processes, task) == 1)
+			follow(chains, task, &job->waits.at[i], true);
+	}
+	slow_free(read);
 }
 
 /* A queue that moves is no incident, though those at its end are not woken. */
@@ -234,7 +261,9 @@ static void trace(struct chains *chains)
 
 void chains_update(struct chains *chains, struct processes *processes)
 {
-	if (!chains->processes) {
+	bool is_first = !chains->processes;
+
+	if (is_first) {
 		chains->processes = processes;
 		chains->surveyor = (struct surveyor){ take_survey, .context = chains };
 		chains->search_at =
@@ -245,6 +274,8 @@ void chains_update(struct chains *chains, struct processes *processes)
 	keep_only(chains, check);
 	suspicion_each_due(&chains->suspicion, processes, glance_at, chains);
 	surveyor_finish(&chains->surveyor, processes);
+	if (is_first && chains->suspicion.denied && processes_are_reported(processes))
+		follow_denied_waiters(chains);
 	trace(chains);
 }
 

@@ -30,6 +30,7 @@ static const struct sign functions[] = {
 	{ "pipe_wait_writable", WAIT_PIPE_FULL },
 	{ "pipe_read", WAIT_PIPE_EMPTY },
 	{ "pipe_wait_readable", WAIT_PIPE_EMPTY },
+	{ "do_wait_", WAIT_OTHER }, /* as for an eventfd or a timerfd */
 	{ "do_wait", WAIT_CHILD },
 	{ "kernel_wait", WAIT_CHILD },
 	{ "accept", WAIT_ACCEPT },

@@ -1,8 +1,9 @@
-/* The descriptor that a thread waits on. Its fdinfo is read, so no filesystem is asked anything. */
+/* The descriptor that a thread waits on. */
 #include <string.h>
 
 #include "base/text.h"
 #include "readers/fds/fd_dir.h"
+#include "readers/files/details.h"
 #include "readers/waits/wait.h"
 
 static struct fdinfo read_info(const struct thread_at *thread, int fd, struct buf *text)
@@ -26,6 +27,18 @@ struct inference {
 	bool ambiguous;
 };
 
+static bool is_pipe(const struct thread_at *thread, const struct open_file *file)
+{
+	struct file_details details;
+
+	details_from_target(&details, file->target);
+	/* Only its filesystem tells a FIFO from a file. */
+	if (*file->target == '/')
+		details_add_status(&details, thread->root,
+				   PATH_OF("%d/fd/%d", thread->tid, file->fd));
+	return details.type == FILE_PIPE || details.type == FILE_FIFO;
+}
+
 static bool fits(const struct inference *inference, const struct open_file *file)
 {
 	static const char *const not_locked[] = { "/dev/pts/", "/dev/tty", "/dev/null", "/proc/",
@@ -38,7 +51,7 @@ static bool fits(const struct inference *inference, const struct open_file *file
 	if (wait->kind == WAIT_LOCK)
 		return file->fd > 2 && *file->target == '/' &&
 		       !text_has_prefix(file->target, not_locked);
-	if (strncmp(file->target, "pipe:", strlen("pipe:")) != 0)
+	if (!is_pipe(inference->thread, file))
 		return false;
 	struct fdinfo info = read_info(inference->thread, file->fd, inference->text);
 

@@ -79,15 +79,9 @@ void graph_connect(struct chains *chains)
 /* Whether nothing but the next link can end its wait. */
 static bool depends_wholly(const struct link *link, const struct link *next)
 {
-	enum wait_kind kind = link->wait.kind;
-
 	if (link->wait.thread)
 		return !link->wait.timed;
-	if (link->wait.far.pids[1])
-		return false;
-	/* As in the kernel, a process counts as waiting for a lock if one of its threads is. */
-	return next->single ||
-	       (next->wait.kind == WAIT_LOCK && (kind == WAIT_LOCK || kind == WAIT_CHILD));
+	return next->single && !link->wait.far.pids[1] && !wait_is_open_to_all(&link->wait);
 }
 
 /* For a link that has no next. */

@@ -185,6 +185,27 @@ static void find_holders(void *data)
 	buf_free(&text);
 }
 
+static void note_waiter(void *context, const struct file_lock *waiter, const struct file_lock *held)
+{
+	struct holders_job *job = context;
+	struct wait wait = { waiter->pid, waiter->pid, .kind = WAIT_LOCK, .fd = -1,
+			     .inode = waiter->inode };
+	struct buf text = { 0 };
+
+	if (waiter->pid && held->type != LOCK_OTHER &&
+	    standing_read(&job->root, wait.pid, wait.tid, &wait.standing, &text) &&
+	    wait.standing.state == 'S')
+		ARRAY_PUSH(job->waits, wait);
+	buf_free(&text);
+}
+
+static void list_waiters(void *data)
+{
+	struct holders_job *job = data;
+
+	locks_each_waiter(&job->root, note_waiter, job);
+}
+
 static void release_holders(void *data)
 {
 	wait_list_free(&((struct holders_job *)data)->waits);
@@ -192,3 +213,5 @@ static void release_holders(void *data)
 
 const struct slow_kind holders_kind = { N_("file locks"), sizeof(struct holders_job), find_holders,
 					release_holders };
+const struct slow_kind lock_waiters_kind = { N_("file locks"), sizeof(struct holders_job),
+					     list_waiters, release_holders };

@@ -12,5 +12,7 @@ struct holders_job {
 };
 
 extern const struct slow_kind holders_kind;
+/* The same job, which begins empty: lists each process that /proc/locks names as a waiter. */
+extern const struct slow_kind lock_waiters_kind;
 
 #endif

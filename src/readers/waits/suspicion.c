@@ -23,6 +23,11 @@ void suspicion_note_denied(struct suspicion *suspicion, uint32_t task, bool is_d
 	watch->is_denied = is_denied;
 }
 
+bool suspicion_is_denied(const struct suspicion *suspicion, uint32_t task)
+{
+	return suspicion->watches.at[task].is_denied;
+}
+
 static void make_pending(struct suspicion *suspicion, uint32_t task)
 {
 	if (!suspicion->watches.at[task].is_pending)

@@ -34,6 +34,7 @@ void suspicion_update(struct suspicion *suspicion, const struct processes *proce
 void suspicion_each_due(struct suspicion *suspicion, const struct processes *processes,
 			void (*visit)(void *context, uint32_t task), void *context);
 void suspicion_note_denied(struct suspicion *suspicion, uint32_t task, bool is_denied);
+bool suspicion_is_denied(const struct suspicion *suspicion, uint32_t task);
 
 /* Since when none of its threads has run, on the boot clock. */
 int64_t suspicion_rests_since(const struct suspicion *suspicion, uint32_t task);

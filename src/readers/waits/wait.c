@@ -22,6 +22,11 @@ bool wait_has_channel(const struct wait *wait)
 	}
 }
 
+bool wait_is_open_to_all(const struct wait *wait)
+{
+	return wait->kind == WAIT_PIPE_EMPTY && wait->file && *wait->file == '/';
+}
+
 pid_t wait_awaited_pid(const struct wait *wait)
 {
 	return wait->thread ? wait->pid : wait->far.pids[0];

@@ -74,6 +74,8 @@ struct wait_list {
 void wait_free(struct wait *wait);
 /* Whether it is on a pipe or a socket. */
 bool wait_has_channel(const struct wait *wait);
+/* Whether it is for data from a FIFO, which any process may yet open and write. */
+bool wait_is_open_to_all(const struct wait *wait);
 /* The process at its far end, which is its own if it waits for a thread; 0 if none is known. */
 pid_t wait_awaited_pid(const struct wait *wait);
 /* Leaves `from` owning nothing. */

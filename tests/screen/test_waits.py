@@ -17,7 +17,8 @@ def test_groups_and_a_page(sandbox):
         term.enter("G", "waits")
         term.expect(lambda screen: [groups(screen).get(word) for word in ("mutex", "lock")],
                     ["3", "2"])
-    with on_sandbox(sandbox) as term:
+    # Sorted by CPU, the rows could change places while one is being selected.
+    with on_sandbox(sandbox, "--sort", "pid") as term:
         term.select(tids["contended"])
         term.keys("Enter")
         term.see(r"mutex 0x\w+, held by")

@@ -115,7 +115,8 @@ int64_t addresses_add(struct addresses *addresses, const struct sample *sample, 
 							~SOCKET_IN(SOCKET_TIME_WAIT),
 					      .without_tcp_info = true };
 
-		socket_dump(namespace, &query, note_socket, &dumping);
+		if (protocol == SOCKET_UNIX || !addresses->only_unix)
+			socket_dump(namespace, &query, note_socket, &dumping);
 	}
 	return NAMESPACE_COST + (int64_t)(addresses->sockets.count - before);
 }

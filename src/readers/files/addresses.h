@@ -12,6 +12,7 @@ struct addresses {
 	struct map by_ends;
 	struct map dumped; /* the namespaces, by their numbers */
 	struct namespace_set namespaces;
+	bool only_unix;
 };
 
 /* Forgets all sockets. */

@@ -11,6 +11,9 @@
 /* Costs, in links that could be read in the same time. */
 enum { OPEN_COST = 4, DETAILS_COST = 3, HOLDERS_PER_LINK = 32 };
 
+/* A narrow search passes over a process with more descriptors. */
+enum { FEW_DESCRIPTORS = 64 };
+
 struct search {
 	struct ends *ends;
 	const struct sample *sample;
@@ -61,7 +64,10 @@ void ends_begin(struct ends *ends, const struct sample *sample, bool with_fifos)
 
 	clear_round(round);
 	round->has_fifos = with_fifos || ends->known.has_fifos;
-	root_list(sample->root, "proc", note_process, round);
+	if (!ends->is_narrow)
+		root_list(sample->root, "proc", note_process, round);
+	for (size_t i = 0; i < ends->only.count; i++)
+		ARRAY_PUSH(round->processes, (struct searched_process){ .pid = ends->only.at[i] });
 	if (round->processes.count)
 		qsort(round->processes.at, round->processes.count, sizeof(*round->processes.at),
 		      compare_processes);
@@ -94,7 +100,8 @@ static bool begin_process(struct search *search, struct searched_process *proces
 	process->cpu_time = cpu_time_of(search->sample, process->pid);
 	process->first = (uint32_t)round->all.count;
 	if (!is_unchanged(before, process->cpu_time) || round->has_fifos != known->has_fifos)
-		return true;
+		return !search->ends->is_narrow ||
+		       fd_dir_count(search->sample->root, process->pid) <= FEW_DESCRIPTORS;
 	process->problem = before->problem;
 	process->netns = before->netns;
 	process->via = before->via;
@@ -161,7 +168,8 @@ static void search_processes(void *context)
 						    search);
 
 			search->spent += OPEN_COST + links;
-			if (!ends->listing.is_done)
+			/* Before Linux 6.2, only listing them tells how many there are. */
+			if (!ends->listing.is_done && !(ends->is_narrow && links > FEW_DESCRIPTORS))
 				continue;
 			process->problem = ends->listing.problem;
 		}
@@ -243,6 +251,7 @@ void ends_free(struct ends *ends)
 {
 	clear_round(&ends->known);
 	clear_round(&ends->coming);
+	free(ends->only.at);
 	map_free(&ends->first_of);
 	fd_listing_free(&ends->listing);
 	*ends = (struct ends){ 0 };

@@ -36,6 +36,9 @@ struct ends {
 	struct map first_of;     /* in that, by key */
 	bool some_denied, some_failed;
 
+	bool is_narrow; /* see peers_narrow() */
+	ARRAY(pid_t) only;
+
 	bool is_searching;
 	struct ends_round coming;
 	size_t next; /* the process that it is at */

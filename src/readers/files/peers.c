@@ -92,6 +92,14 @@ void peers_free(struct peers *peers)
 	free(peers);
 }
 
+void peers_narrow(struct peers *peers, const pid_t *pids, size_t count)
+{
+	peers->ends.is_narrow = peers->addresses.only_unix = true;
+	peers->ends.only.count = 0;
+	for (size_t i = 0; i < count; i++)
+		ARRAY_PUSH(peers->ends.only, pids[i]);
+}
+
 void peers_ask(struct peers *peers, const struct channel *channel, enum peers_depth depth)
 {
 	struct question *question = find_question(&peers->asked, channel);

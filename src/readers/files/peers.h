@@ -43,6 +43,11 @@ struct peers;
 
 struct peers *peers_new(void);
 void peers_free(struct peers *peers);
+/*
+ * From now on a search is cheap and partial: it looks only at these processes, passes over those
+ * with many descriptors, and knows no sockets but Unix ones. Call it before each peers_search().
+ */
+void peers_narrow(struct peers *peers, const pid_t *pids, size_t count);
 
 enum peers_depth {
 	PEERS_ADDRESSES, /* only for peers_put_addresses(), which searches no process */

@@ -5,7 +5,7 @@
 #include "os/clock.h"
 #include "readers/waits/holders.h"
 
-/* A search for peers reads all processes, so the screen puts its first off by this for each. */
+/* The screen puts its first search for peers off by this for each process. */
 #define SEARCH_DELAY (30 * NS_PER_MS)
 #define SHORTEST_SEARCH_REST (5 * NS_PER_SEC)
 #define LONGEST_SEARCH_REST (600 * NS_PER_SEC)
@@ -126,6 +126,9 @@ static void take_survey(void *context, uint32_t task, struct survey *survey)
 		bool is_asked_for = wait == speaker && survey->depth == SURVEY_WAITS;
 		bool has_room = chains->links.count < MOST_UNSUSPECTED;
 
+		if (survey->single)
+			chains->suspicion.watches.at[task].may_be_in_cycle =
+				may_close_cycle(wait, true);
 		if (is_asked_for || wait_is_suspect(wait) ||
 		    (has_room && may_close_cycle(wait, survey->single)))
 			follow(chains, task, wait, wait == speaker && rests);
@@ -176,6 +179,18 @@ static void restart_if_handed_over(const struct chains *chains, struct link *lin
 	link->holder = far->pids[0];
 }
 
+static void narrow_search(struct chains *chains)
+{
+	const struct suspicion *suspicion = &chains->suspicion;
+	ARRAY(pid_t) pids = { 0 };
+
+	for (uint32_t task = 0; task < suspicion->watches.count; task++)
+		if (suspicion->watches.at[task].may_be_in_cycle)
+			ARRAY_PUSH(pids, process_pid(chains->processes, task));
+	far_narrow(&chains->narrow_finder, pids.at, pids.count);
+	free(pids.at);
+}
+
 /* Returns whether a search goes on for a wait that is not suspect. */
 static bool find_far_ends(struct chains *chains, bool may_search)
 {
@@ -187,9 +202,13 @@ static bool find_far_ends(struct chains *chains, bool may_search)
 
 		if (!link_has_lasted(chains, link) || (!link->is_suspect && !may_search))
 			continue;
-		far_ask(&chains->finder, &link->wait);
+		link->was_suspect |= link->is_suspect;
+		far_ask(link->was_suspect ? &chains->finder : &chains->narrow_finder, &link->wait);
 		searches |= !link->is_suspect && wait_has_channel(&link->wait);
 	}
+	if (chains->narrow_finder.asked.count)
+		narrow_search(chains);
+	far_find(&chains->narrow_finder, chains->processes);
 	far_find(&chains->finder, chains->processes);
 	for (size_t i = 0; i < chains->links.count; i++) {
 		struct link *link = &chains->links.at[i];
@@ -225,13 +244,15 @@ static void survey_targets(struct chains *chains, struct map *surveyed)
 	free(tasks.at);
 }
 
-static size_t count_suspects(const struct chains *chains)
+static bool has_new_suspect(const struct chains *chains)
 {
-	size_t count = 0;
+	for (size_t i = 0; i < chains->links.count; i++) {
+		const struct link *link = &chains->links.at[i];
 
-	for (size_t i = 0; i < chains->links.count; i++)
-		count += chains->links.at[i].is_suspect;
-	return count;
+		if (link->is_suspect && !link->was_suspect && link_has_lasted(chains, link))
+			return true;
+	}
+	return false;
 }
 
 static void trace(struct chains *chains)
@@ -242,13 +263,13 @@ static void trace(struct chains *chains)
 	struct map surveyed = { 0 };
 
 	for (int round = 0; has_grown && round < MOST_ROUNDS; round++) {
-		size_t links = chains->links.count, suspects = count_suspects(chains);
+		size_t links = chains->links.count;
 
 		goes_on = find_far_ends(chains, may_search);
 		survey_targets(chains, &surveyed);
 		graph_connect(chains);
 		graph_resolve(chains);
-		has_grown = chains->links.count > links || count_suspects(chains) > suspects;
+		has_grown = chains->links.count > links || has_new_suspect(chains);
 	}
 	map_free(&surveyed);
 	chains->traced_at = now;
@@ -289,5 +310,6 @@ void chains_free(struct chains *chains)
 	suspicion_free(&chains->suspicion);
 	surveyor_free(&chains->surveyor);
 	far_finder_free(&chains->finder);
+	far_finder_free(&chains->narrow_finder);
 	buf_free(&chains->text);
 }

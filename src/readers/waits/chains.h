@@ -3,7 +3,9 @@
  *
  * A wait for a file lock or a full pipe is suspect in itself, and is followed while it lasts. One
  * for a child, a mutex or data is what healthy programs do all day. It is traced once, and is then
- * forgotten unless it closes a cycle: whichever thread comes to a deadlock last reveals it.
+ * forgotten unless it closes a cycle: whichever thread comes to a deadlock last reveals it. Its far
+ * end is sought only among the processes that wait likewise, as a cycle has no others. One that
+ * shows there is then suspect, and is checked against all processes.
  */
 #ifndef DRILLTOP_READERS_WAITS_CHAINS_H
 #define DRILLTOP_READERS_WAITS_CHAINS_H
@@ -27,11 +29,12 @@ struct link {
 	uint64_t task;   /* the ID of its process's row */
 	uint64_t serial; /* new for each wait */
 	int64_t since;
-	bool earlier;    /* it was so at the first sample */
-	bool single;     /* its process has no other thread */
-	bool speaks;     /* for its process, none of whose threads has run since it was chosen */
-	bool is_suspect; /* or a suspect one leads to it */
-	pid_t holder;    /* of its lock, since `since` */
+	bool earlier;     /* it was so at the first sample */
+	bool single;      /* its process has no other thread */
+	bool speaks;      /* for its process, none of whose threads has run since it was chosen */
+	bool is_suspect;  /* or a suspect one leads to it */
+	bool was_suspect; /* so its far end is sought among all processes */
+	pid_t holder;     /* of its lock, since `since` */
 
 	/* graph.c works these out in each sample. */
 	uint32_t next; /* the link that it waits for, or NONE */
@@ -50,7 +53,7 @@ struct chains {
 	struct processes *processes;
 	struct suspicion suspicion;
 	struct surveyor surveyor;
-	struct far_finder finder;
+	struct far_finder finder, narrow_finder; /* for the suspect links, and for the others */
 	int64_t traced_at;
 	int64_t search_at;   /* from when the peers of waits that are not suspect may be sought */
 	int64_t search_cost; /* of the one under way */

@@ -157,6 +157,13 @@ static void take_peer(const struct peers *peers, struct wait *wait)
 	far->address = peer_address(peers, &far->channel);
 }
 
+void far_narrow(struct far_finder *finder, const pid_t *pids, size_t count)
+{
+	if (!finder->peers)
+		finder->peers = peers_new();
+	peers_narrow(finder->peers, pids, count);
+}
+
 void far_find(struct far_finder *finder, struct processes *processes)
 {
 	find_holders(finder, processes);

@@ -14,6 +14,8 @@ struct far_finder {
 
 /* The wait must stay where it is until far_find(). Ask again in each sample while it matters. */
 void far_ask(struct far_finder *finder, struct wait *wait);
+/* Before far_find(): see peers_narrow(). */
+void far_narrow(struct far_finder *finder, const pid_t *pids, size_t count);
 /* Brings their `far` up to date. Call it in each sample, even if nothing was asked. */
 void far_find(struct far_finder *finder, struct processes *processes);
 void far_finder_free(struct far_finder *finder);

@@ -14,6 +14,7 @@ struct watch {
 	bool has_glance; /* so that `glanced_at` is true */
 	bool is_pending; /* it has run since its last glance */
 	bool is_denied;
+	bool may_be_in_cycle; /* when it was last read, it waited for one other process */
 };
 
 /* A zeroed one is ready; its owner frees it. */

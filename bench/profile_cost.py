@@ -77,18 +77,18 @@ def main() -> int:
     parser = arguments.Parser("profile", __doc__)
     parser.add_count("rounds", 15, "pairs of runs")
     args = parser.parse_args()
-    *others, last = sorted(os.sched_getaffinity(0))
-    if os.geteuid() or not others:
+    if os.geteuid() or len(os.sched_getaffinity(0)) < 2:
         raise sandbox.BenchError("it needs root, and two CPUs")
-    os.sched_setaffinity(0, others)
     sandbox.enter()
+    print(report.machine())
+    *others, last = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, others)
     with tempfile.TemporaryDirectory() as directory:
         program = Path(directory, "profile_load")
         subprocess.run(["cc", "-O2", "-o", program, Path(__file__).with_name("profile_load.c")],
                        check=True)
         built = os.open(program, os.O_RDONLY)
     sandbox.stage({"drilltop": args.drilltop, "profile_load": Path(f"/proc/self/fd/{built}")})
-    print(report.machine())
     rows, targets = [], []
     with load(last) as process:
         for name, words in (("process", [str(process.pid)]), ("machine", [])):

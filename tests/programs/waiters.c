@@ -215,6 +215,24 @@ static void read_cycle(void)
 	read_from(end);
 }
 
+/* The same, but a third process could write to one of the pipes. */
+static void open_cycle(void)
+{
+	int back[2], end;
+
+	must(pipe(back));
+	if (spawn("open-cycle-3")) {
+		close(back[0]);
+		rest();
+	}
+	if (spawn_with_pipe("open-cycle-2", &end)) {
+		close(back[1]);
+		read_from(back[0]);
+	}
+	close(back[0]);
+	read_from(end);
+}
+
 static pthread_mutex_t mutexes[] = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER };
 static pthread_barrier_t both_hold_one;
 
@@ -454,6 +472,7 @@ static const struct scene {
 	{ "signalled", signalled },
 	{ "event-reader", event_reader },
 	{ "fifo-keeper", fifo_keeper },
+	{ "open-cycle", open_cycle },
 	{ "crossed", crossed },
 	{ "loader", loader },
 };

@@ -31,6 +31,7 @@ SCENES = {
     "signalled": {"signalled": "pause"},
     "event-reader": {"event-reader": "", "event-child": "pipe"},
     "fifo-keeper": {"fifo-keeper": "do_wait", "fifo-server": "pipe"},
+    "open-cycle": {"open-cycle": "pipe", "open-cycle-2": "pipe", "open-cycle-3": "sleep"},
     "crossed": {"cross-a": "lock", "cross-b": "lock"},
     "loader": {"dumper": "pipe", "loader": "unix", "database": "sleep"},
 }

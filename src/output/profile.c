@@ -18,14 +18,16 @@ void profile_put_summary(struct buf *out, const struct profile *profile)
 void profile_put_gaps(struct buf *out, const struct profile *profile)
 {
 	if (profile->detached)
-		buf_printf(out, "%s ", _("It has changed its privileges, which ended the profile."));
+		buf_printf(out, "%s ",
+			   _("It has changed its privileges, which ended the profile."));
 	else if (profile->ended)
 		buf_printf(out, "%s ", _("It has ended."));
 	if (profile->cut_short) {
-		buf_printf(out,
-			   _("Short threads count too little: %ju ended, and up to %.1f ms of each is "
-			     "missing. That is not so for root, while the process runs."),
-			   (uintmax_t)profile->cut_short, 1000.0 / (double)profile->hertz);
+		buf_printf(
+			out,
+			_("Short threads count too little: %ju ended, and up to %.1f ms of each is "
+			  "missing. That is not so for root, while the process runs."),
+			(uintmax_t)profile->cut_short, 1000.0 / (double)profile->hertz);
 		buf_putc(out, ' ');
 	}
 	if (profile->lost) {
@@ -144,7 +146,8 @@ void profile_put_json(struct buf *out, const struct profile *profile, const stru
 		   "\"ended\":%s,\"functions\":[",
 		   (double)profile->time / NS_PER_SEC, (uintmax_t)profile->hertz,
 		   (uintmax_t)profile->samples, (uintmax_t)profile->lost,
-		   profile->with_kernel ? "true" : "false", profile->ended && !profile->detached ? "true" : "false");
+		   profile->with_kernel ? "true" : "false",
+		   profile->ended && !profile->detached ? "true" : "false");
 	for (size_t i = 0; i < MIN(profile->functions.count, limit); i++) {
 		buf_puts(out, i ? "," : "");
 		put_json_function(out, profile, &profile->functions.at[i]);

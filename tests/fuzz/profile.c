@@ -53,8 +53,10 @@ void fuzz_elf(const struct fuzzer *target, struct wire input)
 			     &(struct mapping){ BASE, BASE + size_of(input), .path = "/f",
 						.binary = binary, .sought = true });
 	for (size_t i = 0; binary && i < TRIES; i++) {
-		uint64_t address = i < binary->extents.all.count ? binary->extents.all.at[i].start + 1 : i;
-		const struct function *function = binary_function(binary, address, &functions, "/f");
+		uint64_t address =
+			i < binary->extents.all.count ? binary->extents.all.at[i].start + 1 : i;
+		const struct function *function =
+			binary_function(binary, address, &functions, "/f");
 
 		REQUIRE(!function || function->name);
 		if (binary_address(binary, address, &address))

@@ -15,7 +15,7 @@ struct binaries {
 	struct binary *vdso; /* may be NULL */
 };
 
-/* Fills in the binary of one of that process's mappings. While a read hangs, it is not yet sought. */
+/* Fills in the binary of a mapping of that process. While a read hangs, it is not yet sought. */
 void binaries_seek(struct binaries *binaries, pid_t pid, struct mapping *mapping);
 /* Frees those that no mapping has used since the call before. */
 void binaries_sweep(struct binaries *binaries);

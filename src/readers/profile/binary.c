@@ -104,8 +104,8 @@ static void read_extents(struct binary *binary, Elf_Data *tables, uint64_t addre
 	Dwarf_CFI_Entry entry;
 	int32_t extent[2];
 
-	for (Dwarf_Off at = 0, next; !elfutils.dwarf_next_cfi(ident, tables, true, at, &next, &entry);
-	     at = next) {
+	for (Dwarf_Off at = 0, next;
+	     !elfutils.dwarf_next_cfi(ident, tables, true, at, &next, &entry); at = next) {
 		if (dwarf_cfi_cie_p(&entry) && has_usual_form(&entry.cie))
 			map_put(&usual, at, 0);
 		if (dwarf_cfi_cie_p(&entry) || map_get(&usual, entry.fde.CIE_pointer) == NONE ||

@@ -52,8 +52,10 @@ static const struct field_spec summary_fields[] = {
 	[WITH_KERNEL] = NUMBER("profile.kernel", "PKERNEL", 1,
 			       N_("1 if the profile has the time in the kernel too"),
 			       .flags = STARTS_PROFILE),
-	[ENDED] = NUMBER("profile.ended", "PENDED", 1, N_("1 once the profiled process has ended; 2 if it changed its privileges"),
-			 .flags = STARTS_PROFILE),
+	[ENDED] =
+		NUMBER("profile.ended", "PENDED", 1,
+		       N_("1 once the profiled process has ended; 2 if it changed its privileges"),
+		       .flags = STARTS_PROFILE),
 	[REQUEST] = NUMBER("profile.request", "PREQUEST", 4, N_("Tells one profile from the next"),
 			   .flags = STARTS_PROFILE),
 };
@@ -161,7 +163,8 @@ static void put_profile(struct calls *calls, const struct sample *sample, uint64
 	profiler_catch_up(calls->profiler, sample);
 	struct profile_state state = profiler_state(calls->profiler);
 
-	if (!calls->tried_by_cpu && !state.ended_at && many_are_cut_short(calls->profiler, &state)) {
+	if (!calls->tried_by_cpu && !state.ended_at &&
+	    many_are_cut_short(calls->profiler, &state)) {
 		start(calls, sample, true);
 		state = profiler_state(calls->profiler);
 	}

@@ -19,7 +19,7 @@ struct profile_target {
 struct events {
 	ARRAY(int) fds;
 	unsigned hertz; /* samples in each second of CPU time */
-	bool by_thread; /* each thread has its own, and so its own period, which it may not finish */
+	bool by_thread; /* each thread has its own, whose period it may not finish */
 	bool with_kernel;
 	bool counts_lost;
 };

@@ -62,8 +62,8 @@ static void read_more(void *data)
 
 	if (!read_writer(job->pid, &writer))
 		return;
-	int fd = foreign_open(foreign_thread(job->pid), PATH_OF("/tmp/perf-%ju.map", (uintmax_t)writer.inner_pid),
-			      &status);
+	int fd = foreign_open(foreign_thread(job->pid),
+			      PATH_OF("/tmp/perf-%ju.map", (uintmax_t)writer.inner_pid), &status);
 
 	if (fd < 0)
 		return;

@@ -23,7 +23,8 @@ static void read_process(void *data)
 	struct job *job = data;
 
 	for (int tries = 0; !job->maps.len && tries < 3; tries++)
-		if (root_read(&anywhere, PATH_OF("/proc/%d/maps", foreign_thread(job->pid)), &job->maps))
+		if (root_read(&anywhere, PATH_OF("/proc/%d/maps", foreign_thread(job->pid)),
+			      &job->maps))
 			buf_truncate(&job->maps, 0);
 }
 
@@ -87,8 +88,7 @@ static void learn(struct processes *processes, struct process *process)
 	if (!process->read) {
 		read_name(process);
 		process->read = slow_new(processes->pool, &kind, process->pid, NULL);
-		*(struct job *)slow_prepare(process->read) =
-			(struct job){ .pid = process->pid };
+		*(struct job *)slow_prepare(process->read) = (struct job){ .pid = process->pid };
 		slow_start(process->read);
 		slow_wait(processes->pool);
 	}

@@ -16,7 +16,8 @@ struct profile_state {
 	int64_t ended_at; /* 0 until the target has ended, and all its samples have been counted */
 	bool detached; /* it has not ended after all, but become a program with other privileges */
 	uint64_t lost;
-	uint64_t cut_short; /* threads that ended within a period, which no sample then stands for */
+	uint64_t
+		cut_short; /* threads that ended within a period, which no sample then stands for */
 };
 
 /* NULL on failure. Without stacks, each root of the tree has its process's PID as its owner. */

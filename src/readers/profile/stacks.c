@@ -53,7 +53,8 @@ static const struct function *name_by_file(struct stacks *stacks, const char *pa
 			     PATH_OF("[%.100s]", slash ? slash + 1 : path), path);
 }
 
-static const struct function *name_in_process(struct stacks *stacks, struct process *process, uint64_t address)
+static const struct function *name_in_process(struct stacks *stacks, struct process *process,
+					      uint64_t address)
 {
 	struct mapping *mapping = mappings_find(&process->mappings, address);
 	uint64_t in_file;
@@ -63,8 +64,8 @@ static const struct function *name_in_process(struct stacks *stacks, struct proc
 	binaries_seek(&stacks->binaries, process->pid, mapping);
 	if (mapping->binary &&
 	    binary_address(mapping->binary, address - mapping->start + mapping->offset, &in_file)) {
-		const struct function *function =
-			binary_function(mapping->binary, in_file, &stacks->functions, mapping->path);
+		const struct function *function = binary_function(
+			mapping->binary, in_file, &stacks->functions, mapping->path);
 
 		return function ? function : name_by_file(stacks, mapping->path);
 	}
@@ -91,8 +92,7 @@ static void push_user_frames(struct stacks *stacks, struct process *process,
 	if (!chain.complete)
 		push(&stacks->stack, note(stacks, "[incomplete]"));
 	while (chain.count)
-		push(&stacks->stack,
-		     name_in_process(stacks, process, chain.at[--chain.count]));
+		push(&stacks->stack, name_in_process(stacks, process, chain.at[--chain.count]));
 }
 
 /* The first is a marker, the second is where the thread was, and the rest are return addresses. */
@@ -114,8 +114,7 @@ static void push_process(struct stacks *stacks, const struct record *sample)
 	if (sample->registers.count)
 		push_user_frames(stacks, process, sample);
 	else if (!sample->in_kernel)
-		push(&stacks->stack,
-		     name_in_process(stacks, process, sample->address));
+		push(&stacks->stack, name_in_process(stacks, process, sample->address));
 }
 
 /* A process has no PID outside our namespace, or in the last moments of its exit. */

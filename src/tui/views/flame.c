@@ -171,7 +171,8 @@ static bool can_start(const struct workspace *workspace, struct error *error)
 		return FAIL(error, _("this is a recording"));
 	if (source_is_rewound(workspace->source))
 		return FAIL(error, _("this is the past; Z goes back to the present"));
-	return store_table(workspace->store, "call") || FAIL(error, _("that drilltop has no profiler"));
+	return store_table(workspace->store, "call") ||
+	       FAIL(error, _("that drilltop has no profiler"));
 }
 
 /* Once its row has gone, the PID may be another process's. */

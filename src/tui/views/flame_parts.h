@@ -17,7 +17,7 @@ struct flame {
 	struct profile_request request;
 	const struct table *tasks; /* that has its process or thread, or NULL */
 	uint64_t task;             /* its row there */
-	char name[96]; /* of what is profiled */
+	char name[96];             /* of what is profiled */
 
 	struct profile profile; /* empty unless the frame answers the request */
 	uint32_t read_in;       /* the store's frame, */

@@ -91,7 +91,8 @@ def main() -> int:
     sandbox.stage({"drilltop": args.drilltop, "profile_load": Path(f"/proc/self/fd/{built}")})
     rows, targets = [], []
     with load(last) as process:
-        for name, words in (("process", [str(process.pid)]), ("machine", [])):
+        for name in ("process", "machine"):
+            words = [str(process.pid)] if name == "process" else []
             report.progress(f"a profile of the {name}")
             ratios, own = zip(*(slowdown(process, words) for _ in range(args.rounds)))
             rows.append([name, f"{statistics.median(ratios):.4f}",

@@ -89,7 +89,7 @@ def test_node_in_a_container_is_named_from_its_map(sandbox):
     script = shutil.copy(ROOT / "tests/programs/split.js", sandbox.dir)
     with start(sandbox, "unshare", "--mount", "--pid", "--fork", "--kill-child", "sh", "-ec",
                f"exec <{script}; mount -t tmpfs tmpfs /tmp; cd /tmp; cat >split.js; "
-               f"exec node --perf-basic-prof --no-turbo-inlining split.js {EXACT + 300}") as runtime:
+               "exec node --perf-basic-prof --no-turbo-inlining split.js 3000") as runtime:
         pid = int((sandbox.proc / f"{runtime.pid}/task/{runtime.pid}/children").read_text())
         with Profiling(sandbox, pid) as profiling:
             send(sandbox, pid, signal.SIGUSR2)

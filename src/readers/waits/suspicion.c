@@ -9,8 +9,9 @@
 #define BUSY_THREAD_PAUSE NS_PER_SEC
 
 enum {
-	/* Of the processes that the screen finds asleep, so many threads are read in a second. */
-	SWEEP_RATE = 400,
+	/* The screen's budgets, in threads. Their savings cover an ordinary server at once. */
+	EARNED_PER_SECOND = 15,
+	MOST_SAVED = 500,
 	/* A report glances at a process whenever it has run, if it has no more threads. */
 	FEW_THREADS = 64,
 };
@@ -62,9 +63,14 @@ void suspicion_update(struct suspicion *suspicion, const struct processes *proce
 		ARRAY_PUSH(suspicion->watches, (struct watch){ 0 });
 	if (!suspicion->samples++) {
 		suspicion->began_at = processes_now(processes);
+		suspicion->for_sweep = suspicion->for_threads = MOST_SAVED;
 		suspicion->own_pid = sample->root->own_pids ? getpid() : 0;
 		return;
 	}
+	double earned = EARNED_PER_SECOND * (double)sample->store->interval / NS_PER_SEC;
+
+	suspicion->for_sweep = MIN(suspicion->for_sweep + earned, MOST_SAVED);
+	suspicion->for_threads = MIN(suspicion->for_threads + earned, MOST_SAVED);
 	for (size_t i = 0; i < table->touched.count; i++)
 		note_change(suspicion, processes, table->touched.at[i]);
 	/* Without its CPU clock, a process can have run unseen. */
@@ -112,6 +118,8 @@ static bool is_due(const struct suspicion *suspicion, const struct processes *pr
 		return is_report ? rested > 0 : rested >= SETTLING;
 	if (is_report && threads <= FEW_THREADS)
 		return true;
+	if (!is_report && suspicion->for_threads <= 0)
+		return false;
 	/* One thread may be stuck while others go on. */
 	return rested >= SETTLING ? paused >= threads * RESTING_THREAD_PAUSE
 				  : paused >= MAX(threads * BUSY_THREAD_PAUSE, FRESH_LIMIT);
@@ -146,14 +154,13 @@ static void sweep(const struct round *round)
 
 	if (suspicion->swept == NONE || (!at_once && suspicion->samples <= OPENING_SAMPLES))
 		return;
-	suspicion->allowance += SWEEP_RATE * (double)sample->store->interval / NS_PER_SEC;
 	for (; suspicion->swept < processes->table->slot_count; suspicion->swept++) {
 		uint32_t task = suspicion->swept, threads = process_threads(processes, task);
 
-		if (!at_once && suspicion->allowance <= 0)
+		if (!at_once && suspicion->for_sweep <= 0)
 			return;
 		if ((threads > 1 || !suspicion->watches.at[task].has_run) && glance(round, task))
-			suspicion->allowance -= threads;
+			suspicion->for_sweep -= threads;
 	}
 	suspicion->swept = NONE;
 }
@@ -173,7 +180,8 @@ void suspicion_each_due(struct suspicion *suspicion, const struct processes *pro
 			continue;
 		}
 		suspicion->watches.at[task].is_pending = false;
-		glance(&round, task);
+		if (glance(&round, task) && process_threads(processes, task) > 1)
+			suspicion->for_threads -= process_threads(processes, task);
 	}
 	suspicion->pending.count = kept;
 }

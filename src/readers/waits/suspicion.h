@@ -22,7 +22,8 @@ struct suspicion {
 	ARRAY(struct watch) watches; /* by slot of `task` */
 	ARRAY(uint32_t) pending;     /* slots */
 	uint32_t swept;              /* the slots below this have had their first glance */
-	double allowance;            /* in threads, for that sweep */
+	/* What the screen may spend, in threads: on that sweep, and on processes with several. */
+	double for_sweep, for_threads;
 	uint32_t samples;
 	int64_t began_at;
 	pid_t own_pid;   /* or 0 */

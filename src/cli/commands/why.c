@@ -22,8 +22,11 @@ static void note_report(void *context, struct buf *out)
 }
 
 /* The reader profiles the processes that a finding about the CPUs could blame. */
-static void demand_hottest(const struct schema *schema, struct demand *demand)
+static void demand_hottest(const struct schema *schema, const struct thresholds *thresholds,
+			   struct demand *demand)
 {
+	if (thresholds->off[RULE_NUMBER_cpu_runaway] && thresholds->off[RULE_NUMBER_cpu_saturated])
+		return;
 	const struct table_def *tasks = schema_table_for(schema, TABLE_PROCESSES);
 	const struct field *hottest = tasks ? schema_field(tasks, "hottest") : NULL;
 
@@ -44,7 +47,7 @@ static bool watch(struct why *why, struct invocation *invocation, struct error *
 
 	demand_field(&demand, why->table->def, why->table->def->key, REACH_ALL);
 	stalls_demand(why->source.schema, &demand);
-	demand_hottest(why->source.schema, &demand);
+	demand_hottest(why->source.schema, invocation->findings.thresholds, &demand);
 	bool ok = reports_run(
 		&(struct reports){
 			.source = &why->source,

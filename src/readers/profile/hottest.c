@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <unistd.h>
 
 #include "model/value.h"
 #include "readers/profile/profile.h"
@@ -46,13 +47,14 @@ static void add_suspects(struct pids *pids, const struct table *tasks)
 {
 	const struct table *cpus = store_table_for(tasks->store, TABLE_CPUS);
 	const struct field *use = schema_field(tasks->def, "cpu.pct");
+	uint64_t own = (uint64_t)getpid();
 	int least = FULL;
 
 	table_for_each(slot, cpus)
 		if (reaches(cpus, slot, schema_field(cpus->def, "busy.pct"), FULL))
 			least = NOTABLE;
 	table_for_each(slot, tasks)
-		if (reaches(tasks, slot, use, least))
+		if (reaches(tasks, slot, use, least) && row_key_number(tasks, slot) != own)
 			ARRAY_PUSH(*pids, row_key_number(tasks, slot));
 }
 

@@ -61,8 +61,10 @@ static bool take_record(void *context, const uint64_t *words, size_t count)
 	struct record record = record_parse(words, count, __builtin_popcountll(UNWIND_REGISTERS));
 
 	pthread_mutex_lock(&profiler->lock);
+	/* Once the target has ended, its PID may be another's. */
 	bool wanted =
-		!profiler->only.count || map_get(&profiler->only, (uint64_t)record.pid) != NONE;
+		!profiler->ended_at &&
+		(!profiler->only.count || map_get(&profiler->only, (uint64_t)record.pid) != NONE);
 	bool goes_on = !profiler->stopping;
 
 	profiler->lost += record.lost;

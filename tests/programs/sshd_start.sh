@@ -33,7 +33,7 @@ AuthorizedKeysFile $dir/client/key.pub
 PidFile $dir/sshd.pid
 StrictModes no
 KbdInteractiveAuthentication no
-SetEnv PATH=$bin:/usr/bin:/bin ASAN_OPTIONS=log_path=$dir/far/sanitizer UBSAN_OPTIONS=log_path=$dir/far/sanitizer
+SetEnv PATH=$bin:/usr/bin:/bin ASAN_OPTIONS=intercept_tls_get_addr=0:log_path=$dir/far/sanitizer UBSAN_OPTIONS=log_path=$dir/far/sanitizer
 END
 cat >client/.ssh/config <<END
 Host far

@@ -65,12 +65,12 @@ static bool parse_format(struct options *options, struct error *error)
 	bool known = format < COUNT_OF(options_format_names);
 
 	options->batch = true;
-	if (known && options_has_format(options->command, format))
-		options->format = (enum format)format;
 	if (format == FORMAT_PROMETHEUS && options->ended)
 		return FAIL(error, _("--ended does not go with --format %s"), name);
-	if (known && options_has_format(options->command, format))
+	if (known && options_has_format(options->command, format)) {
+		options->format = (enum format)format;
 		return true;
+	}
 	if (known && command)
 		return FAIL(error, _("--format %s does not go with '%s'"), name, command);
 	error_set(error,

@@ -30,15 +30,6 @@ int header_height(struct ui *ui, struct rect screen)
 	       ui->header.finding_lines + source_is_rewound(workspace->source);
 }
 
-static struct rect take_lines(struct rect *area, int lines)
-{
-	struct rect taken = { area->x, area->y, area->width, CLAMP(lines, 0, area->height) };
-
-	area->y += taken.height;
-	area->height -= taken.height;
-	return taken;
-}
-
 void header_draw(struct ui *ui, struct rect area)
 {
 	struct workspace *workspace = ui->workspace;
@@ -46,19 +37,19 @@ void header_draw(struct ui *ui, struct rect area)
 
 	area.x++;
 	area.width -= 2;
-	struct pen title = pen_at(take_lines(&area, 1), 0);
+	struct pen title = pen_at(rect_take_lines(&area, 1), 0);
 
 	title_draw(ui, &title, lines == LARGE_HEADER_LINES);
 	if (!area.height || !workspace_is_ready(workspace))
 		return;
 	if (lines == LARGE_HEADER_LINES)
-		large_header_draw(workspace, take_lines(&area, lines));
+		large_header_draw(workspace, rect_take_lines(&area, lines));
 	else
-		small_header_draw(workspace, take_lines(&area, lines));
+		small_header_draw(workspace, rect_take_lines(&area, lines));
 	if (limits_apply(workspace))
-		limits_draw(workspace, pen_at(take_lines(&area, 1), 0));
+		limits_draw(workspace, pen_at(rect_take_lines(&area, 1), 0));
 	if (ui->header.finding_lines)
-		banner_draw(ui, take_lines(&area, ui->header.finding_lines));
+		banner_draw(ui, rect_take_lines(&area, ui->header.finding_lines));
 	if (source_is_rewound(workspace->source))
 		timeline_draw(workspace, pen_at(area, 0));
 }

@@ -97,6 +97,16 @@ int canvas_wrap(struct rect area, enum ink ink, const char *text);
 /* Clears a framed box of this inner size in the middle of `area`, and returns its inside. */
 struct rect canvas_box(struct rect area, int width, int height, const char *title);
 
+/* Splits so many lines off the top of an area, or as many as it has. */
+static inline struct rect rect_take_lines(struct rect *area, int lines)
+{
+	struct rect taken = { area->x, area->y, area->width, CLAMP(lines, 0, area->height) };
+
+	area->y += taken.height;
+	area->height -= taken.height;
+	return taken;
+}
+
 static inline bool rect_has(struct rect area, int x, int y)
 {
 	return x >= area.x && x < area.x + area.width && y >= area.y && y < area.y + area.height;

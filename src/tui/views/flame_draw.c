@@ -187,24 +187,14 @@ static void draw_list(struct flame *flame, struct rect area)
 	}
 }
 
-/* Splits the first lines off an area. */
-static struct rect take_lines(struct rect *area, int count)
-{
-	struct rect taken = *area;
-
-	taken.height = CLAMP(count, 0, area->height);
-	area->y += taken.height;
-	area->height -= taken.height;
-	return taken;
-}
-
 static void draw_gaps(const struct flame *flame, struct rect *area)
 {
 	struct buf gaps = { 0 };
 
 	profile_put_gaps(&gaps, &flame->profile);
 	if (gaps.len) {
-		struct rect lines = take_lines(area, sentence_lines(gaps.data, area->width - 1));
+		struct rect lines =
+			rect_take_lines(area, sentence_lines(gaps.data, area->width - 1));
 
 		sentence_draw((struct rect){ lines.x + 1, lines.y, lines.width - 1, lines.height },
 			      0, INK_WARN, gaps.data);
@@ -229,11 +219,11 @@ void flame_draw(struct ui *ui, struct view *view, struct rect area)
 	}
 	for (size_t i = 0; i < flame->boxes.count; i++)
 		levels = MAX(levels, flame->boxes.at[i].depth);
-	draw_heading(flame, pen_at(take_lines(&area, 1), 0));
+	draw_heading(flame, pen_at(rect_take_lines(&area, 1), 0));
 	draw_gaps(flame, &area);
 	int list_lines = flame->in_list ? area.height / 2 : area.height / 3;
 
-	draw_graph(ui, flame, take_lines(&area, area.height - 1 - list_lines), levels);
-	draw_selected(flame, pen_at(take_lines(&area, 1), 0));
+	draw_graph(ui, flame, rect_take_lines(&area, area.height - 1 - list_lines), levels);
+	draw_selected(flame, pen_at(rect_take_lines(&area, 1), 0));
 	draw_list(flame, area);
 }

@@ -67,20 +67,9 @@ struct memory_view {
 	int count, page;
 };
 
-/* Takes lines off the top. */
-static struct rect take_lines(struct rect *area, int lines)
-{
-	struct rect taken = *area;
-
-	taken.height = CLAMP(lines, 0, area->height);
-	area->y += taken.height;
-	area->height -= taken.height;
-	return taken;
-}
-
 static struct pen next_line(struct rect *area)
 {
-	return pen_at(take_lines(area, 1), 0);
+	return pen_at(rect_take_lines(area, 1), 0);
 }
 
 static void draw_heading(struct pen pen, const char *title)
@@ -213,7 +202,7 @@ static void draw_movements(struct workspace *workspace, struct rect *area)
 		series[i] = want_series(workspace, movements[i].figure,
 					area->width - NAME_WIDTH - FIGURE_WIDTH);
 	workspace_fill_series(workspace, workspace->vitals.system);
-	take_lines(area, area->height > (int)COUNT_OF(movements) + 1);
+	rect_take_lines(area, area->height > (int)COUNT_OF(movements) + 1);
 	draw_heading(next_line(area), K_("Swap, reclaim and faults"));
 	for (size_t i = 0; i < COUNT_OF(movements) && area->height; i++)
 		draw_movement(&workspace->vitals, &movements[i], series[i], next_line(area));
@@ -228,9 +217,9 @@ static void draw_past(struct workspace *workspace, struct rect area)
 	    !usage_want_plot(workspace, memory, area.width, 1, &plot))
 		return;
 	workspace_fill_series(workspace, workspace->vitals.system);
-	take_lines(&area, 1);
+	rect_take_lines(&area, 1);
 	draw_heading(next_line(&area), K_("Used over time, out of all memory"));
-	plot_draw(&plot, take_lines(&area, area.height - 1),
+	plot_draw(&plot, rect_take_lines(&area, area.height - 1),
 		  usage_scale(workspace, memory, &plot, area.width));
 	time_axis_draw(workspace, plot.series[LAYER_LOWER], pen_at(area, 0), area.width, 1);
 }
@@ -332,7 +321,7 @@ static void draw(struct ui *ui, struct view *view, struct rect area)
 	memory_draw_bar(&workspace->vitals, next_line(&area));
 	if (area.width < TWO_COLUMNS) {
 		draw_parts(&workspace->vitals, &area);
-		struct rect upper = take_lines(&area, area.height / 2);
+		struct rect upper = rect_take_lines(&area, area.height / 2);
 
 		draw_movements(workspace, &upper);
 		draw_holders(ui, own, area);

@@ -156,8 +156,10 @@ APART static void in_vdso(void)
 APART static void plainly(int signal)
 {
 	(void)signal;
+	/* It reads the clock seldom, or that would take a column of a flame graph. */
 	while (goes_on())
-		outer(7, 3);
+		for (int round = 0; round < 100; round++)
+			outer(7, 3);
 }
 
 int main(int argc, char **argv)

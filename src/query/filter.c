@@ -19,6 +19,14 @@ struct filter *filter_phrase(const struct table_def *table, const char *text)
 	return filter;
 }
 
+struct filter *filter_key(const struct table_def *table, const char *text)
+{
+	struct filter *filter = filter_phrase(table, text);
+
+	filter->kind = FILTER_WORD_AS_KEY;
+	return filter;
+}
+
 static struct filter *filter_of(struct filter node)
 {
 	struct filter *filter = mem_zero(1, sizeof(*filter));
@@ -62,16 +70,21 @@ void filter_free(struct filter *filter)
 	}
 }
 
+static bool has_key(const struct filter *filter, const struct table *table, uint32_t slot)
+{
+	struct value key = value_of_field(table, slot, filter->selector.field);
+
+	return key.type == VALUE_TEXT ? !strcasecmp(key.text, filter->text)
+				      : value_number(&key) == filter->number;
+}
+
 static bool has_word(const struct filter *filter, const struct table *table, uint32_t slot)
 {
 	const char *label = value_text(table, slot, table->def->label);
 	const char *command = value_text(table, slot, table->def->command);
-	struct value key = value_of_field(table, slot, filter->selector.field);
 
 	return (label && strcasestr(label, filter->text)) ||
-	       (command && strcasestr(command, filter->text)) ||
-	       (key.type == VALUE_TEXT ? !strcasecmp(key.text, filter->text)
-				       : value_number(&key) == filter->number);
+	       (command && strcasestr(command, filter->text)) || has_key(filter, table, slot);
 }
 
 static bool is_listed(const char *list, double number)
@@ -124,6 +137,8 @@ bool filter_passes(const struct filter *filter, const struct table *table, uint3
 		return link_key(table, slot, filter->key_field) == filter->key;
 	case FILTER_WORD:
 		return has_word(filter, table, slot);
+	case FILTER_WORD_AS_KEY:
+		return has_key(filter, table, slot);
 	default:
 		return compares(filter, table, slot);
 	}

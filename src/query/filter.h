@@ -19,6 +19,8 @@ struct filter;
 struct filter *filter_parse(const struct table_def *table, const char *text, struct error *error);
 /* A filter that takes all of `text` as one bare word. */
 struct filter *filter_phrase(const struct table_def *table, const char *text);
+/* Passes the row whose key is `text`. */
+struct filter *filter_key(const struct table_def *table, const char *text);
 /* Passes the rows that have this row's value in a stored field, or like it have none. */
 struct filter *filter_same(const struct table *table, uint32_t slot, const struct field *field);
 /* Passes what the filter in that place does at the time. The place must outlive it. */

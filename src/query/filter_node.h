@@ -11,6 +11,7 @@ enum filter_kind {
 	FILTER_AND,
 	FILTER_NOT,
 	FILTER_WORD,
+	FILTER_WORD_AS_KEY,
 	FILTER_COMPARE,
 	FILTER_MATCH,
 	FILTER_WITHIN, /* a path at or below `text`; only link.c makes this and the next */

@@ -2,8 +2,8 @@
 
 import pytest
 
-from screens import (BY_CPU, HINTS, cell, column, footer, headings, keys, on_office, on_trees,
-                     pids, queue, selected, tagged)
+from screens import (BY_CPU, HINTS, cell, column, footer, headings, keys, office, on_office,
+                     on_trees, pids, queue, selected, tagged)
 from trees import process
 
 names = column("COMMAND")
@@ -49,6 +49,18 @@ def test_search(tmp_path, key):
         term.expect(selected, "400")
         term.enter("/", "zebra")
         term.expect(footer, "Nothing has 'zebra'.")
+
+
+def test_a_pid_is_found_before_a_command_that_has_its_digits(tmp_path):
+    def at(n):
+        return office(n) | process(7, "server", ["server", "--port", "4430"], utime=90 * n)
+
+    with on_trees(tmp_path, map(at, range(3))) as term:
+        term.expect(selected, "7")
+        term.enter("/", "44")
+        term.expect(selected, "44")
+        term.keys("n")
+        term.expect(selected, "7")
 
 
 def test_a_cancelled_search_leaves_the_last_one(tmp_path):

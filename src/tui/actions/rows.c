@@ -83,6 +83,12 @@ static bool search_for(struct ui *ui, const char *text, struct error *error)
 	       FAIL(error, _("Nothing has '%s'."), text);
 }
 
+/* Whoever types a PID means that process, and not one with those digits in its command. */
+static bool search_preview(struct ui *ui, const char *text, struct error *error)
+{
+	return (*text && pane_find_key(ui_pane(ui), text)) || search_for(ui, text, error);
+}
+
 static bool search_accept(struct ui *ui, const char *text, struct error *error)
 {
 	if (*text)
@@ -105,7 +111,7 @@ static void search_key(struct ui *ui, const char *text, int key)
 
 void act_search(struct ui *ui, int key)
 {
-	static const struct prompt_ops ops = { search_accept, search_for, search_key, NULL };
+	static const struct prompt_ops ops = { search_accept, search_preview, search_key, NULL };
 
 	(void)key;
 	prompt_open(ui, _("Search:"), NULL, _("F3 or Down finds the next"), &ops);

@@ -126,7 +126,8 @@ void pane_move_to(struct pane *pane, int position)
 	pane->following = position >= 0;
 }
 
-bool pane_find(struct pane *pane, const char *phrase, int start)
+static bool find(struct pane *pane, struct filter *(*make)(const struct table_def *, const char *),
+		 const char *text, int start)
 {
 	struct filter *filter = NULL;
 	const struct pane *made_for = NULL;
@@ -138,7 +139,7 @@ bool pane_find(struct pane *pane, const char *phrase, int start)
 
 		if (!made_for || line.part != made_for) {
 			filter_free(filter);
-			filter = filter_phrase(line.part->table->def, phrase);
+			filter = make(line.part->table->def, text);
 			made_for = line.part;
 		}
 		found = line.kind == LINE_ROW &&
@@ -148,6 +149,16 @@ bool pane_find(struct pane *pane, const char *phrase, int start)
 	}
 	filter_free(filter);
 	return found;
+}
+
+bool pane_find(struct pane *pane, const char *phrase, int start)
+{
+	return find(pane, filter_phrase, phrase, start);
+}
+
+bool pane_find_key(struct pane *pane, const char *key)
+{
+	return find(pane, filter_key, key, pane->cursor);
 }
 
 int pane_parent_line(struct pane *pane)

@@ -14,6 +14,8 @@ void pane_pin(struct pane *pane, uint64_t row);
 void pane_unpin(struct pane *pane);
 /* Moves to the next row that has this phrase, from `start` on and around. */
 bool pane_find(struct pane *pane, const char *phrase, int start);
+/* Moves to the row with this key, such as a PID. */
+bool pane_find_key(struct pane *pane, const char *key);
 
 /* The line of the pane's own row that the cursor is on or nested under; -1 if there is none. */
 int pane_parent_line(struct pane *pane);

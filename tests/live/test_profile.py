@@ -1,6 +1,6 @@
-"""drilltop profile, on programs whose split is known: its shares, and what it may see."""
+"""drilltop profile: its targets, what it may see, and processes that end, exec or hang."""
 
-import collections
+import contextlib
 import json
 import os
 import re
@@ -11,54 +11,11 @@ from pathlib import Path
 import pytest
 
 from cgroups import cgroups_fixture  # noqa: F401
-from profiles import (BRIEF, EXACT, LASTING, PATH, Profiling, assert_split, build,
-                      need_profiles_without_privilege, paranoia, perf_events, profile_of, send,
-                      share, stacks, start)
-from program import ROOT
+from profiles import (BRIEF, LASTING, PATH, Profiling, build, need_profiles_without_privilege,
+                      perf_events, profile_of, send, share, stacks, start)
 from sandbox import NOBODY, read_stat, sandbox_fixture, wait_until  # noqa: F401
 from sshd import HOST, far_fixture  # noqa: F401
 from stalls import NO_LEAK_CHECK, LockHolder
-
-
-def perf_stacks(sandbox, data):
-    script = sandbox.run("perf", "script", "-i", data, "-F", "ip,sym", "--no-inline")
-    return collections.Counter(tuple(reversed(re.findall(r"(?m)^\s*\w+ (.*)$", sample)))
-                               for sample in script.strip().split("\n\n"))
-
-
-def test_a_known_split_comes_out_and_agrees_with_perf(sandbox):
-    data = sandbox.dir / "perf.data"
-    with start(sandbox, "perf", "record", "-q", "-N", "-B", "--no-bpf-event", "-e", "cpu-clock",
-               "-F", 1999, "--call-graph", "dwarf,4096", "-o", data, build("split"), -3500) as perf:
-        pid = int(perf.first_line)
-        with Profiling(sandbox, pid) as profiling:
-            send(sandbox, pid)
-            profile = profiling.result()
-        wait_until(lambda: not read_stat(sandbox.proc / str(perf.pid)), "perf to end")
-    ours, theirs = stacks(profile), perf_stacks(sandbox, data)
-    assert_split(ours)
-    for leaf in ("seventy", "thirty"):
-        assert share(ours, *PATH, leaf) == pytest.approx(share(theirs, *PATH, leaf), abs=5)
-    assert share(ours, "split", "_start") > 98
-    assert (profile["pid"], profile["ended"], profile["kernel"]) == (pid, True, True)
-    assert profile["samples"] + profile["lost"] == pytest.approx(3.5 * profile["hertz"], rel=0.2)
-    hottest = profile["functions"][0]
-    assert (hottest["function"], hottest["file"]) == ("seventy", str(build("split")))
-    assert hottest["own.pct"] == pytest.approx(100 * hottest["own"] / profile["samples"], abs=0.01)
-
-
-def test_a_library_that_is_loaded_meanwhile_without_privilege(sandbox):
-    need_profiles_without_privilege()
-    library = build("libsplit.so", "-DLIBRARY", "-shared", "-fPIC")
-    profile = profile_of(sandbox, build("split"), EXACT, "library", library, uid=NOBODY)
-    assert_split(stacks(profile), ("in_library", *PATH, "seventy"), ("in_library", *PATH, "thirty"))
-    assert profile["functions"][0]["file"] == str(library)
-    assert profile["kernel"] == (paranoia() < 2)
-
-
-def test_threads_count_even_if_they_start_later(sandbox):
-    assert_split(stacks(profile_of(sandbox, build("split"), EXACT, "threads")),
-                 ("in_threads", *PATH, "seventy"), ("second_thread", *PATH, "thirty"))
 
 
 def test_threads_that_are_shorter_than_a_period_count_or_are_said_not_to(sandbox):
@@ -68,38 +25,6 @@ def test_threads_that_are_shorter_than_a_period_count_or_are_said_not_to(sandbox
     assert share(counts, "brief_thread", *PATH, "seventy") > share(counts, "thirty") > 10
     assert profile["cut"] == 0
     assert profile_of(sandbox, build("split"), BRIEF, "brief", uid=NOBODY)["cut"] > 20
-
-
-def test_a_program_in_a_container_is_named_from_its_own_files(sandbox):
-    """Outside, its path leads to another program."""
-    place = sandbox.dir / "bin"
-    place.mkdir()
-    shutil.copy(build("decoy", "-Dseventy=decoy"), place / "split")
-    with start(sandbox, "unshare", "--mount", "--pid", "--fork", "--kill-child", "sh", "-ec",
-               f'mount -t tmpfs tmpfs {place}; cp {build("split")} {place}; '
-               f"exec {place}/split -{EXACT}") as runtime:
-        assert runtime.first_line == b"1\n"
-        pid = int((sandbox.proc / f"{runtime.pid}/task/{runtime.pid}/children").read_text())
-        with Profiling(sandbox, pid) as profiling:
-            send(sandbox, pid)
-            assert_split(stacks(profiling.result()))
-
-
-def test_node_in_a_container_is_named_from_its_map(sandbox):
-    script = shutil.copy(ROOT / "tests/programs/split.js", sandbox.dir)
-    with start(sandbox, "unshare", "--mount", "--pid", "--fork", "--kill-child", "sh", "-ec",
-               f"exec <{script}; mount -t tmpfs tmpfs /tmp; cd /tmp; cat >split.js; "
-               "exec node --perf-basic-prof --no-turbo-inlining split.js 3000") as runtime:
-        pid = int((sandbox.proc / f"{runtime.pid}/task/{runtime.pid}/children").read_text())
-        with Profiling(sandbox, pid) as profiling:
-            send(sandbox, pid, signal.SIGUSR2)
-            profile = profiling.result()
-    counts = collections.Counter()
-    for stack, count in stacks(profile).items():
-        names = tuple(re.sub(r"^\w+:[*~^+]?(\w+) .*split\.js.*", r"\1", frame) for frame in stack)
-        counts[names] += count * ("node::Start" in names)
-    assert_split(counts, ("seventy",), ("thirty",))
-    assert profile["functions"][0]["code"] == "jit"
 
 
 def test_the_machine_and_a_cgroup(cgroups):
@@ -211,6 +136,25 @@ def test_why_names_the_hottest_function_of_a_culprit(sandbox):
     percent = cited[f"task.{target.pid}.hottest.pct"]
     assert cited[f"task.{target.pid}.hottest"] == "seventy" and 45 < percent < 95
     assert f"; split spends {percent}% of its CPU time in seventy" in finding["summary"]
+
+
+def test_why_names_the_hottest_function_of_what_saturates_a_cpu(sandbox):
+    def findings():
+        answer = sandbox.run_drilltop("why", "--format", "json", "-n", 2, "-d", 1.5,
+                                      "--threshold", "all=off,cpu-saturated=1").stdout
+        return [each for each in json.loads(answer)["finding"] if "CPU time" in each["summary"]]
+
+    with contextlib.ExitStack() as stack:
+        crowd = [stack.enter_context(start(sandbox, "taskset", "-c", 0, build("split"), LASTING))
+                 for _ in range(4)]
+        [finding] = wait_until(findings, "the finding")
+    assert finding["culprit"] in [f"task.{each.pid}" for each in crowd]
+    cited = {each["name"]: each["value"] for each in finding["evidence"]}
+    function, percent = (cited[f"{finding['culprit']}.{name}"]
+                         for name in ("hottest", "hottest.pct"))
+    # Each has a few dozen samples, among which the lesser function can be ahead.
+    assert function in ("seventy", "thirty") and percent > 35
+    assert f"; split spends {percent}% of its CPU time in {function}" in finding["summary"]
 
 
 def test_the_hottest_function_is_a_field(sandbox):

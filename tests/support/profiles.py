@@ -18,8 +18,8 @@ from sandbox import TIMEOUT, programs, read_stat, wait_until
 
 LIBDW = f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/libdw.so.1"
 PATH = ("outer", "middle", "inner")
-# Milliseconds of CPU time. The first makes five points four standard deviations.
-EXACT, BRIEF, LASTING = 2700, 300, 50_000
+# Milliseconds of CPU time. With the first, five points are four standard deviations.
+EXACT, BRIEF, LASTING = 3500, 300, 50_000
 
 
 @functools.cache

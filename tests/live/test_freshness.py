@@ -161,6 +161,28 @@ def test_a_new_name_brings_the_command_line_and_user(sandbox):
         (NOBODY, "sleep 1000")}
 
 
+def test_the_rss_of_a_running_process_is_read_when_it_may_have_moved(sandbox):
+    worker, log = sandbox.spawn(), sandbox.dir / "trace"
+    worker.thread().begin("nap", 10**7, 45000)
+    samples = 30
+    sandbox.run_drilltop("record", sandbox.dir / "steady.dtr", "-d", 0.1, "-n", samples,
+                         wrapper=[*STRACE, "-e", "trace=pread64", "-o", log])
+    read = Counter(re.findall(rf"pread64\(\d+</proc/{worker.pid}/(\w+)>", log.read_text()))
+    assert read["statm"] < samples / 4
+    assert sandbox.method == "bpf" or read["stat"] > samples / 2
+
+    with Recorder(sandbox, 0.1) as recorder:
+        recorder.wait_for(lambda reports: len(reports) > 3)
+        for change in (lambda: worker.do("share", 16), lambda: cut_memory(worker)):
+            change()
+            made = time.time()
+            recorder.wait_for(lambda reports, made=made: time_of(reports[-1]) > made)
+            report = next(each for each in recorder.reports("-f", "rss") if time_of(each) > made)
+            pages = int((worker.proc / "statm").read_text().split()[1])
+            assert tasks(report)[worker.pid]["rss"] == pytest.approx(
+                pages * os.sysconf("SC_PAGE_SIZE"), abs=MIB)
+
+
 def test_sleeping_threads_are_not_read_but_one_that_wakes_is_seen_at_once(sandbox):
     worker, log, path = sandbox.spawn(), sandbox.dir / "trace", sandbox.dir / "threads.dtr"
     napper, *sleepers = (worker.thread() for _ in range(12))

@@ -253,6 +253,17 @@ void task_put_stat(const struct tasks *tasks, const struct group_ref *group, uin
 	cpu_bound_apply(tasks->cpus, group, slot, TIME_KERNEL, 0);
 }
 
+/* The probe of `rss`: memory comes with a fault, and all but a little that goes shows in stat. */
+static bool memory_has_moved(const struct tasks *tasks, uint32_t slot, uint32_t rough_rss)
+{
+	uint32_t first = tasks->task[TASK_STAT].first_field;
+
+	return rough_rss != tasks->processes.at[slot].rough_rss ||
+	       table_change(tasks->table, slot, first + FAULTS_MINOR) ||
+	       table_change(tasks->table, slot, first + FAULTS_MAJOR) ||
+	       table_change(tasks->table, slot, first + VMSIZE);
+}
+
 static void put_process_stat(struct tasks *tasks, uint32_t slot, struct taskstat *stat,
 			     int64_t time)
 {
@@ -276,6 +287,9 @@ static void put_process_stat(struct tasks *tasks, uint32_t slot, struct taskstat
 	};
 
 	task_put_stat(tasks, group, slot, time, stat, values);
+	if (memory_has_moved(tasks, slot, (uint32_t)stat->column[STAT_RSS]))
+		process->due |= process->held & BIT(TASK_MEMORY);
+	process->rough_rss = (uint32_t)stat->column[STAT_RSS];
 	/* A new name, or its end, brings what does not follow the probe. */
 	if (process->state == 'Z' || table_change(tasks->table, slot, group->first_field + COMM))
 		process->due |= process->outdated & process->held & TASK_ATTRIBUTES;

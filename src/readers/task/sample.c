@@ -88,6 +88,19 @@ static uint32_t groups_known_unchanged(const struct tasks *tasks, uint32_t slot)
 	return is_as_described(tasks, process) ? own | TASK_RECORDED : own & ~TASK_RECORDED;
 }
 
+/* The others have probes of their own: see put_process_stat() and mapped.c. */
+static uint32_t groups_following_clock(const struct tasks *tasks, uint32_t slot)
+{
+	uint32_t groups = ~TASK_ATTRIBUTES & ~BIT(TASK_PSS);
+
+	if (task_status(&tasks->task[TASK_MEMORY], slot) == STATUS_OK)
+		groups &= ~BIT(TASK_MEMORY);
+	/* Who may read its I/O changes only with its user. */
+	if (task_status(&tasks->task[TASK_IO], slot) == STATUS_DENIED)
+		groups &= ~BIT(TASK_IO);
+	return groups;
+}
+
 /* The freshness rule, for the groups that a row already has. */
 static uint32_t groups_due(const struct tasks *tasks, uint32_t slot)
 {
@@ -99,11 +112,8 @@ static uint32_t groups_due(const struct tasks *tasks, uint32_t slot)
 		return ~0U;
 	if (fresh_turn(tasks->table->store, slot))
 		due = ~0U;
-	/* Who may read its I/O changes only with its user. */
 	if (has_run(tasks, process))
-		due |= ~TASK_ATTRIBUTES & ~BIT(TASK_PSS) &
-		       ~(task_status(&tasks->task[TASK_IO], slot) == STATUS_DENIED ? BIT(TASK_IO)
-										   : 0);
+		due |= groups_following_clock(tasks, slot);
 	if (!handles_watched && (due | process->outdated) & BIT(TASK_HANDLES))
 		due = handles_are_due(tasks, slot) ? due | BIT(TASK_HANDLES)
 						   : due & ~BIT(TASK_HANDLES);

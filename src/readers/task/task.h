@@ -111,6 +111,7 @@ struct process {
 	struct thread_list *thread_list;  /* while its threads are wanted */
 	uint64_t io_of_ended_threads[2];  /* as far as it is known: read, and written */
 	uint32_t children_faults; /* every child has some, so they show when one is reaped */
+	uint32_t rough_rss;       /* as stat has it */
 	uint32_t threads;
 	uint32_t found_in;   /* the last frame in which a list or the iterator had it */
 	uint32_t planned_in; /* in which `due` was worked out */

@@ -20,7 +20,8 @@ enum {
 	SCHEMA_GAP = 32,
 	/* zstd's. Frames are too short to gain from a higher one. */
 	FRAME_LEVEL = 3,
-	LEVEL = 6,
+	KEYFRAME_LEVEL = 6,
+	SCHEMA_LEVEL = 14,
 };
 
 #define SEGMENT_TIME (60 * NS_PER_SEC)
@@ -107,11 +108,13 @@ static void put_packet(struct recorder *recorder, enum packet_type type)
 	recorder->too_large |= payload->len > PACKET_LIMIT;
 	if (type != PACKET_MARK && type != PACKET_END) {
 		size_t room = ZSTD_compressBound(payload->len);
+		int level = type == PACKET_FRAME    ? FRAME_LEVEL
+			    : type == PACKET_SCHEMA ? SCHEMA_LEVEL
+						    : KEYFRAME_LEVEL;
 
 		buf_truncate(&recorder->packed, 0);
 		size_t size = ZSTD_compressCCtx(recorder->zstd, buf_room(&recorder->packed, room),
-						room, payload->data, payload->len,
-						type == PACKET_FRAME ? FRAME_LEVEL : LEVEL);
+						room, payload->data, payload->len, level);
 
 		/* With that much room, it fails only for want of memory. */
 		if (ZSTD_isError(size))

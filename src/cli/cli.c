@@ -81,7 +81,7 @@ int cli_open_source(const struct invocation *invocation, struct source *source, 
 	else if (!source_open(source, &invocation->live, history, invocation->options.window,
 			      &error))
 		status = cli_report(EXIT_FAILURE, &error);
-	if (status)
+	if (status || invocation->without_findings)
 		return status;
 	findings.first = source->first;
 	source->follower = findings_new(source->store, &source->past, &findings);

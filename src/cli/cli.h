@@ -15,6 +15,7 @@ struct invocation {
 	struct options options;
 	struct settings settings; /* the file's, then the flags' */
 	struct live_options live;
+	bool without_findings; /* none is asked for, so the rules need not be set up */
 	struct findings_options findings;
 	struct schema *schema;       /* with any extra fields that were looked ahead for */
 	char *config_path;           /* NULL if there is no home to keep one in */

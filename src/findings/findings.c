@@ -175,6 +175,7 @@ struct follower *findings_new(struct store *store, const struct playhead *past,
 		return NULL;
 	struct findings *findings = mem_zero(1, sizeof(*findings));
 
+	findings_note_inputs(store->schema, table->index);
 	if (!store->tables[table->index].def)
 		table_init(&store->tables[table->index], table, store);
 	*findings = (struct findings){

@@ -76,6 +76,8 @@ struct findings_options {
 
 /* table.c: adds the table to a finished schema, unless it has one of that name or has no room. */
 void findings_declare(struct schema *schema);
+/* table.c: for findings_new(). From then on, demand for that table brings what the rules read. */
+void findings_note_inputs(struct schema *schema, uint32_t index);
 
 /* table.c: "notice", "warning" or "critical"; pass it to gettext for people. */
 const char *severity_name(enum severity severity);

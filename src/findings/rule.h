@@ -30,7 +30,8 @@ struct trigger {
 	bool event;          /* as the rule's `event`, where that holds for this trigger alone */
 	bool partial;        /* the judge adds up rows, so it gets any with a figure above 0 */
 	bool busy_rows_only; /* the table is costly, so findings ask for it only at REACH_BUSY */
-	bool optional;       /* without this figure, the kind still counts as checked */
+	bool shown_too; /* its reader looks harder while the findings are listed on the screen */
+	bool optional;  /* without this figure, the kind still counts as checked */
 	/*
 	 * For a figure of devices, the table that lists them. The kind does not count as checked if
 	 * that is empty, or if any one row has lost the figure, as when its counter was reset.

@@ -90,12 +90,14 @@ static void want_inputs(struct demand *demand, const struct schema *schema,
 
 void findings_declare(struct schema *schema)
 {
-	struct demand demand = { 0 };
-	struct table_def *table =
-		schema_add_computed(schema, "findings", &finding_table, &finding_group);
+	schema_add_computed(schema, "findings", &finding_table, &finding_group);
+}
 
-	if (!table)
-		return;
+void findings_note_inputs(struct schema *schema, uint32_t index)
+{
+	struct table_def *table = &schema->tables[index];
+	struct demand demand = { 0 };
+
 	for (int kind = 0; kind < RULE_COUNT; kind++) {
 		for (size_t i = 0; i < all_rules[kind]->trigger_count; i++) {
 			struct bound_trigger bound;
@@ -105,6 +107,8 @@ void findings_declare(struct schema *schema)
 			want_inputs(&demand, schema, &bound);
 			if (bound.trigger->busy_rows_only)
 				table->busy_inputs |= mask_of(bound.table);
+			if (bound.trigger->shown_too)
+				table->shown_inputs |= mask_of(bound.table);
 		}
 	}
 	for (uint32_t i = 0; i < table->index; i++)

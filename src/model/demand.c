@@ -13,6 +13,8 @@ void demand_field(struct demand *demand, const struct table_def *table, const st
 								    : REACH_LATER;
 
 		demand->tables[i].groups[theirs] |= table->inputs[i];
+		if (reach == REACH_SHOWN && mask_has(table->shown_inputs, i))
+			demand->tables[i].groups[reach] |= table->inputs[i];
 	}
 	if (!field->formula) {
 		demand->tables[table->index].groups[reach] |= mask_of(field->group);

@@ -67,8 +67,9 @@ struct table_def {
 	bool is_totals;         /* its rows are groups of another table's: see query/totals.h */
 	/* Its rows are worked out by whoever reads the frames, so it is in none of them. */
 	bool computed;
-	group_mask *inputs;     /* of such a table: what it needs of each of those before it */
-	table_mask busy_inputs; /* those that it needs only at REACH_BUSY */
+	group_mask *inputs;      /* of such a table: what it needs of each of those before it */
+	table_mask busy_inputs;  /* those that it needs only at REACH_BUSY */
+	table_mask shown_inputs; /* those that count as shown while it is */
 };
 
 struct schema {

@@ -103,8 +103,11 @@ static void steer(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
 	int64_t delay = ui->workspace->settings->delay;
+	const struct table_def *listed = ui->overlay ? ui->overlay->lists : NULL;
 
 	wants_gather(ui->workspace, &loop->demand);
+	if (listed)
+		demand_field(&loop->demand, listed, listed->key, REACH_SHOWN);
 	/* A flame graph would otherwise rest on its first few samples for a whole interval. */
 	live_steer(ui->workspace->source->live, &loop->demand,
 		   loop->demand.profile.serial ? MIN(delay, NS_PER_SEC) : delay);

@@ -13,6 +13,7 @@ struct overlay {
 	void (*draw)(struct ui *ui, struct overlay *overlay, struct rect body, struct pen *footer);
 	void (*key)(struct ui *ui, struct overlay *overlay, struct input input);
 	void (*release)(struct overlay *overlay); /* of what it holds; may be NULL */
+	const struct table_def *lists;            /* the table whose rows it shows, or NULL */
 };
 
 /* A place on the screen that a click means something in. */

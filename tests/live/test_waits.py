@@ -4,6 +4,7 @@ import json
 import platform
 import re
 import subprocess
+from collections import Counter
 from types import SimpleNamespace
 
 import pytest
@@ -14,7 +15,8 @@ from sandbox import NOBODY, Sandbox, programs, sandbox_fixture, wait_until  # no
 from stalls import Recorder
 from streams import in_place_of_ssh
 from troubles import said
-from waiters import SCENES, THRESHOLDS, stage
+from uring_users import traced
+from waiters import SCENES, THRESHOLDS, stage, threads_of
 
 FIELDS = "syscall,wchan,waits,waits.kind,waits.for,waits.stack"
 ONLY_THESE = ("--threshold", THRESHOLDS)
@@ -208,6 +210,17 @@ def test_a_recording_has_the_evidence(ward):
             (row["kind"], row["subject"]) for row in reports[-1]["finding"]}
             and len(reports) >= 14, "-T", "finding", "-f", "all", *ONLY_THESE)
     check_findings(ward, why("-r", recorder.path, *ONLY_THESE)["finding"])
+
+
+def test_a_healthy_busy_process_is_looked_into_only_at_the_start(sandbox):
+    """The recording is longer than any turn."""
+    stage(sandbox, "steady")
+    log = sandbox.dir / "trace"
+    sandbox.run_drilltop("record", sandbox.dir / "quiet.dtr", "-n", 35,
+                         wrapper=traced("trace=openat", log))
+    opened = Counter(re.findall(r'/task/(\d+)/(?:wchan|syscall|stack)"', log.read_text()))
+    assert [opened[path.name] for path in threads_of(sandbox)["steady"]] == [1, 1, 1]
+    assert 'locks"' not in log.read_text()
 
 
 def test_in_a_container(sandbox):

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -18,6 +19,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { LIFETIME = 600, PORT = 5432 };
@@ -252,6 +254,59 @@ static void mutex_cycle(void)
 	thread(lock_both, &mutexes[1]);
 }
 
+static int64_t own_time(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static void work_and_nap(int microseconds)
+{
+	for (int64_t end = own_time() + microseconds; own_time() < end;)
+		;
+	usleep(50000);
+}
+
+static int work_before_jam;
+
+static void *lock_both_later(void *first)
+{
+	while (access("jam", F_OK))
+		work_and_nap(work_before_jam);
+	return lock_both(first);
+}
+
+/* Two threads deadlock once there is a file named jam, and the main one goes on. */
+static _Noreturn void jam_in_part(int work_of_the_two, int work_of_main)
+{
+	work_before_jam = work_of_the_two;
+	pthread_barrier_init(&both_hold_one, NULL, 2);
+	thread(lock_both_later, &mutexes[0]);
+	thread(lock_both_later, &mutexes[1]);
+	for (;;)
+		work_and_nap(work_of_main);
+}
+
+static void slowing(void)
+{
+	jam_in_part(1000, 0);
+}
+
+static void steady(void)
+{
+	jam_in_part(0, 2000);
+}
+
+/* The same, but the two are only started then. */
+static void growing(void)
+{
+	while (access("jam", F_OK))
+		work_and_nap(2000);
+	steady();
+}
+
 static void *contend(void *name)
 {
 	call_me(name);
@@ -475,6 +530,9 @@ static const struct scene {
 	{ "open-cycle", open_cycle },
 	{ "crossed", crossed },
 	{ "loader", loader },
+	{ "slowing", slowing },
+	{ "steady", steady },
+	{ "growing", growing },
 };
 
 int main(int argc, char **argv)

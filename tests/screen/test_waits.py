@@ -1,8 +1,10 @@
 """Waits on the screen: a row's page, groups of threads, and a finding as it begins."""
 
+import time
+
 from sandbox import sandbox_fixture  # noqa: F401
 from screens import column, on_sandbox
-from waiters import stage
+from waiters import BUSY_SCENES, stage
 
 
 def groups(screen):
@@ -35,3 +37,16 @@ def test_a_deadlock_that_begins_while_it_is_watched(sandbox):
         term.see(rf"deadlock: hasty-parent \({tids['hasty-parent']}\) waits for its child")
         term.keys("w")
         assert "paged" not in term.see("Checked")
+
+
+def test_a_busy_process_is_looked_into_on_a_sign_or_when_the_findings_are_listed(sandbox):
+    def deadlocked(screen):
+        return {scene for scene in BUSY_SCENES if screen.search(rf"{scene} \({tids[scene]}\)")}
+
+    tids = stage(sandbox, *BUSY_SCENES)
+    with on_sandbox(sandbox, "--threshold", "all=off,deadlock=on") as term:
+        time.sleep(2)  # past the look at what was already under way
+        (sandbox.dir / "jam").touch()
+        term.see(r"deadlock.*w: [12] more")
+        term.keys("w")
+        term.wait_for(lambda screen: deadlocked(screen) == set(BUSY_SCENES), 15)

@@ -35,6 +35,8 @@ SCENES = {
     "crossed": {"cross-a": "lock", "cross-b": "lock"},
     "loader": {"dumper": "pipe", "loader": "unix", "database": "sleep"},
 }
+# These never rest. Some of their threads deadlock once there is a file named jam.
+BUSY_SCENES = {"slowing": {}, "growing": {}, "steady": {}}
 THRESHOLDS = "all=off,lock-wait=on,deadlock=on,task-stopped=on"
 
 
@@ -53,7 +55,8 @@ def stage(sandbox, *scenes, uid=None, wrapper=""):
     Their files are in the sandbox's `dir`.
     """
     program = compiled("waiters")
-    expected = {name: part for scene in scenes for name, part in SCENES[scene].items()}
+    expected = {name: part for scene in scenes
+                for name, part in (SCENES | BUSY_SCENES)[scene].items()}
 
     def at_rest():
         threads = threads_of(sandbox)

@@ -1,6 +1,7 @@
 /* drilltop get NAME... */
 #include <poll.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/question.h"
 #include "cli/replay.h"
@@ -209,12 +210,22 @@ static void answer_once(struct get *get)
 	}
 }
 
+static bool may_name_findings(const struct options *options)
+{
+	bool may = options->prefix && strcasestr(options->prefix, FINDING_TABLE);
+
+	for (size_t i = 0; !may && i < options->operands.count; i++)
+		may = strcasestr(options->operands.at[i], FINDING_TABLE);
+	return may;
+}
+
 int get_run(struct invocation *invocation)
 {
 	struct get get = { .invocation = invocation, .options = &invocation->options };
 	struct error error;
 
 	invocation->live.direct = invocation->schema;
+	invocation->without_findings = !may_name_findings(get.options);
 	int status = cli_open_source(invocation, &get.source, 0);
 
 	if (status)

@@ -77,6 +77,7 @@ static const struct trigger triggers[] = {
 	  .figure = "time",
 	  .judge = judge_thread,
 	  .partial = true,
+	  .shown_too = true,
 	  .inputs = WAITING_INPUTS },
 };
 

@@ -7,6 +7,8 @@
 /* A glance reads every thread, so the next waits for this long for each of them. */
 #define RESTING_THREAD_PAUSE (100 * NS_PER_MS)
 #define BUSY_THREAD_PAUSE NS_PER_SEC
+/* A process's pace is its CPU use over about this long. */
+#define PACE_SPAN (10 * NS_PER_SEC)
 
 enum {
 	/* The screen's budgets, in threads. Their savings cover an ordinary server at once. */
@@ -36,6 +38,29 @@ static void make_pending(struct suspicion *suspicion, uint32_t task)
 	suspicion->watches.at[task].is_pending = true;
 }
 
+/* When some threads get stuck, their process does less, or starts others in their place. */
+static void note_signs(struct watch *watch, const struct processes *processes, uint32_t task)
+{
+	const struct table *table = processes->table;
+	uint64_t cpu_time = table_number(table, task, processes->cpu_time);
+	uint32_t threads = process_threads(processes, task);
+	int64_t now = processes_now(processes), span = now - watch->ran_at;
+
+	if (watch->has_run && span > 0 && cpu_time != MISSING && cpu_time >= watch->cpu_time) {
+		float use = (float)(cpu_time - watch->cpu_time) / (float)span;
+		float weight = watch->pace ? MIN((float)span / PACE_SPAN, 1) : 1;
+
+		if (use >= watch->pace / 2)
+			watch->kept_pace_at = now;
+		watch->has_sign |= now - watch->kept_pace_at >= SETTLING;
+		watch->pace += (use - watch->pace) * weight;
+	}
+	if (watch->has_run || table->rows[task].birth != BORN_EARLIER)
+		watch->has_sign |= threads > watch->most_threads;
+	watch->most_threads = MAX(watch->most_threads, threads);
+	watch->cpu_time = cpu_time;
+}
+
 static void note_change(struct suspicion *suspicion, const struct processes *processes,
 			uint32_t task)
 {
@@ -48,6 +73,7 @@ static void note_change(struct suspicion *suspicion, const struct processes *pro
 	}
 	if (!row->id || !process_has_run(processes, task))
 		return;
+	note_signs(watch, processes, task);
 	watch->ran_at = processes_now(processes);
 	watch->has_run = true;
 	make_pending(suspicion, task);
@@ -120,9 +146,15 @@ static bool is_due(const struct suspicion *suspicion, const struct processes *pr
 		return true;
 	if (!is_report && suspicion->for_threads <= 0)
 		return false;
-	/* One thread may be stuck while others go on. */
-	return rested >= SETTLING ? paused >= threads * RESTING_THREAD_PAUSE
-				  : paused >= MAX(threads * BUSY_THREAD_PAUSE, FRESH_LIMIT);
+	if (rested >= SETTLING || watch->has_sign)
+		return paused >= threads * RESTING_THREAD_PAUSE;
+	/* One thread may be stuck while others go on as before. */
+	bool has_turn = paused >= MAX(threads * BUSY_THREAD_PAUSE, FRESH_LIMIT);
+
+	if (is_report)
+		return has_turn;
+	return suspicion->hidden_at < now &&
+	       (has_turn || watch->glanced_at <= suspicion->hidden_at);
 }
 
 struct round {
@@ -140,26 +172,34 @@ static bool glance(const struct round *round, uint32_t task)
 		return false;
 	watch->glanced_at = processes_now(round->processes);
 	watch->has_glance = true;
+	watch->has_sign = false;
+	watch->pace = 0;
 	round->visit(round->context, task);
 	return true;
 }
 
-/* A report takes them all in its first sample. The first screen waits for none. */
+/*
+ * For what was already under way. A report takes them all in its first sample. The first screen
+ * waits for none, and after the savings it goes on only among those that have not run.
+ */
 static void sweep(const struct round *round)
 {
 	struct suspicion *suspicion = round->suspicion;
 	const struct processes *processes = round->processes;
 	const struct sample *sample = processes->sample;
 	bool at_once = processes_are_reported(processes) || !sample->root->real_proc;
+	bool takes_busy = at_once || suspicion->samples == OPENING_SAMPLES + 1;
 
 	if (suspicion->swept == NONE || (!at_once && suspicion->samples <= OPENING_SAMPLES))
 		return;
 	for (; suspicion->swept < processes->table->slot_count; suspicion->swept++) {
 		uint32_t task = suspicion->swept, threads = process_threads(processes, task);
 
+		if (suspicion->watches.at[task].has_run && (threads <= 1 || !takes_busy))
+			continue;
 		if (!at_once && suspicion->for_sweep <= 0)
 			return;
-		if ((threads > 1 || !suspicion->watches.at[task].has_run) && glance(round, task))
+		if (glance(round, task))
 			suspicion->for_sweep -= threads;
 	}
 	suspicion->swept = NONE;

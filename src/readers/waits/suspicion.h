@@ -1,6 +1,7 @@
 /*
  * Which processes are glanced at, in case they wait for another. A thread cannot begin a wait
  * without running, so a process gets one glance after it has come to rest, and then costs nothing.
+ * One with several threads also gets a glance when it slows down, or has more of them than ever.
  */
 #ifndef DRILLTOP_READERS_WAITS_SUSPICION_H
 #define DRILLTOP_READERS_WAITS_SUSPICION_H
@@ -10,6 +11,11 @@
 /* Every process has one. */
 struct watch {
 	int64_t ran_at, glanced_at;
+	int64_t kept_pace_at; /* when it last used half of its pace */
+	uint64_t cpu_time;    /* at `ran_at` */
+	float pace;           /* its usual share of a CPU, since its last glance; or 0 */
+	uint32_t most_threads;
+	bool has_sign;   /* that some of its threads are stuck, since its last glance */
 	bool has_run;    /* since the first sample */
 	bool has_glance; /* so that `glanced_at` is true */
 	bool is_pending; /* it has run since its last glance */
@@ -26,6 +32,8 @@ struct suspicion {
 	double for_sweep, for_threads;
 	uint32_t samples;
 	int64_t began_at;
+	/* The last sample whose result nobody looked at. Its owner sets this. */
+	int64_t hidden_at;
 	pid_t own_pid;   /* or 0 */
 	uint32_t denied; /* how many processes' waits may not be read */
 };

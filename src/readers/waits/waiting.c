@@ -114,6 +114,12 @@ static void put(struct waiting *waiting, const struct group_ref *group, const st
 	group_put_text(group, slot, ENDING, endings[link->ending]);
 }
 
+static bool is_shown(const struct group_ref *group, const struct sample *sample)
+{
+	return mask_has(sample->demand->tables[group->table->def->index].groups[REACH_SHOWN],
+			group->index);
+}
+
 static void sample_waiting(void *state, struct processes *processes, const struct group_ref *refs)
 {
 	struct waiting *waiting = state;
@@ -122,6 +128,8 @@ static void sample_waiting(void *state, struct processes *processes, const struc
 	/* A tree may have no clock, and then nothing can be seen to last. */
 	bool has_clock = processes_now(processes) != TIME_UNKNOWN;
 
+	if (!is_shown(&refs[ROWS], processes->sample))
+		chains->suspicion.hidden_at = processes_now(processes);
 	if (has_clock)
 		chains_update(chains, processes);
 	for (size_t i = 0; has_clock && i < chains->links.count; i++)

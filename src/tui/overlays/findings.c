@@ -242,7 +242,10 @@ void findings_open(struct ui *ui)
 {
 	struct listing_overlay *state = mem_zero(1, sizeof(*state));
 
-	state->overlay = (struct overlay){ list_draw_all, list_key, NULL };
+	state->overlay = (struct overlay){ .draw = list_draw_all,
+					   .key = list_key,
+					   .lists = schema_table(ui->workspace->store->schema,
+								 FINDING_TABLE) };
 	state->notes_from = state->notes_cut = NOTES_BELOW;
 	ui_set_overlay(ui, &state->overlay);
 }

@@ -134,7 +134,7 @@ void help_open(struct ui *ui, const struct action *actions)
 {
 	struct help *help = mem_zero(1, sizeof(*help));
 
-	help->overlay = (struct overlay){ help_draw, help_key, NULL };
+	help->overlay = (struct overlay){ .draw = help_draw, .key = help_key };
 	help->actions = actions;
 	ui_set_overlay(ui, &help->overlay);
 }

@@ -130,7 +130,8 @@ struct menu *menu_open(struct ui *ui, const char *title)
 {
 	struct menu *menu = mem_zero(1, sizeof(*menu));
 
-	menu->overlay = (struct overlay){ menu_draw, menu_key, menu_release };
+	menu->overlay =
+		(struct overlay){ .draw = menu_draw, .key = menu_key, .release = menu_release };
 	menu->title = mem_string(title);
 	menu->typed_at = -TYPING_PAUSE;
 	ui_set_overlay(ui, &menu->overlay);

@@ -174,7 +174,9 @@ void prompt_open(struct ui *ui, const char *label, const char *text, const char 
 {
 	struct prompt *prompt = mem_zero(1, sizeof(*prompt));
 
-	prompt->overlay = (struct overlay){ prompt_draw, prompt_key, prompt_release };
+	prompt->overlay = (struct overlay){ .draw = prompt_draw,
+					    .key = prompt_key,
+					    .release = prompt_release };
 	prompt->ops = ops;
 	prompt->label = mem_string(label);
 	prompt->first_text = mem_string(text ? text : "");
@@ -226,7 +228,9 @@ void prompt_confirm(struct ui *ui, const char *question, void (*yes)(struct ui *
 {
 	struct prompt *prompt = mem_zero(1, sizeof(*prompt));
 
-	prompt->overlay = (struct overlay){ confirm_draw, confirm_key, prompt_release };
+	prompt->overlay = (struct overlay){ .draw = confirm_draw,
+					    .key = confirm_key,
+					    .release = prompt_release };
 	prompt->label = mem_string(question);
 	prompt->yes = yes;
 	ui_set_overlay(ui, &prompt->overlay);

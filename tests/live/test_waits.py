@@ -214,12 +214,14 @@ def test_a_recording_has_the_evidence(ward):
 
 def test_a_healthy_busy_process_is_looked_into_only_at_the_start(sandbox):
     """The recording is longer than any turn."""
-    stage(sandbox, "steady")
+    stage(sandbox, "steady", "bursty")
     log = sandbox.dir / "trace"
     sandbox.run_drilltop("record", sandbox.dir / "quiet.dtr", "-n", 35,
                          wrapper=traced("trace=openat", log))
     opened = Counter(re.findall(r'/task/(\d+)/(?:wchan|syscall|stack)"', log.read_text()))
     assert [opened[path.name] for path in threads_of(sandbox)["steady"]] == [1, 1, 1]
+    # Its first pace may be that of a burst.
+    assert {opened[path.name] for path in threads_of(sandbox)["bursty"]} in ({1}, {2})
     assert 'locks"' not in log.read_text()
 
 

@@ -254,6 +254,12 @@ static void mutex_cycle(void)
 	thread(lock_both, &mutexes[1]);
 }
 
+static void *doze(void *name)
+{
+	call_me(name);
+	rest();
+}
+
 static int64_t own_time(void)
 {
 	struct timespec now;
@@ -299,12 +305,19 @@ static void steady(void)
 	jam_in_part(0, 2000);
 }
 
-/* The same, but the two are only started then. */
+/* It sleeps until the FIFO named grow is opened, and only then starts the two. */
 static void growing(void)
 {
-	while (access("jam", F_OK))
-		work_and_nap(2000);
+	must(mkfifo("grow", 0666));
+	close(must(open("grow", O_RDONLY)));
 	steady();
+}
+
+static void bursty(void)
+{
+	thread(doze, "bursty");
+	for (int round = 1;; round++)
+		work_and_nap(round % 80 ? 200 : 50000);
 }
 
 static void *contend(void *name)
@@ -338,12 +351,6 @@ static void pool(void)
 	for (int i = 0; i < 4; i++)
 		thread(await_work, "idler");
 	epoll_wait(must(epoll_create1(0)), &event, 1, -1);
-}
-
-static void *doze(void *name)
-{
-	call_me(name);
-	rest();
 }
 
 static void joiner(void)
@@ -533,6 +540,7 @@ static const struct scene {
 	{ "slowing", slowing },
 	{ "steady", steady },
 	{ "growing", growing },
+	{ "bursty", bursty },
 };
 
 int main(int argc, char **argv)

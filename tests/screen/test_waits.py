@@ -4,7 +4,7 @@ import time
 
 from sandbox import sandbox_fixture  # noqa: F401
 from screens import column, on_sandbox
-from waiters import BUSY_SCENES, stage
+from waiters import stage
 
 
 def groups(screen):
@@ -41,12 +41,14 @@ def test_a_deadlock_that_begins_while_it_is_watched(sandbox):
 
 def test_a_busy_process_is_looked_into_on_a_sign_or_when_the_findings_are_listed(sandbox):
     def deadlocked(screen):
-        return {scene for scene in BUSY_SCENES if screen.search(rf"{scene} \({tids[scene]}\)")}
+        return {scene for scene in scenes if screen.search(rf"{scene} \({tids[scene]}\)")}
 
-    tids = stage(sandbox, *BUSY_SCENES)
+    scenes = {"slowing", "growing", "steady"}
+    tids = stage(sandbox, *scenes)
     with on_sandbox(sandbox, "--threshold", "all=off,deadlock=on") as term:
         time.sleep(2)  # past the look at what was already under way
         (sandbox.dir / "jam").touch()
-        term.see(r"deadlock.*w: [12] more")
+        (sandbox.dir / "grow").write_text("")
+        term.see("w: 1 more")
         term.keys("w")
-        term.wait_for(lambda screen: deadlocked(screen) == set(BUSY_SCENES), 15)
+        term.wait_for(lambda screen: deadlocked(screen) == scenes, 15)

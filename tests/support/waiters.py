@@ -35,8 +35,8 @@ SCENES = {
     "crossed": {"cross-a": "lock", "cross-b": "lock"},
     "loader": {"dumper": "pipe", "loader": "unix", "database": "sleep"},
 }
-# These never rest. Some of their threads deadlock once there is a file named jam.
-BUSY_SCENES = {"slowing": {}, "growing": {}, "steady": {}}
+# These keep running. In all but the last, two threads deadlock once there is a file named jam.
+BUSY_SCENES = {"slowing": {}, "growing": {"growing": "partner"}, "steady": {}, "bursty": {}}
 THRESHOLDS = "all=off,lock-wait=on,deadlock=on,task-stopped=on"
 
 

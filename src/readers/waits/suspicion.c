@@ -38,25 +38,35 @@ static void make_pending(struct suspicion *suspicion, uint32_t task)
 	suspicion->watches.at[task].is_pending = true;
 }
 
+/* A burst lifts the pace but little, or its end would count as slowing down. */
+static void note_pace(struct watch *watch, float use, int64_t now)
+{
+	float weight = MIN((float)(now - watch->ran_at) / PACE_SPAN, 0.5F);
+
+	if (use >= watch->pace / 2)
+		watch->kept_pace_at = now;
+	bool has_slowed = now - watch->kept_pace_at >= SETTLING;
+
+	watch->has_slowed |= has_slowed;
+	if (has_slowed || !watch->pace)
+		watch->pace = use;
+	else
+		watch->pace += (MIN(use, 2 * watch->pace) - watch->pace) * weight;
+}
+
 /* When some threads get stuck, their process does less, or starts others in their place. */
 static void note_signs(struct watch *watch, const struct processes *processes, uint32_t task)
 {
-	const struct table *table = processes->table;
-	uint64_t cpu_time = table_number(table, task, processes->cpu_time);
+	uint64_t cpu_time = table_number(processes->table, task, processes->cpu_time);
 	uint32_t threads = process_threads(processes, task);
 	int64_t now = processes_now(processes), span = now - watch->ran_at;
 
-	if (watch->has_run && span > 0 && cpu_time != MISSING && cpu_time >= watch->cpu_time) {
-		float use = (float)(cpu_time - watch->cpu_time) / (float)span;
-		float weight = watch->pace ? MIN((float)span / PACE_SPAN, 1) : 1;
-
-		if (use >= watch->pace / 2)
-			watch->kept_pace_at = now;
-		watch->has_sign |= now - watch->kept_pace_at >= SETTLING;
-		watch->pace += (use - watch->pace) * weight;
+	if (watch->has_run && span > 0 && cpu_time != MISSING && cpu_time > watch->cpu_time)
+		note_pace(watch, (float)(cpu_time - watch->cpu_time) / (float)span, now);
+	if (threads > watch->most_threads && watch->growth != GROWTH_UNSEEN) {
+		watch->growth = GROWTH_UNSEEN;
+		watch->grew_at = now;
 	}
-	if (watch->has_run || table->rows[task].birth != BORN_EARLIER)
-		watch->has_sign |= threads > watch->most_threads;
 	watch->most_threads = MAX(watch->most_threads, threads);
 	watch->cpu_time = cpu_time;
 }
@@ -90,6 +100,8 @@ void suspicion_update(struct suspicion *suspicion, const struct processes *proce
 	if (!suspicion->samples++) {
 		suspicion->began_at = processes_now(processes);
 		suspicion->for_sweep = suspicion->for_threads = MOST_SAVED;
+		table_for_each(task, table)
+			suspicion->watches.at[task].most_threads = process_threads(processes, task);
 		suspicion->own_pid = sample->root->own_pids ? getpid() : 0;
 		return;
 	}
@@ -146,12 +158,13 @@ static bool is_due(const struct suspicion *suspicion, const struct processes *pr
 		return true;
 	if (!is_report && suspicion->for_threads <= 0)
 		return false;
-	if (rested >= SETTLING || watch->has_sign)
+	if (rested >= SETTLING || watch->has_slowed ||
+	    (watch->growth == GROWTH_UNSEEN && now - watch->grew_at >= SETTLING))
 		return paused >= threads * RESTING_THREAD_PAUSE;
 	/* One thread may be stuck while others go on as before. */
 	bool has_turn = paused >= MAX(threads * BUSY_THREAD_PAUSE, FRESH_LIMIT);
 
-	if (is_report)
+	if (is_report || (has_turn && watch->growth == GROWTH_SEEN_ONCE))
 		return has_turn;
 	return suspicion->hidden_at < now &&
 	       (has_turn || watch->glanced_at <= suspicion->hidden_at);
@@ -172,8 +185,8 @@ static bool glance(const struct round *round, uint32_t task)
 		return false;
 	watch->glanced_at = processes_now(round->processes);
 	watch->has_glance = true;
-	watch->has_sign = false;
-	watch->pace = 0;
+	watch->has_slowed = false;
+	watch->growth = watch->growth == GROWTH_UNSEEN ? GROWTH_SEEN_ONCE : GROWTH_NONE;
 	round->visit(round->context, task);
 	return true;
 }

@@ -8,14 +8,18 @@
 
 #include "readers/waits/processes.h"
 
+/* New threads get two glances: when they have settled, and a turn later. */
+enum growth { GROWTH_NONE, GROWTH_UNSEEN, GROWTH_SEEN_ONCE };
+
 /* Every process has one. */
 struct watch {
-	int64_t ran_at, glanced_at;
+	int64_t ran_at, glanced_at, grew_at;
 	int64_t kept_pace_at; /* when it last used half of its pace */
 	uint64_t cpu_time;    /* at `ran_at` */
-	float pace;           /* its usual share of a CPU, since its last glance; or 0 */
+	float pace;           /* its usual share of a CPU, or 0 */
 	uint32_t most_threads;
-	bool has_sign;   /* that some of its threads are stuck, since its last glance */
+	enum growth growth;
+	bool has_slowed; /* since its last glance */
 	bool has_run;    /* since the first sample */
 	bool has_glance; /* so that `glanced_at` is true */
 	bool is_pending; /* it has run since its last glance */

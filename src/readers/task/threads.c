@@ -18,6 +18,8 @@ struct visit {
 	uint32_t slot;   /* of the process */
 	uint32_t groups; /* of the threads' rows */
 	bool all_due;    /* every thread is read, whatever its probe says */
+	bool has_turn; /* the same, but for what those that are known not to have run cannot change
+			*/
 };
 
 /* Gives the thread the row of its incarnation, and returns its CPU time as stat counts it. */
@@ -92,7 +94,7 @@ static void read_switches(struct visit *visit, struct thread *thread)
 			 task_time(tasks, thread->record), values);
 }
 
-/* Whether it is to be read even if its probe has not moved. */
+/* Whether it is to be read even if its probe has not moved, and it is not its turn. */
 static bool is_due(const struct visit *visit, const struct thread *thread)
 {
 	const struct tasks *tasks = visit->tasks;
@@ -120,7 +122,7 @@ static void update_owner(struct visit *visit, struct thread *thread, bool due)
 static void update_thread(struct visit *visit, struct thread *thread)
 {
 	struct tasks *tasks = visit->tasks;
-	bool due = is_due(visit, thread);
+	bool due = visit->has_turn || is_due(visit, thread);
 	uint64_t cpu[CPU_COUNTERS];
 
 	if (thread->read_in == tasks_frame(tasks))
@@ -156,6 +158,17 @@ static void update_thread(struct visit *visit, struct thread *thread)
 		update_owner(visit, thread, due);
 }
 
+/* The turn of one that is known not to have run. Others can still change its name or priority. */
+static void update_sleeper(struct visit *visit, struct thread *thread)
+{
+	if (thread->read_in == tasks_frame(visit->tasks) || !visit->groups)
+		return;
+	read_stat(visit, thread);
+	thread->read_in = tasks_frame(visit->tasks);
+	if (thread->slot != NONE && visit->groups & BIT(THREAD_OWNER))
+		update_owner(visit, thread, true);
+}
+
 static uint64_t total_time(const struct thread_list *list)
 {
 	uint64_t total = 0;
@@ -185,8 +198,11 @@ static int update_list(struct visit *visit)
 	bool may_be_whole = !recorded && !visit->all_due && list->count == process->threads;
 
 	if (may_be_whole && (!ran || (clock_process(process->pid, &clock) &&
-				      clock == total_time(list) + list->unlisted_time)))
+				      clock == total_time(list) + list->unlisted_time))) {
+		for (size_t i = 0; visit->has_turn && i < list->count; i++)
+			update_sleeper(visit, &list->at[i]);
 		return 0;
+	}
 	int problem =
 		thread_list_update(visit->tasks, process, recorded && recorded == process->threads);
 
@@ -254,7 +270,7 @@ static void put_sum(const struct visit *visit, enum task_group which, enum threa
 	task_put(group, visit->slot, problem, sample_time(visit->tasks->sample), &sums[first]);
 }
 
-/* The freshness rule. A process's threads share its turn, and the probe covers their CPU time. */
+/* The freshness rule, but for the turn. The probe covers the threads' CPU time. */
 static bool are_all_due(const struct tasks *tasks, uint32_t slot, uint32_t groups)
 {
 	const struct process *process = &tasks->processes.at[slot];
@@ -263,15 +279,19 @@ static bool are_all_due(const struct tasks *tasks, uint32_t slot, uint32_t group
 	    process->held & TASK_SUMMED & ~process->thread_list->summed)
 		return true;
 	return !tasks->probing || tasks->sample->demand->freshness == FRESH_EXACT ||
-	       groups & tasks->threads_watched & (BIT(THREAD_STAT) | BIT(THREAD_OWNER)) ||
-	       fresh_turn(tasks->table->store, slot);
+	       groups & tasks->threads_watched & (BIT(THREAD_STAT) | BIT(THREAD_OWNER));
 }
 
 void threads_update(struct tasks *tasks, uint32_t slot, uint32_t groups)
 {
 	struct process *process = &tasks->processes.at[slot];
 	struct thread_list *list = thread_list_of(process);
-	struct visit visit = { tasks, process, slot, groups, are_all_due(tasks, slot, groups) };
+	struct visit visit = { tasks,
+			       process,
+			       slot,
+			       groups,
+			       are_all_due(tasks, slot, groups),
+			       fresh_turn(tasks->table->store, slot) };
 
 	if (list->updated_in == tasks_frame(tasks))
 		return;

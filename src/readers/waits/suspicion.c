@@ -14,6 +14,8 @@ enum {
 	/* The screen's budgets, in threads. Their savings cover an ordinary server at once. */
 	EARNED_PER_SECOND = 15,
 	MOST_SAVED = 500,
+	/* Processes with one thread that the screen's first sweep takes in a sample. */
+	SWEEP_STEP = 2500,
 	/* A report glances at a process whenever it has run, if it has no more threads. */
 	FEW_THREADS = 64,
 };
@@ -99,6 +101,7 @@ void suspicion_update(struct suspicion *suspicion, const struct processes *proce
 		ARRAY_PUSH(suspicion->watches, (struct watch){ 0 });
 	if (!suspicion->samples++) {
 		suspicion->began_at = processes_now(processes);
+		suspicion->first_slots = table->slot_count;
 		suspicion->for_sweep = suspicion->for_threads = MOST_SAVED;
 		table_for_each(task, table)
 			suspicion->watches.at[task].most_threads = process_threads(processes, task);
@@ -191,31 +194,47 @@ static bool glance(const struct round *round, uint32_t task)
 	return true;
 }
 
-/*
- * For what was already under way. A report takes them all in its first sample. The first screen
- * waits for none, and after the savings it goes on only among those that have not run.
- */
-static void sweep(const struct round *round)
+/* A process with one thread that has run is due when it rests. */
+static void sweep_singles(const struct round *round, bool at_once)
 {
 	struct suspicion *suspicion = round->suspicion;
-	const struct processes *processes = round->processes;
-	const struct sample *sample = processes->sample;
-	bool at_once = processes_are_reported(processes) || !sample->root->real_proc;
+	uint32_t *task = &suspicion->singles_swept;
+
+	for (int glances = 0; *task < suspicion->first_slots && (at_once || glances < SWEEP_STEP);
+	     ++*task)
+		if (process_threads(round->processes, *task) <= 1 &&
+		    !suspicion->watches.at[*task].has_run)
+			glances += glance(round, *task);
+}
+
+/* After its savings, the screen goes on only among those that have not run. */
+static void sweep_others(const struct round *round, bool at_once)
+{
+	struct suspicion *suspicion = round->suspicion;
 	bool takes_busy = at_once || suspicion->samples == OPENING_SAMPLES + 1;
 
-	if (suspicion->swept == NONE || (!at_once && suspicion->samples <= OPENING_SAMPLES))
-		return;
-	for (; suspicion->swept < processes->table->slot_count; suspicion->swept++) {
-		uint32_t task = suspicion->swept, threads = process_threads(processes, task);
+	for (uint32_t *task = &suspicion->others_swept; *task < suspicion->first_slots; ++*task) {
+		uint32_t threads = process_threads(round->processes, *task);
 
-		if (suspicion->watches.at[task].has_run && (threads <= 1 || !takes_busy))
+		if (threads <= 1 || (suspicion->watches.at[*task].has_run && !takes_busy))
 			continue;
 		if (!at_once && suspicion->for_sweep <= 0)
 			return;
-		if (glance(round, task))
+		if (glance(round, *task))
 			suspicion->for_sweep -= threads;
 	}
-	suspicion->swept = NONE;
+}
+
+/* For what was already under way. A report takes all at once; the first screen waits for none. */
+static void sweep(const struct round *round)
+{
+	const struct processes *processes = round->processes;
+	bool at_once = processes_are_reported(processes) || !processes->sample->root->real_proc;
+
+	if (!at_once && round->suspicion->samples <= OPENING_SAMPLES)
+		return;
+	sweep_singles(round, at_once);
+	sweep_others(round, at_once);
 }
 
 void suspicion_each_due(struct suspicion *suspicion, const struct processes *processes,

@@ -31,8 +31,10 @@ struct watch {
 struct suspicion {
 	ARRAY(struct watch) watches; /* by slot of `task` */
 	ARRAY(uint32_t) pending;     /* slots */
-	uint32_t swept;              /* the slots below this have had their first glance */
-	/* What the screen may spend, in threads: on that sweep, and on processes with several. */
+	/* The first sweep, over the first sample's slots: of processes with one thread, and more.
+	 */
+	uint32_t first_slots, singles_swept, others_swept;
+	/* What the screen may spend on the latter, in threads: in that sweep, and later. */
 	double for_sweep, for_threads;
 	uint32_t samples;
 	int64_t began_at;

@@ -75,7 +75,8 @@ def test_a_report_shows_a_hidden_change_at_once_and_the_rest_within_30_seconds(s
     changes = Changes(sandbox)
     monitor = sandbox.monitor("-f", FIELDS, delay=0.2)
     server = start_server("-T", "task", "-f", FIELDS)
-    with Recorder(sandbox, 0.5) as recorder, on_sandbox(sandbox, "-d", 0.5, "-o", "-pid") as term:
+    with Recorder(sandbox, 0.5, "-T", "thread", "-f", "nice") as recorder, \
+            on_sandbox(sandbox, "-d", 0.5, "-o", "-pid") as term:
         recorder.wait_for(bool)
         assert not any(changes.seen_in(monitor.next()))
         assert not any(changes.served_by(server))
@@ -92,6 +93,9 @@ def test_a_report_shows_a_hidden_change_at_once_and_the_rest_within_30_seconds(s
         assert not any(changes.seen_in(past[0]))
         # What is on the screen when the time is up comes from the last sample before that.
         assert all(changes.seen_in([each for each in past if time_of(each) <= made + LIMIT][-1]))
+    threads = [each["thread"] for each in recorder.reports("-T", "thread", "-f", "nice")
+               if time_of(each) <= made + LIMIT]
+    assert [by_key(threads[at], "tid")[changes.niced.pid]["nice"] for at in (0, -1)] == [0, 7]
 
 
 def test_why_does_not_blame_a_process_for_memory_that_was_cut_from_it(sandbox):

@@ -31,8 +31,7 @@ struct watch {
 struct suspicion {
 	ARRAY(struct watch) watches; /* by slot of `task` */
 	ARRAY(uint32_t) pending;     /* slots */
-	/* The first sweep, over the first sample's slots: of processes with one thread, and more.
-	 */
+	/* The first sweep has two passes: over processes with one thread, and with several. */
 	uint32_t first_slots, singles_swept, others_swept;
 	/* What the screen may spend on the latter, in threads: in that sweep, and later. */
 	double for_sweep, for_threads;

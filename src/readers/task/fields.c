@@ -253,7 +253,7 @@ void task_put_stat(const struct tasks *tasks, const struct group_ref *group, uin
 	cpu_bound_apply(tasks->cpus, group, slot, TIME_KERNEL, 0);
 }
 
-/* The probe of `rss`: memory comes with a fault, and all but a little that goes shows in stat. */
+/* The probe of `rss`. Growth takes a page fault, and any large release moves stat's rough rss. */
 static bool memory_has_moved(const struct tasks *tasks, uint32_t slot, uint32_t rough_rss)
 {
 	uint32_t first = tasks->task[TASK_STAT].first_field;

@@ -88,7 +88,7 @@ static uint32_t groups_known_unchanged(const struct tasks *tasks, uint32_t slot)
 	return is_as_described(tasks, process) ? own | TASK_RECORDED : own & ~TASK_RECORDED;
 }
 
-/* The others have probes of their own: see put_process_stat() and mapped.c. */
+/* The groups that are due when a process has run. The others have probes of their own. */
 static uint32_t groups_following_clock(const struct tasks *tasks, uint32_t slot)
 {
 	uint32_t groups = ~TASK_ATTRIBUTES & ~BIT(TASK_PSS);

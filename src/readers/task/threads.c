@@ -18,8 +18,7 @@ struct visit {
 	uint32_t slot;   /* of the process */
 	uint32_t groups; /* of the threads' rows */
 	bool all_due;    /* every thread is read, whatever its probe says */
-	bool has_turn; /* the same, but for what those that are known not to have run cannot change
-			*/
+	bool has_turn;   /* every thread's stat is read; its schedstat only if it may have run */
 };
 
 /* Gives the thread the row of its incarnation, and returns its CPU time as stat counts it. */
@@ -94,7 +93,7 @@ static void read_switches(struct visit *visit, struct thread *thread)
 			 task_time(tasks, thread->record), values);
 }
 
-/* Whether it is to be read even if its probe has not moved, and it is not its turn. */
+/* Whether it is to be read out of turn, even if its probe has not moved. */
 static bool is_due(const struct visit *visit, const struct thread *thread)
 {
 	const struct tasks *tasks = visit->tasks;
@@ -270,7 +269,7 @@ static void put_sum(const struct visit *visit, enum task_group which, enum threa
 	task_put(group, visit->slot, problem, sample_time(visit->tasks->sample), &sums[first]);
 }
 
-/* The freshness rule, but for the turn. The probe covers the threads' CPU time. */
+/* Whether the demand needs every thread read in this sample. The turn is `has_turn`. */
 static bool are_all_due(const struct tasks *tasks, uint32_t slot, uint32_t groups)
 {
 	const struct process *process = &tasks->processes.at[slot];

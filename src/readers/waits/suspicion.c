@@ -194,7 +194,7 @@ static bool glance(const struct round *round, uint32_t task)
 	return true;
 }
 
-/* A process with one thread that has run is due when it rests. */
+/* Processes with one thread. Those that have run are left out: they are due when they rest. */
 static void sweep_singles(const struct round *round, bool at_once)
 {
 	struct suspicion *suspicion = round->suspicion;
@@ -207,7 +207,7 @@ static void sweep_singles(const struct round *round, bool at_once)
 			glances += glance(round, *task);
 }
 
-/* After its savings, the screen goes on only among those that have not run. */
+/* Processes with several threads. After its first round, the screen skips those that have run. */
 static void sweep_others(const struct round *round, bool at_once)
 {
 	struct suspicion *suspicion = round->suspicion;
